@@ -1,0 +1,58 @@
+package wal
+
+import (
+	"io"
+	"runtime"
+
+	"github.com/weirmq/weir/wal/internal/segment"
+)
+
+// maxHeldOpen bounds the file descriptors that one DropThrough holds. Segments
+// beyond it are freed as they are unlinked.
+const maxHeldOpen = 128
+
+// DropThrough durably lets go of the sealed segments whose entries are all at or
+// below index. It rewrites nothing and never drops the newest segment, so
+// earlier entries may remain. The caller must no longer need any of them, even
+// after a power cut. A failure is final, like that of a write.
+func (l *Log) DropThrough(index uint64) error {
+	n := l.segmentsThrough(index)
+	if l.err != nil || n == 0 {
+		return l.err
+	}
+	dropped := l.segments[:n]
+	l.segments = l.segments[n:]
+	// The record goes first, so that recovery can tell dropped from lost.
+	err := l.store(l.record())
+	if err == nil {
+		err = l.unlink(dropped)
+	}
+	if err != nil {
+		return l.fail("shortening", err)
+	}
+	return nil
+}
+
+// unlink removes segments. Freeing a file's blocks is the slow part, and happens
+// at its last close, so they are held open and closed on another goroutine.
+func (l *Log) unlink(segments []uint64) error {
+	var held []io.Closer
+	defer l.freeing.Go(func() {
+		for _, file := range held {
+			file.Close()
+		}
+	})
+	for _, first := range segments {
+		path := segment.Path(l.dir.LogPath(), first)
+		// Windows cannot unlink an open file.
+		if len(held) < maxHeldOpen && runtime.GOOS != "windows" {
+			if file, err := l.dir.FS.Open(path); err == nil {
+				held = append(held, file)
+			}
+		}
+		if err := l.dir.FS.Remove(path); err != nil {
+			return err
+		}
+	}
+	return l.dir.FS.SyncDir(l.dir.LogPath())
+}

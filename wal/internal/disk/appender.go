@@ -1,0 +1,81 @@
+package disk
+
+import (
+	"encoding/binary"
+
+	tidwall "github.com/tidwall/wal"
+)
+
+// reopenEvery is the number of rolls after which the library is opened afresh.
+// It keeps a record of every segment that it has seen, and is not told when
+// one is unlinked.
+const reopenEvery = 1024
+
+// appender drives the log library. The library is never asked to read, since it
+// panics on a missing segment, nor to truncate, since it rewrites a segment and
+// then renames and unlinks with no directory sync in between.
+type appender struct {
+	dir         string
+	segmentSize int
+	log         *tidwall.Log
+	batch       tidwall.Batch // ours, so that a huge one can be let go
+	size        int           // of the newest segment; the library does not say when it rolls
+	rolls       int
+}
+
+// OpenAppender implements [FS].
+func (OS) OpenAppender(tail Tail) (Appender, error) {
+	a := &appender{dir: tail.Dir, segmentSize: tail.SegmentSize, size: tail.Size}
+	if err := a.open(); err != nil {
+		return nil, err
+	}
+	return a, nil
+}
+
+func (a *appender) open() error {
+	log, err := tidwall.Open(a.dir, &tidwall.Options{
+		NoSync:           true,
+		SegmentSize:      a.segmentSize,
+		SegmentCacheSize: 1,
+		AllowEmpty:       true,
+		DirPerms:         dirMode,
+		FilePerms:        fileMode,
+	})
+	if err == nil {
+		a.log = log
+	}
+	return err
+}
+
+func (a *appender) Append(index uint64, entry []byte) (bool, error) {
+	a.batch.Write(index, entry)
+	err := a.log.WriteBatch(&a.batch)
+	if len(entry) > a.segmentSize {
+		a.batch = tidwall.Batch{}
+	}
+	if err != nil {
+		return false, err
+	}
+	var prefix [binary.MaxVarintLen64]byte
+	a.size += binary.PutUvarint(prefix[:], uint64(len(entry))) + len(entry)
+	if a.size < a.segmentSize {
+		return false, nil
+	}
+	a.size = 0
+	return true, a.forgetSealed()
+}
+
+// forgetSealed frees what the library holds in memory for sealed segments.
+func (a *appender) forgetSealed() error {
+	if a.rolls++; a.rolls%reopenEvery != 0 {
+		return a.log.ClearCache()
+	}
+	if err := a.log.Close(); err != nil {
+		return err
+	}
+	return a.open()
+}
+
+func (a *appender) Sync() error { return a.log.Sync() }
+
+func (a *appender) Close() error { return a.log.Close() }

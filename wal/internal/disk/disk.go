@@ -1,0 +1,75 @@
+// Package disk is the one seam between package wal and storage. Every file
+// operation and every call into the log library passes through an [FS], so that
+// a test can observe it, fail it, or work out what a power cut would leave.
+package disk
+
+import "io"
+
+// FS is a file system. A change to a file's bytes is durable after File.Sync; a
+// change to a directory's entries is durable after SyncDir on that directory.
+type FS interface {
+	// Mkdir creates one directory. The error matches fs.ErrExist if the name is
+	// taken and fs.ErrNotExist if the parent is missing.
+	Mkdir(path string) error
+	// List returns the names in a directory, sorted.
+	List(path string) ([]string, error)
+	// Open opens a file for reading.
+	Open(path string) (Reader, error)
+	// Edit opens an existing file for writing.
+	Edit(path string) (File, error)
+	// Create opens a file for writing, creating or emptying it.
+	Create(path string) (File, error)
+	// Rename atomically gives a file another name in the same directory.
+	Rename(from, to string) error
+	// Remove unlinks a file.
+	Remove(path string) error
+	// SyncDir makes a directory's entries durable.
+	SyncDir(path string) error
+	// Lock takes an exclusive lock on the file at path, creating it if need be.
+	// It does not wait: ok is false if someone else holds the lock.
+	Lock(path string) (lock io.Closer, ok bool, err error)
+	// OpenAppender continues the log that tail describes.
+	OpenAppender(tail Tail) (Appender, error)
+}
+
+// Reader is a file open for reading.
+type Reader interface {
+	io.ReaderAt
+	io.Closer
+	Size() (int64, error)
+}
+
+// File is a file open for writing. A write that lies within one sector of
+// [SectorSize] bytes and does not grow the file survives a power cut whole or
+// not at all.
+type File interface {
+	io.WriterAt
+	io.Closer
+	Truncate(size int64) error
+	Sync() error
+}
+
+// SectorSize is the smallest unit that a disk writes atomically.
+const SectorSize = 512
+
+// Tail describes a log's newest segment. The segment must exist, hold only
+// whole entries, and be smaller than SegmentSize.
+type Tail struct {
+	Dir         string // the folder of segments
+	First       uint64 // the index that the segment is named after
+	Size        int    // its length in bytes
+	SegmentSize int    // the length at which a segment is sealed
+}
+
+// Appender writes entries to the end of a log. After an error, only Close may
+// be called.
+type Appender interface {
+	// Append hands entry to the operating system and does not keep it. If that
+	// fills the segment, Append syncs it, creates an empty one named after
+	// index+1 and reports rolled. The new directory entry is not yet durable.
+	Append(index uint64, entry []byte) (rolled bool, err error)
+	// Sync makes the newest segment's bytes durable.
+	Sync() error
+	// Close releases the segment. It promises no durability.
+	Close() error
+}

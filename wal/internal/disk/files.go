@@ -1,0 +1,61 @@
+package disk
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+)
+
+// ErrTooLarge is matched by ReadFile's error for a file beyond its limit.
+var ErrTooLarge = errors.New("file is too large")
+
+// ReadFile returns the contents of a file of at most limit bytes, in buf if
+// they fit.
+func ReadFile(fsys FS, path string, buf []byte, limit int64) ([]byte, error) {
+	f, err := fsys.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	size, err := f.Size()
+	if err != nil {
+		return nil, err
+	}
+	if size > limit {
+		return nil, &fs.PathError{Op: "read", Path: path, Err: ErrTooLarge}
+	}
+	buf = slices.Grow(buf[:0], int(size))[:size]
+	if n, err := f.ReadAt(buf, 0); n < len(buf) {
+		return nil, fmt.Errorf("reading %s at offset %d: %w", path, n, err)
+	}
+	return buf, nil
+}
+
+// WriteFile creates or replaces a file and syncs its bytes, but not its
+// directory.
+func WriteFile(fsys FS, path string, data []byte) error {
+	f, err := fsys.Create(path)
+	if err != nil {
+		return err
+	}
+	return WriteAndClose(f, data, 0)
+}
+
+// WriteAndClose writes data at offset and syncs f. It closes f whatever happens.
+func WriteAndClose(f File, data []byte, offset int64) error {
+	_, err := f.WriteAt(data, offset)
+	if err == nil {
+		err = f.Sync()
+	}
+	return errors.Join(err, f.Close())
+}
+
+// Touch creates an empty file. Syncing its directory makes it durable.
+func Touch(fsys FS, path string) error {
+	f, err := fsys.Create(path)
+	if err != nil {
+		return err
+	}
+	return f.Close()
+}

@@ -1,0 +1,70 @@
+package recovery
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/weirmq/weir/wal/internal/disk"
+	"github.com/weirmq/weir/wal/internal/segment"
+)
+
+// setAsideTorn copies the bytes that are about to be cut from the newest segment.
+func (d Dir) setAsideTorn(f findings) error {
+	torn := f.tail.Data[f.run.Size:]
+	saved, err := d.setAside(fmt.Sprintf("%s-%d.torn", filepath.Base(f.tail.Path), f.run.Size), torn)
+	if err != nil {
+		return err
+	}
+	d.Logger.Warn("cutting an unfinished write from the end of the log",
+		"segment", f.tail.Path, "offset", f.run.Size, "bytes", len(torn),
+		"last_index", f.run.Next-1, "saved_as", saved)
+	return nil
+}
+
+// setAsideLeftovers moves truncation files out of a log that is whole without
+// them. The log library would obey one by deleting segments.
+func (d Dir) setAsideLeftovers(names []string) error {
+	for _, name := range names {
+		path := filepath.Join(d.LogPath(), name)
+		data, err := disk.ReadFile(d.FS, path, nil, segment.MaxSize)
+		if err != nil {
+			return err
+		}
+		saved, err := d.setAside(name, data)
+		if err != nil {
+			return err
+		}
+		d.Logger.Warn("moving a left-over file out of the log", "file", path, "saved_as", saved)
+		if err := d.FS.Remove(path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// setAside durably stores data under name, numbered if that is taken, and
+// returns the file's path.
+func (d Dir) setAside(name string, data []byte) (string, error) {
+	if err := disk.MkdirAll(d.FS, d.AsidePath()); err != nil {
+		return "", err
+	}
+	taken, err := d.FS.List(d.AsidePath())
+	if err != nil {
+		return "", err
+	}
+	free := name
+	for n := 2; slices.Contains(taken, free); n++ {
+		free = fmt.Sprintf("%s.%d", name, n)
+	}
+	path := filepath.Join(d.AsidePath(), free)
+	if err := disk.WriteFile(d.FS, path, data); err != nil {
+		// The original is untouched, and partial copies would pile up on a full disk.
+		_ = d.FS.Remove(path)
+		return "", err
+	}
+	if err := d.FS.SyncDir(d.AsidePath()); err != nil {
+		return "", err
+	}
+	return path, d.FS.SyncDir(d.Path)
+}

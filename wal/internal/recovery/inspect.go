@@ -1,0 +1,80 @@
+package recovery
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/weirmq/weir/wal/internal/fault"
+	"github.com/weirmq/weir/wal/internal/segment"
+	"github.com/weirmq/weir/wal/internal/state"
+)
+
+// findings describes a log in which a crash explains all that is amiss.
+type findings struct {
+	record    state.Record
+	segments  []uint64 // the live ones
+	dropped   []uint64 // older ones, which the record had already let go
+	leftovers []string
+	tail      segment.Segment // the newest
+	run       segment.Extent  // its intact entries; any bytes after them are torn
+}
+
+// inspect reads the whole log and holds it against record. It writes nothing.
+func (d Dir) inspect(record state.Record) (findings, error) {
+	files, err := d.list()
+	if errors.Is(err, fs.ErrNotExist) {
+		return findings{}, fault.Damaged(d.LogPath(), "the log's folder is missing")
+	}
+	if err != nil {
+		return findings{}, err
+	}
+	oldest, ok := slices.BinarySearch(files.segments, record.Oldest)
+	if !ok {
+		return findings{}, fault.Damaged(segment.Path(d.LogPath(), record.Oldest), "the oldest segment is missing")
+	}
+	f := findings{
+		record:    record,
+		segments:  files.segments[oldest:],
+		dropped:   files.segments[:oldest],
+		leftovers: files.leftovers,
+	}
+	if !slices.Contains(f.segments, record.Newest) {
+		return findings{}, fault.Damaged(segment.Path(d.LogPath(), record.Newest), "the newest segment is missing")
+	}
+
+	// A segment is synced before its successor is created, so only the last can
+	// be torn.
+	for i, first := range f.segments {
+		f.tail, err = segment.Read(d.FS, d.LogPath(), record.LogID, first, f.tail.Data)
+		if err == nil && i+1 < len(f.segments) {
+			err = f.tail.ScanWhole(f.segments[i+1], nil)
+		}
+		if err != nil {
+			return findings{}, err
+		}
+	}
+	if f.run, err = f.tail.Scan(nil); err != nil {
+		return findings{}, err
+	}
+	return f, f.judgeTail()
+}
+
+// judgeTail returns an error if the newest segment lacks an entry that is known
+// to have been durable, or has changed since a clean stop.
+func (f findings) judgeTail() error {
+	path, next, offset := f.tail.Path, f.run.Next, f.run.Size
+	if next <= f.record.Synced {
+		return fault.Damaged(path, "entry %d at offset %d is missing or unreadable, "+
+			"but the log had been synced through entry %d", next, offset, f.record.Synced)
+	}
+	if f.record.Clean && (next-1 > f.record.Synced || offset < len(f.tail.Data)) {
+		return fault.Damaged(path, "the log was closed at entry %d, "+
+			"but goes on to offset %d", f.record.Synced, len(f.tail.Data))
+	}
+	if witness, found := f.tail.Witness(f.run); found {
+		return fault.Damaged(path, "entry %d at offset %d is unreadable, "+
+			"but entry %d shows that it had been synced", next, offset, witness)
+	}
+	return nil
+}

@@ -1,0 +1,62 @@
+// Package recovery brings a data directory, however its last user stopped, to
+// where its log can be appended to. It judges everything before it changes
+// anything, and can itself be interrupted at any point.
+package recovery
+
+import (
+	"errors"
+	"io/fs"
+	"log/slog"
+	"path/filepath"
+
+	"github.com/weirmq/weir/wal/internal/disk"
+	"github.com/weirmq/weir/wal/internal/state"
+)
+
+// Dir is a data directory.
+type Dir struct {
+	FS          disk.FS
+	Path        string // absolute
+	SegmentSize int
+	Logger      *slog.Logger
+}
+
+// LockPath returns the file whose lock stands for the whole directory.
+func (d Dir) LockPath() string { return filepath.Join(d.Path, "LOCK") }
+
+// LogPath returns the folder of segments.
+func (d Dir) LogPath() string { return filepath.Join(d.Path, "log") }
+
+// StatePath returns the state record's file. It lies outside the folder of
+// segments so that it outlives the loss of that folder.
+func (d Dir) StatePath() string { return filepath.Join(d.Path, "LOGSTATE") }
+
+// AsidePath returns the folder that keeps whatever recovery takes from the log.
+func (d Dir) AsidePath() string { return filepath.Join(d.Path, "set-aside") }
+
+// Log is a log that is whole and durable.
+type Log struct {
+	// Record is as stored. Its Synced is the log's last index.
+	Record state.Record
+	// Segments holds each segment's first index, ascending. It is never empty.
+	Segments []uint64
+	// TailSize is the length of the newest segment, which is not full.
+	TailSize int
+}
+
+// Recover checks the log, creating it if d never had one. The caller holds the
+// directory's lock. If the error is one of package fault's, nothing was changed.
+func (d Dir) Recover() (Log, error) {
+	record, err := state.Load(d.FS, d.StatePath())
+	if errors.Is(err, fs.ErrNotExist) {
+		record, err = d.create()
+	}
+	if err != nil {
+		return Log{}, err
+	}
+	found, err := d.inspect(record)
+	if err != nil {
+		return Log{}, err
+	}
+	return d.repair(found)
+}

@@ -1,0 +1,88 @@
+package recovery
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/weirmq/weir/wal/internal/disk"
+	"github.com/weirmq/weir/wal/internal/segment"
+	"github.com/weirmq/weir/wal/internal/state"
+)
+
+// repair finishes what a crash interrupted. It syncs even what looks finished,
+// because a killed process leaves its unsynced changes visible.
+func (d Dir) repair(f findings) (Log, error) {
+	log := Log{Record: f.record, Segments: slices.Clone(f.segments), TailSize: f.run.Size}
+	if err := d.setAsideLeftovers(f.leftovers); err != nil {
+		return Log{}, err
+	}
+	if err := d.settleTail(f); err != nil {
+		return Log{}, err
+	}
+	if log.TailSize >= d.SegmentSize {
+		if err := disk.Touch(d.FS, segment.Path(d.LogPath(), f.run.Next)); err != nil {
+			return Log{}, err
+		}
+		log.Segments, log.TailSize = append(log.Segments, f.run.Next), 0
+	}
+	if err := d.FS.SyncDir(d.LogPath()); err != nil {
+		return Log{}, err
+	}
+
+	log.Record.Newest = log.Segments[len(log.Segments)-1]
+	log.Record.Synced = f.run.Next - 1
+	log.Record.Clean = false
+	if err := state.Update(d.FS, d.StatePath(), log.Record); err != nil {
+		return Log{}, err
+	}
+	if err := d.FS.SyncDir(d.Path); err != nil {
+		return Log{}, err
+	}
+
+	// Only now is the record that let these go certain to be durable.
+	for _, first := range f.dropped {
+		if err := d.FS.Remove(segment.Path(d.LogPath(), first)); err != nil {
+			return Log{}, err
+		}
+	}
+	return log, nil
+}
+
+// settleTail leaves the newest segment durable, with only its intact entries.
+func (d Dir) settleTail(f findings) error {
+	if f.record.Clean {
+		return nil
+	}
+	torn := f.run.Size < len(f.tail.Data)
+	if torn {
+		if err := d.setAsideTorn(f); err != nil {
+			return err
+		}
+	}
+	file, err := d.FS.Edit(f.tail.Path)
+	if err != nil {
+		return err
+	}
+	if torn {
+		if err := file.Truncate(int64(f.run.Size)); err != nil {
+			return errors.Join(err, file.Close())
+		}
+	}
+	// After a failed sync, Linux still shows the lost bytes but never tries them
+	// again, so a sync alone would prove nothing.
+	from := f.unprovenOffset()
+	return disk.WriteAndClose(file, f.tail.Data[from:f.run.Size], int64(from))
+}
+
+// unprovenOffset returns where the tail's entries stop being known as durable.
+func (f findings) unprovenOffset() int {
+	synced, offset := max(f.record.Synced, f.run.Synced), f.run.Size
+	// These bytes have passed this scan before.
+	_, _ = f.tail.Scan(func(e segment.Entry) error {
+		if e.Index > synced {
+			offset = min(offset, e.Offset)
+		}
+		return nil
+	})
+	return offset
+}

@@ -1,0 +1,116 @@
+package segment
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"io/fs"
+
+	"github.com/weirmq/weir/wal/internal/disk"
+	"github.com/weirmq/weir/wal/internal/fault"
+)
+
+// Segment is the unchecked contents of one segment file.
+type Segment struct {
+	Path  string
+	LogID LogID  // of the log that it should belong to
+	First uint64 // the index that it should start with
+	Data  []byte
+}
+
+// Entry is an intact entry. Batch points into its segment's Data.
+type Entry struct {
+	Header
+	Offset int
+	Batch  []byte
+}
+
+// Extent is the run of intact entries at the start of a segment.
+type Extent struct {
+	Size   int    // in bytes
+	Next   uint64 // the index after the run's last
+	Synced uint64 // the highest index that the run says was durable
+}
+
+// Read loads the segment of dir that starts at first, into buf if it fits.
+func Read(fsys disk.FS, dir string, id LogID, first uint64, buf []byte) (Segment, error) {
+	path := Path(dir, first)
+	data, err := disk.ReadFile(fsys, path, buf, MaxSize)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		err = fault.Damaged(path, "the segment that starts at entry %d is missing", first)
+	case errors.Is(err, disk.ErrTooLarge):
+		err = fault.Damaged(path, "the file is larger than any segment can be")
+	}
+	return Segment{Path: path, LogID: id, First: first, Data: data}, err
+}
+
+// Scan calls visit, unless it is nil, for each entry up to the first that is
+// incomplete or fails a checksum. Whether that is a torn tail or damage is for
+// the caller to judge. An intact header that does not belong where it stands is
+// an error, since no crash leaves one. So is any error from visit.
+func (s Segment) Scan(visit func(Entry) error) (Extent, error) {
+	run := Extent{Next: s.First}
+	for {
+		rest := s.Data[run.Size:]
+		length, prefix := binary.Uvarint(rest)
+		if prefix <= 0 || length > uint64(len(rest)-prefix) {
+			return run, nil
+		}
+		end := prefix + int(length)
+		entry := rest[prefix:end:end]
+		h, version, ok := decodeHeader(entry)
+		switch {
+		case !ok:
+			return run, nil
+		case version > Version:
+			return run, fault.NewerFormat(s.Path, version, Version)
+		case h.LogID != s.LogID:
+			return run, fault.Damaged(s.Path, "the entry at offset %d belongs to another log", run.Size)
+		case h.Index != run.Next:
+			return run, fault.Damaged(s.Path, "offset %d holds entry %d where %d belongs", run.Size, h.Index, run.Next)
+		case !batchIntact(entry):
+			return run, nil
+		}
+		if visit != nil {
+			if err := visit(Entry{Header: h, Offset: run.Size, Batch: entry[HeaderSize:]}); err != nil {
+				return run, err
+			}
+		}
+		run = Extent{Size: run.Size + end, Next: run.Next + 1, Synced: max(run.Synced, h.Synced)}
+	}
+}
+
+// ScanWhole is Scan for a segment that must hold every entry before next, and
+// nothing else. Anything short of that is damage.
+func (s Segment) ScanWhole(next uint64, visit func(Entry) error) error {
+	run, err := s.Scan(visit)
+	switch {
+	case err != nil:
+		return err
+	case run.Size < len(s.Data):
+		return fault.Damaged(s.Path, "entry %d at offset %d is unreadable", run.Next, run.Size)
+	case run.Next < next:
+		return fault.Damaged(s.Path, "entries %d to %d are missing after offset %d: "+
+			"this segment was cut short or the next one is gone", run.Next, next-1, run.Size)
+	case run.Next > next:
+		return fault.Damaged(s.Path, "the segment runs to entry %d but should end at %d", run.Next-1, next-1)
+	}
+	return nil
+}
+
+// Witness searches the bytes after run for an intact header which says that the
+// entry where run stopped had been synced, and returns that header's index. It
+// relies on no length, and takes time linear in the bytes searched.
+func (s Segment) Witness(run Extent) (index uint64, found bool) {
+	for rest := s.Data[run.Size:]; ; rest = rest[1:] {
+		at := bytes.Index(rest, s.LogID[:])
+		if at < 0 {
+			return 0, false
+		}
+		rest = rest[at:]
+		if h, _, ok := decodeHeader(rest); ok && h.Synced >= run.Next {
+			return h.Index, true
+		}
+	}
+}

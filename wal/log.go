@@ -1,0 +1,137 @@
+package wal
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/weirmq/weir/wal/internal/disk"
+	"github.com/weirmq/weir/wal/internal/recovery"
+	"github.com/weirmq/weir/wal/internal/segment"
+	"github.com/weirmq/weir/wal/internal/state"
+)
+
+// MaxBatch is the size in bytes of the largest batch that Append takes.
+const MaxBatch = 1 << 30
+
+// Log is an open write-ahead log. It is not safe for concurrent use: one
+// goroutine owns it.
+//
+// The first failed write or sync is final, since what reached the disk is then
+// unknown. Every later call returns that error, and only Close and a new Open
+// make the log usable again.
+type Log struct {
+	dir      recovery.Dir
+	lock     io.Closer
+	appender disk.Appender // nil once closed
+
+	id       segment.LogID
+	segments []uint64 // each one's first index, ascending; the last is being written
+	last     uint64   // the last index appended
+	synced   uint64   // the last index known to be durable
+
+	entry   []byte         // reused to encode each entry
+	err     error          // the first failure, or errClosed
+	freeing sync.WaitGroup // goroutines that are releasing dropped segments
+}
+
+// LastIndex returns the index of the last batch appended, synced or not. It is
+// 0 for a new log.
+func (l *Log) LastIndex() uint64 { return l.last }
+
+// Append hands batch to the operating system as entry LastIndex()+1. It does
+// not keep batch, which may be empty. The entry is not promised to be durable
+// before Sync, though the Append that fills a segment waits for the disk.
+//
+// A batch larger than MaxBatch is refused, and the log stays usable.
+func (l *Log) Append(batch []byte) error {
+	if l.err != nil {
+		return l.err
+	}
+	if len(batch) > MaxBatch {
+		return fmt.Errorf("a batch of %d bytes is over the log's limit of %d", len(batch), MaxBatch)
+	}
+	header := segment.Header{LogID: l.id, Index: l.last + 1, Synced: l.synced}
+	l.entry = segment.AppendEntry(l.entry[:0], header, batch)
+	rolled, err := l.appender.Append(header.Index, l.entry)
+	if len(l.entry) > l.dir.SegmentSize {
+		l.entry = nil
+	}
+	if err == nil && rolled {
+		err = l.adoptSegment(header.Index + 1)
+	}
+	if err != nil {
+		return l.fail("writing", err)
+	}
+	l.last = header.Index
+	return nil
+}
+
+// adoptSegment makes the segment that a roll has created durable, and its loss
+// detectable, before any entry rests on it. The roll synced the one before.
+func (l *Log) adoptSegment(first uint64) error {
+	l.segments = append(l.segments, first)
+	l.synced = first - 1
+	if err := l.dir.FS.SyncDir(l.dir.LogPath()); err != nil {
+		return err
+	}
+	return l.store(l.record())
+}
+
+// Sync returns once every batch appended is durable. It does not touch the disk
+// if they already are.
+func (l *Log) Sync() error {
+	if l.err != nil || l.synced == l.last {
+		return l.err
+	}
+	if err := l.appender.Sync(); err != nil {
+		return l.fail("syncing", err)
+	}
+	l.synced = l.last
+	return nil
+}
+
+// Close syncs the log, records that it stopped cleanly and unlocks the
+// directory. After a failed write or sync it records nothing, unlocks, and
+// returns that failure. Closing again does nothing and returns an error.
+func (l *Log) Close() error {
+	if l.appender == nil {
+		return l.err
+	}
+	err := l.Sync()
+	if closeErr := l.appender.Close(); err == nil && closeErr != nil {
+		err = l.fail("closing", closeErr)
+	}
+	if err == nil {
+		record := l.record()
+		record.Clean = true
+		if err = l.store(record); err != nil {
+			err = l.fail("closing", err)
+		}
+	}
+	l.freeing.Wait()
+	l.appender, l.entry = nil, nil
+	if err == nil {
+		l.err = errClosed
+	}
+	if unlockErr := l.lock.Close(); unlockErr != nil {
+		return errors.Join(err, unlockErr)
+	}
+	return err
+}
+
+// record describes what is durable now.
+func (l *Log) record() state.Record {
+	return state.Record{LogID: l.id, Oldest: l.segments[0], Newest: l.segments[len(l.segments)-1], Synced: l.synced}
+}
+
+func (l *Log) store(record state.Record) error {
+	return state.Update(l.dir.FS, l.dir.StatePath(), record)
+}
+
+// fail latches err as the answer to every later call.
+func (l *Log) fail(doing string, err error) error {
+	l.err = fmt.Errorf("%s the log in %s: %w; check the disk and its free space, then restart", doing, l.dir.Path, err)
+	return l.err
+}
