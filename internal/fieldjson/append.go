@@ -1,0 +1,94 @@
+// Package fieldjson converts between an entry's fields and their JSON form, which is one of:
+//
+//	{"sku":"A-7","qty":"3"}                     unique names, and all of it UTF-8
+//	["tag","a","tag","b","raw",{"b64":"/w=="}]  any other entry
+package fieldjson
+
+import (
+	"bytes"
+	"encoding/base64"
+	"iter"
+	"slices"
+	"sync"
+)
+
+// Append appends the JSON form of fields to dst: an object in field order if the names are unique and everything is
+// UTF-8, else a flat array of names and values in which an item that is not UTF-8 is {"b64":"..."}.
+//
+// It ranges over fields at most twice, and uses the bytes of a field only until it asks for the next. For an entry of
+// up to a thousand fields it allocates only to grow dst.
+func Append(dst []byte, fields iter.Seq2[[]byte, []byte]) []byte {
+	e := encoders.Get().(*encoder)
+	e.out, e.names, e.binary = append(dst, '{'), e.names[:0], false
+	fields(e.member)
+	closer := byte('}')
+	if e.binary || e.repeatsName() {
+		e.out = append(e.out[:len(dst)], '[')
+		fields(e.items)
+		closer = ']'
+	}
+	dst = append(bytes.TrimSuffix(e.out, []byte{','}), closer)
+
+	e.out = nil
+	if cap(e.names) <= maxPooledNames {
+		encoders.Put(e)
+	}
+	return dst
+}
+
+const maxPooledNames = 2048
+
+// encoders spares Append the allocations of a range loop, whose body escapes to the unknown iterator.
+var encoders = sync.Pool{New: func() any {
+	e := new(encoder)
+	e.member, e.items = e.appendMember, e.appendItems
+	return e
+}}
+
+// encoder writes a comma after every field.
+type encoder struct {
+	out    []byte
+	names  []span // the encoded names in out
+	binary bool   // the object was given up at something that is not UTF-8
+
+	member, items func(name, value []byte) bool // appendMember and appendItems, bound once
+}
+
+type span struct{ start, end int }
+
+func (e *encoder) appendMember(name, value []byte) bool {
+	out, ok := appendString(e.out, name, false)
+	if ok {
+		e.names = append(e.names, span{len(e.out), len(out)})
+		out, ok = appendString(append(out, ':'), value, false)
+	}
+	e.out = append(out, ',')
+	e.binary = e.binary || !ok
+	return ok
+}
+
+func (e *encoder) repeatsName() bool {
+	compare := func(a, b span) int { return bytes.Compare(e.out[a.start:a.end], e.out[b.start:b.end]) }
+	slices.SortFunc(e.names, compare)
+	for i := 1; i < len(e.names); i++ {
+		if compare(e.names[i-1], e.names[i]) == 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func (e *encoder) appendItems(name, value []byte) bool {
+	e.out = appendItem(appendItem(e.out, name), value)
+	return true
+}
+
+func appendItem(dst, item []byte) []byte {
+	dst, ok := appendString(dst, item, false)
+	if !ok {
+		dst = append(dst, `{"b64":"`...)
+		dst = base64.StdEncoding.AppendEncode(dst, item)
+		dst = append(dst, `"}`...)
+	}
+	return append(dst, ',')
+}
