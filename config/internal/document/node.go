@@ -1,0 +1,80 @@
+// Package document turns YAML into a tree in which aliases, merge keys and variables are already resolved, and words
+// errors about that tree so that they name a line, and never show a secret or a control character.
+package document
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Kind is the shape of a node.
+type Kind uint8
+
+// The kinds of node.
+const (
+	Null    Kind = iota // no value, null or ~
+	Scalar              // any other single value, as text
+	List                // children keyed "0", "1" and so on
+	Mapping             // children with distinct keys, in file order
+	Invalid             // a value whose error has been reported
+)
+
+// Node is one value and its place. A tree is never changed once built.
+type Node struct {
+	Key      string
+	Text     string // of a Scalar, with variables expanded; of a Null, as typed
+	Children []*Node
+	Kind     Kind
+
+	template string // the text as typed, if a variable was expanded in it
+	line     int    // of the key if it has one; 0 in a tree built from Go values
+	parent   *Node
+}
+
+// Child returns the child with the key, or nil. n may be nil.
+func (n *Node) Child(key string) *Node {
+	if n == nil {
+		return nil
+	}
+	for _, child := range n.Children {
+		if child.Key == key {
+			return child
+		}
+	}
+	return nil
+}
+
+// At returns the node that keys lead to. If there is none it returns a Null with that path, on the line of the
+// nearest node that does exist. n may be nil, which stands for an empty root.
+func (n *Node) At(keys ...string) *Node {
+	if n == nil {
+		n = new(Node)
+	}
+	for _, key := range keys {
+		child := n.Child(key)
+		if child == nil {
+			child = n.newChild(key, n.line)
+		}
+		n = child
+	}
+	return n
+}
+
+// newChild makes a node under n without adding it to n's children.
+func (n *Node) newChild(key string, line int) *Node {
+	return &Node{Key: key, line: line, parent: n}
+}
+
+// path returns the keys from the root to n, fit for a message.
+func (n *Node) path() string {
+	var keys []string
+	for ; n.parent != nil; n = n.parent {
+		keys = append(keys, showKey(n.Key))
+	}
+	slices.Reverse(keys)
+	return strings.Join(keys, ".")
+}
+
+// nextIndex returns the key of the next item of a List.
+func (n *Node) nextIndex() string { return strconv.Itoa(len(n.Children)) }

@@ -1,0 +1,73 @@
+package document
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"sort"
+	"strconv"
+	"strings"
+)
+
+// maxSearchedText is the size up to which a text is parsed repeatedly to find the very line of a syntax error.
+const maxSearchedText = 256 << 10
+
+var (
+	yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+	tabIndent = regexp.MustCompile(`^[ -]*\t`)
+)
+
+const quoteAdvice = "put a value in quotes if it starts with one of * & ! > | % @ ` or contains \": \""
+
+// syntaxAdvice is keyed by part of the parser's message. The first match counts.
+var syntaxAdvice = []struct{ symptom, advice string }{
+	{"expected ',' or", "close the bracket, and put quotes around a value that contains any of , ? [ ] { }"},
+	{"expected key", "check the indentation, and that nothing follows a closing quote"},
+	{"expected '-'", "check the indentation"},
+	{"expected ':'", "write key: value, with a space after the colon"},
+	{"mapping values are not allowed", "check the indentation and the colon on the line above, and put quotes around a value that contains \": \""},
+	{"escape", "put text that has backslashes in single quotes"},
+	{"hexdecimal", "put text that has backslashes in single quotes"},
+	{"end of stream", "close the quote"},
+	{"", quoteAdvice},
+}
+
+// reportSyntax rewords err, which parseYAML returned for text.
+func reportSyntax(text []byte, err error, report *Report) {
+	parts := yamlError.FindStringSubmatch(err.Error())
+	line, _ := strconv.Atoi(parts[1])
+	line = max(line, 1)
+	message := parts[2]
+	switch {
+	case strings.HasPrefix(message, "unknown anchor"):
+		message = "an alias names no anchor" // the name may be an unquoted password
+	case strings.HasPrefix(message, "exceeded max depth"):
+		report.addLine(line, "%s", tooDeep)
+		return
+	}
+
+	lines := slices.Collect(bytes.Lines(text))
+	where := "invalid YAML on or after this line"
+	if len(text) <= maxSearchedText {
+		line, where = firstFailingLine(lines, err), "invalid YAML"
+	}
+	if line <= len(lines) && tabIndent.Match(lines[line-1]) {
+		report.addLine(line, "this line is indented with a tab; YAML needs spaces")
+		return
+	}
+	for _, known := range syntaxAdvice {
+		if strings.Contains(message, known.symptom) {
+			report.addLine(line, "%s: %s; %s", where, message, known.advice)
+			return
+		}
+	}
+}
+
+// firstFailingLine returns the number of lines it takes to bring about err. The parser's own line is often where the
+// enclosing block begins, or one short, or missing.
+func firstFailingLine(lines [][]byte, err error) int {
+	return 1 + sort.Search(len(lines)-1, func(i int) bool {
+		_, early := parseYAML(bytes.Join(lines[:i+1], nil))
+		return early != nil && early.Error() == err.Error()
+	})
+}

@@ -1,0 +1,115 @@
+package config
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/weirmq/weir/config/internal/bind"
+	"github.com/weirmq/weir/config/internal/document"
+)
+
+// Load reads the file at path and passes it to [Parse]. The error for a missing file matches [os.ErrNotExist].
+func Load(path string) (*Config, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("reading the configuration: %w", err)
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, document.MaxFileSize+1))
+	if err != nil {
+		return nil, fmt.Errorf("reading the configuration: %w", err)
+	}
+	return Parse(data, path)
+}
+
+// Parse returns the valid Config that data describes, with defaults for what it leaves out and variables expanded
+// from the environment. path names the file in errors and anchors relative paths; it need not exist.
+//
+// An adapter's keys other than type are checked only by [Adapter.Decode].
+func Parse(data []byte, path string) (*Config, error) {
+	report := &document.Report{Source: path}
+	root := document.Parse(data, report)
+	c := decode(root, report, filepath.Dir(path))
+	validator{root, report}.check(c)
+	if err := report.Err(); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+type fileKeys struct {
+	DataDir        Path           `yaml:"data_dir"`
+	Sync           syncInterval   `yaml:"sync"`
+	AllowAnonymous bool           `yaml:"allow_anonymous"`
+	Adapters       *document.Node `yaml:"adapters"`
+	Streams        *document.Node `yaml:"streams"`
+	Limits         limitKeys      `yaml:"limits"`
+}
+
+type limitKeys struct {
+	MaxEntrySize   Size `yaml:"max_entry_size"`
+	MaxConnections int  `yaml:"max_connections"`
+}
+
+type streamKeys struct {
+	Subjects []string       `yaml:"subjects"`
+	Groups   *document.Node `yaml:"groups"`
+}
+
+type groupKeys struct {
+	Start startAtEnd `yaml:"start"`
+}
+
+// decode returns a Config even when it reports errors, so that the rest of the file can still be validated.
+func decode(root *document.Node, report *document.Report, folder string) *Config {
+	c := Default()
+	binder := newBinder(report, folder)
+	keys := fileKeys{
+		DataDir: Path(resolve(c.DataDir, folder)),
+		Limits:  limitKeys{Size(c.Limits.MaxEntrySize), c.Limits.MaxConnections},
+	}
+	binder.Bind(root, &keys)
+
+	c.DataDir = string(keys.DataDir)
+	c.SyncInterval = time.Duration(keys.Sync)
+	c.AllowAnonymous = keys.AllowAnonymous
+	c.Limits = Limits{int(min(keys.Limits.MaxEntrySize, math.MaxInt)), keys.Limits.MaxConnections}
+	if keys.Adapters != nil {
+		c.Adapters = decodeAdapters(binder, keys.Adapters, folder)
+	}
+	for _, stream := range binder.Keys(keys.Streams) {
+		c.Streams = append(c.Streams, decodeStream(binder, stream))
+	}
+	return c
+}
+
+func decodeAdapters(binder bind.Binder, list *document.Node, folder string) []Adapter {
+	if list.Kind == document.Null {
+		binder.Report.Add(list, "expected a list of adapters, got no value; remove the key for the defaults, or write [] for none")
+	}
+	var adapters []Adapter
+	for _, item := range binder.Items(list) {
+		adapter := Adapter{node: item, source: binder.Report.Source, folder: folder}
+		if binder.Keys(item) != nil {
+			adapter.Type = word(item.At(typeKey).Text)
+		}
+		adapters = append(adapters, adapter)
+	}
+	return adapters
+}
+
+func decodeStream(binder bind.Binder, node *document.Node) Stream {
+	var keys streamKeys
+	binder.Bind(node, &keys)
+	stream := Stream{Name: node.Key, Subjects: keys.Subjects}
+	for _, group := range binder.Keys(keys.Groups) {
+		var keys groupKeys
+		binder.Bind(group, &keys)
+		stream.Groups = append(stream.Groups, Group{Name: group.Key, StartAtEnd: bool(keys.Start)})
+	}
+	return stream
+}

@@ -1,0 +1,126 @@
+package config
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/weirmq/weir/config/internal/document"
+	"github.com/weirmq/weir/config/internal/overlap"
+	"github.com/weirmq/weir/internal/subject"
+)
+
+const (
+	smallestEntryLimit = 1 << 10
+	largestEntryLimit  = 256 << 20
+)
+
+// Validate checks that every setting is in range, that names are neither empty nor repeated, that subject filters are
+// well formed, and that no subject is captured by two streams. Its error names settings by their keys in a file.
+// [Parse] has done this already; a Config built in Go should start from [Default], since zero limits are refused.
+func (c *Config) Validate() error {
+	report := new(document.Report)
+	validator{report: report}.check(c)
+	return report.Err()
+}
+
+type validator struct {
+	root   *document.Node // what the Config was decoded from; nil if it was built in Go
+	report *document.Report
+}
+
+// describe shows a value as the file has it at n, or else as text.
+func describe(n *document.Node, text string) string {
+	if n.Kind == document.Null {
+		return document.Quote(text)
+	}
+	return n.Describe()
+}
+
+func (v validator) expect(ok bool, expected, got string, keys ...string) {
+	if !ok {
+		n := v.root.At(keys...)
+		v.report.Add(n, "expected %s, got %s", expected, describe(n, got))
+	}
+}
+
+func (v validator) check(c *Config) {
+	size, connections := c.Limits.MaxEntrySize, c.Limits.MaxConnections
+	v.expect(strings.TrimSpace(c.DataDir) != "", "a folder such as ./data", c.DataDir, "data_dir")
+	v.expect(c.SyncInterval == 0 || c.SyncInterval >= time.Millisecond, "always or a duration of at least 1ms",
+		c.SyncInterval.String(), "sync")
+	v.expect(smallestEntryLimit <= size && size <= largestEntryLimit, "a size from 1KiB to 256MiB",
+		strconv.Itoa(size), "limits", "max_entry_size")
+	v.expect(connections >= 1, "at least 1", strconv.Itoa(connections), "limits", "max_connections")
+	v.checkAdapters(c.Adapters)
+	v.checkNames(c.Streams)
+	v.checkSubjects(c.Streams)
+}
+
+func (v validator) checkAdapters(adapters []Adapter) {
+	for i, adapter := range adapters {
+		if adapter.Type != "" || v.report.Full() {
+			continue
+		}
+		n := v.root.At("adapters", strconv.Itoa(i))
+		if typ := n.Child(typeKey); typ != nil {
+			v.report.Add(typ, "expected the name of an adapter, such as resp, got %s", typ.Describe())
+		} else {
+			v.report.Add(n, `an adapter needs the key "type", as in type: resp`)
+		}
+	}
+}
+
+func (v validator) checkNames(streams []Stream) {
+	streamNames := make(map[string]bool, len(streams))
+	for _, stream := range streams {
+		v.checkName(stream.Name, streamNames, "streams", stream.Name)
+		groupNames := make(map[string]bool)
+		for _, group := range stream.Groups {
+			v.checkName(group.Name, groupNames, "streams", stream.Name, "groups", group.Name)
+		}
+	}
+}
+
+func (v validator) checkName(name string, seen map[string]bool, keys ...string) {
+	switch {
+	case v.report.Full():
+	case name == "":
+		v.report.Add(v.root.At(keys...), "the name is empty")
+	case seen[name]:
+		v.report.Add(v.root.At(keys...), "the name is declared twice")
+	}
+	seen[name] = true
+}
+
+func (v validator) checkSubjects(streams []Stream) {
+	locate := func(stream, position int) (n *document.Node, shown string) {
+		n = v.root.At("streams", streams[stream].Name, "subjects", strconv.Itoa(position))
+		return n, describe(n, streams[stream].Subjects[position])
+	}
+
+	var filters []overlap.Filter
+	var positions []int // of each filter among its stream's subjects
+	for i, stream := range streams {
+		for position, filter := range stream.Subjects {
+			if v.report.Full() {
+				return
+			}
+			if err := subject.CheckFilter(filter); err != nil {
+				n, shown := locate(i, position)
+				v.report.Add(n, "expected a subject filter such as orders.>, got %s: %v", shown, err)
+				continue
+			}
+			filters = append(filters, overlap.Filter{Text: filter, Owner: i})
+			positions = append(positions, position)
+		}
+	}
+
+	for _, pair := range overlap.Find(filters, document.MaxErrors+1) {
+		other := filters[pair.Earlier].Owner
+		_, earlier := locate(other, positions[pair.Earlier])
+		n, later := locate(filters[pair.Later].Owner, positions[pair.Later])
+		v.report.Add(n, "%s overlaps %s of stream %s; a subject can be captured by only one stream",
+			later, earlier, document.Quote(streams[other].Name))
+	}
+}
