@@ -43,6 +43,8 @@ func (b *builder) fill(n *Node, source *yaml.Node) {
 		for _, item := range source.Content {
 			b.add(n, n.nextIndex(), item.Line, item)
 		}
+	case curlyQuoted(source):
+		b.refuse(n, "%s", curlyAdvice)
 	case isNull(source):
 		n.Text = source.Value
 	default:
@@ -77,8 +79,8 @@ func (b *builder) addKeys(n *Node, source *yaml.Node, taken map[string]bool) {
 	lines := make(map[string]int, len(source.Content)/2)
 	for i := 0; i < len(source.Content); i += 2 {
 		line, keySource, value := source.Content[i].Line, followAlias(source.Content[i]), source.Content[i+1]
-		if keySource.Kind != yaml.ScalarNode {
-			b.report.addLine(line, "a key must be plain text; put text that starts with { or [ in quotes")
+		if cause := keySlip(source, i); cause != "" {
+			b.report.addLine(line, "%s", cause)
 			continue
 		}
 		key := b.text(keySource)

@@ -16,7 +16,7 @@ var (
 	plainKey = regexp.MustCompile(`^[\w-]{1,60}$`)
 
 	// inlineSecret finds a secret that a missing space has joined to its key, as in password:hunter2.
-	inlineSecret = regexp.MustCompile(`(?is)((?:password|secret|token)\w*\s*[:=]).+`)
+	inlineSecret = regexp.MustCompile(`(?is)((?:password|secret|token)\w*[\s\pZ:=]).+`)
 )
 
 func isSecretKey(key string) bool {

@@ -12,10 +12,7 @@ import (
 // maxSearchedText is the size up to which a text is parsed repeatedly to find the very line of a syntax error.
 const maxSearchedText = 256 << 10
 
-var (
-	yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
-	tabIndent = regexp.MustCompile(`^[ -]*\t`)
-)
+var yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 
 const quoteAdvice = "put a value in quotes if it starts with one of * & ! > | % @ ` or contains \": \""
 
@@ -51,9 +48,15 @@ func reportSyntax(text []byte, err error, report *Report) {
 	if len(text) <= maxSearchedText {
 		line, where = firstFailingLine(lines, err), "invalid YAML"
 	}
-	if line <= len(lines) && tabIndent.Match(lines[line-1]) {
-		report.addLine(line, "this line is indented with a tab; YAML needs spaces")
-		return
+	// A line that has lost its colon reads as the start of a longer value, so the parser fails only on the next.
+	for _, suspect := range []int{line, line - 1} {
+		if suspect < 1 || suspect > len(lines) {
+			continue
+		}
+		if cause := layoutSlip(lines[suspect-1]); cause != "" {
+			report.addLine(suspect, "%s", cause)
+			return
+		}
 	}
 	for _, known := range syntaxAdvice {
 		if strings.Contains(message, known.symptom) {
