@@ -1,0 +1,127 @@
+package core
+
+import (
+	"github.com/weirmq/weir/core/internal/sorted"
+	"github.com/weirmq/weir/core/internal/wire"
+)
+
+func (e *Engine) makeStream(r *wire.Reader) {
+	s := &stream{number: r.Number(), name: string(r.Bytes())}
+	if s.number <= e.lastNumber || e.streams[s.name] != nil {
+		r.Fail()
+		return
+	}
+	e.lastNumber = s.number
+	e.byNumber[s.number] = s
+	e.list(s)
+	e.at = place{stream: s}
+}
+
+func (e *Engine) list(s *stream) {
+	e.streams[s.name] = s
+	e.byHash.Put(s.hashKey(), s)
+	e.namesChanged = e.open
+}
+
+func (e *Engine) unlist(s *stream) {
+	delete(e.streams, s.name)
+	e.byHash.Delete(s.hashKey())
+	e.namesChanged = e.open
+}
+
+func (e *Engine) useStream(r *wire.Reader) {
+	if e.at = (place{stream: e.byNumber[r.Number()]}); e.at.stream == nil {
+		r.Fail()
+	}
+}
+
+func (e *Engine) dropStream(*wire.Reader) {
+	s := e.at.stream
+	e.unlist(s)
+	delete(e.byNumber, s.number)
+	e.expiries.Delete(s.timeKey(s.expiresAt))
+	e.sweeps.Delete(s.timeKey(s.sweepAt))
+	e.at = place{}
+}
+
+func (e *Engine) renameStream(r *wire.Reader) {
+	s, name := e.at.stream, string(r.Bytes())
+	if e.streams[name] != nil {
+		r.Fail()
+		return
+	}
+	e.unlist(s)
+	s.name = name
+	e.list(s)
+}
+
+func (e *Engine) setExpiry(r *wire.Reader) {
+	s := e.at.stream
+	e.expiries.Delete(s.timeKey(s.expiresAt))
+	if s.expiresAt = r.Int(); s.expiresAt != 0 {
+		e.expiries.Put(s.timeKey(s.expiresAt), s)
+	}
+	e.namesChanged = e.open
+}
+
+func (e *Engine) appendEntry(r *wire.Reader) {
+	s := e.at.stream
+	id, fields := r.ID(), r.Bytes()
+	if r.Bad || !s.last.Less(ID(id)) || !s.entries.Append(id, fields) {
+		r.Fail()
+		return
+	}
+	s.last = ID(id)
+	s.added++
+}
+
+func (e *Engine) deleteEntry(r *wire.Reader) {
+	s := e.at.stream
+	ordinal, id := r.Number(), ID(r.ID())
+	s.remove(ordinal, ordinal)
+	if s.maxDeleted.Less(id) {
+		s.maxDeleted = id
+	}
+}
+
+func (e *Engine) trimEntries(r *wire.Reader) {
+	s := e.at.stream
+	first, last, id := r.Number(), r.Number(), ID(r.ID())
+	s.remove(first, last)
+	if s.maxTrimmed.Less(id) {
+		s.maxTrimmed = id
+	}
+}
+
+// remove takes the entries with ordinals first to last out of the stream.
+func (s *stream) remove(first, last uint64) {
+	s.entries.Remove(first, last+1)
+	for _, g := range s.groups {
+		for {
+			held, ok := g.held.Next(sorted.Key{Seq: first})
+			if !ok || held.Seq > last {
+				break
+			}
+			g.held.Delete(held)
+		}
+	}
+}
+
+func (e *Engine) setLastID(r *wire.Reader) {
+	s := e.at.stream
+	last := ID(r.ID())
+	s.added, s.maxDeleted = r.Int(), ID(r.ID())
+	top := r.ID()
+	if last.Less(s.last) {
+		s.entries.CutTail(top)
+		for _, g := range s.groups {
+			if last.Less(g.cursor) {
+				g.next = 0 // entries yet to come may fall below the cursor
+			}
+		}
+		if last.Less(s.maxTrimmed) {
+			s.maxTrimmed = last
+		}
+	}
+	s.last = last
+}

@@ -1,0 +1,136 @@
+package core
+
+import (
+	"math"
+
+	"github.com/weirmq/weir/core/internal/block"
+	"github.com/weirmq/weir/core/internal/sorted"
+)
+
+// ClaimOptions varies Claim.
+type ClaimOptions struct {
+	// MinIdle leaves alone the entries that were delivered more recently.
+	MinIdle int64
+	// DeliveredAt, if not nil and in the past, is recorded instead of the present.
+	DeliveredAt *int64
+	// Deliveries, if not nil or negative, replaces the delivery count.
+	Deliveries *int64
+	// Uncounted does not count the claim as a delivery.
+	Uncounted bool
+	// Force also claims entries that are not pending.
+	Force bool
+	// Cursor moves the group's cursor there if that is forward.
+	Cursor ID
+}
+
+// Claim makes a consumer the owner of pending entries, adds 1 to their delivery
+// counts, and returns them. One that is no longer in the stream is taken off
+// the pending list instead.
+func (tx *Tx) Claim(stream, group, consumer string, ids []ID, opts ClaimOptions) ([]Entry, error) {
+	return paged(tx, func() (claimed []Entry, _ error) {
+		g, err := tx.findGroupFor(stream, group, consumer)
+		if err != nil {
+			return nil, err
+		}
+		entries, err := tx.findAll(g.stream, ids)
+		if err != nil {
+			return nil, err
+		}
+		if g.cursor.Less(opts.Cursor) {
+			tx.moveCursor(advanceCursor, g, opts.Cursor, 0, g.read)
+		}
+		c := tx.see(g, consumer)
+		for i, entry := range entries {
+			if entry.Ordinal == 0 {
+				tx.settleOne(g, ids[i].key())
+			} else if tx.claim(c, ids[i], &opts) {
+				claimed = append(claimed, entryOf(entry))
+			}
+		}
+		return claimed, nil
+	})
+}
+
+// findAll looks up every ID. An entry that is not in the stream has ordinal 0.
+func (tx *Tx) findAll(s *stream, ids []ID) ([]block.Entry, error) {
+	entries := make([]block.Entry, len(ids))
+	for i, id := range ids {
+		entries[i], _ = s.entries.Find(&tx.pager, id.key())
+	}
+	return entries, tx.pager.Err()
+}
+
+func (tx *Tx) claim(c *consumer, id ID, opts *ClaimOptions) bool {
+	count := int64(1)
+	if record := c.group.pending.Get(id.key()); record != nil && tx.idleFor(record, opts.MinIdle) {
+		count = record.Count
+	} else if record != nil || !opts.Force {
+		return false
+	}
+	if opts.Deliveries != nil && *opts.Deliveries >= 0 {
+		count = *opts.Deliveries
+	} else if !opts.Uncounted {
+		count = oneMore(count)
+	}
+	at := tx.now
+	if opts.DeliveredAt != nil && *opts.DeliveredAt >= 0 {
+		at = min(at, *opts.DeliveredAt)
+	}
+	tx.assign(c, id, at, count, tx.now)
+	return true
+}
+
+// AutoClaimOptions varies AutoClaim.
+type AutoClaimOptions struct {
+	// Start is the lowest ID to look at.
+	Start   ID
+	MinIdle int64
+	// Count, if above zero, is the most entries to claim or drop. Ten times as
+	// many are looked at.
+	Count int64
+	// Uncounted does not count the claim as a delivery.
+	Uncounted bool
+}
+
+// AutoClaimed is the result of AutoClaim.
+type AutoClaimed struct {
+	Claimed []Entry
+	// Dropped is the pending entries that were no longer in the stream.
+	Dropped []ID
+	// Next is the Start that goes on from here, or zero at the end of the list.
+	Next ID
+}
+
+// AutoClaim walks a group's pending list and claims what has been idle for long enough.
+func (tx *Tx) AutoClaim(stream, group, consumer string, opts AutoClaimOptions) (AutoClaimed, error) {
+	return paged(tx, func() (result AutoClaimed, _ error) {
+		g, err := tx.findGroupFor(stream, group, consumer)
+		if err != nil {
+			return result, err
+		}
+		count := min(orAll(opts.Count), math.MaxInt64/10)
+		looks := count * 10
+		for id, record := range g.pending.From(opts.Start.key()) {
+			if looks--; looks < 0 || int64(len(result.Claimed)+len(result.Dropped)) == count {
+				result.Next = ID(id)
+				break
+			}
+			if entry, ok := g.stream.entries.Find(&tx.pager, id); !ok {
+				result.Dropped = append(result.Dropped, ID(id))
+			} else if tx.idleFor(record, opts.MinIdle) {
+				result.Claimed = append(result.Claimed, entryOf(entry))
+			}
+		}
+		if err := tx.pager.Err(); err != nil {
+			return AutoClaimed{}, err
+		}
+		c := tx.see(g, consumer)
+		for _, id := range result.Dropped {
+			tx.settleOne(g, sorted.Key(id))
+		}
+		for _, entry := range result.Claimed {
+			tx.claim(c, entry.ID, &ClaimOptions{Uncounted: opts.Uncounted})
+		}
+		return result, nil
+	})
+}

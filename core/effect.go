@@ -1,0 +1,212 @@
+package core
+
+// A batch is effects back to back. An effect is one byte for its kind, then its
+// values in the terms of package wire; an id is two numbers.
+//
+//	| kind | value | value | ... | kind | ...
+//
+// Most effects act on the current stream, group or consumer. A batch starts with
+// none, and the effects that make or use one set it. docs/format.md has the
+// same table for readers of a log.
+
+import (
+	"encoding/binary"
+
+	"github.com/weirmq/weir/core/internal/wire"
+)
+
+type kind byte
+
+// These numbers are stored: add to them, and never change one.
+const (
+	makeStream   kind = 1  // number, name
+	useStream    kind = 2  // number
+	dropStream   kind = 3  //
+	renameStream kind = 4  // name
+	setExpiry    kind = 5  // time, or 0
+	appendEntry  kind = 6  // id, fields
+	deleteEntry  kind = 7  // ordinal, id
+	trimEntries  kind = 8  // first ordinal, last ordinal, last id
+	setLastID    kind = 9  // id, entries added, greatest deleted id, id of the last live entry
+	setRecording kind = 10 // seconds, records per producer
+	addRecord    kind = 11 // producer, digest
+	addDuplicate kind = 12 //
+	dropRecords  kind = 13 // through this ms
+
+	makeGroup     kind = 20 // name
+	useGroup      kind = 21 // name
+	dropGroup     kind = 22 //
+	setCursor     kind = 23 // id, ordinal after it or 0, entries read
+	advanceCursor kind = 24 // the same
+	holdEntry     kind = 25 // ordinal
+	settle        kind = 26 // ids
+	settleThrough kind = 27 // id
+	release       kind = 28 // id, delivery count
+
+	makeConsumer kind = 40 // time, name
+	useConsumer  kind = 41 // name
+	dropConsumer kind = 42 //
+	seeConsumer  kind = 43 // time
+	deliver      kind = 44 // time, ids
+	assign       kind = 45 // id, delivery time, delivery count, active time
+	joinPush     kind = 46 // 1 if transient
+	leavePush    kind = 47 //
+
+	setState  kind = 60 // key, value
+	dropState kind = 61 // key
+)
+
+// place is what the effects of a batch currently act on.
+type place struct {
+	stream   *stream
+	group    *group
+	consumer *consumer
+}
+
+// scope is the part of the place that an effect needs.
+type scope uint8
+
+const (
+	anywhere scope = iota
+	inStream
+	inGroup
+	inConsumer
+)
+
+func (p *place) has(s scope) bool {
+	return s == anywhere || s == inStream && p.stream != nil || s == inGroup && p.group != nil || p.consumer != nil
+}
+
+// quiet is the Change of an effect that wakes nobody and needs no sync of its own.
+const quiet Change = 0
+
+var effects = [256]struct {
+	scope  scope
+	change Change
+	apply  func(*Engine, *wire.Reader)
+}{
+	makeStream:   {anywhere, ChangedStream, (*Engine).makeStream},
+	useStream:    {anywhere, quiet, (*Engine).useStream},
+	dropStream:   {inStream, ChangedStream, (*Engine).dropStream},
+	renameStream: {inStream, ChangedStream, (*Engine).renameStream},
+	setExpiry:    {inStream, ChangedStream, (*Engine).setExpiry},
+	appendEntry:  {inStream, ChangedStream, (*Engine).appendEntry},
+	deleteEntry:  {inStream, ChangedStream, (*Engine).deleteEntry},
+	trimEntries:  {inStream, ChangedStream, (*Engine).trimEntries},
+	setLastID:    {inStream, ChangedPending, (*Engine).setLastID},
+	setRecording: {inStream, ChangedPending, (*Engine).setRecording},
+	addRecord:    {inStream, ChangedPending, (*Engine).addRecord},
+	addDuplicate: {inStream, ChangedPending, (*Engine).addDuplicate},
+	dropRecords:  {inStream, ChangedPending, (*Engine).dropRecords},
+
+	makeGroup:     {inStream, ChangedGroup, (*Engine).makeGroup},
+	useGroup:      {inStream, quiet, (*Engine).useGroup},
+	dropGroup:     {inGroup, ChangedGroup, (*Engine).dropGroup},
+	setCursor:     {inGroup, ChangedGroup, (*Engine).setCursor},
+	advanceCursor: {inGroup, ChangedPending, (*Engine).advanceCursor},
+	holdEntry:     {inGroup, ChangedPending, (*Engine).holdEntry},
+	settle:        {inGroup, ChangedPending, (*Engine).settle},
+	settleThrough: {inGroup, ChangedPending, (*Engine).settleThrough},
+	release:       {inGroup, ChangedPending, (*Engine).release},
+
+	makeConsumer: {inGroup, ChangedPending, (*Engine).makeConsumer},
+	useConsumer:  {inGroup, quiet, (*Engine).useConsumer},
+	dropConsumer: {inConsumer, ChangedPending, (*Engine).dropConsumer},
+	seeConsumer:  {inConsumer, quiet, (*Engine).seeConsumer},
+	deliver:      {inConsumer, ChangedPending, (*Engine).deliver},
+	assign:       {inConsumer, ChangedPending, (*Engine).assign},
+	joinPush:     {inConsumer, ChangedPending, (*Engine).joinPush},
+	leavePush:    {inConsumer, ChangedGroup, (*Engine).leavePush},
+
+	setState:  {anywhere, quiet, (*Engine).setState},
+	dropState: {anywhere, quiet, (*Engine).dropState},
+}
+
+// applyNext applies the effect at the front of e.in, and reports whether it was
+// well formed. It is the only way that state changes, live or in replay.
+func (e *Engine) applyNext() bool {
+	effect := &effects[e.in.Rest[0]]
+	e.in.Rest = e.in.Rest[1:]
+	if effect.apply == nil || !e.at.has(effect.scope) {
+		return false
+	}
+	effect.apply(e, &e.in)
+	if effect.change != quiet && e.at.stream != nil {
+		e.at.stream.changed = e.open
+	}
+	return !e.in.Bad
+}
+
+// start returns the open batch with the beginning of an effect added. The
+// caller appends the rest and passes it to emit.
+func (tx *Tx) start(k kind, numbers ...uint64) []byte {
+	batch := append(tx.e.batch, byte(k))
+	for _, n := range numbers {
+		batch = binary.AppendUvarint(batch, n)
+	}
+	return batch
+}
+
+// emit adds the effect that start began to the open batch, and applies it.
+func (tx *Tx) emit(batch []byte) {
+	e := tx.e
+	if err := tx.pager.Err(); err != nil {
+		panic("core: a change was decided without its blocks: " + err.Error())
+	}
+	tx.Isolate()
+	e.in = wire.Reader{Rest: batch[len(e.batch):]}
+	e.batch = batch
+	effect := &effects[e.in.Rest[0]]
+	before := ""
+	if effect.scope != anywhere {
+		before = e.at.stream.name
+	}
+	if !e.applyNext() {
+		panic("core: an operation made an effect that does not apply")
+	}
+	if effect.change == quiet {
+		return
+	}
+	tx.restOn(e.open)
+	if e.opts.Changed == nil {
+		return
+	}
+	if effect.scope != anywhere {
+		e.opts.Changed(before, effect.change)
+	}
+	if s := e.at.stream; s != nil && (effect.scope == anywhere || s.name != before) {
+		e.opts.Changed(s.name, effect.change)
+	}
+}
+
+// do emits an effect that has only numbers.
+func (tx *Tx) do(k kind, numbers ...uint64) { tx.emit(tx.start(k, numbers...)) }
+
+// doNamed emits an effect that has numbers and then a name.
+func (tx *Tx) doNamed(k kind, name string, numbers ...uint64) {
+	tx.emit(wire.AppendBytes(tx.start(k, numbers...), name))
+}
+
+// in makes s the current stream.
+func (tx *Tx) in(s *stream) *Tx {
+	if tx.e.at.stream != s {
+		tx.do(useStream, s.number)
+	}
+	return tx
+}
+
+// inGroup makes g the current group.
+func (tx *Tx) inGroup(g *group) *Tx {
+	if tx.e.at.group != g {
+		tx.in(g.stream).doNamed(useGroup, g.name)
+	}
+	return tx
+}
+
+// as makes c the current consumer.
+func (tx *Tx) as(c *consumer) *Tx {
+	if tx.e.at.consumer != c {
+		tx.inGroup(c.group).doNamed(useConsumer, c.name)
+	}
+	return tx
+}

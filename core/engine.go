@@ -1,0 +1,113 @@
+package core
+
+import (
+	"fmt"
+
+	"github.com/weirmq/weir/core/internal/sorted"
+	"github.com/weirmq/weir/core/internal/wire"
+)
+
+// Change says how far a change to a stream reaches. Each level includes those
+// below it.
+type Change uint8
+
+const (
+	// ChangedPending is a delivery, an acknowledgement, a claim, a new consumer
+	// or a new setting. No reader of new entries has more to read.
+	ChangedPending Change = iota + 1
+	// ChangedGroup is a group made, removed or moved, or entries that became due.
+	ChangedGroup
+	// ChangedStream is a change to the stream's entries, name, expiry or existence.
+	ChangedStream
+)
+
+// Options configures an Engine. The functions are called in the middle of an
+// operation, never by Apply, and must not use the Engine.
+type Options struct {
+	// MaxEntrySize is the most bytes in an entry's names and values together.
+	// Zero means no limit.
+	MaxEntrySize int
+	// Changed, if set, hears of every change.
+	Changed func(stream string, how Change)
+	// Appended, if set, hears of every new entry.
+	Appended func(stream string, entry Entry)
+}
+
+// Engine holds all streams. It and its transactions are for one goroutine at a
+// time. Batches are numbered from 1, whether applied or sealed.
+type Engine struct {
+	opts Options
+
+	streams    map[string]*stream
+	byNumber   map[uint64]*stream
+	byHash     sorted.Map[*stream] // the order of Scan
+	lastNumber uint64
+	expiries   sorted.Map[*stream] // by time and number
+	sweeps     sorted.Map[*stream] // when to look for old idempotency records
+	states     states
+	declared   map[string][]DeclaredGroup
+
+	open         uint64 // the index of batch
+	batch        []byte
+	awaited      bool   // some result rests on batch
+	namesChanged uint64 // the last batch that made, renamed or removed a stream
+	at           place
+	in           wire.Reader
+	ids          []sorted.Key // scratch
+
+	// outside runs a function while other operations may use the Engine.
+	outside func(func())
+}
+
+// New returns an empty Engine.
+func New(opts Options) *Engine {
+	return &Engine{
+		opts:     opts,
+		streams:  map[string]*stream{},
+		byNumber: map[uint64]*stream{},
+		declared: map[string][]DeclaredGroup{},
+		open:     1,
+		outside:  func(load func()) { load() },
+	}
+}
+
+// Apply replays the next batch. The open batch must be empty. After an error
+// the Engine must not be used.
+func (e *Engine) Apply(batch []byte) error {
+	e.in = wire.Reader{Rest: batch}
+	for len(e.in.Rest) > 0 {
+		offset := len(batch) - len(e.in.Rest)
+		if !e.applyNext() {
+			return fmt.Errorf("batch %d has an effect of kind %d at byte %d that this version cannot apply", e.open, batch[offset], offset)
+		}
+	}
+	e.advance()
+	return nil
+}
+
+// Open returns the size of the open batch, and whether any result rests on it.
+// One that none rests on holds only such things as when a consumer last asked,
+// and can wait for company.
+func (e *Engine) Open() (size int, awaited bool) { return len(e.batch), e.awaited }
+
+// Seal hands over the open batch with its index, and starts the next in the
+// memory of spare, which may be nil.
+func (e *Engine) Seal(spare []byte) (index uint64, batch []byte) {
+	index, batch = e.open, e.batch
+	e.batch = spare[:0]
+	e.advance()
+	return index, batch
+}
+
+func (e *Engine) advance() {
+	e.open++
+	e.awaited, e.at, e.in = false, place{}, wire.Reader{}
+}
+
+// scratch returns an empty list of IDs that is valid until the next call.
+func (e *Engine) scratch() []sorted.Key {
+	if cap(e.ids) > 1<<16 {
+		e.ids = nil
+	}
+	return e.ids[:0]
+}

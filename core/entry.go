@@ -1,0 +1,72 @@
+package core
+
+import (
+	"iter"
+
+	"github.com/weirmq/weir/core/internal/block"
+	"github.com/weirmq/weir/core/internal/wire"
+)
+
+// Entry is one item of a stream. The bytes that it hands out must not be changed.
+type Entry struct {
+	ID ID
+	// Ordinal counts up from 1 within the stream and is never reused. It is 0
+	// where a pending entry is no longer in the stream.
+	Ordinal uint64
+
+	fields []byte
+}
+
+func entryOf(e block.Entry) Entry { return Entry{ID(e.ID), e.Ordinal, e.Fields} }
+
+// Len returns the number of fields.
+func (e Entry) Len() int {
+	r := wire.Reader{Rest: e.fields}
+	return int(r.Number())
+}
+
+// Size returns about how many bytes the fields take.
+func (e Entry) Size() int { return len(e.fields) }
+
+// Fields yields each name and value in order. Names may repeat.
+func (e Entry) Fields() iter.Seq2[[]byte, []byte] {
+	return func(yield func(name, value []byte) bool) {
+		r := wire.Reader{Rest: e.fields}
+		for r.Number(); len(r.Rest) > 0; {
+			if !yield(r.Bytes(), r.Bytes()) {
+				return
+			}
+		}
+	}
+}
+
+// Field returns the value of the first field with that name.
+func (e Entry) Field(name string) ([]byte, bool) {
+	for n, value := range e.Fields() {
+		if string(n) == name {
+			return value, true
+		}
+	}
+	return nil, false
+}
+
+// Entries is a run of entries as they were when it was read. It refers to the
+// stream's blocks and copies none, so it is small however many entries it has.
+// The zero value is empty.
+type Entries struct{ selection block.Selection }
+
+// Len returns the number of entries.
+func (e Entries) Len() int { return int(e.selection.Len) }
+
+// Size returns about how many bytes the entries take.
+func (e Entries) Size() int { return int(e.selection.Bytes) }
+
+// All yields the entries. It may have to read a disk, so range over it after
+// the Tx has ended. An error is the last thing yielded.
+func (e Entries) All() iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		if err := e.selection.Each(func(b block.Entry) bool { return yield(entryOf(b), nil) }); err != nil {
+			yield(Entry{}, err)
+		}
+	}
+}

@@ -1,0 +1,130 @@
+package core
+
+// Position is a place in a stream for a group's cursor. The zero value is the
+// beginning.
+type Position struct {
+	// After is the ID that the group's next entry must exceed.
+	After ID
+	// End takes the stream's last ID instead.
+	End bool
+	// EntriesRead, if not nil or negative, sets the group's count of entries read.
+	EntriesRead *int64
+}
+
+// GroupOptions varies CreateGroup.
+type GroupOptions struct {
+	Start Position
+	// MakeStream makes the stream if it is missing.
+	MakeStream bool
+}
+
+// CreateGroup adds a consumer group to a stream.
+func (tx *Tx) CreateGroup(stream, group string, opts GroupOptions) error {
+	if err := checkName("group", len(group)); err != nil {
+		return err
+	}
+	s := tx.find(stream)
+	switch {
+	case s == nil && !opts.MakeStream:
+		return ErrNoStream
+	case s == nil:
+		if err := checkName("stream", len(stream)); err != nil {
+			return err
+		}
+		s = tx.newStream(stream)
+	case s.groups.get(group) != nil:
+		return ErrGroupExists
+	}
+	tx.in(s).doNamed(makeGroup, group)
+	tx.seekGroup(tx.e.at.group, opts.Start)
+	return nil
+}
+
+// SetCursor moves a group's cursor. Moving it forward skips entries. Moving it
+// back delivers entries again, acknowledged or not, with a delivery count of 1.
+func (tx *Tx) SetCursor(stream, group string, to Position) error {
+	g, err := tx.findGroup(stream, group)
+	if err == nil {
+		tx.seekGroup(g, to)
+	}
+	return err
+}
+
+func (tx *Tx) seekGroup(g *group, to Position) {
+	if to.End {
+		to.After = g.stream.last
+	}
+	read := int64(unknownRead)
+	if to.EntriesRead != nil && *to.EntriesRead >= 0 {
+		read = min(*to.EntriesRead, g.stream.added)
+	}
+	tx.moveCursor(setCursor, g, to.After, 0, read)
+}
+
+func (tx *Tx) moveCursor(k kind, g *group, cursor ID, next uint64, read int64) {
+	tx.inGroup(g).do(k, cursor.Ms, cursor.Seq, next, uint64(read))
+}
+
+// DestroyGroup removes a group with its consumers and pending list.
+func (tx *Tx) DestroyGroup(stream, group string) error {
+	g, err := tx.findGroup(stream, group)
+	if err == nil {
+		tx.inGroup(g).do(dropGroup)
+		tx.restore(stream)
+	}
+	return err
+}
+
+// CheckGroup returns ErrNoStream or ErrNoGroup unless the group exists.
+func (tx *Tx) CheckGroup(stream, group string) error {
+	_, err := tx.findGroup(stream, group)
+	return err
+}
+
+// CreateConsumer adds a consumer to a group, and reports whether it is new.
+// Reading and claiming do so too.
+func (tx *Tx) CreateConsumer(stream, group, consumer string) (bool, error) {
+	g, err := tx.findGroupFor(stream, group, consumer)
+	if err != nil || g.consumers.get(consumer) != nil {
+		return false, err
+	}
+	tx.see(g, consumer)
+	return true, nil
+}
+
+// DeleteConsumer removes a consumer, drops its pending entries so that nobody
+// gets them again, and returns how many there were.
+func (tx *Tx) DeleteConsumer(stream, group, consumer string) (int, error) {
+	g, err := tx.findGroup(stream, group)
+	if err != nil {
+		return 0, err
+	}
+	c := g.consumers.get(consumer)
+	if c == nil {
+		return 0, nil
+	}
+	owned, _ := g.pending.Owned(c.owner)
+	tx.as(c).do(dropConsumer)
+	return owned, nil
+}
+
+// findGroupFor is findGroup for an operation that may make the consumer.
+func (tx *Tx) findGroupFor(stream, group, consumer string) (*group, error) {
+	if err := checkName("consumer", len(consumer)); err != nil {
+		return nil, err
+	}
+	return tx.findGroup(stream, group)
+}
+
+// see notes that a consumer asked for something, and makes it if it is new.
+func (tx *Tx) see(g *group, name string) *consumer {
+	c := g.consumers.get(name)
+	if c == nil {
+		tx.inGroup(g).doNamed(makeConsumer, name, uint64(tx.now))
+		return tx.e.at.consumer
+	}
+	if c.seen != tx.now || c.transient && !c.push {
+		tx.as(c).do(seeConsumer, uint64(tx.now))
+	}
+	return c
+}

@@ -1,0 +1,152 @@
+package core
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/weirmq/weir/core/internal/idempotent"
+	"github.com/weirmq/weir/core/internal/wire"
+)
+
+// The settings of a stream's idempotency records until it is given others, and
+// the most that they may be.
+const (
+	defaultRecordSeconds   = 100
+	defaultProducerRecords = 100
+
+	// MaxIdempotencySeconds is the longest that a record may be kept.
+	MaxIdempotencySeconds = 86400
+	// MaxIdempotencyKeys is the most records that one producer may keep.
+	MaxIdempotencyKeys = 10000
+
+	maxStreamRecords = 1_000_000
+	// sweepEvery is the least time between two searches of one stream's records,
+	// in milliseconds.
+	sweepEvery = 1000
+)
+
+// Idempotency is how long a stream remembers idempotent appends.
+type Idempotency struct {
+	// Seconds counts from the time in the entry's ID.
+	Seconds int64
+	// Keys is how many of each producer's latest keys are kept.
+	Keys int64
+}
+
+// SetIdempotency changes the settings that are not zero. If that makes any
+// difference, the stream forgets all its records.
+func (tx *Tx) SetIdempotency(stream string, to Idempotency) error {
+	s := tx.find(stream)
+	if s == nil {
+		return ErrNoStream
+	}
+	if to.Seconds < 0 || to.Seconds > MaxIdempotencySeconds || to.Keys < 0 || to.Keys > MaxIdempotencyKeys {
+		return refusal{ErrInvalid, fmt.Sprintf("records last at most %d seconds, and a producer keeps at most %d", MaxIdempotencySeconds, MaxIdempotencyKeys)}
+	}
+	was := s.idempotency()
+	if to.Seconds == 0 {
+		to.Seconds = was.Seconds
+	}
+	if to.Keys == 0 {
+		to.Keys = was.Keys
+	}
+	if to != was {
+		tx.in(s).do(setRecording, uint64(to.Seconds), uint64(to.Keys))
+	}
+	return nil
+}
+
+func (s *stream) idempotency() Idempotency {
+	if s.records == nil {
+		return Idempotency{defaultRecordSeconds, defaultProducerRecords}
+	}
+	return Idempotency{s.records.Seconds, s.records.PerProducer}
+}
+
+func (s *stream) table() *idempotent.Table {
+	if s.records == nil {
+		s.records = &idempotent.Table{Seconds: defaultRecordSeconds, PerProducer: defaultProducerRecords}
+	}
+	return s.records
+}
+
+type record struct {
+	producer []byte
+	digest   idempotent.Digest
+}
+
+func recordOf(opts *AppendOptions, fields [][]byte) record {
+	if len(opts.Key) > 0 {
+		return record{opts.Producer, idempotent.OfKey(opts.Key)}
+	}
+	return record{opts.Producer, idempotent.OfFields(fields)}
+}
+
+// recall returns the ID of an earlier append with this record, or an error if a
+// new record could not be kept. The stream may be nil.
+func (tx *Tx) recall(s *stream, r record) (_ ID, seen bool, _ error) {
+	if err := checkName("producer", len(r.producer)); err != nil || s == nil || s.records == nil {
+		return ID{}, false, err
+	}
+	if id, ok := s.records.Find(r.producer, r.digest); ok {
+		tx.in(s).do(addDuplicate)
+		return ID(id), true, nil
+	}
+	if s.records.Records() >= maxStreamRecords && !s.records.Full(r.producer) {
+		return ID{}, false, refusal{ErrFull, fmt.Sprintf("the stream has its limit of %d idempotency records until some expire", maxStreamRecords)}
+	}
+	return ID{}, false, nil
+}
+
+// remember ties r to the entry just appended.
+func (tx *Tx) remember(r record) {
+	tx.emit(wire.AppendBytes(wire.AppendBytes(tx.start(addRecord), r.producer), r.digest[:]))
+}
+
+// sweep drops the stream's old records and plans the next look.
+func (tx *Tx) sweep(s *stream) {
+	through := tx.now - s.records.Seconds*1000
+	oldest, ok := s.records.OldestMs()
+	if ok && through >= 0 && oldest <= uint64(through) {
+		tx.in(s).do(dropRecords, uint64(through))
+		oldest, ok = s.records.OldestMs()
+	}
+	tx.e.sweeps.Delete(s.timeKey(s.sweepAt))
+	if s.sweepAt = 0; ok {
+		tx.e.planSweep(s, oldest, tx.now+sweepEvery)
+	}
+}
+
+// planSweep makes sure of a look at the stream's records once one made at that
+// ms is old, but not before the time earliest.
+func (e *Engine) planSweep(s *stream, ms uint64, earliest int64) {
+	at := max(int64(min(ms, math.MaxInt64/2))+s.records.Seconds*1000, earliest)
+	if s.sweepAt == 0 || at < s.sweepAt {
+		e.sweeps.Delete(s.timeKey(s.sweepAt))
+		s.sweepAt = at
+		e.sweeps.Put(s.timeKey(at), s)
+	}
+}
+
+func (e *Engine) setRecording(r *wire.Reader) {
+	t := e.at.stream.table()
+	if t.Seconds, t.PerProducer = r.Int(), r.Int(); t.PerProducer < 1 {
+		r.Fail()
+	}
+	t.Forget(math.MaxUint64)
+}
+
+func (e *Engine) addRecord(r *wire.Reader) {
+	s := e.at.stream
+	producer, digest := r.Bytes(), r.Bytes()
+	if len(digest) != len(idempotent.Digest{}) {
+		r.Fail()
+		return
+	}
+	s.table().Remember(producer, idempotent.Digest(digest), s.last.key())
+	e.planSweep(s, s.last.Ms, 1)
+}
+
+func (e *Engine) addDuplicate(*wire.Reader) { e.at.stream.table().Duplicates++ }
+
+func (e *Engine) dropRecords(r *wire.Reader) { e.at.stream.table().Forget(r.Number()) }

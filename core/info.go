@@ -1,0 +1,174 @@
+package core
+
+import (
+	"github.com/weirmq/weir/core/internal/block"
+	"github.com/weirmq/weir/core/internal/pending"
+	"github.com/weirmq/weir/core/internal/sorted"
+)
+
+// StreamInfo describes a stream.
+type StreamInfo struct {
+	// Number tells the stream from earlier ones of the same name.
+	Number uint64
+	Len    int64
+	// Blocks and Bytes measure what holds the entries.
+	Blocks int
+	Bytes  int64
+	// FirstOrdinal and LastOrdinal are those of live entries, if Len is not 0.
+	FirstOrdinal, LastOrdinal uint64
+	// LastID is what a new ID must exceed. MaxDeletedID and MaxTrimmedID are the
+	// greatest IDs that Delete and Trim have removed.
+	LastID, MaxDeletedID, MaxTrimmedID ID
+	EntriesAdded                       int64
+	Groups                             int
+	// ExpiresAt is 0 for a stream that stays.
+	ExpiresAt int64
+
+	Idempotency Idempotency
+	// Producers and Keys count the idempotency records held now; KeysAdded and
+	// Duplicates count idempotent appends for the life of the stream.
+	Producers, Keys       int
+	KeysAdded, Duplicates int64
+}
+
+// Stream describes a stream.
+func (tx *Tx) Stream(stream string) (StreamInfo, error) {
+	s := tx.find(stream)
+	if s == nil {
+		return StreamInfo{}, ErrNoStream
+	}
+	info := StreamInfo{
+		Number: s.number, Len: s.entries.Len(), Blocks: s.entries.Blocks(), Bytes: s.entries.Bytes(),
+		FirstOrdinal: s.entries.First(), LastOrdinal: s.entries.Last(),
+		LastID: s.last, MaxDeletedID: s.maxDeleted, MaxTrimmedID: s.maxTrimmed,
+		EntriesAdded: s.added, Groups: len(s.groups), ExpiresAt: s.expiresAt, Idempotency: s.idempotency(),
+	}
+	if t := s.records; t != nil {
+		info.Producers, info.Keys, info.KeysAdded, info.Duplicates = t.Producers(), t.Records(), t.Added, t.Duplicates
+	}
+	return info, nil
+}
+
+// GroupInfo describes a consumer group.
+type GroupInfo struct {
+	Name   string
+	Cursor ID
+	// EntriesRead is -1 when deletions or a moved cursor leave it unknown.
+	EntriesRead int64
+	// Lag is the number of entries that the group has yet to be given.
+	Lag       int64
+	Consumers int
+	// Pending counts the pending entries, and Released those that have no owner.
+	Pending, Released int
+	// FirstPending and LastPending are zero while nothing is pending.
+	FirstPending, LastPending ID
+}
+
+// Groups describes a stream's groups, in the order of their names.
+func (tx *Tx) Groups(stream string) ([]GroupInfo, error) {
+	return paged(tx, func() ([]GroupInfo, error) {
+		s := tx.find(stream)
+		if s == nil {
+			return nil, ErrNoStream
+		}
+		infos := make([]GroupInfo, len(s.groups))
+		for i, g := range s.groups {
+			infos[i] = g.info(&tx.pager)
+		}
+		return infos, tx.pager.Err()
+	})
+}
+
+// Group describes one group.
+func (tx *Tx) Group(stream, group string) (GroupInfo, error) {
+	return paged(tx, func() (GroupInfo, error) {
+		g, err := tx.findGroup(stream, group)
+		if err != nil {
+			return GroupInfo{}, err
+		}
+		return g.info(&tx.pager), tx.pager.Err()
+	})
+}
+
+func (g *group) info(p *block.Pager) GroupInfo {
+	released, _ := g.pending.Owned(pending.Nobody)
+	first, _ := g.pending.Next(sorted.Key{})
+	last, _ := g.pending.Last()
+	return GroupInfo{
+		Name: g.name, Cursor: g.cursor, EntriesRead: g.read,
+		Lag:       g.stream.entries.Count(g.start(p), block.End) + int64(g.held.Len()),
+		Consumers: len(g.consumers), Pending: g.pending.Len(), Released: released,
+		FirstPending: ID(first), LastPending: ID(last),
+	}
+}
+
+// ConsumerInfo describes a consumer.
+type ConsumerInfo struct {
+	Name    string
+	Pending int
+	// SeenAt is when it last asked for entries, and ActiveAt when it last got
+	// any, or -1.
+	SeenAt, ActiveAt int64
+}
+
+// Consumers describes a group's consumers, in the order of their names.
+func (tx *Tx) Consumers(stream, group string) ([]ConsumerInfo, error) {
+	g, err := tx.findGroup(stream, group)
+	if err != nil {
+		return nil, err
+	}
+	tx.restOn(g.stream.seen)
+	infos := make([]ConsumerInfo, len(g.consumers))
+	for i, c := range g.consumers {
+		owned, _ := g.pending.Owned(c.owner)
+		infos[i] = ConsumerInfo{c.name, owned, c.seen, c.active}
+	}
+	return infos, nil
+}
+
+// PendingEntry describes an entry that was delivered and not acknowledged.
+type PendingEntry struct {
+	ID ID
+	// Released entries have no Consumer and no DeliveredAt.
+	Released    bool
+	Consumer    string
+	DeliveredAt int64
+	Deliveries  int64
+}
+
+// PendingOptions picks pending entries.
+type PendingOptions struct {
+	// Start and End are the lowest and highest ID wanted, both included.
+	Start, End ID
+	// Count, if above zero, is the most to return.
+	Count   int64
+	MinIdle int64
+	// Consumer, if not nil, picks only that consumer's entries.
+	Consumer *string
+}
+
+// Pending lists a group's pending entries in the order of their IDs.
+func (tx *Tx) Pending(stream, group string, opts PendingOptions) (entries []PendingEntry, _ error) {
+	g, err := tx.findGroup(stream, group)
+	if err != nil {
+		return nil, err
+	}
+	records := g.pending.From(opts.Start.key())
+	if opts.Consumer != nil {
+		records = g.ownedBy(*opts.Consumer, opts.Start)
+	}
+	for id, record := range records {
+		if opts.End.Less(ID(id)) || int64(len(entries)) == orAll(opts.Count) {
+			break
+		}
+		if !tx.idleFor(record, opts.MinIdle) {
+			continue
+		}
+		entry := PendingEntry{ID: ID(id), Released: true, DeliveredAt: record.Time, Deliveries: record.Count}
+		if c := g.owner(record.Owner); c != nil {
+			entry.Released, entry.Consumer = false, c.name
+		}
+		entries = append(entries, entry)
+	}
+	return entries, nil
+}

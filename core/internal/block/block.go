@@ -1,0 +1,102 @@
+package block
+
+import (
+	"math/bits"
+
+	"github.com/weirmq/weir/core/internal/sorted"
+)
+
+// mask has a bit for each entry of a block. Once shared it never changes.
+type mask [maxEntries / 64]uint64
+
+func (m *mask) has(i int) bool { return m != nil && m[i/64]&(1<<(i%64)) != 0 }
+
+// count returns the number of bits set in [from, to).
+func (m *mask) count(from, to int) (n int) {
+	if m == nil {
+		return 0
+	}
+	for from < to {
+		width := min(64-from%64, to-from)
+		n += bits.OnesCount64(m[from/64] >> (from % 64) << (64 - width))
+		from += width
+	}
+	return n
+}
+
+// block is what stays in memory about a run of entries with consecutive
+// ordinals. At least one of them is live.
+type block struct {
+	first, last sorted.Key // IDs of entries 0 and n-1, live or not
+	ordinal     uint64     // of entry 0
+	body        *Body      // nil when cold
+	stored      Stored     // set when cold
+	dead        *mask      // entries at or after lo that were removed
+	size        uint32     // bytes of the body in use
+	lo, n       uint16     // entry lo is the first live one
+	sealed      bool       // takes no more entries
+}
+
+func (b *block) end() uint64 { return b.ordinal + uint64(b.n) }
+
+// clamp turns ordinals [from, to) into the indexes of them that may be live.
+func (b *block) clamp(from, to uint64) (int, int) {
+	lo := min(max(from, b.ordinal+uint64(b.lo)), b.end())
+	hi := max(min(to, b.end()), lo)
+	return int(lo - b.ordinal), int(hi - b.ordinal)
+}
+
+func (b *block) live(from, to int) int { return to - from - b.dead.count(from, to) }
+
+// remove marks the entries [from, to) dead and reports whether any is left.
+func (b *block) remove(from, to int) bool {
+	if from > int(b.lo) {
+		dead := new(mask)
+		if b.dead != nil {
+			*dead = *b.dead
+		}
+		for i := from; i < to; i++ {
+			dead[i/64] |= 1 << (i % 64)
+		}
+		b.dead = dead
+		return true
+	}
+	for to < int(b.n) && b.dead.has(to) {
+		to++
+	}
+	b.lo = uint16(to)
+	return b.lo < b.n
+}
+
+// add appends an entry if the block has room for it.
+func (b *block) add(id sorted.Key, fields []byte) bool {
+	ms := id.Ms - b.first.Ms
+	n, size := int(b.n), int(b.size)+entrySize(ms, id.Seq, fields)
+	if b.sealed || n == maxEntries || size > targetSize {
+		return false
+	}
+	if size > len(b.body.data) || n == len(b.body.offsets) {
+		b.body = b.body.resized(min(max(2*size, len(b.body.data)), targetSize), min(4*n, maxEntries))
+	}
+	b.body.put(n, int(b.size), ms, id.Seq, fields)
+	b.last, b.size = id, uint32(size)
+	b.n++
+	return true
+}
+
+// seal closes the block and gives back room that it will not use.
+func (b *block) seal() {
+	if !b.sealed && int(b.size) < len(b.body.data)*3/4 {
+		b.body = b.body.resized(int(b.size), int(b.n))
+	}
+	b.sealed = true
+}
+
+// newBlock starts a block with one entry and room for at least that many
+// bytes and entries.
+func newBlock(ordinal uint64, id sorted.Key, fields []byte, room, entries int) *block {
+	size := entrySize(id.Ms, id.Seq, fields)
+	body := &Body{data: make([]byte, max(size, room)), offsets: make([]uint16, entries), base: id.Ms}
+	body.put(0, 0, id.Ms, id.Seq, fields)
+	return &block{first: id, last: id, ordinal: ordinal, body: body, size: uint32(size), n: 1}
+}

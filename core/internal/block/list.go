@@ -1,0 +1,161 @@
+package block
+
+import (
+	"math"
+	"slices"
+	"sort"
+
+	"github.com/weirmq/weir/core/internal/sorted"
+)
+
+// End is an ordinal beyond every entry's.
+const End = math.MaxUint64
+
+// List is one stream's entries. Ordinals count up from 1 and are never reused.
+// Changes are given in ordinals, so they need no block's body. The zero value
+// is an empty list.
+type List struct {
+	blocks []*block
+	last   uint64 // the latest ordinal issued
+	live   int64
+	bytes  int64
+}
+
+// Len returns the number of live entries.
+func (l *List) Len() int64 { return l.live }
+
+// Blocks returns the number of blocks.
+func (l *List) Blocks() int { return len(l.blocks) }
+
+// Bytes returns the size of the blocks, with what they hold of dead entries.
+func (l *List) Bytes() int64 { return l.bytes }
+
+// Next returns the ordinal that the next entry will get.
+func (l *List) Next() uint64 { return l.last + 1 }
+
+// First returns the ordinal of the first live entry, or Next.
+func (l *List) First() uint64 {
+	if len(l.blocks) == 0 {
+		return l.Next()
+	}
+	return l.blocks[0].ordinal + uint64(l.blocks[0].lo)
+}
+
+// Last returns the ordinal of the last live entry, or 0.
+func (l *List) Last() uint64 {
+	if len(l.blocks) == 0 {
+		return 0
+	}
+	b := l.blocks[len(l.blocks)-1]
+	i := int(b.n) - 1
+	for b.dead.has(i) {
+		i--
+	}
+	return b.ordinal + uint64(i)
+}
+
+// Append adds an entry and copies its encoded fields. It refuses an ID that is
+// not above all those in the blocks.
+func (l *List) Append(id sorted.Key, fields []byte) bool {
+	room, entries := 0, 1
+	if len(l.blocks) > 0 {
+		tail := l.blocks[len(l.blocks)-1]
+		if !tail.last.Less(id) {
+			return false
+		}
+		if before := tail.size; tail.end() == l.Next() && tail.add(id, fields) {
+			l.added(tail.size - before)
+			return true
+		}
+		if !tail.sealed && tail.size <= targetSize {
+			// A stream that filled one block will fill the next: skip the growing.
+			room, entries = min(int(tail.size)*9/8, targetSize), maxEntries
+		}
+		tail.seal()
+	}
+	b := newBlock(l.Next(), id, fields, room, entries)
+	l.blocks = append(l.blocks, b)
+	l.added(b.size)
+	return true
+}
+
+func (l *List) added(size uint32) {
+	l.last++
+	l.live++
+	l.bytes += int64(size)
+}
+
+// index returns the place of the first block that ends after ordinal.
+func (l *List) index(ordinal uint64) int {
+	if len(l.blocks) == 0 || l.blocks[0].end() > ordinal {
+		return 0
+	}
+	return sort.Search(len(l.blocks), func(i int) bool { return l.blocks[i].end() > ordinal })
+}
+
+// Remove deletes the entries with ordinals in [from, to).
+func (l *List) Remove(from, to uint64) {
+	start := l.index(from)
+	kept, i := start, start
+	for ; i < len(l.blocks) && l.blocks[i].ordinal < to; i++ {
+		b := l.blocks[i]
+		lo, hi := b.clamp(from, to)
+		l.live -= int64(b.live(lo, hi))
+		if lo == hi || b.remove(lo, hi) {
+			l.blocks[kept] = b
+			kept++
+		} else {
+			l.bytes -= int64(b.size)
+		}
+	}
+	if start > 0 {
+		l.blocks = slices.Delete(l.blocks, kept, i)
+		return
+	}
+	// At the front, move the few survivors up rather than everything else down.
+	copy(l.blocks[i-kept:], l.blocks[:kept])
+	clear(l.blocks[:i-kept])
+	l.blocks = l.blocks[i-kept:]
+}
+
+// CutTail forgets the dead entries after the last live one, whose ID is given,
+// so that IDs among theirs can be used again.
+func (l *List) CutTail(last sorted.Key) {
+	if len(l.blocks) == 0 {
+		return
+	}
+	b := l.blocks[len(l.blocks)-1]
+	if n := uint16(l.Last() - b.ordinal + 1); n < b.n {
+		b.seal()
+		b.n, b.last = n, last
+	}
+}
+
+// Count returns the number of live entries with ordinals in [from, to).
+func (l *List) Count(from, to uint64) (n int64) {
+	from, to = max(from, l.First()), min(to, l.Next())
+	if from >= to {
+		return 0
+	}
+	if uint64(l.live) == l.Next()-l.First() {
+		return int64(to - from)
+	}
+	for _, b := range l.blocks[l.index(from):] {
+		if b.ordinal >= to {
+			break
+		}
+		n += int64(b.live(b.clamp(from, to)))
+	}
+	return n
+}
+
+// Evict seals every block that is in memory and lets go of its body, which
+// store must keep.
+func (l *List) Evict(store func(data []byte, entries int) Stored) {
+	for _, b := range l.blocks {
+		if b.body != nil {
+			b.stored = store(b.body.data[:b.size], int(b.n))
+			b.body, b.sealed = nil, true
+		}
+	}
+}

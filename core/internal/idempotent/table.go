@@ -1,0 +1,123 @@
+// Package idempotent remembers which entry each of a producer's recent keys
+// made, so that an append sent twice is stored once.
+package idempotent
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+
+	"github.com/weirmq/weir/core/internal/sorted"
+)
+
+// Digest stands for a key of any length.
+type Digest [16]byte
+
+// OfKey returns the digest of a key that the producer chose.
+func OfKey(key []byte) Digest {
+	sum := sha256.Sum256(key)
+	return Digest(sum[:16])
+}
+
+// OfFields returns the digest of a flat list of names and values. The order of
+// the pairs does not matter.
+func OfFields(flat [][]byte) (d Digest) {
+	var lo, hi uint64
+	for i := 0; i+1 < len(flat); i += 2 {
+		name, value := OfKey(flat[i]), OfKey(flat[i+1])
+		var both [32]byte
+		copy(both[:], name[:])
+		copy(both[16:], value[:])
+		pair := OfKey(both[:])
+		lo += binary.LittleEndian.Uint64(pair[:])
+		hi += binary.LittleEndian.Uint64(pair[8:])
+	}
+	binary.LittleEndian.PutUint64(d[:], lo)
+	binary.LittleEndian.PutUint64(d[8:], hi)
+	return d
+}
+
+type producer struct {
+	ids   map[Digest]sorted.Key
+	order []Digest // oldest first
+}
+
+func (p *producer) oldest() sorted.Key { return p.ids[p.order[0]] }
+
+// Table is one stream's records. Each costs about 80 bytes.
+type Table struct {
+	// Seconds is how long a record lasts after its entry's ID, and PerProducer
+	// how many a producer keeps.
+	Seconds, PerProducer int64
+	// Added and Duplicates count appends for the life of the stream.
+	Added, Duplicates int64
+
+	producers map[string]*producer
+	records   int
+}
+
+// Producers returns the number of producers that have a record.
+func (t *Table) Producers() int { return len(t.producers) }
+
+// Records returns the number of records.
+func (t *Table) Records() int { return t.records }
+
+// Full reports whether the producer's next record would displace one of its own.
+func (t *Table) Full(name []byte) bool {
+	p := t.producers[string(name)]
+	return p != nil && int64(len(p.order)) >= t.PerProducer
+}
+
+// Find returns the ID that the producer's key made.
+func (t *Table) Find(name []byte, key Digest) (id sorted.Key, ok bool) {
+	if p := t.producers[string(name)]; p != nil {
+		id, ok = p.ids[key]
+	}
+	return id, ok
+}
+
+// Remember adds a record, in place of the producer's oldest if it has no room.
+func (t *Table) Remember(name []byte, key Digest, id sorted.Key) {
+	p := t.producers[string(name)]
+	if p == nil {
+		if t.producers == nil {
+			t.producers = map[string]*producer{}
+		}
+		p = &producer{ids: map[Digest]sorted.Key{}}
+		t.producers[string(name)] = p
+	} else if t.Full(name) {
+		t.dropOldest(p)
+	}
+	p.ids[key] = id
+	p.order = append(p.order, key)
+	t.records++
+	t.Added++
+}
+
+func (t *Table) dropOldest(p *producer) {
+	delete(p.ids, p.order[0])
+	p.order = p.order[1:]
+	t.records--
+}
+
+// Forget drops each producer's oldest records while their IDs' ms is at most
+// the one given.
+func (t *Table) Forget(throughMs uint64) {
+	for name, p := range t.producers {
+		for len(p.order) > 0 && p.oldest().Ms <= throughMs {
+			t.dropOldest(p)
+		}
+		if len(p.order) == 0 {
+			delete(t.producers, name)
+		}
+	}
+}
+
+// OldestMs returns the least argument for which Forget would drop something.
+func (t *Table) OldestMs() (ms uint64, ok bool) {
+	for _, p := range t.producers {
+		if oldest := p.oldest().Ms; !ok || oldest < ms {
+			ms, ok = oldest, true
+		}
+	}
+	return ms, ok
+}

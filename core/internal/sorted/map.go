@@ -1,0 +1,182 @@
+// Package sorted is an ordered map with 128-bit keys. Items lie in pages, so
+// there is no Go object per item and the collector skips pointer-free values.
+package sorted
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+)
+
+// pageSize is the most items in one page.
+const pageSize = 128
+
+// Key is ordered by Ms, then Seq. It has the shape of an entry ID, its main use.
+type Key struct{ Ms, Seq uint64 }
+
+// Less reports whether k sorts before other.
+func (k Key) Less(other Key) bool {
+	return k.Ms < other.Ms || k.Ms == other.Ms && k.Seq < other.Seq
+}
+
+// Compare returns -1, 0 or 1 as k sorts before, with or after other.
+func (k Key) Compare(other Key) int {
+	return cmp.Or(cmp.Compare(k.Ms, other.Ms), cmp.Compare(k.Seq, other.Seq))
+}
+
+type item[V any] struct {
+	value V // first, so that an empty V adds no padding
+	key   Key
+}
+
+// Map is ready to use as its zero value. Adding at the end and removing from
+// the front, which is what a queue does, move no other item.
+type Map[V any] struct {
+	pages [][]item[V] // none is empty
+	len   int
+}
+
+// Len returns the number of items.
+func (m *Map[V]) Len() int { return m.len }
+
+// seek returns the place of the first item at or after key. The page is
+// len(m.pages) when there is none.
+func (m *Map[V]) seek(key Key) (page, index int) {
+	lo, hi := 0, len(m.pages)
+	for lo < hi {
+		mid := (lo + hi) / 2
+		if p := m.pages[mid]; p[len(p)-1].key.Less(key) {
+			lo = mid + 1
+		} else {
+			hi = mid
+		}
+	}
+	if lo == len(m.pages) {
+		return lo, 0
+	}
+	page, items := lo, m.pages[lo]
+	if !items[0].key.Less(key) {
+		return page, 0
+	}
+	lo, hi = 1, len(items)-1
+	for lo < hi {
+		mid := (lo + hi) / 2
+		if items[mid].key.Less(key) {
+			lo = mid + 1
+		} else {
+			hi = mid
+		}
+	}
+	return page, lo
+}
+
+// Get returns the value of key, or nil. The pointer is valid until the next
+// Put or Delete.
+func (m *Map[V]) Get(key Key) *V {
+	p, i := m.seek(key)
+	if p == len(m.pages) || m.pages[p][i].key != key {
+		return nil
+	}
+	return &m.pages[p][i].value
+}
+
+// Put sets the value of key.
+func (m *Map[V]) Put(key Key, value V) {
+	it := item[V]{key: key, value: value}
+	if last, ok := m.Last(); !ok || last.Less(key) {
+		m.push(it)
+		return
+	}
+	p, i := m.seek(key)
+	if m.pages[p][i].key == key {
+		m.pages[p][i] = it
+		return
+	}
+	m.len++
+	m.pages[p] = slices.Insert(m.pages[p], i, it)
+	if page := m.pages[p]; len(page) > pageSize {
+		half := len(page) / 2
+		m.pages[p] = slices.Clone(page[:half])
+		m.pages = slices.Insert(m.pages, p+1, slices.Clone(page[half:]))
+	}
+}
+
+func (m *Map[V]) push(it item[V]) {
+	m.len++
+	switch last := len(m.pages) - 1; {
+	case last < 0:
+		m.pages = append(m.pages, []item[V]{it})
+	case len(m.pages[last]) < pageSize:
+		m.pages[last] = append(m.pages[last], it)
+	default:
+		m.pages = append(m.pages, append(make([]item[V], 0, pageSize), it))
+	}
+}
+
+// Delete removes key and returns the value that it had.
+func (m *Map[V]) Delete(key Key) (value V, ok bool) {
+	p, i := m.seek(key)
+	if p == len(m.pages) || m.pages[p][i].key != key {
+		return value, false
+	}
+	value = m.pages[p][i].value
+	m.len--
+	m.pages[p] = without(m.pages[p], i)
+	if len(m.pages[p]) == 0 {
+		m.pages = without(m.pages, p)
+		return value, true
+	}
+	m.mergeSparse(p)
+	m.mergeSparse(p - 1)
+	return value, true
+}
+
+// mergeSparse joins page p with the next when both are nearly empty, so that
+// a few stragglers do not each keep a page alive.
+func (m *Map[V]) mergeSparse(p int) {
+	if p < 0 || p+1 >= len(m.pages) || len(m.pages[p])+len(m.pages[p+1]) > pageSize/2 {
+		return
+	}
+	m.pages[p+1] = slices.Concat(m.pages[p], m.pages[p+1])
+	m.pages = without(m.pages, p)
+}
+
+func without[T any](s []T, i int) []T {
+	if i > 0 {
+		return slices.Delete(s, i, i+1)
+	}
+	clear(s[:1])
+	return s[1:]
+}
+
+// Next returns the first key at or after from.
+func (m *Map[V]) Next(from Key) (Key, bool) {
+	p, i := m.seek(from)
+	if p == len(m.pages) {
+		return Key{}, false
+	}
+	return m.pages[p][i].key, true
+}
+
+// Last returns the greatest key.
+func (m *Map[V]) Last() (Key, bool) {
+	if m.len == 0 {
+		return Key{}, false
+	}
+	page := m.pages[len(m.pages)-1]
+	return page[len(page)-1].key, true
+}
+
+// From yields the items at or after from, in order. The loop may change values
+// but must not call Put or Delete.
+func (m *Map[V]) From(from Key) iter.Seq2[Key, *V] {
+	return func(yield func(Key, *V) bool) {
+		for p, i := m.seek(from); p < len(m.pages); p, i = p+1, 0 {
+			for page := m.pages[p]; i < len(page); i++ {
+				if !yield(page[i].key, &page[i].value) {
+					return
+				}
+			}
+		}
+	}
+}

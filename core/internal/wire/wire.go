@@ -1,0 +1,123 @@
+// Package wire reads and writes the values that effects and blocks are made of.
+//
+//	number  unsigned LEB128
+//	bytes   | length: number | the bytes |
+//	fields  | pairs: number | name: bytes | value: bytes | ...
+//	ids     | run | run | ... | 0: number |
+//	run     | count: number | ms - previous run's ms: number | first seq: number |
+//
+// A run is count IDs with one ms and consecutive sequence numbers. The
+// subtraction wraps around, so runs may come in any order.
+package wire
+
+import (
+	"encoding/binary"
+	"iter"
+	"math/bits"
+
+	"github.com/weirmq/weir/core/internal/sorted"
+)
+
+// AppendBytes appends b with its length.
+func AppendBytes[T string | []byte](dst []byte, b T) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(b))), b...)
+}
+
+// NumberSize returns the length of n's encoding.
+func NumberSize(n uint64) int { return (bits.Len64(n|1) + 6) / 7 }
+
+// AppendFields appends the encoding of a flat list of names and values, itself
+// wrapped as bytes.
+func AppendFields(dst []byte, flat [][]byte) []byte {
+	pairs := uint64(len(flat) / 2)
+	size := NumberSize(pairs)
+	for _, b := range flat {
+		size += NumberSize(uint64(len(b))) + len(b)
+	}
+	dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(size)), pairs)
+	for _, b := range flat {
+		dst = AppendBytes(dst, b)
+	}
+	return dst
+}
+
+// AppendIDs appends ids as runs.
+func AppendIDs(dst []byte, ids []sorted.Key) []byte {
+	var ms uint64
+	for len(ids) > 0 {
+		first, n := ids[0], 1
+		for n < len(ids) && ids[n] == (sorted.Key{Ms: first.Ms, Seq: first.Seq + uint64(n)}) {
+			n++
+		}
+		dst = binary.AppendUvarint(dst, uint64(n))
+		dst = binary.AppendUvarint(dst, first.Ms-ms)
+		dst = binary.AppendUvarint(dst, first.Seq)
+		ms, ids = first.Ms, ids[n:]
+	}
+	return append(dst, 0)
+}
+
+// Reader consumes Rest. Once input runs short, Bad is set and every read
+// returns a zero value.
+type Reader struct {
+	Rest []byte
+	Bad  bool
+}
+
+// Fail marks the input as malformed.
+func (r *Reader) Fail() { r.Rest, r.Bad = nil, true }
+
+// Number reads an unsigned number.
+func (r *Reader) Number() uint64 {
+	if len(r.Rest) > 0 && r.Rest[0] < 0x80 {
+		n := r.Rest[0]
+		r.Rest = r.Rest[1:]
+		return uint64(n)
+	}
+	n, size := binary.Uvarint(r.Rest)
+	if size <= 0 {
+		r.Fail()
+		return 0
+	}
+	r.Rest = r.Rest[size:]
+	return n
+}
+
+// Int reads a signed number, stored as its two's complement.
+func (r *Reader) Int() int64 { return int64(r.Number()) }
+
+// ID reads two numbers.
+func (r *Reader) ID() sorted.Key { return sorted.Key{Ms: r.Number(), Seq: r.Number()} }
+
+// Bytes reads a length and that many bytes, which alias the input.
+func (r *Reader) Bytes() []byte {
+	n := r.Number()
+	if n > uint64(len(r.Rest)) {
+		r.Fail()
+		return nil
+	}
+	b := r.Rest[:n:n]
+	r.Rest = r.Rest[n:]
+	return b
+}
+
+// IDs reads a list of runs, and fails on more than limit IDs.
+func (r *Reader) IDs(limit int64) iter.Seq[sorted.Key] {
+	return func(yield func(sorted.Key) bool) {
+		var ms uint64
+		for n := r.Number(); n > 0; n = r.Number() {
+			ms += r.Number()
+			seq := r.Number()
+			if r.Bad || n > uint64(limit) {
+				r.Fail()
+				return
+			}
+			limit -= int64(n)
+			for i := range n {
+				if !yield(sorted.Key{Ms: ms, Seq: seq + i}) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,77 @@
+package core
+
+import "github.com/weirmq/weir/core/internal/sorted"
+
+// JoinOptions varies Join.
+type JoinOptions struct {
+	// Transient removes the consumer once it has left and others have taken its
+	// entries. It suits a name that was made up for one connection.
+	Transient bool
+}
+
+// Join marks a consumer as a push member: one that is connected and is sent its
+// entries. Whatever the consumer had pending becomes due, since the new
+// connection has never seen it.
+func (tx *Tx) Join(stream, group, consumer string, opts JoinOptions) error {
+	g, err := tx.findGroupFor(stream, group, consumer)
+	if err != nil {
+		return err
+	}
+	c := tx.see(g, consumer)
+	if all, due := g.pending.Owned(c.owner); all > due {
+		tx.as(c).do(leavePush)
+	}
+	var transient uint64
+	if opts.Transient {
+		transient = 1
+	}
+	tx.as(c).do(joinPush, transient)
+	return nil
+}
+
+// Leave ends a push member's time. Its pending entries become due: the next
+// read of new entries by any consumer gets them first.
+func (tx *Tx) Leave(stream, group, consumer string) {
+	if c, err := tx.findMember(stream, group, consumer); err == nil {
+		tx.as(c).do(leavePush)
+	}
+}
+
+// Outstanding returns how many entries a push member has yet to acknowledge.
+func (tx *Tx) Outstanding(stream, group, consumer string) (int, error) {
+	c, err := tx.findMember(stream, group, consumer)
+	if err != nil {
+		return 0, err
+	}
+	all, due := c.group.pending.Owned(c.owner)
+	return all - due, nil
+}
+
+func (tx *Tx) findMember(stream, group, consumer string) (*consumer, error) {
+	g, err := tx.findGroup(stream, group)
+	if err != nil {
+		return nil, err
+	}
+	if c := g.consumers.get(consumer); c != nil && c.push {
+		return c, nil
+	}
+	return nil, ErrNoConsumer
+}
+
+// LeaveAll makes every push member leave. None outlives the process that it was
+// connected to, so this follows replay. tx must belong to e.
+func (e *Engine) LeaveAll(tx *Tx) {
+	for _, s := range e.byHash.From(sorted.Key{}) {
+		tx.dismissMembers(*s)
+	}
+}
+
+func (tx *Tx) dismissMembers(s *stream) {
+	for _, g := range s.groups {
+		for _, c := range g.owners {
+			if c != nil && c.push {
+				tx.as(c).do(leavePush)
+			}
+		}
+	}
+}

@@ -1,0 +1,42 @@
+package core
+
+// RangeOptions picks entries by ID.
+type RangeOptions struct {
+	// Start and End are the lowest and highest ID wanted, both included.
+	Start, End ID
+	// Count, if above zero, is the most entries to return.
+	Count int64
+	// MaxBytes, if above zero, ends the range once it has about that many.
+	MaxBytes int64
+	// Reverse starts at End and goes down.
+	Reverse bool
+}
+
+// Range reads entries without changing anything.
+func (tx *Tx) Range(stream string, opts RangeOptions) (Entries, error) {
+	return paged(tx, func() (Entries, error) {
+		s := tx.find(stream)
+		if s == nil {
+			return Entries{}, ErrNoStream
+		}
+		from, to := s.entries.Seek(&tx.pager, opts.Start.key()), s.after(&tx.pager, opts.End)
+		if err := tx.pager.Err(); err != nil {
+			return Entries{}, err
+		}
+		return Entries{s.entries.Select(from, to, orAll(opts.Count), orAll(opts.MaxBytes), opts.Reverse)}, nil
+	})
+}
+
+// At returns the entry with an ordinal, and false if it was removed or has not
+// been added yet.
+func (tx *Tx) At(stream string, ordinal uint64) (_ Entry, found bool, _ error) {
+	entry, err := paged(tx, func() (Entry, error) {
+		s := tx.find(stream)
+		if s == nil {
+			return Entry{}, ErrNoStream
+		}
+		entry, _ := s.entries.At(&tx.pager, ordinal)
+		return entryOf(entry), tx.pager.Err()
+	})
+	return entry, err == nil && entry.Ordinal != 0, err
+}

@@ -1,0 +1,76 @@
+package core
+
+import (
+	"fmt"
+
+	"github.com/weirmq/weir/core/internal/wire"
+)
+
+const (
+	// maxStateBytes bounds all adapters' state together. Each item counts as its
+	// key, its value and stateOverhead.
+	maxStateBytes = 256 << 20
+	stateOverhead = 64
+)
+
+// states is what adapters have stored. It lives in memory, and is logged.
+type states struct {
+	values  map[string]string
+	bytes   int
+	changed uint64 // the last batch that changed any
+}
+
+func (s *states) cost(key string) int {
+	if value, ok := s.values[key]; ok {
+		return len(key) + len(value) + stateOverhead
+	}
+	return 0
+}
+
+// State returns what SetState stored under a key.
+func (tx *Tx) State(key string) (string, bool) {
+	tx.restOn(tx.e.states.changed)
+	value, ok := tx.e.states.values[key]
+	return value, ok
+}
+
+// SetState stores a small value for an adapter, as durably as an entry and out
+// of sight of clients. Keys should start with the adapter's type and name. All
+// values together may take 256 MiB, past which it returns ErrFull.
+func (tx *Tx) SetState(key, value string) error {
+	if old, ok := tx.State(key); ok && old == value {
+		return nil
+	}
+	if s := &tx.e.states; s.bytes-s.cost(key)+len(key)+len(value)+stateOverhead > maxStateBytes {
+		return refusal{ErrFull, fmt.Sprintf("adapters' state has reached its limit of %d MiB", maxStateBytes>>20)}
+	}
+	tx.emit(wire.AppendBytes(wire.AppendBytes(tx.start(setState), key), value))
+	tx.restOn(tx.e.open)
+	return nil
+}
+
+// DeleteState removes what SetState stored under a key.
+func (tx *Tx) DeleteState(key string) {
+	if _, ok := tx.State(key); ok {
+		tx.doNamed(dropState, key)
+		tx.restOn(tx.e.open)
+	}
+}
+
+func (e *Engine) setState(r *wire.Reader) {
+	s, key := &e.states, string(r.Bytes())
+	if s.values == nil {
+		s.values = map[string]string{}
+	}
+	s.bytes -= s.cost(key)
+	s.values[key] = string(r.Bytes())
+	s.bytes += s.cost(key)
+	s.changed = e.open
+}
+
+func (e *Engine) dropState(r *wire.Reader) {
+	s, key := &e.states, string(r.Bytes())
+	s.bytes -= s.cost(key)
+	delete(s.values, key)
+	s.changed = e.open
+}

@@ -1,0 +1,128 @@
+package core
+
+import (
+	"hash/fnv"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/weirmq/weir/core/internal/block"
+	"github.com/weirmq/weir/core/internal/idempotent"
+	"github.com/weirmq/weir/core/internal/pending"
+	"github.com/weirmq/weir/core/internal/sorted"
+)
+
+// The state in this file is changed only by applying effects, except where a
+// field says that it is derived.
+
+type stream struct {
+	number  uint64 // never reused; survives a rename
+	name    string
+	changed uint64 // the last batch that changed it
+	seen    uint64 // the last batch that changed when one of its consumers was seen
+
+	entries    block.List
+	last       ID
+	maxDeleted ID
+	maxTrimmed ID
+	added      int64
+	expiresAt  int64 // 0: never
+	groups     byName[*group]
+
+	records *idempotent.Table // nil until used
+	sweepAt int64             // derived: the stream's time in Engine.sweeps, or 0
+}
+
+func (s *stream) expired(now int64) bool { return s.expiresAt != 0 && s.expiresAt < now }
+
+func (s *stream) timeKey(at int64) sorted.Key { return sorted.Key{Ms: uint64(at), Seq: s.number} }
+
+func (s *stream) hashKey() sorted.Key {
+	h := fnv.New64a()
+	_, _ = io.WriteString(h, s.name)
+	// Some clients keep a scan's cursor in a float64 or a signed integer.
+	return sorted.Key{Ms: h.Sum64()>>12 + 1, Seq: s.number}
+}
+
+// after returns the ordinal at which the entries above id start.
+func (s *stream) after(p *block.Pager, id ID) uint64 {
+	next, ok := id.Next()
+	if !ok {
+		return s.entries.Next()
+	}
+	return s.entries.Seek(p, next.key())
+}
+
+// unknownRead is a group's count of entries read when it cannot be told.
+const unknownRead = -1
+
+type group struct {
+	name   string
+	stream *stream
+
+	cursor ID
+	next   uint64 // the ordinal at which the entries above cursor start, or 0 if unknown
+	read   int64
+
+	pending   pending.List
+	held      sorted.Map[struct{}] // by ordinal: passed over by the cursor, not yet delivered
+	consumers byName[*consumer]
+	owners    []*consumer // by pending.Owner, less one
+	vacant    []pending.Owner
+}
+
+// start returns the ordinal at which the entries beyond the cursor start.
+func (g *group) start(p *block.Pager) uint64 {
+	if g.next != 0 {
+		return g.next
+	}
+	return g.stream.after(p, g.cursor)
+}
+
+func (g *group) owner(o pending.Owner) *consumer {
+	if o == pending.Nobody {
+		return nil
+	}
+	return g.owners[o-1]
+}
+
+type consumer struct {
+	name      string
+	group     *group
+	owner     pending.Owner
+	seen      int64
+	active    int64 // -1: never
+	push      bool  // connected, and is sent its entries
+	transient bool  // goes once it is neither connected nor owns anything
+}
+
+func (g *group) label() string    { return g.name }
+func (c *consumer) label() string { return c.name }
+
+// byName is a list kept in the order of names.
+type byName[T interface{ label() string }] []T
+
+func (l byName[T]) search(name string) (int, bool) {
+	return slices.BinarySearchFunc(l, name, func(item T, name string) int { return strings.Compare(item.label(), name) })
+}
+
+func (l byName[T]) get(name string) (item T) {
+	if i, ok := l.search(name); ok {
+		item = l[i]
+	}
+	return item
+}
+
+func (l *byName[T]) add(item T) bool {
+	i, exists := l.search(item.label())
+	if !exists {
+		*l = slices.Insert(*l, i, item)
+	}
+	return !exists
+}
+
+func (l *byName[T]) remove(item T) {
+	if i, ok := l.search(item.label()); ok {
+		*l = slices.Delete(*l, i, i+1)
+	}
+}
