@@ -1,0 +1,172 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/weirmq/weir/broker/internal/commit"
+	"github.com/weirmq/weir/broker/internal/intercept"
+	"github.com/weirmq/weir/config"
+	"github.com/weirmq/weir/core"
+	"github.com/weirmq/weir/wal"
+)
+
+// ErrClosed is returned for work that arrives after Close.
+var ErrClosed = errors.New("the broker is closed")
+
+// Options is what a broker needs beyond its configuration.
+type Options struct {
+	// Adapters are the types that the configuration may name.
+	Adapters []AdapterType
+	// Logger may be nil, which discards the log.
+	Logger *slog.Logger
+}
+
+// Broker is safe for concurrent use.
+type Broker struct {
+	cfg    *config.Config
+	logger *slog.Logger
+	log    intercept.Log // the committer's alone while that runs
+	gate   *commit.Gate
+
+	// mu guards the engine and every field down to the next blank line. Nothing
+	// waits for a disk or a client while holding it.
+	mu       sync.Mutex
+	engine   *core.Engine
+	sealed   sync.Cond // the committer has taken the open batch
+	closed   bool
+	waits    waits
+	subjects subjects
+	members  map[memberKey]*Member
+	timer    *time.Timer
+	timerAt  int64 // 0: not set
+
+	work      chan struct{} // the open batch should be committed
+	committed chan struct{} // closed when the committer has ended
+
+	connections  atomic.Int64
+	listeners    []*Listener // fixed once Open returns
+	stopAdapters context.CancelFunc
+	serving      sync.WaitGroup
+	close        func() error
+}
+
+// Open locks the data directory, recovers the state in it, and starts the
+// configured adapters. The context can cut the recovery short, and has no
+// bearing after that. cfg must not be changed afterwards.
+func Open(ctx context.Context, cfg *config.Config, opts Options) (*Broker, error) {
+	adapters, err := newAdapters(cfg, opts.Adapters)
+	if err != nil {
+		return nil, err
+	}
+	b := &Broker{
+		cfg: cfg, logger: opts.Logger, members: map[memberKey]*Member{},
+		work: make(chan struct{}, 1), committed: make(chan struct{}), stopAdapters: func() {},
+	}
+	if b.logger == nil {
+		b.logger = slog.New(slog.DiscardHandler)
+	}
+	b.sealed.L = &b.mu
+	b.close = sync.OnceValue(b.shutDown)
+	b.subjects.capture(cfg.Streams)
+	b.engine = core.New(core.Options{MaxEntrySize: cfg.Limits.MaxEntrySize, Changed: b.waits.changed, Appended: b.subjects.appended})
+	if err := b.recover(ctx); err != nil {
+		return nil, err
+	}
+	go b.commitLoop()
+	if err = b.Do(ctx, b.prepare); err == nil {
+		err = b.startAdapters(adapters)
+	}
+	if err != nil {
+		_ = b.Close() // the first error is the one to report
+		return nil, err
+	}
+	return b, nil
+}
+
+func (b *Broker) recover(ctx context.Context) error {
+	log, err := wal.Open(b.cfg.DataDir, wal.Options{Logger: b.logger})
+	if err != nil {
+		return err
+	}
+	err = log.Replay(0, func(_ uint64, batch []byte) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return b.engine.Apply(batch)
+	})
+	if err != nil {
+		return errors.Join(fmt.Errorf("recovering %s: %w", b.cfg.DataDir, err), log.Close())
+	}
+	b.gate = commit.NewGate(log.LastIndex())
+	b.log = intercept.Apply(ctx, log)
+	return nil
+}
+
+// prepare is the first work after recovery.
+func (b *Broker) prepare(tx *Tx) error {
+	b.engine.LeaveAll(&tx.Tx)
+	for _, stream := range b.cfg.Streams {
+		groups := make([]core.DeclaredGroup, len(stream.Groups))
+		for i, g := range stream.Groups {
+			groups[i] = core.DeclaredGroup{Name: g.Name, StartAtEnd: g.StartAtEnd}
+		}
+		if err := tx.Declare(stream.Name, groups...); err != nil {
+			return err
+		}
+		tx.Step()
+	}
+	return nil
+}
+
+// Config returns the configuration, which must not be changed.
+func (b *Broker) Config() *config.Config { return b.cfg }
+
+// Logger returns the broker's logger.
+func (b *Broker) Logger() *slog.Logger { return b.logger }
+
+// Done is closed when the broker has stopped committing: after Close, or
+// because its log or an adapter failed. Close then returns the reason.
+func (b *Broker) Done() <-chan struct{} { return b.gate.Done() }
+
+// Close stops the adapters, which first answer what they have accepted, then
+// syncs the log and unlocks the data directory. It returns the failure that
+// stopped the broker earlier, if one did, and may be called more than once.
+func (b *Broker) Close() error { return b.close() }
+
+func (b *Broker) shutDown() error {
+	b.stopAdapters()
+	b.serving.Wait()
+	for _, l := range b.listeners {
+		_ = l.Close() // most are closed already
+	}
+
+	b.mu.Lock()
+	b.closed = true
+	if b.timer != nil {
+		b.timer.Stop()
+	}
+	b.mu.Unlock()
+	commit.Signal(b.work)
+	<-b.committed
+
+	err := b.log.Close()
+	if failure := b.gate.Err(); failure != nil {
+		return failure
+	}
+	b.gate.Shut(ErrClosed)
+	return err
+}
+
+// fail stops all commits and replies for good. The caller must not hold b.mu.
+func (b *Broker) fail(err error) {
+	b.gate.Shut(err)
+	b.mu.Lock()
+	b.sealed.Broadcast()
+	b.mu.Unlock()
+}

@@ -1,0 +1,116 @@
+// Package commit tracks how far the log has committed, for those who hold
+// results back until then.
+package commit
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+)
+
+// Gate is safe for concurrent use.
+type Gate struct {
+	index atomic.Uint64
+
+	mu      sync.Mutex // guards waiting and the setting of err
+	waiting []waiter
+	err     error
+	shut    chan struct{}
+}
+
+type waiter struct {
+	index uint64
+	wake  chan<- struct{}
+}
+
+// NewGate returns a Gate that has committed up to index.
+func NewGate(index uint64) *Gate {
+	g := &Gate{shut: make(chan struct{})}
+	g.index.Store(index)
+	return g
+}
+
+// Passed reports whether index has committed.
+func (g *Gate) Passed(index uint64) bool { return index <= g.index.Load() }
+
+// Advance records that everything up to index has committed.
+func (g *Gate) Advance(index uint64) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.index.Store(index)
+	kept := g.waiting[:0]
+	for _, w := range g.waiting {
+		if w.index <= index {
+			Signal(w.wake)
+		} else {
+			kept = append(kept, w)
+		}
+	}
+	clear(g.waiting[len(kept):])
+	g.waiting = kept
+}
+
+// Notify signals wake once index has committed, or the Gate is shut.
+func (g *Gate) Notify(index uint64, wake chan<- struct{}) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.Passed(index) || g.err != nil {
+		Signal(wake)
+	} else {
+		g.waiting = append(g.waiting, waiter{index, wake})
+	}
+}
+
+// Wait returns nil once index has committed.
+func (g *Gate) Wait(ctx context.Context, index uint64) error {
+	if g.Passed(index) {
+		return nil
+	}
+	wake := make(chan struct{}, 1)
+	g.Notify(index, wake)
+	select {
+	case <-wake:
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	if g.Passed(index) {
+		return nil
+	}
+	return g.Err()
+}
+
+// Shut says that nothing more will commit, and why. The first reason stays.
+func (g *Gate) Shut(err error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.err != nil {
+		return
+	}
+	g.err = err
+	close(g.shut)
+	for _, w := range g.waiting {
+		Signal(w.wake)
+	}
+	g.waiting = nil
+}
+
+// Done is closed by Shut.
+func (g *Gate) Done() <-chan struct{} { return g.shut }
+
+// Err returns the reason given to Shut, or nil.
+func (g *Gate) Err() error {
+	select {
+	case <-g.shut:
+		return g.err
+	default:
+		return nil
+	}
+}
+
+// Signal leaves a token in a channel of capacity 1, unless one is there.
+func Signal(wake chan<- struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
+}

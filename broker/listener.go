@@ -1,0 +1,194 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"net"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/weirmq/weir/config"
+)
+
+const (
+	// drainTime is how long connections get to finish when their listener stops.
+	drainTime = 5 * time.Second
+	// acceptPause follows a failed accept, which mostly means too many open files.
+	acceptPause = 50 * time.Millisecond
+	// warnEvery is the least time between two warnings about accepting.
+	warnEvery = 10 * time.Second
+)
+
+// ListenOptions describes an adapter's port.
+type ListenOptions struct {
+	Config ListenConfig
+	// Item is where Config came from, for errors and for Addresses.
+	Item config.Adapter
+	// Refusal is written to a client that is turned away at max_connections.
+	Refusal []byte
+}
+
+// Listener is a net.Listener whose connections are *Conn and count towards
+// max_connections until they are closed.
+type Listener struct {
+	b      *Broker
+	opts   ListenOptions
+	socket net.Listener
+
+	mu       sync.Mutex // guards the fields below
+	conns    map[*Conn]struct{}
+	drained  chan struct{} // set by Drain, and closed when conns is empty
+	warnedAt time.Time
+}
+
+// Listen binds a port. Only an adapter's Open may call it.
+func (b *Broker) Listen(opts ListenOptions) (*Listener, error) {
+	if err := opts.Config.Check(b.cfg, opts.Item); err != nil {
+		return nil, err
+	}
+	socket, err := net.Listen("tcp", opts.Config.Listen)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, opts.Item.Errorf("listen", "%s is already in use: stop the program that has it, "+
+			"or give the %s adapter another `listen` in broker.yaml", opts.Config.Listen, opts.Item.Type)
+	} else if err != nil {
+		return nil, opts.Item.Errorf("listen", "%w", err)
+	}
+	l := &Listener{b: b, opts: opts, socket: socket, conns: map[*Conn]struct{}{}}
+	b.listeners = append(b.listeners, l)
+	return l, nil
+}
+
+// Address is where one adapter listens.
+type Address struct {
+	// Type is the adapter's.
+	Type string
+	Addr net.Addr
+}
+
+// Addresses returns where the adapters listen, in the order of the configuration.
+func (b *Broker) Addresses() []Address {
+	addresses := make([]Address, len(b.listeners))
+	for i, l := range b.listeners {
+		addresses[i] = Address{l.opts.Item.Type, l.Addr()}
+	}
+	return addresses
+}
+
+// Addr returns the address that was bound.
+func (l *Listener) Addr() net.Addr { return l.socket.Addr() }
+
+// Close stops accepting, and leaves connections as they are.
+func (l *Listener) Close() error { return l.socket.Close() }
+
+// Accept returns the next *Conn. It fails only once the Listener is closed.
+func (l *Listener) Accept() (net.Conn, error) {
+	for {
+		socket, err := l.socket.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return nil, err
+		} else if err != nil {
+			l.warn("cannot accept a connection", "error", err)
+			time.Sleep(acceptPause)
+		} else if conn := l.admit(socket); conn != nil {
+			return conn, nil
+		}
+	}
+}
+
+func (l *Listener) admit(socket net.Conn) *Conn {
+	limit := l.b.cfg.Limits.MaxConnections
+	if l.b.connections.Add(1) > int64(limit) {
+		l.b.connections.Add(-1)
+		l.warn("turning clients away: max_connections is reached", "max_connections", limit)
+		refuse(socket, l.opts.Refusal)
+		return nil
+	}
+	conn := &Conn{Conn: socket, listener: l}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.drained != nil {
+		l.b.connections.Add(-1)
+		_ = socket.Close()
+		return nil
+	}
+	l.conns[conn] = struct{}{}
+	return conn
+}
+
+// refuse does not wait for the client: a few bytes fit any new socket's buffer.
+func refuse(socket net.Conn, refusal []byte) {
+	_, _ = socket.Write(refusal)
+	if half, ok := socket.(interface{ CloseWrite() error }); ok {
+		_ = half.CloseWrite()
+	}
+	_ = socket.Close()
+}
+
+func (l *Listener) warn(message string, args ...any) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if time.Since(l.warnedAt) >= warnEvery {
+		l.warnedAt = time.Now()
+		l.b.logger.Warn(message, append(args, "listen", l.Addr().String())...)
+	}
+}
+
+func (l *Listener) release(conn *Conn) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if _, open := l.conns[conn]; !open {
+		return
+	}
+	delete(l.conns, conn)
+	l.b.connections.Add(-1)
+	if l.drained != nil && len(l.conns) == 0 {
+		close(l.drained)
+	}
+}
+
+// Serve runs handle on a goroutine for each connection, and closes the
+// connection afterwards. When ctx ends it drains, and returns once every handle has.
+func (l *Listener) Serve(ctx context.Context, handle func(*Conn)) {
+	var running sync.WaitGroup
+	running.Go(func() {
+		<-ctx.Done()
+		l.Drain()
+	})
+	for {
+		conn, err := l.Accept()
+		if err != nil {
+			break
+		}
+		running.Go(func() {
+			defer conn.Close()
+			handle(conn.(*Conn))
+		})
+	}
+	running.Wait()
+}
+
+// Drain stops accepting and makes every connection's Read return ErrClosed, so
+// that its owner sends what is owed and closes it. It returns when all are
+// closed, and after 5 seconds closes the rest itself. Call it once.
+func (l *Listener) Drain() {
+	_ = l.Close()
+	l.mu.Lock()
+	l.drained = make(chan struct{})
+	conns := make([]*Conn, 0, len(l.conns))
+	for conn := range l.conns {
+		conns = append(conns, conn)
+		conn.stopReading()
+	}
+	l.mu.Unlock()
+	if len(conns) == 0 {
+		return
+	}
+	select {
+	case <-l.drained:
+	case <-time.After(drainTime):
+		for _, conn := range conns {
+			_ = conn.Close()
+		}
+	}
+}

@@ -1,0 +1,139 @@
+package broker
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+
+	"github.com/weirmq/weir/core"
+)
+
+// MaxWindow is the most unacknowledged entries that a Member may have.
+const MaxWindow = 100_000
+
+// batchBytes is about the most that one call of Next returns.
+const batchBytes = 1 << 20
+
+// ErrTakenOver ends a Member when another joins its group under the same name.
+var ErrTakenOver = errors.New("another connection has joined under this consumer's name")
+
+// MemberOptions describes a push member of a group.
+type MemberOptions struct {
+	Stream, Group string
+	// Consumer may be empty. A name is then made up, and goes with the member.
+	Consumer string
+	// Window is the most entries that it has unacknowledged, from 1 to MaxWindow.
+	Window int
+}
+
+// Delivered is an entry that a Member must acknowledge, with Tx.Ack.
+type Delivered struct {
+	core.Entry
+	// Deliveries is 1 the first time.
+	Deliveries int64
+}
+
+type memberKey struct{ stream, group, consumer string }
+
+// Member is a connected consumer. It takes its turn with blocked readers of any
+// protocol, and when it closes, or the broker restarts, its unacknowledged
+// entries go to the group's next reader.
+type Member struct {
+	b      *Broker
+	key    memberKey
+	window int
+
+	// A delivery that was made and not yet returned, and the Commit that it rests on.
+	taken  *core.Delivery
+	commit Commit
+	err    error
+}
+
+// Join adds a member to a group, in place of any that has its name. It returns
+// core.ErrNoStream or core.ErrNoGroup unless the group exists.
+func (b *Broker) Join(ctx context.Context, opts MemberOptions) (*Member, error) {
+	if opts.Window < 1 || opts.Window > MaxWindow {
+		return nil, fmt.Errorf("%w: a window is from 1 to %d entries", core.ErrInvalid, MaxWindow)
+	}
+	m := &Member{b: b, key: memberKey{opts.Stream, opts.Group, opts.Consumer}, window: opts.Window}
+	if opts.Consumer == "" {
+		m.key.consumer = "member-" + rand.Text()[:12]
+	}
+	err := b.Do(ctx, func(tx *Tx) error {
+		err := tx.Join(m.key.stream, m.key.group, m.key.consumer, core.JoinOptions{Transient: opts.Consumer == ""})
+		if err == nil {
+			b.members[m.key] = m
+		}
+		return err
+	})
+	if err != nil {
+		m.Close()
+		return nil, err
+	}
+	return m, nil
+}
+
+// Consumer returns the member's name in its group.
+func (m *Member) Consumer() string { return m.key.consumer }
+
+// Next waits until there are entries and room for them in the window, and
+// returns them once their delivery is durable. One goroutine calls it at a
+// time. If the context ends first nothing is lost, and Next may be called
+// again. Any other error is final: ErrTakenOver, or core's error for the
+// stream, group or consumer that was removed.
+func (m *Member) Next(ctx context.Context) ([]Delivered, error) {
+	if m.taken == nil && m.err == nil {
+		var err error
+		if m.commit, err = m.b.until(ctx, m.key.stream, core.ChangedPending, m.take); err != nil {
+			return nil, err
+		}
+	}
+	if err := m.b.Wait(ctx, m.commit); err != nil {
+		return nil, err
+	}
+	if m.err != nil {
+		return nil, m.err
+	}
+	d := m.taken
+	m.taken = nil
+	entries := make([]Delivered, 0, d.Len())
+	for _, again := range d.Again {
+		entries = append(entries, Delivered{again.Entry, max(again.Deliveries, again.Deliveries+1)})
+	}
+	for entry, err := range d.New.All() {
+		if m.err = err; err != nil {
+			return nil, err
+		}
+		entries = append(entries, Delivered{entry, 1})
+	}
+	return entries, nil
+}
+
+func (m *Member) take(tx *Tx) (done bool) {
+	var out int
+	if out, m.err = tx.Outstanding(m.key.stream, m.key.group, m.key.consumer); m.err == nil && m.b.members[m.key] != m {
+		m.err = ErrTakenOver
+	}
+	if m.err != nil || out >= m.window {
+		return m.err != nil
+	}
+	var d core.Delivery
+	d, m.err = tx.Read(m.key.stream, m.key.group, m.key.consumer,
+		core.ReadOptions{Count: int64(m.window - out), MaxBytes: batchBytes, Retry: true})
+	if d.Len() > 0 {
+		m.taken = new(d)
+	}
+	return m.err != nil || m.taken != nil
+}
+
+// Close takes the member out of its group. It may be called from any goroutine,
+// and more than once.
+func (m *Member) Close() {
+	_, _ = m.b.Submit(func(tx *Tx) { // a stopped broker does this when it next starts
+		if m.b.members[m.key] == m {
+			delete(m.b.members, m.key)
+			tx.Leave(m.key.stream, m.key.group, m.key.consumer)
+		}
+	})
+}

@@ -1,0 +1,96 @@
+package broker
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/weirmq/weir/core"
+	"github.com/weirmq/weir/internal/fieldjson"
+)
+
+// How a message lies in an entry, and an entry in a message.
+const (
+	subjectField   = "_subject"
+	headerPrefix   = "h:"
+	payloadField   = "data"
+	encodingHeader = "Entry-Encoding"
+	encodingJSON   = "json"
+)
+
+// Header is a name and value beside a message's payload.
+type Header struct{ Name, Value string }
+
+// Message is what protocols without fields carry.
+type Message struct {
+	Subject string
+	Headers []Header
+	Payload []byte
+}
+
+// Fields returns the entry that stores m, as name, value, name, value:
+// "_subject", then "h:<name>" for each header, then "data". A payload with the
+// header "Entry-Encoding: json" is split into fields in place of "data", and
+// the error, a core.ErrInvalid, says if it cannot be.
+func (m Message) Fields() ([][]byte, error) {
+	fields := append(make([][]byte, 0, 4+2*len(m.Headers)), []byte(subjectField), []byte(m.Subject))
+	encoded := false
+	for _, h := range m.Headers {
+		if strings.EqualFold(h.Name, encodingHeader) && h.Value == encodingJSON {
+			encoded = true
+		} else {
+			fields = append(fields, []byte(headerPrefix+h.Name), []byte(h.Value))
+		}
+	}
+	if !encoded {
+		return append(fields, []byte(payloadField), m.Payload), nil
+	}
+	split, err := fieldjson.Parse(m.Payload)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", core.ErrInvalid, err)
+	}
+	for pair := range slices.Chunk(split, 2) {
+		if string(pair[0]) != subjectField { // a payload cannot claim another subject
+			fields = append(fields, pair...)
+		}
+	}
+	return fields, nil
+}
+
+// SubjectOf returns an entry's subject: its "_subject" field, else the name of
+// its stream.
+func SubjectOf(stream string, entry core.Entry) string {
+	if subject, ok := entry.Field(subjectField); ok {
+		return string(subject)
+	}
+	return stream
+}
+
+// MessageOf returns an entry as a message. One with only the fields that Fields
+// makes has its payload untouched. Any other has its fields as JSON, and the
+// header "Entry-Encoding: json". The payload must not be changed.
+func MessageOf(stream string, entry core.Entry) Message {
+	m := Message{Subject: SubjectOf(stream, entry)}
+	var subjects, payloads, others int
+	for name, value := range entry.Fields() {
+		if header, ok := bytes.CutPrefix(name, []byte(headerPrefix)); ok {
+			m.Headers = append(m.Headers, Header{string(header), string(value)})
+			continue
+		}
+		switch string(name) {
+		case subjectField:
+			subjects++
+		case payloadField:
+			payloads++
+			m.Payload = value
+		default:
+			others++
+		}
+	}
+	if subjects > 1 || payloads != 1 || others > 0 {
+		m.Headers = []Header{{encodingHeader, encodingJSON}}
+		m.Payload = fieldjson.Append(nil, entry.Fields())
+	}
+	return m
+}

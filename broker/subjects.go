@@ -1,0 +1,181 @@
+package broker
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/weirmq/weir/config"
+	"github.com/weirmq/weir/core"
+	"github.com/weirmq/weir/internal/subject"
+)
+
+// SubscribeOptions says which subjects a live subscriber wants: those that
+// Match accepts if it is set, else those that fit Filter if that is not empty,
+// else exactly Subject.
+type SubscribeOptions struct {
+	// Subject may be any bytes. Wildcards in it are plain text.
+	Subject string
+	// Filter is a dotted name in which * stands for one token and > for the rest.
+	Filter string
+	// Match is asked about every message, so prefer the other two.
+	Match func(subject string) bool
+	// AddressedOnly leaves out an entry that has no "_subject" field and whose
+	// stream captures no subjects, where a stream's name need not mean a subject.
+	AddressedOnly bool
+}
+
+// Offer is a message on its way to a live subscriber.
+type Offer struct {
+	Message
+	// Stream and ID say where it is stored. ID is zero if it is not.
+	Stream string
+	ID     core.ID
+	// Commit must pass before a client sees the message.
+	Commit Commit
+}
+
+// Subscription is a live subscriber. It gets what is published while it lasts,
+// and nothing is kept for it.
+type Subscription struct {
+	opts    SubscribeOptions
+	receive func(Offer) // nil once it has ended
+}
+
+// subjects is guarded by Broker.mu.
+type subjects struct {
+	captured  subject.Trie[string] // stream names by filter
+	capturing map[string]bool      // the streams in captured
+	streams   []string             // scratch
+
+	live     subject.Trie[*Subscription]
+	matchers []*Subscription
+
+	// What this step has published: each offer, and where its subscribers end.
+	offers      []Offer
+	ends        []int
+	subscribers []*Subscription
+}
+
+func (s *subjects) capture(streams []config.Stream) {
+	s.capturing = map[string]bool{}
+	for _, stream := range streams {
+		for _, filter := range stream.Subjects {
+			s.captured.Add(filter, stream.Name)
+			s.capturing[stream.Name] = true
+		}
+	}
+}
+
+// Subscribe calls receive for each message on the subjects, at the end of the
+// step that published it. receive must not block or enter the broker, and must
+// copy the payload to keep it. A bad filter is a core.ErrInvalid.
+func (tx *Tx) Subscribe(opts SubscribeOptions, receive func(Offer)) (*Subscription, error) {
+	s, sub := &tx.b.subjects, &Subscription{opts, receive}
+	switch {
+	case opts.Match != nil:
+		s.matchers = append(s.matchers, sub)
+	case opts.Filter != "":
+		if err := subject.CheckFilter(opts.Filter); err != nil {
+			return nil, fmt.Errorf("%w: %w", core.ErrInvalid, err)
+		}
+		s.live.Add(opts.Filter, sub)
+	default:
+		s.live.AddLiteral(opts.Subject, sub)
+	}
+	return sub, nil
+}
+
+// Unsubscribe ends a Subscription. It gets nothing more, even from this step.
+func (tx *Tx) Unsubscribe(sub *Subscription) {
+	s := &tx.b.subjects
+	sub.receive = nil
+	switch {
+	case sub.opts.Match != nil:
+		s.matchers = slices.DeleteFunc(s.matchers, func(other *Subscription) bool { return other == sub })
+	case sub.opts.Filter != "":
+		s.live.Remove(sub.opts.Filter, sub)
+	default:
+		s.live.RemoveLiteral(sub.opts.Subject, sub)
+	}
+}
+
+// Published is what became of a message.
+type Published struct {
+	// Stream and ID say where it was stored. ID is zero if no stream captures it.
+	Stream string
+	ID     core.ID
+	// Receivers is the number of live subscriptions that get it.
+	Receivers int
+}
+
+// Publish stores a message in the stream that captures its subject, if one
+// does, and offers it to live subscribers. One that is refused goes to nobody.
+// Its payload must stay as it is until the step ends.
+func (tx *Tx) Publish(m Message) (p Published, _ error) {
+	s := &tx.b.subjects
+	before := len(s.subscribers)
+	if s.streams = s.captured.AppendMatches(s.streams[:0], m.Subject); len(s.streams) > 0 {
+		fields, err := m.Fields()
+		if err != nil {
+			return Published{}, err
+		}
+		p.Stream = s.streams[0]
+		if p.ID, err = tx.Append(p.Stream, fields, core.AppendOptions{}); err != nil {
+			return Published{}, err
+		}
+	} else if s.match(m.Subject, true) {
+		s.offers = append(s.offers, Offer{Message: m})
+	}
+	p.Receivers = len(s.subscribers) - before
+	return p, nil
+}
+
+func (s *subjects) appended(stream string, entry core.Entry) {
+	if s.live.Empty() && len(s.matchers) == 0 {
+		return
+	}
+	_, addressed := entry.Field(subjectField)
+	if s.match(SubjectOf(stream, entry), addressed || s.capturing[stream]) {
+		s.offers = append(s.offers, Offer{Message: MessageOf(stream, entry), Stream: stream, ID: entry.ID})
+	}
+}
+
+// match notes the subscribers of the next offer, and reports whether there are any.
+func (s *subjects) match(name string, addressed bool) bool {
+	before := len(s.subscribers)
+	s.subscribers = s.live.AppendMatches(s.subscribers, name)
+	if !addressed {
+		kept := slices.DeleteFunc(s.subscribers[before:], func(sub *Subscription) bool { return sub.opts.AddressedOnly })
+		s.subscribers = s.subscribers[:before+len(kept)]
+	}
+	for _, sub := range s.matchers {
+		if (addressed || !sub.opts.AddressedOnly) && sub.opts.Match(name) {
+			s.subscribers = append(s.subscribers, sub)
+		}
+	}
+	if len(s.subscribers) == before {
+		return false
+	}
+	s.ends = append(s.ends, len(s.subscribers))
+	return true
+}
+
+// offer hands out what the step has published, to be shown once c has passed.
+func (s *subjects) offer(c Commit) {
+	if len(s.offers) == 0 {
+		return
+	}
+	start := 0
+	for i, offer := range s.offers {
+		offer.Commit = c
+		for _, sub := range s.subscribers[start:s.ends[i]] {
+			if sub.receive != nil {
+				sub.receive(offer)
+			}
+		}
+		start = s.ends[i]
+	}
+	clear(s.offers)
+	clear(s.subscribers)
+	s.offers, s.ends, s.subscribers = s.offers[:0], s.ends[:0], s.subscribers[:0]
+}
