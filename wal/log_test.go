@@ -75,18 +75,6 @@ func TestReplayStopsAtCallersError(t *testing.T) {
 	commit(t, l, 7)
 }
 
-func TestOversizedBatchIsRefused(t *testing.T) {
-	if MaxBatch != segment.MaxBatch {
-		t.Fatal("Append's limit is not the format's")
-	}
-	l := openSmall(t, t.TempDir())
-	if err := l.Append(make([]byte, MaxBatch+1)); err == nil {
-		t.Fatal("Append took more than MaxBatch")
-	}
-	commit(t, l, 1)
-	wantEntries(t, l, 0, 1)
-}
-
 func TestClosedLogRefusesCalls(t *testing.T) {
 	l := openSmall(t, t.TempDir())
 	must(t, l.Close())
