@@ -1,0 +1,81 @@
+package websocket
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/core"
+)
+
+// The codes of error frames.
+const (
+	codeBadJSON        = "bad_json"
+	codeUnknownOp      = "unknown_op"
+	codeBadRequest     = "bad_request"
+	codeTooLarge       = "too_large"
+	codeNoStream       = "no_stream"
+	codeNoGroup        = "no_group"
+	codeNoConsumer     = "no_consumer"
+	codeTakenOver      = "taken_over"
+	codeIDTooSmall     = "id_too_small"
+	codeIDsExhausted   = "ids_exhausted"
+	codeRefInUse       = "ref_in_use"
+	codeNoSubscription = "no_subscription"
+	codeFull           = "full"
+	codeInternal       = "internal"
+)
+
+// problem is an error as a client is told it.
+type problem struct{ code, message string }
+
+func (p *problem) Error() string { return p.message }
+
+func refuse(code, format string, args ...any) *problem {
+	return &problem{code, fmt.Sprintf(format, args...)}
+}
+
+func badRequest(format string, args ...any) *problem { return refuse(codeBadRequest, format, args...) }
+
+// explain words an error of the broker's in terms of the request that met it.
+func (r *request) explain(err error) *problem {
+	var p *problem
+	switch {
+	case errors.As(err, &p):
+		return p
+	case errors.Is(err, core.ErrNoStream):
+		return refuse(codeNoStream, "there is no stream %s", quote(r.stream))
+	case errors.Is(err, core.ErrNoGroup):
+		return refuse(codeNoGroup, "stream %s has no group %s", quote(r.stream), quote(r.group))
+	case errors.Is(err, core.ErrNoConsumer):
+		return refuse(codeNoConsumer, "group %s has no consumer %s", quote(r.group), quote(r.consumer))
+	case errors.Is(err, broker.ErrTakenOver):
+		return refuse(codeTakenOver, "another subscription has joined group %s as consumer %s", quote(r.group), quote(r.consumer))
+	case errors.Is(err, core.ErrIDTooSmall):
+		return refuse(codeIDTooSmall, "ID %s is not above the last ID of stream %s", r.id, quote(r.stream))
+	case errors.Is(err, core.ErrIDsExhausted):
+		return refuse(codeIDsExhausted, "stream %s has too few IDs left", quote(r.stream))
+	case errors.Is(err, core.ErrTooLarge):
+		return &problem{codeTooLarge, err.Error()}
+	case errors.Is(err, core.ErrInvalid):
+		return &problem{codeBadRequest, err.Error()}
+	case errors.Is(err, core.ErrFull):
+		return &problem{codeFull, err.Error()}
+	}
+	return &problem{codeInternal, err.Error()}
+}
+
+// quote makes a client's text safe and short enough for a message.
+func quote[T string | value](text T) string {
+	const most = 100
+	if len(text) <= most {
+		return strconv.Quote(string(text))
+	}
+	end := most
+	for end > most-utf8.UTFMax && !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return strconv.Quote(string(text[:end])) + "..."
+}

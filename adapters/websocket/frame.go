@@ -1,0 +1,77 @@
+package websocket
+
+import (
+	"bytes"
+
+	"github.com/weirmq/weir/core"
+	"github.com/weirmq/weir/internal/fieldjson"
+)
+
+// frame is something to be sent. It is encoded by the connection's writer, so
+// outside the broker's lock, and until then only refers to the entries in it.
+type frame interface {
+	// size is about the bytes that the frame stands for in the outbox.
+	size() int
+	appendTo(dst []byte) []byte
+}
+
+// Rough costs in bytes, for frame.size.
+const (
+	frameOverhead = 96
+	entryOverhead = 64
+	idBytes       = 20
+)
+
+// okFrame answers a subscribe or an unsubscribe.
+type okFrame struct {
+	ref      ref
+	consumer string // a name that was made up
+}
+
+func (f okFrame) size() int { return frameOverhead + len(f.ref) }
+
+func (f okFrame) appendTo(dst []byte) []byte {
+	if dst = appendOK(dst, f.ref); f.consumer != "" {
+		dst = appendText(append(dst, `,"consumer":`...), f.consumer)
+	}
+	return append(dst, '}')
+}
+
+// errorFrame refuses the request ref, or ends the subscription sub.
+type errorFrame struct {
+	ref, sub ref
+	problem  *problem
+}
+
+func (f errorFrame) size() int {
+	return frameOverhead + len(f.ref) + len(f.sub) + len(f.problem.message)
+}
+
+func (f errorFrame) appendTo(dst []byte) []byte {
+	switch dst = append(dst, `{"op":"error",`...); {
+	case f.sub != "":
+		dst = append(append(dst, `"sub":`...), f.sub...)
+	case f.ref != "":
+		dst = append(append(dst, `"ref":`...), f.ref...)
+	default:
+		dst = append(dst, `"ref":null`...)
+	}
+	dst = appendText(append(dst, `,"code":`...), f.problem.code)
+	return append(appendText(append(dst, `,"message":`...), f.problem.message), '}')
+}
+
+// appendOK leaves the object open.
+func appendOK(dst []byte, r ref) []byte { return append(append(dst, `{"op":"ok","ref":`...), r...) }
+
+// appendEntry leaves the object open.
+func appendEntry(dst []byte, entry core.Entry) []byte {
+	dst = appendID(append(dst, `{"id":`...), entry.ID)
+	return fieldjson.Append(append(dst, `,"fields":`...), entry.Fields())
+}
+
+func appendID(dst []byte, id core.ID) []byte { return append(id.AppendTo(append(dst, '"')), '"') }
+
+func appendText(dst []byte, text string) []byte { return fieldjson.AppendString(dst, []byte(text)) }
+
+// closeArray ends an array in which a comma follows every item.
+func closeArray(dst []byte) []byte { return append(bytes.TrimSuffix(dst, []byte{','}), ']') }

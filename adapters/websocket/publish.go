@@ -1,0 +1,131 @@
+package websocket
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/core"
+	"github.com/weirmq/weir/internal/fieldjson"
+)
+
+func (r *request) parsePublish(args *arguments, maxEntrySize int) (p *problem) {
+	fields, id, entries := args.get("fields"), args.get("id"), args.get("entries")
+	room := entryRoom{bytes: maxEntrySize, items: 2 * maxPublishFields}
+	switch {
+	case (fields == nil) == (entries == nil):
+		return badRequest(`publish needs either "fields" or "entries"`)
+	case entries != nil && id != nil:
+		return badRequest(`"id" goes with "fields", not with "entries"`)
+	case entries != nil:
+		return r.parseEntries(entries, &room)
+	case id != nil:
+		r.choice = core.GivenID
+		if r.id, p = id.id("id"); p != nil {
+			return p
+		}
+	}
+	return r.parseFields(fields, &room)
+}
+
+// entryRoom is the bytes that each entry may have, and the names and values that
+// the rest of the request may.
+type entryRoom struct{ bytes, items int }
+
+func (r *request) parseEntries(entries value, room *entryRoom) *problem {
+	r.many = true
+	if !entries.isArray() {
+		return badRequest(`"entries" must be an array such as [{"fields":{"sku":"A-7"}}]`)
+	}
+	for entry := range entries.items() {
+		if len(r.entries) == maxPublishEntries {
+			return refuse(codeTooLarge, "one publish may have %d entries", maxPublishEntries)
+		}
+		fields, p := fieldsOf(entry)
+		if p == nil {
+			p = r.parseFields(fields, room)
+		}
+		if p != nil {
+			return &problem{p.code, fmt.Sprintf("entries[%d]: %s", len(r.entries), p.message)}
+		}
+	}
+	return nil
+}
+
+func fieldsOf(entry value) (fields value, _ *problem) {
+	if entry.isObject() {
+		for key, v := range entry.members() {
+			if string(key) != "fields" {
+				return nil, badRequest("unknown key %s: an entry takes fields", quote(key))
+			} else if fields != nil {
+				return nil, badRequest(`the key "fields" is given twice`)
+			}
+			fields = v
+		}
+	}
+	if fields == nil {
+		return nil, badRequest(`expected an object such as {"fields":{"sku":"A-7"}}`)
+	}
+	return fields, nil
+}
+
+func (r *request) parseFields(v value, room *entryRoom) *problem {
+	if v.isObject() || v.isArray() {
+		for range v.items() {
+			if room.items--; room.items < 0 {
+				return refuse(codeTooLarge, "one publish may have %d fields", maxPublishFields)
+			}
+		}
+	}
+	fields, err := fieldjson.Parse(v)
+	if err != nil {
+		return badRequest("%v", err)
+	}
+	size := 0
+	for _, item := range fields {
+		size += len(item)
+	}
+	if size > room.bytes {
+		return refuse(codeTooLarge, "the entry has %d bytes, and max_entry_size is %d", size, room.bytes)
+	}
+	r.entries = append(r.entries, fields)
+	return nil
+}
+
+// publish stores every entry or none. There is no rollback, so whatever could
+// refuse an entry after the first is checked beforehand, here or in the parser.
+func (r *request) publish(tx *broker.Tx) (frame, error) {
+	if len(r.entries) > 1 {
+		info, _ := tx.Stream(r.stream) // a missing stream has every ID left
+		if last := info.LastID; last.Ms == math.MaxUint64 && math.MaxUint64-last.Seq < uint64(len(r.entries)) {
+			return nil, core.ErrIDsExhausted
+		}
+	}
+	ids := make([]core.ID, len(r.entries))
+	for i, fields := range r.entries {
+		var err error
+		if ids[i], err = tx.Append(r.stream, fields, core.AppendOptions{Choice: r.choice, ID: r.id}); err != nil {
+			return nil, err
+		}
+	}
+	return publishedFrame{r.ref, ids, r.many}, nil
+}
+
+type publishedFrame struct {
+	ref  ref
+	ids  []core.ID
+	many bool
+}
+
+func (f publishedFrame) size() int { return frameOverhead + len(f.ref) + idBytes*len(f.ids) }
+
+func (f publishedFrame) appendTo(dst []byte) []byte {
+	if dst = appendOK(dst, f.ref); !f.many {
+		return append(appendID(append(dst, `,"id":`...), f.ids[0]), '}')
+	}
+	dst = append(dst, `,"ids":[`...)
+	for _, id := range f.ids {
+		dst = append(appendID(dst, id), ',')
+	}
+	return append(closeArray(dst), '}')
+}

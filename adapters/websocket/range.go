@@ -1,0 +1,90 @@
+package websocket
+
+import (
+	"bytes"
+	"errors"
+	"math"
+
+	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/core"
+)
+
+func (r *request) parseRange(args *arguments) (p *problem) {
+	r.span = core.RangeOptions{End: core.MaxID(), Count: defaultRangeCount, MaxBytes: maxRangeBytes}
+	if v := args.get("start"); v != nil && !v.is("-") {
+		if r.span.Start, p = v.id("start"); p != nil {
+			return p
+		}
+	}
+	if v := args.get("end"); v != nil && !v.is("+") {
+		if r.span.End, p = v.id("end"); p != nil {
+			return p
+		}
+		if !bytes.ContainsRune(v.unquote(), '-') { // all of that millisecond
+			r.span.End.Seq = math.MaxUint64
+		}
+	}
+	if v := args.get("count"); v != nil {
+		count, p := v.count("count", maxRangeCount)
+		if p != nil {
+			return p
+		}
+		r.span.Count = int64(count)
+	}
+	if v := args.get("reverse"); v != nil {
+		r.span.Reverse, p = v.flag("reverse")
+	}
+	return p
+}
+
+func (r *request) readRange(tx *broker.Tx) (frame, error) {
+	span := r.span
+	span.Count++ // one more shows whether there is another page
+	entries, err := tx.Range(r.stream, span)
+	if err != nil && !errors.Is(err, core.ErrNoStream) { // a missing stream is an empty one
+		return nil, err
+	}
+	return pageFrame{r.ref, r.span, entries}, nil
+}
+
+// pageFrame answers a range. It has up to one entry more than span.Count.
+type pageFrame struct {
+	ref     ref
+	span    core.RangeOptions
+	entries core.Entries
+}
+
+func (f pageFrame) size() int {
+	return frameOverhead + len(f.ref) + f.entries.Size() + entryOverhead*f.entries.Len()
+}
+
+func (f pageFrame) appendTo(dst []byte) []byte {
+	out := append(appendOK(dst, f.ref), `,"entries":[`...)
+	var last core.ID
+	var count int64
+	for entry, err := range f.entries.All() {
+		if err != nil {
+			return errorFrame{ref: f.ref, problem: &problem{codeInternal, err.Error()}}.appendTo(dst)
+		}
+		if count++; count <= f.span.Count {
+			out, last = append(appendEntry(out, entry), "},"...), entry.ID
+		}
+	}
+	out = closeArray(out)
+	if cut := count > f.span.Count || int64(f.entries.Size()) >= f.span.MaxBytes; cut {
+		if next, ok := f.beyond(last); ok {
+			out = appendID(append(out, `,"next":`...), next)
+		}
+	}
+	return append(out, '}')
+}
+
+// beyond returns the ID that follows last in the range's direction, if the range has one.
+func (f pageFrame) beyond(last core.ID) (core.ID, bool) {
+	if f.span.Reverse {
+		next, _ := last.Previous()
+		return next, f.span.Start.Less(last)
+	}
+	next, _ := last.Next()
+	return next, last.Less(f.span.End)
+}

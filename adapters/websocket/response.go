@@ -1,0 +1,46 @@
+package websocket
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"net"
+	"net/http"
+)
+
+// response is the http.ResponseWriter of a connection's only request. It either
+// collects a refusal, or hands the connection over to the upgrader.
+type response struct {
+	header http.Header
+	status int // 0 unless the request was refused
+	body   bytes.Buffer
+
+	conn    net.Conn
+	buffers *bufio.ReadWriter
+}
+
+func newResponse() *response { return &response{header: http.Header{}} }
+
+func (w *response) Header() http.Header         { return w.header }
+func (w *response) WriteHeader(status int)      { w.status = status }
+func (w *response) Write(p []byte) (int, error) { return w.body.Write(p) }
+
+func (w *response) Hijack() (net.Conn, *bufio.ReadWriter, error) { return w.conn, w.buffers, nil }
+
+// encode returns the refusal as it is sent. The request may be nil.
+func (w *response) encode(request *http.Request) []byte {
+	var out bytes.Buffer
+	_ = (&http.Response{ // memory to memory cannot fail
+		ProtoMajor: 1, ProtoMinor: 1, StatusCode: w.status, Header: w.header, Close: true, Request: request,
+		ContentLength: int64(w.body.Len()), Body: io.NopCloser(&w.body),
+	}).Write(&out)
+	return out.Bytes()
+}
+
+// unavailable is the answer at max_connections.
+func unavailable() []byte {
+	w := newResponse()
+	w.header.Set("Retry-After", "1")
+	http.Error(w, "the broker has reached max_connections; try again later", http.StatusServiceUnavailable)
+	return w.encode(nil)
+}

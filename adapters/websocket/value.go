@@ -1,0 +1,136 @@
+package websocket
+
+import (
+	"bytes"
+	"encoding/json"
+	"iter"
+	"slices"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/weirmq/weir/core"
+	"github.com/weirmq/weir/internal/fieldjson"
+)
+
+// value is one well-formed JSON value in UTF-8, with no space around it. Its
+// parts are walked in place, so that a limit is met before memory is spent, and
+// keys are matched exactly: json.Unmarshal folds case and lets a repeat win.
+type value []byte
+
+func (v value) isObject() bool { return v[0] == '{' }
+func (v value) isArray() bool  { return v[0] == '[' }
+func (v value) isString() bool { return v[0] == '"' }
+func (v value) isNumber() bool { return v[0] == '-' || '0' <= v[0] && v[0] <= '9' }
+func (v value) isNull() bool   { return v[0] == 'n' }
+
+// items yields an array's items, or an object's keys and values in turn.
+func (v value) items() iter.Seq[value] {
+	return func(yield func(value) bool) {
+		for item, rest := cutValue(v[1:]); len(item) > 0 && yield(item); {
+			item, rest = cutValue(rest)
+		}
+	}
+}
+
+// members yields an object's keys, unquoted, and their values.
+func (v value) members() iter.Seq2[value, value] {
+	return func(yield func(key, member value) bool) {
+		for key, rest := cutValue(v[1:]); len(key) > 0; key, rest = cutValue(rest) {
+			var member value
+			if member, rest = cutValue(rest); !yield(key.unquote(), member) {
+				return
+			}
+		}
+	}
+}
+
+// cutValue splits off the next value inside an array or object. It is empty at
+// the closing bracket.
+func cutValue(text []byte) (_ value, rest []byte) {
+	start, depth := 0, 0
+	for i := 0; ; i++ {
+		switch text[i] {
+		case '"':
+			for i++; text[i] != '"'; i++ {
+				if text[i] == '\\' {
+					i++
+				}
+			}
+		case '{', '[':
+			depth++
+		case '}', ']':
+			if depth--; depth < 0 {
+				return text[start:i], text[i:]
+			}
+		case ',', ':', ' ', '\t', '\r', '\n':
+			if i == start {
+				start++
+			} else if depth == 0 {
+				return text[start:i], text[i:]
+			}
+		}
+	}
+}
+
+// unquote returns a string's characters, which may share memory with v.
+func (v value) unquote() []byte {
+	if bytes.IndexByte(v, '\\') < 0 {
+		return v[1 : len(v)-1]
+	}
+	var text string
+	_ = json.Unmarshal(v, &text) // v is well-formed
+	return []byte(text)
+}
+
+// name reads a string that names something, and so must not be altered on the way.
+func (v value) name(key string) (string, *problem) {
+	if !v.isString() {
+		return "", badRequest("%q must be a string", key)
+	}
+	text := v.unquote()
+	if len(text) > core.MaxNameSize {
+		return "", refuse(codeTooLarge, "%q may have %d bytes, and this one has %d", key, core.MaxNameSize, len(text))
+	}
+	if bytes.ContainsRune(text, utf8.RuneError) {
+		// encoding/json puts U+FFFD for a lone surrogate, which fieldjson can tell from a real one.
+		if _, err := fieldjson.Parse(slices.Concat([]byte(`["",`), v, []byte(`]`))); err != nil {
+			return "", badRequest("%q has a lone surrogate escape, which is not a character", key)
+		}
+	}
+	return string(text), nil
+}
+
+// id reads "ms-seq", or "ms" for sequence number 0.
+func (v value) id(key string) (core.ID, *problem) {
+	const longest = 2*len("18446744073709551615") + 1
+	if !v.isString() {
+		return core.ID{}, badRequest(`%q: an ID is a string such as "1700000000000-0"`, key)
+	}
+	text := value(v.unquote())
+	if len(text) <= longest {
+		if id, err := core.ParseID(string(text)); err == nil {
+			return id, nil
+		}
+	}
+	return core.ID{}, badRequest(`%q: expected an ID such as "1700000000000-0", got %s`, key, quote(text))
+}
+
+// is reports whether v is the given string.
+func (v value) is(text string) bool { return v.isString() && string(v.unquote()) == text }
+
+// count reads a whole number from 1 to most, in any spelling that JSON has for it.
+func (v value) count(key string, most int) (int, *problem) {
+	if v.isNumber() {
+		if n, err := strconv.ParseFloat(string(v), 64); err == nil && 1 <= n && n <= float64(most) && n == float64(int(n)) {
+			return int(n), nil
+		}
+	}
+	return 0, badRequest("%q must be a whole number from 1 to %d", key, most)
+}
+
+func (v value) flag(key string) (bool, *problem) {
+	if v[0] != 't' && v[0] != 'f' {
+		return false, badRequest("%q must be true or false", key)
+	}
+	return v[0] == 't', nil
+}
