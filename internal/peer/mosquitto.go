@@ -1,0 +1,73 @@
+package peer
+
+import (
+	"net"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+// packageDir is the folder of the package under test, whatever a test changes to later.
+var packageDir, _ = os.Getwd()
+
+var mosquittoListener = regexp.MustCompile(`(?m)^listener .*$`)
+
+// Mosquitto is an MQTT broker that can be stopped and started again. Stop saves
+// its sessions and retained messages, and Kill loses what was not yet saved.
+type Mosquitto struct {
+	// Addr is its host and port, the same after every start.
+	Addr string
+	// Process is its latest run.
+	*Process
+
+	t            testing.TB
+	program, dir string
+}
+
+// StartMosquitto runs Mosquitto with the settings of docs/mosquitto.conf on a
+// free port. Each extraConf is a further line, which overrides those settings.
+func StartMosquitto(t testing.TB, extraConf ...string) *Mosquitto {
+	t.Helper()
+	m := &Mosquitto{t: t, program: Program(t, "mosquitto"), dir: t.TempDir(), Addr: FreeAddr(t)}
+	host, port, _ := net.SplitHostPort(m.Addr)
+	lines := []string{mosquittoListener.ReplaceAllString(shippedMosquittoConf(t), "listener "+port+" "+host)}
+	if os.Geteuid() == 0 {
+		lines = append(lines, "user root") // any other user could not enter the temporary folder
+	}
+	conf := strings.Join(append(lines, extraConf...), "\n") + "\n"
+	if err := os.WriteFile(filepath.Join(m.dir, "mosquitto.conf"), []byte(conf), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	m.Start()
+	return m
+}
+
+// Start runs a stopped or killed Mosquitto again on the same port and data, and
+// returns once it listens.
+func (m *Mosquitto) Start() {
+	m.t.Helper()
+	m.Process = Start(m.t, m.dir, m.program, "-c", "mosquitto.conf")
+	m.AwaitOutput(" running")
+}
+
+// Restart stops Mosquitto cleanly and starts it again.
+func (m *Mosquitto) Restart() {
+	m.t.Helper()
+	m.Stop()
+	m.Start()
+}
+
+func shippedMosquittoConf(t testing.TB) string {
+	t.Helper()
+	for dir := packageDir; ; dir = filepath.Dir(dir) {
+		conf, err := os.ReadFile(filepath.Join(dir, "docs", "mosquitto.conf"))
+		if err == nil {
+			return string(conf)
+		}
+		if dir == filepath.Dir(dir) {
+			t.Fatalf("no folder above %q has docs/mosquitto.conf", packageDir)
+		}
+	}
+}
