@@ -24,6 +24,9 @@ type ReadOptions struct {
 	// Retry marks a blocked reader's further attempt. One that finds nothing
 	// leaves no trace.
 	Retry bool
+	// Present, if set, is asked once there is something to deliver. If it says
+	// that the reader has gone, nothing is.
+	Present func() bool
 }
 
 // Redelivery is a pending entry that is handed out again.
@@ -84,6 +87,9 @@ func (tx *Tx) read(g *group, name string, opts *ReadOptions) (Delivery, error) {
 		return Delivery{}, err
 	}
 
+	if plan.Len() > 0 && opts.Present != nil && !opts.Present() {
+		return Delivery{}, nil
+	}
 	for _, id := range plan.gone {
 		tx.settleOne(g, id)
 	}

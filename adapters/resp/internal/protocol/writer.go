@@ -1,0 +1,141 @@
+package protocol
+
+import (
+	"strconv"
+
+	"github.com/weirmq/weir/core"
+)
+
+// Writer appends replies to Buf, in RESP2 unless V3 is set. Its methods return
+// it, so that a reply can be written as a chain.
+type Writer struct {
+	Buf []byte
+	V3  bool
+}
+
+func (w *Writer) header(kind byte, n int64) *Writer {
+	if 0 <= n && n < 10 {
+		w.Buf = append(w.Buf, kind, '0'+byte(n), '\r', '\n')
+	} else {
+		w.Buf = append(strconv.AppendInt(append(w.Buf, kind), n, 10), '\r', '\n')
+	}
+	return w
+}
+
+// either writes the header of a type that RESP2 sends as an array of flat items.
+func (w *Writer) either(kind byte, n, flat int) *Writer {
+	if w.V3 {
+		return w.header(kind, int64(n))
+	}
+	return w.Array(flat)
+}
+
+// Array starts a list of n replies.
+func (w *Writer) Array(n int) *Writer { return w.header('*', int64(n)) }
+
+// Map starts n keys, each followed by its value.
+func (w *Writer) Map(n int) *Writer { return w.either('%', n, 2*n) }
+
+// Set starts a set of n replies.
+func (w *Writer) Set(n int) *Writer { return w.either('~', n, n) }
+
+// Push starts n items that answer no command.
+func (w *Writer) Push(n int) *Writer { return w.either('>', n, n) }
+
+// Int writes a number.
+func (w *Writer) Int(n int64) *Writer { return w.header(':', n) }
+
+// Count writes a number.
+func (w *Writer) Count(n int) *Writer { return w.header(':', int64(n)) }
+
+// Bool writes 1 or 0.
+func (w *Writer) Bool(b bool) *Writer {
+	if b {
+		return w.Int(1)
+	}
+	return w.Int(0)
+}
+
+// Status writes a simple string, which must have no line break.
+func (w *Writer) Status(text string) *Writer {
+	w.Buf = append(append(append(w.Buf, '+'), text...), '\r', '\n')
+	return w
+}
+
+// OK writes the status OK.
+func (w *Writer) OK() *Writer { return w.Status("OK") }
+
+// Error writes an error. It may quote a client, so control characters become spaces.
+func (w *Writer) Error(text string) *Writer {
+	w.Buf = append(w.Buf, '-')
+	for _, b := range []byte(text) {
+		if b < ' ' || b == 0x7f {
+			b = ' '
+		}
+		w.Buf = append(w.Buf, b)
+	}
+	w.Buf = append(w.Buf, '\r', '\n')
+	return w
+}
+
+// Bytes writes a bulk string.
+func (w *Writer) Bytes(b []byte) *Writer {
+	w.Buf = append(append(w.header('$', int64(len(b))).Buf, b...), '\r', '\n')
+	return w
+}
+
+// String writes a bulk string.
+func (w *Writer) String(s string) *Writer {
+	w.Buf = append(append(w.header('$', int64(len(s))).Buf, s...), '\r', '\n')
+	return w
+}
+
+// Strings writes a list of bulk strings.
+func (w *Writer) Strings(list []string) *Writer {
+	w.Array(len(list))
+	for _, s := range list {
+		w.String(s)
+	}
+	return w
+}
+
+// Text writes text that is meant to be shown as it is.
+func (w *Writer) Text(s string) *Writer {
+	if !w.V3 {
+		return w.String(s)
+	}
+	w.Buf = append(append(append(w.header('=', int64(len(s)+4)).Buf, "txt:"...), s...), '\r', '\n')
+	return w
+}
+
+// ID writes an entry's ID.
+func (w *Writer) ID(id core.ID) *Writer {
+	var text [41]byte
+	return w.Bytes(id.AppendTo(text[:0]))
+}
+
+// Null writes the lack of a string.
+func (w *Writer) Null() *Writer { return w.null('$') }
+
+// NullArray writes the lack of a list.
+func (w *Writer) NullArray() *Writer { return w.null('*') }
+
+func (w *Writer) null(kind byte) *Writer {
+	if !w.V3 {
+		return w.header(kind, -1)
+	}
+	w.Buf = append(w.Buf, '_', '\r', '\n')
+	return w
+}
+
+// Entry writes an ID and its fields, as the start of a list that has extra more items.
+func (w *Writer) Entry(e core.Entry, extra int) *Writer {
+	if w.Array(2 + extra).ID(e.ID); e.Ordinal == 0 {
+		return w.NullArray()
+	}
+	w.Array(2 * e.Len())
+	for name, value := range e.Fields() {
+		w.Bytes(name).Bytes(value)
+	}
+	return w
+}

@@ -1,0 +1,202 @@
+package server
+
+import (
+	"context"
+	"time"
+
+	"github.com/weirmq/weir/adapters/resp/internal/protocol"
+	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/core"
+)
+
+const (
+	// maxOutput is how many bytes may wait for a client. Past it, its commands
+	// wait too, and a message for it drops it.
+	maxOutput = 64 << 20
+	// maxLot is the size of replies at which a pipeline lets others have a turn.
+	maxLot = 1 << 20
+	// commandSlack is how much larger than an entry a command may be.
+	commandSlack = 64 << 20
+	// goneEvery is how often a blocked client that cannot be read is checked on.
+	goneEvery = time.Second
+)
+
+type client struct {
+	server  *server
+	conn    *broker.Conn
+	outbox  *broker.Outbox[*reply]
+	resumed chan struct{} // a blocked command has been answered
+
+	tx    *broker.Tx // while one of its commands runs
+	out   *reply     // written and not yet posted
+	rests broker.Commit
+
+	id                    int64
+	name, library, libVer string
+	createdAt, activeAt   int64
+	latest                *command
+	replies               replyMode
+	closing               bool
+
+	blocked            *blockedRead
+	multi              *transaction
+	executing          bool // inside EXEC, where nothing blocks
+	watched            map[string]watch
+	watchBroken        bool
+	tracking           tracking
+	channels, patterns map[string]*broker.Subscription
+	retained           int // bytes of the names above
+
+	ids []core.ID // scratch
+}
+
+func (s *server) serve(ctx context.Context, conn *broker.Conn) {
+	c := &client{
+		server: s, conn: conn, outbox: broker.NewOutbox[*reply](s.b, maxOutput),
+		resumed: make(chan struct{}, 1), out: newReply(false),
+	}
+	written := make(chan struct{})
+	go func() {
+		defer close(written)
+		c.write()
+	}()
+	c.enter(func() {
+		s.lastID++
+		s.stats.connections++
+		c.id, c.createdAt, c.activeAt = s.lastID, c.tx.Now(), c.tx.Now()
+		s.clients[c.id] = c
+	})
+	c.read(ctx)
+	c.enter(func() {
+		c.reset()
+		delete(s.clients, c.id)
+	})
+	c.outbox.Close()
+	<-written
+	if ctx.Err() == nil || c.stillSending() {
+		conn.Linger()
+	}
+}
+
+// stillSending reports whether input has arrived that was never read.
+func (c *client) stillSending() bool {
+	_ = c.conn.SetReadDeadline(time.Now().Add(time.Millisecond))
+	n, _ := c.conn.Conn.Read(make([]byte, 1))
+	return n > 0
+}
+
+// enter runs fn inside the broker and posts what it wrote. It reports whether
+// the broker still takes work.
+func (c *client) enter(fn func()) bool {
+	_, err := c.server.b.Submit(func(tx *broker.Tx) { c.within(tx, fn) })
+	return err == nil
+}
+
+// within runs fn as this client, in a Tx that may be another's, and posts what
+// it wrote.
+func (c *client) within(tx *broker.Tx, fn func()) {
+	outer := c.tx
+	c.tx = tx
+	fn()
+	c.post(tx.Commit())
+	c.tx = outer
+}
+
+func (c *client) read(ctx context.Context) {
+	limit := c.server.b.Config().Limits.MaxEntrySize
+	parser := protocol.Parser{MaxArg: max(limit, core.MaxNameSize), MaxCommand: limit + commandSlack}
+	var requests []protocol.Request
+	var blocked, closing bool
+	run := func() {
+		requests = c.runAll(requests)
+		blocked, closing = c.blocked != nil, c.closing
+	}
+	for !closing {
+		if len(requests) == 0 {
+			var err error
+			if requests, err = parser.Read(c); err != nil {
+				return
+			}
+			blocked = false // runAll finds out
+			continue
+		}
+		if blocked && !c.awaitResume(ctx) {
+			return
+		}
+		// On shutdown, requests that were read are still answered.
+		if c.outbox.WaitRoom(context.Background()) != nil || !c.enter(run) {
+			return
+		}
+	}
+}
+
+// Read counts the input.
+func (c *client) Read(p []byte) (int, error) {
+	n, err := c.conn.Read(p)
+	c.server.bytesIn.Add(int64(n))
+	return n, err
+}
+
+// awaitResume waits, with further requests in hand, for a blocked command's
+// answer. It reports whether the client is still there.
+func (c *client) awaitResume(ctx context.Context) bool {
+	check := time.NewTicker(goneEvery)
+	defer check.Stop()
+	for {
+		select {
+		case <-c.resumed:
+			return true
+		case <-ctx.Done():
+			return false
+		case <-check.C:
+			if c.conn.Gone() {
+				return false
+			}
+		}
+	}
+}
+
+// runAll executes requests until one blocks or the replies are large, and
+// returns the rest.
+func (c *client) runAll(requests []protocol.Request) []protocol.Request {
+	tx := c.tx
+	c.activeAt = tx.Now()
+	clock := clock{stats: &c.server.stats}
+	for len(requests) > 0 && c.blocked == nil && !c.closing && c.out.size() < maxLot {
+		c.run(&requests[0], &clock)
+		requests = requests[1:]
+		c.rests = tx.Commit()
+		tx.Step()
+	}
+	clock.switchTo(nil)
+	return requests
+}
+
+// reset returns the client to how it connected.
+func (c *client) reset() {
+	c.cancelBlock()
+	c.unwatch()
+	c.stopTracking()
+	c.unsubscribeAll()
+	c.multi, c.replies, c.name, c.out.V3 = nil, replyOn, "", false
+}
+
+// maxRetained bounds the names that one client subscribes to, watches or tracks.
+// Each counts as its length and nameOverhead.
+const (
+	maxRetained  = 64 << 20
+	nameOverhead = 256
+
+	errRetained = failure("ERR this connection has reached its limit of 64 MiB of subscriptions and watched keys")
+)
+
+// retain accounts for a name that the client wants kept, if there is room.
+func (c *client) retain(name string) bool {
+	if c.retained+len(name)+nameOverhead > maxRetained {
+		return false
+	}
+	c.retained += len(name) + nameOverhead
+	return true
+}
+
+func (c *client) letGo(name string) { c.retained -= len(name) + nameOverhead }

@@ -1,0 +1,90 @@
+package server
+
+import (
+	"bytes"
+	"math"
+)
+
+// expire returns the handler of a command whose time is in units of that many
+// milliseconds, and counts from now if relative.
+func expire(unit int64, relative bool) handler {
+	return func(c *client, args [][]byte) error {
+		allowed, err := parseExpireCondition(args[3:])
+		if err != nil {
+			return err
+		}
+		at, err := integer(args[2])
+		if err != nil {
+			return err
+		}
+		var base int64
+		if relative {
+			base = c.tx.Now()
+		}
+		if at > (math.MaxInt64-base)/unit || at < math.MinInt64/unit {
+			return failf("ERR invalid expire time in '%s' command", bytes.ToLower(args[0]))
+		}
+		stream := c.str(args[1])
+		info, err := c.tx.Stream(stream)
+		if at = at*unit + base; err != nil || !allowed(info.ExpiresAt, at) {
+			c.out.Int(0)
+			return nil
+		}
+		c.out.Int(1)
+		return c.tx.Expire(stream, at)
+	}
+}
+
+// parseExpireCondition returns whether an expiry, 0 for none, may be replaced.
+func parseExpireCondition(args [][]byte) (func(was, to int64) bool, error) {
+	var nx, xx, gt, lt bool
+	for _, arg := range args {
+		switch {
+		case is(arg, "NX"):
+			nx = true
+		case is(arg, "XX"):
+			xx = true
+		case is(arg, "GT"):
+			gt = true
+		case is(arg, "LT"):
+			lt = true
+		default:
+			return nil, failf("ERR Unsupported option %.128s", arg)
+		}
+	}
+	if nx && (xx || gt || lt) {
+		return nil, failure("ERR NX and XX, GT or LT options at the same time are not compatible")
+	}
+	if gt && lt {
+		return nil, failure("ERR GT and LT options at the same time are not compatible")
+	}
+	return func(was, to int64) bool {
+		if was == 0 {
+			return !xx && !gt
+		}
+		return !nx && (!gt || to > was) && (!lt || to < was)
+	}, nil
+}
+
+// ttl is expire for the commands that ask.
+func ttl(unit int64, relative bool) handler {
+	return func(c *client, args [][]byte) error {
+		switch info, err := c.tx.Stream(c.str(args[1])); {
+		case err != nil:
+			c.out.Int(-2)
+		case info.ExpiresAt == 0:
+			c.out.Int(-1)
+		default:
+			if relative {
+				info.ExpiresAt -= c.tx.Now()
+			}
+			c.out.Int(int64((uint64(info.ExpiresAt) + uint64(unit/2)) / uint64(unit)))
+		}
+		return nil
+	}
+}
+
+func persist(c *client, args [][]byte) error {
+	c.out.Bool(c.tx.Persist(c.str(args[1])))
+	return nil
+}

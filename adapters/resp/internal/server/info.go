@@ -1,0 +1,181 @@
+package server
+
+import (
+	"fmt"
+	"maps"
+	"net"
+	"os"
+	"runtime"
+	"runtime/metrics"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/weirmq/weir/internal/glob"
+)
+
+// report is the text of INFO.
+type report struct{ strings.Builder }
+
+func (r *report) add(key string, value any) { fmt.Fprintf(r, "%s:%v\r\n", key, value) }
+
+var sections = []struct {
+	title    string
+	optional bool // left out unless asked for
+	write    func(*client, *report)
+}{
+	{"Server", false, infoServer},
+	{"Clients", false, infoClients},
+	{"Memory", false, infoMemory},
+	{"Persistence", false, infoPersistence},
+	{"Stats", false, infoStats},
+	{"Replication", false, func(_ *client, r *report) { r.add("role", "master"); r.add("connected_slaves", 0) }},
+	{"Commandstats", true, infoCommands},
+	{"Errorstats", false, infoErrors},
+	{"Cluster", false, func(_ *client, r *report) { r.add("cluster_enabled", 0) }},
+	{"Keyspace", false, infoKeyspace},
+}
+
+func info(c *client, args [][]byte) error {
+	asked := func(word string) bool {
+		return slices.ContainsFunc(args[1:], func(arg []byte) bool { return is(arg, word) })
+	}
+	all, usual := asked("ALL") || asked("EVERYTHING"), len(args) == 1 || asked("DEFAULT")
+	var r report
+	for _, section := range sections {
+		if all || usual && !section.optional || asked(strings.ToUpper(section.title)) {
+			if r.Len() > 0 {
+				r.WriteString("\r\n")
+			}
+			r.WriteString("# " + section.title + "\r\n")
+			section.write(c, &r)
+		}
+	}
+	c.out.Text(r.String())
+	return nil
+}
+
+func (c *client) port() string {
+	_, port, _ := net.SplitHostPort(c.conn.LocalAddr().String())
+	return port
+}
+
+func infoServer(c *client, r *report) {
+	up := time.Since(c.server.started)
+	r.add("redis_version", redisVersion)
+	r.add("server_name", "weir")
+	r.add("redis_mode", "standalone")
+	r.add("os", runtime.GOOS+" "+runtime.GOARCH)
+	r.add("arch_bits", strconv.IntSize)
+	r.add("process_id", os.Getpid())
+	r.add("run_id", c.server.runID)
+	r.add("tcp_port", c.port())
+	r.add("server_time_usec", time.Now().UnixMicro())
+	r.add("uptime_in_seconds", int64(up.Seconds()))
+	r.add("uptime_in_days", int64(up.Hours()/24))
+}
+
+func infoClients(c *client, r *report) {
+	var blocked, subscribed, tracking, watching int
+	for _, other := range c.server.clients {
+		blocked += countTrue(other.blocked != nil)
+		subscribed += countTrue(other.subscriptions() > 0)
+		tracking += countTrue(other.tracking.on)
+		watching += countTrue(len(other.watched) > 0)
+	}
+	r.add("connected_clients", len(c.server.clients))
+	r.add("maxclients", c.server.b.Config().Limits.MaxConnections)
+	r.add("blocked_clients", blocked)
+	r.add("tracking_clients", tracking)
+	r.add("pubsub_clients", subscribed)
+	r.add("watching_clients", watching)
+}
+
+func infoMemory(_ *client, r *report) {
+	samples := []metrics.Sample{
+		{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"},
+	}
+	metrics.Read(samples)
+	used, held := samples[0].Value.Uint64(), samples[1].Value.Uint64()-samples[2].Value.Uint64()
+	r.add("used_memory", used)
+	r.add("used_memory_human", fmt.Sprintf("%.2fM", float64(used)/(1<<20)))
+	r.add("used_memory_rss", held)
+	r.add("maxmemory", 0)
+	r.add("maxmemory_policy", "noeviction")
+}
+
+func infoPersistence(_ *client, r *report) {
+	r.add("loading", 0)
+	r.add("rdb_bgsave_in_progress", 0)
+	r.add("aof_enabled", 1)
+	r.add("aof_rewrite_in_progress", 0)
+	r.add("aof_last_write_status", "ok") // a broker whose log has failed answers nobody
+}
+
+func infoStats(c *client, r *report) {
+	s := c.server
+	var calls, errors int64
+	for _, stats := range s.stats.commands {
+		calls += stats.calls
+	}
+	for _, n := range s.stats.errors {
+		errors += n
+	}
+	r.add("total_connections_received", s.stats.connections)
+	r.add("total_commands_processed", calls)
+	r.add("total_net_input_bytes", s.bytesIn.Load())
+	r.add("total_net_output_bytes", s.bytesOut.Load())
+	r.add("evicted_keys", 0)
+	r.add("pubsub_channels", len(s.channels))
+	r.add("pubsub_patterns", len(s.patterns))
+	r.add("total_error_replies", errors)
+}
+
+func infoCommands(c *client, r *report) {
+	for _, cmd := range allCommands {
+		if s := c.server.stats.of(cmd); s.calls+s.rejected > 0 {
+			usec := s.spent.Microseconds()
+			r.add("cmdstat_"+cmd.name, fmt.Sprintf("calls=%d,usec=%d,usec_per_call=%.2f,rejected_calls=%d,failed_calls=%d",
+				s.calls, usec, float64(usec)/float64(max(s.calls, 1)), s.rejected, s.failed))
+		}
+	}
+}
+
+func infoErrors(c *client, r *report) {
+	for _, code := range slices.Sorted(maps.Keys(c.server.stats.errors)) {
+		r.add("errorstat_"+code, fmt.Sprintf("count=%d", c.server.stats.errors[code]))
+	}
+}
+
+func infoKeyspace(c *client, r *report) {
+	if all, expiring := c.tx.Streams(); all > 0 {
+		r.add("db0", fmt.Sprintf("keys=%d,expires=%d,avg_ttl=0", all, expiring))
+	}
+}
+
+// configGet describes the broker in the words of Redis's settings.
+func configGet(c *client, args [][]byte) error {
+	cfg, fsync := c.server.b.Config(), "always"
+	if cfg.SyncInterval > 0 {
+		fsync = "everysec"
+	}
+	settings := [][2]string{
+		{"appendfsync", fsync}, {"appendonly", "yes"}, {"cluster-enabled", "no"}, {"databases", "1"},
+		{"maxclients", strconv.Itoa(cfg.Limits.MaxConnections)}, {"maxmemory", "0"}, {"maxmemory-policy", "noeviction"},
+		{"notify-keyspace-events", ""}, {"port", c.port()}, {"proto-max-bulk-len", strconv.Itoa(cfg.Limits.MaxEntrySize)},
+		{"save", ""}, {"stream-idmp-duration", "100"}, {"stream-idmp-maxsize", "100"}, {"timeout", "0"},
+	}
+	settings = slices.DeleteFunc(settings, func(setting [2]string) bool {
+		return !slices.ContainsFunc(args[2:], func(pattern []byte) bool { return glob.Match(strings.ToLower(string(pattern)), setting[0]) })
+	})
+	c.out.Map(len(settings))
+	for _, setting := range settings {
+		c.out.String(setting[0]).String(setting[1])
+	}
+	return nil
+}
+
+func configSet(*client, [][]byte) error {
+	return failure("ERR CONFIG SET is not supported: Weir is configured in broker.yaml")
+}

@@ -1,0 +1,71 @@
+package server
+
+func clientKill(c *client, args [][]byte) error {
+	if len(args) == 3 {
+		f, _ := c.killFilter([]byte("ADDR"), args[2])
+		if c.kill(f) == 0 {
+			return failure("ERR No such client")
+		}
+		c.out.OK()
+		return nil
+	}
+	filters, skipSelf := map[string]filter{}, true
+	for rest := args[2:]; len(rest) > 0; rest = rest[2:] {
+		if len(rest) < 2 {
+			return errSyntax
+		}
+		if is(rest[0], "SKIPME") && (is(rest[1], "YES") || is(rest[1], "NO")) {
+			skipSelf = is(rest[1], "YES")
+			continue
+		}
+		f, err := c.killFilter(rest[0], rest[1])
+		if err != nil {
+			return err
+		}
+		filters[string(rest[0])] = f
+	}
+	c.out.Count(c.kill(func(other *client) bool {
+		for _, f := range filters {
+			if !f(other) {
+				return false
+			}
+		}
+		return other != c || !skipSelf
+	}))
+	return nil
+}
+
+func (c *client) killFilter(word, value []byte) (filter, error) {
+	switch {
+	case is(word, "ID"):
+		id, err := atLeast(value, 1, "ERR client-id should be greater than 0")
+		return func(other *client) bool { return other.id == id }, err
+	case is(word, "MAXAGE"):
+		age, err := atLeast(value, 1, "ERR maxage should be greater than 0")
+		return func(other *client) bool { return (c.tx.Now()-other.createdAt)/1000 >= age }, err
+	case is(word, "ADDR"):
+		return func(other *client) bool { return other.conn.RemoteAddr().String() == string(value) }, nil
+	case is(word, "LADDR"):
+		return func(other *client) bool { return other.conn.LocalAddr().String() == string(value) }, nil
+	case is(word, "TYPE"):
+		return typeFilter(value)
+	case !is(word, "USER"):
+		return nil, errSyntax
+	case checkUser(value) != nil:
+		return nil, failf("ERR No such user '%.128s'", value)
+	}
+	return func(*client) bool { return true }, nil
+}
+
+// kill disconnects clients and returns how many. The caller gets its reply first.
+func (c *client) kill(f filter) int {
+	victims := c.server.pick(f)
+	for _, victim := range victims {
+		if victim.closing = true; victim != c {
+			victim.within(c.tx, victim.reset)
+			delete(c.server.clients, victim.id)
+			_ = victim.conn.Close() // it may be closed already
+		}
+	}
+	return len(victims)
+}

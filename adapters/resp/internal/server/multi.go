@@ -1,0 +1,158 @@
+package server
+
+import (
+	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/core"
+)
+
+const (
+	// maxQueued and maxQueuedBytes bound a transaction. Each argument counts as
+	// its length and argOverhead.
+	maxQueued      = 1_000_000
+	maxQueuedBytes = 512 << 20
+	argOverhead    = 24
+	// maxExecReply is the size of an EXEC's reply past which the rest of its
+	// commands still run, and are each answered with an error.
+	maxExecReply = 512 << 20
+)
+
+type transaction struct {
+	queue   []queued
+	bytes   int
+	spoiled bool
+}
+
+type queued struct {
+	cmd  *command
+	args [][]byte
+}
+
+func (t *transaction) spoil() { *t = transaction{spoiled: true} }
+
+func multi(c *client, _ [][]byte) error {
+	if c.multi != nil {
+		return failure("ERR MULTI calls can not be nested")
+	}
+	c.multi = &transaction{}
+	c.out.OK()
+	return nil
+}
+
+func (c *client) enqueue(cmd *command, args [][]byte) {
+	t, size := c.multi, 0
+	for _, arg := range args {
+		size += len(arg)
+	}
+	if t.bytes += size + argOverhead*len(args); len(t.queue) == maxQueued || t.bytes > maxQueuedBytes {
+		c.reject(cmd, failf("ERR the transaction is too large: the limits are %d commands and %d MiB", maxQueued, maxQueuedBytes>>20))
+		return
+	}
+	if c.out.Status("QUEUED"); t.spoiled {
+		t.bytes = 0
+		return
+	}
+	kept, all := make([][]byte, len(args)), make([]byte, 0, size)
+	for i, arg := range args {
+		all = append(all, arg...)
+		kept[i] = all[len(all)-len(arg) : len(all) : len(all)]
+	}
+	t.queue = append(t.queue, queued{cmd, kept})
+}
+
+func exec(c *client, _ [][]byte) error {
+	t := c.multi
+	if t == nil {
+		return failure("ERR EXEC without MULTI")
+	}
+	c.tx.Isolate()
+	intact := c.watchIntact()
+	if c.discard(); t.spoiled {
+		return failure("EXECABORT Transaction discarded because of previous errors.")
+	}
+	if !intact {
+		c.out.NullArray()
+		return nil
+	}
+	c.out.Array(len(t.queue))
+	c.executing = true
+	for _, q := range t.queue {
+		start := c.out.mark()
+		if c.call(q.cmd, q.args); c.out.footprint() > maxExecReply {
+			c.out.truncate(start)
+			c.fail(failure("ERR the command ran, but the transaction's reply is too large to hold its answer"))
+		}
+	}
+	c.executing = false
+	return nil
+}
+
+func discard(c *client, _ [][]byte) error {
+	if c.multi == nil {
+		return failure("ERR DISCARD without MULTI")
+	}
+	c.discard()
+	c.out.OK()
+	return nil
+}
+
+func (c *client) discard() {
+	c.multi = nil
+	c.unwatch()
+}
+
+type watch struct {
+	waiter *broker.Waiter
+	number uint64 // of the stream
+}
+
+func watchKeys(c *client, args [][]byte) error {
+	if c.multi != nil {
+		return failure("ERR WATCH inside MULTI is not allowed")
+	}
+	if c.watched == nil {
+		c.watched = map[string]watch{}
+	}
+	for _, key := range args[1:] {
+		stream := c.str(key)
+		if _, ok := c.watched[stream]; ok {
+			continue
+		}
+		if !c.retain(stream) {
+			return errRetained
+		}
+		info, _ := c.tx.Stream(stream) // a missing stream has the number 0
+		waiter := c.tx.Wait(broker.WaitOptions{Streams: []string{stream}, On: core.ChangedStream}, func(*broker.Tx) bool {
+			c.watchBroken = true
+			return true
+		})
+		c.watched[stream] = watch{waiter, info.Number}
+	}
+	c.out.OK()
+	return nil
+}
+
+// watchIntact looks at every watched stream, which notices one that has just
+// expired and makes the answer rest on the change that broke the watch.
+func (c *client) watchIntact() bool {
+	intact := !c.watchBroken
+	for stream, w := range c.watched {
+		if info, _ := c.tx.Stream(stream); info.Number != w.number {
+			intact = false
+		}
+	}
+	return intact
+}
+
+func unwatch(c *client, _ [][]byte) error {
+	c.unwatch()
+	c.out.OK()
+	return nil
+}
+
+func (c *client) unwatch() {
+	for stream, w := range c.watched {
+		c.tx.Cancel(w.waiter)
+		c.letGo(stream)
+	}
+	c.watched, c.watchBroken = nil, false
+}

@@ -1,0 +1,185 @@
+package server
+
+import (
+	"sync"
+
+	"github.com/weirmq/weir/adapters/resp/internal/protocol"
+	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/core"
+)
+
+// writeSize is about the most that is written to a socket at once.
+const writeSize = 128 << 10
+
+// reply is output on its way to a client. Entries are not copied into it: they
+// are encoded from the stream's blocks as they are written, outside the broker.
+type reply struct {
+	protocol.Writer
+	inserts []insert
+	held    int // bytes of entries that inserts refer to
+}
+
+// insert is entries that belong at an offset in a reply.
+type insert struct {
+	offset int
+	v3     bool
+	listed []core.Entry
+	again  []core.Redelivery
+	run    core.Entries
+	claim  bool // each entry is followed by its idle time and delivery count
+}
+
+var replyPool = sync.Pool{New: func() any { return new(reply) }}
+
+func newReply(v3 bool) *reply {
+	r := replyPool.Get().(*reply)
+	r.V3 = v3
+	return r
+}
+
+func (r *reply) free() {
+	if cap(r.Buf) <= writeSize && cap(r.inserts) <= 1024 {
+		r.truncate(mark{})
+		replyPool.Put(r)
+	}
+}
+
+func (r *reply) size() int { return len(r.Buf) + r.held }
+
+// footprint is the memory that the reply itself takes.
+func (r *reply) footprint() int { return len(r.Buf) + 256*len(r.inserts) }
+
+// mark is a place in a reply.
+type mark struct{ bytes, inserts, held int }
+
+func (r *reply) mark() mark { return mark{len(r.Buf), len(r.inserts), r.held} }
+
+func (r *reply) truncate(to mark) {
+	clear(r.inserts[to.inserts:])
+	r.Buf, r.inserts, r.held = r.Buf[:to.bytes], r.inserts[:to.inserts], to.held
+}
+
+// entries writes a list of entries.
+func (r *reply) entries(in insert) {
+	r.Array(len(in.listed) + len(in.again) + in.run.Len())
+	r.bare(in)
+}
+
+// bare writes entries without starting a list.
+func (r *reply) bare(in insert) {
+	in.offset, in.v3 = len(r.Buf), r.V3
+	r.inserts = append(r.inserts, in)
+	r.held += 256 + in.run.Size()
+	for _, e := range in.listed {
+		r.held += 64 + e.Size()
+	}
+	for _, e := range in.again {
+		r.held += 64 + e.Size()
+	}
+}
+
+// post queues what has been written, to leave once it and all before it may.
+func (c *client) post(after broker.Commit) {
+	if r := c.out; len(r.Buf) > 0 {
+		c.rests = max(c.rests, after)
+		c.out = newReply(r.V3)
+		c.outbox.Put(r, r.size()+64, c.rests)
+	}
+}
+
+// push posts something that the client did not just ask for. Whoever caused it
+// cannot wait, so a client that is too far behind is dropped.
+func (c *client) push(after broker.Commit, write func(*reply)) {
+	if c.outbox.Full() {
+		c.outbox.Close()
+		c.conn.Drop("64 MiB of messages are waiting for it")
+		return
+	}
+	write(c.out)
+	c.post(after)
+}
+
+// write is the goroutine that sends replies.
+func (c *client) write() {
+	s := sender{client: c}
+	for batch := range c.outbox.Batches() {
+		for _, r := range batch {
+			s.send(r)
+			r.free()
+		}
+		if s.flush(); s.failed {
+			_ = c.conn.Close() // so that the reader ends too
+			return
+		}
+		if cap(s.Buf) > 2*writeSize {
+			s.Buf = nil
+		}
+	}
+}
+
+type sender struct {
+	protocol.Writer
+	client *client
+	failed bool
+}
+
+func (s *sender) flush() {
+	if !s.failed && len(s.Buf) > 0 {
+		n, err := s.client.conn.Write(s.Buf)
+		s.client.server.bytesOut.Add(int64(n))
+		s.failed = err != nil
+	}
+	s.Buf = s.Buf[:0]
+}
+
+// spill flushes a full buffer, and reports whether the client is still there.
+func (s *sender) spill() bool {
+	if len(s.Buf) >= writeSize {
+		s.flush()
+	}
+	return !s.failed
+}
+
+func (s *sender) send(r *reply) {
+	done := 0
+	for i := range r.inserts {
+		in := &r.inserts[i]
+		s.Buf, done = append(s.Buf, r.Buf[done:in.offset]...), in.offset
+		s.sendEntries(in)
+	}
+	s.Buf = append(s.Buf, r.Buf[done:]...)
+	s.spill()
+}
+
+func (s *sender) sendEntries(in *insert) {
+	s.V3 = in.v3
+	for _, e := range in.listed {
+		if !s.sendEntry(core.Redelivery{Entry: e}, false) {
+			return
+		}
+	}
+	for _, e := range in.again {
+		if !s.sendEntry(e, in.claim) {
+			return
+		}
+	}
+	for e, err := range in.run.All() {
+		if err != nil {
+			// The list has begun, so there is no way left to send an error.
+			s.client.conn.Drop("its reply cannot be read: " + err.Error())
+			s.failed = true
+		}
+		if !s.sendEntry(core.Redelivery{Entry: e}, in.claim) {
+			return
+		}
+	}
+}
+
+func (s *sender) sendEntry(e core.Redelivery, claim bool) bool {
+	if claim {
+		s.Entry(e.Entry, 2).Int(e.Idle).Int(e.Deliveries)
+	} else {
+		s.Entry(e.Entry, 0)
+	}
+	return s.spill()
+}

@@ -1,0 +1,98 @@
+package server
+
+import (
+	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/core"
+)
+
+// tracking is a client's wish to hear when something that it has read changes.
+type tracking struct {
+	on, optIn, optOut bool
+	exception         bool // CLIENT CACHING has reversed the default for one command
+	streams           map[string]*broker.Waiter
+}
+
+func clientTracking(c *client, args [][]byte) error {
+	var want tracking
+	for _, arg := range args[3:] {
+		switch {
+		case is(arg, "OPTIN"):
+			want.optIn = true
+		case is(arg, "OPTOUT"):
+			want.optOut = true
+		case is(arg, "BCAST"), is(arg, "PREFIX"), is(arg, "REDIRECT"):
+			return failure("ERR Weir does not support BCAST, PREFIX or REDIRECT in CLIENT TRACKING")
+		case !is(arg, "NOLOOP"): // hearing of one's own change only costs a read
+			return errSyntax
+		}
+	}
+	switch {
+	case is(args[2], "OFF"):
+		c.stopTracking()
+	case !is(args[2], "ON"):
+		return errSyntax
+	case want.optIn && want.optOut:
+		return failure("ERR You can't specify both OPTIN mode and OPTOUT mode")
+	case !c.out.V3:
+		return failure("ERR CLIENT TRACKING needs RESP3 in Weir: send HELLO 3 first")
+	default:
+		c.tracking.on, c.tracking.optIn, c.tracking.optOut = true, want.optIn, want.optOut
+	}
+	c.out.OK()
+	return nil
+}
+
+func clientCaching(c *client, args [][]byte) error {
+	yes := is(args[2], "YES")
+	switch {
+	case !c.tracking.on:
+		return failure("ERR CLIENT CACHING can be called only when the client is in tracking mode with OPTIN or OPTOUT mode enabled")
+	case !yes && !is(args[2], "NO"):
+		return errSyntax
+	case yes && !c.tracking.optIn:
+		return failure("ERR CLIENT CACHING YES is only valid when tracking is enabled in OPTIN mode.")
+	case !yes && !c.tracking.optOut:
+		return failure("ERR CLIENT CACHING NO is only valid when tracking is enabled in OPTOUT mode.")
+	}
+	c.tracking.exception = true
+	c.out.OK()
+	return nil
+}
+
+// track arranges one invalidation for each key that the client may have cached.
+func (c *client) track(keys [][]byte) {
+	t := &c.tracking
+	if t.optIn != t.exception {
+		return
+	}
+	for _, key := range keys {
+		stream := c.str(key)
+		if t.streams[stream] != nil {
+			continue
+		}
+		if !c.retain(stream) {
+			// A client that has lost its connection forgets its cache.
+			c.conn.Drop("it tracks more than 64 MiB of keys")
+			return
+		}
+		if t.streams == nil {
+			t.streams = map[string]*broker.Waiter{}
+		}
+		t.streams[stream] = c.tx.Wait(broker.WaitOptions{Streams: []string{stream}, On: core.ChangedPending}, func(tx *broker.Tx) bool {
+			_, _ = tx.Stream(stream) // so that the news rests on the change
+			delete(t.streams, stream)
+			if c.letGo(stream); c.out.V3 {
+				c.push(tx.Commit(), func(r *reply) { r.Push(2).String("invalidate").Array(1).String(stream) })
+			}
+			return true
+		})
+	}
+}
+
+func (c *client) stopTracking() {
+	for stream, waiter := range c.tracking.streams {
+		c.tx.Cancel(waiter)
+		c.letGo(stream)
+	}
+	c.tracking = tracking{}
+}

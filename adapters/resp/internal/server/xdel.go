@@ -1,0 +1,86 @@
+package server
+
+import (
+	"cmp"
+
+	"github.com/weirmq/weir/core"
+)
+
+func xdel(c *client, args [][]byte) error {
+	stream := c.str(args[1])
+	ids, err := c.parseIDs(args[2:])
+	if err != nil && c.exists(stream) {
+		return err
+	}
+	outcomes, err := c.tx.Delete(stream, ids, core.KeepRefs)
+	deleted := 0
+	for _, outcome := range outcomes {
+		if outcome == core.Deleted {
+			deleted++
+		}
+	}
+	c.out.Count(deleted)
+	return unlessMissing(err)
+}
+
+func xdelex(c *client, args [][]byte) error {
+	stream := c.str(args[1])
+	return c.deleteWith(args[2:], c.exists(stream), func(ids []core.ID, refs core.Refs) ([]core.Outcome, error) {
+		return c.tx.Delete(stream, ids, refs)
+	})
+}
+
+func xackdel(c *client, args [][]byte) error {
+	stream, group := c.str(args[1]), c.str(args[2])
+	return c.deleteWith(args[3:], c.tx.CheckGroup(stream, group) == nil, func(ids []core.ID, refs core.Refs) ([]core.Outcome, error) {
+		return c.tx.AckAndDelete(stream, group, ids, refs)
+	})
+}
+
+// deleteWith reads [KEEPREF | DELREF | ACKED] IDS numids id..., and answers with
+// a code for each ID. Where there is nothing to act on, the IDs are not even read.
+func (c *client) deleteWith(args [][]byte, exists bool, remove func([]core.ID, core.Refs) ([]core.Outcome, error)) error {
+	var listed [][]byte
+	var refs core.Refs
+	for refsGiven := false; len(args) > 0; args = args[1:] {
+		if r, ok := parseRefs(args[0]); ok && !refsGiven {
+			refs, refsGiven = r, true
+			continue
+		}
+		if len(args) < 2 || !is(args[0], "IDS") {
+			return errSyntax
+		}
+		n, err := atLeast(args[1], 1, "ERR Number of IDs must be a positive integer")
+		if err == nil && n > int64(len(args)-2) {
+			err = failure("ERR The `numids` parameter must match the number of arguments")
+		}
+		if err != nil {
+			return err
+		}
+		listed, args = args[2:2+n], args[1+n:]
+	}
+	if listed == nil {
+		return failure("ERR IDS option is required")
+	}
+	var outcomes []core.Outcome
+	if exists {
+		ids, err := c.parseIDs(listed)
+		if err == nil {
+			outcomes, err = remove(ids, refs)
+		}
+		if err = unlessMissing(err); err != nil {
+			return err
+		}
+	}
+	c.out.Array(len(listed))
+	for i := range listed {
+		var code int64
+		if i < len(outcomes) {
+			code = outcomeCodes[outcomes[i]]
+		}
+		c.out.Int(cmp.Or(code, -1))
+	}
+	return nil
+}
+
+var outcomeCodes = [...]int64{core.Absent: -1, core.Deleted: 1, core.StillNeeded: 2}

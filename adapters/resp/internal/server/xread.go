@@ -1,0 +1,83 @@
+package server
+
+import "github.com/weirmq/weir/core"
+
+func xread(c *client, args [][]byte) error      { return c.startRead(args, false) }
+func xreadgroup(c *client, args [][]byte) error { return c.startRead(args, true) }
+
+func (c *client) startRead(args [][]byte, grouped bool) error {
+	r, err := c.parseRead(args, grouped)
+	if err != nil {
+		return err
+	}
+	answered, claimableAt, err := c.tryRead(&r)
+	switch {
+	case answered || err != nil:
+	case r.blocks && !c.executing:
+		c.block(r, claimableAt)
+	default:
+		c.out.NullArray()
+	}
+	return err
+}
+
+// tryRead answers a read if there is anything to say. If not, claimableAt is
+// when a CLAIM could first succeed, or 0.
+func (c *client) tryRead(r *readRequest) (answered bool, claimableAt int64, _ error) {
+	type found struct {
+		stream  string
+		entries insert
+	}
+	results := make([]found, 0, 1)
+	for _, s := range r.sources {
+		in, at, err := c.readSource(r, s)
+		if err != nil {
+			return false, 0, err
+		}
+		if in.run.Len() > 0 || len(in.again) > 0 || r.grouped && s.from == fromID {
+			results = append(results, found{s.stream, in})
+		}
+		claimableAt = earlier(claimableAt, at)
+	}
+	if len(results) == 0 {
+		return false, claimableAt, nil
+	}
+	if c.out.V3 {
+		c.out.Map(len(results))
+	} else {
+		c.out.Array(len(results))
+	}
+	for _, result := range results {
+		if !c.out.V3 {
+			c.out.Array(2)
+		}
+		c.out.String(result.stream)
+		c.out.entries(result.entries)
+	}
+	return true, 0, nil
+}
+
+func (c *client) readSource(r *readRequest, s source) (in insert, claimableAt int64, err error) {
+	switch {
+	case s.from == fromNew:
+		d, err := c.tx.Read(s.stream, r.group, r.consumer, r.opts)
+		return insert{again: d.Again, run: d.New, claim: r.opts.Claim}, d.ClaimableAt, err
+	case r.grouped:
+		in.listed, err = c.tx.History(s.stream, r.group, r.consumer, s.after, r.opts.Count)
+	case s.from == fromLast:
+		in.run, err = c.tx.Range(s.stream, core.RangeOptions{End: core.MaxID(), Count: 1, Reverse: true})
+	default:
+		if start, ok := s.after.Next(); ok {
+			in.run, err = c.tx.Range(s.stream, core.RangeOptions{Start: start, End: core.MaxID(), Count: r.opts.Count})
+		}
+	}
+	return in, 0, unlessMissing(err)
+}
+
+// earlier returns the lesser of two times, of which 0 is never.
+func earlier(a, b int64) int64 {
+	if a == 0 || b != 0 && b < a {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,39 @@
+// Package resp serves streams to Redis clients, in RESP2 and RESP3.
+package resp
+
+import (
+	"context"
+
+	"github.com/weirmq/weir/adapters/resp/internal/server"
+	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/config"
+)
+
+// Type is the adapter that broker.yaml calls "resp".
+var Type = broker.AdapterType{Name: "resp", New: newAdapter}
+
+type adapter struct {
+	opts     broker.ListenOptions
+	b        *broker.Broker
+	listener *broker.Listener
+}
+
+func newAdapter(cfg *config.Config, item config.Adapter) (broker.Adapter, error) {
+	keys := broker.ListenConfig{Listen: "127.0.0.1:6379"}
+	if err := item.Decode(&keys); err != nil {
+		return nil, err
+	}
+	refusal := []byte("-ERR max number of clients reached\r\n")
+	return &adapter{opts: broker.ListenOptions{Config: keys, Item: item, Refusal: refusal}}, keys.Check(cfg, item)
+}
+
+func (a *adapter) Open(b *broker.Broker) (err error) {
+	a.b = b
+	a.listener, err = b.Listen(a.opts)
+	return err
+}
+
+func (a *adapter) Serve(ctx context.Context) error {
+	server.Serve(ctx, a.b, a.listener)
+	return nil
+}
