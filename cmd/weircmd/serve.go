@@ -1,0 +1,54 @@
+package weircmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weirmq/weir/broker"
+)
+
+func (p *program) serve(cmd *cobra.Command, _ []string) error {
+	ctx, restoreSignals := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	defer restoreSignals()
+	cfg, err := p.load()
+	if err != nil {
+		return err
+	}
+	logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+	b, err := broker.Open(ctx, cfg, broker.Options{Adapters: p.adapters, Logger: logger})
+	if ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx))) {
+		return nil // stopped during recovery, before anything was accepted
+	} else if err != nil {
+		return err
+	}
+	_, _ = fmt.Fprint(cmd.OutOrStdout(), banner(b)) // a closed terminal is no reason to stop
+	select {
+	case <-ctx.Done():
+		restoreSignals() // a second signal ends the process at once
+		logger.Info("stopping")
+	case <-b.Done():
+	}
+	return b.Close()
+}
+
+// banner says where the broker listens. Scripts wait for its last line.
+func banner(b *broker.Broker) string {
+	var text strings.Builder
+	for _, address := range b.Addresses() {
+		fmt.Fprintf(&text, "%-10s listening on %s\n", address.Type, address.Addr)
+	}
+	cfg, sync := b.Config(), "before every reply"
+	if cfg.SyncInterval > 0 {
+		sync = "every " + cfg.SyncInterval.String()
+	}
+	fmt.Fprintf(&text, "weir is ready: data in %q, synced %s\n", cfg.DataDir, sync)
+	return text.String()
+}

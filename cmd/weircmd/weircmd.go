@@ -1,0 +1,84 @@
+// Package weircmd is the weir command line. A program that calls [Run] from its
+// main is a weir, with whatever adapters it adds.
+package weircmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weirmq/weir/adapters/mqttbridge"
+	"github.com/weirmq/weir/adapters/resp"
+	"github.com/weirmq/weir/adapters/websocket"
+	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/config"
+)
+
+// defaultFile is read when it exists and no other is named.
+const defaultFile = "broker.yaml"
+
+// Options varies Run.
+type Options struct {
+	// Adapters are linked in beside the standard ones.
+	Adapters []broker.AdapterType
+	// Stdout and Stderr default to the process's.
+	Stdout, Stderr io.Writer
+}
+
+// Run carries out a command line, given without the program's name. It never
+// exits the process. `serve` returns when ctx ends, or on SIGTERM or SIGINT.
+func Run(ctx context.Context, args []string, opts Options) error {
+	p := &program{adapters: append([]broker.AdapterType{resp.Type, websocket.Type, mqttbridge.Type}, opts.Adapters...)}
+	root := &cobra.Command{
+		Use:           "weir",
+		Short:         "A durable message broker with Redis's streams and consumer groups",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.PersistentFlags().StringVarP(&p.file, "config", "c", "", "the configuration `file` (default ./"+defaultFile+" if there is one)")
+	root.AddCommand(&cobra.Command{
+		Use: "serve", Short: "Run the broker", Args: cobra.NoArgs, RunE: p.serve,
+	}, &cobra.Command{
+		Use: "check [file]", Short: "Validate a configuration file", Args: cobra.MaximumNArgs(1), RunE: p.check,
+	})
+	root.SetArgs(append([]string{}, args...)) // cobra takes nil for the process's
+	root.SetOut(opts.Stdout)
+	root.SetErr(opts.Stderr)
+	return root.ExecuteContext(ctx)
+}
+
+type program struct {
+	adapters []broker.AdapterType
+	file     string
+}
+
+// load reads the file that was named, else ./broker.yaml, else the defaults.
+func (p *program) load() (*config.Config, error) {
+	if p.file != "" {
+		return config.Load(p.file)
+	}
+	if _, err := os.Lstat(defaultFile); errors.Is(err, os.ErrNotExist) {
+		return config.Default(), nil
+	}
+	return config.Load(defaultFile)
+}
+
+func (p *program) check(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		p.file = args[0]
+	} else if p.file == "" {
+		p.file = defaultFile
+	}
+	cfg, err := p.load()
+	if err == nil {
+		err = broker.Check(cfg, broker.Options{Adapters: p.adapters})
+	}
+	if err == nil {
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s is valid: %d adapters, %d declared streams\n", p.file, len(cfg.Adapters), len(cfg.Streams))
+	}
+	return err
+}
