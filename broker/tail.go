@@ -69,6 +69,9 @@ func (b *Broker) Tail(ctx context.Context, opts TailOptions) (*Tail, error) {
 // once the stream that it was following has been deleted or renamed.
 func (t *Tail) Next(ctx context.Context) (next Tailed, _ error) {
 	for len(next.Entries) == 0 && next.Gap == (core.ID{}) {
+		if ctx.Err() != nil { // a filter can pass over a long backlog without waiting
+			return Tailed{}, context.Cause(ctx)
+		}
 		var read tailRead
 		c, err := t.b.until(ctx, t.opts.Stream, core.ChangedStream, func(tx *Tx) bool {
 			read = t.read(tx)

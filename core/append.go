@@ -7,6 +7,9 @@ import (
 	"github.com/weirmq/weir/core/internal/wire"
 )
 
+// maxFields bounds an entry of empty names and values, which has no size.
+const maxFields = 500_000
+
 // IDChoice says who picks a new entry's ID.
 type IDChoice uint8
 
@@ -45,6 +48,9 @@ func (tx *Tx) Append(stream string, fields [][]byte, opts AppendOptions) (ID, er
 func (e *Engine) checkEntry(fields [][]byte) error {
 	if len(fields) == 0 || len(fields)%2 != 0 {
 		return refusal{ErrInvalid, "an entry needs at least one field, and a value for each"}
+	}
+	if len(fields)/2 > maxFields {
+		return refusal{ErrTooLarge, fmt.Sprintf("the entry has %d fields, and may have %d", len(fields)/2, maxFields)}
 	}
 	size := 0
 	for _, b := range fields {

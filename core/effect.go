@@ -6,7 +6,7 @@ package core
 //	| kind | value | value | ... | kind | ...
 //
 // Most effects act on the current stream, group or consumer. A batch starts with
-// none, and the effects that make or use one set it. docs/format.md has the
+// none, and the effects that make or use one set it. docs/effects.md has the
 // same table for readers of a log.
 
 import (

@@ -69,8 +69,8 @@ func unsigned(text []byte) (n uint64, ok bool) {
 
 // parseID reads "ms-seq", or "ms" with the sequence number given.
 func parseID(arg []byte, missingSeq uint64) (core.ID, error) {
-	id, seqOK, msOK := core.ID{Seq: missingSeq}, true, false
-	ms := arg
+	id, ms, seqOK := core.ID{Seq: missingSeq}, arg, true
+	var msOK bool
 	if dash := bytes.IndexByte(arg, '-'); dash >= 0 {
 		ms = arg[:dash]
 		id.Seq, seqOK = unsigned(arg[dash+1:])

@@ -1,0 +1,68 @@
+package protocol
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"testing"
+	"testing/iotest"
+)
+
+// parseAll shows every request in the input, up to the first fatal one.
+func parseAll(p *Parser, r io.Reader) (shown []string) {
+	for {
+		requests, err := p.Read(r)
+		for _, request := range requests {
+			if shown = append(shown, fmt.Sprintf("%q%s", request.Args, request.Refusal)); request.Fatal {
+				return shown
+			}
+		}
+		if err != nil {
+			return shown
+		}
+	}
+}
+
+func FuzzParser(f *testing.F) {
+	for _, seed := range []string{
+		"*2\r\n$4\r\nECHO\r\n$0\r\n\r\n*0\r\n*-1\r\nPING\n", "a \"b\\x41\" 'c\\''\r\n", "*2\r\n$20\r\n01234567890123456789\r\n$1\r\na\r\nPING\n",
+		"*9\r\n" + strings.Repeat("$9\r\n123456789\r\n", 9) + "PING\n", "*1\r\n$1\r\nab\r\n",
+	} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, input []byte) {
+		whole := &Parser{MaxArg: 16, MaxCommand: 100}
+		want := parseAll(whole, bytes.NewReader(input))
+		got := parseAll(&Parser{MaxArg: 16, MaxCommand: 100}, iotest.OneByteReader(bytes.NewReader(input)))
+		if fmt.Sprint(got) != fmt.Sprint(want) {
+			t.Fatalf("a byte at a time gives %s, and all at once %s", got, want)
+		}
+		if cap(whole.buf) > max(minBuffer, 4*len(input)) {
+			t.Fatalf("%d bytes of input took a buffer of %d", len(input), cap(whole.buf))
+		}
+	})
+}
+
+func FuzzParseInt(f *testing.F) {
+	for _, seed := range []string{"0", "-0", "01", "+1", "-9223372036854775808", "9223372036854775808"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		want, err := strconv.ParseInt(text, 10, 64)
+		canonical := err == nil && strconv.FormatInt(want, 10) == text
+		if got, ok := ParseInt([]byte(text)); ok != canonical || ok && got != want {
+			t.Fatalf("ParseInt(%q) = %d, %t", text, got, ok)
+		}
+	})
+}
+
+func TestBufferShrinksAfterALargeCommand(t *testing.T) {
+	p := &Parser{MaxArg: 4 << 20, MaxCommand: 8 << 20}
+	large := fmt.Sprintf("*1\r\n$%d\r\n%s\r\n", 4<<20, strings.Repeat("v", 4<<20))
+	shown := parseAll(p, io.MultiReader(strings.NewReader(large), strings.NewReader("PING\n")))
+	if len(shown) != 2 || len(shown[0]) != 4<<20+4 || cap(p.buf) > busyBuffer {
+		t.Fatalf("got %d requests, and a buffer of %d", len(shown), cap(p.buf))
+	}
+}

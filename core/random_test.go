@@ -1,0 +1,161 @@
+package core
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+)
+
+// randomOperation returns one operation, made up with a look at r, that can be
+// run on any rig. It returns results for show.
+func randomOperation(random *rand.Rand, r *rig) func(*Tx) []any {
+	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
+	s, g, c, other := pick("s", "s", "s", "t"), pick("g", "g", "h"), pick("a", "b", "c"), pick("s", "t")
+	var last ID
+	if stream := r.e.streams[s]; stream != nil {
+		last = stream.last
+	}
+	near := func() ID { return ID{max(last.Ms, 12) - random.Uint64N(13), random.Uint64N(3)} }
+	ids := []ID{near(), near(), near(), near()}
+	n, flag, refs := random.Int64N(8), random.IntN(3) == 0, Refs(random.IntN(3))
+	trim := TrimOptions{By: TrimBy(1 + random.IntN(2)), MaxLen: 4 * n, MinID: ids[0], Limit: random.Int64N(3) * 4, Refs: refs}
+	add := AppendOptions{Choice: GenerateSeq, ID: ID{Ms: last.Ms + random.Uint64N(2)}}
+	if random.IntN(8) == 0 {
+		add.Trim = trim
+	}
+	if random.IntN(8) == 0 {
+		add.Producer, add.Key = []byte(c), []byte(pick("", "1", "2"))
+	}
+	value := strings.Repeat("v", random.IntN(2)*random.IntN(12_000))
+	all := func(results ...any) []any { return results }
+
+	operations := []func(*Tx) []any{
+		func(tx *Tx) []any { return all(tx.Trim(s, trim)) },
+		func(tx *Tx) []any { return all(tx.Delete(s, ids, refs)) },
+		func(tx *Tx) []any { return all(tx.AckAndDelete(s, g, ids, refs)) },
+		func(tx *Tx) []any { return all(tx.Ack(s, g, ids)) },
+		func(tx *Tx) []any { return all(tx.Release(s, g, ids, ReleaseOptions{Blame: Blame(refs), Force: flag})) },
+		func(tx *Tx) []any { return all(tx.Claim(s, g, c, ids, ClaimOptions{MinIdle: n, Force: flag})) },
+		func(tx *Tx) []any { return all(tx.AutoClaim(s, g, c, AutoClaimOptions{MinIdle: 3, Count: n})) },
+		func(tx *Tx) []any { return all(tx.History(s, g, c, ids[0], n)) },
+		func(tx *Tx) []any { return all(tx.Read(s, g, c, ReadOptions{Count: n, NoAck: flag})) },
+		func(tx *Tx) []any { return all(tx.Read(s, g, c, ReadOptions{Count: n, Claim: flag, MinIdle: 500})) },
+		func(tx *Tx) []any {
+			return all(tx.Range(s, RangeOptions{Start: ids[0], End: ids[1], Count: n, Reverse: flag}))
+		},
+		func(tx *Tx) []any { return all(tx.Groups(s)) },
+		func(tx *Tx) []any { return all(tx.CreateGroup(s, g, GroupOptions{Start: Position{End: flag}})) },
+		func(tx *Tx) []any { return all(tx.SetCursor(s, g, Position{After: ids[0]})) },
+		func(tx *Tx) []any { return all(tx.SetLastID(s, ids[0], LastIDOptions{MaxDeletedID: ID{0, 1}})) },
+		func(tx *Tx) []any { return all(tx.Join(s, g, c, JoinOptions{Transient: flag})) },
+		func(tx *Tx) []any { tx.Leave(s, g, c); return nil },
+	}
+	rare := []func(*Tx) []any{
+		func(tx *Tx) []any { return all(tx.DeleteConsumer(s, g, c)) },
+		func(tx *Tx) []any { return all(tx.DestroyGroup(s, g)) },
+		func(tx *Tx) []any { return all(tx.Rename(s, other)) },
+		func(tx *Tx) []any { return all(tx.Expire(s, tx.Now()+n*2000)) },
+		func(tx *Tx) []any { return all(tx.Persist(s)) },
+		func(tx *Tx) []any { return all(tx.SetIdempotency(s, Idempotency{Seconds: n, Keys: 2})) },
+		func(tx *Tx) []any { return all(tx.SetState(c, g)) },
+		func(tx *Tx) []any { tx.DeleteState(c); return nil },
+	}
+	switch roll := random.IntN(100); {
+	case roll < 3:
+		return rare[random.IntN(len(rare))]
+	case roll < 45:
+		return func(tx *Tx) []any { return all(tx.Append(s, fields("f", value), add)) }
+	}
+	return operations[random.IntN(len(operations))]
+}
+
+// TestColdAndReplayedEnginesAgree runs the same operations on an Engine that
+// keeps everything in memory, one whose blocks are always cold, and one that is
+// rebuilt from its log again and again. A fourth only applies the first's batches.
+func TestColdAndReplayedEnginesAgree(t *testing.T) {
+	for seed := range uint64(12) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			random := rand.New(rand.NewPCG(seed, 0))
+			hot, cold, replayed, follower := newRig(t), newRig(t), newRig(t), newRig(t)
+			for step := range 1500 {
+				operation, pause := randomOperation(random, hot), random.Int64N(50)
+				var want string
+				for _, r := range []*rig{hot, cold, replayed} {
+					r.now += pause
+					tx := r.tx()
+					r.loadsInside = 0
+					results := operation(tx)
+					if r.loadsInside > 0 {
+						t.Fatalf("step %d loaded a block inside the lock", step)
+					}
+					if got := show(results...); r == hot {
+						want = got
+					} else if got != want {
+						t.Fatalf("step %d: got %.300s, want %.300s", step, got, want)
+					}
+					r.seal()
+				}
+				follower.now = hot.now
+				follower.must(follower.e.Apply(hot.log[step]))
+				if seed%2 == 0 || step%7 == 0 {
+					cold.evict()
+					follower.evict()
+				}
+				if step%300 == 299 {
+					replayed.restart()
+				}
+			}
+			expect(t, follower.loads, 0) // replay needs no block
+			for _, r := range []*rig{cold, replayed, follower} {
+				expect(t, r.dump(), hot.dump())
+			}
+			if cold.loads == 0 {
+				t.Fatal("no block was ever cold")
+			}
+		})
+	}
+}
+
+func TestUnreadableBlockChangesNothing(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	r, damage, refused := newRig(t), errors.New("damaged"), 0
+	for range 3000 {
+		operation := randomOperation(random, r)
+		r.evict()
+		r.loadErr = damage
+		results := operation(r.tx())
+		r.loadErr = nil
+		if len(results) > 0 && results[len(results)-1] == any(damage) {
+			refused++
+			expect(t, len(r.e.batch), 0)
+			operation(r.tx())
+		}
+		r.seal()
+	}
+	if refused < 100 {
+		t.Fatalf("only %d operations met the damage", refused)
+	}
+}
+
+func FuzzApply(f *testing.F) {
+	random := rand.New(rand.NewPCG(1, 0))
+	for range 20 {
+		r := newRig(f)
+		r.fill(5)
+		for range 30 {
+			randomOperation(random, r)(r.tx())
+		}
+		if batch := r.seal(); len(batch) < 20_000 {
+			f.Add(batch)
+		}
+	}
+	f.Fuzz(func(t *testing.T, batch []byte) {
+		a, b := newRig(t), newRig(t)
+		if a.e.Apply(batch) == nil {
+			b.must(b.e.Apply(batch))
+			expect(t, a.dump(), b.dump())
+		}
+	})
+}

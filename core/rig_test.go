@@ -1,0 +1,172 @@
+package core
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/weirmq/weir/core/internal/block"
+)
+
+// rig is an Engine with a clock that the test sets and a log in memory.
+type rig struct {
+	t   testing.TB
+	e   *Engine
+	now int64
+	log [][]byte
+
+	loads, loadsInside int
+	outside            bool
+	loadErr            error
+}
+
+func newRig(t testing.TB) *rig {
+	r := &rig{t: t, now: 1000}
+	r.restart()
+	return r
+}
+
+func (r *rig) tx() *Tx {
+	tx := new(Tx)
+	r.e.Begin(tx, r.now)
+	return tx
+}
+
+func (r *rig) seal() []byte {
+	_, batch := r.e.Seal(nil)
+	r.log = append(r.log, batch)
+	return batch
+}
+
+// restart replaces the Engine by one made from the log.
+func (r *rig) restart() {
+	if r.e != nil {
+		r.seal()
+	}
+	r.e = New(Options{MaxEntrySize: 1 << 20})
+	r.e.outside = func(load func()) {
+		r.outside = true
+		load()
+		r.outside = false
+	}
+	for _, batch := range r.log {
+		r.must(r.e.Apply(batch))
+	}
+}
+
+// evict makes every block cold.
+func (r *rig) evict() {
+	for _, s := range r.e.streams {
+		s.entries.Evict(func(data []byte, n int) block.Stored { return &coldBody{r, bytes.Clone(data), n} })
+	}
+}
+
+type coldBody struct {
+	r    *rig
+	data []byte
+	n    int
+}
+
+func (c *coldBody) Cached() *block.Body { return nil }
+
+func (c *coldBody) Load() (*block.Body, error) {
+	if c.r.loads++; !c.r.outside {
+		c.r.loadsInside++
+	}
+	if c.r.loadErr != nil {
+		return nil, c.r.loadErr
+	}
+	return block.Parse(c.data, c.n)
+}
+
+func (r *rig) must(err error) {
+	r.t.Helper()
+	if err != nil {
+		r.t.Fatal(err)
+	}
+}
+
+func fields(words ...string) (flat [][]byte) {
+	for _, word := range words {
+		flat = append(flat, []byte(word))
+	}
+	return flat
+}
+
+// fill makes the stream s with the IDs 1-0 to n-0, and the group g at its beginning.
+func (r *rig) fill(n uint64) {
+	r.t.Helper()
+	r.must(r.tx().CreateGroup("s", "g", GroupOptions{MakeStream: true}))
+	for ms := range n {
+		_, err := r.tx().Append("s", fields("n", "v"), AppendOptions{Choice: GivenID, ID: ID{Ms: ms + 1}})
+		r.must(err)
+	}
+}
+
+// read returns what a consumer of g gets, as ms for a new entry and ms*count for
+// one that was delivered before.
+func (r *rig) read(consumer string, opts ReadOptions) string {
+	r.t.Helper()
+	d, err := r.tx().Read("s", "g", consumer, opts)
+	r.must(err)
+	var got []string
+	for _, again := range d.Again {
+		got = append(got, fmt.Sprintf("%d*%d", again.ID.Ms, again.Deliveries))
+	}
+	for entry, err := range d.New.All() {
+		r.must(err)
+		got = append(got, fmt.Sprint(entry.ID.Ms))
+	}
+	return strings.Join(got, " ")
+}
+
+func (r *rig) group() GroupInfo {
+	r.t.Helper()
+	info, err := r.tx().Group("s", "g")
+	r.must(err)
+	return info
+}
+
+func expect[T comparable](t testing.TB, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Fatalf("got %v, want %v", got, want)
+	}
+}
+
+// show prints results with their entries spelled out.
+func show(results ...any) string {
+	var text strings.Builder
+	for _, result := range results {
+		switch v := result.(type) {
+		case Entries:
+			for entry, err := range v.All() {
+				fmt.Fprint(&text, entry.ID, entry.Ordinal, entry.Size(), err, ";")
+			}
+		case Delivery:
+			fmt.Fprint(&text, v.Again, v.ClaimableAt, show(v.New))
+		default:
+			fmt.Fprintf(&text, "%v ", v)
+		}
+	}
+	return text.String()
+}
+
+// dump prints all that can be seen of the state.
+func (r *rig) dump() string {
+	var text strings.Builder
+	tx := r.tx()
+	names, _ := tx.Scan(0, 0)
+	for _, name := range names {
+		info, _ := tx.Stream(name)
+		info.Blocks, info.Bytes = 0, 0
+		fmt.Fprintln(&text, name, info, show(tx.Range(name, RangeOptions{End: MaxID()})))
+		groups, _ := tx.Groups(name)
+		for _, g := range groups {
+			fmt.Fprintln(&text, g, show(tx.Consumers(name, g.Name)), show(tx.Pending(name, g.Name, PendingOptions{End: MaxID()})))
+		}
+	}
+	fmt.Fprintln(&text, r.e.states.values, r.e.states.bytes)
+	return text.String()
+}
