@@ -12,6 +12,9 @@ linters:
     - usetesting
     - wastedassign
   settings:
+    misspell:
+      ignore-rules:
+        - mosquitto
     revive:
       rules:
         - name: exported

@@ -1,0 +1,19 @@
+# `weir serve` reads this file from the folder that it is started in.
+# `weir check` validates it. docs/configuration.md has every key.
+
+data_dir: ./data
+sync: always # or an interval such as 1s: a power cut may then lose that much
+
+adapters:
+  - {type: resp, listen: "127.0.0.1:6379"}
+  - {type: websocket, listen: "127.0.0.1:8080"}
+  # - type: mqtt-bridge
+  #   name: plant
+  #   url: tcp://127.0.0.1:1883
+  #   in: [{topic: "sensors/#", stream: telemetry}]
+
+streams: # optional: XADD makes a stream too
+  orders:
+    subjects: ["orders.>"] # a message on such a subject is stored here
+    groups:
+      billing: {start: beginning}
