@@ -1,0 +1,78 @@
+// Package mqtttopic checks and matches MQTT topics and filters, and maps topics
+// to subjects and back. Its errors do not repeat the text that they are about.
+package mqtttopic
+
+import "strings"
+
+const (
+	emptyLevel = "%"
+	hexDigits  = "0123456789ABCDEF"
+)
+
+// ToSubject returns the subject for a topic. It swaps "/" and ".", writes ASCII
+// whitespace and control bytes, "*", ">" and "%" as %XX, and an empty level as
+// "%". No two topics have the same subject.
+func ToSubject(topic string) string {
+	var subject strings.Builder
+	subject.Grow(len(topic))
+	for level := range strings.SplitSeq(topic, "/") {
+		if subject.Len() > 0 {
+			subject.WriteByte('.')
+		}
+		if level == "" {
+			subject.WriteString(emptyLevel)
+		}
+		for i := range len(level) {
+			switch c := level[i]; {
+			case c == '.':
+				subject.WriteByte('/')
+			case needsEscape(c):
+				subject.Write([]byte{'%', hexDigits[c>>4], hexDigits[c&0xf]})
+			default:
+				subject.WriteByte(c)
+			}
+		}
+	}
+	return subject.String()
+}
+
+// FromSubject undoes ToSubject. A "%" that ToSubject would not have written
+// stands for itself. The error is that of Check for the resulting topic.
+func FromSubject(subject string) (string, error) {
+	topic := make([]byte, 0, len(subject)+1)
+	for token := range strings.SplitSeq(subject, ".") {
+		if token != emptyLevel {
+			topic = appendLevel(topic, token)
+		}
+		topic = append(topic, '/')
+	}
+	text := string(topic[:len(topic)-1])
+	if err := Check(text); err != nil {
+		return "", err
+	}
+	return text, nil
+}
+
+func appendLevel(topic []byte, token string) []byte {
+	for i := 0; i < len(token); i++ {
+		c := token[i]
+		if c == '/' {
+			c = '.'
+		} else if escaped, ok := leadingEscape(token[i:]); ok {
+			c, i = escaped, i+2
+		}
+		topic = append(topic, c)
+	}
+	return topic
+}
+
+func leadingEscape(text string) (byte, bool) {
+	if len(text) < 3 || text[0] != '%' {
+		return 0, false
+	}
+	high, low := strings.IndexByte(hexDigits, text[1]), strings.IndexByte(hexDigits, text[2])
+	c := byte(high<<4 | low)
+	return c, high >= 0 && low >= 0 && needsEscape(c)
+}
+
+func needsEscape(c byte) bool { return c <= ' ' || c == 0x7f || c == '*' || c == '>' || c == '%' }
