@@ -1,0 +1,69 @@
+package bridge
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// steady is how long a link must stay up for its backoff to start over.
+const steady = 2 * time.Second
+
+// Link is one of a bridge's connections to its remote.
+type Link struct {
+	// Name tells it from the others in the log.
+	Name string
+	// Run connects, calls up at most once when the link is ready, and works until
+	// the connection or ctx ends. It returns why, with no secret in the error.
+	Run func(ctx context.Context, up func()) error
+}
+
+// Keep runs each link again and again, with a Backoff, and returns once ctx and
+// all of them have ended. It logs "bridge connected" whenever all are up.
+func Keep(ctx context.Context, log *Log, links ...Link) {
+	k := &keeper{log: log}
+	k.down.Store(int64(len(links)))
+	var running sync.WaitGroup
+	for _, link := range links {
+		running.Go(func() { k.keep(ctx, link) })
+	}
+	log.flushUntil(ctx)
+	running.Wait()
+}
+
+type keeper struct {
+	log  *Log
+	down atomic.Int64 // how many links are not up
+}
+
+func (k *keeper) keep(ctx context.Context, link Link) {
+	var backoff Backoff
+	var logged string // why the link last failed to come up
+	var loggedAt time.Time
+	for {
+		var upAt time.Time
+		err := link.Run(ctx, func() {
+			if upAt = time.Now(); k.down.Add(-1) == 0 {
+				k.log.Info("bridge connected")
+			}
+		})
+		switch cause := fmt.Sprint(err); {
+		case ctx.Err() != nil:
+			return
+		case !upAt.IsZero():
+			k.down.Add(1)
+			k.log.Warn("bridge disconnected", "link", link.Name, "cause", cause)
+			if logged = ""; time.Since(upAt) >= steady {
+				backoff = Backoff{}
+			}
+		case cause != logged || time.Since(loggedAt) >= reportEvery:
+			k.log.Warn("bridge cannot connect, and keeps trying", "link", link.Name, "cause", cause)
+			logged, loggedAt = cause, time.Now()
+		}
+		if !backoff.Wait(ctx) {
+			return
+		}
+	}
+}

@@ -1,0 +1,101 @@
+package bridge
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/core"
+)
+
+// ErrUnsendable marks an error from Remote.Send about a message that can never
+// be sent. Its entry is counted, logged and acknowledged.
+var ErrUnsendable = errors.New("the remote's protocol cannot carry it")
+
+// OutRoute is a group whose entries go to the remote.
+type OutRoute struct {
+	Stream, Group string
+	// StartAtEnd skips the entries that are there when the group is made.
+	StartAtEnd bool
+	// MaxAge, if not zero, skips entries whose ID is older than this.
+	MaxAge time.Duration
+	// PayloadField, if not empty, is the one field that is sent.
+	PayloadField string
+}
+
+// Remote is a connection, as Outbound uses it. It is safe for concurrent use.
+type Remote interface {
+	// Send starts sending an entry of the route with that index. It may block, but
+	// not beyond the connection's end. Any error but ErrUnsendable ends the connection.
+	Send(route int, id core.ID, m broker.Message) (Receipt, error)
+	// Context ends with the connection, and its cause says why.
+	Context() context.Context
+	// Abort ends the connection.
+	Abort(cause error)
+}
+
+// Receipt is the remote's answer to one message.
+type Receipt interface {
+	// Done is closed when there is an answer, and perhaps when there can be none.
+	Done() <-chan struct{}
+	// Error, after Done, is nil only if the remote has the message.
+	Error() error
+}
+
+// Outbound sends its routes' entries in order, and acknowledges each once the
+// remote has. The groups' pending lists are its only store.
+type Outbound struct {
+	b      *broker.Broker
+	log    *Log
+	routes []*route
+
+	// flight is held from an entry's sending to its answer: for writing by one that
+	// is sent alone, and for reading by any other.
+	flight sync.RWMutex
+}
+
+// NewOutbound declares the routes' streams and groups. It starts nothing.
+func NewOutbound(b *broker.Broker, log *Log, routes []OutRoute) (*Outbound, error) {
+	out := &Outbound{b: b, log: log}
+	return out, b.Do(context.Background(), func(tx *broker.Tx) error {
+		for i, r := range routes {
+			if err := tx.Declare(r.Stream, core.DeclaredGroup{Name: r.Group, StartAtEnd: r.StartAtEnd}); err != nil {
+				return err
+			}
+			out.routes = append(out.routes, &route{OutRoute: r, out: out, index: i})
+		}
+		return nil
+	})
+}
+
+// Run sends over one connection until that or ctx ends, and returns why. After
+// ctx has ended it still waits for the answers that are due, so the caller must
+// end the connection when it will wait no longer. What is left unacknowledged
+// goes to the group's next reader. One Run may be active at a time.
+func (out *Outbound) Run(ctx context.Context, remote Remote) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	defer context.AfterFunc(remote.Context(), func() { stop(context.Cause(remote.Context())) })()
+	var running sync.WaitGroup
+	for _, r := range out.routes {
+		running.Go(func() {
+			for backoff := (Backoff{}); ; {
+				joined := time.Now()
+				err := r.serve(ctx, remote)
+				if ctx.Err() != nil || remote.Context().Err() != nil {
+					return
+				}
+				out.log.Count("an out route lost its group, and joins again", "stream", r.Stream, "group", r.Group, "cause", err)
+				if time.Since(joined) >= steady {
+					backoff = Backoff{}
+				}
+				backoff.Wait(ctx)
+			}
+		})
+	}
+	running.Wait()
+	<-ctx.Done()
+	return context.Cause(ctx)
+}

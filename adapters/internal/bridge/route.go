@@ -1,0 +1,114 @@
+package bridge
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/core"
+)
+
+const (
+	// consumer is the bridge's name in each of its groups.
+	consumer = "bridge"
+	// window is the most entries that a route has unacknowledged.
+	window = 256
+	// pipelinedTries is how often an entry is sent among others. After that it goes
+	// alone, so that a lost connection can be put down to it.
+	pipelinedTries = 2
+)
+
+// route is an OutRoute at work.
+type route struct {
+	OutRoute
+	out   *Outbound
+	index int
+
+	// suspect is the entry that was alone in flight when the last strikes
+	// connections ended. Both belong to settle.
+	suspect core.ID
+	strikes int
+}
+
+// sent is an entry that awaits its answer.
+type sent struct {
+	id      core.ID
+	receipt Receipt // nil if the entry is skipped
+	alone   bool
+	lock    sync.Locker // the hold on Outbound.flight, if there is a receipt
+}
+
+// serve is one membership of the group. All that it sent is settled before it
+// returns, so a late answer cannot acknowledge an entry that the next membership
+// got from a new stream under the same ID.
+func (r *route) serve(ctx context.Context, remote Remote) error {
+	member, err := r.out.b.Join(ctx, broker.MemberOptions{Stream: r.Stream, Group: r.Group, Consumer: consumer, Window: window})
+	if err != nil {
+		return err
+	}
+	defer member.Close()
+
+	inFlight := make(chan sent, window)
+	var settling sync.WaitGroup
+	settling.Go(func() { r.settle(remote, inFlight) })
+	defer settling.Wait()
+	defer close(inFlight)
+	for {
+		entries, err := member.Next(ctx)
+		if err != nil {
+			return err
+		}
+		for _, entry := range entries {
+			s, err := r.send(ctx, remote, entry)
+			if err != nil {
+				return err
+			}
+			inFlight <- s
+		}
+	}
+}
+
+func (r *route) send(ctx context.Context, remote Remote, entry broker.Delivered) (sent, error) {
+	s := sent{id: entry.ID, alone: entry.Deliveries > pipelinedTries, lock: r.out.flight.RLocker()}
+	if s.alone {
+		s.lock = &r.out.flight
+	}
+	s.lock.Lock()
+	err := errors.Join(ctx.Err(), remote.Context().Err())
+	if err == nil {
+		s.receipt, err = r.sendOrSkip(remote, entry.Entry)
+	}
+	if s.receipt == nil {
+		s.lock.Unlock()
+	}
+	return s, err
+}
+
+// sendOrSkip returns no receipt for an entry that is skipped, or with an error.
+func (r *route) sendOrSkip(remote Remote, entry core.Entry) (Receipt, error) {
+	skip := func(event string, attrs ...any) (Receipt, error) {
+		r.out.log.Count(event, append([]any{"stream", r.Stream, "group", r.Group, "id", entry.ID}, attrs...)...)
+		return nil, nil
+	}
+	if oldest := time.Now().Add(-r.MaxAge).UnixMilli(); r.MaxAge > 0 && oldest > 0 && entry.ID.Ms < uint64(oldest) {
+		return skip("skipped an entry that is past max_age")
+	}
+	var m broker.Message
+	if r.PayloadField == "" {
+		m = broker.MessageOf(r.Stream, entry)
+	} else if payload, ok := entry.Field(r.PayloadField); ok {
+		m = broker.Message{Subject: broker.SubjectOf(r.Stream, entry), Payload: payload}
+	} else {
+		return skip("skipped an entry that lacks payload_field", "field", r.PayloadField)
+	}
+	receipt, err := remote.Send(r.index, entry.ID, m)
+	if errors.Is(err, ErrUnsendable) {
+		return skip("skipped an entry that can never be sent", "subject", m.Subject, "cause", err)
+	} else if err != nil {
+		remote.Abort(err)
+		return nil, err
+	}
+	return receipt, nil
+}

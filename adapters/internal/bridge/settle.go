@@ -1,0 +1,95 @@
+package bridge
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/core"
+)
+
+const (
+	// answerTimeout ends a connection that stays up and leaves a message unanswered.
+	answerTimeout = 2 * time.Minute
+	// maxStrikes is how many connections in a row an entry may end, sent alone,
+	// before it is set aside.
+	maxStrikes = 3
+)
+
+var errNoAnswer = errors.New("the remote has not acknowledged a message for " + answerTimeout.String())
+
+// settle acknowledges the entries that the remote confirms, as many at a time as
+// are ready, until inFlight is closed.
+func (r *route) settle(remote Remote, inFlight <-chan sent) {
+	var confirmed []core.ID
+	acknowledge := func() {
+		if len(confirmed) > 0 {
+			// If the group or the broker is gone, there is nothing left to acknowledge.
+			_, _ = r.out.b.Submit(func(tx *broker.Tx) { _, _ = tx.Ack(r.Stream, r.Group, confirmed) })
+			confirmed = confirmed[:0]
+		}
+	}
+	for s := range inFlight {
+		if s.receipt == nil {
+			confirmed = append(confirmed, s.id)
+		} else {
+			if !answered(s.receipt) {
+				acknowledge()
+				await(remote, s.receipt)
+			}
+			if answered(s.receipt) && s.receipt.Error() == nil {
+				confirmed = append(confirmed, s.id)
+			} else {
+				r.fail(remote, s)
+			}
+			s.lock.Unlock()
+		}
+		if len(inFlight) == 0 || len(confirmed) >= window/2 {
+			acknowledge()
+		}
+	}
+	acknowledge()
+}
+
+func answered(receipt Receipt) bool {
+	select {
+	case <-receipt.Done():
+		return true
+	default:
+		return false
+	}
+}
+
+func await(remote Remote, receipt Receipt) {
+	select {
+	case <-receipt.Done():
+	case <-remote.Context().Done():
+	case <-time.After(answerTimeout):
+		remote.Abort(errNoAnswer)
+	}
+}
+
+// fail ends the connection over an unconfirmed entry. One that ends every
+// connection would stall its route for good, so it is set aside: it stays
+// pending, without an owner, until somebody claims or acknowledges it.
+func (r *route) fail(remote Remote, s sent) {
+	if answered(s.receipt) {
+		remote.Abort(s.receipt.Error())
+	}
+	if !s.alone {
+		return
+	}
+	if r.suspect != s.id {
+		r.suspect, r.strikes = s.id, 0
+	}
+	if r.strikes++; r.strikes < maxStrikes {
+		return
+	}
+	r.strikes = 0
+	_, _ = r.out.b.Submit(func(tx *broker.Tx) { // as in acknowledge
+		_, _ = tx.Release(r.Stream, r.Group, []core.ID{s.id}, core.ReleaseOptions{})
+	})
+	r.out.log.Count("set aside an entry that ends the connection each time it is sent; it stays pending",
+		"stream", r.Stream, "group", r.Group, "id", s.id, "cause", context.Cause(remote.Context()))
+}
