@@ -3,13 +3,70 @@
 package mqttbridge
 
 import (
+	"context"
+
+	"github.com/weirmq/weir/adapters/internal/bridge"
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/config"
 )
 
-// Type is the adapter "mqtt-bridge".
-var Type = broker.AdapterType{Name: "mqtt-bridge", New: newAdapter}
+const typeName = "mqtt-bridge"
 
-func newAdapter(_ *config.Config, item config.Adapter) (broker.Adapter, error) {
-	return nil, item.Errorf("type", "this build cannot run a bridge")
+// Type is the adapter "mqtt-bridge".
+var Type = broker.AdapterType{Name: typeName, New: newAdapter}
+
+// adapter has a connection for each direction that has routes. What comes in
+// needs a persistent session, and what goes out a clean one.
+type adapter struct {
+	keys   *keys
+	remote *remote
+
+	log *bridge.Log
+	in  *subscriber // nil without in routes
+	out *publisher  // nil without out routes
+}
+
+func newAdapter(cfg *config.Config, item config.Adapter) (broker.Adapter, error) {
+	k, err := decodeKeys(item)
+	if err != nil {
+		return nil, err
+	}
+	r, err := newRemote(k, item, cfg.Limits.MaxEntrySize)
+	if err != nil {
+		return nil, err
+	}
+	earlier := earlierBridges(cfg, item)
+	if err := checkDistinct(k, earlier, item); err != nil {
+		return nil, err
+	}
+	if err := checkLoops(k, earlier, item); err != nil {
+		return nil, err
+	}
+	return &adapter{keys: k, remote: r}, nil
+}
+
+func (a *adapter) Open(b *broker.Broker) (err error) {
+	a.log = bridge.NewLog(b.Logger().With("remote", a.keys.address), a.keys.Name)
+	if len(a.keys.In) > 0 {
+		a.in, err = newSubscriber(b, a.log, a.keys, a.remote)
+	}
+	if len(a.keys.Out) > 0 && err == nil {
+		a.out, err = newPublisher(b, a.log, a.keys, a.remote)
+	}
+	return err
+}
+
+func (a *adapter) Serve(ctx context.Context) error {
+	defer a.log.Flush()
+	var links []bridge.Link
+	if a.in != nil {
+		a.in.inbound = bridge.StartInbound(a.in.b, a.log)
+		defer a.in.inbound.Close()
+		links = append(links, bridge.Link{Name: "in", Run: a.in.run})
+	}
+	if a.out != nil {
+		links = append(links, bridge.Link{Name: "out", Run: a.out.run})
+	}
+	bridge.Keep(ctx, a.log, links...)
+	return nil
 }

@@ -1,0 +1,75 @@
+package mqttbridge
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	mqtt "github.com/eclipse/paho.mqtt.golang"
+)
+
+const (
+	// requestTimeout is how long the answer to a subscription may take. It can be
+	// queued behind a backlog.
+	requestTimeout = 2 * time.Minute
+	// farewellMillis is how long the remote has to close its end after DISCONNECT.
+	farewellMillis = 300
+)
+
+// connection is one logged-in connection. Its owner must call close.
+type connection struct {
+	client  mqtt.Client
+	resumed bool // the remote still had the session
+
+	life  context.Context
+	abort context.CancelCauseFunc
+	watch sync.WaitGroup
+}
+
+// Context ends with the connection, and its cause says why.
+func (c *connection) Context() context.Context { return c.life }
+
+// Abort closes the socket at once.
+func (c *connection) Abort(cause error) { c.abort(cause) }
+
+// endAfter keeps a hung remote from delaying the broker's shutdown.
+func (c *connection) endAfter(ctx context.Context) {
+	select {
+	case <-c.life.Done():
+		return
+	case <-ctx.Done():
+	}
+	select {
+	case <-c.life.Done():
+	case <-time.After(grace):
+		c.abort(errClosed)
+	}
+}
+
+// await waits for the answer to a request. A token alone will not do: paho
+// leaves some open for ever when the connection is lost.
+func (c *connection) await(ctx context.Context, token mqtt.Token) error {
+	select {
+	case <-token.Done():
+		if err := token.Error(); err == nil || c.life.Err() == nil {
+			return err
+		}
+	case <-c.life.Done():
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(requestTimeout):
+		return errors.New("the remote did not answer")
+	}
+	return context.Cause(c.life)
+}
+
+// close says goodbye if it still can, and waits for paho's workers to end.
+func (c *connection) close() {
+	if c.life.Err() == nil {
+		c.client.Disconnect(farewellMillis)
+	}
+	c.abort(errClosed)
+	c.client.Disconnect(farewellMillis) // joins whichever shutdown is under way
+	c.watch.Wait()
+}

@@ -1,0 +1,201 @@
+package mqttbridge
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/eclipse/paho.mqtt.golang/packets"
+
+	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/core"
+	"github.com/weirmq/weir/internal/peer"
+)
+
+const sensors = `in: [{topic: "s/#", stream: telemetry}]`
+
+func TestStoresOncePerStream(t *testing.T) {
+	t.Parallel()
+	m := peer.StartMosquitto(t, "allow_duplicate_messages true")
+	w := connect(t, m.Addr, `in: [{topic: "s/+/temp", stream: a}, {topic: "s/1/+", stream: a}, {topic: "s/1/temp", stream: b}, {topic: "t/#", stream: b}]`)
+	d := newDevice(t, m.Addr)
+	d.publish("s/1/temp", "both")
+	d.publish("s/2/wind", "neither")
+	d.publish("s/room 1.2/temp", "mapped")
+	d.publish("t", "parent")
+	w.expectStored("b", "s.1.temp=both", "t=parent")
+	w.expectStored("a", "s.1.temp=both", "s.room%201/2.temp=mapped")
+	w.expectNoLog("level=WARN")
+}
+
+func TestInStreamsAreDeclared(t *testing.T) {
+	t.Parallel()
+	w := connect(t, peer.StartMosquitto(t).Addr, sensors)
+	w.Must(func(tx *broker.Tx) error {
+		tx.DeleteAllStreams()
+		_, err := tx.Stream("telemetry")
+		return err
+	})
+}
+
+func TestAcknowledgesInOrderAndSharesSyncs(t *testing.T) {
+	t.Parallel()
+	m := peer.StartMosquitto(t)
+	var mu sync.Mutex
+	var sent, acked []uint16
+	r := startRelay(t, m.Addr, func(p passage) {
+		mu.Lock()
+		if publish, ok := p.packet.(*packets.PublishPacket); ok && publish.Qos > 0 {
+			sent = append(sent, publish.MessageID)
+		} else if p.isPuback() {
+			acked = append(acked, p.packet.Details().MessageID)
+		}
+		mu.Unlock()
+		p.pass()
+	})
+	acks := func() int { mu.Lock(); defer mu.Unlock(); return len(acked) }
+	w := connect(t, r.addr, sensors)
+
+	hold := w.HoldSync()
+	want := newDevice(t, m.Addr).publishMany(3000, "")
+	w.awaitLen("telemetry", 1000) // all that the shipped settings allow in flight
+	if n := acks(); n > 0 {
+		t.Fatalf("%d messages were acknowledged before any sync", n)
+	}
+	hold.Release()
+	w.expectStored("telemetry", want...)
+	peer.Eventually(t, "every PUBACK", func() bool { return acks() == len(want) })
+	if r.close(); !slices.Equal(sent, acked) {
+		t.Fatal("the PUBACKs were not in the order of the messages")
+	}
+}
+
+func TestDropsWhatCanNeverBeStored(t *testing.T) {
+	t.Parallel()
+	m := peer.StartMosquitto(t, "max_inflight_messages 1")
+	w := connect(t, m.Addr, `in: [{topic: "s/#", stream: telemetry}, {topic: s/last, stream: spent}]`)
+	w.addAs(core.AppendOptions{Choice: core.GivenID, ID: core.MaxID()}, "spent", "data", "")
+	d := newDevice(t, m.Addr)
+	d.publish("s/huge", strings.Repeat("x", 3<<20))
+	d.publish("s/large", strings.Repeat("x", 1<<20))
+	d.publish("s/last", "kept")
+	w.expectStored("telemetry", "s.last=kept")
+	w.awaitLog("can never be stored", "topic=s/huge", "max_entry_size", "total=1")
+	w.awaitLog("can never be stored", "topic=s/large", "max_entry_size", "total=2")
+	w.awaitLog("can never be stored", "topic=s/last", "stream=spent", "total=3")
+	w.expectNoLog("disconnected")
+}
+
+func TestRemoteWithoutInFlightLimit(t *testing.T) {
+	t.Parallel()
+	m := peer.StartMosquitto(t, "max_inflight_messages 0")
+	w := connect(t, m.Addr, sensors)
+	hold := w.HoldSync()
+	want := newDevice(t, m.Addr).publishMany(40, strings.Repeat("x", 1000<<10))
+	w.awaitLog("no room for more messages")
+	hold.Release()
+	w.expectStored("telemetry", want...)
+	w.awaitLog("bridge disconnected", "more than the bridge had room for")
+}
+
+func TestWarnsOfQoS0(t *testing.T) {
+	t.Parallel()
+	m := peer.StartMosquitto(t)
+	w := connect(t, m.Addr, sensors)
+	d := newDevice(t, m.Addr)
+	for range 100 {
+		d.wait(d.client.Publish("s/1", 0, false, "x"))
+	}
+	w.expectStored("telemetry", slices.Repeat([]string{"s.1=x"}, 100)...)
+	w.stop()
+	if n := w.lines("arrived at QoS 0"); n > 10 || w.lines("arrived at QoS 0", "topic=s/1", "total=100") != 1 {
+		t.Fatalf("got %d warnings, want a few and the total", n)
+	}
+}
+
+func TestWarnsOfDropsWhileAway(t *testing.T) {
+	t.Parallel()
+	m := peer.StartMosquitto(t, "max_queued_messages 5", "sys_interval 1")
+	w := connect(t, m.Addr, sensors)
+	peer.Eventually(t, "the first count", func() (known bool) {
+		w.Must(func(tx *broker.Tx) error { _, known = tx.State("mqtt-bridge/plant/dropped"); return nil })
+		return known
+	})
+	w.stop()
+	w.expectNoLog("has dropped")
+	newDevice(t, m.Addr).publishMany(12, "")
+	w.reopen(m.Addr, sensors)
+	w.awaitLog("the remote has dropped messages", "remote_total=")
+	if got := w.stored("telemetry"); slices.ContainsFunc(got, func(entry string) bool { return strings.Contains(entry, "SYS") }) {
+		t.Fatalf("the count was stored: %q", got)
+	}
+}
+
+func TestChangedRoutes(t *testing.T) {
+	t.Parallel()
+	m := peer.StartMosquitto(t, "max_inflight_messages 1")
+	w := connect(t, m.Addr, `in: [{topic: "old/#", stream: a}, {topic: "s/+", stream: a}]`)
+	w.stop()
+	d := newDevice(t, m.Addr)
+	d.publish("old/1", "queued")
+	d.publish("s/1", "queued")
+
+	w.reopen(m.Addr, `in: [{topic: "s/#", stream: a}]`)
+	d.publish("old/2", "unsubscribed")
+	d.publish("s/2", "live")
+	w.expectStored("a", "s.1=queued", "s.2=live")
+	w.awaitLog("no in route asks for", "topic=old/1")
+	w.expectNoLog("old/2")
+	w.stop()
+
+	w.reopen(m.Addr, `out: [{stream: b, topic: x}]`)
+	w.stop()
+	d.publish("s/3", "no session")
+	w.reopen(m.Addr, `in: [{topic: "s/#", stream: a}]`)
+	d.publish("s/4", "live")
+	w.expectStored("a", "s.1=queued", "s.2=live", "s.4=live")
+}
+
+func TestRefusedSubscription(t *testing.T) {
+	t.Parallel()
+	m := peer.StartMosquitto(t)
+	var allowed atomic.Bool
+	var forbidden atomic.Uint32
+	r := startRelay(t, m.Addr, func(p passage) {
+		switch packet := p.packet.(type) {
+		case *packets.SubscribePacket:
+			if packet.Topics[0] == "private" && !allowed.Load() {
+				forbidden.Store(uint32(packet.MessageID))
+			}
+		case *packets.SubackPacket:
+			if uint32(packet.MessageID) == forbidden.Load() {
+				packet.ReturnCodes[0] = subscriptionRefused
+			}
+		}
+		p.pass()
+	})
+	w := launch(t, "tcp://"+r.addr, `in: [{topic: private, stream: a}, {topic: public, stream: a}]`)
+	w.awaitLines(2, "refused a subscription", "filter=private")
+	newDevice(t, m.Addr).publish("public", "flows")
+	w.expectStored("a", "public=flows")
+	w.expectNoLog(connected)
+	allowed.Store(true)
+	w.awaitLog(connected)
+}
+
+func TestRemoteThatDisconnectsOverSys(t *testing.T) {
+	t.Parallel()
+	m := peer.StartMosquitto(t)
+	r := startRelay(t, m.Addr, func(p passage) {
+		if subscribe, ok := p.packet.(*packets.SubscribePacket); ok && subscribe.Topics[0] == droppedTopic {
+			p.cut()
+		} else {
+			p.pass()
+		}
+	})
+	w := connect(t, r.addr, sensors)
+	newDevice(t, m.Addr).publish("s", "flows")
+	w.expectStored("telemetry", "s=flows")
+}

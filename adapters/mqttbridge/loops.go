@@ -1,0 +1,86 @@
+package mqttbridge
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/weirmq/weir/adapters/internal/mqtttopic"
+	"github.com/weirmq/weir/config"
+)
+
+// hop is a way from one stream to another through a remote: what an out route
+// publishes there, an in route receives. MQTT 3.1.1 sends a client its own
+// messages, and cannot mark them as such.
+type hop struct {
+	sender, receiver *keys
+	out, in          int // indexes of their routes
+}
+
+func (h hop) from() string { return h.sender.Out[h.out].Stream }
+func (h hop) to() string   { return h.receiver.In[h.in].Stream }
+
+func (h hop) String() string {
+	topic := "any topic, since it names none"
+	if t := h.sender.Out[h.out].Topic; t != "" {
+		topic = fmt.Sprintf("%q", t)
+	}
+	return fmt.Sprintf("the out route of bridge %q sends stream %q to %s, and the in route of bridge %q stores %q in stream %q",
+		h.sender.Name, h.from(), topic, h.receiver.Name, h.receiver.In[h.in].Topic, h.to())
+}
+
+// checkLoops refuses a bridge with a route on a way that leads back to its start.
+func checkLoops(k *keys, earlier []*keys, item config.Adapter) error {
+	hops := findHops(append(slices.Clip(earlier), k))
+	leaving := map[string][]hop{}
+	for _, h := range hops {
+		leaving[h.from()] = append(leaving[h.from()], h)
+	}
+	for _, h := range hops {
+		key := fmt.Sprintf("out.%d", h.out)
+		if h.sender != k {
+			if key = fmt.Sprintf("in.%d", h.in); h.receiver != k {
+				continue
+			}
+		}
+		if loop := wayTo(h.from(), h, leaving, map[string]bool{}); loop != nil {
+			return item.Errorf(key, "messages would loop for ever: %s", strings.Join(loop, "; then "))
+		}
+	}
+	return nil
+}
+
+func findHops(bridges []*keys) (hops []hop) {
+	for _, sender := range bridges {
+		for _, receiver := range bridges {
+			if !sender.sameRemote(receiver) {
+				continue
+			}
+			for i, out := range sender.Out {
+				for j, in := range receiver.In {
+					if out.Topic == "" || mqtttopic.Match(in.Topic, out.Topic) {
+						hops = append(hops, hop{sender, receiver, i, j})
+					}
+				}
+			}
+		}
+	}
+	return hops
+}
+
+// wayTo describes hops that start with first and end in stream, or returns nil.
+func wayTo(stream string, first hop, leaving map[string][]hop, visited map[string]bool) []string {
+	if first.to() == stream {
+		return []string{first.String()}
+	}
+	if visited[first.to()] {
+		return nil
+	}
+	visited[first.to()] = true
+	for _, next := range leaving[first.to()] {
+		if rest := wayTo(stream, next, leaving, visited); rest != nil {
+			return append([]string{first.String()}, rest...)
+		}
+	}
+	return nil
+}

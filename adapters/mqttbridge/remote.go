@@ -1,0 +1,121 @@
+package mqttbridge
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/url"
+	"time"
+
+	mqtt "github.com/eclipse/paho.mqtt.golang"
+	"github.com/eclipse/paho.mqtt.golang/packets"
+
+	"github.com/weirmq/weir/config"
+)
+
+const (
+	mqtt311        = 4
+	connectTimeout = 10 * time.Second
+	keepAlive      = 30 * time.Second
+	pingTimeout    = 20 * time.Second
+	// handOverTimeout is how long a call into paho may wait for its writer. A call
+	// that races with the loss of the connection always waits that long.
+	handOverTimeout = 500 * time.Millisecond
+	// grace is how long a connection may last once the broker is stopping.
+	grace = time.Second
+)
+
+var errClosed = errors.New("the bridge closed the connection")
+
+// remote is how to reach the other broker.
+type remote struct {
+	address            string
+	tls                *tls.Config // nil: plain TCP
+	username, password string
+	maxPayload         int
+	open               func(ctx context.Context, network, address string) (net.Conn, error)
+}
+
+func newRemote(k *keys, item config.Adapter, maxPayload int) (r *remote, err error) {
+	r = &remote{address: k.address, username: k.Username, password: k.Password, maxPayload: maxPayload, open: new(net.Dialer).DialContext}
+	if k.secure {
+		r.tls, err = cmp.Or(k.TLS, new(tlsKeys)).load(item, k.address)
+	}
+	return r, err
+}
+
+// connect logs in with a paho client that serves this one connection, because
+// paho's own reconnecting reports success for messages that were never
+// acknowledged. With a handler the session is persistent, and the handler may be
+// called before connect returns. The connection ends within grace of ctx.
+func (r *remote) connect(ctx context.Context, clientID string, handler func(mqtt.Message)) (*connection, error) {
+	c := new(connection)
+	c.life, c.abort = context.WithCancelCause(context.Background())
+	defer context.AfterFunc(ctx, func() { c.abort(errClosed) })()
+	sock, err := r.dial(c.life, c.abort)
+	if err != nil {
+		c.abort(err)
+		return nil, err
+	}
+
+	opts := mqtt.NewClientOptions().
+		SetCustomOpenConnectionFn(func(*url.URL, mqtt.ClientOptions) (net.Conn, error) { return sock, nil }).
+		SetProtocolVersion(mqtt311).SetClientID(clientID).SetUsername(r.username).SetPassword(r.password).
+		SetCleanSession(handler == nil).SetAutoReconnect(false).SetAutoAckDisabled(true).SetOrderMatters(true).
+		SetKeepAlive(keepAlive).SetPingTimeout(pingTimeout).SetConnectTimeout(connectTimeout).SetWriteTimeout(handOverTimeout).
+		SetStore(noStore{}).SetLogger(slog.New(slog.DiscardHandler))
+	opts.Servers = []*url.URL{{Host: r.address}}
+	if handler != nil {
+		// The only handler: one for each filter would be called once for each that matches.
+		opts.SetDefaultPublishHandler(func(_ mqtt.Client, m mqtt.Message) { handler(m) })
+	}
+	c.client = mqtt.NewClient(opts)
+
+	token := c.client.Connect().(*mqtt.ConnectToken)
+	if token.Wait(); token.Error() != nil {
+		c.abort(token.Error())
+		if code := token.ReturnCode(); code != packets.ErrNetworkError {
+			return nil, fmt.Errorf("the remote refused the login of client %q with code %d: %w", clientID, code, token.Error())
+		}
+		return nil, fmt.Errorf("logging in: %w", context.Cause(c.life))
+	}
+	c.resumed = token.SessionPresent()
+	c.watch.Go(func() { c.endAfter(ctx) })
+	return c, nil
+}
+
+// dial returns a socket that is closed when life ends, and ends life when it fails.
+func (r *remote) dial(life context.Context, abort context.CancelCauseFunc) (*socket, error) {
+	ctx, cancel := context.WithTimeout(life, connectTimeout)
+	defer cancel()
+	raw, err := r.open(ctx, "tcp", r.address)
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(life, func() { _ = raw.Close() }) // closing the TLS layer could block
+	conn := raw
+	if r.tls != nil {
+		secured := tls.Client(raw, r.tls)
+		if err := secured.HandshakeContext(ctx); err != nil {
+			return nil, fmt.Errorf("TLS handshake: %w", withoutAddresses(err))
+		}
+		conn = secured
+	}
+	return &socket{Conn: conn, packets: newClipper(conn, r.maxPayload), life: life, abort: abort}, nil
+}
+
+// noStore keeps paho from holding copies of messages. The remote's session and
+// the groups' pending lists are what survives a connection.
+type noStore struct{}
+
+func (noStore) Open()                             {}
+func (noStore) Put(string, packets.ControlPacket) {}
+func (noStore) Get(string) packets.ControlPacket  { return nil }
+func (noStore) All() []string                     { return nil }
+func (noStore) Del(string)                        {}
+func (noStore) Close()                            {}
+func (noStore) Reset()                            {}

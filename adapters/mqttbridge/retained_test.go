@@ -1,0 +1,117 @@
+package mqttbridge
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/broker/adaptertest"
+	"github.com/weirmq/weir/internal/peer"
+)
+
+func TestRetainedIsStoredOnce(t *testing.T) {
+	t.Parallel()
+	m := peer.StartMosquitto(t)
+	d := newDevice(t, m.Addr)
+	d.retain("s/before", "1")
+	w := connect(t, m.Addr, sensors)
+	d.retain("s/live", "2")
+	d.retain("s/live", "2")
+	d.publish("s/before", "not retained")
+	want := []string{"s.before=1", "s.live=2", "s.live=2", "s.before=not retained"}
+	w.expectStored("telemetry", want...)
+
+	// A message published after connecting is queued behind any replay.
+	expectNew := func(added ...string) {
+		t.Helper()
+		mark := fmt.Sprint(len(want))
+		d.publish("s/mark", mark)
+		want = append(append(want, added...), "s.mark="+mark)
+		w.expectStored("telemetry", want...)
+	}
+	restart := func(meanwhile func()) {
+		w.stop()
+		meanwhile()
+		w.reopen(m.Addr, sensors)
+	}
+	restart(func() { loseSession(t, m.Addr) })
+	expectNew()
+	restart(func() {})
+	expectNew()
+	restart(func() { d.retain("s/live", "queued") })
+	expectNew("s.live=queued")
+	restart(func() { loseSession(t, m.Addr); d.retain("s/live", "missed") })
+	expectNew("s.live=missed")
+
+	w.stop()
+	w.reopen(m.Addr, `in: [{topic: "s/#", stream: telemetry}, {topic: s/before, stream: added}]`)
+	expectNew()
+	w.expectStored("added", "s.before=1")
+}
+
+func TestRetainedOverRemoteRestart(t *testing.T) {
+	t.Parallel()
+	m := peer.StartMosquitto(t)
+	w := connect(t, m.Addr, sensors)
+	newDevice(t, m.Addr).retain("s/1", "on")
+	w.expectStored("telemetry", "s.1=on")
+	w.Restart() // so that the remote has the PUBACK before it stops
+	w.awaitLines(2, connected)
+	m.Restart()
+	w.awaitLines(3, connected)
+	newDevice(t, m.Addr).publish("s/mark", "")
+	w.expectStored("telemetry", "s.1=on", "s.mark=")
+}
+
+// A script's steps are a kind and a payload, with "+" if it must be stored. The
+// kinds are live, replayed to a kept session, and replayed to a new one.
+func TestRecognisingReplays(t *testing.T) {
+	t.Parallel()
+	b := adaptertest.Start(t, "adapters: []")
+	r := newRetained(&keys{Name: "plant"}, 100)
+	for _, script := range []string{
+		"new:a+ new:a kept:a new:b+ new:a+",
+		"live:a+ live:a+ new:a live:a+",
+		"new:a+ live:b+ live:c+ live:d+ live:e+ live:f+ new:a",
+		"live:a+ live:b+ kept:a new:a",
+		"live:a+ live:b+ new:a+ new:a new:b+",
+		"live:a+ live:b+ live:b+ live:c+ live:b+ live:d+ kept:a",
+		"live:a+ live:b+ live:c+ live:d+ live:e+ kept:a+ kept:a",
+	} {
+		for i, step := range strings.Fields(script) {
+			kind, payload, _ := strings.Cut(step, ":")
+			payload, want := strings.CutSuffix(payload, "+")
+			s := sighting{topic: script, digest: digestOf([]byte(payload)), replayed: kind != "live", unbroken: kind == "kept"}
+			if got := isStored(b, r, s); got != want {
+				t.Errorf("%s: step %d stored: %v", script, i+1, got)
+			}
+		}
+	}
+}
+
+func TestRememberedTopicsAreBounded(t *testing.T) {
+	t.Parallel()
+	b := adaptertest.Start(t, "adapters: []")
+	r := newRetained(&keys{Name: "plant"}, 3)
+	stored := func(topic string, replayed bool) bool {
+		return isStored(b, r, sighting{topic: topic, digest: digestOf(nil), replayed: replayed})
+	}
+	stored("retained", true)
+	for i := range 10 {
+		stored(fmt.Sprint(i), false)
+	}
+	if stored("retained", true) || stored("7", true) || stored("9", true) {
+		t.Error("a topic within the bound was forgotten")
+	}
+	if !stored("6", true) {
+		t.Error("a topic beyond the bound was remembered")
+	}
+}
+
+func isStored(b *adaptertest.Broker, r retained, s sighting) (stored bool) {
+	b.Must(func(tx *broker.Tx) error {
+		return r.once(tx, "stream", s, func() error { stored = true; return nil })
+	})
+	return stored
+}
