@@ -1,0 +1,78 @@
+// Package checkpoint is what the engine and the data directory agree on. The
+// engine plans a checkpoint and knows what its bytes mean; the Store makes them
+// durable and knows nothing of streams.
+package checkpoint
+
+// A block file is a header and then blocks, each in a frame. The engine works
+// out where a block will lie before it is written.
+const (
+	// FileHeaderSize is the offset of a file's first frame.
+	FileHeaderSize = 32
+	// FrameSize is how many bytes a frame adds to its block.
+	FrameSize = 8
+)
+
+// Extent is where a block lies.
+type Extent struct {
+	File uint64
+	// Offset is that of the frame, and Size that of the block within it.
+	Offset int64
+	Size   int
+}
+
+// File describes a block file. Numbers count up from 1 and are never reused.
+type File struct {
+	Number uint64
+	// Size is the file's length, and Live that of the frames still in use.
+	Size, Live int64
+}
+
+// Manifest describes the latest checkpoint. The zero value is that of a new directory.
+type Manifest struct {
+	// Index is the last batch whose effects the checkpoint holds.
+	Index uint64
+	// Files are in the order of their numbers.
+	Files []File
+	// LastFile is the greatest number that a block file has had.
+	LastFile uint64
+}
+
+// Plan is a checkpoint that has yet to be written. It shares nothing that the
+// engine will change, and can be written again after a failure.
+type Plan struct {
+	Manifest
+	// Sections is the state that has changed since the checkpoint before.
+	Sections *Sections
+	// Blocks, if not nil, calls write with each block of the new file LastFile, in
+	// order, and stops at the first error. The slice is valid during the call.
+	Blocks func(write func(block []byte) error) error
+}
+
+// Reader reads blocks, on any goroutine.
+type Reader interface {
+	// ReadBlock returns a block in memory of its own, after checking it.
+	ReadBlock(Extent) ([]byte, error)
+}
+
+// Store holds a data directory's checkpoints. ReadBlock and FreeSpace may be
+// called at any time on any goroutine. The other methods are for one goroutine
+// at a time, which need not be the log's.
+type Store interface {
+	Reader
+	// Manifest describes the checkpoint that is durable.
+	Manifest() Manifest
+	// Sections calls restore with every section of that checkpoint, in the order
+	// of their keys. The slices are valid during the call.
+	Sections(restore func(key, value []byte) error) error
+	// Write makes a plan the durable checkpoint. The log must be durable through
+	// the plan's index. Block files that the plan no longer lists stay until Remove.
+	// After an error that matches syscall.ENOSPC the checkpoint before still
+	// stands, and the same plan may be tried again. Any other error is final.
+	Write(*Plan) error
+	// CheckFile reads a whole block file, and reports damage anywhere in it.
+	CheckFile(number uint64) error
+	// Remove deletes a block file that the durable checkpoint does not list.
+	Remove(number uint64) error
+	// FreeSpace returns the bytes that the data directory's disk can still take.
+	FreeSpace() (int64, error)
+}

@@ -1,0 +1,87 @@
+package checkpoint
+
+import (
+	"bytes"
+	"cmp"
+	"iter"
+	"slices"
+)
+
+// Kind says what a Section does to the state before it.
+type Kind byte
+
+// These numbers are stored.
+const (
+	// Put sets a key's value.
+	Put Kind = 1
+	// Delete removes a key.
+	Delete Kind = 2
+	// DeleteTree removes a key and all that start with it. None of them is ever used again.
+	DeleteTree Kind = 3
+)
+
+// Section is one change to the engine's state, which is a map from keys to values.
+type Section struct {
+	Kind       Kind
+	Key, Value []byte
+}
+
+// Sections collects changes. The zero value is empty.
+type Sections struct {
+	chunks [][]byte // keys and values, which never move once added
+	places [][]place
+	sorted []place
+}
+
+type place struct {
+	chunk, offset, keySize, valueSize uint32
+	kind                              Kind
+}
+
+// The engine adds sections while everything else waits, so memory comes in
+// pieces that are never copied to grow.
+const (
+	chunkSize  = 256 << 10
+	placesSize = 4096
+)
+
+// Add copies a change. Of several to one key, the last counts.
+func (s *Sections) Add(kind Kind, key, value []byte) {
+	size := len(key) + len(value)
+	if n := len(s.chunks); n == 0 || len(s.chunks[n-1])+size > cap(s.chunks[n-1]) {
+		s.chunks = append(s.chunks, make([]byte, 0, max(size, min(chunkSize, 4096<<min(n, 8)))))
+	}
+	if n := len(s.places); n == 0 || len(s.places[n-1]) == placesSize {
+		s.places = append(s.places, make([]place, 0, min(n, 1)*placesSize))
+	}
+	chunk, places := &s.chunks[len(s.chunks)-1], &s.places[len(s.places)-1]
+	*places = append(*places, place{uint32(len(s.chunks) - 1), uint32(len(*chunk)), uint32(len(key)), uint32(len(value)), kind})
+	*chunk = append(append(*chunk, key...), value...)
+}
+
+func (s *Sections) at(p place) Section {
+	b := s.chunks[p.chunk][p.offset:]
+	return Section{p.kind, b[:p.keySize], b[p.keySize : p.keySize+p.valueSize]}
+}
+
+// Sorted yields the changes in the order of their keys, each key once. Nothing
+// may be added afterwards.
+func (s *Sections) Sorted() iter.Seq[Section] {
+	if s.places != nil {
+		s.sorted, s.places = slices.Concat(s.places...), nil
+		slices.SortFunc(s.sorted, func(a, b place) int {
+			if order := bytes.Compare(s.at(a).Key, s.at(b).Key); order != 0 {
+				return order
+			}
+			return cmp.Or(cmp.Compare(b.chunk, a.chunk), cmp.Compare(b.offset, a.offset)) // the latest first
+		})
+		s.sorted = slices.CompactFunc(s.sorted, func(a, b place) bool { return bytes.Equal(s.at(a).Key, s.at(b).Key) })
+	}
+	return func(yield func(Section) bool) {
+		for _, p := range s.sorted {
+			if !yield(s.at(p)) {
+				return
+			}
+		}
+	}
+}
