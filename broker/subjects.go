@@ -39,6 +39,7 @@ type Offer struct {
 type Subscription struct {
 	opts    SubscribeOptions
 	receive func(Offer) // nil once it has ended
+	place   int         // in subjects.matchers
 }
 
 // subjects is guarded by Broker.mu.
@@ -70,7 +71,7 @@ func (s *subjects) capture(streams []config.Stream) {
 // step that published it. receive must not block or enter the broker, and must
 // copy the payload to keep it. A bad filter is a core.ErrInvalid.
 func (tx *Tx) Subscribe(opts SubscribeOptions, receive func(Offer)) (*Subscription, error) {
-	s, sub := &tx.b.subjects, &Subscription{opts, receive}
+	s, sub := &tx.b.subjects, &Subscription{opts, receive, len(tx.b.subjects.matchers)}
 	switch {
 	case opts.Match != nil:
 		s.matchers = append(s.matchers, sub)
@@ -88,10 +89,16 @@ func (tx *Tx) Subscribe(opts SubscribeOptions, receive func(Offer)) (*Subscripti
 // Unsubscribe ends a Subscription. It gets nothing more, even from this step.
 func (tx *Tx) Unsubscribe(sub *Subscription) {
 	s := &tx.b.subjects
+	if sub.receive == nil {
+		return
+	}
 	sub.receive = nil
 	switch {
 	case sub.opts.Match != nil:
-		s.matchers = slices.DeleteFunc(s.matchers, func(other *Subscription) bool { return other == sub })
+		last := len(s.matchers) - 1
+		s.matchers[last].place = sub.place
+		s.matchers[sub.place], s.matchers[last] = s.matchers[last], nil
+		s.matchers = s.matchers[:last]
 	case sub.opts.Filter != "":
 		s.live.Remove(sub.opts.Filter, sub)
 	default:
@@ -113,6 +120,9 @@ type Published struct {
 // Its payload must stay as it is until the step ends.
 func (tx *Tx) Publish(m Message) (p Published, _ error) {
 	s := &tx.b.subjects
+	if len(m.Subject) > core.MaxNameSize {
+		return Published{}, fmt.Errorf("%w: a subject may have %d bytes", core.ErrTooLarge, core.MaxNameSize)
+	}
 	before := len(s.subscribers)
 	if s.streams = s.captured.AppendMatches(s.streams[:0], m.Subject); len(s.streams) > 0 {
 		fields, err := m.Fields()
@@ -135,7 +145,7 @@ func (s *subjects) appended(stream string, entry core.Entry) {
 		return
 	}
 	_, addressed := entry.Field(subjectField)
-	if s.match(SubjectOf(stream, entry), addressed || s.capturing[stream]) {
+	if name := SubjectOf(stream, entry); len(name) <= core.MaxNameSize && s.match(name, addressed || s.capturing[stream]) {
 		s.offers = append(s.offers, Offer{Message: MessageOf(stream, entry), Stream: stream, ID: entry.ID})
 	}
 }

@@ -1,26 +1,37 @@
 package core
 
 import (
+	"slices"
+
 	"github.com/weirmq/weir/core/internal/pending"
 	"github.com/weirmq/weir/core/internal/sorted"
 	"github.com/weirmq/weir/core/internal/wire"
 )
 
 func (e *Engine) makeGroup(r *wire.Reader) {
-	g := &group{name: string(r.Bytes()), stream: e.at.stream, read: unknownRead}
-	if e.at.group, e.at.consumer = g, nil; !g.stream.groups.add(g) {
+	s := e.at.stream
+	g := &group{number: r.Number(), name: string(r.Bytes()), stream: s, read: unknownRead}
+	if g.number <= s.lastGroup || !s.groups.add(g) {
 		r.Fail()
+		return
 	}
+	s.numbered, s.lastGroup = append(s.numbered, g), g.number
+	e.at.group, e.at.consumer = g, nil
 }
 
 func (e *Engine) useGroup(r *wire.Reader) {
-	if e.at.group, e.at.consumer = e.at.stream.groups.get(string(r.Bytes())), nil; e.at.group == nil {
+	if i, ok := e.at.stream.groupIndex(r.Number()); ok {
+		e.at.group, e.at.consumer = e.at.stream.numbered[i], nil
+	} else {
 		r.Fail()
 	}
 }
 
 func (e *Engine) dropGroup(*wire.Reader) {
-	e.at.stream.groups.remove(e.at.group)
+	s, g := e.at.stream, e.at.group
+	i, _ := s.groupIndex(g.number)
+	s.numbered = slices.Delete(s.numbered, i, i+1)
+	s.groups.remove(g)
 	e.at.group, e.at.consumer = nil, nil
 }
 
@@ -54,6 +65,8 @@ func (e *Engine) settleThrough(r *wire.Reader) {
 func (e *Engine) release(r *wire.Reader) {
 	e.pend(r.ID(), pending.Nobody, 0, r.Int())
 }
+
+func (e *Engine) makeDue(r *wire.Reader) { e.at.group.pending.MakeDue(r.ID()) }
 
 func (e *Engine) unpend(id sorted.Key) {
 	owner, _ := e.at.group.pending.Remove(id)
@@ -92,24 +105,28 @@ func (e *Engine) removeConsumer(c *consumer) {
 }
 
 func (e *Engine) makeConsumer(r *wire.Reader) {
-	g := e.at.group
-	c := &consumer{seen: r.Int(), name: string(r.Bytes()), group: g, active: -1}
-	if !g.consumers.add(c) {
+	g, number := e.at.group, r.Number()
+	c := &consumer{owner: pending.Owner(number), seen: r.Int(), name: string(r.Bytes()), group: g, active: -1}
+	if number == uint64(len(g.owners)+1) {
+		g.owners = append(g.owners, nil)
+	}
+	if number == 0 || number > uint64(len(g.owners)) || g.owners[number-1] != nil || !g.consumers.add(c) {
 		r.Fail()
 		return
 	}
-	if n := len(g.vacant); n > 0 {
-		c.owner, g.vacant = g.vacant[n-1], g.vacant[:n-1]
-		g.owners[c.owner-1] = c
-	} else {
-		g.owners = append(g.owners, c)
-		c.owner = pending.Owner(len(g.owners))
+	g.owners[number-1], e.at.consumer = c, c
+	for i, vacant := range slices.Backward(g.vacant) {
+		if vacant == c.owner {
+			g.vacant = slices.Delete(g.vacant, i, i+1)
+			break
+		}
 	}
-	e.at.consumer = c
 }
 
 func (e *Engine) useConsumer(r *wire.Reader) {
-	if e.at.consumer = e.at.group.consumers.get(string(r.Bytes())); e.at.consumer == nil {
+	if owners, number := e.at.group.owners, r.Number(); number > 0 && number <= uint64(len(owners)) && owners[number-1] != nil {
+		e.at.consumer = owners[number-1]
+	} else {
 		r.Fail()
 	}
 }
@@ -145,6 +162,6 @@ func (e *Engine) joinPush(r *wire.Reader) {
 func (e *Engine) leavePush(*wire.Reader) {
 	c := e.at.consumer
 	c.push = false
-	c.group.pending.MakeDue(c.owner)
+	c.group.pending.MakeOwnedDue(c.owner)
 	e.retire(c)
 }

@@ -1,8 +1,6 @@
 package core
 
 import (
-	"math"
-
 	"github.com/weirmq/weir/core/internal/block"
 	"github.com/weirmq/weir/core/internal/sorted"
 )
@@ -25,7 +23,7 @@ type ClaimOptions struct {
 
 // Claim makes a consumer the owner of pending entries, adds 1 to their delivery
 // counts, and returns them. One that is no longer in the stream is taken off
-// the pending list instead.
+// the pending list instead. One claimed for a connected push member becomes due.
 func (tx *Tx) Claim(stream, group, consumer string, ids []ID, opts ClaimOptions) ([]Entry, error) {
 	return paged(tx, func() (claimed []Entry, _ error) {
 		g, err := tx.findGroupFor(stream, group, consumer)
@@ -76,7 +74,9 @@ func (tx *Tx) claim(c *consumer, id ID, opts *ClaimOptions) bool {
 	if opts.DeliveredAt != nil && *opts.DeliveredAt >= 0 {
 		at = min(at, *opts.DeliveredAt)
 	}
-	tx.assign(c, id, at, count, tx.now)
+	if tx.assign(c, id, at, count, tx.now); c.push {
+		tx.do(makeDue, id.Ms, id.Seq) // the member itself has not been sent it
+	}
 	return true
 }
 
@@ -108,7 +108,7 @@ func (tx *Tx) AutoClaim(stream, group, consumer string, opts AutoClaimOptions) (
 		if err != nil {
 			return result, err
 		}
-		count := min(orAll(opts.Count), math.MaxInt64/10)
+		count := min(orAll(opts.Count), maxAgain)
 		looks := count * 10
 		for id, record := range g.pending.From(opts.Start.key()) {
 			if looks--; looks < 0 || int64(len(result.Claimed)+len(result.Dropped)) == count {

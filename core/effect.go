@@ -33,8 +33,8 @@ const (
 	addDuplicate kind = 12 //
 	dropRecords  kind = 13 // through this ms
 
-	makeGroup     kind = 20 // name
-	useGroup      kind = 21 // name
+	makeGroup     kind = 20 // number, name
+	useGroup      kind = 21 // number
 	dropGroup     kind = 22 //
 	setCursor     kind = 23 // id, ordinal after it or 0, entries read
 	advanceCursor kind = 24 // the same
@@ -42,9 +42,10 @@ const (
 	settle        kind = 26 // ids
 	settleThrough kind = 27 // id
 	release       kind = 28 // id, delivery count
+	makeDue       kind = 29 // id
 
-	makeConsumer kind = 40 // time, name
-	useConsumer  kind = 41 // name
+	makeConsumer kind = 40 // number, time, name
+	useConsumer  kind = 41 // number
 	dropConsumer kind = 42 //
 	seeConsumer  kind = 43 // time
 	deliver      kind = 44 // time, ids
@@ -108,6 +109,7 @@ var effects = [256]struct {
 	settle:        {inGroup, ChangedPending, (*Engine).settle},
 	settleThrough: {inGroup, ChangedPending, (*Engine).settleThrough},
 	release:       {inGroup, ChangedPending, (*Engine).release},
+	makeDue:       {inGroup, ChangedGroup, (*Engine).makeDue},
 
 	makeConsumer: {inGroup, ChangedPending, (*Engine).makeConsumer},
 	useConsumer:  {inGroup, quiet, (*Engine).useConsumer},
@@ -198,7 +200,7 @@ func (tx *Tx) in(s *stream) *Tx {
 // inGroup makes g the current group.
 func (tx *Tx) inGroup(g *group) *Tx {
 	if tx.e.at.group != g {
-		tx.in(g.stream).doNamed(useGroup, g.name)
+		tx.in(g.stream).do(useGroup, g.number)
 	}
 	return tx
 }
@@ -206,7 +208,7 @@ func (tx *Tx) inGroup(g *group) *Tx {
 // as makes c the current consumer.
 func (tx *Tx) as(c *consumer) *Tx {
 	if tx.e.at.consumer != c {
-		tx.inGroup(c.group).doNamed(useConsumer, c.name)
+		tx.inGroup(c.group).do(useConsumer, uint64(c.owner))
 	}
 	return tx
 }

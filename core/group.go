@@ -35,9 +35,13 @@ func (tx *Tx) CreateGroup(stream, group string, opts GroupOptions) error {
 	case s.groups.get(group) != nil:
 		return ErrGroupExists
 	}
-	tx.in(s).doNamed(makeGroup, group)
-	tx.seekGroup(tx.e.at.group, opts.Start)
+	tx.seekGroup(tx.newGroup(s, group), opts.Start)
 	return nil
+}
+
+func (tx *Tx) newGroup(s *stream, name string) *group {
+	tx.in(s).doNamed(makeGroup, name, s.lastGroup+1)
+	return tx.e.at.group
 }
 
 // SetCursor moves a group's cursor. Moving it forward skips entries. Moving it
@@ -120,7 +124,7 @@ func (tx *Tx) findGroupFor(stream, group, consumer string) (*group, error) {
 func (tx *Tx) see(g *group, name string) *consumer {
 	c := g.consumers.get(name)
 	if c == nil {
-		tx.inGroup(g).doNamed(makeConsumer, name, uint64(tx.now))
+		tx.inGroup(g).doNamed(makeConsumer, name, uint64(g.nextOwner()), uint64(tx.now))
 		return tx.e.at.consumer
 	}
 	if c.seen != tx.now || c.transient && !c.push {

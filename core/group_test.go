@@ -1,6 +1,10 @@
 package core
 
-import "testing"
+import (
+	"errors"
+	"strings"
+	"testing"
+)
 
 func TestLeaversEntriesGoFirstToTheNextReader(t *testing.T) {
 	r := newRig(t)
@@ -89,4 +93,38 @@ func TestLargeDeliveryIsASmallEffect(t *testing.T) {
 	if size := len(r.seal()); r.group().Pending != 1000 || size > 64 {
 		t.Errorf("delivering %d entries logged %d bytes", r.group().Pending, size)
 	}
+}
+
+func TestEntryClaimedForAPushMemberIsSentToIt(t *testing.T) {
+	r := newRig(t)
+	r.fill(1)
+	r.read("slow", ReadOptions{})
+	r.must(r.tx().Join("s", "g", "push", JoinOptions{}))
+	_, err := r.tx().Claim("s", "g", "push", []ID{{1, 0}}, ClaimOptions{Uncounted: true})
+	r.must(err)
+	expect(t, show(r.tx().Outstanding("s", "g", "push")), "0 <nil> ")
+	expect(t, r.read("push", ReadOptions{}), "1*1")
+}
+
+func TestEffectsDoNotRepeatNames(t *testing.T) {
+	r, ids := newRig(t), []ID{{1, 0}, {2, 0}, {3, 0}}
+	r.fill(3)
+	for _, letter := range []string{"a", "b"} {
+		name := strings.Repeat(letter, MaxNameSize)
+		r.must(r.tx().CreateGroup("s", name, GroupOptions{}))
+		_, err := r.tx().Read("s", name, name, ReadOptions{})
+		r.must(err)
+	}
+	r.seal()
+	_, err := r.tx().Delete("s", ids, DeleteRefs)
+	if size := len(r.seal()); err != nil || size > 100 {
+		t.Errorf("logged %d bytes, %v", size, err)
+	}
+}
+
+func TestFullBatchRefusesMore(t *testing.T) {
+	r := newRig(t)
+	r.e.batch = make([]byte, maxBatch)
+	_, err := r.tx().Append("s", fields("n", "v"), AppendOptions{})
+	expect(t, errors.Is(err, ErrFull), true)
 }

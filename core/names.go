@@ -42,8 +42,8 @@ func (tx *Tx) restore(name string) {
 		if s.groups.get(g.Name) != nil {
 			continue
 		}
-		if tx.in(s).doNamed(makeGroup, g.Name); g.StartAtEnd {
-			tx.moveCursor(setCursor, tx.e.at.group, s.last, s.entries.Next(), unknownRead)
+		if made := tx.newGroup(s, g.Name); g.StartAtEnd {
+			tx.moveCursor(setCursor, made, s.last, s.entries.Next(), unknownRead)
 		}
 	}
 }

@@ -9,6 +9,9 @@ import (
 	"github.com/weirmq/weir/core/internal/wire"
 )
 
+// maxAgain is the most pending entries that one operation hands out again.
+const maxAgain = 1_000_000
+
 // ReadOptions varies Read.
 type ReadOptions struct {
 	// Count, if above zero, is the most entries to deliver.
@@ -70,7 +73,7 @@ type readPlan struct {
 	room, bytes int64
 }
 
-func (p *readPlan) full() bool { return p.room <= 0 || p.bytes <= 0 }
+func (p *readPlan) full() bool { return p.room <= 0 || p.bytes <= 0 || len(p.Again) == maxAgain }
 
 func (tx *Tx) read(g *group, name string, opts *ReadOptions) (Delivery, error) {
 	plan := readPlan{room: orAll(opts.Count), bytes: orAll(opts.MaxBytes)}
@@ -79,6 +82,9 @@ func (tx *Tx) read(g *group, name string, opts *ReadOptions) (Delivery, error) {
 	}
 	if opts.Claim {
 		plan = tx.planClaims(g, opts.MinIdle, plan)
+	}
+	if plan.full() {
+		plan.room = 0 // new entries must not overtake due ones
 	}
 	plan.New.selection = g.stream.entries.Select(g.start(&tx.pager), g.stream.entries.Next(), plan.room, plan.bytes, false)
 	ids, first, last := plan.New.selection.AppendIDs(&tx.pager, tx.e.scratch())
@@ -191,7 +197,7 @@ func (tx *Tx) History(stream, group, consumer string, after ID, count int64) ([]
 			for id := range g.ownedBy(consumer, from) {
 				entry, _ := g.stream.entries.Find(&tx.pager, id)
 				entry.ID = id
-				if entries = append(entries, entryOf(entry)); int64(len(entries)) == count {
+				if entries = append(entries, entryOf(entry)); int64(len(entries)) == min(orAll(count), maxAgain) {
 					break
 				}
 			}

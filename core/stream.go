@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"hash/fnv"
 	"io"
 	"slices"
@@ -28,6 +29,8 @@ type stream struct {
 	added      int64
 	expiresAt  int64 // 0: never
 	groups     byName[*group]
+	numbered   []*group // the same, in the order of their numbers
+	lastGroup  uint64
 
 	records *idempotent.Table // nil until used
 	sweepAt int64             // derived: the stream's time in Engine.sweeps, or 0
@@ -53,10 +56,15 @@ func (s *stream) after(p *block.Pager, id ID) uint64 {
 	return s.entries.Seek(p, next.key())
 }
 
+func (s *stream) groupIndex(number uint64) (int, bool) {
+	return slices.BinarySearchFunc(s.numbered, number, func(g *group, number uint64) int { return cmp.Compare(g.number, number) })
+}
+
 // unknownRead is a group's count of entries read when it cannot be told.
 const unknownRead = -1
 
 type group struct {
+	number uint64 // never reused within the stream
 	name   string
 	stream *stream
 
@@ -84,6 +92,14 @@ func (g *group) owner(o pending.Owner) *consumer {
 		return nil
 	}
 	return g.owners[o-1]
+}
+
+// nextOwner returns the number for a new consumer.
+func (g *group) nextOwner() pending.Owner {
+	if n := len(g.vacant); n > 0 {
+		return g.vacant[n-1]
+	}
+	return pending.Owner(len(g.owners) + 1)
 }
 
 type consumer struct {

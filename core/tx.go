@@ -31,6 +31,19 @@ func (tx *Tx) Needs() uint64 { return tx.needs }
 // block is loaded. The first change does so too.
 func (tx *Tx) Isolate() { tx.pager.Immediate = true }
 
+// maxBatch leaves room below the log's limit for the largest single operation.
+const maxBatch = 640 << 20
+
+// Room returns ErrFull once so much has been done as one atomic whole that no
+// more can be logged with it. Whoever runs an unbounded number of operations
+// together asks before each.
+func (tx *Tx) Room() error {
+	if len(tx.e.batch) < maxBatch {
+		return nil
+	}
+	return refusal{ErrFull, "the transaction has made its limit of 640 MiB of changes"}
+}
+
 func (tx *Tx) restOn(batch uint64) {
 	tx.needs = max(tx.needs, batch)
 	if batch == tx.e.open {
@@ -42,6 +55,10 @@ func (tx *Tx) restOn(batch uint64) {
 // decision, returns tx.pager.Err() if there is one, and only then changes
 // anything; it starts over once the cold blocks that it named are loaded.
 func paged[T any](tx *Tx, operation func() (T, error)) (T, error) {
+	if err := tx.Room(); err != nil {
+		var none T
+		return none, err
+	}
 	defer tx.pager.Release()
 	for {
 		result, err := operation()

@@ -171,3 +171,14 @@ func TestUnblockAndKill(t *testing.T) {
 	expectClosed(t, reader)
 	c.Expect("XLEN s", ":0")
 }
+
+func TestCommandsOfAClientThatHasGoneAreNotResumed(t *testing.T) {
+	s, c := withGroup(t)
+	reader := s.dial()
+	reader.SendRaw("XREAD BLOCK 0 STREAMS s $\r\nXREADGROUP GROUP g gone STREAMS s >\r\n")
+	s.awaitInfo("blocked_clients:1")
+	_ = reader.Close()
+	c.Do("XADD", "s", "1", "n", "v")
+	s.awaitInfo("connected_clients:2")
+	c.Expect("XREADGROUP GROUP g here STREAMS s >", entry(1))
+}

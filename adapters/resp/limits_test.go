@@ -1,6 +1,7 @@
 package resp_test
 
 import (
+	"io"
 	"strings"
 	"testing"
 
@@ -144,5 +145,37 @@ func TestInfoHasWhatToolsLookFor(t *testing.T) {
 	}
 	if count, docs := c.Do("COMMAND").Items, c.Do("COMMAND", "DOCS").Items; len(count) < 60 || len(docs) != 2*len(count) {
 		t.Errorf("COMMAND has %d commands, and COMMAND DOCS %d items", len(count), len(docs))
+	}
+}
+
+func TestLargeReplyDoesNotCountAgainstMessages(t *testing.T) {
+	s := start(t)
+	c, reader := s.dial(), s.dial()
+	for range 10 {
+		c.Do("XADD", "big", "*", "n", strings.Repeat("v", 7<<20))
+	}
+	reader.Do("HELLO", "3")
+	reader.Do("SUBSCRIBE", "news")
+	reader.SendRaw("MULTI\r\nXRANGE big - +\r\nXADD asked 1 n v\r\nEXEC\r\n")
+	peer.Eventually(t, "the read", func() bool { return c.Do("EXISTS", "asked").Text == "1" })
+	c.Expect("PUBLISH news hello", ":1")
+	for range 4 {
+		reader.Receive()
+	}
+	reader.ExpectNext(`>["message" "news" "hello"]`)
+}
+
+func TestSmallRequestsCannotAskForUnboundedWork(t *testing.T) {
+	c, long := start(t).dial(), strings.Repeat("a", 1025)
+	for _, command := range []string{"KEYS ", "SCAN 0 MATCH ", "PSUBSCRIBE ", "PUBSUB CHANNELS "} {
+		c.Expect(command+long, "-ERR the pattern has 1025 bytes, and may have 1024")
+	}
+	c.Expect("PUBLISH "+strings.Repeat(long, 64)+" x", "-ERR too large: a subject may have 65536 bytes")
+
+	c.Do("XADD", "s", "1", "n", strings.Repeat("v", 1<<20))
+	c.Send(strings.Fields("XREAD STREAMS" + strings.Repeat(" s", 5000) + strings.Repeat(" 0", 5000))...)
+	header := make([]byte, 5)
+	if _, err := io.ReadFull(c.Conn, header); err != nil || string(header) >= "*5000" {
+		t.Fatalf("the reply starts with %q, %v", header, err)
 	}
 }

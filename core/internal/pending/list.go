@@ -110,14 +110,19 @@ func (l *List) Owned(owner Owner) (all, due int) {
 	return l.shares[owner].ids.Len(), l.shares[owner].due
 }
 
-// MakeDue marks all of owner's entries as due.
-func (l *List) MakeDue(owner Owner) {
-	for id, r := range l.OwnedFrom(owner, sorted.Key{}) {
-		if !r.Due {
-			r.Due = true
-			l.shares[owner].due++
-			l.due.Put(id, struct{}{})
-		}
+// MakeDue marks an entry as due, if it is pending.
+func (l *List) MakeDue(id sorted.Key) {
+	if r := l.records.Get(id); r != nil && !r.Due {
+		r.Due = true
+		l.share(r.Owner).due++
+		l.due.Put(id, struct{}{})
+	}
+}
+
+// MakeOwnedDue marks all of owner's entries as due.
+func (l *List) MakeOwnedDue(owner Owner) {
+	for id := range l.share(owner).ids.From(sorted.Key{}) {
+		l.MakeDue(id)
 	}
 }
 

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/weirmq/weir/adapters/resp/internal/protocol"
@@ -11,10 +12,12 @@ import (
 
 const (
 	// maxOutput is how many bytes may wait for a client. Past it, its commands
-	// wait too, and a message for it drops it.
+	// wait too. With that much in messages alone, it is dropped.
 	maxOutput = 64 << 20
 	// maxLot is the size of replies at which a pipeline lets others have a turn.
 	maxLot = 1 << 20
+	// maxTurn is the time after which it does so too.
+	maxTurn = 2 * time.Millisecond
 	// commandSlack is how much larger than an entry a command may be.
 	commandSlack = 64 << 20
 	// goneEvery is how often a blocked client that cannot be read is checked on.
@@ -26,6 +29,7 @@ type client struct {
 	conn    *broker.Conn
 	outbox  *broker.Outbox[*reply]
 	resumed chan struct{} // a blocked command has been answered
+	pushed  atomic.Int64  // bytes in outbox that answer no command
 
 	tx    *broker.Tx // while one of its commands runs
 	out   *reply     // written and not yet posted
@@ -145,7 +149,7 @@ func (c *client) awaitResume(ctx context.Context) bool {
 	for {
 		select {
 		case <-c.resumed:
-			return true
+			return !c.conn.Gone()
 		case <-ctx.Done():
 			return false
 		case <-check.C:
@@ -161,8 +165,11 @@ func (c *client) awaitResume(ctx context.Context) bool {
 func (c *client) runAll(requests []protocol.Request) []protocol.Request {
 	tx := c.tx
 	c.activeAt = tx.Now()
-	clock := clock{stats: &c.server.stats}
-	for len(requests) > 0 && c.blocked == nil && !c.closing && c.out.size() < maxLot {
+	clock, began := clock{stats: &c.server.stats}, time.Now()
+	for n := 1; len(requests) > 0 && c.blocked == nil && !c.closing && c.out.size() < maxLot; n++ {
+		if n%8 == 0 && time.Since(began) > maxTurn {
+			break
+		}
 		c.run(&requests[0], &clock)
 		requests = requests[1:]
 		c.rests = tx.Commit()

@@ -69,11 +69,24 @@ func flush(c *client, args [][]byte) error {
 	return nil
 }
 
+// maxPattern bounds the time that matching one name can take.
+const maxPattern = 1024
+
+func checkPattern(pattern []byte) error {
+	if len(pattern) > maxPattern {
+		return failf("ERR the pattern has %d bytes, and may have %d", len(pattern), maxPattern)
+	}
+	return nil
+}
+
 func matching(names []string, pattern string) []string {
 	return slices.DeleteFunc(names, func(name string) bool { return !glob.Match(pattern, name) })
 }
 
 func keys(c *client, args [][]byte) error {
+	if err := checkPattern(args[1]); err != nil {
+		return err
+	}
 	names, _ := c.tx.Scan(0, 0)
 	c.out.Strings(matching(names, string(args[1])))
 	return nil
@@ -90,6 +103,9 @@ func scan(c *client, args [][]byte) (err error) {
 		case len(rest) < 2:
 			return errSyntax
 		case is(rest[0], "MATCH"):
+			if err := checkPattern(rest[1]); err != nil {
+				return err
+			}
 			pattern = string(rest[1])
 		case is(rest[0], "TYPE"):
 			streams = is(rest[1], "STREAM")

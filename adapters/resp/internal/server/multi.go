@@ -11,9 +11,9 @@ const (
 	maxQueued      = 1_000_000
 	maxQueuedBytes = 512 << 20
 	argOverhead    = 24
-	// maxExecReply is the size of an EXEC's reply past which the rest of its
-	// commands still run, and are each answered with an error.
-	maxExecReply = 512 << 20
+	// maxExecReply is the size of an EXEC's reply, entries aside, past which the
+	// rest of its commands are answered with errors. Those that write still run.
+	maxExecReply = 128 << 20
 )
 
 type transaction struct {
@@ -76,14 +76,28 @@ func exec(c *client, _ [][]byte) error {
 	c.out.Array(len(t.queue))
 	c.executing = true
 	for _, q := range t.queue {
-		start := c.out.mark()
-		if c.call(q.cmd, q.args); c.out.footprint() > maxExecReply {
+		c.callQueued(q)
+	}
+	c.executing = false
+	return nil
+}
+
+func (c *client) callQueued(q queued) {
+	start, full := c.out.mark(), c.out.footprint() > maxExecReply
+	switch err := c.tx.Room(); {
+	case err != nil:
+		c.fail(err)
+	case !full:
+		c.call(q.cmd, q.args)
+	case q.cmd.flags&write == 0 && q.cmd.group != "pubsub" || q.cmd.flags&blocking != 0:
+		c.fail(failure("ERR not run: the transaction's reply is too large"))
+	default:
+		// A short answer costs no more than an error would.
+		if c.call(q.cmd, q.args); c.out.footprint() > start.bytes+start.overhead+128 {
 			c.out.truncate(start)
 			c.fail(failure("ERR the command ran, but the transaction's reply is too large to hold its answer"))
 		}
 	}
-	c.executing = false
-	return nil
 }
 
 func discard(c *client, _ [][]byte) error {

@@ -44,6 +44,9 @@ func (in interest) add(c *client, name string) error {
 	if (*mine)[name] != nil {
 		return nil
 	}
+	if err := checkPattern([]byte(name)); err != nil && in.prefix != "" {
+		return err
+	}
 	if !c.retain(name) {
 		return errRetained
 	}
@@ -117,6 +120,9 @@ func pubsubChannels(c *client, args [][]byte) error {
 	}
 	names := slices.Sorted(maps.Keys(c.server.channels))
 	if len(args) == 3 {
+		if err := checkPattern(args[2]); err != nil {
+			return err
+		}
 		names = matching(names, string(args[2]))
 	}
 	c.out.Strings(names)

@@ -15,8 +15,10 @@ const writeSize = 128 << 10
 // are encoded from the stream's blocks as they are written, outside the broker.
 type reply struct {
 	protocol.Writer
-	inserts []insert
-	held    int // bytes of entries that inserts refer to
+	inserts  []insert
+	held     int   // bytes of entries that inserts refer to
+	overhead int   // bytes that the inserts themselves take
+	pushed   int64 // bytes that answer no command
 }
 
 // insert is entries that belong at an offset in a reply.
@@ -29,11 +31,16 @@ type insert struct {
 	claim  bool // each entry is followed by its idle time and delivery count
 }
 
+// footprint is about the memory that the insert takes, beside its entries.
+func (in *insert) footprint() int {
+	return 128 + 64*(len(in.listed)+len(in.again)+in.run.Len()/256+in.run.Size()>>14)
+}
+
 var replyPool = sync.Pool{New: func() any { return new(reply) }}
 
 func newReply(v3 bool) *reply {
 	r := replyPool.Get().(*reply)
-	r.V3 = v3
+	r.V3, r.pushed = v3, 0
 	return r
 }
 
@@ -44,19 +51,19 @@ func (r *reply) free() {
 	}
 }
 
-func (r *reply) size() int { return len(r.Buf) + r.held }
+func (r *reply) size() int { return r.footprint() + r.held }
 
 // footprint is the memory that the reply itself takes.
-func (r *reply) footprint() int { return len(r.Buf) + 256*len(r.inserts) }
+func (r *reply) footprint() int { return len(r.Buf) + r.overhead }
 
 // mark is a place in a reply.
-type mark struct{ bytes, inserts, held int }
+type mark struct{ bytes, inserts, held, overhead int }
 
-func (r *reply) mark() mark { return mark{len(r.Buf), len(r.inserts), r.held} }
+func (r *reply) mark() mark { return mark{len(r.Buf), len(r.inserts), r.held, r.overhead} }
 
 func (r *reply) truncate(to mark) {
 	clear(r.inserts[to.inserts:])
-	r.Buf, r.inserts, r.held = r.Buf[:to.bytes], r.inserts[:to.inserts], to.held
+	r.Buf, r.inserts, r.held, r.overhead = r.Buf[:to.bytes], r.inserts[:to.inserts], to.held, to.overhead
 }
 
 // entries writes a list of entries.
@@ -69,12 +76,13 @@ func (r *reply) entries(in insert) {
 func (r *reply) bare(in insert) {
 	in.offset, in.v3 = len(r.Buf), r.V3
 	r.inserts = append(r.inserts, in)
-	r.held += 256 + in.run.Size()
+	r.overhead += in.footprint()
+	r.held += in.run.Size()
 	for _, e := range in.listed {
-		r.held += 64 + e.Size()
+		r.held += e.Size()
 	}
 	for _, e := range in.again {
-		r.held += 64 + e.Size()
+		r.held += e.Size()
 	}
 }
 
@@ -90,12 +98,16 @@ func (c *client) post(after broker.Commit) {
 // push posts something that the client did not just ask for. Whoever caused it
 // cannot wait, so a client that is too far behind is dropped.
 func (c *client) push(after broker.Commit, write func(*reply)) {
-	if c.outbox.Full() {
+	if c.pushed.Load() >= maxOutput {
 		c.outbox.Close()
 		c.conn.Drop("64 MiB of messages are waiting for it")
 		return
 	}
+	before := len(c.out.Buf)
 	write(c.out)
+	size := int64(len(c.out.Buf)-before) + 64
+	c.out.pushed += size
+	c.pushed.Add(size)
 	c.post(after)
 }
 
@@ -105,6 +117,7 @@ func (c *client) write() {
 	for batch := range c.outbox.Batches() {
 		for _, r := range batch {
 			s.send(r)
+			c.pushed.Add(-r.pushed)
 			r.free()
 		}
 		if s.flush(); s.failed {

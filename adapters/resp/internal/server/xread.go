@@ -2,6 +2,10 @@ package server
 
 import "github.com/weirmq/weir/core"
 
+// maxReadFootprint is the size of a reply, entries aside, at which a read of
+// several streams leaves the rest for the next.
+const maxReadFootprint = 16 << 20
+
 func xread(c *client, args [][]byte) error      { return c.startRead(args, false) }
 func xreadgroup(c *client, args [][]byte) error { return c.startRead(args, true) }
 
@@ -28,14 +32,20 @@ func (c *client) tryRead(r *readRequest) (answered bool, claimableAt int64, _ er
 		stream  string
 		entries insert
 	}
-	results := make([]found, 0, 1)
+	results, footprint := make([]found, 0, 1), 0
 	for _, s := range r.sources {
+		if footprint > maxReadFootprint {
+			break
+		}
 		in, at, err := c.readSource(r, s)
-		if err != nil {
+		if err != nil && len(results) == 0 {
 			return false, 0, err
+		} else if err != nil {
+			break // what has been delivered must be sent; the next read meets the error
 		}
 		if in.run.Len() > 0 || len(in.again) > 0 || r.grouped && s.from == fromID {
 			results = append(results, found{s.stream, in})
+			footprint += in.footprint()
 		}
 		claimableAt = earlier(claimableAt, at)
 	}
