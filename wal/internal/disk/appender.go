@@ -21,6 +21,7 @@ type appender struct {
 	batch       tidwall.Batch // ours, so that a huge one can be let go
 	size        int           // of the newest segment; the library does not say when it rolls
 	rolls       int
+	buffer      []byte // lent to the library for each new segment
 }
 
 // OpenAppender implements [FS].
@@ -62,7 +63,14 @@ func (a *appender) Append(index uint64, entry []byte) (bool, error) {
 		return false, nil
 	}
 	a.size = 0
-	return true, a.forgetSealed()
+	if err := a.forgetSealed(); err != nil || len(entry) > a.segmentSize {
+		return true, err
+	}
+	if a.buffer == nil {
+		a.buffer = make([]byte, 0, a.segmentSize*3/2)
+	}
+	*tailBuffer(a.log) = a.buffer
+	return true, nil
 }
 
 // forgetSealed frees what the library holds in memory for sealed segments.
