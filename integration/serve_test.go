@@ -1,0 +1,104 @@
+package integration
+
+import (
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/gorilla/websocket"
+
+	"github.com/weirmq/weir/internal/peer"
+)
+
+// bothListeners is a broker.yaml with a RESP port and a WebSocket port.
+const bothListeners = "adapters:\n  - {type: resp, listen: \"127.0.0.1:0\"}\n  - {type: websocket, listen: \"127.0.0.1:0\"}\n"
+
+func webSocketURL(w *weir) string { return "ws://" + w.addr("websocket") + "/ws" }
+
+func TestServeUsesDefaultsWithoutAFile(t *testing.T) {
+	w := &weir{t: t, dir: t.TempDir()}
+	w.Process = peer.Start(t, w.dir, binary(t), "serve")
+	peer.Eventually(t, "weir to start or give up", func() bool { return w.Exited() || strings.Contains(w.Output(), "weir is ready") })
+	if strings.Contains(w.Output(), "already in use") {
+		t.Skip("a default port is taken:", w.Output())
+	}
+	expectEqual(t, "the addresses", []string{w.addr("resp"), w.addr("websocket")}, []string{"127.0.0.1:6379", "127.0.0.1:8080"})
+	expectContains(t, w.Output(), "synced before every reply")
+	w.dial().Expect("XADD s 1-0 n 1", `"1-0"`)
+	stopCleanly(t, w)
+	_, err := os.Stat(filepath.Join(w.dir, "data", "log"))
+	must(t, err)
+}
+
+func TestServePrintsWhereItListens(t *testing.T) {
+	w := startWeir(t, bothListeners)
+	w.dial().Expect("XADD s 1-0 n 1", `"1-0"`)
+	socket, _, err := websocket.DefaultDialer.DialContext(t.Context(), webSocketURL(w), nil)
+	must(t, err)
+	defer socket.Close()
+	must(t, socket.WriteJSON(map[string]any{"op": "range", "ref": 1, "stream": "s"}))
+	_, reply, err := socket.ReadMessage()
+	must(t, err)
+	expectContains(t, string(reply), `{"id":"1-0","fields":{"n":"1"}}`)
+}
+
+func TestServeKeepsDataBesideTheNamedFile(t *testing.T) {
+	dir := folderWith(t, respOnly+"data_dir: store\n")
+	p := peer.Start(t, t.TempDir(), binary(t), "serve", "--config", filepath.Join(dir, "broker.yaml"))
+	p.AwaitOutput("weir is ready")
+	p.Signal(os.Interrupt)
+	expectEqual(t, "the exit code after SIGINT", p.Wait(), 0)
+	_, err := os.Stat(filepath.Join(dir, "store", "log"))
+	must(t, err)
+}
+
+func TestServeRefusesABadFile(t *testing.T) {
+	expectRefusal(t, folderWith(t, respOnly+"snyc: 1s\n"), []string{"serve"}, "broker.yaml:2: snyc")
+}
+
+func TestServeNamesATakenPort(t *testing.T) {
+	taken, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer taken.Close()
+	addr := taken.Addr().String()
+	for _, adapter := range []string{"resp", "websocket"} {
+		dir := folderWith(t, bothListeners+"  - {type: "+adapter+", listen: "+strconv.Quote(addr)+"}\n")
+		expectRefusal(t, dir, []string{"serve"}, "broker.yaml:4", addr+" is already in use", adapter+" adapter another `listen`")
+	}
+}
+
+func TestServeNamesALockedDataDirectory(t *testing.T) {
+	w := startWeir(t, respOnly)
+	expectRefusal(t, w.dir, []string{"serve"}, "locked", filepath.Join(w.dir, "data"), "change data_dir")
+	w.dial().Expect("XADD s 1-0 n 1", `"1-0"`)
+}
+
+func TestMaxConnectionsCountsEveryAdapter(t *testing.T) {
+	w := startWeir(t, bothListeners+"limits: {max_connections: 2}\n")
+	first := w.dial()
+	first.Expect("PING", "+PONG")
+	second, _, err := websocket.DefaultDialer.DialContext(t.Context(), webSocketURL(w), nil)
+	must(t, err)
+	defer second.Close()
+
+	w.dial().ExpectNext("-ERR max number of clients reached")
+	_, response, err := websocket.DefaultDialer.DialContext(t.Context(), webSocketURL(w), nil)
+	if response == nil || response.StatusCode != http.StatusServiceUnavailable {
+		t.Fatalf("a third client got %v, %v; want status 503", response, err)
+	}
+	w.AwaitOutput("max_connections")
+	first.Expect("PING", "+PONG")
+
+	must(t, second.Close())
+	peer.Eventually(t, "RESP to get the place that WebSocket left", func() bool {
+		conn := w.dial()
+		defer conn.Close()
+		_, _ = conn.Write([]byte("PING\r\n")) // a refusal may come first
+		reply, _ := conn.Next()
+		return reply.Text == "PONG"
+	})
+}
