@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/weirmq/weir/wal/internal/disk"
-	"github.com/weirmq/weir/wal/internal/powerloss"
+	"github.com/weirmq/weir/internal/disk"
+	"github.com/weirmq/weir/internal/powerloss"
 	"github.com/weirmq/weir/wal/internal/segment"
 	"github.com/weirmq/weir/wal/internal/state"
 )
@@ -130,7 +130,7 @@ func (r *crashRun) observe(op powerloss.Op) {
 
 func (r *crashRun) work() error {
 	r.closed = false
-	l, err := open(r.disk, r.dir(), crashSegmentSize, Options{})
+	l, err := Open(r.dir(), on(r.disk, crashSegmentSize))
 	if err != nil {
 		return err
 	}

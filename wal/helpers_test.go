@@ -13,7 +13,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/weirmq/weir/wal/internal/disk"
+	"github.com/weirmq/weir/internal/disk"
 	"github.com/weirmq/weir/wal/internal/segment"
 )
 
@@ -35,10 +35,14 @@ func must(t testing.TB, err error) {
 	}
 }
 
+func on(fsys disk.FS, segmentSize int) Options {
+	return Options{Disk: disk.Setup{FS: fsys, SegmentSize: segmentSize}}
+}
+
 // openOn opens a log with small segments, and closes it when the test ends.
 func openOn(t *testing.T, fsys disk.FS, dir string) *Log {
 	t.Helper()
-	l, err := open(fsys, dir, smallSegment, Options{})
+	l, err := Open(dir, on(fsys, smallSegment))
 	must(t, err)
 	t.Cleanup(func() { l.Close() })
 	return l
@@ -105,7 +109,7 @@ func wantEntries(t *testing.T, l *Log, after, last uint64) {
 func wantRefused(t *testing.T, dir string, class error, mentions ...string) {
 	t.Helper()
 	before := readTree(t, dir)
-	l, err := open(disk.OS{}, dir, smallSegment, Options{})
+	l, err := Open(dir, on(disk.OS{}, smallSegment))
 	if err == nil {
 		kill(l)
 	}

@@ -6,7 +6,7 @@ import (
 	"io"
 	"sync"
 
-	"github.com/weirmq/weir/wal/internal/disk"
+	"github.com/weirmq/weir/internal/disk"
 	"github.com/weirmq/weir/wal/internal/recovery"
 	"github.com/weirmq/weir/wal/internal/segment"
 	"github.com/weirmq/weir/wal/internal/state"

@@ -4,18 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"path/filepath"
 
-	"github.com/weirmq/weir/wal/internal/disk"
-	"github.com/weirmq/weir/wal/internal/fault"
-	"github.com/weirmq/weir/wal/internal/recovery"
-	"github.com/weirmq/weir/wal/internal/segment"
+	"github.com/weirmq/weir/internal/disk"
 )
 
 // Options configures [Open]. The zero value is ready to use.
 type Options struct {
 	// Logger is told what recovery sets aside. Nil discards it.
 	Logger *slog.Logger
+	// Disk is for this module's tests, which run on a simulated disk. Leave it unset.
+	Disk disk.Setup
 }
 
 // Open locks dataDir and checks every entry of the log in it. The directory, its
@@ -25,30 +23,16 @@ type Options struct {
 // With [ErrLocked], [ErrDamaged] or [ErrNewerFormat], nothing has been changed
 // but for the creation of an empty lock file.
 func Open(dataDir string, opts Options) (*Log, error) {
-	return open(disk.OS{}, dataDir, segment.TargetSize, opts)
-}
-
-func open(fsys disk.FS, dataDir string, segmentSize int, opts Options) (*Log, error) {
-	if dataDir == "" {
-		return nil, errors.New("no data directory was given; set data_dir")
-	}
-	path, err := filepath.Abs(dataDir)
+	dir, err := locate(dataDir, opts)
 	if err != nil {
-		return nil, fmt.Errorf("finding data directory %s: %w", dataDir, err)
+		return nil, err
 	}
-	dir := recovery.Dir{FS: fsys, Path: path, SegmentSize: segmentSize, Logger: opts.Logger}
-	if dir.Logger == nil {
-		dir.Logger = slog.New(slog.DiscardHandler)
+	if err := disk.MkdirAll(dir.FS, dir.Path); err != nil {
+		return nil, fmt.Errorf("creating data directory %s: %w; create it or change data_dir", dir.Path, err)
 	}
-	if err := disk.MkdirAll(fsys, path); err != nil {
-		return nil, fmt.Errorf("creating data directory %s: %w; create it or change data_dir", path, err)
-	}
-	lock, ok, err := fsys.Lock(dir.LockPath())
+	lock, err := lockDir(dir)
 	if err != nil {
-		return nil, fmt.Errorf("locking data directory %s: %w; make it a writable directory or change data_dir", path, err)
-	}
-	if !ok {
-		return nil, fault.Locked(path)
+		return nil, err
 	}
 	l := &Log{dir: dir, lock: lock}
 	if err := l.start(); err != nil {

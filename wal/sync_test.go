@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/wal/internal/powerloss"
+	"github.com/weirmq/weir/internal/powerloss"
 )
 
 var errDisk = errors.New("simulated disk error")
@@ -135,7 +135,7 @@ func TestOpenCanFailAtEveryStepAndBeRepeated(t *testing.T) {
 				d := powerloss.New(t.TempDir())
 				last := prepare(d)
 				since := failStep(d, step)
-				l, err := open(d, d.Root(), smallSegment, Options{})
+				l, err := Open(d.Root(), on(d, smallSegment))
 				if since() < 0 {
 					must(t, err)
 					kill(l)

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/wal/internal/disk"
+	"github.com/weirmq/weir/internal/disk"
 	"github.com/weirmq/weir/wal/internal/segment"
 )
 
@@ -21,7 +21,7 @@ func wantCut(t *testing.T, dir string, last uint64) {
 	offset := int(last) * entrySize
 	torn := readFile(t, segmentPath(dir, 1))[offset:]
 	var logged bytes.Buffer
-	l, err := open(disk.OS{}, dir, smallSegment, Options{Logger: slog.New(slog.NewTextHandler(&logged, nil))})
+	l, err := Open(dir, Options{Disk: disk.Setup{SegmentSize: smallSegment}, Logger: slog.New(slog.NewTextHandler(&logged, nil))})
 	must(t, err)
 	defer l.Close()
 	wantEntries(t, l, 0, last)

@@ -4,7 +4,7 @@ import (
 	"encoding/hex"
 	"testing"
 
-	"github.com/weirmq/weir/wal/internal/disk"
+	"github.com/weirmq/weir/internal/disk"
 	"github.com/weirmq/weir/wal/internal/segment"
 )
 

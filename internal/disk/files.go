@@ -3,6 +3,7 @@ package disk
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"slices"
 )
@@ -46,6 +47,28 @@ func WriteFile(fsys FS, path string, data []byte) error {
 func WriteAndClose(f File, data []byte, offset int64) error {
 	_, err := f.WriteAt(data, offset)
 	if err == nil {
+		err = f.Sync()
+	}
+	return errors.Join(err, f.Close())
+}
+
+// CopyFile copies a file of any size and syncs the copy's bytes, but not its
+// directory.
+func CopyFile(fsys FS, from, to string) error {
+	source, err := fsys.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	size, err := source.Size()
+	if err != nil {
+		return err
+	}
+	f, err := fsys.Create(to)
+	if err != nil {
+		return err
+	}
+	if _, err = io.Copy(io.NewOffsetWriter(f, 0), io.NewSectionReader(source, 0, size)); err == nil {
 		err = f.Sync()
 	}
 	return errors.Join(err, f.Close())

@@ -5,11 +5,13 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/weirmq/weir/wal/internal/disk"
+	"github.com/weirmq/weir/internal/disk"
 )
 
 // Mkdir implements [disk.FS].
 func (d *Disk) Mkdir(path string) error {
+	d.turn.Lock()
+	defer d.turn.Unlock()
 	if err := d.before(Op{Kind: Mkdir, Path: path}); err != nil {
 		return err
 	}
@@ -22,6 +24,8 @@ func (d *Disk) Mkdir(path string) error {
 
 // Create implements [disk.FS].
 func (d *Disk) Create(path string) (disk.File, error) {
+	d.turn.Lock()
+	defer d.turn.Unlock()
 	if err := d.before(Op{Kind: Create, Path: path}); err != nil {
 		return nil, err
 	}
@@ -30,15 +34,44 @@ func (d *Disk) Create(path string) (disk.File, error) {
 		return nil, err
 	}
 	if existing := d.find(path); existing != nil {
-		existing.change(change{offset: 0})
+		d.update(func() { existing.change(change{offset: 0}) })
 	} else {
 		d.link(path, &node{})
 	}
 	return &file{File: f, disk: d, path: path, node: d.find(path)}, nil
 }
 
+// CreateDirect implements [disk.FS]. The real file is an ordinary one, but a
+// write that is not aligned fails.
+func (d *Disk) CreateDirect(path string) (disk.File, error) {
+	if d.Buffered {
+		return nil, errors.ErrUnsupported
+	}
+	f, err := d.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	return directFile{f}, nil
+}
+
+// Link implements [disk.FS].
+func (d *Disk) Link(from, to string) error {
+	d.turn.Lock()
+	defer d.turn.Unlock()
+	if err := d.before(Op{Kind: Link, Path: to}); err != nil {
+		return err
+	}
+	if err := d.OS.Link(from, to); err != nil {
+		return err
+	}
+	d.link(to, d.find(from))
+	return nil
+}
+
 // Edit implements [disk.FS].
 func (d *Disk) Edit(path string) (disk.File, error) {
+	d.turn.Lock()
+	defer d.turn.Unlock()
 	f, err := d.OS.Edit(path)
 	if err != nil {
 		return nil, err
@@ -48,30 +81,36 @@ func (d *Disk) Edit(path string) (disk.File, error) {
 
 // Rename implements [disk.FS].
 func (d *Disk) Rename(from, to string) error {
+	d.turn.Lock()
+	defer d.turn.Unlock()
 	if err := d.before(Op{Kind: Rename, Path: to}); err != nil {
 		return err
 	}
 	if err := d.OS.Rename(from, to); err != nil {
 		return err
 	}
-	d.find(filepath.Dir(from)).change(change{unlink: filepath.Base(from), link: filepath.Base(to), target: d.find(from)})
+	d.changeDir(from, change{unlink: filepath.Base(from), link: filepath.Base(to), target: d.find(from)})
 	return nil
 }
 
 // Remove implements [disk.FS].
 func (d *Disk) Remove(path string) error {
+	d.turn.Lock()
+	defer d.turn.Unlock()
 	if err := d.before(Op{Kind: Remove, Path: path}); err != nil {
 		return err
 	}
 	if err := d.OS.Remove(path); err != nil {
 		return err
 	}
-	d.find(filepath.Dir(path)).change(change{unlink: filepath.Base(path)})
+	d.changeDir(path, change{unlink: filepath.Base(path)})
 	return nil
 }
 
 // SyncDir implements [disk.FS]. Directories above the root count as durable.
 func (d *Disk) SyncDir(path string) error {
+	d.turn.Lock()
+	defer d.turn.Unlock()
 	dir := d.find(path)
 	if dir == nil {
 		_, err := d.List(path)
@@ -87,9 +126,9 @@ func (d *Disk) sync(op Op, n *node) error {
 	case errors.Is(err, ErrSkip):
 		return nil
 	case err == nil:
-		n.sync()
+		d.update(n.sync)
 	case op.Kind == Sync:
-		n.pending = nil
+		d.update(func() { n.pending = nil })
 	}
 	return err
 }
@@ -122,5 +161,10 @@ func (d *Disk) find(path string) *node {
 }
 
 func (d *Disk) link(path string, n *node) {
-	d.find(filepath.Dir(path)).change(change{link: filepath.Base(path), target: n})
+	d.changeDir(path, change{link: filepath.Base(path), target: n})
+}
+
+// changeDir changes the directory that holds path.
+func (d *Disk) changeDir(path string, ch change) {
+	d.update(func() { d.find(filepath.Dir(path)).change(ch) })
 }

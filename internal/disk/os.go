@@ -49,6 +49,9 @@ func (OS) Create(path string) (File, error) {
 	return openFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
 }
 
+// Link implements [FS].
+func (OS) Link(from, to string) error { return os.Link(from, to) }
+
 // Rename implements [FS].
 func (OS) Rename(from, to string) error { return os.Rename(from, to) }
 

@@ -5,8 +5,18 @@ package disk
 
 import "io"
 
-// FS is a file system. A change to a file's bytes is durable after File.Sync; a
-// change to a directory's entries is durable after SyncDir on that directory.
+// Setup chooses what a data directory is kept on. It is for this module's tests.
+type Setup struct {
+	// FS is the file system. Nil means [OS].
+	FS FS
+	// SegmentSize is the length at which a log segment is sealed. Zero means
+	// 4 MiB, which is also the most that it may be.
+	SegmentSize int
+}
+
+// FS is a file system, safe for concurrent use. A change to a file's bytes is
+// durable after File.Sync; a change to a directory's entries is durable after
+// SyncDir on that directory.
 type FS interface {
 	// Mkdir creates one directory. The error matches fs.ErrExist if the name is
 	// taken and fs.ErrNotExist if the parent is missing.
@@ -19,12 +29,20 @@ type FS interface {
 	Edit(path string) (File, error)
 	// Create opens a file for writing, creating or emptying it.
 	Create(path string) (File, error)
+	// CreateDirect is Create for a file whose writes bypass the page cache. The
+	// memory, length and offset of each must be multiples of [Alignment]. The
+	// error matches errors.ErrUnsupported where there is no such thing.
+	CreateDirect(path string) (File, error)
+	// Link gives a file a second name, in any directory. Not every file system can.
+	Link(from, to string) error
 	// Rename atomically gives a file another name in the same directory.
 	Rename(from, to string) error
 	// Remove unlinks a file.
 	Remove(path string) error
 	// SyncDir makes a directory's entries durable.
 	SyncDir(path string) error
+	// FreeSpace returns the bytes that the disk which holds path can still take.
+	FreeSpace(path string) (int64, error)
 	// Lock takes an exclusive lock on the file at path, creating it if need be.
 	// It does not wait: ok is false if someone else holds the lock.
 	Lock(path string) (lock io.Closer, ok bool, err error)

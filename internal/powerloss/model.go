@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/weirmq/weir/wal/internal/disk"
+	"github.com/weirmq/weir/internal/disk"
 )
 
 // node is a file or a directory.

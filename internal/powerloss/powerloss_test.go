@@ -8,7 +8,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/weirmq/weir/wal/internal/disk"
+	"github.com/weirmq/weir/internal/disk"
 )
 
 func must(t *testing.T, err error) {

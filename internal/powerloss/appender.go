@@ -2,10 +2,12 @@ package powerloss
 
 import (
 	"errors"
+	"fmt"
+	"io"
 	"os"
+	"path/filepath"
 
-	"github.com/weirmq/weir/wal/internal/disk"
-	"github.com/weirmq/weir/wal/internal/segment"
+	"github.com/weirmq/weir/internal/disk"
 )
 
 // appender runs the real log library, whose file operations cannot be
@@ -24,22 +26,22 @@ func (d *Disk) OpenAppender(tail disk.Tail) (disk.Appender, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &appender{Appender: library, disk: d, dir: tail.Dir, path: segment.Path(tail.Dir, tail.First)}, nil
+	return &appender{Appender: library, disk: d, dir: tail.Dir, path: segmentPath(tail.Dir, tail.First)}, nil
 }
 
 func (a *appender) Append(index uint64, entry []byte) (bool, error) {
+	a.disk.turn.Lock()
+	defer a.disk.turn.Unlock()
 	failure := a.disk.before(Op{Kind: Write, Path: a.path})
 	rolled, err := a.Appender.Append(index, entry)
 	if err != nil {
 		return false, err
 	}
-	if err := a.recordWrite(failure != nil); err != nil {
-		return false, err
-	}
+	failure = a.recordWrite(failure)
 	if !rolled {
 		return false, failure
 	}
-	next := segment.Path(a.dir, index+1)
+	next := segmentPath(a.dir, index+1)
 	if failure == nil {
 		failure = a.recordRoll(next)
 	}
@@ -50,20 +52,21 @@ func (a *appender) Append(index uint64, entry []byte) (bool, error) {
 }
 
 // recordWrite copies into the model what the real segment has gained, first
-// cutting that in half if the write is to be short.
-func (a *appender) recordWrite(short bool) error {
-	data, err := os.ReadFile(a.path)
+// cutting that short if the write is to fail. It returns the write's outcome.
+func (a *appender) recordWrite(failure error) error {
+	tail := a.disk.find(a.path)
+	size := len(tail.visible.data)
+	data, err := readFrom(a.path, int64(size))
 	if err != nil {
 		return err
 	}
-	tail := a.disk.find(a.path)
-	size := len(tail.visible.data)
-	if short {
-		data = data[:(size+len(data))/2]
-		err = os.Truncate(a.path, int64(len(data)))
+	if data, failure = a.disk.admit(a.path, tail, data, size, failure); failure != nil {
+		if err := os.Truncate(a.path, int64(size+len(data))); err != nil {
+			return err
+		}
 	}
-	tail.write(data[size:], size)
-	return err
+	a.disk.update(func() { tail.write(data, size) })
+	return failure
 }
 
 func (a *appender) recordRoll(next string) error {
@@ -82,5 +85,24 @@ func (a *appender) recordRoll(next string) error {
 }
 
 func (a *appender) Sync() error {
+	a.disk.turn.Lock()
+	defer a.disk.turn.Unlock()
 	return a.disk.sync(Op{Kind: Sync, Path: a.path}, a.disk.find(a.path))
+}
+
+func readFrom(path string, offset int64) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if _, err := f.Seek(offset, io.SeekStart); err != nil {
+		return nil, err
+	}
+	return io.ReadAll(f)
+}
+
+// segmentPath names a segment as the log library does.
+func segmentPath(dir string, first uint64) string {
+	return filepath.Join(dir, fmt.Sprintf("%020d", first))
 }

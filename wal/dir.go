@@ -1,0 +1,50 @@
+package wal
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"path/filepath"
+
+	"github.com/weirmq/weir/internal/disk"
+	"github.com/weirmq/weir/wal/internal/fault"
+	"github.com/weirmq/weir/wal/internal/recovery"
+	"github.com/weirmq/weir/wal/internal/segment"
+)
+
+// locate fills in the defaults of opts. It does not touch the disk.
+func locate(dataDir string, opts Options) (recovery.Dir, error) {
+	if dataDir == "" {
+		return recovery.Dir{}, errors.New("no data directory was given; set data_dir")
+	}
+	path, err := filepath.Abs(dataDir)
+	if err != nil {
+		return recovery.Dir{}, fmt.Errorf("finding data directory %s: %w", dataDir, err)
+	}
+	if size := opts.Disk.SegmentSize; size < 0 || size > segment.TargetSize {
+		return recovery.Dir{}, fmt.Errorf("a segment size of %d is outside 0 to %d", size, segment.TargetSize)
+	}
+	dir := recovery.Dir{
+		FS:          opts.Disk.FS,
+		Path:        path,
+		SegmentSize: cmp.Or(opts.Disk.SegmentSize, segment.TargetSize),
+		Logger:      cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
+	}
+	if dir.FS == nil {
+		dir.FS = disk.OS{}
+	}
+	return dir, nil
+}
+
+func lockDir(dir recovery.Dir) (io.Closer, error) {
+	lock, ok, err := dir.FS.Lock(dir.LockPath())
+	if err != nil {
+		return nil, fmt.Errorf("locking data directory %s: %w; make it a writable directory or change data_dir", dir.Path, err)
+	}
+	if !ok {
+		return nil, fault.Locked(dir.Path)
+	}
+	return lock, nil
+}
