@@ -6,10 +6,12 @@ import (
 	"io"
 	"sync"
 
+	"github.com/weirmq/weir/internal/checkpoint"
 	"github.com/weirmq/weir/internal/disk"
 	"github.com/weirmq/weir/wal/internal/recovery"
 	"github.com/weirmq/weir/wal/internal/segment"
 	"github.com/weirmq/weir/wal/internal/state"
+	"github.com/weirmq/weir/wal/internal/store"
 )
 
 // MaxBatch is the size in bytes of the largest batch that Append takes.
@@ -26,6 +28,8 @@ type Log struct {
 	lock     io.Closer
 	appender disk.Appender // nil once closed
 
+	checkpoints *store.Store
+
 	id       segment.LogID
 	segments []uint64 // each one's first index, ascending; the last is being written
 	last     uint64   // the last index appended
@@ -39,6 +43,11 @@ type Log struct {
 // LastIndex returns the index of the last batch appended, synced or not. It is
 // 0 for a new log.
 func (l *Log) LastIndex() uint64 { return l.last }
+
+// Checkpoints returns the directory's checkpoints, for use within this module. It
+// may be called on any goroutine. No Write or Remove may be under way at Close,
+// and later ones fail.
+func (l *Log) Checkpoints() checkpoint.Store { return l.checkpoints }
 
 // Append hands batch to the operating system as entry LastIndex()+1. It does
 // not keep batch, which may be empty. The entry is not promised to be durable
@@ -99,6 +108,7 @@ func (l *Log) Close() error {
 	if l.appender == nil {
 		return l.err
 	}
+	l.checkpoints.Close()
 	err := l.Sync()
 	if closeErr := l.appender.Close(); err == nil && closeErr != nil {
 		err = l.fail("closing", closeErr)

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 
 	"github.com/weirmq/weir/internal/disk"
+	"github.com/weirmq/weir/wal/internal/store"
 )
 
 // Options configures [Open]. The zero value is ready to use.
@@ -16,9 +17,9 @@ type Options struct {
 	Disk disk.Setup
 }
 
-// Open locks dataDir and checks every entry of the log in it. The directory, its
-// parents and the log are created if they never existed. All that the returned
-// Log holds is durable.
+// Open locks dataDir and checks every entry of the log in it, and its checkpoint
+// but for the bodies of block files. The directory, its parents and the log are
+// created if they never existed. All that the returned Log holds is durable.
 //
 // With [ErrLocked], [ErrDamaged] or [ErrNewerFormat], nothing has been changed
 // but for the creation of an empty lock file.
@@ -43,8 +44,15 @@ func Open(dataDir string, opts Options) (*Log, error) {
 
 // start recovers the locked directory and readies l for appending.
 func (l *Log) start() error {
-	found, err := l.dir.Recover()
+	checkpoints, err := store.Inspect(l.dir)
 	if err != nil {
+		return err
+	}
+	found, err := l.dir.Recover(checkpoints.Anchor())
+	if err != nil {
+		return err
+	}
+	if l.checkpoints, err = checkpoints.Open(found.Record.LogID); err != nil {
 		return err
 	}
 	l.id, l.segments = found.Record.LogID, found.Segments

@@ -68,7 +68,7 @@ func syncSite() string {
 	for more := true; more; {
 		var frame runtime.Frame
 		frame, more = frames.Next()
-		if strings.Contains(frame.Function, "weir/wal") && !strings.Contains(frame.Function, "internal/powerloss") &&
+		if strings.Contains(frame.Function, "weirmq/weir/") && !strings.Contains(frame.Function, "internal/powerloss") &&
 			!strings.HasSuffix(frame.File, "_test.go") {
 			chain = append(chain, fmt.Sprintf("%s:%d", filepath.Base(frame.File), frame.Line))
 		}

@@ -5,6 +5,11 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
+	"syscall"
+
+	"github.com/weirmq/weir/internal/checkpoint"
 )
 
 // The classes of refusal. Package wal exports and documents them.
@@ -19,11 +24,33 @@ func Locked(dataDir string) error {
 	return fmt.Errorf("%w: another Weir is using %s; stop it or change data_dir", ErrLocked, dataDir)
 }
 
+// Damage is an error that matches ErrDamaged. Its text is one line.
+type Damage checkpoint.Damage
+
+func (d *Damage) Error() string {
+	return fmt.Sprintf("%v: %s: %s; with Weir stopped, run `weir verify` to list the damage and `weir repair` to mend it",
+		ErrDamaged, d.Path, d.Problem)
+}
+
+func (*Damage) Unwrap() error { return ErrDamaged }
+
 // Damaged reports what is wrong with the file or folder at path.
 func Damaged(path, format string, args ...any) error {
-	return fmt.Errorf("%w: %s: %s; nothing was changed: keep a copy of the data directory, "+
-		"then restore it from a backup, or change data_dir to start empty",
-		ErrDamaged, path, fmt.Sprintf(format, args...))
+	return &Damage{Path: path, Problem: fmt.Sprintf(format, args...)}
+}
+
+// Reading turns a failure to read what must be at offset into damage, if the
+// data is gone. Any other, such as a lack of permission, it returns as it is.
+func Reading(path string, offset int64, err error) error {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return Damaged(path, "the file is missing")
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return Damaged(path, "the file ends within the frame at offset %d", offset)
+	case errors.Is(err, syscall.EIO):
+		return Damaged(path, "the disk fails to read from offset %d", offset)
+	}
+	return err
 }
 
 // NewerFormat reports that path is in version found, where known is the newest

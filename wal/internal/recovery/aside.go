@@ -46,25 +46,34 @@ func (d Dir) setAsideLeftovers(names []string) error {
 // setAside durably stores data under name, numbered if that is taken, and
 // returns the file's path.
 func (d Dir) setAside(name string, data []byte) (string, error) {
-	if err := disk.MkdirAll(d.FS, d.AsidePath()); err != nil {
-		return "", err
-	}
-	taken, err := d.FS.List(d.AsidePath())
+	path, err := d.asideName(name)
 	if err != nil {
 		return "", err
 	}
-	free := name
-	for n := 2; slices.Contains(taken, free); n++ {
-		free = fmt.Sprintf("%s.%d", name, n)
-	}
-	path := filepath.Join(d.AsidePath(), free)
 	if err := disk.WriteFile(d.FS, path, data); err != nil {
 		// The original is untouched, and partial copies would pile up on a full disk.
 		_ = d.FS.Remove(path)
 		return "", err
 	}
-	if err := d.FS.SyncDir(d.AsidePath()); err != nil {
+	return path, d.syncAside()
+}
+
+// asideName returns a free path in set-aside/, which it creates if need be.
+func (d Dir) asideName(name string) (string, error) {
+	if err := disk.MkdirAll(d.FS, d.AsidePath()); err != nil {
 		return "", err
 	}
-	return path, d.FS.SyncDir(d.Path)
+	taken, err := d.FS.List(d.AsidePath())
+	free := name
+	for n := 2; slices.Contains(taken, free); n++ {
+		free = fmt.Sprintf("%s.%d", name, n)
+	}
+	return filepath.Join(d.AsidePath(), free), err
+}
+
+func (d Dir) syncAside() error {
+	if err := d.FS.SyncDir(d.AsidePath()); err != nil {
+		return err
+	}
+	return d.FS.SyncDir(d.Path)
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/weirmq/weir/internal/disk"
+	"github.com/weirmq/weir/wal/internal/fault"
 	"github.com/weirmq/weir/wal/internal/state"
 )
 
@@ -31,7 +32,7 @@ func (d Dir) LogPath() string { return filepath.Join(d.Path, "log") }
 // segments so that it outlives the loss of that folder.
 func (d Dir) StatePath() string { return filepath.Join(d.Path, "LOGSTATE") }
 
-// AsidePath returns the folder that keeps whatever recovery takes from the log.
+// AsidePath returns the folder that keeps whatever recovery or a repair takes away.
 func (d Dir) AsidePath() string { return filepath.Join(d.Path, "set-aside") }
 
 // Log is a log that is whole and durable.
@@ -44,19 +45,42 @@ type Log struct {
 	TailSize int
 }
 
-// Recover checks the log, creating it if d never had one. The caller holds the
-// directory's lock. If the error is one of package fault's, nothing was changed.
-func (d Dir) Recover() (Log, error) {
-	record, err := state.Load(d.FS, d.StatePath())
-	if errors.Is(err, fs.ErrNotExist) {
-		record, err = d.create()
+// Recover checks the log and holds it against anchor. With a nil anchor, it
+// creates the log if d never had one. It ends by syncing the data directory. The
+// caller holds the directory's lock. If the error is one of package fault's,
+// nothing was changed.
+func (d Dir) Recover(anchor *Anchor) (Log, error) {
+	found, err := d.judge(anchor)
+	if errors.Is(err, errNoRecord) {
+		var record state.Record
+		if record, err = d.create(); err == nil {
+			found, err = d.inspect(record)
+		}
 	}
-	if err != nil {
-		return Log{}, err
-	}
-	found, err := d.inspect(record)
 	if err != nil {
 		return Log{}, err
 	}
 	return d.repair(found)
+}
+
+var errNoRecord = errors.New("the log has no state record")
+
+// judge reads the log and writes nothing. It returns errNoRecord if there is
+// neither a state record nor an anchor.
+func (d Dir) judge(anchor *Anchor) (findings, error) {
+	record, err := state.Load(d.FS, d.StatePath())
+	if errors.Is(err, fs.ErrNotExist) && anchor == nil {
+		return findings{}, errNoRecord
+	}
+	if err != nil {
+		return findings{}, fault.Reading(d.StatePath(), 0, err)
+	}
+	if err := d.checkStart(anchor, record); err != nil {
+		return findings{}, err
+	}
+	found, err := d.inspect(record)
+	if err != nil {
+		return findings{}, err
+	}
+	return found, d.checkEnd(anchor, found.run.Next-1)
 }

@@ -35,17 +35,25 @@ func (d Dir) repair(f findings) (Log, error) {
 	if err := state.Update(d.FS, d.StatePath(), log.Record); err != nil {
 		return Log{}, err
 	}
+	if err := d.unstage(); err != nil {
+		return Log{}, err
+	}
 	if err := d.FS.SyncDir(d.Path); err != nil {
 		return Log{}, err
 	}
 
 	// Only now is the record that let these go certain to be durable.
-	for _, first := range f.dropped {
+	return log, d.removeSegments(f.dropped)
+}
+
+// removeSegments unlinks segments that a durable record has let go.
+func (d Dir) removeSegments(segments []uint64) error {
+	for _, first := range segments {
 		if err := d.FS.Remove(segment.Path(d.LogPath(), first)); err != nil {
-			return Log{}, err
+			return err
 		}
 	}
-	return log, nil
+	return nil
 }
 
 // settleTail leaves the newest segment durable, with only its intact entries.

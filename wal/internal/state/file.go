@@ -27,11 +27,14 @@ func Load(fsys disk.FS, path string) (Record, error) {
 // caller syncs the directory.
 func Create(fsys disk.FS, path string, r Record) error {
 	temp := path + ".new"
-	if err := disk.WriteFile(fsys, temp, r.encode()); err != nil {
+	if err := Write(fsys, temp, r); err != nil {
 		return err
 	}
 	return fsys.Rename(temp, path)
 }
+
+// Write stores a record under a name that it is to be renamed from.
+func Write(fsys disk.FS, path string, r Record) error { return disk.WriteFile(fsys, path, r.encode()) }
 
 // Update durably replaces the record. It lies within one sector, so writing it
 // in place is atomic, takes one sync and needs no new space.

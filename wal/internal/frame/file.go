@@ -1,0 +1,93 @@
+package frame
+
+import (
+	"errors"
+	"io"
+
+	"github.com/weirmq/weir/internal/disk"
+	"github.com/weirmq/weir/wal/internal/fault"
+)
+
+// File says what a finished file must be. The errors of its methods are
+// package fault's where the file is missing or is not that.
+type File struct {
+	Identity
+	Path string
+	Size int64
+}
+
+// CheckHeader checks the file's header and length, and reads no further.
+func (f File) CheckHeader(fsys disk.FS) error {
+	r, err := f.open(fsys)
+	if err != nil {
+		return err
+	}
+	return r.Close()
+}
+
+// Check reads the whole file, in bounded memory.
+func (f File) Check(fsys disk.FS) error {
+	s, err := f.Scan(fsys)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	for s.More() {
+		if err := s.read(io.Discard); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CheckVersion returns an error only if the file at path has an intact header in
+// a newer format.
+func CheckVersion(fsys disk.FS, path string, magic Magic) error {
+	r, err := fsys.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer r.Close()
+	if _, err := readHeader(r, path, magic); errors.Is(err, fault.ErrNewerFormat) {
+		return err
+	}
+	return nil
+}
+
+func (f File) open(fsys disk.FS) (disk.Reader, error) {
+	r, err := fsys.Open(f.Path)
+	if err != nil {
+		return nil, fault.Reading(f.Path, 0, err)
+	}
+	if err := f.match(r); err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (f File) match(r disk.Reader) error {
+	id, err := readHeader(r, f.Path, f.Magic)
+	switch {
+	case err != nil:
+		return err
+	case id.LogID != f.LogID:
+		return fault.Damaged(f.Path, "the file and the manifest belong to different logs")
+	case id.Number != f.Number:
+		return fault.Damaged(f.Path, "the header is that of file %d", id.Number)
+	}
+	size, err := r.Size()
+	if err == nil && size != f.Size {
+		return fault.Damaged(f.Path, "the file has %d bytes instead of %d", size, f.Size)
+	}
+	return err
+}
+
+func readHeader(r io.ReaderAt, path string, magic Magic) (Identity, error) {
+	b := make([]byte, HeaderSize)
+	n, err := r.ReadAt(b, 0)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return Identity{}, fault.Reading(path, 0, err)
+	}
+	return DecodeHeader(path, b[:n], magic)
+}

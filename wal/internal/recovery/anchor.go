@@ -1,0 +1,34 @@
+package recovery
+
+import (
+	"github.com/weirmq/weir/wal/internal/fault"
+	"github.com/weirmq/weir/wal/internal/segment"
+	"github.com/weirmq/weir/wal/internal/state"
+)
+
+// Anchor is the checkpoint that a log must carry on from.
+type Anchor struct {
+	LogID segment.LogID
+	Index uint64
+}
+
+// checkStart returns an error unless the log of record is the anchor's, and starts
+// in time for it. A nil anchor accepts any log.
+func (d Dir) checkStart(a *Anchor, record state.Record) error {
+	switch {
+	case a == nil:
+	case record.LogID != a.LogID:
+		return fault.Damaged(d.StatePath(), "the file and the manifest belong to different logs")
+	case record.Oldest > a.Index+1:
+		return fault.Damaged(d.LogPath(), "the checkpoint ends at entry %d, but the log starts at %d", a.Index, record.Oldest)
+	}
+	return nil
+}
+
+// checkEnd returns an error if a log that ends at last stops short of the anchor.
+func (d Dir) checkEnd(a *Anchor, last uint64) error {
+	if a != nil && last < a.Index {
+		return fault.Damaged(d.LogPath(), "the log ends at entry %d, before the checkpoint at %d", last, a.Index)
+	}
+	return nil
+}

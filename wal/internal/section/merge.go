@@ -1,0 +1,108 @@
+package section
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/internal/disk"
+	"github.com/weirmq/weir/wal/internal/frame"
+)
+
+// Merge calls visit, in the order of their keys, with the Puts that stand once
+// files, oldest first, and then changes have been applied. changes may be nil.
+// It holds one frame of each file, and a section is valid during the call.
+func Merge(fsys disk.FS, files []frame.File, changes *checkpoint.Sections, visit func(checkpoint.Section) error) error {
+	var sources []source
+	defer func() {
+		for _, s := range sources {
+			s.close()
+		}
+	}()
+	for _, file := range files {
+		s, err := openFile(fsys, file)
+		if err != nil {
+			return err
+		}
+		sources = append(sources, s)
+	}
+	if changes != nil {
+		sources = append(sources, openMemory(changes))
+	}
+
+	var heads queue
+	for rank, s := range sources {
+		heads = slices.Insert(heads, 0, &head{source: s, rank: rank})
+		if err := heads.advance(); err != nil {
+			return err
+		}
+	}
+	var deleted trees
+	var key []byte
+	for first := true; len(heads) > 0; first = false {
+		h := heads[0]
+		newest := first || !bytes.Equal(h.Key, key)
+		key = append(key[:0], h.Key...)
+		switch {
+		case deleted.cover(h):
+		case h.Kind == checkpoint.DeleteTree:
+			deleted = append(deleted, tree{prefix: slices.Clone(key), rank: h.rank})
+		case h.Kind == checkpoint.Put && newest:
+			if err := visit(h.Section); err != nil {
+				return err
+			}
+		}
+		if err := heads.advance(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// head is the first change of a source that has not been merged yet.
+type head struct {
+	checkpoint.Section
+	source source
+	rank   int // higher is newer
+}
+
+// queue is ordered by key, and then newest first. There are few sources and
+// their keys come in runs, so this takes fewer comparisons than a heap.
+type queue []*head
+
+// advance replaces the first head with the next change of its source.
+func (q *queue) advance() error {
+	heads := *q
+	h := heads[0]
+	if ok, err := h.source.next(&h.Section); !ok {
+		*q = heads[1:]
+		return err
+	}
+	for i := 1; i < len(heads); i++ {
+		if order := bytes.Compare(h.Key, heads[i].Key); order < 0 || order == 0 && h.rank > heads[i].rank {
+			break
+		}
+		heads[i-1], heads[i] = heads[i], h
+	}
+	return nil
+}
+
+// tree is a DeleteTree that the merge has yet to pass the end of.
+type tree struct {
+	prefix []byte
+	rank   int
+}
+
+// trees are nested, each newer than the one around it.
+type trees []tree
+
+// cover forgets the trees that h is past, and reports whether one of the rest deletes it.
+func (t *trees) cover(h *head) bool {
+	for n := len(*t); n > 0; n-- {
+		if inner := (*t)[n-1]; bytes.HasPrefix(h.Key, inner.prefix) {
+			return h.rank <= inner.rank
+		}
+		*t = (*t)[:n-1]
+	}
+	return false
+}

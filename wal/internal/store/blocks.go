@@ -1,0 +1,59 @@
+package store
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/wal/internal/fault"
+	"github.com/weirmq/weir/wal/internal/frame"
+)
+
+// ReadBlock implements [checkpoint.Reader]. The frame's checksum vouches for the
+// file too, so its header is not read. Clients see the damage that it reports,
+// which therefore names the file from within the data directory.
+func (l layout) ReadBlock(e checkpoint.Extent) ([]byte, error) {
+	if e.Offset < frame.HeaderSize || e.Size < 0 || e.Size > frame.MaxPayload {
+		return nil, fmt.Errorf("no block of %d bytes can lie at offset %d", e.Size, e.Offset)
+	}
+	name := func() string { return blocksFolder + "/" + fileName(e.File) }
+	f, err := l.FS.Open(l.blockPath(e.File))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fault.Damaged(name(), "the file is missing, and with it the block at offset %d", e.Offset)
+	}
+	if err != nil {
+		return nil, fault.Reading(name(), e.Offset, err)
+	}
+	defer f.Close()
+	b := make([]byte, frame.Overhead+e.Size)
+	if n, err := f.ReadAt(b, e.Offset); n < len(b) {
+		return nil, fault.Reading(name(), e.Offset, err)
+	}
+	block, ok := frame.Identity{Magic: frame.Blocks, LogID: l.id, Number: e.File}.Payload(e.Offset, b)
+	if !ok {
+		return nil, fault.Damaged(name(), "the block at offset %d fails its checksum", e.Offset)
+	}
+	return block, nil
+}
+
+// writeBlocks makes the plan's new block file durable.
+func (l layout) writeBlocks(plan *checkpoint.Plan) (err error) {
+	file := l.blockFile(plan.Files[len(plan.Files)-1])
+	w, err := frame.CreateDirect(l.FS, file.Identity, file.Size, file.Path)
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, w.Close()) }()
+	if err := plan.Blocks(w.Append); err != nil {
+		return err
+	}
+	if w.Size() != file.Size {
+		return fmt.Errorf("%s came to %d bytes where %d were planned", file.Path, w.Size(), file.Size)
+	}
+	if err := w.Finish(); err != nil {
+		return err
+	}
+	return l.FS.SyncDir(l.folder(blocksFolder))
+}

@@ -1,0 +1,93 @@
+package store
+
+import (
+	"bytes"
+	"errors"
+	"path/filepath"
+	"slices"
+
+	"github.com/weirmq/weir/wal/internal/fault"
+	"github.com/weirmq/weir/wal/internal/frame"
+	"github.com/weirmq/weir/wal/internal/manifest"
+)
+
+// manifestCopy is the manifest or its twin, as it was found.
+type manifestCopy struct {
+	manifest.Record
+	path    string
+	present bool
+	damage  error // nil if Record is intact
+}
+
+// contents is what a first look at a directory shows.
+type contents struct {
+	listing
+	primary, twin manifestCopy
+}
+
+// look reads both copies of the manifest and lists the folders. Of the errors of
+// package fault, it returns only that of a newer format.
+func (l layout) look() (c contents, err error) {
+	names, err := l.FS.List(l.Path)
+	if err != nil {
+		return c, err
+	}
+	c.primary.path, c.twin.path = l.manifestPath(), l.twinPath()
+	for _, m := range []*manifestCopy{&c.primary, &c.twin} {
+		m.present = slices.Contains(names, filepath.Base(m.path))
+		if m.Record, m.damage = manifest.Load(l.FS, m.path); m.damage != nil && !errors.Is(m.damage, fault.ErrDamaged) {
+			return c, m.damage
+		}
+	}
+	if c.listing, err = l.list(); err != nil {
+		return c, err
+	}
+	for _, f := range c.files {
+		// The header of a listed block file is read when it is judged.
+		if f.magic != frame.Blocks || !f.listedIn(c.primary.Record) {
+			if err := frame.CheckVersion(l.FS, f.path, f.magic); err != nil {
+				return c, err
+			}
+		}
+	}
+	return c, nil
+}
+
+// begun reports whether there is any sign of a checkpoint. The twin of the
+// manifest that precedes the first is none: a power cut can keep it alone.
+func (c contents) begun() bool {
+	return c.primary.present || len(c.files) > 0 || c.twin.present && (c.twin.damage != nil || c.twin.Generation > 0)
+}
+
+func (m manifestCopy) holds(r manifest.Record) bool {
+	return m.damage == nil && bytes.Equal(m.Encode(), r.Encode())
+}
+
+// judge returns the damage of m, given that r counts, or nil if an interrupted
+// commit explains any difference.
+func (m manifestCopy) judge(r manifest.Record) error {
+	switch {
+	case !m.present && r.Generation == 0:
+		return nil
+	case m.damage != nil:
+		return m.damage
+	case m.LogID != r.LogID:
+		return fault.Damaged(m.path, "the file belongs to another log")
+	case m.holds(r), m.Generation+1 == r.Generation, m.Generation == r.Generation+1:
+		return nil
+	}
+	return m.outOfStep(r)
+}
+
+func (m manifestCopy) outOfStep(r manifest.Record) error {
+	return fault.Damaged(m.path, "the file describes checkpoint %d and does not agree with the other copy, of checkpoint %d",
+		m.Generation, r.Generation)
+}
+
+// twinLead returns by how many checkpoints an intact twin is ahead of an intact primary.
+func (c contents) twinLead() uint64 {
+	if c.primary.damage != nil || c.twin.damage != nil || c.twin.LogID != c.primary.LogID {
+		return 0
+	}
+	return max(c.twin.Generation, c.primary.Generation) - c.primary.Generation
+}

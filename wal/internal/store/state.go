@@ -1,0 +1,71 @@
+package store
+
+import (
+	"cmp"
+
+	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/wal/internal/frame"
+	"github.com/weirmq/weir/wal/internal/section"
+)
+
+const (
+	// maxStates is the most state files that there are while the disk has room.
+	maxStates = 16
+	// maxStatesWhenFull bounds the files that a merge holds open.
+	maxStatesWhenFull = 256
+	// trivialState is a size that is not worth a merge to save.
+	trivialState = 1 << 20
+)
+
+// mergeDue reports whether changes of the given weight should be merged with all
+// the state files. A merge waits for room, so that it does not hold up the
+// checkpoint that would free some.
+func (s *Store) mergeDue(weight, blockBytes int64) bool {
+	if len(s.states) == 0 || len(s.states) >= maxStatesWhenFull {
+		return true
+	}
+	base := s.states[0].Size
+	later := s.stateBytes() - base + weight
+	if len(s.states) < maxStates && later <= max(base, trivialState) {
+		return false
+	}
+	free, err := s.FreeSpace()
+	return err != nil || free > 2*(base+later)+blockBytes+trivialState
+}
+
+func (s *Store) stateBytes() (size int64) {
+	for _, f := range s.states {
+		size += f.Size
+	}
+	return size
+}
+
+// writeState makes a state file and its twin durable, and returns their size.
+// They hold changes or, with merge, the whole state after them.
+func (s *Store) writeState(number uint64, changes *checkpoint.Sections, weight int64, merge bool) (size int64, err error) {
+	if merge {
+		weight += s.stateBytes()
+	}
+	file := s.stateFile(checkpoint.File{Number: number})
+	w, err := frame.Create(s.FS, file.Identity, weight, file.Path, twinOf(file).Path)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = cmp.Or(err, w.Close()) }()
+	packer := &section.Packer{To: w}
+	if merge {
+		err = section.Merge(s.FS, s.states, changes, packer.Add)
+	} else {
+		err = packer.AddAll(changes)
+	}
+	if err != nil {
+		return 0, err
+	}
+	if err := packer.Flush(); err != nil {
+		return 0, err
+	}
+	if err := w.Finish(); err != nil {
+		return 0, err
+	}
+	return w.Size(), s.FS.SyncDir(s.folder(stateFolder))
+}

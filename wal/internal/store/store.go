@@ -1,0 +1,86 @@
+// Package store keeps a data directory's checkpoints: immutable block files and
+// state files, and the manifest that says which of them count.
+//
+// Two rules make a crash harmless. All that a manifest lists is durable before
+// that manifest can be. And nothing that a manifest lists is removed until both
+// copies of a later one are durable.
+package store
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/wal/internal/frame"
+	"github.com/weirmq/weir/wal/internal/manifest"
+	"github.com/weirmq/weir/wal/internal/section"
+)
+
+var errClosed = errors.New("the data directory is closed")
+
+// Store is a [checkpoint.Store].
+type Store struct {
+	layout
+	record manifest.Record // the durable one
+	// states holds a good copy of each of the record's state files.
+	states []frame.File
+	// prepared says that the manifest, its twin and both folders are durable.
+	prepared bool
+	err      error // the first final failure
+	closed   atomic.Bool
+}
+
+// adopt makes r the current record, with the primaries of its state files.
+func (s *Store) adopt(r manifest.Record) {
+	s.record, s.states = r, nil
+	for _, f := range r.States {
+		s.states = append(s.states, s.stateFile(f))
+	}
+}
+
+// Manifest implements [checkpoint.Store].
+func (s *Store) Manifest() checkpoint.Manifest {
+	m := s.record.Manifest
+	m.Files = slices.Clone(m.Files)
+	return m
+}
+
+// Sections implements [checkpoint.Store].
+func (s *Store) Sections(restore func(key, value []byte) error) error {
+	return section.Merge(s.FS, s.states, nil, func(put checkpoint.Section) error { return restore(put.Key, put.Value) })
+}
+
+// CheckFile implements [checkpoint.Store].
+func (s *Store) CheckFile(number uint64) error {
+	f, ok := find(s.record.Files, number)
+	if !ok {
+		return fmt.Errorf("block file %d is not part of the checkpoint", number)
+	}
+	return s.blockFile(f).Check(s.FS)
+}
+
+// Remove implements [checkpoint.Store]. A file that is already gone is no error.
+func (s *Store) Remove(number uint64) error {
+	if err := s.writable(); err != nil {
+		return err
+	}
+	if _, ok := find(s.record.Files, number); ok {
+		return fmt.Errorf("block file %d is still part of the checkpoint", number)
+	}
+	return s.remove(s.blockPath(number))
+}
+
+// FreeSpace implements [checkpoint.Store].
+func (s *Store) FreeSpace() (int64, error) { return s.FS.FreeSpace(s.Path) }
+
+// Close makes every later Write and Remove fail. It may be called on any goroutine.
+func (s *Store) Close() { s.closed.Store(true) }
+
+func (s *Store) writable() error {
+	if s.closed.Load() {
+		return errClosed
+	}
+	return s.err
+}

@@ -1,0 +1,125 @@
+package store
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"syscall"
+
+	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/internal/disk"
+	"github.com/weirmq/weir/wal/internal/section"
+)
+
+// Write implements [checkpoint.Store].
+func (s *Store) Write(plan *checkpoint.Plan) error {
+	if err := s.writable(); err != nil {
+		return err
+	}
+	err := s.checkPlan(plan)
+	if err == nil && !s.prepared {
+		err = s.prepare()
+	}
+	if err == nil {
+		err = s.write(plan, false)
+	}
+	return s.classify(err)
+}
+
+// classify latches a failure, unless it is a full disk that changed nothing.
+func (s *Store) classify(err error) error {
+	if err == nil {
+		return nil
+	}
+	full := disk.Full(err)
+	if full && !errors.Is(err, syscall.ENOSPC) {
+		err = fmt.Errorf("%w: %w", syscall.ENOSPC, err)
+	}
+	err = fmt.Errorf("writing a checkpoint in %s: %w", s.Path, err)
+	if !full {
+		s.err = err
+	}
+	return err
+}
+
+// checkPlan refuses a plan whose manifest would not describe the directory.
+func (s *Store) checkPlan(plan *checkpoint.Plan) error {
+	next := s.record
+	next.Manifest = plan.Manifest
+	if err := next.Validate(); err != nil {
+		return err
+	}
+	if plan.Index < s.record.Index || plan.LastFile < s.record.LastFile {
+		return errors.New("the plan is older than the checkpoint")
+	}
+	kept := plan.Files
+	if plan.Blocks != nil {
+		if _, ok := find(kept, plan.LastFile); !ok || plan.LastFile == s.record.LastFile {
+			return fmt.Errorf("the plan has blocks, but does not list %d as a new file", plan.LastFile)
+		}
+		kept = kept[:len(kept)-1]
+	}
+	for _, f := range kept {
+		if have, _ := find(s.record.Files, f.Number); have.Size != f.Size {
+			return fmt.Errorf("the plan keeps block file %d of %d bytes, which the checkpoint lacks", f.Number, f.Size)
+		}
+	}
+	return nil
+}
+
+// write makes a checked plan the checkpoint. With rewrite, it keeps none of the
+// present state files.
+func (s *Store) write(plan *checkpoint.Plan, rewrite bool) (err error) {
+	next := s.record
+	next.Generation++
+	next.Manifest, next.Files = plan.Manifest, slices.Clone(plan.Files)
+
+	var created, superseded []string
+	defer func() {
+		if disk.Full(err) {
+			// What stays is overwritten by the next attempt, or removed at start.
+			_ = s.remove(created...)
+		}
+	}()
+	var blockBytes int64
+	if plan.Blocks != nil {
+		created, blockBytes = append(created, s.blockPath(plan.LastFile)), plan.Files[len(plan.Files)-1].Size
+	}
+	changes := cmp.Or(plan.Sections, &checkpoint.Sections{})
+	if weight := section.Weigh(changes); weight > 0 || rewrite {
+		merge := rewrite || s.mergeDue(weight, blockBytes)
+		if merge {
+			next.States, superseded = nil, s.statePaths(s.record.States...)
+		}
+		next.LastState++
+		file := checkpoint.File{Number: next.LastState}
+		created = append(created, s.statePaths(file)...)
+		if file.Size, err = s.writeState(file.Number, changes, weight, merge); err != nil {
+			return err
+		}
+		next.States = append(slices.Clip(next.States), file)
+	}
+	if plan.Blocks != nil {
+		if err := s.writeBlocks(plan); err != nil {
+			return err
+		}
+	}
+	if err := s.commit(next, s.manifestPath(), s.twinPath()); err != nil {
+		return err
+	}
+	s.adopt(next)
+	if err := s.remove(superseded...); err != nil {
+		s.Logger.Warn("leaving superseded state files until the next start", "error", err)
+	}
+	return nil
+}
+
+// statePaths returns both copies of each state file.
+func (l layout) statePaths(files ...checkpoint.File) (paths []string) {
+	for _, f := range files {
+		primary := l.stateFile(f)
+		paths = append(paths, primary.Path, twinOf(primary).Path)
+	}
+	return paths
+}
