@@ -10,6 +10,8 @@ import (
 type Anchor struct {
 	LogID segment.LogID
 	Index uint64
+	// Unknown says that the manifest is unreadable, so that Index means nothing.
+	Unknown bool
 }
 
 // checkStart returns an error unless the log of record is the anchor's, and starts

@@ -1,0 +1,119 @@
+package wal
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/wal/internal/fault"
+	"github.com/weirmq/weir/wal/internal/recovery"
+	"github.com/weirmq/weir/wal/internal/store"
+)
+
+// Examine locks dataDir and reads every byte of its log and its checkpoint,
+// however damaged they are. It is for use within this module. It changes
+// nothing, but for creating the lock file of a data directory that has none.
+//
+// Damage is no error. The error matches [ErrLocked] or [ErrNewerFormat], or says
+// that dataDir is not a data directory or that a file could not be read.
+func Examine(dataDir string, opts Options) (checkpoint.Salvage, error) {
+	dir, err := locate(dataDir, opts)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkUsed(dir); err != nil {
+		return nil, err
+	}
+	lock, err := lockDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	s := &salvage{lock: lock}
+	if err := s.examine(dir); err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	return s, nil
+}
+
+func checkUsed(dir recovery.Dir) error {
+	if _, err := dir.FS.List(dir.Path); err != nil {
+		return fmt.Errorf("%s is not a data directory: %w; check data_dir", dir.Path, err)
+	}
+	used, err := dir.HasLog()
+	if !used && err == nil {
+		used, err = store.Begun(dir)
+	}
+	if !used && err == nil {
+		return fmt.Errorf("%s is not a data directory: it has no log and no checkpoint; check data_dir", dir.Path)
+	}
+	return err
+}
+
+// salvage is a [checkpoint.Salvage].
+type salvage struct {
+	lock        io.Closer
+	checkpoints *store.Examination
+	log         *recovery.Survey
+	damage      fault.Report
+}
+
+func (s *salvage) examine(dir recovery.Dir) (err error) {
+	found, refusal := store.Inspect(dir)
+	if refusal == nil {
+		refusal = dir.Check(found.Anchor())
+	}
+	if refusal != nil && !errors.Is(refusal, ErrDamaged) {
+		return refusal
+	}
+	if s.checkpoints, err = store.Examine(dir, dir.Identify(), refusal != nil); err != nil {
+		return err
+	}
+	if s.log, err = dir.Survey(s.checkpoints.Anchor()); err != nil {
+		return err
+	}
+	// Whatever Open refuses is listed, even if the disk now reads differently.
+	if s.damage = slices.Concat(s.checkpoints.Damage, s.log.Damage); len(s.damage) == 0 {
+		return s.damage.Note(refusal)
+	}
+	return nil
+}
+
+func (s *salvage) Damage() []checkpoint.Damage { return slices.Clone(s.damage) }
+
+func (s *salvage) Beyond() error { return s.checkpoints.Beyond }
+
+func (s *salvage) Manifest() checkpoint.Manifest { return s.checkpoints.Manifest() }
+
+func (s *salvage) DamagedFiles() []uint64 { return slices.Clone(s.checkpoints.DamagedFiles) }
+
+func (s *salvage) LastIndex() uint64 { return max(s.checkpoints.LastIndex(), s.log.Last) }
+
+func (s *salvage) ReadBlock(e checkpoint.Extent) ([]byte, error) { return s.checkpoints.ReadBlock(e) }
+
+func (s *salvage) Sections(restore func(key, value []byte) error) error {
+	if err := s.Beyond(); err != nil {
+		return err
+	}
+	return s.checkpoints.Sections(restore)
+}
+
+func (s *salvage) Replay(visit func(index uint64, batch []byte, whole bool) error) (lost bool, err error) {
+	if err := s.Beyond(); err != nil {
+		return true, err
+	}
+	return s.log.Lost, s.log.Replay(visit)
+}
+
+func (s *salvage) Rebuild(plan *checkpoint.Plan) (setAside []string, err error) {
+	if err := s.Beyond(); err != nil {
+		return nil, err
+	}
+	return s.checkpoints.Rebuild(plan, s.log)
+}
+
+func (s *salvage) Close() error {
+	s.checkpoints.Close()
+	return s.lock.Close()
+}

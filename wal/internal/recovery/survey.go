@@ -1,0 +1,185 @@
+package recovery
+
+import (
+	"errors"
+	"io/fs"
+	"math"
+	"slices"
+
+	"github.com/weirmq/weir/wal/internal/fault"
+	"github.com/weirmq/weir/wal/internal/segment"
+	"github.com/weirmq/weir/wal/internal/state"
+)
+
+// Survey describes a log in any condition.
+type Survey struct {
+	// Damage leaves out what a crash explains.
+	Damage fault.Report
+	// Lost says that an entry after the anchor, which may have been acknowledged,
+	// is unreadable or missing.
+	Lost bool
+	// Last is the greatest index that the log mentions.
+	Last uint64
+
+	dir      Dir
+	anchor   Anchor
+	segments []uint64     // all that exist
+	record   state.Record // zero unless recorded
+	recorded bool         // the record is intact and the anchor's
+
+	next      uint64 // the index after the unbroken run that follows the anchor
+	durable   uint64 // the highest index that is known to have been synced
+	mentioned uint64 // the highest index in any header
+	tail      tailCondition
+}
+
+// tailCondition describes the last of the segments that exist.
+type tailCondition struct {
+	last    uint64 // its last intact entry, or the index before it
+	ragged  bool   // it goes on after that entry
+	torn    bool   // it is more than one unbroken run
+	damaged bool
+	full    bool
+}
+
+// Survey reads the whole log and holds it against a. It writes nothing. Of the
+// errors of package fault, it returns only that of a newer format.
+func (d Dir) Survey(a Anchor) (*Survey, error) {
+	s := &Survey{dir: d, anchor: a, next: a.Index + 1}
+	if err := s.readRecord(); err != nil {
+		return nil, err
+	}
+	if err := s.listSegments(); err != nil {
+		return nil, err
+	}
+	var buf []byte
+	for i := range s.segments {
+		read, err := s.read(i, buf)
+		if err := s.Damage.Note(err); err != nil {
+			return nil, err
+		}
+		if err := s.examine(i, read, err != nil); err != nil {
+			return nil, err
+		}
+		buf = read.Data
+	}
+	if len(s.Damage) == 0 {
+		_ = s.Damage.Note(d.checkEnd(&a, s.tail.last))
+	}
+	s.Last, s.Lost = max(s.Last, s.durable, s.mentioned), s.lost()
+
+	staged, err := d.staged()
+	if slices.Contains(staged, d.stagedPath(a.Index)) {
+		s.Damage, s.Lost = fault.Report{{Path: d.StatePath(), Problem: "a repair was interrupted before it had replaced the log"}}, false
+	}
+	return s, err
+}
+
+func (s *Survey) readRecord() error {
+	d := s.dir
+	record, err := state.Load(d.FS, d.StatePath())
+	if err != nil {
+		return s.Damage.Note(fault.Reading(d.StatePath(), 0, err))
+	}
+	if record.LogID == s.anchor.LogID {
+		s.record, s.recorded, s.durable = record, true, record.Synced
+	}
+	if s.recorded && s.anchor.Unknown {
+		return nil
+	}
+	return s.Damage.Note(d.checkStart(&s.anchor, record))
+}
+
+func (s *Survey) listSegments() error {
+	files, err := s.dir.list()
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fault.Damaged(s.dir.LogPath(), "the log's folder is missing")
+	}
+	s.segments = files.segments
+	for _, first := range []uint64{s.record.Oldest, s.record.Newest} {
+		if s.recorded && !slices.Contains(s.segments, first) {
+			_ = s.Damage.Note(s.missing(first))
+		}
+	}
+	return s.Damage.Note(err)
+}
+
+func (s *Survey) missing(first uint64) error {
+	return fault.Damaged(segment.Path(s.dir.LogPath(), first), "the segment that starts at entry %d is missing", first)
+}
+
+func (s *Survey) read(i int, buf []byte) (segment.Segment, error) {
+	read, err := segment.Read(s.dir.FS, s.dir.LogPath(), s.anchor.LogID, s.segments[i], buf)
+	return read, fault.Reading(read.Path, 0, err)
+}
+
+// limit returns the index that follows the i'th segment, if that is sealed.
+func (s *Survey) limit(i int) (next uint64, sealed bool) {
+	switch {
+	case i+1 < len(s.segments):
+		return s.segments[i+1], true
+	case s.record.Newest > s.segments[i]:
+		return s.record.Newest, true
+	}
+	return math.MaxUint64, false
+}
+
+// examine takes in the i'th segment.
+func (s *Survey) examine(i int, read segment.Segment, unreadable bool) error {
+	limit, sealed := s.limit(i)
+	last := read.First - 1
+	remains, err := read.Salvage(limit, func(index uint64, _ []byte) error {
+		if last = index; last == s.next {
+			s.next++
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	s.durable, s.mentioned = max(s.durable, remains.Synced, read.First-1), max(s.mentioned, remains.Mentioned)
+	if len(read.Data) > 0 {
+		s.Last = max(s.Last, read.First)
+	}
+
+	run, err := read.Scan(nil)
+	switch {
+	case read.First < s.record.Oldest && !errors.Is(err, fault.ErrNewerFormat):
+		err = nil
+	case err != nil:
+	case !sealed:
+		err = findings{record: s.record, tail: read, run: run}.judgeTail()
+	case run.Next < limit && run.Size == len(read.Data) && run.Size >= s.dir.SegmentSize:
+		err = s.missing(run.Next)
+	default:
+		err = read.ScanWhole(limit, nil)
+	}
+	s.tail = tailCondition{
+		last:    last,
+		ragged:  unreadable || remains.End < len(read.Data),
+		torn:    run.Size < len(read.Data),
+		damaged: unreadable || err != nil,
+		full:    len(read.Data) >= s.dir.SegmentSize,
+	}
+	return s.Damage.Note(err)
+}
+
+// lost errs towards true wherever damage hides how far the log went.
+func (s *Survey) lost() bool {
+	reach := max(s.durable, s.mentioned)
+	if s.next <= s.durable || reach < s.anchor.Index {
+		return true
+	}
+	if s.record.Clean && reach == s.record.Synced {
+		return false
+	}
+	if len(s.segments) == 0 || s.segments[len(s.segments)-1] < s.record.Newest {
+		return true
+	}
+	unfinished := s.tail.ragged || s.mentioned >= s.next || s.tail.last < max(s.record.Synced, s.anchor.Index)
+	if !s.recorded {
+		// A full segment has a successor, unless a crash came between the two.
+		return unfinished || s.tail.full
+	}
+	return unfinished && (s.tail.damaged || s.tail.last < s.anchor.Index)
+}

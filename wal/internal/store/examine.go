@@ -1,0 +1,114 @@
+package store
+
+import (
+	"fmt"
+
+	"github.com/weirmq/weir/wal/internal/fault"
+	"github.com/weirmq/weir/wal/internal/manifest"
+	"github.com/weirmq/weir/wal/internal/recovery"
+	"github.com/weirmq/weir/wal/internal/segment"
+)
+
+// Examination describes checkpoints in any condition. Its Store reads from
+// whichever copies are good.
+type Examination struct {
+	*Store
+	// Damage leaves out what a crash explains.
+	Damage fault.Report
+	// Beyond is why no repair is possible, or nil.
+	Beyond error
+	// DamagedFiles are the numbers of the block files in Damage.
+	DamagedFiles []uint64
+
+	contents contents
+}
+
+// Begun reports whether dir shows any sign of a checkpoint.
+func Begun(dir recovery.Dir) (bool, error) {
+	c, err := layout{Dir: dir}.look()
+	return c.begun(), err
+}
+
+// Examine reads every file of the checkpoint, and writes nothing. id is that of
+// the directory's log, and refused says that the directory does not open as it is.
+// Of the errors of package fault, it returns only that of a newer format.
+func Examine(dir recovery.Dir, id segment.LogID, refused bool) (*Examination, error) {
+	e := &Examination{Store: &Store{layout: layout{Dir: dir, id: id}, record: manifest.Record{LogID: id}}}
+	var err error
+	if e.contents, err = e.look(); err != nil || !e.contents.begun() {
+		return e, err
+	}
+	e.chooseManifest(refused)
+	if err := e.checkStates(); err != nil {
+		return nil, err
+	}
+	for _, f := range e.record.Files {
+		if err := e.blockFile(f).Check(e.FS); err != nil {
+			if err := e.Damage.Note(err); err != nil {
+				return nil, err
+			}
+			e.DamagedFiles = append(e.DamagedFiles, f.Number)
+		}
+	}
+	return e, nil
+}
+
+func (e *Examination) chooseManifest(refused bool) {
+	primary, twin, lead := e.contents.primary, e.contents.twin, e.contents.twinLead()
+	chosen := primary
+	switch {
+	case primary.damage != nil && twin.damage != nil:
+		_, _ = e.Damage.Note(primary.damage), e.Damage.Note(twin.damage)
+		e.giveUp(primary.path)
+		return
+	case primary.damage != nil:
+		chosen, _ = twin, e.Damage.Note(primary.damage)
+	case twin.damage == nil && twin.LogID == e.id && primary.LogID != e.id:
+		chosen = twin
+	case lead > 1, lead == 1 && refused:
+		// What the older one needs may be gone, since the newer was committed.
+		chosen, _ = twin, e.Damage.Note(primary.outOfStep(twin.Record))
+	}
+	e.id = chosen.LogID
+	e.adopt(chosen.Record)
+	_, _ = e.Damage.Note(primary.judge(e.record)), e.Damage.Note(twin.judge(e.record))
+}
+
+// checkStates reads both copies of each state file, and picks a good one.
+func (e *Examination) checkStates() error {
+	for i, primary := range e.states {
+		twin := twinOf(primary)
+		primaryErr, twinErr := primary.Check(e.FS), twin.Check(e.FS)
+		for _, err := range []error{primaryErr, twinErr} {
+			if err := e.Damage.Note(err); err != nil {
+				return err
+			}
+		}
+		if primaryErr != nil {
+			e.states[i] = twin
+			if twinErr != nil {
+				e.giveUp(primary.Path)
+			}
+		}
+	}
+	return nil
+}
+
+func (e *Examination) giveUp(path string) {
+	if e.Beyond == nil {
+		e.Beyond = fmt.Errorf("%w beyond repair: %s and its twin are both bad or missing; "+
+			"restore the directory from a backup, or change data_dir to start empty", fault.ErrDamaged, path)
+	}
+}
+
+// Anchor returns what the log must agree with.
+func (e *Examination) Anchor() recovery.Anchor {
+	c := e.contents
+	unknown := c.begun() && c.primary.damage != nil && c.twin.damage != nil
+	return recovery.Anchor{LogID: e.id, Index: e.record.Index, Unknown: unknown}
+}
+
+// LastIndex returns the greatest index in either copy of the manifest.
+func (e *Examination) LastIndex() uint64 {
+	return max(e.contents.primary.Index, e.contents.twin.Index)
+}

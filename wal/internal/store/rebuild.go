@@ -1,0 +1,80 @@
+package store
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/wal/internal/recovery"
+)
+
+// Rebuild makes plan the checkpoint and replaces the log that survey describes
+// with an empty one. It returns what it has set aside, even with an error. A plan
+// that it refuses changes nothing; otherwise it can be called once.
+func (e *Examination) Rebuild(plan *checkpoint.Plan, survey *recovery.Survey) (setAside []string, err error) {
+	if err := e.writable(); err != nil {
+		return nil, err
+	}
+	if last := max(e.LastIndex(), survey.Last); plan.Index <= last {
+		return nil, fmt.Errorf("the plan's index is %d, and must be above %d", plan.Index, last)
+	}
+	if err := e.checkPlan(plan); err != nil {
+		return nil, err
+	}
+	for _, number := range e.DamagedFiles {
+		if _, ok := find(plan.Files, number); ok {
+			return nil, fmt.Errorf("the plan keeps block file %d, which is damaged", number)
+		}
+	}
+	defer e.Close()
+	if setAside, err = e.Keep(e.evidence(survey)); err == nil {
+		err = e.replace(plan)
+	}
+	if err != nil {
+		return setAside, fmt.Errorf("repairing %s: %w; fix the cause, then run `weir repair` again", e.Path, err)
+	}
+	return setAside, nil
+}
+
+// evidence returns the paths that a repair must not do away with.
+func (e *Examination) evidence(survey *recovery.Survey) []string {
+	paths := survey.Evidence()
+	for _, damage := range e.Damage {
+		paths = append(paths, damage.Path)
+	}
+	// These pass for left-overs only while the manifest and the log can be trusted.
+	if len(survey.Damage) > 0 || e.Damage.Has(e.manifestPath()) {
+		paths = append(paths, e.contents.unlisted(e.record)...)
+	}
+	slices.Sort(paths)
+	return paths
+}
+
+// replace leaves all that the old checkpoint and log hold in place until the
+// plan's manifest is durable.
+func (e *Examination) replace(plan *checkpoint.Plan) error {
+	anchor := recovery.Anchor{LogID: e.id, Index: plan.Index}
+	if err := e.StageRestart(anchor); err != nil {
+		return err
+	}
+	// Once both copies of the manifest agree, neither lists a name that the plan
+	// takes. A file of that name may have a link in set-aside/, so it is unlinked
+	// rather than overwritten.
+	if err := e.prepare(); err != nil {
+		return err
+	}
+	if err := e.remove(e.contents.unlisted(e.record)...); err != nil {
+		return err
+	}
+	if err := e.write(plan, true); err != nil {
+		return err
+	}
+	if err := e.Restart(anchor); err != nil {
+		return err
+	}
+	found, err := e.list()
+	if err != nil {
+		return err
+	}
+	return e.remove(found.unlisted(e.record)...)
+}
