@@ -109,8 +109,7 @@ func (s *Survey) missing(first uint64) error {
 }
 
 func (s *Survey) read(i int, buf []byte) (segment.Segment, error) {
-	read, err := segment.Read(s.dir.FS, s.dir.LogPath(), s.anchor.LogID, s.segments[i], buf)
-	return read, fault.Reading(read.Path, 0, err)
+	return segment.Read(s.dir.FS, s.dir.LogPath(), s.anchor.LogID, s.segments[i], buf)
 }
 
 // limit returns the index that follows the i'th segment, if that is sealed.

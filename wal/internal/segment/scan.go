@@ -41,6 +41,8 @@ func Read(fsys disk.FS, dir string, id LogID, first uint64, buf []byte) (Segment
 		err = fault.Damaged(path, "the segment that starts at entry %d is missing", first)
 	case errors.Is(err, disk.ErrTooLarge):
 		err = fault.Damaged(path, "the file is larger than any segment can be")
+	case err != nil:
+		err = fault.Reading(path, 0, err)
 	}
 	return Segment{Path: path, LogID: id, First: first, Data: data}, err
 }
