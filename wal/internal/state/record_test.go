@@ -1,10 +1,14 @@
 package state
 
 import (
+	"encoding/binary"
 	"encoding/hex"
+	"errors"
+	"hash/crc32"
 	"testing"
 
 	"github.com/weirmq/weir/internal/disk"
+	"github.com/weirmq/weir/wal/internal/fault"
 	"github.com/weirmq/weir/wal/internal/segment"
 )
 
@@ -22,4 +26,28 @@ func TestRecordFormatIsStable(t *testing.T) {
 	if len(encoded) > disk.SectorSize {
 		t.Error("the record is too long to be updated in place")
 	}
+}
+
+// FuzzDecode gives its input a good checksum, so as to get past that.
+func FuzzDecode(f *testing.F) {
+	whole := Record{Oldest: 5, Newest: 9, Synced: 10, Clean: true}.encode()
+	f.Add(whole[:crcAt])
+	f.Add(whole)
+	f.Add([]byte(magic))
+	f.Add([]byte(magic + "\x02"))
+	f.Fuzz(func(t *testing.T, body []byte) {
+		b := binary.LittleEndian.AppendUint32(body[:len(body):len(body)], crc32.Checksum(body, castagnoli))
+		r, err := decode("record", b)
+		if err != nil {
+			if !errors.Is(err, fault.ErrDamaged) && !errors.Is(err, fault.ErrNewerFormat) {
+				t.Fatalf("unclassified error: %v", err)
+			}
+		} else if string(r.encode()[logIDAt:crcAt]) != string(body[logIDAt:]) || r.Clean != (body[cleanAt] != 0) {
+			t.Fatalf("%x decoded as %+v", b, r)
+		}
+		b[len(b)-1] ^= 1
+		if _, err := decode("record", b); !errors.Is(err, fault.ErrDamaged) {
+			t.Fatalf("with a bad checksum: %v", err)
+		}
+	})
 }
