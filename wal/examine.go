@@ -1,6 +1,7 @@
 package wal
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -73,11 +74,13 @@ func (s *salvage) examine(dir recovery.Dir) (err error) {
 	if s.log, err = dir.Survey(s.checkpoints.Anchor()); err != nil {
 		return err
 	}
-	// Whatever Open refuses is listed, even if the disk now reads differently.
-	if s.damage = slices.Concat(s.checkpoints.Damage, s.log.Damage); len(s.damage) == 0 {
-		return s.damage.Note(refusal)
+	// Whatever Open refuses is listed. With nothing else wrong, either the manifest
+	// is an old one that was put back, or the disk now reads differently.
+	if len(s.checkpoints.Damage)+len(s.log.Damage) == 0 {
+		err = s.checkpoints.Damage.Note(cmp.Or(s.checkpoints.Behind, refusal))
 	}
-	return nil
+	s.damage = slices.Concat(s.checkpoints.Damage, s.log.Damage)
+	return err
 }
 
 func (s *salvage) Damage() []checkpoint.Damage { return slices.Clone(s.damage) }

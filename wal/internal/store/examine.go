@@ -19,6 +19,9 @@ type Examination struct {
 	Beyond error
 	// DamagedFiles are the numbers of the block files in Damage.
 	DamagedFiles []uint64
+	// Behind, if not nil, describes a manifest that was passed over for its newer
+	// twin. A crash explains one step, so that is not in Damage.
+	Behind error
 
 	contents contents
 }
@@ -67,7 +70,7 @@ func (e *Examination) chooseManifest(refused bool) {
 		chosen = twin
 	case lead > 1, lead == 1 && refused:
 		// What the older one needs may be gone, since the newer was committed.
-		chosen, _ = twin, e.Damage.Note(primary.outOfStep(twin.Record))
+		chosen, e.Behind = twin, primary.outOfStep(twin.Record)
 	}
 	e.id = chosen.LogID
 	e.adopt(chosen.Record)

@@ -43,7 +43,7 @@ func (e *Examination) evidence(survey *recovery.Survey) []string {
 		paths = append(paths, damage.Path)
 	}
 	// These pass for left-overs only while the manifest and the log can be trusted.
-	if len(survey.Damage) > 0 || e.Damage.Has(e.manifestPath()) {
+	if len(survey.Damage) > 0 || e.Behind != nil || e.Damage.Has(e.manifestPath()) {
 		paths = append(paths, e.contents.unlisted(e.record)...)
 	}
 	slices.Sort(paths)
