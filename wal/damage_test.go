@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/weirmq/weir/wal/internal/segment"
@@ -19,6 +20,7 @@ func TestAnyFlippedByteAfterCleanStopIsDamage(t *testing.T) {
 			mask := byte(1) << (offset % 8)
 			flip(t, path, offset, mask)
 			wantRefused(t, dir, ErrDamaged, path)
+			wantOnlyDamage(t, dir, path)
 			flip(t, path, offset, mask)
 		}
 	}
@@ -87,6 +89,9 @@ func TestMissingFileIsDamage(t *testing.T) {
 					must(t, os.RemoveAll(filepath.Join(dir, name)))
 				}
 				wantRefused(t, dir, ErrDamaged, dir, c.mention)
+				if len(examine(t, nil, dir).Damage()) == 0 {
+					t.Error("Examine found no damage")
+				}
 			}
 		})
 	}
@@ -136,10 +141,31 @@ func TestNewerFormatIsRefusedByName(t *testing.T) {
 	data := readFile(t, segmentPath(dir, 1))
 	bump(data[1 : 1+segment.HeaderSize])
 	writeFile(t, segmentPath(dir, 1), data)
-	wantRefused(t, dir, ErrNewerFormat, segmentPath(dir, 1), "version 2")
+	wantNewer(t, dir, segmentPath(dir, 1))
 
 	data = append(readFile(t, statePath(dir)), "a new field"...)
 	bump(data)
 	writeFile(t, statePath(dir), data)
-	wantRefused(t, dir, ErrNewerFormat, statePath(dir), "version 2")
+	wantNewer(t, dir, statePath(dir))
+}
+
+// wantNewer checks that both Open and Examine refuse dir for the file at path.
+func wantNewer(t *testing.T, dir, path string) {
+	t.Helper()
+	mention := path + " has format version 2"
+	wantRefused(t, dir, ErrNewerFormat, mention)
+	if _, err := Examine(dir, on(nil, smallSegment)); !errors.Is(err, ErrNewerFormat) || !strings.Contains(err.Error(), mention) {
+		t.Errorf("Examine returned %v, want %q", err, mention)
+	}
+}
+
+// wantOnlyDamage checks that Examine lists the file at path and no other.
+func wantOnlyDamage(t *testing.T, dir, path string) {
+	t.Helper()
+	s, err := Examine(dir, on(nil, smallSegment))
+	must(t, err)
+	defer s.Close()
+	if damage := s.Damage(); len(damage) != 1 || damage[0].Path != path {
+		t.Fatalf("the damage is %v, want only %s", damage, path)
+	}
 }

@@ -158,12 +158,7 @@ func TestEveryByteOfACheckpointIsCovered(t *testing.T) {
 	for _, path := range []string{manifestPath(dir), sectionsPath(dir, 2) + ".twin", blockPath(dir, 2)} {
 		for offset := range readFile(t, path) {
 			flip(t, path, offset, 1<<(offset%8))
-			s, err := Examine(dir, on(nil, smallSegment))
-			must(t, err)
-			if damage := s.Damage(); len(damage) != 1 || damage[0].Path != path {
-				t.Fatalf("offset %d of %s: the damage is %v", offset, path, damage)
-			}
-			must(t, s.Close())
+			wantOnlyDamage(t, dir, path)
 			flip(t, path, offset, 1<<(offset%8))
 		}
 	}
@@ -245,6 +240,19 @@ func TestManifestFromAnEarlierTimeIsDamage(t *testing.T) {
 	}
 }
 
+func TestManifestAStepBehindIsNotBlamedForOtherDamage(t *testing.T) {
+	t.Parallel()
+	s := newSample(t, true)
+	dir := s.copy(t)
+	old := readFile(t, manifestPath(dir))
+	l := openSmall(t, dir)
+	advance(t, l, s.snapshot, 14, 10)
+	kill(l)
+	writeFile(t, manifestPath(dir), old)
+	flip(t, sectionsPath(dir, 1), 41, 1)
+	wantOnlyDamage(t, dir, sectionsPath(dir, 1))
+}
+
 func TestLogFromAnEarlierTimeIsDamage(t *testing.T) {
 	t.Parallel()
 	dir := closedLog(t, 2)
@@ -275,10 +283,7 @@ func TestNewerVersionOfACheckpointFileIsRefusedByName(t *testing.T) {
 		data[8]++
 		binary.LittleEndian.PutUint32(data[28:], crc32.Checksum(data[:28], crc32.MakeTable(crc32.Castagnoli)))
 		writeFile(t, path, data)
-		wantRefused(t, dir, ErrNewerFormat, path, "version 2")
-		if _, err := Examine(dir, Options{}); !errors.Is(err, ErrNewerFormat) || !strings.Contains(err.Error(), path) {
-			t.Errorf("%s: Examine returned %v", name, err)
-		}
+		wantNewer(t, dir, path)
 	}
 }
 
@@ -302,7 +307,9 @@ func TestSalvageTellsALossFromACrash(t *testing.T) {
 	noRecord := remove(func() string { return statePath(dir) })
 	noNewest := remove(func() string { return segmentPath(dir, 13) })
 	tear := func() { must(t, os.Truncate(segmentPath(dir, 13), 2*entrySize-1)) }
-	spoil := func(first uint64, offset int) func() { return func() { flip(t, segmentPath(dir, first), offset, 0x80) } }
+	spoil := func(first uint64, offset int) func() {
+		return func() { flip(t, segmentPath(dir, first), offset, 0x80) }
+	}
 	samples := map[bool]sample{true: newSample(t, true), false: newSample(t, false)}
 	for name, c := range map[string]struct {
 		clean, harmless bool

@@ -91,17 +91,22 @@ func closedLog(t *testing.T, last uint64) string {
 // wantEntries checks that l ends at last, and replays from after+1 to there.
 func wantEntries(t *testing.T, l *Log, after, last uint64) {
 	t.Helper()
+	must(t, checkEntries(l, after, last))
+}
+
+func checkEntries(l *Log, after, last uint64) error {
 	next := after + 1
-	must(t, l.Replay(after, func(index uint64, batch []byte) error {
+	err := l.Replay(after, func(index uint64, batch []byte) error {
 		if index != next || !bytes.Equal(batch, batchFor(next)) {
 			return fmt.Errorf("replayed entry %d as %q, want entry %d", index, batch, next)
 		}
 		next++
 		return nil
-	}))
-	if next != last+1 || l.LastIndex() != last {
-		t.Fatalf("replay ended at %d and LastIndex is %d, want %d", next-1, l.LastIndex(), last)
+	})
+	if err == nil && (next != last+1 || l.LastIndex() != last) {
+		return fmt.Errorf("replay ended at %d and LastIndex is %d, want %d", next-1, l.LastIndex(), last)
 	}
+	return err
 }
 
 // wantRefused checks that Open fails with class, says each of mentions, and

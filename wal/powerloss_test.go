@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"path/filepath"
+	"path"
 	"runtime"
 	"slices"
 	"strings"
@@ -70,7 +70,8 @@ func syncSite() string {
 		frame, more = frames.Next()
 		if strings.Contains(frame.Function, "weirmq/weir/") && !strings.Contains(frame.Function, "internal/powerloss") &&
 			!strings.HasSuffix(frame.File, "_test.go") {
-			chain = append(chain, fmt.Sprintf("%s:%d", filepath.Base(frame.File), frame.Line))
+			folder, file := path.Split(frame.File)
+			chain = append(chain, fmt.Sprintf("%s.%s:%d", path.Base(folder), file, frame.Line))
 		}
 	}
 	slices.Reverse(chain)

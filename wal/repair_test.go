@@ -60,9 +60,14 @@ func examine(t *testing.T, fsys disk.FS, dir string) checkpoint.Salvage {
 
 // checkSalvage checks that s holds all of want but blocks of its damaged files.
 func checkSalvage(s checkpoint.Salvage, want snapshot) error {
+	return checkAllBut(s, want, s.DamagedFiles())
+}
+
+// checkAllBut is want.check, but lets blocks of the given files be reported as damaged.
+func checkAllBut(s checkpointReader, want snapshot, damagedFiles []uint64) error {
 	want.blocks = maps.Clone(want.blocks)
 	for extent := range want.blocks {
-		if _, err := s.ReadBlock(extent); errors.Is(err, ErrDamaged) && slices.Contains(s.DamagedFiles(), extent.File) {
+		if _, err := s.ReadBlock(extent); errors.Is(err, ErrDamaged) && slices.Contains(damagedFiles, extent.File) {
 			delete(want.blocks, extent)
 		}
 	}
