@@ -23,7 +23,7 @@ func (buffered) CreateDirect(string) (disk.File, error) { return nil, errors.Err
 func TestBlocksSurviveARestart(t *testing.T) {
 	t.Parallel()
 	const fillsAChunk = 1<<20 - checkpoint.FileHeaderSize - checkpoint.FrameSize
-	simulated := powerloss.New(t.TempDir())
+	simulated := powerloss.New(scratch(t))
 	for dir, fsys := range map[string]disk.FS{t.TempDir(): disk.OS{}, t.TempDir(): buffered{}, simulated.Root(): simulated} {
 		l, s := openOn(t, fsys, dir), snapshot{}
 		for i, sizes := range [][]int{{0}, {1, 4096, 32760}, {fillsAChunk}, {fillsAChunk - 3, 10}, nil} {
@@ -51,7 +51,7 @@ func countFiles(t *testing.T, dir string) int {
 
 func TestStateFollowsAModelThroughMerges(t *testing.T) {
 	t.Parallel()
-	d := powerloss.New(t.TempDir())
+	d := powerloss.New(scratch(t))
 	l, s, most := openOn(t, d, d.Root()), snapshot{}, 0
 	for index := range uint64(70) {
 		s = advance(t, l, s, index)
@@ -102,7 +102,7 @@ func TestBadPlanIsRefused(t *testing.T) {
 		"earlier index":            func(p *checkpoint.Plan) { p.Index = 5 },
 		"blocks that fail":         func(p *checkpoint.Plan) { p.Blocks = func(func([]byte) error) error { return errDisk } },
 	} {
-		d := powerloss.New(t.TempDir())
+		d := powerloss.New(scratch(t))
 		l := openOn(t, d, d.Root())
 		s := populate(t, l)
 		plan, _ := s.next(seeded(1), 14, nil, 10)
@@ -194,7 +194,7 @@ func TestReadBlockCatchesAFrameFromElsewhere(t *testing.T) {
 
 func TestLogCheckpointsAndReadersShareADisk(t *testing.T) {
 	t.Parallel()
-	d := powerloss.New(t.TempDir())
+	d := powerloss.New(scratch(t))
 	l := openOn(t, d, d.Root())
 	first, store := populate(t, l), l.Checkpoints()
 	last := first
@@ -219,7 +219,7 @@ func TestLogCheckpointsAndReadersShareADisk(t *testing.T) {
 	commit(t, l, 60)
 	group.Wait()
 	must(t, errors.Join(errs[:]...))
-	after, err := d.CutPower(t.TempDir(), seeded(1))
+	after, err := d.CutPower(scratch(t), seeded(1))
 	must(t, err)
 	l = openOn(t, after, after.Root())
 	must(t, last.check(l.Checkpoints()))

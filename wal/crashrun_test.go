@@ -53,7 +53,7 @@ type crashRun struct {
 
 // runCrashes returns the first broken promise of a run.
 func runCrashes(t *testing.T, plan crashPlan) error {
-	base := t.TempDir()
+	base := scratch(t)
 	defer os.RemoveAll(base)
 	r := &crashRun{t: t, random: rand.New(rand.NewPCG(plan.seed, 0)), plan: plan, disk: powerloss.New(filepath.Join(base, "0"))}
 	must(t, os.Mkdir(r.disk.Root(), 0o700))

@@ -78,7 +78,7 @@ func (o *outage) cut(d *powerloss.Disk, when string, kept promise) {
 	if o.survey || o.broken != nil || o.omit != "" && !o.omitted {
 		return
 	}
-	root := o.t.TempDir()
+	root := scratch(o.t)
 	defer os.RemoveAll(root)
 	left, err := d.CutPower(root, o.random)
 	must(o.t, err)

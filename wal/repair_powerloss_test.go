@@ -116,7 +116,7 @@ func (r repairing) canBeFinished(d *powerloss.Disk) error {
 
 // tryToOpen checks that a copy of d is refused as damaged, or opens correctly.
 func (r repairing) tryToOpen(d *powerloss.Disk) (refused bool, err error) {
-	root := r.t.TempDir()
+	root := scratch(r.t)
 	defer os.RemoveAll(root)
 	d, err = d.Kill(root)
 	must(r.t, err)
