@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/weirmq/weir/core/internal/block"
 	"github.com/weirmq/weir/core/internal/sorted"
 	"github.com/weirmq/weir/core/internal/wire"
 )
@@ -11,10 +12,16 @@ import (
 // Ack takes entries off a group's pending list, whoever owns them, and returns
 // how many were on it.
 func (tx *Tx) Ack(stream, group string, ids []ID) (int, error) {
-	g, err := tx.findGroup(stream, group)
-	if err != nil {
-		return 0, err
-	}
+	return paged(tx, func() (int, error) {
+		g, err := tx.findGroup(stream, group)
+		if err != nil {
+			return 0, err
+		}
+		return tx.ack(g, ids)
+	})
+}
+
+func (tx *Tx) ack(g *group, ids []ID) (int, error) {
 	settled, ascending := tx.e.scratch(), true
 	for _, id := range ids {
 		if g.pending.Get(id.key()) != nil {
@@ -26,10 +33,37 @@ func (tx *Tx) Ack(stream, group string, ids []ID) (int, error) {
 		slices.SortFunc(settled, sorted.Key.Compare)
 		settled = slices.Compact(settled)
 	}
-	if tx.e.ids = settled; len(settled) > 0 {
-		tx.emit(wire.AppendIDs(tx.inGroup(g).start(settle), settled))
+	tx.e.ids = settled
+	var entries []block.Entry
+	if r := g.stream.retention; r != nil && r.DropAcked {
+		for _, id := range settled {
+			if entry, ok := g.stream.entries.Find(&tx.pager, id, block.WithoutFields); ok {
+				entries = append(entries, entry)
+			}
+		}
 	}
+	if err := tx.undecided(); err != nil || len(settled) == 0 {
+		return 0, err
+	}
+	tx.emit(wire.AppendIDs(tx.inGroup(g).start(settle), settled))
+	tx.dropAcked(g.stream, entries)
 	return len(settled), nil
+}
+
+// dropAcked removes those of the entries, which are in order, that no group needs.
+func (tx *Tx) dropAcked(s *stream, entries []block.Entry) {
+	var run block.Run
+	for _, entry := range entries {
+		if neededBy(s.groups, ID(entry.ID), entry.Ordinal) != nil {
+			continue
+		}
+		if run.N == 0 || entry.Ordinal != run.Last+1 {
+			tx.removeRun(s, run)
+			run = block.Run{First: entry.Ordinal}
+		}
+		run.Last, run.LastID, run.N, run.Bytes = entry.Ordinal, entry.ID, run.N+1, run.Bytes+entry.Size
+	}
+	tx.removeRun(s, run)
 }
 
 // Blame says what releasing an entry does to its delivery count.
@@ -65,7 +99,7 @@ func (tx *Tx) Release(stream, group string, ids []ID, opts ReleaseOptions) (int,
 		if opts.Force {
 			forced = ids
 		}
-		entries, err := tx.findAll(g.stream, forced)
+		entries, err := tx.findAll(g.stream, forced, block.WithoutFields)
 		if err != nil {
 			return 0, err
 		}

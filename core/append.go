@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/weirmq/weir/core/internal/block"
 	"github.com/weirmq/weir/core/internal/wire"
 )
 
@@ -83,14 +84,17 @@ func (tx *Tx) append(name string, fields [][]byte, opts *AppendOptions) (ID, err
 	if err != nil {
 		return ID{}, err
 	}
+	size := int64(block.EntrySize(id.key(), wire.FieldsSize(fields)))
+	if err := tx.admit(name, s, size); err != nil {
+		return ID{}, err
+	}
+	var room drop
+	var runs []block.Run
+	again := opts.Trim // what is left to trim once the entry is there
 	if s == nil {
 		s = tx.newStream(name)
-	} else if opts.Trim.By != NoTrim {
-		// Name the blocks that the trim will need while starting over is possible.
-		early := opts.Trim
-		early.MaxLen = max(early.MaxLen-1, 0)
-		s.planTrim(&tx.pager, &early, func(trimRun) {})
-		if err := tx.pager.Err(); err != nil {
+	} else if opts.Trim.By != NoTrim || s.retention != nil {
+		if runs, room, err = tx.planAppend(s, &again, id, size, make([]block.Run, 0, 1)); err != nil {
 			return ID{}, err
 		}
 	}
@@ -102,10 +106,37 @@ func (tx *Tx) append(name string, fields [][]byte, opts *AppendOptions) (ID, err
 	if tx.e.opts.Appended != nil {
 		tx.e.opts.Appended(s.name, entryOf(s.entries.Newest()))
 	}
-	if opts.Trim.By != NoTrim {
-		_, err = tx.trim(s, &opts.Trim)
+	if s.retention != nil {
+		if tx.carryOutDrop(s, room); s.retention.MaxAge > 0 {
+			tx.e.planSweep(s, max(later(id.Ms, s.retention.MaxAge), tx.now+1))
+		}
 	}
-	return id, err
+	if runs != nil {
+		tx.carryOutTrim(s, &opts.Trim, runs)
+	}
+	if again.By != NoTrim {
+		if _, err := tx.trim(s, &again); err != nil {
+			tx.pager.EndOperation() // the entry is stored; a later trim reports the block
+		}
+	}
+	return id, nil
+}
+
+// AppendAll adds entries with generated IDs, all of them or none.
+func (tx *Tx) AppendAll(stream string, entries [][][]byte) ([]ID, error) {
+	if _, err := paged(tx, func() (drop, error) { return tx.admitAll(stream, entries) }); err != nil {
+		return nil, err
+	}
+	tx.Isolate()
+	ids := make([]ID, len(entries))
+	for i, fields := range entries {
+		var err error
+		if ids[i], err = tx.append(stream, fields, &AppendOptions{}); err != nil {
+			tx.pager.EndOperation()
+			return ids[:i], err // only a block that has become unreadable leads here
+		}
+	}
+	return ids, nil
 }
 
 func (opts *AppendOptions) nextID(last ID, now int64) (ID, error) {
@@ -128,45 +159,4 @@ func (opts *AppendOptions) nextID(last ID, now int64) (ID, error) {
 		return ID{}, ErrIDTooSmall
 	}
 	return id, nil
-}
-
-// LastIDOptions varies SetLastID.
-type LastIDOptions struct {
-	// EntriesAdded, if not nil, replaces the count of entries ever added.
-	EntriesAdded *int64
-	// MaxDeletedID, if not zero, replaces the greatest deleted ID.
-	MaxDeletedID ID
-}
-
-// SetLastID sets the ID that new entries must exceed. It may move back, but not
-// below a live or deleted entry's.
-func (tx *Tx) SetLastID(stream string, id ID, opts LastIDOptions) error {
-	_, err := paged(tx, func() (none struct{}, _ error) {
-		s := tx.find(stream)
-		if s == nil {
-			return none, ErrNoStream
-		}
-		top, _ := s.entries.At(&tx.pager, s.entries.Last())
-		if err := tx.pager.Err(); err != nil {
-			return none, err
-		}
-		added, deleted := s.added, s.maxDeleted
-		if opts.EntriesAdded != nil {
-			added = *opts.EntriesAdded
-		}
-		if opts.MaxDeletedID != (ID{}) {
-			deleted = opts.MaxDeletedID
-		}
-		switch {
-		case id.Less(s.maxDeleted) || id.Less(deleted):
-			return none, ErrIDBelowDeleted
-		case id.Less(ID(top.ID)):
-			return none, ErrIDTooSmall
-		case opts.EntriesAdded != nil && added < s.entries.Len():
-			return none, ErrCountTooSmall
-		}
-		tx.in(s).do(setLastID, id.Ms, id.Seq, uint64(added), deleted.Ms, deleted.Seq, top.ID.Ms, top.ID.Seq)
-		return none, nil
-	})
-	return err
 }

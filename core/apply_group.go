@@ -6,6 +6,7 @@ import (
 	"github.com/weirmq/weir/core/internal/pending"
 	"github.com/weirmq/weir/core/internal/sorted"
 	"github.com/weirmq/weir/core/internal/wire"
+	"github.com/weirmq/weir/internal/checkpoint"
 )
 
 func (e *Engine) makeGroup(r *wire.Reader) {
@@ -31,13 +32,15 @@ func (e *Engine) dropGroup(*wire.Reader) {
 	s, g := e.at.stream, e.at.group
 	i, _ := s.groupIndex(g.number)
 	s.numbered = slices.Delete(s.numbered, i, i+1)
-	s.groups.remove(g)
+	if s.groups.remove(g); s.saved {
+		e.sections.Add(checkpoint.DeleteTree, g.key(nil), nil)
+	}
 	e.at.group, e.at.consumer = nil, nil
 }
 
 func (e *Engine) setCursor(r *wire.Reader) {
 	e.advanceCursor(r)
-	e.at.group.held = sorted.Map[struct{}]{}
+	e.at.group.held.Clear()
 }
 
 func (e *Engine) advanceCursor(r *wire.Reader) {
@@ -98,7 +101,9 @@ func (e *Engine) removeConsumer(c *consumer) {
 	g.pending.RemoveOwned(c.owner)
 	g.consumers.remove(c)
 	g.owners[c.owner-1] = nil
-	g.vacant = append(g.vacant, c.owner)
+	if g.vacant = append(g.vacant, c.owner); c.saved {
+		e.sections.Add(checkpoint.Delete, keyWith(g.key(nil), tagConsumer, uint64(c.owner)), nil)
+	}
 	if e.at.consumer == c {
 		e.at.consumer = nil
 	}
@@ -106,20 +111,10 @@ func (e *Engine) removeConsumer(c *consumer) {
 
 func (e *Engine) makeConsumer(r *wire.Reader) {
 	g, number := e.at.group, r.Number()
-	c := &consumer{owner: pending.Owner(number), seen: r.Int(), name: string(r.Bytes()), group: g, active: -1}
-	if number == uint64(len(g.owners)+1) {
-		g.owners = append(g.owners, nil)
-	}
-	if number == 0 || number > uint64(len(g.owners)) || g.owners[number-1] != nil || !g.consumers.add(c) {
+	if c := (&consumer{seen: r.Int(), name: string(r.Bytes()), group: g, active: -1}); g.seat(c, number) {
+		e.at.consumer = c
+	} else {
 		r.Fail()
-		return
-	}
-	g.owners[number-1], e.at.consumer = c, c
-	for i, vacant := range slices.Backward(g.vacant) {
-		if vacant == c.owner {
-			g.vacant = slices.Delete(g.vacant, i, i+1)
-			break
-		}
 	}
 }
 

@@ -3,10 +3,11 @@ package core
 import (
 	"github.com/weirmq/weir/core/internal/sorted"
 	"github.com/weirmq/weir/core/internal/wire"
+	"github.com/weirmq/weir/internal/checkpoint"
 )
 
 func (e *Engine) makeStream(r *wire.Reader) {
-	s := &stream{number: r.Number(), name: string(r.Bytes())}
+	s := &stream{number: r.Number(), name: string(r.Bytes()), entries: e.shelf.NewList()}
 	if s.number <= e.lastNumber || e.streams[s.name] != nil {
 		r.Fail()
 		return
@@ -20,6 +21,7 @@ func (e *Engine) makeStream(r *wire.Reader) {
 func (e *Engine) list(s *stream) {
 	e.streams[s.name] = s
 	e.byHash.Put(s.hashKey(), s)
+	e.adoptRetention(s)
 	e.namesChanged = e.open
 }
 
@@ -40,7 +42,11 @@ func (e *Engine) dropStream(*wire.Reader) {
 	e.unlist(s)
 	delete(e.byNumber, s.number)
 	e.expiries.Delete(s.timeKey(s.expiresAt))
-	e.sweeps.Delete(s.timeKey(s.sweepAt))
+	e.cancelSweep(s)
+	s.entries.Release()
+	if delete(e.unsaved, s.number); s.saved {
+		e.sections.Add(checkpoint.DeleteTree, s.key(nil), nil)
+	}
 	e.at = place{}
 }
 
@@ -78,7 +84,7 @@ func (e *Engine) appendEntry(r *wire.Reader) {
 func (e *Engine) deleteEntry(r *wire.Reader) {
 	s := e.at.stream
 	ordinal, id := r.Number(), ID(r.ID())
-	s.remove(ordinal, ordinal)
+	s.remove(ordinal, ordinal, r.Int())
 	if s.maxDeleted.Less(id) {
 		s.maxDeleted = id
 	}
@@ -87,15 +93,15 @@ func (e *Engine) deleteEntry(r *wire.Reader) {
 func (e *Engine) trimEntries(r *wire.Reader) {
 	s := e.at.stream
 	first, last, id := r.Number(), r.Number(), ID(r.ID())
-	s.remove(first, last)
+	s.remove(first, last, r.Int())
 	if s.maxTrimmed.Less(id) {
 		s.maxTrimmed = id
 	}
 }
 
 // remove takes the entries with ordinals first to last out of the stream.
-func (s *stream) remove(first, last uint64) {
-	s.entries.Remove(first, last+1)
+func (s *stream) remove(first, last uint64, bytes int64) {
+	s.entries.Remove(first, last+1, bytes)
 	for _, g := range s.groups {
 		for {
 			held, ok := g.held.Next(sorted.Key{Seq: first})
@@ -103,6 +109,7 @@ func (s *stream) remove(first, last uint64) {
 				break
 			}
 			g.held.Delete(held)
+			g.unsaved = true
 		}
 	}
 }
@@ -116,7 +123,7 @@ func (e *Engine) setLastID(r *wire.Reader) {
 		s.entries.CutTail(top)
 		for _, g := range s.groups {
 			if last.Less(g.cursor) {
-				g.next = 0 // entries yet to come may fall below the cursor
+				g.next, g.unsaved = 0, true // entries yet to come may fall below the cursor
 			}
 		}
 		if last.Less(s.maxTrimmed) {

@@ -30,12 +30,13 @@ func (tx *Tx) Claim(stream, group, consumer string, ids []ID, opts ClaimOptions)
 		if err != nil {
 			return nil, err
 		}
-		entries, err := tx.findAll(g.stream, ids)
+		entries, err := tx.findAll(g.stream, ids, block.WithFields)
 		if err != nil {
 			return nil, err
 		}
 		if g.cursor.Less(opts.Cursor) {
 			tx.moveCursor(advanceCursor, g, opts.Cursor, 0, g.read)
+			tx.unneeded(g.stream)
 		}
 		c := tx.see(g, consumer)
 		for i, entry := range entries {
@@ -50,12 +51,12 @@ func (tx *Tx) Claim(stream, group, consumer string, ids []ID, opts ClaimOptions)
 }
 
 // findAll looks up every ID. An entry that is not in the stream has ordinal 0.
-func (tx *Tx) findAll(s *stream, ids []ID) ([]block.Entry, error) {
+func (tx *Tx) findAll(s *stream, ids []ID, detail block.Detail) ([]block.Entry, error) {
 	entries := make([]block.Entry, len(ids))
 	for i, id := range ids {
-		entries[i], _ = s.entries.Find(&tx.pager, id.key())
+		entries[i], _ = s.entries.Find(&tx.pager, id.key(), detail)
 	}
-	return entries, tx.pager.Err()
+	return entries, tx.undecided()
 }
 
 func (tx *Tx) claim(c *consumer, id ID, opts *ClaimOptions) bool {
@@ -115,13 +116,13 @@ func (tx *Tx) AutoClaim(stream, group, consumer string, opts AutoClaimOptions) (
 				result.Next = ID(id)
 				break
 			}
-			if entry, ok := g.stream.entries.Find(&tx.pager, id); !ok {
+			if entry, ok := g.stream.entries.Find(&tx.pager, id, block.WithFields); !ok {
 				result.Dropped = append(result.Dropped, ID(id))
 			} else if tx.idleFor(record, opts.MinIdle) {
 				result.Claimed = append(result.Claimed, entryOf(entry))
 			}
 		}
-		if err := tx.pager.Err(); err != nil {
+		if err := tx.undecided(); err != nil {
 			return AutoClaimed{}, err
 		}
 		c := tx.see(g, consumer)

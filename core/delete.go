@@ -1,6 +1,7 @@
 package core
 
 import (
+	"github.com/weirmq/weir/core/internal/block"
 	"github.com/weirmq/weir/core/internal/sorted"
 	"github.com/weirmq/weir/core/internal/wire"
 )
@@ -24,8 +25,8 @@ func (tx *Tx) Delete(stream string, ids []ID, refs Refs) ([]Outcome, error) {
 		if s == nil {
 			return nil, ErrNoStream
 		}
-		return tx.deleteEach(s, ids, func(id ID, ordinal uint64) Outcome {
-			return tx.deleteOne(s, id, ordinal, refs)
+		return tx.deleteEach(s, ids, func(id ID, entry *block.Entry) Outcome {
+			return tx.deleteOne(s, id, entry, refs)
 		})
 	})
 }
@@ -38,46 +39,42 @@ func (tx *Tx) AckAndDelete(stream, group string, ids []ID, refs Refs) ([]Outcome
 		if err != nil {
 			return nil, err
 		}
-		return tx.deleteEach(g.stream, ids, func(id ID, ordinal uint64) Outcome {
+		return tx.deleteEach(g.stream, ids, func(id ID, entry *block.Entry) Outcome {
 			if !tx.settleOne(g, id.key()) {
 				return Absent
 			}
-			return max(tx.deleteOne(g.stream, id, ordinal, refs), Deleted)
+			return max(tx.deleteOne(g.stream, id, entry, refs), Deleted)
 		})
 	})
 }
 
-// deleteEach finds the ordinal of every ID, 0 if it is not in the stream, and
-// then calls one for each.
-func (tx *Tx) deleteEach(s *stream, ids []ID, one func(ID, uint64) Outcome) ([]Outcome, error) {
-	entries, err := tx.findAll(s, ids)
+// deleteEach looks up every ID, and then calls one for each.
+func (tx *Tx) deleteEach(s *stream, ids []ID, one func(ID, *block.Entry) Outcome) ([]Outcome, error) {
+	entries, err := tx.findAll(s, ids, block.WithoutFields)
 	if err != nil {
 		return nil, err
 	}
 	outcomes := make([]Outcome, len(ids))
 	for i, id := range ids {
-		outcomes[i] = one(id, entries[i].Ordinal)
+		outcomes[i] = one(id, &entries[i])
 	}
 	return outcomes, nil
 }
 
-func (tx *Tx) deleteOne(s *stream, id ID, ordinal uint64, refs Refs) Outcome {
-	for _, g := range s.groups {
-		if refs == DeleteRefs {
+func (tx *Tx) deleteOne(s *stream, id ID, entry *block.Entry, refs Refs) Outcome {
+	if refs == OnlyAcked && neededBy(s.groups, id, entry.Ordinal) != nil {
+		return StillNeeded
+	}
+	if refs == DeleteRefs {
+		for _, g := range s.groups {
 			tx.settleOne(g, id.key())
-		} else if refs == OnlyAcked && g.needs(id, ordinal) {
-			return StillNeeded
 		}
 	}
-	if !s.entries.Has(ordinal) {
+	if !s.entries.Has(entry.Ordinal) {
 		return Absent
 	}
-	tx.in(s).do(deleteEntry, ordinal, id.Ms, id.Seq)
+	tx.in(s).do(deleteEntry, entry.Ordinal, id.Ms, id.Seq, uint64(entry.Size))
 	return Deleted
-}
-
-func (g *group) needs(id ID, ordinal uint64) bool {
-	return g.cursor.Less(id) || g.pending.Get(id.key()) != nil || g.held.Get(sorted.Key{Seq: ordinal}) != nil
 }
 
 // settleOne takes id off g's pending list and reports whether it was there.

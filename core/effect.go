@@ -9,11 +9,7 @@ package core
 // none, and the effects that make or use one set it. docs/effects.md has the
 // same table for readers of a log.
 
-import (
-	"encoding/binary"
-
-	"github.com/weirmq/weir/core/internal/wire"
-)
+import "github.com/weirmq/weir/core/internal/wire"
 
 type kind byte
 
@@ -25,8 +21,8 @@ const (
 	renameStream kind = 4  // name
 	setExpiry    kind = 5  // time, or 0
 	appendEntry  kind = 6  // id, fields
-	deleteEntry  kind = 7  // ordinal, id
-	trimEntries  kind = 8  // first ordinal, last ordinal, last id
+	deleteEntry  kind = 7  // ordinal, id, bytes
+	trimEntries  kind = 8  // first ordinal, last ordinal, last id, bytes
 	setLastID    kind = 9  // id, entries added, greatest deleted id, id of the last live entry
 	setRecording kind = 10 // seconds, records per producer
 	addRecord    kind = 11 // producer, digest
@@ -84,44 +80,45 @@ const quiet Change = 0
 var effects = [256]struct {
 	scope  scope
 	change Change
+	shape  string // of its values, as wire.Reader.Skip takes it
 	apply  func(*Engine, *wire.Reader)
 }{
-	makeStream:   {anywhere, ChangedStream, (*Engine).makeStream},
-	useStream:    {anywhere, quiet, (*Engine).useStream},
-	dropStream:   {inStream, ChangedStream, (*Engine).dropStream},
-	renameStream: {inStream, ChangedStream, (*Engine).renameStream},
-	setExpiry:    {inStream, ChangedStream, (*Engine).setExpiry},
-	appendEntry:  {inStream, ChangedStream, (*Engine).appendEntry},
-	deleteEntry:  {inStream, ChangedStream, (*Engine).deleteEntry},
-	trimEntries:  {inStream, ChangedStream, (*Engine).trimEntries},
-	setLastID:    {inStream, ChangedPending, (*Engine).setLastID},
-	setRecording: {inStream, ChangedPending, (*Engine).setRecording},
-	addRecord:    {inStream, ChangedPending, (*Engine).addRecord},
-	addDuplicate: {inStream, ChangedPending, (*Engine).addDuplicate},
-	dropRecords:  {inStream, ChangedPending, (*Engine).dropRecords},
+	makeStream:   {anywhere, ChangedStream, "nb", (*Engine).makeStream},
+	useStream:    {anywhere, quiet, "n", (*Engine).useStream},
+	dropStream:   {inStream, ChangedStream, "", (*Engine).dropStream},
+	renameStream: {inStream, ChangedStream, "b", (*Engine).renameStream},
+	setExpiry:    {inStream, ChangedStream, "n", (*Engine).setExpiry},
+	appendEntry:  {inStream, ChangedStream, "nnb", (*Engine).appendEntry},
+	deleteEntry:  {inStream, ChangedStream, "nnnn", (*Engine).deleteEntry},
+	trimEntries:  {inStream, ChangedStream, "nnnnn", (*Engine).trimEntries},
+	setLastID:    {inStream, ChangedPending, "nnnnnnn", (*Engine).setLastID},
+	setRecording: {inStream, ChangedPending, "nn", (*Engine).setRecording},
+	addRecord:    {inStream, ChangedPending, "bb", (*Engine).addRecord},
+	addDuplicate: {inStream, ChangedPending, "", (*Engine).addDuplicate},
+	dropRecords:  {inStream, ChangedPending, "n", (*Engine).dropRecords},
 
-	makeGroup:     {inStream, ChangedGroup, (*Engine).makeGroup},
-	useGroup:      {inStream, quiet, (*Engine).useGroup},
-	dropGroup:     {inGroup, ChangedGroup, (*Engine).dropGroup},
-	setCursor:     {inGroup, ChangedGroup, (*Engine).setCursor},
-	advanceCursor: {inGroup, ChangedPending, (*Engine).advanceCursor},
-	holdEntry:     {inGroup, ChangedPending, (*Engine).holdEntry},
-	settle:        {inGroup, ChangedPending, (*Engine).settle},
-	settleThrough: {inGroup, ChangedPending, (*Engine).settleThrough},
-	release:       {inGroup, ChangedPending, (*Engine).release},
-	makeDue:       {inGroup, ChangedGroup, (*Engine).makeDue},
+	makeGroup:     {inStream, ChangedGroup, "nb", (*Engine).makeGroup},
+	useGroup:      {inStream, quiet, "n", (*Engine).useGroup},
+	dropGroup:     {inGroup, ChangedGroup, "", (*Engine).dropGroup},
+	setCursor:     {inGroup, ChangedGroup, "nnnn", (*Engine).setCursor},
+	advanceCursor: {inGroup, ChangedPending, "nnnn", (*Engine).advanceCursor},
+	holdEntry:     {inGroup, ChangedPending, "n", (*Engine).holdEntry},
+	settle:        {inGroup, ChangedPending, "i", (*Engine).settle},
+	settleThrough: {inGroup, ChangedPending, "nn", (*Engine).settleThrough},
+	release:       {inGroup, ChangedPending, "nnn", (*Engine).release},
+	makeDue:       {inGroup, ChangedGroup, "nn", (*Engine).makeDue},
 
-	makeConsumer: {inGroup, ChangedPending, (*Engine).makeConsumer},
-	useConsumer:  {inGroup, quiet, (*Engine).useConsumer},
-	dropConsumer: {inConsumer, ChangedPending, (*Engine).dropConsumer},
-	seeConsumer:  {inConsumer, quiet, (*Engine).seeConsumer},
-	deliver:      {inConsumer, ChangedPending, (*Engine).deliver},
-	assign:       {inConsumer, ChangedPending, (*Engine).assign},
-	joinPush:     {inConsumer, ChangedPending, (*Engine).joinPush},
-	leavePush:    {inConsumer, ChangedGroup, (*Engine).leavePush},
+	makeConsumer: {inGroup, ChangedPending, "nnb", (*Engine).makeConsumer},
+	useConsumer:  {inGroup, quiet, "n", (*Engine).useConsumer},
+	dropConsumer: {inConsumer, ChangedPending, "", (*Engine).dropConsumer},
+	seeConsumer:  {inConsumer, quiet, "n", (*Engine).seeConsumer},
+	deliver:      {inConsumer, ChangedPending, "ni", (*Engine).deliver},
+	assign:       {inConsumer, ChangedPending, "nnnnn", (*Engine).assign},
+	joinPush:     {inConsumer, ChangedPending, "n", (*Engine).joinPush},
+	leavePush:    {inConsumer, ChangedGroup, "", (*Engine).leavePush},
 
-	setState:  {anywhere, quiet, (*Engine).setState},
-	dropState: {anywhere, quiet, (*Engine).dropState},
+	setState:  {anywhere, quiet, "bb", (*Engine).setState},
+	dropState: {anywhere, quiet, "b", (*Engine).dropState},
 }
 
 // applyNext applies the effect at the front of e.in, and reports whether it was
@@ -133,8 +130,17 @@ func (e *Engine) applyNext() bool {
 		return false
 	}
 	effect.apply(e, &e.in)
-	if effect.change != quiet && e.at.stream != nil {
-		e.at.stream.changed = e.open
+	if s := e.at.stream; s != nil && effect.change != quiet {
+		s.changed = e.open
+	}
+	if e.at.stream != nil {
+		e.unsave(e.at.stream)
+	}
+	if e.at.group != nil {
+		e.at.group.unsaved = true
+	}
+	if e.at.consumer != nil {
+		e.at.consumer.unsaved = true
 	}
 	return !e.in.Bad
 }
@@ -142,16 +148,15 @@ func (e *Engine) applyNext() bool {
 // start returns the open batch with the beginning of an effect added. The
 // caller appends the rest and passes it to emit.
 func (tx *Tx) start(k kind, numbers ...uint64) []byte {
-	batch := append(tx.e.batch, byte(k))
-	for _, n := range numbers {
-		batch = binary.AppendUvarint(batch, n)
-	}
-	return batch
+	return wire.AppendNumbers(append(tx.e.batch, byte(k)), numbers...)
 }
 
 // emit adds the effect that start began to the open batch, and applies it.
 func (tx *Tx) emit(batch []byte) {
 	e := tx.e
+	if tx.rehearsing {
+		panic(rehearsalEnd{})
+	}
 	if err := tx.pager.Err(); err != nil {
 		panic("core: a change was decided without its blocks: " + err.Error())
 	}

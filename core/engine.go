@@ -3,8 +3,10 @@ package core
 import (
 	"fmt"
 
+	"github.com/weirmq/weir/core/internal/block"
 	"github.com/weirmq/weir/core/internal/sorted"
 	"github.com/weirmq/weir/core/internal/wire"
+	"github.com/weirmq/weir/internal/checkpoint"
 )
 
 // Change says how far a change to a stream reaches. Each level includes those
@@ -31,6 +33,9 @@ type Options struct {
 	Changed func(stream string, how Change)
 	// Appended, if set, hears of every new entry.
 	Appended func(stream string, entry Entry)
+	// Dropped, if set, hears of entries that a Retention has removed while a group
+	// had yet to read or acknowledge them.
+	Dropped func(stream string, entries int64)
 }
 
 // Engine holds all streams. It and its transactions are for one goroutine at a
@@ -43,9 +48,15 @@ type Engine struct {
 	byHash     sorted.Map[*stream] // the order of Scan
 	lastNumber uint64
 	expiries   sorted.Map[*stream] // by time and number
-	sweeps     sorted.Map[*stream] // when to look for old idempotency records
+	sweeps     sorted.Map[*stream] // when to apply retention and drop old idempotency records
 	states     states
 	declared   map[string][]DeclaredGroup
+	retention  map[string]*Retention
+	refusing   string // why appends are refused, if they are
+
+	shelf    block.Shelf
+	unsaved  map[uint64]*stream   // changed since the last checkpoint
+	sections *checkpoint.Sections // of the next checkpoint, so far
 
 	open         uint64 // the index of batch
 	batch        []byte
@@ -54,20 +65,20 @@ type Engine struct {
 	at           place
 	in           wire.Reader
 	ids          []sorted.Key // scratch
-
-	// outside runs a function while other operations may use the Engine.
-	outside func(func())
 }
 
 // New returns an empty Engine.
 func New(opts Options) *Engine {
 	return &Engine{
-		opts:     opts,
-		streams:  map[string]*stream{},
-		byNumber: map[uint64]*stream{},
-		declared: map[string][]DeclaredGroup{},
-		open:     1,
-		outside:  func(load func()) { load() },
+		opts:      opts,
+		streams:   map[string]*stream{},
+		byNumber:  map[uint64]*stream{},
+		declared:  map[string][]DeclaredGroup{},
+		open:      1,
+		retention: map[string]*Retention{},
+		unsaved:   map[uint64]*stream{},
+		sections:  new(checkpoint.Sections),
+		states:    states{values: map[string]string{}, unsaved: map[string]struct{}{}},
 	}
 }
 

@@ -62,7 +62,7 @@ func (e Entries) Len() int { return int(e.selection.Len) }
 func (e Entries) Size() int { return int(e.selection.Bytes) }
 
 // All yields the entries. It may have to read a disk, so range over it after
-// the Tx has ended. An error is the last thing yielded.
+// the Tx has ended, and once: the files that it needs are kept until then. An error is the last thing yielded.
 func (e Entries) All() iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		if err := e.selection.Each(func(b block.Entry) bool { return yield(entryOf(b), nil) }); err != nil {

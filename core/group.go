@@ -1,5 +1,11 @@
 package core
 
+import (
+	"fmt"
+
+	"github.com/weirmq/weir/core/internal/pending"
+)
+
 // Position is a place in a stream for a group's cursor. The zero value is the
 // beginning.
 type Position struct {
@@ -63,6 +69,7 @@ func (tx *Tx) seekGroup(g *group, to Position) {
 		read = min(*to.EntriesRead, g.stream.added)
 	}
 	tx.moveCursor(setCursor, g, to.After, 0, read)
+	tx.unneeded(g.stream)
 }
 
 func (tx *Tx) moveCursor(k kind, g *group, cursor ID, next uint64, read int64) {
@@ -74,6 +81,7 @@ func (tx *Tx) DestroyGroup(stream, group string) error {
 	g, err := tx.findGroup(stream, group)
 	if err == nil {
 		tx.inGroup(g).do(dropGroup)
+		tx.unneeded(g.stream)
 		tx.restore(stream)
 	}
 	return err
@@ -109,6 +117,7 @@ func (tx *Tx) DeleteConsumer(stream, group, consumer string) (int, error) {
 	}
 	owned, _ := g.pending.Owned(c.owner)
 	tx.as(c).do(dropConsumer)
+	tx.unneeded(g.stream)
 	return owned, nil
 }
 
@@ -117,7 +126,11 @@ func (tx *Tx) findGroupFor(stream, group, consumer string) (*group, error) {
 	if err := checkName("consumer", len(consumer)); err != nil {
 		return nil, err
 	}
-	return tx.findGroup(stream, group)
+	g, err := tx.findGroup(stream, group)
+	if err == nil && len(g.consumers) >= pending.MaxOwner && g.consumers.get(consumer) == nil {
+		return nil, refusal{ErrFull, fmt.Sprintf("the group has its limit of %d consumers", pending.MaxOwner)}
+	}
+	return g, err
 }
 
 // see notes that a consumer asked for something, and makes it if it is new.

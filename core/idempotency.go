@@ -20,9 +20,6 @@ const (
 	MaxIdempotencyKeys = 10000
 
 	maxStreamRecords = 1_000_000
-	// sweepEvery is the least time between two searches of one stream's records,
-	// in milliseconds.
-	sweepEvery = 1000
 )
 
 // Idempotency is how long a stream remembers idempotent appends.
@@ -103,29 +100,21 @@ func (tx *Tx) remember(r record) {
 	tx.emit(wire.AppendBytes(wire.AppendBytes(tx.start(addRecord), r.producer), r.digest[:]))
 }
 
-// sweep drops the stream's old records and plans the next look.
-func (tx *Tx) sweep(s *stream) {
+// forgetOldRecords returns when to do so again, or 0.
+func (tx *Tx) forgetOldRecords(s *stream) int64 {
+	if s.records == nil {
+		return 0
+	}
 	through := tx.now - s.records.Seconds*1000
 	oldest, ok := s.records.OldestMs()
 	if ok && through >= 0 && oldest <= uint64(through) {
 		tx.in(s).do(dropRecords, uint64(through))
 		oldest, ok = s.records.OldestMs()
 	}
-	tx.e.sweeps.Delete(s.timeKey(s.sweepAt))
-	if s.sweepAt = 0; ok {
-		tx.e.planSweep(s, oldest, tx.now+sweepEvery)
+	if !ok {
+		return 0
 	}
-}
-
-// planSweep makes sure of a look at the stream's records once one made at that
-// ms is old, but not before the time earliest.
-func (e *Engine) planSweep(s *stream, ms uint64, earliest int64) {
-	at := max(int64(min(ms, math.MaxInt64/2))+s.records.Seconds*1000, earliest)
-	if s.sweepAt == 0 || at < s.sweepAt {
-		e.sweeps.Delete(s.timeKey(s.sweepAt))
-		s.sweepAt = at
-		e.sweeps.Put(s.timeKey(at), s)
-	}
+	return max(later(oldest, s.records.Seconds*1000), tx.now+sweepEvery)
 }
 
 func (e *Engine) setRecording(r *wire.Reader) {
@@ -144,7 +133,8 @@ func (e *Engine) addRecord(r *wire.Reader) {
 		return
 	}
 	s.table().Remember(producer, idempotent.Digest(digest), s.last.key())
-	e.planSweep(s, s.last.Ms, 1)
+	s.records.Added++
+	e.planSweep(s, later(s.last.Ms, s.records.Seconds*1000))
 }
 
 func (e *Engine) addDuplicate(*wire.Reader) { e.at.stream.table().Duplicates++ }

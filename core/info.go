@@ -11,7 +11,8 @@ type StreamInfo struct {
 	// Number tells the stream from earlier ones of the same name.
 	Number uint64
 	Len    int64
-	// Blocks and Bytes measure what holds the entries.
+	// Blocks is how many hold the entries. Bytes is the entries' size as stored:
+	// their names and values, and about 10 bytes more for each entry and 2 for each field.
 	Blocks int
 	Bytes  int64
 	// FirstOrdinal and LastOrdinal are those of live entries, if Len is not 0.
@@ -75,7 +76,7 @@ func (tx *Tx) Groups(stream string) ([]GroupInfo, error) {
 		for i, g := range s.groups {
 			infos[i] = g.info(&tx.pager)
 		}
-		return infos, tx.pager.Err()
+		return infos, tx.undecided()
 	})
 }
 
@@ -86,7 +87,7 @@ func (tx *Tx) Group(stream, group string) (GroupInfo, error) {
 		if err != nil {
 			return GroupInfo{}, err
 		}
-		return g.info(&tx.pager), tx.pager.Err()
+		return g.info(&tx.pager), tx.undecided()
 	})
 }
 

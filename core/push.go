@@ -1,6 +1,9 @@
 package core
 
-import "github.com/weirmq/weir/core/internal/sorted"
+import (
+	"github.com/weirmq/weir/core/internal/sorted"
+	"github.com/weirmq/weir/core/internal/wire"
+)
 
 // JoinOptions varies Join.
 type JoinOptions struct {
@@ -21,11 +24,7 @@ func (tx *Tx) Join(stream, group, consumer string, opts JoinOptions) error {
 	if all, due := g.pending.Owned(c.owner); all > due {
 		tx.as(c).do(leavePush)
 	}
-	var transient uint64
-	if opts.Transient {
-		transient = 1
-	}
-	tx.as(c).do(joinPush, transient)
+	tx.as(c).do(joinPush, wire.Flag(opts.Transient))
 	return nil
 }
 

@@ -71,23 +71,47 @@ func randomOperation(random *rand.Rand, r *rig) func(*Tx) []any {
 	return operations[random.IntN(len(operations))]
 }
 
+// randomRetention is one of the kinds of limit, or none.
+func randomRetention(seed uint64) *Retention {
+	return &[]Retention{
+		{}, {}, {}, {MaxEntries: 12}, {MaxBytes: 40_000, KeepUnacked: true}, {DropAcked: true},
+		{MaxEntries: 15, RefuseWhenFull: true, DropAcked: true}, {MaxAge: 9000, KeepUnacked: true},
+	}[seed%8]
+}
+
+// someFiles picks block files for a checkpoint to empty.
+func someFiles(random *rand.Rand, r *rig) (move []uint64) {
+	for _, f := range r.manifest.Files {
+		if random.IntN(20) == 0 {
+			move = append(move, f.Number)
+		}
+	}
+	return move
+}
+
 // TestColdAndReplayedEnginesAgree runs the same operations on an Engine that
-// keeps everything in memory, one whose blocks are always cold, and one that is
-// rebuilt from its log again and again. A fourth only applies the first's batches.
+// keeps everything in memory, one whose blocks are always cold or on their way
+// to a file, and one that is rebuilt from checkpoint and log again and again. A
+// fourth only applies the first's batches.
 func TestColdAndReplayedEnginesAgree(t *testing.T) {
-	for seed := range uint64(12) {
+	for seed := range uint64(16) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			hot, cold, replayed, follower := newRig(t), newRig(t), newRig(t), newRig(t)
+			retain := func(r *rig) { r.tx().Retain("s", *randomRetention(seed)) }
+			retain(hot)
+			retain(cold)
+			retain(replayed)
+			finish, limited := func() {}, randomRetention(seed).excess(1<<40, 1<<40).any()
 			for step := range 1500 {
 				operation, pause := randomOperation(random, hot), random.Int64N(50)
 				var want string
 				for _, r := range []*rig{hot, cold, replayed} {
-					r.now += pause
-					tx := r.tx()
 					r.loadsInside = 0
-					results := operation(tx)
-					if r.loadsInside > 0 {
+					r.tick(pause)
+					results := operation(r.tx())
+					// An append's own trim comes after the room that a limit makes, and may load then.
+					if _, appended := append(results, nil)[0].(ID); r.loadsInside > 0 && (!appended || !limited) {
 						t.Fatalf("step %d loaded a block inside the lock", step)
 					}
 					if got := show(results...); r == hot {
@@ -95,22 +119,37 @@ func TestColdAndReplayedEnginesAgree(t *testing.T) {
 					} else if got != want {
 						t.Fatalf("step %d: got %.300s, want %.300s", step, got, want)
 					}
-					r.seal()
+				}
+				if step%100 == 99 {
+					for _, r := range []*rig{hot, cold, replayed} {
+						retain(r) // a restart sweeps at once, so the others must
+					}
 				}
 				follower.now = hot.now
-				follower.must(follower.e.Apply(hot.log[step]))
-				if seed%2 == 0 || step%7 == 0 {
-					cold.evict()
+				follower.log = append(follower.log, hot.seal())
+				follower.must(follower.e.Apply(follower.log[step]))
+				cold.seal()
+				replayed.seal()
+				if seed%3 == 0 || step%7 == 0 {
+					finish()
+					finish = cold.plan(someFiles(random, cold))
 					follower.evict()
 				}
-				if step%300 == 299 {
+				if random.IntN(40) == 0 {
+					replayed.evict(someFiles(random, replayed)...)
+				}
+				if step%100 == 99 {
 					replayed.restart()
+					retain(replayed)
 				}
 			}
-			expect(t, follower.loads, 0) // replay needs no block
+			finish()
 			for _, r := range []*rig{cold, replayed, follower} {
 				expect(t, r.dump(), hot.dump())
+				r.restart()
+				expect(t, r.dump(), hot.dump())
 			}
+			expect(t, cold.dropped, hot.dropped)
 			if cold.loads == 0 {
 				t.Fatal("no block was ever cold")
 			}

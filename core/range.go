@@ -1,5 +1,7 @@
 package core
 
+import "github.com/weirmq/weir/core/internal/block"
+
 // RangeOptions picks entries by ID.
 type RangeOptions struct {
 	// Start and End are the lowest and highest ID wanted, both included.
@@ -20,10 +22,14 @@ func (tx *Tx) Range(stream string, opts RangeOptions) (Entries, error) {
 			return Entries{}, ErrNoStream
 		}
 		from, to := s.entries.Seek(&tx.pager, opts.Start.key()), s.after(&tx.pager, opts.End)
-		if err := tx.pager.Err(); err != nil {
+		if err := tx.undecided(); err != nil {
 			return Entries{}, err
 		}
-		return Entries{s.entries.Select(from, to, orAll(opts.Count), orAll(opts.MaxBytes), opts.Reverse)}, nil
+		selection := s.entries.Select(from, to, orAll(opts.Count), orAll(opts.MaxBytes), opts.Reverse)
+		if selection.Hold(); !opts.Reverse && to == s.entries.Next() {
+			s.entries.ReadAhead(&selection)
+		}
+		return Entries{selection}, nil
 	})
 }
 
@@ -35,8 +41,8 @@ func (tx *Tx) At(stream string, ordinal uint64) (_ Entry, found bool, _ error) {
 		if s == nil {
 			return Entry{}, ErrNoStream
 		}
-		entry, _ := s.entries.At(&tx.pager, ordinal)
-		return entryOf(entry), tx.pager.Err()
+		entry, _ := s.entries.At(&tx.pager, ordinal, block.WithFields)
+		return entryOf(entry), tx.undecided()
 	})
 	return entry, err == nil && entry.Ordinal != 0, err
 }

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"math"
 
+	"github.com/weirmq/weir/core/internal/block"
 	"github.com/weirmq/weir/core/internal/pending"
 	"github.com/weirmq/weir/core/internal/sorted"
 	"github.com/weirmq/weir/core/internal/wire"
@@ -89,7 +90,7 @@ func (tx *Tx) read(g *group, name string, opts *ReadOptions) (Delivery, error) {
 	plan.New.selection = g.stream.entries.Select(g.start(&tx.pager), g.stream.entries.Next(), plan.room, plan.bytes, false)
 	ids, first, last := plan.New.selection.AppendIDs(&tx.pager, tx.e.scratch())
 	tx.e.ids = ids
-	if err := tx.pager.Err(); err != nil {
+	if err := tx.undecided(); err != nil {
 		return Delivery{}, err
 	}
 
@@ -102,7 +103,12 @@ func (tx *Tx) read(g *group, name string, opts *ReadOptions) (Delivery, error) {
 	if opts.Retry && plan.Len() == 0 {
 		return plan.Delivery, nil
 	}
+	plan.New.selection.Hold()
+	g.stream.entries.ReadAhead(&plan.New.selection)
 	c := tx.see(g, name)
+	if opts.NoAck && plan.Len() > 0 {
+		tx.unneeded(g.stream)
+	}
 	for i, again := range plan.Again {
 		if opts.NoAck && i < plan.due {
 			tx.settleOne(g, again.ID.key())
@@ -150,7 +156,7 @@ func (tx *Tx) planClaims(g *group, minIdle int64, plan readPlan) readPlan {
 
 // planAgain adds a pending entry to the plan if it is still in the stream.
 func (tx *Tx) planAgain(g *group, id sorted.Key, record *pending.Record, plan *readPlan) bool {
-	entry, ok := g.stream.entries.Find(&tx.pager, id)
+	entry, ok := g.stream.entries.Find(&tx.pager, id, block.WithFields)
 	if ok {
 		plan.Again = append(plan.Again, Redelivery{entryOf(entry), max(tx.now-record.Time, 0), record.Count})
 		plan.room--
@@ -195,14 +201,14 @@ func (tx *Tx) History(stream, group, consumer string, after ID, count int64) ([]
 		}
 		if from, ok := after.Next(); ok {
 			for id := range g.ownedBy(consumer, from) {
-				entry, _ := g.stream.entries.Find(&tx.pager, id)
+				entry, _ := g.stream.entries.Find(&tx.pager, id, block.WithFields)
 				entry.ID = id
 				if entries = append(entries, entryOf(entry)); int64(len(entries)) == min(orAll(count), maxAgain) {
 					break
 				}
 			}
 		}
-		if err := tx.pager.Err(); err != nil {
+		if err := tx.undecided(); err != nil {
 			return nil, err
 		}
 		c := tx.see(g, consumer)

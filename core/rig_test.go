@@ -1,28 +1,23 @@
 package core
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
 	"testing"
-
-	"github.com/weirmq/weir/core/internal/block"
 )
 
-// rig is an Engine with a clock that the test sets and a log in memory.
+// rig is an Engine with a clock that the test sets, and a log and checkpoints in memory.
 type rig struct {
 	t   testing.TB
 	e   *Engine
 	now int64
 	log [][]byte
-
-	loads, loadsInside int
-	outside            bool
-	loadErr            error
+	memoryStore
+	dropped int64
 }
 
 func newRig(t testing.TB) *rig {
-	r := &rig{t: t, now: 1000}
+	r := &rig{t: t, now: 1000, memoryStore: memoryStore{sections: map[string][]byte{}, files: map[uint64]map[int64][]byte{}}}
 	r.restart()
 	return r
 }
@@ -39,45 +34,42 @@ func (r *rig) seal() []byte {
 	return batch
 }
 
-// restart replaces the Engine by one made from the log.
+// restart replaces the Engine by one made from the checkpoint and the log after it.
 func (r *rig) restart() {
 	if r.e != nil {
 		r.seal()
 	}
-	r.e = New(Options{MaxEntrySize: 1 << 20})
-	r.e.outside = func(load func()) {
-		r.outside = true
-		load()
-		r.outside = false
-	}
-	for _, batch := range r.log {
+	r.e = New(Options{MaxEntrySize: 1 << 20, Dropped: func(_ string, n int64) { r.dropped += n }})
+	r.must(r.e.Checkpoints().Restore(r.shelving(), r.manifest, r.eachSection))
+	for _, batch := range r.log[r.manifest.Index:] {
 		r.must(r.e.Apply(batch))
 	}
 }
 
-// evict makes every block cold.
-func (r *rig) evict() {
-	for _, s := range r.e.streams {
-		s.entries.Evict(func(data []byte, n int) block.Stored { return &coldBody{r, bytes.Clone(data), n} })
+// evict makes every block cold, and empties those files. The open batch must be empty.
+func (r *rig) evict(move ...uint64) { r.plan(move)() }
+
+// plan starts a checkpoint, and returns the rest of it.
+func (r *rig) plan(move []uint64) (finish func()) {
+	source := r.e.Checkpoints()
+	plan, written := source.Plan(move)
+	return func() {
+		r.t.Helper()
+		r.must(r.write(plan))
+		written()
+		source.Finish()
+		for _, file := range source.Unused() {
+			delete(r.files, file)
+		}
 	}
 }
 
-type coldBody struct {
-	r    *rig
-	data []byte
-	n    int
-}
-
-func (c *coldBody) Cached() *block.Body { return nil }
-
-func (c *coldBody) Load() (*block.Body, error) {
-	if c.r.loads++; !c.r.outside {
-		c.r.loadsInside++
-	}
-	if c.r.loadErr != nil {
-		return nil, c.r.loadErr
-	}
-	return block.Parse(c.data, c.n)
+// tick lets time pass, and does the work that is then due.
+func (r *rig) tick(ms int64) {
+	r.t.Helper()
+	r.now += ms
+	tx := r.tx()
+	r.must(r.e.Tick(tx, func() { r.e.Begin(tx, r.now) }))
 }
 
 func (r *rig) must(err error) {
@@ -160,7 +152,7 @@ func (r *rig) dump() string {
 	names, _ := tx.Scan(0, 0)
 	for _, name := range names {
 		info, _ := tx.Stream(name)
-		info.Blocks, info.Bytes = 0, 0
+		info.Blocks = 0
 		fmt.Fprintln(&text, name, info, show(tx.Range(name, RangeOptions{End: MaxID()})))
 		groups, _ := tx.Groups(name)
 		for _, g := range groups {

@@ -16,6 +16,7 @@ const (
 // states is what adapters have stored. It lives in memory, and is logged.
 type states struct {
 	values  map[string]string
+	unsaved map[string]struct{} // keys changed since the last checkpoint
 	bytes   int
 	changed uint64 // the last batch that changed any
 }
@@ -57,20 +58,21 @@ func (tx *Tx) DeleteState(key string) {
 	}
 }
 
+func (s *states) set(key, value string) {
+	s.bytes -= s.cost(key)
+	s.values[key] = value
+	s.bytes += s.cost(key)
+}
+
 func (e *Engine) setState(r *wire.Reader) {
 	s, key := &e.states, string(r.Bytes())
-	if s.values == nil {
-		s.values = map[string]string{}
-	}
-	s.bytes -= s.cost(key)
-	s.values[key] = string(r.Bytes())
-	s.bytes += s.cost(key)
-	s.changed = e.open
+	s.set(key, string(r.Bytes()))
+	s.changed, s.unsaved[key] = e.open, struct{}{}
 }
 
 func (e *Engine) dropState(r *wire.Reader) {
 	s, key := &e.states, string(r.Bytes())
 	s.bytes -= s.cost(key)
 	delete(s.values, key)
-	s.changed = e.open
+	s.changed, s.unsaved[key] = e.open, struct{}{}
 }

@@ -33,7 +33,12 @@ type stream struct {
 	lastGroup  uint64
 
 	records *idempotent.Table // nil until used
-	sweepAt int64             // derived: the stream's time in Engine.sweeps, or 0
+
+	// These are derived.
+	retention      *Retention // of its name, or nil
+	sweepAt        int64      // its time in Engine.sweeps, or 0
+	mayHaveAcked   bool       // the next sweep must look for acknowledged entries
+	saved, unsaved bool       // some checkpoint has it; it has changed since the last
 }
 
 func (s *stream) expired(now int64) bool { return s.expiresAt != 0 && s.expiresAt < now }
@@ -77,6 +82,8 @@ type group struct {
 	consumers byName[*consumer]
 	owners    []*consumer // by pending.Owner, less one
 	vacant    []pending.Owner
+
+	unsaved bool // derived, as in stream
 }
 
 // start returns the ordinal at which the entries beyond the cursor start.
@@ -102,6 +109,29 @@ func (g *group) nextOwner() pending.Owner {
 	return pending.Owner(len(g.owners) + 1)
 }
 
+// seat gives a consumer its number in its group, and reports whether that and
+// its name were free.
+func (g *group) seat(c *consumer, number uint64) bool {
+	if number == 0 || number > pending.MaxOwner {
+		return false
+	}
+	for uint64(len(g.owners)) < number {
+		g.owners = append(g.owners, nil)
+		g.vacant = append(g.vacant, pending.Owner(len(g.owners)))
+	}
+	if g.owners[number-1] != nil || !g.consumers.add(c) {
+		return false
+	}
+	c.owner, g.owners[number-1] = pending.Owner(number), c
+	for i, vacant := range slices.Backward(g.vacant) {
+		if vacant == c.owner {
+			g.vacant = slices.Delete(g.vacant, i, i+1)
+			break
+		}
+	}
+	return true
+}
+
 type consumer struct {
 	name      string
 	group     *group
@@ -110,6 +140,8 @@ type consumer struct {
 	active    int64 // -1: never
 	push      bool  // connected, and is sent its entries
 	transient bool  // goes once it is neither connected nor owns anything
+
+	saved, unsaved bool // derived, as in stream
 }
 
 func (g *group) label() string    { return g.name }

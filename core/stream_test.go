@@ -87,10 +87,10 @@ func TestExpiryIsLoggedAndTicked(t *testing.T) {
 	r.restart()
 	expect(t, show(r.e.Deadline()), "2001 true ")
 	r.now = 2000
-	r.e.Tick(r.tx())
+	r.tick(0)
 	expect(t, r.stream().Len, 1)
 	r.now = 2001
-	r.e.Tick(r.tx())
+	r.tick(0)
 	r.now = 1000 // replay must not depend on the clock
 	r.restart()
 	expect(t, show(r.tx().Streams()), "0 0 ")
@@ -101,10 +101,10 @@ func TestIdempotencyRecordsSurviveAndExpire(t *testing.T) {
 	first := r.append(once)
 	r.restart()
 	r.now += 99_999
-	r.e.Tick(r.tx())
+	r.tick(0)
 	expect(t, r.append(once), first)
 	r.now++
-	r.e.Tick(r.tx())
+	r.tick(0)
 	r.restart()
 	expect(t, r.stream().Producers, 0)
 	expect(t, r.append(once), ID{uint64(r.now), 0})
@@ -118,7 +118,7 @@ func TestDeclarationsBelongToTheName(t *testing.T) {
 		"rename":  func(r *rig) { r.must(r.tx().Rename("s", "t")) },
 		"replace": func(r *rig) { r.must(r.tx().Declare("t")); r.must(r.tx().Rename("t", "s")) },
 		"destroy": func(r *rig) { r.must(r.tx().DestroyGroup("s", "g")) },
-		"expiry":  func(r *rig) { r.must(r.tx().Expire("s", r.now+1)); r.now += 2; r.e.Tick(r.tx()) },
+		"expiry":  func(r *rig) { r.must(r.tx().Expire("s", r.now+1)); r.now += 2; r.tick(0) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)

@@ -29,12 +29,16 @@ const (
 	ByMinID
 )
 
+// leastLooked is how many entries a trim with a Limit may always pass over.
+const leastLooked = 10_000
+
 // TrimOptions describes a trim.
 type TrimOptions struct {
 	By     TrimBy
 	MaxLen int64
 	MinID  ID
-	// Limit, if above zero, is the most entries to remove.
+	// Limit, if above zero, is the most entries to remove. With OnlyAcked the
+	// trim also ends once it has passed over that many, or 10,000 if that is more.
 	Limit int64
 	Refs  Refs
 }
@@ -50,26 +54,22 @@ func (tx *Tx) Trim(stream string, opts TrimOptions) (int64, error) {
 	})
 }
 
-// trimRun is n live entries, with the ordinals first to last.
-type trimRun struct {
-	first, last uint64
-	lastID      ID
-	n           int64
-}
-
-func (tx *Tx) trim(s *stream, opts *TrimOptions) (removed int64, _ error) {
-	runs := make([]trimRun, 0, 1)
-	s.planTrim(&tx.pager, opts, func(run trimRun) { runs = append(runs, run) })
-	if err := tx.pager.Err(); err != nil {
+func (tx *Tx) trim(s *stream, opts *TrimOptions) (int64, error) {
+	runs := tx.planTrim(s, opts, make([]block.Run, 0, 1))
+	if err := tx.undecided(); err != nil {
 		return 0, err
 	}
+	return tx.carryOutTrim(s, opts, runs), nil
+}
+
+func (tx *Tx) carryOutTrim(s *stream, opts *TrimOptions, runs []block.Run) (removed int64) {
 	var through ID
 	for _, run := range runs {
-		tx.in(s).do(trimEntries, run.first, run.last, run.lastID.Ms, run.lastID.Seq)
-		removed, through = removed+run.n, run.lastID
+		tx.removeRun(s, run)
+		removed, through = removed+run.N, ID(run.LastID)
 	}
 	if opts.Refs != DeleteRefs {
-		return removed, nil
+		return removed
 	}
 	// What was deleted earlier from the trimmed range goes from the lists too.
 	if below, ok := opts.MinID.Previous(); ok && opts.By == ByMinID && removed < orAll(opts.Limit) {
@@ -80,59 +80,102 @@ func (tx *Tx) trim(s *stream, opts *TrimOptions) (removed int64, _ error) {
 			tx.inGroup(g).do(settleThrough, through.Ms, through.Seq)
 		}
 	}
-	return removed, nil
+	return removed
 }
 
-// planTrim finds the runs of entries that a trim removes, oldest first.
-func (s *stream) planTrim(p *block.Pager, opts *TrimOptions, found func(trimRun)) {
-	from, end, budget := s.entries.First(), s.entries.Next(), orAll(opts.Limit)
+func (tx *Tx) removeRun(s *stream, run block.Run) {
+	if run.N > 0 {
+		tx.in(s).do(trimEntries, run.First, run.Last, run.LastID.Ms, run.LastID.Seq, uint64(run.Bytes))
+	}
+}
+
+// planTrim appends the runs of entries that a trim removes, oldest first.
+func (tx *Tx) planTrim(s *stream, opts *TrimOptions, runs []block.Run) []block.Run {
+	p, from, end, budget := &tx.pager, s.entries.First(), s.entries.Next(), orAll(opts.Limit)
 	switch opts.By {
 	case ByMaxLen:
 		budget = min(budget, s.entries.Len()-max(opts.MaxLen, 0))
 	case ByMinID:
 		end = s.entries.Seek(p, opts.MinID.key())
 	default:
-		return
+		return runs
 	}
-	if opts.Refs == OnlyAcked && budget > 0 {
-		for _, g := range s.groups {
-			end = min(end, g.start(p))
+	if budget <= 0 {
+		return runs
+	}
+	stretches := []stretch{{from: from, to: end}}
+	if opts.Refs == OnlyAcked {
+		stretches = tx.acked(s, s.groups, stretches[0], budget, max(orAll(opts.Limit), leastLooked))
+	}
+	for _, st := range stretches {
+		if run := s.entries.Reach(p, st.from, st.to, budget, 0); run.N > 0 {
+			runs, budget = append(runs, run), budget-run.N
 		}
 	}
-	for budget > 0 && from < end && p.Err() == nil {
-		stop, resume := end, end
-		if opts.Refs == OnlyAcked {
-			stop, resume = s.nextUnacked(p, from, end)
-		}
-		if n, last := s.entries.Take(from, stop, budget); n > 0 {
-			entry, _ := s.entries.At(p, last)
-			found(trimRun{from, last, ID(entry.ID), n})
-			budget -= n
-		}
-		from = resume
-	}
+	return runs
 }
 
-// nextUnacked returns the ordinals [stop, resume) of the first entry in
-// [from, end) that a group has pending or held. They are equal where a pending
-// entry is no longer in the stream, and both are end if there is none.
-func (s *stream) nextUnacked(p *block.Pager, from, end uint64) (stop, resume uint64) {
-	n, from := s.entries.Take(from, end, 1)
-	if n == 0 {
-		return end, end
+// stretch is the ordinals [from, to), among which n entries are live.
+type stretch struct {
+	from, to uint64
+	n        int64
+}
+
+// acked returns the parts of a stretch that each of the groups has read and
+// acknowledged. It may stop once it has found want entries, or passed over patience.
+func (tx *Tx) acked(s *stream, groups []*group, within stretch, want, patience int64) (found []stretch) {
+	for _, g := range groups {
+		within.to = min(within.to, g.start(&tx.pager))
 	}
-	first, _ := s.entries.At(p, from)
-	stop, resume = end, end
-	for _, g := range s.groups {
-		if held, ok := g.held.Next(sorted.Key{Seq: from}); ok && held.Seq < stop {
-			stop, resume = held.Seq, held.Seq+1
+	joined := false // the last stretch reaches up to here
+	add := func(from, to uint64, n int64) {
+		if !joined {
+			found, joined = append(found, stretch{from: from}), true
 		}
-		if id, ok := g.pending.Next(first.ID); ok {
-			at, after := s.entries.Seek(p, id), s.after(p, ID(id))
-			if at < stop || at == stop && after > resume {
-				stop, resume = at, after
+		last := &found[len(found)-1]
+		last.to, last.n, want = to, last.n+n, want-n
+	}
+	for segment := range s.entries.Segments(within.from, within.to) {
+		if want <= 0 || patience <= 0 || tx.pager.Enough() {
+			break
+		}
+		if !anyUnacked(groups, &segment) {
+			add(segment.From, segment.To, segment.Live)
+			continue
+		}
+		tx.e.ids = segment.AppendIDs(&tx.pager, tx.e.scratch())
+		for i, id := range tx.e.ids {
+			if ordinal := segment.From + uint64(i); !segment.Has(ordinal) || want <= 0 {
+				continue
+			} else if neededBy(groups, ID(id), ordinal) != nil {
+				joined, patience = false, patience-1
+			} else {
+				add(ordinal, ordinal+1, 1)
 			}
 		}
 	}
-	return stop, resume
+	return found
+}
+
+// anyUnacked reports whether a group may have an entry of the segment pending or held.
+func anyUnacked(groups []*group, segment *block.Segment) bool {
+	for _, g := range groups {
+		if id, ok := g.pending.Next(segment.Lowest); ok && !segment.Highest.Less(id) {
+			return true
+		}
+		if held, ok := g.held.Next(sorted.Key{Seq: segment.From}); ok && held.Seq < segment.To {
+			return true
+		}
+	}
+	return false
+}
+
+// neededBy returns a group that has yet to read or acknowledge an entry, or nil.
+func neededBy(groups []*group, id ID, ordinal uint64) *group {
+	for _, g := range groups {
+		if g.cursor.Less(id) || g.pending.Get(id.key()) != nil || g.held.Get(sorted.Key{Seq: ordinal}) != nil {
+			return g
+		}
+	}
+	return nil
 }

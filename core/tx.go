@@ -14,6 +14,8 @@ type Tx struct {
 	now   int64
 	needs uint64
 	pager block.Pager
+
+	rehearsing bool
 }
 
 // Begin readies tx, which may have been used before, for operations at the
@@ -29,7 +31,7 @@ func (tx *Tx) Needs() uint64 { return tx.needs }
 
 // Isolate keeps other operations from running between this Tx's, even while a
 // block is loaded. The first change does so too.
-func (tx *Tx) Isolate() { tx.pager.Immediate = true }
+func (tx *Tx) Isolate() { tx.pager.Immediate = !tx.rehearsing }
 
 // maxBatch leaves room below the log's limit for the largest single operation.
 const maxBatch = 640 << 20
@@ -52,21 +54,60 @@ func (tx *Tx) restOn(batch uint64) {
 }
 
 // paged runs an operation that looks into blocks. The operation makes its
-// decision, returns tx.pager.Err() if there is one, and only then changes
+// decision, returns tx.undecided() if that is an error, and only then changes
 // anything; it starts over once the cold blocks that it named are loaded.
-func paged[T any](tx *Tx, operation func() (T, error)) (T, error) {
+func paged[T any](tx *Tx, operation func() (T, error)) (result T, err error) {
 	if err := tx.Room(); err != nil {
-		var none T
-		return none, err
+		return result, err
 	}
-	defer tx.pager.Release()
-	for {
-		result, err := operation()
-		if err == nil || !errors.Is(err, block.ErrCold) {
-			return result, err
+	for result, err = operation(); err != nil && !tx.rehearsing; result, err = operation() {
+		if !errors.Is(err, block.ErrCold) {
+			tx.pager.EndOperation()
+			break
 		}
-		tx.e.outside(tx.pager.Load)
+		tx.e.shelf.Outside(tx.pager.Fetch())
 	}
+	return result, err
+}
+
+// undecided returns nil if the operation has had every block that it asked about.
+func (tx *Tx) undecided() error {
+	if tx.rehearsing {
+		return block.ErrCold
+	}
+	return tx.pager.Err()
+}
+
+// Prefetch gets ready for n operations that must run together, and then
+// isolates the Tx. It rehearses each, to learn which blocks it would read, and
+// loads those while others may use the Engine. A rehearsal changes nothing, may
+// be cut short at any call on the Tx, and its results are meaningless. If no
+// block is cold there are none.
+func (tx *Tx) Prefetch(n int, operation func(i int)) {
+	if !tx.pager.Immediate && !tx.rehearsing && tx.e.shelf.AnyCold() {
+		for i := range n {
+			tx.rehearse(operation, i)
+		}
+		if tx.pager.Err() != nil {
+			tx.e.shelf.Outside(tx.pager.Fetch())
+			tx.pager.EndOperation() // the operation concerned meets any error again
+		}
+	}
+	tx.Isolate()
+}
+
+// rehearsalEnd is the panic of a rehearsal that was about to change something.
+type rehearsalEnd struct{}
+
+func (tx *Tx) rehearse(operation func(int), i int) {
+	tx.rehearsing = true
+	defer func() {
+		tx.rehearsing = false
+		if reason := recover(); reason != nil && reason != (rehearsalEnd{}) {
+			panic(reason)
+		}
+	}()
+	operation(i)
 }
 
 // find returns the stream with that name, or nil.

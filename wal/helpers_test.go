@@ -38,7 +38,7 @@ func must(t testing.TB, err error) {
 // scratch is t.TempDir, but in memory where the system offers that. It is for the
 // thousands of directories that simulated disks leave, which halves the tests' time.
 func scratch(t *testing.T) string {
-	dir, err := os.MkdirTemp("/dev/shm", "weir-wal-")
+	dir, err := os.MkdirTemp("/dev/shm", "weir-wal-") //nolint:usetesting // t.TempDir cannot choose the file system
 	if err != nil {
 		return t.TempDir()
 	}

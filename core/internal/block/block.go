@@ -11,6 +11,8 @@ type mask [maxEntries / 64]uint64
 
 func (m *mask) has(i int) bool { return m != nil && m[i/64]&(1<<(i%64)) != 0 }
 
+func (m *mask) set(i int) { m[i/64] |= 1 << (i % 64) }
+
 // count returns the number of bits set in [from, to).
 func (m *mask) count(from, to int) (n int) {
 	if m == nil {
@@ -29,13 +31,17 @@ func (m *mask) count(from, to int) (n int) {
 type block struct {
 	first, last sorted.Key // IDs of entries 0 and n-1, live or not
 	ordinal     uint64     // of entry 0
-	body        *Body      // nil when cold
-	stored      Stored     // set when cold
+	body        *body      // while hot
+	file        *file      // once cold
 	dead        *mask      // entries at or after lo that were removed
+	offset      uint32     // in file
 	size        uint32     // bytes of the body in use
 	lo, n       uint16     // entry lo is the first live one
-	sealed      bool       // takes no more entries
+	cut         bool       // the body has entries after n that do not count
+	changed     bool       // its ordinal is in List.changed
 }
+
+func (b *block) spot() spot { return spot{b.file, b.offset, b.size} }
 
 func (b *block) end() uint64 { return b.ordinal + uint64(b.n) }
 
@@ -56,7 +62,7 @@ func (b *block) remove(from, to int) bool {
 			*dead = *b.dead
 		}
 		for i := from; i < to; i++ {
-			dead[i/64] |= 1 << (i % 64)
+			dead.set(i)
 		}
 		b.dead = dead
 		return true
@@ -68,35 +74,33 @@ func (b *block) remove(from, to int) bool {
 	return b.lo < b.n
 }
 
-// add appends an entry if the block has room for it.
+// add appends an entry to a hot block if it has room.
 func (b *block) add(id sorted.Key, fields []byte) bool {
-	ms := id.Ms - b.first.Ms
-	n, size := int(b.n), int(b.size)+entrySize(ms, id.Seq, fields)
-	if b.sealed || n == maxEntries || size > targetSize {
+	n, size := int(b.n), int(b.size)+EntrySize(id, len(fields))
+	if b.cut || n == maxEntries || size > targetSize {
 		return false
 	}
 	if size > len(b.body.data) || n == len(b.body.offsets) {
 		b.body = b.body.resized(min(max(2*size, len(b.body.data)), targetSize), min(4*n, maxEntries))
 	}
-	b.body.put(n, int(b.size), ms, id.Seq, fields)
+	b.body.put(n, int(b.size), id, fields)
 	b.last, b.size = id, uint32(size)
 	b.n++
 	return true
 }
 
-// seal closes the block and gives back room that it will not use.
-func (b *block) seal() {
-	if !b.sealed && int(b.size) < len(b.body.data)*3/4 {
+// shrink gives back room that a hot block will not use.
+func (b *block) shrink() {
+	if int(b.size) < len(b.body.data)*3/4 {
 		b.body = b.body.resized(int(b.size), int(b.n))
 	}
-	b.sealed = true
 }
 
 // newBlock starts a block with one entry and room for at least that many
 // bytes and entries.
 func newBlock(ordinal uint64, id sorted.Key, fields []byte, room, entries int) *block {
-	size := entrySize(id.Ms, id.Seq, fields)
-	body := &Body{data: make([]byte, max(size, room)), offsets: make([]uint16, entries), base: id.Ms}
-	body.put(0, 0, id.Ms, id.Seq, fields)
-	return &block{first: id, last: id, ordinal: ordinal, body: body, size: uint32(size), n: 1}
+	size := EntrySize(id, len(fields))
+	b := &body{data: make([]byte, max(size, room)), offsets: make([]uint16, entries)}
+	b.put(0, 0, id, fields)
+	return &block{first: id, last: id, ordinal: ordinal, body: b, size: uint32(size), n: 1}
 }

@@ -1,91 +1,88 @@
-// Package block keeps a stream's entries packed in blocks of bytes.
+// Package block keeps streams' entries packed in blocks of bytes.
 //
 // A block's body is its entries back to back, in the terms of package wire:
 //
-//	| ms - base: number | seq: number | fields, wrapped as bytes |
+//	| ms: number | seq: number | fields, wrapped as bytes |
 //
-// The base is 0 for the first entry, and that entry's ms for the others.
 // Bytes once written never change, so a reply can read them while the stream
-// goes on. Deletions are recorded beside the body.
+// goes on, and two bodies joined are a body. Deletions are recorded beside it.
+//
+// A block is hot while its body is only in memory, and cold once a checkpoint
+// has given it a place in a file.
 package block
 
 import (
 	"encoding/binary"
 	"errors"
+	"sort"
 
 	"github.com/weirmq/weir/core/internal/sorted"
 	"github.com/weirmq/weir/core/internal/wire"
+	"github.com/weirmq/weir/internal/checkpoint"
 )
 
 const (
 	// targetSize is the most bytes in a block, unless it is one larger entry.
-	targetSize = 32 << 10
+	targetSize = 32<<10 - checkpoint.FrameSize
 	// maxEntries is the most entries in a block.
 	maxEntries = 512
 )
 
-// Body holds a block's entries. Its slices keep their length for life: the
-// block counts how much of them is filled, and replaces the Body to grow.
-type Body struct {
+// body holds a block's entries. Its slices keep their length for life: the
+// block counts how much of them is filled, and replaces the body to grow.
+type body struct {
 	data    []byte
 	offsets []uint16 // where each entry starts
-	base    uint64
 }
 
-// Parse indexes the n entries of a stored body. It keeps data.
-func Parse(data []byte, n int) (*Body, error) {
-	if n < 1 || n > maxEntries {
-		return nil, errors.New("a block has an impossible number of entries")
-	}
-	b := &Body{data: data, offsets: make([]uint16, n)}
-	r := wire.Reader{Rest: data}
-	for i := range n {
+// parse indexes a stored body. It keeps data.
+func parse(data []byte) (*body, error) {
+	var offsets [maxEntries]uint16
+	n := 0
+	for r := (wire.Reader{Rest: data}); len(r.Rest) > 0; n++ {
 		offset := len(data) - len(r.Rest)
-		id := r.ID()
-		if r.Bytes(); r.Bad || offset >= targetSize {
-			return nil, errors.New("a block's entries do not fit its bytes")
+		r.ID()
+		if r.Bytes(); r.Bad || offset >= targetSize || n == maxEntries {
+			return nil, errors.New("its entries do not fit its bytes")
 		}
-		if i == 0 {
-			b.base = id.Ms
-		}
-		b.offsets[i] = uint16(offset)
+		offsets[n] = uint16(offset)
 	}
-	return b, nil
+	return &body{data, append([]uint16(nil), offsets[:n]...)}, nil
 }
 
-func (b *Body) reader(i int) (sorted.Key, wire.Reader) {
+// cost is about the memory that b takes.
+func (b *body) cost() int64 { return int64(len(b.data)+2*len(b.offsets)) + 160 }
+
+func (b *body) id(i int) sorted.Key {
 	r := wire.Reader{Rest: b.data[b.offsets[i]:]}
-	id := r.ID()
-	if i > 0 {
-		id.Ms += b.base
-	}
-	return id, r
+	return r.ID()
 }
 
-func (b *Body) id(i int) sorted.Key {
-	id, _ := b.reader(i)
-	return id
+func (b *body) entry(i int) (id sorted.Key, fields []byte) {
+	r := wire.Reader{Rest: b.data[b.offsets[i]:]}
+	return r.ID(), r.Bytes()
 }
 
-func (b *Body) entry(i int) (id sorted.Key, fields []byte) {
-	id, r := b.reader(i)
-	return id, r.Bytes()
+// seek returns the index of the first of n entries whose ID is not below id.
+func (b *body) seek(n int, id sorted.Key) int {
+	return sort.Search(n, func(i int) bool { return !b.id(i).Less(id) })
 }
 
 // put writes entry i at offset, where the caller has made room.
-func (b *Body) put(i, offset int, ms, seq uint64, fields []byte) {
+func (b *body) put(i, offset int, id sorted.Key, fields []byte) {
 	b.offsets[i] = uint16(offset)
-	wire.AppendBytes(binary.AppendUvarint(binary.AppendUvarint(b.data[:offset], ms), seq), fields)
+	wire.AppendBytes(binary.AppendUvarint(binary.AppendUvarint(b.data[:offset], id.Ms), id.Seq), fields)
 }
 
 // resized returns a copy with room for size bytes and that many entries.
-func (b *Body) resized(size, entries int) *Body {
-	to := &Body{data: make([]byte, size), offsets: make([]uint16, entries), base: b.base}
+func (b *body) resized(size, entries int) *body {
+	to := &body{data: make([]byte, size), offsets: make([]uint16, entries)}
 	copy(to.data, b.data)
 	copy(to.offsets, b.offsets)
 	return to
 }
 
-func entrySize(ms, seq uint64, fields []byte) int {
-	return wire.NumberSize(ms) + wire.NumberSize(seq) + wire.NumberSize(uint64(len(fields))) + len(fields)
+// EntrySize returns the bytes that an entry takes, given the size of its encoded fields.
+func EntrySize(id sorted.Key, fields int) int {
+	return wire.NumberSize(id.Ms) + wire.NumberSize(id.Seq) + wire.NumberSize(uint64(fields)) + fields
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func TestIdleStreamIsSmall(t *testing.T) {
-	var l List
+	l := new(Shelf).NewList()
 	l.Append(sorted.Key{Ms: 1_700_000_000_000}, make([]byte, 100))
 	if size := len(l.blocks[0].body.data); size > 128 {
 		t.Errorf("one entry of 100 bytes takes a block of %d", size)
@@ -16,15 +16,15 @@ func TestIdleStreamIsSmall(t *testing.T) {
 }
 
 func TestSelectionOutlivesChanges(t *testing.T) {
-	var l List
+	l := new(Shelf).NewList()
 	for i := range uint64(1000) {
 		l.Append(sorted.Key{Ms: i + 1}, []byte{byte(i)})
 	}
-	l.Remove(10, 11)
+	l.Remove(10, 11, 0)
 	selection := l.Select(0, End, 5000, 1<<30, false)
-	l.Remove(20, 30)
+	l.Remove(20, 30, 0)
 	l.Append(sorted.Key{Ms: 5000}, []byte{0})
-	l.Remove(0, End)
+	l.Remove(0, End, l.Bytes())
 
 	var seen uint64
 	err := selection.Each(func(e Entry) bool {
@@ -39,10 +39,10 @@ func TestSelectionOutlivesChanges(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	f.Add([]byte{5, 0, 1, 'a', 2, 1, 0}, 2)
-	f.Fuzz(func(t *testing.T, data []byte, n int) {
-		body, err := Parse(data, n)
-		for i := 0; err == nil && i < n; i++ {
+	f.Add([]byte{5, 0, 1, 'a', 2, 1, 0})
+	f.Fuzz(func(t *testing.T, data []byte) {
+		body, err := parse(data)
+		for i := 0; err == nil && i < len(body.offsets); i++ {
 			if _, fields := body.entry(i); len(fields) >= len(data) {
 				t.Fatalf("entry %d has %d bytes of %d", i, len(fields), len(data))
 			}

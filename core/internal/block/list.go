@@ -12,14 +12,18 @@ import (
 const End = math.MaxUint64
 
 // List is one stream's entries. Ordinals count up from 1 and are never reused.
-// Changes are given in ordinals, so they need no block's body. The zero value
-// is an empty list.
+// Changes are given in ordinals, so they need no block's body.
 type List struct {
-	blocks []*block
-	last   uint64 // the latest ordinal issued
-	live   int64
-	bytes  int64
+	shelf   *Shelf
+	blocks  []*block // the hot ones come last
+	last    uint64   // the latest ordinal issued
+	live    int64
+	bytes   int64
+	changed []uint64 // ordinals of the blocks whose record in the checkpoint is out of date
 }
+
+// NewList returns an empty list.
+func (s *Shelf) NewList() List { return List{shelf: s} }
 
 // Len returns the number of live entries.
 func (l *List) Len() int64 { return l.live }
@@ -27,7 +31,7 @@ func (l *List) Len() int64 { return l.live }
 // Blocks returns the number of blocks.
 func (l *List) Blocks() int { return len(l.blocks) }
 
-// Bytes returns the size of the blocks, with what they hold of dead entries.
+// Bytes returns the size of the live entries.
 func (l *List) Bytes() int64 { return l.bytes }
 
 // Next returns the ordinal that the next entry will get.
@@ -63,26 +67,48 @@ func (l *List) Append(id sorted.Key, fields []byte) bool {
 		if !tail.last.Less(id) {
 			return false
 		}
-		if before := tail.size; tail.end() == l.Next() && tail.add(id, fields) {
-			l.added(tail.size - before)
-			return true
+		if tail.body != nil {
+			before := tail.body.cost()
+			added := tail.end() == l.Next() && tail.add(id, fields)
+			if !added {
+				tail.shrink()
+			}
+			if l.shelf.fresh += tail.body.cost() - before; added {
+				l.added(id, fields)
+				return true
+			}
+			if tail.size <= targetSize {
+				// A stream that filled one block will fill the next: skip the growing.
+				room, entries = min(int(tail.size)*9/8, targetSize), min(2*int(tail.n), maxEntries)
+			}
 		}
-		if !tail.sealed && tail.size <= targetSize {
-			// A stream that filled one block will fill the next: skip the growing.
-			room, entries = min(int(tail.size)*9/8, targetSize), maxEntries
-		}
-		tail.seal()
 	}
 	b := newBlock(l.Next(), id, fields, room, entries)
 	l.blocks = append(l.blocks, b)
-	l.added(b.size)
+	l.shelf.fresh += b.body.cost()
+	l.added(id, fields)
 	return true
 }
 
-func (l *List) added(size uint32) {
+func (l *List) added(id sorted.Key, fields []byte) {
 	l.last++
 	l.live++
-	l.bytes += int64(size)
+	l.bytes += int64(EntrySize(id, len(fields)))
+}
+
+// touch notes that the next checkpoint must say what has become of a cold block.
+func (l *List) touch(b *block) {
+	if b.file != nil && !b.changed {
+		b.changed = true
+		l.changed = append(l.changed, b.ordinal)
+	}
+}
+
+// Release accounts for the end of the list.
+func (l *List) Release() {
+	for _, b := range l.blocks {
+		l.shelf.release(b)
+	}
 }
 
 // index returns the place of the first block that ends after ordinal.
@@ -93,19 +119,20 @@ func (l *List) index(ordinal uint64) int {
 	return sort.Search(len(l.blocks), func(i int) bool { return l.blocks[i].end() > ordinal })
 }
 
-// Remove deletes the entries with ordinals in [from, to).
-func (l *List) Remove(from, to uint64) {
+// Remove deletes the entries with ordinals in [from, to), which take that many bytes.
+func (l *List) Remove(from, to uint64, bytes int64) {
+	l.bytes -= bytes
 	start := l.index(from)
 	kept, i := start, start
 	for ; i < len(l.blocks) && l.blocks[i].ordinal < to; i++ {
 		b := l.blocks[i]
 		lo, hi := b.clamp(from, to)
 		l.live -= int64(b.live(lo, hi))
-		if lo == hi || b.remove(lo, hi) {
+		if l.touch(b); lo == hi || b.remove(lo, hi) {
 			l.blocks[kept] = b
 			kept++
 		} else {
-			l.bytes -= int64(b.size)
+			l.shelf.release(b)
 		}
 	}
 	if start > 0 {
@@ -126,8 +153,8 @@ func (l *List) CutTail(last sorted.Key) {
 	}
 	b := l.blocks[len(l.blocks)-1]
 	if n := uint16(l.Last() - b.ordinal + 1); n < b.n {
-		b.seal()
-		b.n, b.last = n, last
+		l.touch(b)
+		b.n, b.last, b.cut = n, last, true
 	}
 }
 
@@ -147,15 +174,4 @@ func (l *List) Count(from, to uint64) (n int64) {
 		n += int64(b.live(b.clamp(from, to)))
 	}
 	return n
-}
-
-// Evict seals every block that is in memory and lets go of its body, which
-// store must keep.
-func (l *List) Evict(store func(data []byte, entries int) Stored) {
-	for _, b := range l.blocks {
-		if b.body != nil {
-			b.stored = store(b.body.data[:b.size], int(b.n))
-			b.body, b.sealed = nil, true
-		}
-	}
 }

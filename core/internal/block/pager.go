@@ -1,73 +1,175 @@
 package block
 
-import "errors"
+import (
+	"bytes"
+	"errors"
 
-// Stored is the body of a cold block. Its methods may be called from any
-// goroutine.
-type Stored interface {
-	// Cached returns the body if it happens to be in memory, or nil.
-	Cached() *Body
-	// Load reads the body, and may wait for a disk.
-	Load() (*Body, error)
-}
+	"github.com/weirmq/weir/core/internal/sorted"
+)
 
 // ErrCold means that a decision needs blocks which are not in memory.
 var ErrCold = errors.New("blocks must be loaded first")
 
-// Pager gives one operation its blocks. A lookup that meets a cold block notes
-// it and carries on with a harmless wrong answer, so that one pass names all
-// that the decision needs. Nothing may be changed or returned on such answers
-// before Err has returned nil.
+// Pager answers one step's questions about blocks. When a block is not at hand
+// it notes the question and the lookup carries on with a harmless wrong answer,
+// so that one pass names all that a decision needs. Nothing may be changed or
+// returned on such answers before Err has returned nil.
+//
+// It keeps answers rather than bodies, so an operation over many blocks needs
+// only one in memory at a time.
 type Pager struct {
 	// Immediate makes a lookup load a cold block on the spot instead, for an
 	// operation that can no longer start over.
 	Immediate bool
 
-	pinned  map[Stored]*Body // nil while only wanted
-	missing []Stored
+	missing []question
+	learnt  *learnt
+}
+
+// learnt belongs to the function from Fetch while that runs.
+type learnt struct {
+	answers map[question]answer
 	err     error
 }
 
-// body returns b's body, or nil after noting why not.
-func (p *Pager) body(b *block) *Body {
-	if b.body != nil {
-		return b.body
-	}
-	body, known := p.pinned[b.stored]
-	if known {
-		return body
-	}
-	if p.pinned == nil {
-		p.pinned = map[Stored]*Body{}
-	}
-	if p.pinned[b.stored] = b.stored.Cached(); p.pinned[b.stored] == nil {
-		p.missing = append(p.missing, b.stored)
-		if p.Immediate {
-			p.Load()
-		}
-	}
-	return p.pinned[b.stored]
+type topic uint8
+
+const (
+	askSeek  topic = iota // the first entry whose ID is not below id
+	askFind               // the same, with its fields
+	askID                 // entry from
+	askEntry              // the same, with its fields
+	askIDs                // the IDs of the entries [from, to), dead or not
+	askReach              // the live entries from from on, until there are n of that many bytes
+)
+
+type question struct {
+	spot
+	topic    topic
+	from, to uint16
+	dead     *mask
+	id       sorted.Key
+	n, bytes int64
 }
 
-// Err returns nil if every answer so far was right, ErrCold if Load would
+type answer struct {
+	index    int // of the last entry concerned
+	id       sorted.Key
+	fields   []byte
+	ids      []sorted.Key
+	n, bytes int64
+}
+
+// of answers q from a body. IDs are appended to ids.
+func (q *question) of(b *body, ids []sorted.Key) (a answer) {
+	switch a.index = int(q.from); q.topic {
+	case askIDs:
+		for i := q.from; i < q.to; i++ {
+			ids = append(ids, b.id(int(i)))
+		}
+		return answer{ids: ids}
+	case askReach:
+		for i := int(q.from); i < int(q.to) && (a.n < q.n || a.bytes < q.bytes); i++ {
+			if !q.dead.has(i) {
+				id, fields := b.entry(i)
+				a.index, a.id, a.n, a.bytes = i, id, a.n+1, a.bytes+int64(EntrySize(id, len(fields)))
+			}
+		}
+		return a
+	case askSeek, askFind:
+		if a.index = b.seek(int(q.to), q.id); a.index == int(q.to) {
+			return a
+		}
+	}
+	a.id, a.fields = b.entry(a.index)
+	if a.bytes = int64(EntrySize(a.id, len(a.fields))); q.topic == askSeek || q.topic == askID {
+		a.fields = nil
+	}
+	return a
+}
+
+// ofCold is of for an answer that must not keep the body in memory.
+func (q *question) ofCold(b *body, ids []sorted.Key) answer {
+	a := q.of(b, ids)
+	if len(a.fields) < len(b.data)/2 {
+		a.fields = bytes.Clone(a.fields)
+	}
+	return a
+}
+
+// ask answers a question about a hot body, or else the block at a spot.
+func (p *Pager) ask(hot *body, at spot, q question, ids []sorted.Key) (answer, bool) {
+	if hot != nil {
+		return q.of(hot, ids), true
+	}
+	if q.spot = at; p.learnt != nil {
+		if a, ok := p.learnt.answers[q]; ok {
+			a.ids = append(ids, a.ids...)
+			return a, true
+		} else if p.learnt.err != nil {
+			return answer{ids: ids}, false
+		}
+	}
+	if b := at.atHand(); b != nil {
+		return q.ofCold(b, ids), true
+	}
+	if p.missing = append(p.missing, q); !p.Immediate {
+		return answer{ids: ids}, false
+	}
+	p.Fetch()()
+	return p.ask(nil, at, q, ids)
+}
+
+// Err returns nil if every answer so far was right, ErrCold if Fetch would
 // help, and otherwise the reason why a block could not be read.
 func (p *Pager) Err() error {
-	if p.err == nil && len(p.missing) > 0 {
+	if p.learnt != nil && p.learnt.err != nil {
+		return p.learnt.err
+	}
+	if len(p.missing) > 0 {
 		return ErrCold
 	}
-	return p.err
+	return nil
 }
 
-// Load reads the missing blocks and pins them until Release. It touches no
-// stream, so it needs no lock.
-func (p *Pager) Load() {
-	for _, stored := range p.missing {
-		if p.err == nil {
-			p.pinned[stored], p.err = stored.Load()
+// Enough reports whether a search that could go on through many cold blocks has
+// named enough for now. Each round may name as many as all before it.
+func (p *Pager) Enough() bool {
+	known := 0
+	if p.learnt != nil {
+		known = len(p.learnt.answers)
+	}
+	return len(p.missing) > 8+known || p.learnt != nil && p.learnt.err != nil
+}
+
+// Fetch returns a function that finds the missing answers. It must be called,
+// once, and needs no lock.
+func (p *Pager) Fetch() (load func()) {
+	if p.learnt == nil {
+		p.learnt = &learnt{answers: map[question]answer{}}
+	}
+	missing, l := p.missing, p.learnt
+	p.missing = nil
+	for _, q := range missing {
+		q.file.readers.Add(1)
+	}
+	return func() {
+		var b *body
+		for i, q := range missing {
+			if l.err == nil && (i == 0 || q.spot != missing[i-1].spot || int(q.to) > len(b.offsets)) {
+				b, l.err = q.load(int(q.to))
+			}
+			if l.err == nil {
+				l.answers[q] = q.ofCold(b, nil)
+			}
+			q.file.readers.Add(-1)
 		}
 	}
-	p.missing = p.missing[:0]
 }
 
-// Release ends the operation.
-func (p *Pager) Release() { *p = Pager{Immediate: p.Immediate} }
+// EndOperation forgets the failure of one operation, and keeps the answers.
+func (p *Pager) EndOperation() {
+	if p.missing = nil; p.learnt != nil {
+		p.learnt.err = nil
+	}
+}

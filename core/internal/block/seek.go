@@ -1,6 +1,7 @@
 package block
 
 import (
+	"iter"
 	"sort"
 
 	"github.com/weirmq/weir/core/internal/sorted"
@@ -11,37 +12,70 @@ type Entry struct {
 	ID      sorted.Key
 	Ordinal uint64
 	Fields  []byte
+	Size    int64 // as EntrySize counts it; 0 in a Selection
+}
+
+// Detail says whether a lookup returns an entry's fields.
+type Detail bool
+
+// The two levels of Detail.
+const (
+	WithFields    Detail = true
+	WithoutFields Detail = false
+)
+
+func (d Detail) topic(without, with topic) topic {
+	if d {
+		return with
+	}
+	return without
+}
+
+// holding returns the first block whose last ID is not below id, or nil.
+func (l *List) holding(id sorted.Key) *block {
+	i := sort.Search(len(l.blocks), func(i int) bool { return !l.blocks[i].last.Less(id) })
+	if i == len(l.blocks) {
+		return nil
+	}
+	return l.blocks[i]
 }
 
 // Seek returns an ordinal that parts the live entries: those before it have IDs
 // below id, and the others do not.
 func (l *List) Seek(p *Pager, id sorted.Key) uint64 {
-	i := sort.Search(len(l.blocks), func(i int) bool { return !l.blocks[i].last.Less(id) })
-	if i == len(l.blocks) {
+	b := l.holding(id)
+	if b == nil {
 		return l.Next()
-	}
-	b := l.blocks[i]
-	if !b.first.Less(id) {
+	} else if !b.first.Less(id) {
 		return b.ordinal
 	}
-	body := p.body(b)
-	if body == nil {
-		return b.ordinal
+	a, _ := p.ask(b.body, b.spot(), question{topic: askSeek, to: b.n, id: id}, nil)
+	return b.ordinal + uint64(a.index)
+}
+
+// Find returns the live entry with that ID. While its block is cold it is taken
+// to exist, so that a search for a number of entries names no more blocks than
+// it needs.
+func (l *List) Find(p *Pager, id sorted.Key, detail Detail) (Entry, bool) {
+	b := l.holding(id)
+	if b == nil || id.Less(b.first) {
+		return Entry{}, false
 	}
-	return b.ordinal + uint64(sort.Search(int(b.n), func(i int) bool { return !body.id(i).Less(id) }))
+	a, known := p.ask(b.body, b.spot(), question{topic: detail.topic(askSeek, askFind), to: b.n, id: id}, nil)
+	if known && (a.id != id || a.index < int(b.lo) || b.dead.has(a.index)) {
+		return Entry{}, false
+	}
+	return Entry{id, b.ordinal + uint64(a.index), a.fields, a.bytes}, true
 }
 
 // At returns the live entry with that ordinal.
-func (l *List) At(p *Pager, ordinal uint64) (Entry, bool) {
+func (l *List) At(p *Pager, ordinal uint64, detail Detail) (Entry, bool) {
 	b, i := l.locate(ordinal)
 	if b == nil {
 		return Entry{}, false
 	}
-	e := Entry{ID: b.first, Ordinal: ordinal}
-	if body := p.body(b); body != nil {
-		e.ID, e.Fields = body.entry(i)
-	}
-	return e, true
+	a, _ := p.ask(b.body, b.spot(), question{topic: detail.topic(askID, askEntry), from: uint16(i), to: uint16(i + 1)}, nil)
+	return Entry{a.id, ordinal, a.fields, a.bytes}, true
 }
 
 // Has reports whether the entry with that ordinal is live.
@@ -62,25 +96,72 @@ func (l *List) locate(ordinal uint64) (*block, int) {
 	return nil, 0
 }
 
-// Find returns the live entry with that ID. While its block is cold it is taken
-// to exist, so that a search for a number of entries names no more blocks than
-// it needs.
-func (l *List) Find(p *Pager, id sorted.Key) (Entry, bool) {
-	ordinal := l.Seek(p, id)
-	if at := l.index(ordinal); at == len(l.blocks) || id.Less(l.blocks[at].first) {
-		return Entry{}, false
-	} else if p.body(l.blocks[at]) == nil {
-		return Entry{ID: id, Ordinal: ordinal}, true
-	}
-	if e, ok := l.At(p, ordinal); ok && e.ID == id {
-		return e, true
-	}
-	return Entry{}, false
-}
-
 // Newest returns the entry that Append has just added.
 func (l *List) Newest() Entry {
 	b := l.blocks[len(l.blocks)-1]
 	id, fields := b.body.entry(int(b.n) - 1)
-	return Entry{id, l.last, fields}
+	return Entry{ID: id, Ordinal: l.last, Fields: fields}
 }
+
+// Run is N live entries that take Bytes, among the ordinals First to Last.
+type Run struct {
+	First, Last uint64
+	LastID      sorted.Key
+	N, Bytes    int64
+}
+
+// Reach returns the fewest live entries from the start of [from, to) that are at
+// least n and take at least that many bytes, or all of them.
+func (l *List) Reach(p *Pager, from, to uint64, n, bytes int64) Run {
+	run := Run{First: from}
+	for s := range l.Segments(from, to) {
+		b := s.block
+		q := question{topic: askReach, from: s.lo, to: s.hi, dead: b.dead}
+		if q.n, q.bytes = min(n-run.N, s.Live), min(bytes-run.Bytes, int64(b.size)); q.n <= 0 && q.bytes <= 0 {
+			break
+		}
+		a := answer{index: int(b.n) - 1, id: b.last, n: s.Live, bytes: int64(b.size)}
+		if whole := s.Live == int64(b.n) && !b.cut; !whole || q.n < a.n && q.bytes < a.bytes {
+			if asked, known := p.ask(b.body, b.spot(), q, nil); known {
+				a = asked
+			}
+		}
+		run = Run{from, b.ordinal + uint64(a.index), a.id, run.N + a.n, run.Bytes + a.bytes}
+	}
+	return run
+}
+
+// Segment is the part of one block that lies in a range of ordinals.
+type Segment struct {
+	// From and To are ordinals, and Live the number of live entries among them.
+	From, To uint64
+	Live     int64
+	// Lowest and Highest bound their IDs.
+	Lowest, Highest sorted.Key
+
+	block  *block
+	lo, hi uint16
+}
+
+// Segments yields the parts of [from, to) that have live entries.
+func (l *List) Segments(from, to uint64) iter.Seq[Segment] {
+	return func(yield func(Segment) bool) {
+		for _, b := range l.blocks[l.index(from):] {
+			lo, hi := b.clamp(from, to)
+			s := Segment{b.ordinal + uint64(lo), b.ordinal + uint64(hi), int64(b.live(lo, hi)), b.first, b.last, b, uint16(lo), uint16(hi)}
+			if b.ordinal >= to || s.Live > 0 && !yield(s) {
+				return
+			}
+		}
+	}
+}
+
+// AppendIDs appends an ID for each ordinal of the segment, live or not, and
+// none while its block is cold.
+func (s *Segment) AppendIDs(p *Pager, ids []sorted.Key) []sorted.Key {
+	a, _ := p.ask(s.block.body, s.block.spot(), question{topic: askIDs, from: s.lo, to: s.hi}, ids)
+	return a.ids
+}
+
+// Has reports whether the entry with one of the segment's ordinals is live.
+func (s *Segment) Has(ordinal uint64) bool { return !s.block.dead.has(int(ordinal - s.block.ordinal)) }

@@ -4,8 +4,8 @@ import "github.com/weirmq/weir/core/internal/sorted"
 
 // span is some entries of one block, as they were when it was made.
 type span struct {
-	body     *Body
-	stored   Stored
+	body *body // if the block was hot
+	spot
 	dead     *mask
 	ordinal  uint64 // of the block's entry 0
 	from, to uint16 // entries from and to-1 are live
@@ -16,22 +16,9 @@ type span struct {
 type Selection struct {
 	spans   []span
 	reverse bool
+	hold    **hold // a pointer of its own, which only selections keep alive
 	// Len is the number of entries, and Bytes about their size.
 	Len, Bytes int64
-}
-
-// Take returns how far the first limit live entries in [from, to) reach: how
-// many there are, and the ordinal of the last. It needs no body.
-func (l *List) Take(from, to uint64, limit int64) (n int64, last uint64) {
-	for _, b := range l.blocks[l.index(from):] {
-		if b.ordinal >= to || n >= limit {
-			break
-		}
-		if s, live := b.span(from, to, limit-n, false); live > 0 {
-			n, last = n+live, b.ordinal+uint64(s.to)-1
-		}
-	}
-	return n, last
 }
 
 // Select picks live entries with ordinals in [from, to), from the end if
@@ -75,7 +62,7 @@ func (b *block) span(from, to uint64, limit int64, reverse bool) (span, int64) {
 	for lo < hi && b.dead.has(hi-1) {
 		hi--
 	}
-	return span{b.body, b.stored, b.dead, b.ordinal, uint16(lo), uint16(hi)}, int64(live)
+	return span{b.body, b.spot(), b.dead, b.ordinal, uint16(lo), uint16(hi)}, int64(live)
 }
 
 // AppendIDs appends the IDs of a forward selection, and returns the ordinals of
@@ -86,10 +73,14 @@ func (s *Selection) AppendIDs(p *Pager, ids []sorted.Key) (_ []sorted.Key, first
 			first = sp.ordinal + uint64(sp.from)
 		}
 		last = sp.ordinal + uint64(sp.to) - 1
-		body := p.body(&block{body: sp.body, stored: sp.stored})
-		for i := int(sp.from); body != nil && i < int(sp.to); i++ {
-			if !sp.dead.has(i) {
-				ids = append(ids, body.id(i))
+		start := len(ids)
+		a, _ := p.ask(sp.body, sp.spot, question{topic: askIDs, from: sp.from, to: sp.to}, ids)
+		if ids = a.ids; sp.dead != nil {
+			ids = ids[:start]
+			for i, id := range a.ids[start:] {
+				if !sp.dead.has(int(sp.from) + i) {
+					ids = append(ids, id)
+				}
 			}
 		}
 	}
@@ -99,10 +90,14 @@ func (s *Selection) AppendIDs(p *Pager, ids []sorted.Key) (_ []sorted.Key, first
 // Each calls yield for every entry until it returns false. It loads cold blocks
 // one at a time.
 func (s *Selection) Each(yield func(Entry) bool) (err error) {
-	for _, sp := range s.spans {
+	if s.hold != nil {
+		defer func() { (*s.hold).release() }()
+	}
+	for at, sp := range s.spans {
 		body := sp.body
 		if body == nil {
-			if body, err = sp.stored.Load(); err != nil {
+			loadAhead(s.spans[at+1 : min(at+1+readAhead, len(s.spans))])
+			if body, err = sp.load(int(sp.to)); err != nil {
 				return err
 			}
 		}
@@ -115,7 +110,7 @@ func (s *Selection) Each(yield func(Entry) bool) (err error) {
 				continue
 			}
 			id, fields := body.entry(i)
-			if !yield(Entry{id, sp.ordinal + uint64(i), fields}) {
+			if !yield(Entry{ID: id, Ordinal: sp.ordinal + uint64(i), Fields: fields}) {
 				return nil
 			}
 		}

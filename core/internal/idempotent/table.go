@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 
 	"github.com/weirmq/weir/core/internal/sorted"
+	"github.com/weirmq/weir/core/internal/wire"
 )
 
 // Digest stands for a key of any length.
@@ -39,6 +40,7 @@ func OfFields(flat [][]byte) (d Digest) {
 type producer struct {
 	ids   map[Digest]sorted.Key
 	order []Digest // oldest first
+	name  string
 }
 
 func (p *producer) oldest() sorted.Key { return p.ids[p.order[0]] }
@@ -53,6 +55,7 @@ type Table struct {
 
 	producers map[string]*producer
 	records   int
+	changed   map[string]struct{} // producers, since the last Save
 }
 
 // Producers returns the number of producers that have a record.
@@ -80,22 +83,23 @@ func (t *Table) Remember(name []byte, key Digest, id sorted.Key) {
 	p := t.producers[string(name)]
 	if p == nil {
 		if t.producers == nil {
-			t.producers = map[string]*producer{}
+			t.producers, t.changed = map[string]*producer{}, map[string]struct{}{}
 		}
-		p = &producer{ids: map[Digest]sorted.Key{}}
-		t.producers[string(name)] = p
+		p = &producer{ids: map[Digest]sorted.Key{}, name: string(name)}
+		t.producers[p.name] = p
 	} else if t.Full(name) {
 		t.dropOldest(p)
 	}
 	p.ids[key] = id
 	p.order = append(p.order, key)
+	t.changed[p.name] = struct{}{}
 	t.records++
-	t.Added++
 }
 
 func (t *Table) dropOldest(p *producer) {
 	delete(p.ids, p.order[0])
 	p.order = p.order[1:]
+	t.changed[p.name] = struct{}{}
 	t.records--
 }
 
@@ -120,4 +124,34 @@ func (t *Table) OldestMs() (ms uint64, ok bool) {
 		}
 	}
 	return ms, ok
+}
+
+// Save calls save for each producer whose records have changed since the last
+// call. They are empty if it has none, and otherwise, oldest first:
+//
+//	| digest: bytes | id | ...
+func (t *Table) Save(save func(producer string, records []byte)) {
+	var records []byte
+	for name := range t.changed {
+		if records = records[:0]; t.producers[name] != nil {
+			for _, key := range t.producers[name].order {
+				id := t.producers[name].ids[key]
+				records = wire.AppendNumbers(wire.AppendBytes(records, key[:]), id.Ms, id.Seq)
+			}
+		}
+		save(name, records)
+	}
+	clear(t.changed)
+}
+
+// Restore reads what Save gave for a producer.
+func (t *Table) Restore(producer []byte, r *wire.Reader) {
+	for len(r.Rest) > 0 {
+		if key, id := r.Bytes(), r.ID(); len(key) == len(Digest{}) {
+			t.Remember(producer, Digest(key), id)
+		} else {
+			r.Fail()
+		}
+	}
+	clear(t.changed)
 }

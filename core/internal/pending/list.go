@@ -113,8 +113,10 @@ func (l *List) Owned(owner Owner) (all, due int) {
 // MakeDue marks an entry as due, if it is pending.
 func (l *List) MakeDue(id sorted.Key) {
 	if r := l.records.Get(id); r != nil && !r.Due {
-		r.Due = true
-		l.share(r.Owner).due++
+		due := *r
+		due.Due = true
+		l.records.Put(id, due)
+		l.share(due.Owner).due++
 		l.due.Put(id, struct{}{})
 	}
 }

@@ -29,11 +29,18 @@ type item[V any] struct {
 	key   Key
 }
 
+type page[V any] struct {
+	items  []item[V]
+	number uint64 // under which it was saved, or 0
+	saved  bool   // and has not changed since
+}
+
 // Map is ready to use as its zero value. Adding at the end and removing from
 // the front, which is what a queue does, move no other item.
 type Map[V any] struct {
-	pages [][]item[V] // none is empty
+	pages []page[V] // none is empty
 	len   int
+	saves *saves // nil until the first Save
 }
 
 // Len returns the number of items.
@@ -41,11 +48,11 @@ func (m *Map[V]) Len() int { return m.len }
 
 // seek returns the place of the first item at or after key. The page is
 // len(m.pages) when there is none.
-func (m *Map[V]) seek(key Key) (page, index int) {
+func (m *Map[V]) seek(key Key) (at, index int) {
 	lo, hi := 0, len(m.pages)
 	for lo < hi {
 		mid := (lo + hi) / 2
-		if p := m.pages[mid]; p[len(p)-1].key.Less(key) {
+		if p := m.pages[mid].items; p[len(p)-1].key.Less(key) {
 			lo = mid + 1
 		} else {
 			hi = mid
@@ -54,9 +61,9 @@ func (m *Map[V]) seek(key Key) (page, index int) {
 	if lo == len(m.pages) {
 		return lo, 0
 	}
-	page, items := lo, m.pages[lo]
+	at, items := lo, m.pages[lo].items
 	if !items[0].key.Less(key) {
-		return page, 0
+		return at, 0
 	}
 	lo, hi = 1, len(items)-1
 	for lo < hi {
@@ -67,17 +74,17 @@ func (m *Map[V]) seek(key Key) (page, index int) {
 			hi = mid
 		}
 	}
-	return page, lo
+	return at, lo
 }
 
-// Get returns the value of key, or nil. The pointer is valid until the next
-// Put or Delete.
+// Get returns the value of key, or nil. It is for reading, and valid until the
+// next Put or Delete.
 func (m *Map[V]) Get(key Key) *V {
 	p, i := m.seek(key)
-	if p == len(m.pages) || m.pages[p][i].key != key {
+	if p == len(m.pages) || m.pages[p].items[i].key != key {
 		return nil
 	}
-	return &m.pages[p][i].value
+	return &m.pages[p].items[i].value
 }
 
 // Put sets the value of key.
@@ -88,16 +95,16 @@ func (m *Map[V]) Put(key Key, value V) {
 		return
 	}
 	p, i := m.seek(key)
-	if m.pages[p][i].key == key {
-		m.pages[p][i] = it
+	if m.pages[p].saved = false; m.pages[p].items[i].key == key {
+		m.pages[p].items[i] = it
 		return
 	}
 	m.len++
-	m.pages[p] = slices.Insert(m.pages[p], i, it)
-	if page := m.pages[p]; len(page) > pageSize {
-		half := len(page) / 2
-		m.pages[p] = slices.Clone(page[:half])
-		m.pages = slices.Insert(m.pages, p+1, slices.Clone(page[half:]))
+	items := slices.Insert(m.pages[p].items, i, it)
+	if m.pages[p].items = items; len(items) > pageSize {
+		half := len(items) / 2
+		m.pages[p].items = slices.Clone(items[:half])
+		m.pages = slices.Insert(m.pages, p+1, page[V]{items: slices.Clone(items[half:])})
 	}
 }
 
@@ -105,25 +112,25 @@ func (m *Map[V]) push(it item[V]) {
 	m.len++
 	switch last := len(m.pages) - 1; {
 	case last < 0:
-		m.pages = append(m.pages, []item[V]{it})
-	case len(m.pages[last]) < pageSize:
-		m.pages[last] = append(m.pages[last], it)
+		m.pages = append(m.pages, page[V]{items: []item[V]{it}})
+	case len(m.pages[last].items) < pageSize:
+		m.pages[last].items, m.pages[last].saved = append(m.pages[last].items, it), false
 	default:
-		m.pages = append(m.pages, append(make([]item[V], 0, pageSize), it))
+		m.pages = append(m.pages, page[V]{items: append(make([]item[V], 0, pageSize), it)})
 	}
 }
 
 // Delete removes key and returns the value that it had.
 func (m *Map[V]) Delete(key Key) (value V, ok bool) {
 	p, i := m.seek(key)
-	if p == len(m.pages) || m.pages[p][i].key != key {
+	if p == len(m.pages) || m.pages[p].items[i].key != key {
 		return value, false
 	}
-	value = m.pages[p][i].value
+	value = m.pages[p].items[i].value
 	m.len--
-	m.pages[p] = without(m.pages[p], i)
-	if len(m.pages[p]) == 0 {
-		m.pages = without(m.pages, p)
+	m.pages[p].items, m.pages[p].saved = without(m.pages[p].items, i), false
+	if len(m.pages[p].items) == 0 {
+		m.dropPage(p)
 		return value, true
 	}
 	m.mergeSparse(p)
@@ -134,11 +141,25 @@ func (m *Map[V]) Delete(key Key) (value V, ok bool) {
 // mergeSparse joins page p with the next when both are nearly empty, so that
 // a few stragglers do not each keep a page alive.
 func (m *Map[V]) mergeSparse(p int) {
-	if p < 0 || p+1 >= len(m.pages) || len(m.pages[p])+len(m.pages[p+1]) > pageSize/2 {
+	if p < 0 || p+1 >= len(m.pages) || len(m.pages[p].items)+len(m.pages[p+1].items) > pageSize/2 {
 		return
 	}
-	m.pages[p+1] = slices.Concat(m.pages[p], m.pages[p+1])
+	m.pages[p+1].items, m.pages[p+1].saved = slices.Concat(m.pages[p].items, m.pages[p+1].items), false
+	m.dropPage(p)
+}
+
+func (m *Map[V]) dropPage(p int) {
+	if number := m.pages[p].number; number != 0 {
+		m.saves.dropped = append(m.saves.dropped, number)
+	}
 	m.pages = without(m.pages, p)
+}
+
+// Clear removes every item.
+func (m *Map[V]) Clear() {
+	for m.len = 0; len(m.pages) > 0; {
+		m.dropPage(0)
+	}
 }
 
 func without[T any](s []T, i int) []T {
@@ -155,7 +176,7 @@ func (m *Map[V]) Next(from Key) (Key, bool) {
 	if p == len(m.pages) {
 		return Key{}, false
 	}
-	return m.pages[p][i].key, true
+	return m.pages[p].items[i].key, true
 }
 
 // Last returns the greatest key.
@@ -163,17 +184,17 @@ func (m *Map[V]) Last() (Key, bool) {
 	if m.len == 0 {
 		return Key{}, false
 	}
-	page := m.pages[len(m.pages)-1]
-	return page[len(page)-1].key, true
+	items := m.pages[len(m.pages)-1].items
+	return items[len(items)-1].key, true
 }
 
-// From yields the items at or after from, in order. The loop may change values
-// but must not call Put or Delete.
+// From yields the items at or after from, in order. The loop must not
+// change the map.
 func (m *Map[V]) From(from Key) iter.Seq2[Key, *V] {
 	return func(yield func(Key, *V) bool) {
 		for p, i := m.seek(from); p < len(m.pages); p, i = p+1, 0 {
-			for page := m.pages[p]; i < len(page); i++ {
-				if !yield(page[i].key, &page[i].value) {
+			for items := m.pages[p].items; i < len(items); i++ {
+				if !yield(items[i].key, &items[i].value) {
 					return
 				}
 			}

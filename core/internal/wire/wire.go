@@ -26,15 +26,34 @@ func AppendBytes[T string | []byte](dst []byte, b T) []byte {
 // NumberSize returns the length of n's encoding.
 func NumberSize(n uint64) int { return (bits.Len64(n|1) + 6) / 7 }
 
-// AppendFields appends the encoding of a flat list of names and values, itself
-// wrapped as bytes.
-func AppendFields(dst []byte, flat [][]byte) []byte {
-	pairs := uint64(len(flat) / 2)
-	size := NumberSize(pairs)
+// FieldsSize returns the length of the encoding of a flat list of names and values.
+func FieldsSize(flat [][]byte) int {
+	size := NumberSize(uint64(len(flat) / 2))
 	for _, b := range flat {
 		size += NumberSize(uint64(len(b))) + len(b)
 	}
-	dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(size)), pairs)
+	return size
+}
+
+// AppendNumbers appends each number.
+func AppendNumbers(dst []byte, numbers ...uint64) []byte {
+	for _, n := range numbers {
+		dst = binary.AppendUvarint(dst, n)
+	}
+	return dst
+}
+
+// Flag returns 1 for true and 0 for false.
+func Flag(set bool) uint64 {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+// AppendFields appends that encoding, itself wrapped as bytes.
+func AppendFields(dst []byte, flat [][]byte) []byte {
+	dst = AppendNumbers(dst, uint64(FieldsSize(flat)), uint64(len(flat)/2))
 	for _, b := range flat {
 		dst = AppendBytes(dst, b)
 	}
@@ -117,6 +136,22 @@ func (r *Reader) IDs(limit int64) iter.Seq[sorted.Key] {
 				if !yield(sorted.Key{Ms: ms, Seq: seq + i}) {
 					return
 				}
+			}
+		}
+	}
+}
+
+// Skip reads past values: n for a number, b for bytes and i for ids.
+func (r *Reader) Skip(shape string) {
+	for _, value := range shape {
+		switch value {
+		case 'n':
+			r.Number()
+		case 'b':
+			r.Bytes()
+		case 'i':
+			for r.Number() > 0 {
+				r.ID()
 			}
 		}
 	}

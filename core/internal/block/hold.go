@@ -1,0 +1,87 @@
+package block
+
+import (
+	"runtime"
+	"sync/atomic"
+)
+
+// readAhead is how many blocks are loaded before a reader asks for them.
+const readAhead = 16
+
+// hold keeps files from being deleted.
+type hold struct {
+	files    []*file
+	released atomic.Bool
+}
+
+func holdFiles(spans []span) *hold {
+	h := new(hold)
+	for _, s := range spans {
+		if n := len(h.files); s.body == nil && (n == 0 || h.files[n-1] != s.file) {
+			s.file.readers.Add(1)
+			h.files = append(h.files, s.file)
+		}
+	}
+	return h
+}
+
+func (h *hold) release() {
+	if !h.released.Swap(true) {
+		for _, f := range h.files {
+			f.readers.Add(-1)
+		}
+	}
+}
+
+// Hold lets the selection outlive a compaction: its files stay until it has been
+// read once, or is garbage. It must be called before the engine changes.
+func (s *Selection) Hold() {
+	for i := range s.spans {
+		if s.spans[i].body == nil {
+			h := holdFiles(s.spans[i:])
+			s.hold = &h
+			runtime.AddCleanup(s.hold, (*hold).release, h)
+			return
+		}
+	}
+}
+
+// ReadAhead starts to load the cold blocks that follow a forward selection.
+func (l *List) ReadAhead(s *Selection) {
+	if len(s.spans) == 0 || s.spans[len(s.spans)-1].body != nil {
+		return
+	}
+	last := s.spans[len(s.spans)-1]
+	following := l.blocks[l.index(last.ordinal+uint64(last.from))+1:]
+	var spans [readAhead]span
+	n := 0
+	for ; n < min(len(following), readAhead) && following[n].body == nil; n++ {
+		spans[n] = span{spot: following[n].spot(), to: following[n].n}
+	}
+	loadAhead(spans[:n])
+}
+
+// loadAhead loads cold spans in the background, once the reader has come within
+// half their number of the first that is not at hand.
+func loadAhead(spans []span) {
+	if len(spans) == 0 {
+		return
+	}
+	probe := spans[len(spans)/2]
+	if probe.body != nil || probe.file.shelf.cache.limit < 4*readAhead*targetSize || probe.atHand() != nil {
+		return
+	}
+	wanted := append([]span(nil), spans...)
+	h := holdFiles(wanted)
+	started := probe.file.shelf.with.Background(func() {
+		defer h.release()
+		for _, s := range wanted {
+			if s.body == nil && s.size <= targetSize {
+				_, _ = s.load(int(s.to)) // the reader will meet the error itself
+			}
+		}
+	})
+	if !started {
+		h.release()
+	}
+}

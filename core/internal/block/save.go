@@ -1,0 +1,205 @@
+package block
+
+// A checkpoint has a record for each block, in the terms of package wire:
+//
+//	| file | offset | size | entries | first live one | 1 if cut | first id | last id | dead: 8 numbers, or none |
+
+import (
+	"math"
+	"slices"
+
+	"github.com/weirmq/weir/core/internal/sorted"
+	"github.com/weirmq/weir/core/internal/wire"
+	"github.com/weirmq/weir/internal/checkpoint"
+)
+
+// leastMerged is the fewest blocks for whose sake cold ones are read again.
+const leastMerged = 4
+
+// Save gives the hot blocks, and those in files that are moving, a place in the
+// shelf's new file. It then calls save for each block whose record has changed,
+// with none for a block that is gone, encoding them in the memory of scratch.
+func (l *List) Save(moving bool, scratch *[]byte, save func(ordinal uint64, record []byte)) {
+	i := len(l.blocks)
+	for i > 0 && l.blocks[i-1].body != nil {
+		i--
+	}
+	if moving {
+		i = 0
+	}
+	kept := i
+	for i < len(l.blocks) {
+		end := i + joinable(l.blocks[i:])
+		if end == i {
+			l.blocks[kept] = l.blocks[i]
+			kept, i = kept+1, i+1
+			continue
+		}
+		absorbed := absorbable(l.blocks[:kept], l.blocks[i:end])
+		kept -= absorbed
+		sources := l.blocks[i-absorbed : end]
+		copy(sources, l.blocks[kept:kept+absorbed])
+		l.blocks[kept] = l.place(sources)
+		kept, i = kept+1, end
+	}
+	clear(l.blocks[kept:])
+	l.blocks = l.blocks[:kept]
+
+	for _, ordinal := range l.changed {
+		if at := l.index(ordinal); at < len(l.blocks) && l.blocks[at].ordinal == ordinal {
+			l.blocks[at].changed = false
+			*scratch = l.blocks[at].appendRecord((*scratch)[:0])
+			save(ordinal, *scratch)
+		} else {
+			save(ordinal, nil)
+		}
+	}
+	l.changed = nil
+}
+
+// run is neighbouring blocks that could be one.
+type run struct{ size, n int }
+
+// take adds b, which is one of the neighbours before and after, if they can be joined.
+func (r *run) take(b, before, after *block) bool {
+	size, n := r.size+int(b.size), r.n+int(b.n)
+	if before.end() != after.ordinal || before.cut || after.cut || size > targetSize || n > maxEntries {
+		return false
+	}
+	*r = run{size, n}
+	return true
+}
+
+func (b *block) mustWrite() bool { return b.body != nil || b.file.moving }
+
+// joinable returns how many of the first blocks must be written, and fit in one.
+func joinable(blocks []*block) int {
+	if !blocks[0].mustWrite() {
+		return 0
+	}
+	r, n := run{int(blocks[0].size), int(blocks[0].n)}, 1
+	for n < len(blocks) && blocks[n].mustWrite() && r.take(blocks[n], blocks[n-1], blocks[n]) {
+		n++
+	}
+	return n
+}
+
+// absorbable returns how many of the last cold blocks to merge into those being
+// written. A block joins only others at least half its size, so a slow stream has
+// few blocks and each entry is copied few times.
+func absorbable(cold, written []*block) int {
+	var r run
+	for _, b := range written {
+		r = run{r.size + int(b.size), r.n + int(b.n)}
+	}
+	n, next := 0, written[0]
+	for _, b := range slices.Backward(cold) {
+		if !b.file.trusted || int(b.size) > 2*r.size || !r.take(b, b, next) {
+			break
+		}
+		n, next = n+1, b
+	}
+	if n+1 < leastMerged {
+		return 0
+	}
+	return n
+}
+
+// place returns one block in the new file that stands for the sources.
+func (l *List) place(sources []*block) *block {
+	s, f := l.shelf, l.shelf.writing
+	p := piece{offset: uint32(f.Size), parts: make([]part, len(sources))}
+	b := sources[0]
+	for i, source := range sources {
+		p.parts[i] = part{source.body, source.spot()}
+		p.size += source.size
+		if s.release(source); source.body != nil {
+			s.planned += source.body.cost()
+		}
+		if i > 0 {
+			l.touch(source)
+			b.join(source)
+		}
+	}
+	b.body, b.file, b.offset, b.size = nil, f, p.offset, p.size
+	l.touch(b)
+	f.pieces = append(f.pieces, p)
+	f.Size += int64(p.size) + checkpoint.FrameSize
+	f.Live += int64(p.size) + checkpoint.FrameSize
+	return b
+}
+
+// join makes b describe next's entries too.
+func (b *block) join(next *block) {
+	if next.lo > 0 || next.dead != nil {
+		dead := new(mask)
+		if b.dead != nil {
+			*dead = *b.dead
+		}
+		for i := range int(next.n) {
+			if i < int(next.lo) || next.dead.has(i) {
+				dead.set(int(b.n) + i)
+			}
+		}
+		b.dead = dead
+	}
+	b.n, b.last = b.n+next.n, next.last
+}
+
+func (b *block) appendRecord(dst []byte) []byte {
+	dst = wire.AppendNumbers(dst, b.file.Number, uint64(b.offset), uint64(b.size), uint64(b.n), uint64(b.lo), wire.Flag(b.cut),
+		b.first.Ms, b.first.Seq, b.last.Ms, b.last.Seq)
+	if b.dead != nil {
+		dst = wire.AppendNumbers(dst, b.dead[:]...)
+	}
+	return dst
+}
+
+// RestoreTotals starts a list from a checkpoint, with the latest ordinal issued
+// and the size of the live entries.
+func (l *List) RestoreTotals(last uint64, bytes int64) { l.last, l.bytes = last, bytes }
+
+// RestoreBlock reads a record that Save gave. Blocks come in order.
+func (l *List) RestoreBlock(ordinal uint64, r *wire.Reader) {
+	f, offset, size, n, lo := l.shelf.files[r.Number()], r.Number(), r.Number(), r.Number(), r.Number()
+	b := &block{
+		ordinal: ordinal, file: f, offset: uint32(offset), size: uint32(size), n: uint16(n), lo: uint16(lo),
+		cut: r.Number() == 1, first: r.ID(), last: r.ID(),
+	}
+	if len(r.Rest) > 0 {
+		b.dead = new(mask)
+		for i := range b.dead {
+			b.dead[i] = r.Number()
+		}
+	}
+	inOrder := len(l.blocks) == 0 || l.blocks[len(l.blocks)-1].end() <= ordinal
+	if f == nil || max(offset, size) > math.MaxUint32 || int64(offset+size) > f.Size || n > maxEntries || lo >= n ||
+		b.dead.has(int(lo)) || !inOrder || ordinal == 0 || ordinal > l.last || b.end() > l.Next() {
+		r.Fail()
+		return
+	}
+	l.blocks = append(l.blocks, b)
+	l.live += int64(b.live(int(lo), int(n)))
+	f.Live += int64(size) + checkpoint.FrameSize
+}
+
+// Unreadable is a cold block whose body cannot be had.
+type Unreadable struct {
+	// Run's Bytes is an estimate.
+	Run
+	FirstID sorted.Key
+}
+
+// Unreadable tries every block that lies in one of the files.
+func (l *List) Unreadable(files map[uint64]bool) (lost []Unreadable) {
+	for _, b := range l.blocks {
+		if b.file == nil || !files[b.file.Number] {
+			continue
+		}
+		if _, err := b.spot().load(int(b.n)); err != nil {
+			live := int64(b.live(int(b.lo), int(b.n)))
+			lost = append(lost, Unreadable{Run{b.ordinal, b.end() - 1, b.last, live, int64(b.size) * live / int64(b.n)}, b.first})
+		}
+	}
+	return lost
+}

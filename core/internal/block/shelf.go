@@ -1,0 +1,153 @@
+package block
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/weirmq/weir/internal/checkpoint"
+)
+
+// Shelf is what an engine's lists share: the account of their memory, their
+// files and the cache. The zero value holds hot blocks only.
+type Shelf struct {
+	with  checkpoint.Shelving
+	cache cache
+
+	fresh, planned int64 // the cost of hot bodies, and of those being written
+	files          map[uint64]*file
+	lastFile       uint64
+	writing        *file
+	// Files with no live block: in the durable checkpoint still, and not any more.
+	retiring, retired []*file
+}
+
+// Open gives the shelf its files.
+func (s *Shelf) Open(with checkpoint.Shelving, m checkpoint.Manifest) {
+	s.with, s.cache.limit, s.lastFile, s.files = with, with.CacheSize, m.LastFile, map[uint64]*file{}
+	for _, f := range m.Files {
+		f.Live = 0 // counted as blocks are restored
+		s.files[f.Number] = &file{File: f, shelf: s}
+	}
+}
+
+// AnyCold reports whether any block may be cold.
+func (s *Shelf) AnyCold() bool { return len(s.files) > 0 }
+
+// Outside runs load while others may use the engine.
+func (s *Shelf) Outside(load func()) { s.with.Outside(load) }
+
+// Usage returns the memory that entries take outside the cache.
+func (s *Shelf) Usage() checkpoint.Usage {
+	return checkpoint.Usage{Fresh: s.fresh, Unwritten: s.fresh + s.planned}
+}
+
+// Cached returns the memory that the cache takes.
+func (s *Shelf) Cached() int64 {
+	s.cache.mu.Lock()
+	defer s.cache.mu.Unlock()
+	return s.cache.size
+}
+
+// release accounts for a block that is gone.
+func (s *Shelf) release(b *block) {
+	if b.body != nil {
+		s.fresh -= b.body.cost()
+	} else {
+		b.file.Live -= int64(b.size) + checkpoint.FrameSize
+	}
+}
+
+func (s *Shelf) sortedFiles() []*file {
+	return slices.SortedFunc(maps.Values(s.files), func(a, b *file) int { return cmp.Compare(a.Number, b.Number) })
+}
+
+// Files describes the files that are not known to be damaged.
+func (s *Shelf) Files() (files []checkpoint.File) {
+	for _, f := range s.sortedFiles() {
+		if !f.damaged || f.Live == 0 {
+			files = append(files, f.File)
+		}
+	}
+	return files
+}
+
+// Distrust keeps a file's blocks from being moved or merged.
+func (s *Shelf) Distrust(number uint64) {
+	if f := s.files[number]; f != nil {
+		f.trusted, f.damaged = false, true
+	}
+}
+
+// StartPlan begins a checkpoint that empties those files. Every list that has
+// changed is then saved, or all of them if any file is to move, and EndPlan follows.
+func (s *Shelf) StartPlan(move []uint64) {
+	for _, number := range move {
+		if f := s.files[number]; f != nil {
+			f.moving = true
+		}
+	}
+	s.writing = &file{File: checkpoint.File{Number: s.lastFile + 1, Size: checkpoint.FileHeaderSize}, shelf: s}
+}
+
+// EndPlan fills in the plan's blocks and files. The function that it returns is
+// called once they are durable, on any goroutine, and Finish after that.
+func (s *Shelf) EndPlan(plan *checkpoint.Plan) (written func()) {
+	f := s.writing
+	if len(f.pieces) > 0 {
+		s.files[f.Number], s.lastFile, plan.Blocks = f, f.Number, f.writeBlocks
+	}
+	plan.LastFile = s.lastFile
+	for _, f := range s.sortedFiles() {
+		if f.Live > 0 {
+			plan.Files = append(plan.Files, f.File)
+		} else {
+			delete(s.files, f.Number)
+			s.retiring = append(s.retiring, f)
+		}
+	}
+	return f.written
+}
+
+func (f *file) writeBlocks(write func([]byte) error) (err error) {
+	var joined []byte
+	for i := 0; i < len(f.pieces) && err == nil; i++ {
+		p := &f.pieces[i]
+		if b := p.whole(); b != nil {
+			err = write(b.data[:p.size])
+		} else if joined, err = p.appendTo(joined[:0]); err == nil {
+			err = write(joined)
+		}
+	}
+	return err
+}
+
+// written moves the bodies to the cache, for consumers that are just behind.
+func (f *file) written() {
+	for i := range f.pieces {
+		if p := &f.pieces[i]; p.whole() != nil {
+			f.shelf.cache.put(spot{f, p.offset, p.size}, p.whole())
+		}
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.pieces = nil
+}
+
+// Finish ends a checkpoint.
+func (s *Shelf) Finish() {
+	s.writing.trusted, s.writing, s.planned = true, nil, 0
+	s.retired, s.retiring = append(s.retired, s.retiring...), nil
+}
+
+// Unused returns, once, the files that no checkpoint or reader needs.
+func (s *Shelf) Unused() (numbers []uint64) {
+	s.retired = slices.DeleteFunc(s.retired, func(f *file) bool {
+		unused := f.readers.Load() == 0
+		if unused {
+			numbers = append(numbers, f.Number)
+		}
+		return unused
+	})
+	return numbers
+}

@@ -1,0 +1,126 @@
+package core
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/weirmq/weir/core/internal/pending"
+	"github.com/weirmq/weir/core/internal/sorted"
+	"github.com/weirmq/weir/core/internal/wire"
+	"github.com/weirmq/weir/internal/checkpoint"
+)
+
+func (e source) Restore(with checkpoint.Shelving, m checkpoint.Manifest, sections func(func(key, value []byte) error) error) error {
+	e.shelf.Open(with, m)
+	err := sections(func(key, value []byte) error {
+		if e.in = (wire.Reader{Rest: value}); !e.restoreSection(key, &e.in) || e.in.Bad || len(e.in.Rest) > 0 {
+			return fmt.Errorf("the checkpoint has a section %.64q that this version cannot read", key)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, s := range e.byNumber {
+		for _, g := range s.groups {
+			exists := func(o pending.Owner) bool { return int(o) <= len(g.owners) && g.owner(o) != nil }
+			if !g.held.Restored() || !g.pending.Restored(exists) {
+				return errors.New("the checkpoint has a pending list that does not fit its group")
+			}
+		}
+	}
+	e.open, e.namesChanged = m.Index, 0
+	e.advance()
+	return nil
+}
+
+// cutKey takes a tag and a number off the front of a key. The tag is 0 if they
+// are not there.
+func cutKey(key []byte) (tag byte, number uint64, rest []byte) {
+	if len(key) < 9 {
+		return 0, 0, nil
+	}
+	return key[0], binary.BigEndian.Uint64(key[1:]), key[9:]
+}
+
+// restoreSection uses e.at for the stream and group that the section belongs to.
+func (e *Engine) restoreSection(key []byte, r *wire.Reader) bool {
+	switch tag, number, rest := cutKey(key); {
+	case len(key) > 0 && key[0] == tagState:
+		e.states.set(string(key[1:]), string(r.Rest))
+		r.Rest = nil
+	case string(key) == string(tagEngine):
+		e.lastNumber = r.Number()
+	case tag != tagStream:
+		return false
+	case len(rest) == 0:
+		return e.restoreStream(number, r)
+	default:
+		return e.at.stream != nil && e.at.stream.number == number && e.restorePart(rest, r)
+	}
+	return true
+}
+
+func (e *Engine) restoreStream(number uint64, r *wire.Reader) bool {
+	s := &stream{
+		number: number, name: string(r.Bytes()), last: ID(r.ID()), maxDeleted: ID(r.ID()), maxTrimmed: ID(r.ID()),
+		added: r.Int(), expiresAt: r.Int(), lastGroup: r.Number(), entries: e.shelf.NewList(), saved: true,
+	}
+	if s.entries.RestoreTotals(r.Number(), r.Int()); len(r.Rest) > 0 {
+		t := s.table()
+		if t.Seconds, t.PerProducer, t.Added, t.Duplicates = r.Int(), r.Int(), r.Int(), r.Int(); t.PerProducer < 1 {
+			return false
+		}
+		e.planSweep(s, 1)
+	}
+	if number > e.lastNumber || e.streams[s.name] != nil || e.byNumber[number] != nil {
+		return false
+	}
+	if s.expiresAt != 0 {
+		e.expiries.Put(s.timeKey(s.expiresAt), s)
+	}
+	e.byNumber[number], e.at = s, place{stream: s}
+	e.list(s)
+	return true
+}
+
+func (e *Engine) restorePart(key []byte, r *wire.Reader) bool {
+	s := e.at.stream
+	switch tag, number, rest := cutKey(key); {
+	case key[0] == tagProducer && s.records != nil:
+		s.records.Restore(key[1:], r)
+	case tag == tagBlock && len(rest) == 0:
+		s.entries.RestoreBlock(number, r)
+	case tag != tagGroup || number > s.lastGroup:
+		return false
+	case len(rest) == 0:
+		g := &group{number: number, stream: s, name: string(r.Bytes()), cursor: ID(r.ID()), next: r.Number(), read: r.Int()}
+		s.numbered, e.at.group = append(s.numbered, g), g
+		return s.groups.add(g)
+	default:
+		return e.at.group != nil && e.at.group.number == number && e.at.group.restorePart(rest, r)
+	}
+	return true
+}
+
+func (g *group) restorePart(key []byte, r *wire.Reader) bool {
+	switch tag, number, rest := cutKey(key); {
+	case len(rest) > 0:
+		return false
+	case tag == tagConsumer:
+		c := &consumer{group: g, name: string(r.Bytes()), seen: r.Int(), active: r.Int(), push: r.Number() == 1, transient: r.Number() == 1, saved: true}
+		return g.seat(c, number)
+	case tag == tagPending:
+		g.pending.RestorePage(number, r)
+	case tag == tagHeld:
+		g.held.RestorePage(number, func(yield func(sorted.Key, struct{}) bool) {
+			for more := true; more && len(r.Rest) > 0; {
+				more = yield(sorted.Key{Seq: r.Number()}, struct{}{})
+			}
+		})
+	default:
+		return false
+	}
+	return true
+}

@@ -1,0 +1,173 @@
+package core
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/weirmq/weir/core/internal/block"
+)
+
+// Retention is what a stream keeps without being told. The zero value keeps
+// everything, and a limit of zero is none. Trim and Delete are obeyed whatever it says.
+type Retention struct {
+	// MaxAge counts from the time in an entry's ID.
+	MaxAge int64
+	// MaxBytes counts entries as StreamInfo.Bytes does.
+	MaxBytes, MaxEntries int64
+	// RefuseWhenFull refuses an append at MaxBytes or MaxEntries, rather than
+	// drop the oldest entries.
+	RefuseWhenFull bool
+	// KeepUnacked never drops an entry that a group has yet to read or
+	// acknowledge. An append that would need to is refused.
+	KeepUnacked bool
+	// DropAcked drops an entry once every group, of at least one, has acknowledged it.
+	DropAcked bool
+}
+
+// Retain ties a Retention to a stream's name for as long as the Engine runs.
+// Entries that are there already and over it go at the next Tick.
+func (tx *Tx) Retain(stream string, r Retention) {
+	if delete(tx.e.retention, stream); r != (Retention{}) {
+		tx.e.retention[stream] = &r
+	}
+	if s := tx.find(stream); s != nil {
+		tx.e.adoptRetention(s)
+	}
+}
+
+func (e *Engine) adoptRetention(s *stream) {
+	if s.retention = e.retention[s.name]; s.retention != nil {
+		s.mayHaveAcked = true
+		e.planSweep(s, 1)
+	}
+}
+
+// excess is how far a stream is over its limits.
+type excess struct{ entries, bytes int64 }
+
+func (x excess) any() bool { return x.entries > 0 || x.bytes > 0 }
+
+// excess says how far a stream with that many entries and bytes would be over.
+func (r *Retention) excess(entries, bytes int64) excess {
+	return excess{entries - orAll(r.MaxEntries), bytes - orAll(r.MaxBytes)}
+}
+
+// limit names what is exceeded, as broker.yaml does.
+func (r *Retention) limit(x excess) string {
+	if x.entries > 0 {
+		return fmt.Sprint("max_entries of ", r.MaxEntries)
+	}
+	return fmt.Sprint("max_bytes of ", r.MaxBytes)
+}
+
+// drop is a stream's oldest entries, and how many of them a group still needs.
+type drop struct {
+	block.Run
+	unacked int64
+}
+
+func (tx *Tx) planDrop(s *stream, run block.Run) drop {
+	return drop{run, tx.unacked(s, s.groups, run)}
+}
+
+func (tx *Tx) unacked(s *stream, groups []*group, run block.Run) int64 {
+	n := run.N
+	if n == 0 || len(groups) == 0 {
+		return 0
+	}
+	for _, st := range tx.acked(s, groups, stretch{from: run.First, to: run.Last + 1}, n, math.MaxInt64) {
+		n -= st.n
+	}
+	return n
+}
+
+func (tx *Tx) carryOutDrop(s *stream, d drop) {
+	if tx.removeRun(s, d.Run); d.unacked > 0 && tx.e.opts.Dropped != nil {
+		tx.e.opts.Dropped(s.name, d.unacked)
+	}
+}
+
+// planRoom finds the oldest entries that must go to undo an excess, or says why
+// they may not.
+func (tx *Tx) planRoom(s *stream, x excess) (drop, error) {
+	r := s.retention
+	d := tx.planDrop(s, s.entries.Reach(&tx.pager, s.entries.First(), s.entries.Next(), x.entries, x.bytes))
+	// New entries that would push each other out are unread by every group.
+	overrun := (d.N < x.entries || d.Bytes < x.bytes) && len(s.groups) > 0
+	if !r.RefuseWhenFull && (!r.KeepUnacked || d.unacked == 0 && !overrun) {
+		return d, nil
+	}
+	text := fmt.Sprintf("stream %.200q is at its %s", s.name, r.limit(x))
+	for _, g := range s.groups {
+		if overrun || tx.unacked(s, []*group{g}, d.Run) > 0 {
+			text += fmt.Sprintf(", and group %.200q has not acknowledged its oldest entries", g.name)
+			break
+		}
+	}
+	if err := tx.undecided(); err != nil {
+		return drop{}, err
+	}
+	return drop{}, refusal{ErrFull, text}
+}
+
+// planExpired finds the oldest entries that are over any limit and may go.
+func (tx *Tx) planExpired(s *stream) (_ drop, over bool) {
+	p, r, from := &tx.pager, s.retention, s.entries.First()
+	var run block.Run
+	if x := r.excess(s.entries.Len(), s.entries.Bytes()); x.any() && !r.RefuseWhenFull {
+		run = s.entries.Reach(p, from, s.entries.Next(), x.entries, x.bytes)
+	}
+	if r.MaxAge > 0 && tx.now >= r.MaxAge {
+		end := s.entries.Seek(p, ID{Ms: uint64(tx.now-r.MaxAge) + 1}.key())
+		if old := s.entries.Reach(p, from, end, math.MaxInt64, 0); old.N > run.N {
+			run = old
+		}
+	}
+	if !r.KeepUnacked || run.N == 0 {
+		return tx.planDrop(s, run), false
+	}
+	free := tx.acked(s, s.groups, stretch{from: from, to: run.Last + 1}, run.N, 1)
+	if len(free) == 0 || free[0].from > from {
+		return drop{}, true
+	}
+	return drop{Run: s.entries.Reach(p, from, free[0].to, math.MaxInt64, 0)}, free[0].n < run.N
+}
+
+// enforce applies a stream's retention, and returns when to do so again, or 0.
+func (tx *Tx) enforce(s *stream) (next int64, _ error) {
+	r := s.retention
+	d, over := tx.planExpired(s)
+	if err := tx.undecided(); err != nil {
+		return 0, err
+	}
+	tx.carryOutDrop(s, d)
+	tx.pager.Immediate = false // each part stands by itself, so starting over is safe
+	if s.mayHaveAcked && r.DropAcked && len(s.groups) > 0 {
+		if _, err := tx.trim(s, &TrimOptions{By: ByMaxLen, Refs: OnlyAcked}); err != nil {
+			return 0, err
+		}
+		tx.pager.Immediate = false
+	}
+	s.mayHaveAcked = false
+	if over {
+		return tx.now + sweepEvery, nil
+	}
+	if r.MaxAge == 0 || s.entries.Len() == 0 {
+		return 0, nil
+	}
+	oldest, _ := s.entries.At(&tx.pager, s.entries.First(), block.WithoutFields)
+	return max(later(oldest.ID.Ms, r.MaxAge), tx.now+min(sweepEvery, r.MaxAge/10+1)), tx.undecided()
+}
+
+// later returns the time that is a duration after an ID's ms, without overflow.
+func later(ms uint64, duration int64) int64 {
+	return int64(min(ms, math.MaxInt64/4)) + min(duration, math.MaxInt64/4)
+}
+
+// unneeded is for changes other than Ack after which no group may need an entry.
+func (tx *Tx) unneeded(s *stream) {
+	if s.retention != nil && s.retention.DropAcked {
+		s.mayHaveAcked = true
+		tx.e.planSweep(s, tx.now+ackedSweepDelay)
+	}
+}

@@ -1,0 +1,60 @@
+package checkpoint
+
+// Shelving is how the engine reaches the blocks that have left memory.
+type Shelving struct {
+	Reader Reader
+	// CacheSize is the most bytes of such blocks to keep at hand.
+	CacheSize int64
+	// Outside runs load while other operations may use the engine.
+	Outside func(load func())
+	// Background starts load on another goroutine, unless it reports false.
+	Background func(load func()) bool
+}
+
+// Usage is the memory that entries take.
+type Usage struct {
+	// Fresh is what no checkpoint has planned yet, and Unwritten that together
+	// with what a checkpoint is writing.
+	Fresh, Unwritten int64
+}
+
+// Loss is entries of one stream that a repair gives up.
+type Loss struct {
+	Stream string
+	// First and Last are IDs, both included. Last is empty if the end is unknown.
+	First, Last string
+	// Entries is how many are known to have been there.
+	Entries int64
+}
+
+// Source is the engine's side of checkpoints. Its methods are used as the
+// engine's own are, by one goroutine at a time.
+type Source interface {
+	// Restore fills a new engine from a checkpoint, and must come before anything else.
+	Restore(with Shelving, m Manifest, sections func(restore func(key, value []byte) error) error) error
+	// Usage returns the memory that entries take outside the cache.
+	Usage() Usage
+	// Cached returns the memory that the cache takes.
+	Cached() int64
+	// Files describes the block files as they are now, but for damaged ones.
+	Files() []File
+	// Distrust keeps a file's blocks where they are from now on.
+	Distrust(file uint64)
+	// Plan takes what has changed since the plan before, which must be finished.
+	// The open batch must be empty. Blocks in the files to move go into the new
+	// file too. Once the plan is durable, call written, with or without the
+	// engine's lock, and then Finish.
+	Plan(move []uint64) (plan *Plan, written func())
+	// Finish lets go of the memory and files that the latest plan has replaced.
+	Finish()
+	// Unused returns, once, the files that no checkpoint or reader needs.
+	Unused() []uint64
+	// Refuse makes appends fail with a reason, until it is given "".
+	Refuse(reason string)
+
+	// GiveUpBlocks removes the blocks in those files that cannot be read.
+	GiveUpBlocks(files []uint64) []Loss
+	// GiveUpBatches accounts for the batches that follow a gap in the log, and
+	// keeps the IDs in them from being used again. batches yields the intact ones.
+	GiveUpBatches(batches func(visit func(batch []byte))) []Loss
+}
