@@ -12,11 +12,13 @@ import "time"
 
 // Config is everything that a broker is started with.
 type Config struct {
-	// DataDir is the folder that holds the log. [Load] and [Parse] resolve it against the file's folder.
+	// DataDir is the folder that holds the data. [Load] and [Parse] resolve it against the file's folder.
 	DataDir string
 	// SyncInterval is the time between syncs of the log, at least 1ms. With 0, every change is synced before a client
 	// is told of it.
 	SyncInterval time.Duration
+	// Memory is the budget in bytes for entries held in memory, at least 1 KiB.
+	Memory int64
 	// AllowAnonymous lets every listener accept clients without credentials beyond loopback.
 	AllowAnonymous bool
 	// Adapters are the listeners and bridges to run.
@@ -32,8 +34,23 @@ type Stream struct {
 	Name string
 	// Subjects are the filters of the subjects that it captures. They may overlap each other, but not another stream's.
 	Subjects []string
+	// Retention is what it keeps without being told.
+	Retention Retention
 	// Groups are its declared consumer groups, in file order.
 	Groups []Group
+}
+
+// Retention bounds a stream. The zero value keeps everything, and a limit of zero is none.
+type Retention struct {
+	// MaxAge counts from the time in an entry's ID, and is at least 1ms.
+	MaxAge               time.Duration
+	MaxBytes, MaxEntries int64
+	// RefuseWhenFull refuses an append at MaxBytes or MaxEntries, rather than drop the oldest entries.
+	RefuseWhenFull bool
+	// KeepUnacked never drops an entry that a group has not acknowledged, and refuses an append instead.
+	KeepUnacked bool
+	// DropAcked drops an entry once every group, of at least one, has acknowledged it.
+	DropAcked bool
 }
 
 // Group declares a consumer group.
@@ -49,14 +66,17 @@ type Limits struct {
 	MaxEntrySize int
 	// MaxConnections is the most clients that may be connected at once, at least 1.
 	MaxConnections int
+	// MinFreeDisk is the free bytes on the data's disk below which appends are refused. With 0 they never are.
+	MinFreeDisk int64
 }
 
 // Default returns a new Config with the settings of an empty file in the working directory.
 func Default() *Config {
 	return &Config{
 		DataDir:  "./data",
+		Memory:   128 << 20,
 		Adapters: []Adapter{listener("resp", "127.0.0.1:6379"), listener("websocket", "127.0.0.1:8080")},
-		Limits:   Limits{MaxEntrySize: 8 << 20, MaxConnections: 20000},
+		Limits:   Limits{MaxEntrySize: 8 << 20, MaxConnections: 20000, MinFreeDisk: 256 << 20},
 	}
 }
 

@@ -44,6 +44,7 @@ func Parse(data []byte, path string) (*Config, error) {
 type fileKeys struct {
 	DataDir        Path           `yaml:"data_dir"`
 	Sync           syncInterval   `yaml:"sync"`
+	Memory         Size           `yaml:"memory"`
 	AllowAnonymous bool           `yaml:"allow_anonymous"`
 	Adapters       *document.Node `yaml:"adapters"`
 	Streams        *document.Node `yaml:"streams"`
@@ -53,11 +54,22 @@ type fileKeys struct {
 type limitKeys struct {
 	MaxEntrySize   Size `yaml:"max_entry_size"`
 	MaxConnections int  `yaml:"max_connections"`
+	MinFreeDisk    Size `yaml:"min_free_disk"`
 }
 
 type streamKeys struct {
-	Subjects []string       `yaml:"subjects"`
-	Groups   *document.Node `yaml:"groups"`
+	Subjects  []string       `yaml:"subjects"`
+	Retention retentionKeys  `yaml:"retention"`
+	Groups    *document.Node `yaml:"groups"`
+}
+
+type retentionKeys struct {
+	MaxAge      time.Duration  `yaml:"max_age"`
+	MaxBytes    Size           `yaml:"max_bytes"`
+	MaxEntries  int64          `yaml:"max_entries"`
+	WhenFull    refuseWhenFull `yaml:"when_full"`
+	KeepUnacked bool           `yaml:"keep_unacked"`
+	DropAcked   bool           `yaml:"drop_acked"`
 }
 
 type groupKeys struct {
@@ -70,14 +82,16 @@ func decode(root *document.Node, report *document.Report, folder string) *Config
 	binder := newBinder(report, folder)
 	keys := fileKeys{
 		DataDir: Path(resolve(c.DataDir, folder)),
-		Limits:  limitKeys{Size(c.Limits.MaxEntrySize), c.Limits.MaxConnections},
+		Memory:  Size(c.Memory),
+		Limits:  limitKeys{Size(c.Limits.MaxEntrySize), c.Limits.MaxConnections, Size(c.Limits.MinFreeDisk)},
 	}
 	binder.Bind(root, &keys)
 
 	c.DataDir = string(keys.DataDir)
 	c.SyncInterval = time.Duration(keys.Sync)
+	c.Memory = int64(keys.Memory)
 	c.AllowAnonymous = keys.AllowAnonymous
-	c.Limits = Limits{int(min(keys.Limits.MaxEntrySize, math.MaxInt)), keys.Limits.MaxConnections}
+	c.Limits = Limits{int(min(keys.Limits.MaxEntrySize, math.MaxInt)), keys.Limits.MaxConnections, int64(keys.Limits.MinFreeDisk)}
 	if keys.Adapters != nil {
 		c.Adapters = decodeAdapters(binder, keys.Adapters, folder)
 	}
@@ -105,7 +119,11 @@ func decodeAdapters(binder bind.Binder, list *document.Node, folder string) []Ad
 func decodeStream(binder bind.Binder, node *document.Node) Stream {
 	var keys streamKeys
 	binder.Bind(node, &keys)
-	stream := Stream{Name: node.Key, Subjects: keys.Subjects}
+	r := keys.Retention
+	stream := Stream{
+		Name: node.Key, Subjects: keys.Subjects,
+		Retention: Retention{r.MaxAge, int64(r.MaxBytes), r.MaxEntries, bool(r.WhenFull), r.KeepUnacked, r.DropAcked},
+	}
 	for _, group := range binder.Keys(keys.Groups) {
 		var keys groupKeys
 		binder.Bind(group, &keys)

@@ -18,12 +18,14 @@ import (
 const sample = `# café
 data_dir: /var/lib/weir
 sync: 1.5 S
+memory: 1 gb
 allow_anonymous: Yes
 adapters:
   - {type: RESP, listen: "127.0.0.1:7000"}
 streams:
   orders:
     subjects: ["orders.>", orders.paid]
+    retention: {max_age: 7d, max_bytes: 10GiB, max_entries: 5, when_full: Refuse, keep_unacked: yes, drop_acked: true}
     groups:
       billing:
       audit: {start: End}
@@ -34,6 +36,7 @@ streams:
 limits:
   max_entry_size: 10 mib
   max_connections: 0100
+  min_free_disk: 0
 `
 
 func parse(t *testing.T, text string) *config.Config {
@@ -74,10 +77,13 @@ func TestParseHoweverSaved(t *testing.T) {
 			equal(t, c, &config.Config{
 				DataDir:        "/var/lib/weir",
 				SyncInterval:   1500 * time.Millisecond,
+				Memory:         1e9,
 				AllowAnonymous: true,
 				Streams: []config.Stream{
 					{Name: "orders", Subjects: []string{"orders.>", "orders.paid"}, Groups: []config.Group{
 						{Name: "billing"}, {Name: "audit", StartAtEnd: true}, {Name: "007"}, {Name: "replay"},
+					}, Retention: config.Retention{
+						MaxAge: 7 * 24 * time.Hour, MaxBytes: 10 << 30, MaxEntries: 5, RefuseWhenFull: true, KeepUnacked: true, DropAcked: true,
 					}},
 					{Name: "2024"},
 					{Name: "null"},
@@ -95,7 +101,8 @@ func TestDefaults(t *testing.T) {
 
 	c := config.Default()
 	equal(t, c.Validate(), nil)
-	equal(t, c.Limits, config.Limits{MaxEntrySize: 8 << 20, MaxConnections: 20000})
+	equal(t, c.Limits, config.Limits{MaxEntrySize: 8 << 20, MaxConnections: 20000, MinFreeDisk: 256 << 20})
+	equal(t, c.Memory, 128<<20)
 	var listeners []string
 	for _, adapter := range c.Adapters {
 		var keys listenerKeys

@@ -13,6 +13,9 @@ import (
 const (
 	smallestEntryLimit = 1 << 10
 	largestEntryLimit  = 256 << 20
+	smallestMemory     = 1 << 10
+	// A size below leastWithoutUnit that has no unit more likely means MiB than bytes.
+	leastWithoutUnit = 1 << 16
 )
 
 // Validate checks that every setting is in range, that names are neither empty nor repeated, that subject filters are
@@ -52,9 +55,43 @@ func (v validator) check(c *Config) {
 	v.expect(smallestEntryLimit <= size && size <= largestEntryLimit, "a size from 1KiB to 256MiB",
 		strconv.Itoa(size), "limits", "max_entry_size")
 	v.expect(connections >= 1, "at least 1", strconv.Itoa(connections), "limits", "max_connections")
+	v.expectSize(c.Memory, smallestMemory, "a size of at least 1KiB, such as 128MiB", "memory")
+	v.expectSize(c.Limits.MinFreeDisk, 0, "a size such as 256MiB", "limits", "min_free_disk")
+	declared := v.root.At("streams").Children // in the order of c.Streams, if there is a file
+	for i, stream := range c.Streams {
+		if i < len(declared) {
+			validator{declared[i], v.report}.checkRetention(stream.Retention)
+		} else {
+			validator{v.root.At("streams", stream.Name), v.report}.checkRetention(stream.Retention)
+		}
+	}
 	v.checkAdapters(c.Adapters)
 	v.checkNames(c.Streams)
 	v.checkSubjects(c.Streams)
+}
+
+// expectSize is for a size that does harm when it is a million times too small.
+func (v validator) expectSize(size, least int64, expected string, keys ...string) {
+	got := strconv.FormatInt(size, 10)
+	if size > 0 && size < leastWithoutUnit && strings.TrimSpace(v.root.At(keys...).Text) == got {
+		v.expect(false, "a size with its unit, such as "+got+"MiB or "+got+"B", got, keys...)
+	} else {
+		v.expect(size >= least, expected, got, keys...)
+	}
+}
+
+// checkRetention refuses a limit of 0 in a file, which could mean all or nothing. v's root is the stream.
+func (v validator) checkRetention(r Retention) {
+	at := func(key string) []string { return []string{"retention", key} }
+	unset := func(zero bool, key string) bool { return zero && v.root.At(at(key)...).Kind == document.Null }
+	const orNone = "; leave the key out for no limit"
+	v.expect(r.MaxAge >= time.Millisecond || unset(r.MaxAge == 0, "max_age"), "at least 1ms"+orNone, r.MaxAge.String(), at("max_age")...)
+	v.expect(r.MaxEntries > 0 || unset(r.MaxEntries == 0, "max_entries"), "at least 1"+orNone, strconv.FormatInt(r.MaxEntries, 10), at("max_entries")...)
+	if !unset(r.MaxBytes == 0, "max_bytes") {
+		v.expectSize(r.MaxBytes, 1, "a size above 0"+orNone, at("max_bytes")...)
+	}
+	v.expect(!r.RefuseWhenFull || r.MaxBytes != 0 || r.MaxEntries != 0, "max_bytes or max_entries beside it, to say when the stream is full",
+		"refuse", at("when_full")...)
 }
 
 func (v validator) checkAdapters(adapters []Adapter) {

@@ -26,14 +26,18 @@ type syncInterval time.Duration
 // startAtEnd is written as beginning or end.
 type startAtEnd bool
 
+// refuseWhenFull is written as drop-oldest or refuse.
+type refuseWhenFull bool
+
 // newBinder returns a binder that knows this package's types, and resolves paths against folder.
 func newBinder(report *document.Report, folder string) bind.Binder {
 	return bind.Binder{Report: report, Parsers: map[reflect.Type]bind.Parser{
-		reflect.TypeFor[time.Duration](): func(text string) (any, error) { return quantity.ParseDuration(text) },
-		reflect.TypeFor[Size]():          func(text string) (any, error) { return quantity.ParseSize(text) },
-		reflect.TypeFor[Path]():          func(text string) (any, error) { return parsePath(text, folder) },
-		reflect.TypeFor[syncInterval]():  parseSync,
-		reflect.TypeFor[startAtEnd]():    parseStart,
+		reflect.TypeFor[time.Duration]():  func(text string) (any, error) { return quantity.ParseDuration(text) },
+		reflect.TypeFor[Size]():           func(text string) (any, error) { return quantity.ParseSize(text) },
+		reflect.TypeFor[Path]():           func(text string) (any, error) { return parsePath(text, folder) },
+		reflect.TypeFor[syncInterval]():   parseSync,
+		reflect.TypeFor[startAtEnd]():     parseStart,
+		reflect.TypeFor[refuseWhenFull](): parseWhenFull,
 	}}
 }
 
@@ -73,4 +77,14 @@ func parseStart(text string) (any, error) {
 		return true, nil
 	}
 	return nil, errors.New("expected beginning or end")
+}
+
+func parseWhenFull(text string) (any, error) {
+	switch strings.ReplaceAll(word(text), "_", "-") {
+	case "drop-oldest":
+		return false, nil
+	case "refuse":
+		return true, nil
+	}
+	return nil, errors.New("expected drop-oldest or refuse")
 }

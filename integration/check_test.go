@@ -52,7 +52,7 @@ func TestCheckRefuses(t *testing.T) {
 	}{
 		{"a misspelt key", "data_dir: d\nsnyc: always", []string{"broker.yaml:2: snyc", `did you mean "sync"`}},
 		{"the same on Windows", "\ufeffdata_dir: d\r\n\r\nsnyc: always\r\n", []string{"broker.yaml:3: snyc"}},
-		{"a key for a feature that it lacks", "memory: 128MiB", []string{"broker.yaml:1: memory", "expected one of"}},
+		{"a key for a feature that it lacks", "cluster: {node: a}", []string{"broker.yaml:1: cluster", "expected one of"}},
 		{"a group policy", "streams:\n  s:\n    groups:\n      g: {ack_wait: 30s}", []string{"broker.yaml:4", "ack_wait", "expected one of"}},
 		{"an adapter's unknown key", "adapters:\n  - type: resp\n    port: 6379", []string{"broker.yaml:3", "port", "listen"}},
 		{"an unknown adapter", "adapters:\n  - type: kafka", []string{"broker.yaml:2", `"kafka"`, "resp, websocket"}},
