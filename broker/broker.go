@@ -3,7 +3,6 @@ package broker
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -13,7 +12,6 @@ import (
 	"github.com/weirmq/weir/broker/internal/intercept"
 	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/wal"
 )
 
 // ErrClosed is returned for work that arrives after Close.
@@ -35,7 +33,8 @@ type Broker struct {
 	gate   *commit.Gate
 
 	// mu guards the engine and every field down to the next blank line. Nothing
-	// waits for a disk or a client while holding it.
+	// waits for a client while holding it, and only a step that has already made a
+	// change or been isolated waits for a disk.
 	mu       sync.Mutex
 	engine   *core.Engine
 	sealed   sync.Cond // the committer has taken the open batch
@@ -45,8 +44,16 @@ type Broker struct {
 	members  map[memberKey]*Member
 	timer    *time.Timer
 	timerAt  int64 // 0: not set
+	appended bool  // in this step
+	drops    drops
+
+	checkpoints checkpointer
+	disk        diskState
+	stopping    chan struct{} // closed to end the loops in background
+	background  sync.WaitGroup
 
 	work      chan struct{} // the open batch should be committed
+	chores    chan chore
 	committed chan struct{} // closed when the committer has ended
 
 	connections  atomic.Int64
@@ -67,18 +74,29 @@ func Open(ctx context.Context, cfg *config.Config, opts Options) (*Broker, error
 	b := &Broker{
 		cfg: cfg, logger: opts.Logger, members: map[memberKey]*Member{},
 		work: make(chan struct{}, 1), committed: make(chan struct{}), stopAdapters: func() {},
+		chores: make(chan chore), stopping: make(chan struct{}),
+		checkpoints: checkpointer{budget: budgetOf(cfg.Memory), due: make(chan struct{}, 1)},
 	}
 	if b.logger == nil {
 		b.logger = slog.New(slog.DiscardHandler)
 	}
-	b.sealed.L = &b.mu
+	b.sealed.L, b.checkpoints.finished.L = &b.mu, &b.mu
 	b.close = sync.OnceValue(b.shutDown)
 	b.subjects.capture(cfg.Streams)
-	b.engine = core.New(core.Options{MaxEntrySize: cfg.Limits.MaxEntrySize, Changed: b.waits.changed, Appended: b.subjects.appended})
+	b.engine = core.New(core.Options{
+		MaxEntrySize: cfg.Limits.MaxEntrySize, Changed: b.waits.changed, Dropped: b.drops.add,
+		Appended: func(stream string, entry core.Entry) {
+			b.appended = true
+			b.subjects.appended(stream, entry)
+		},
+	})
 	if err := b.recover(ctx); err != nil {
 		return nil, err
 	}
+	b.checkDisk()
 	go b.commitLoop()
+	b.background.Go(b.checkpointLoop)
+	b.background.Go(b.watchLoop)
 	if err = b.Do(ctx, b.prepare); err == nil {
 		err = b.startAdapters(adapters)
 	}
@@ -87,41 +105,6 @@ func Open(ctx context.Context, cfg *config.Config, opts Options) (*Broker, error
 		return nil, err
 	}
 	return b, nil
-}
-
-func (b *Broker) recover(ctx context.Context) error {
-	log, err := wal.Open(b.cfg.DataDir, wal.Options{Logger: b.logger})
-	if err != nil {
-		return err
-	}
-	err = log.Replay(0, func(_ uint64, batch []byte) error {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		return b.engine.Apply(batch)
-	})
-	if err != nil {
-		return errors.Join(fmt.Errorf("recovering %s: %w", b.cfg.DataDir, err), log.Close())
-	}
-	b.gate = commit.NewGate(log.LastIndex())
-	b.log = intercept.Apply(ctx, log)
-	return nil
-}
-
-// prepare is the first work after recovery.
-func (b *Broker) prepare(tx *Tx) error {
-	b.engine.LeaveAll(&tx.Tx)
-	for _, stream := range b.cfg.Streams {
-		groups := make([]core.DeclaredGroup, len(stream.Groups))
-		for i, g := range stream.Groups {
-			groups[i] = core.DeclaredGroup{Name: g.Name, StartAtEnd: g.StartAtEnd}
-		}
-		if err := tx.Declare(stream.Name, groups...); err != nil {
-			return err
-		}
-		tx.Step()
-	}
-	return nil
 }
 
 // Config returns the configuration, which must not be changed.
@@ -146,14 +129,19 @@ func (b *Broker) shutDown() error {
 		_ = l.Close() // most are closed already
 	}
 
+	close(b.stopping)
+	b.background.Wait()
+
 	b.mu.Lock()
 	b.closed = true
+	b.checkpoints.finished.Broadcast()
 	if b.timer != nil {
 		b.timer.Stop()
 	}
 	b.mu.Unlock()
 	commit.Signal(b.work)
 	<-b.committed
+	b.reportDrops()
 
 	err := b.log.Close()
 	if failure := b.gate.Err(); failure != nil {
@@ -167,6 +155,20 @@ func (b *Broker) shutDown() error {
 func (b *Broker) fail(err error) {
 	b.gate.Shut(err)
 	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.wakeAll()
+}
+
+// wakeAll lets everybody who waits for room see that the broker has stopped.
+func (b *Broker) wakeAll() {
 	b.sealed.Broadcast()
-	b.mu.Unlock()
+	b.checkpoints.finished.Broadcast()
+}
+
+// stopped returns why the broker takes no more work, or nil. The caller holds b.mu.
+func (b *Broker) stopped() error {
+	if err := b.gate.Err(); err != nil || !b.closed {
+		return err
+	}
+	return ErrClosed
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/weirmq/weir/broker/internal/commit"
 )
 
 const (
@@ -36,7 +38,11 @@ func (b *Broker) commitLoop() {
 		var err error
 		select {
 		case <-b.work:
-			spare, last, err = b.commitOpenBatch(spare)
+			spare, last, err = b.commitOpenBatch(spare, nil)
+		case c := <-b.chores:
+			if spare, err = c.do(spare); err == nil {
+				close(c.done)
+			}
 		case <-syncs:
 			err = b.log.Sync()
 		case <-b.gate.Done():
@@ -49,24 +55,62 @@ func (b *Broker) commitLoop() {
 	}
 }
 
+// chore is work on the log, which only the committer may touch. It is lent the
+// memory for a batch.
+type chore struct {
+	do   func(spare []byte) ([]byte, error)
+	done chan struct{}
+}
+
+// chore has the committer run do, and reports whether that succeeded. If not,
+// the broker has stopped.
+func (b *Broker) chore(do func(spare []byte) ([]byte, error)) bool {
+	c := chore{do, make(chan struct{})}
+	select {
+	case b.chores <- c:
+	case <-b.committed:
+		return false
+	}
+	select {
+	case <-c.done:
+		return true
+	case <-b.committed:
+		return false
+	}
+}
+
 // commitOpenBatch returns memory for a later batch, and whether the broker is
-// closed so that none will follow.
-func (b *Broker) commitOpenBatch(spare []byte) (_ []byte, last bool, _ error) {
+// closed so that none will follow. It calls between, if that is not nil, under
+// b.mu and before anything enters the next batch.
+func (b *Broker) commitOpenBatch(spare []byte, between func()) (_ []byte, last bool, _ error) {
 	b.mu.Lock()
-	last = b.closed
-	if size, _ := b.engine.Open(); size == 0 || b.gate.Err() != nil {
+	if b.gate.Err() != nil {
 		b.mu.Unlock()
+		return spare, true, nil
+	}
+	var index uint64
+	last, batch := b.closed, spare[:0]
+	if size, _ := b.engine.Open(); size > 0 {
+		index, batch = b.engine.Seal(spare)
+		b.checkpoints.logged += int64(size)
+		b.sealed.Broadcast()
+	}
+	if between != nil {
+		between()
+	} else if b.checkpoints.wanted() {
+		commit.Signal(b.checkpoints.due)
+	}
+	b.mu.Unlock()
+	if len(batch) == 0 {
 		return spare, last, nil
 	}
-	index, batch := b.engine.Seal(spare)
-	b.sealed.Broadcast()
-	b.mu.Unlock()
 
 	err := b.log.Append(batch)
 	if err == nil && b.cfg.SyncInterval == 0 {
 		err = b.log.Sync()
 	}
 	if err == nil {
+		b.checkDiskAfter(len(batch))
 		b.gate.Advance(index)
 	}
 	if cap(batch) > 4*fullBatch {

@@ -111,20 +111,32 @@ func (m *Member) Next(ctx context.Context) ([]Delivered, error) {
 }
 
 func (m *Member) take(tx *Tx) (done bool) {
-	var out int
-	if out, m.err = tx.Outstanding(m.key.stream, m.key.group, m.key.consumer); m.err == nil && m.b.members[m.key] != m {
-		m.err = ErrTakenOver
+	out, err := m.outstanding(tx)
+	if m.err = err; err != nil || out >= m.window {
+		return err != nil
 	}
-	if m.err != nil || out >= m.window {
-		return m.err != nil
+	// The member may be replaced while entries load.
+	present := func() bool {
+		_, err := m.outstanding(tx)
+		return err == nil
 	}
 	var d core.Delivery
 	d, m.err = tx.Read(m.key.stream, m.key.group, m.key.consumer,
-		core.ReadOptions{Count: int64(m.window - out), MaxBytes: batchBytes, Retry: true})
+		core.ReadOptions{Count: int64(m.window - out), MaxBytes: batchBytes, Retry: true, Present: present})
 	if d.Len() > 0 {
 		m.taken = new(d)
+	} else if m.err == nil {
+		_, m.err = m.outstanding(tx)
 	}
 	return m.err != nil || m.taken != nil
+}
+
+func (m *Member) outstanding(tx *Tx) (int, error) {
+	out, err := tx.Outstanding(m.key.stream, m.key.group, m.key.consumer)
+	if err == nil && m.b.members[m.key] != m {
+		err = ErrTakenOver
+	}
+	return out, err
 }
 
 // Close takes the member out of its group. It may be called from any goroutine,

@@ -110,17 +110,20 @@ type tailRead struct {
 }
 
 func (t *Tail) read(tx *Tx) (read tailRead) {
+	// The range goes first, since the stream can change while that loads.
+	start, ok := t.opts.After.Next()
+	if ok {
+		read.entries, read.err = tx.Range(t.opts.Stream, core.RangeOptions{Start: start, End: core.MaxID(), Count: tailCount, MaxBytes: batchBytes})
+	}
 	info, err := tx.Stream(t.opts.Stream)
 	if t.number != 0 && info.Number != t.number {
 		return tailRead{err: core.ErrNoStream}
 	}
-	start, ok := t.opts.After.Next()
 	if t.number = info.Number; err != nil || !ok {
-		return read
+		return tailRead{}
 	}
 	if t.opts.After.Less(info.MaxTrimmedID) && t.trimmed != info.MaxTrimmedID {
 		read.gap = info.MaxTrimmedID
 	}
-	read.entries, read.err = tx.Range(t.opts.Stream, core.RangeOptions{Start: start, End: core.MaxID(), Count: tailCount, MaxBytes: batchBytes})
 	return read
 }

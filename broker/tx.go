@@ -16,6 +16,10 @@ import (
 //
 // All that is done between two calls of Step survives a crash together or not
 // at all. There is no rollback.
+//
+// Until a step's first change, an operation that needs entries from the disk
+// lets others run while they load. Call Prefetch or Isolate first where several
+// operations must see one state.
 type Tx struct {
 	core.Tx
 	b       *Broker
@@ -40,6 +44,7 @@ func (b *Broker) Do(ctx context.Context, fn func(*Tx) error) (result error) {
 
 // Submit runs fn and returns the Commit that its results rest on, without
 // waiting for it. An error means that the broker has stopped, and fn did not run.
+// It does wait after an append while checkpoints are behind, as Step does.
 func (b *Broker) Submit(fn func(*Tx)) (Commit, error) {
 	b.mu.Lock()
 	finished := false
@@ -47,7 +52,7 @@ func (b *Broker) Submit(fn func(*Tx)) (Commit, error) {
 		if !finished {
 			// A recovered panic must not let half an operation reach the log.
 			b.gate.Shut(errors.New("an operation panicked"))
-			b.sealed.Broadcast()
+			b.wakeAll()
 		}
 		b.mu.Unlock()
 	}()
@@ -64,6 +69,7 @@ func (b *Broker) Submit(fn func(*Tx)) (Commit, error) {
 	b.requestCommit()
 	*tx = Tx{}
 	txs.Put(tx)
+	b.slowWriter()
 	finished = true
 	return c, nil
 }
@@ -77,7 +83,8 @@ func (tx *Tx) Commit() Commit { return max(tx.earlier, Commit(tx.Needs())) }
 func (tx *Tx) Step() {
 	tx.earlier = tx.endStep()
 	now := tx.Now()
-	if size, _ := tx.b.engine.Open(); size >= fullBatch {
+	waited := tx.b.slowWriter()
+	if size, _ := tx.b.engine.Open(); waited || size >= fullBatch {
 		if tx.b.awaitRoom() != nil {
 			tx.earlier = never // the log may have ended before this step
 		}
@@ -99,11 +106,8 @@ func (tx *Tx) endStep() Commit {
 // awaitRoom waits while the open batch is full. The caller holds b.mu.
 func (b *Broker) awaitRoom() error {
 	for {
-		if err := b.gate.Err(); err != nil {
+		if err := b.stopped(); err != nil {
 			return err
-		}
-		if b.closed {
-			return ErrClosed
 		}
 		if size, _ := b.engine.Open(); size < fullBatch {
 			return nil
@@ -138,8 +142,12 @@ func (b *Broker) setTimer(now int64) {
 }
 
 func (b *Broker) tick() {
+	var err error
 	_, _ = b.Submit(func(tx *Tx) { // a stopped broker has no timers
 		b.timerAt = 0
-		b.engine.Tick(&tx.Tx)
+		err = b.engine.Tick(&tx.Tx, tx.Step)
 	})
+	if err != nil {
+		b.logger.Error("timed work failed, and will be tried again", "error", err)
+	}
 }

@@ -20,6 +20,9 @@ type Waiter struct {
 	on     core.Change
 	retry  func(*Tx) bool
 	places map[*queue]*list.Element // nil once it has ended
+
+	loading bool // its turn was cut short, and the blocks that it needs are on their way
+	loaded  bool // they have come, so that its next turn must finish
 }
 
 // queue is the waiters on one name, in order of arrival.
@@ -31,16 +34,19 @@ type queue struct {
 
 // waits is guarded by Broker.mu.
 type waits struct {
-	queues map[string]*queue
-	woken  []*queue
-	turn   []*Waiter // scratch
-	tx     Tx
+	queues  map[string]*queue
+	woken   []*queue
+	turn    []*Waiter // those whose turn comes next
+	tx      Tx
+	serving bool
 }
 
 // Wait calls retry after each step that changes one of the streams, until it
 // returns true or the Waiter is cancelled. Waiters get their turns in order of
 // arrival, before any later request. retry runs on the goroutine of whoever
-// made the change, as a step of its own, and must not call Step.
+// made the change, as a step of its own, and must not call Step. If it needs
+// entries from the disk before its first change it is cut short, by a panic that
+// it must not recover, and called again once they are loaded.
 func (tx *Tx) Wait(opts WaitOptions, retry func(*Tx) (done bool)) *Waiter {
 	ws := &tx.b.waits
 	w := &Waiter{on: opts.On, retry: retry, places: make(map[*queue]*list.Element, len(opts.Streams))}
@@ -74,6 +80,9 @@ func (tx *Tx) Cancel(w *Waiter) bool {
 	return true
 }
 
+// Wake gives a Waiter a turn at the end of this step, though nothing has changed.
+func (tx *Tx) Wake(w *Waiter) { tx.b.waits.turn = append(tx.b.waits.turn, w) }
+
 func (ws *waits) changed(stream string, how core.Change) {
 	if q := ws.queues[stream]; q != nil {
 		if q.change == 0 {
@@ -87,6 +96,7 @@ func (ws *waits) changed(stream string, how core.Change) {
 // while their turns change streams in turn.
 func (b *Broker) serveWaiters(now int64) {
 	ws := &b.waits
+	b.giveTurns(now)
 	for i := 0; i < len(ws.woken); i++ {
 		q := ws.woken[i]
 		for place := q.waiters.Front(); place != nil; place = place.Next() {
@@ -95,24 +105,44 @@ func (b *Broker) serveWaiters(now int64) {
 			}
 		}
 		q.change = 0
-		for _, w := range ws.turn {
-			if w.places == nil {
-				continue
-			}
-			tx := &ws.tx
-			tx.b = b
-			b.engine.Begin(&tx.Tx, now)
-			tx.Isolate()
-			if w.retry(tx) {
-				tx.Cancel(w)
-			}
-			b.subjects.offer(tx.Commit())
-		}
-		clear(ws.turn)
-		ws.turn = ws.turn[:0]
+		b.giveTurns(now)
 	}
 	clear(ws.woken)
 	ws.woken = ws.woken[:0]
+}
+
+func (b *Broker) giveTurns(now int64) {
+	ws := &b.waits
+	for i := 0; i < len(ws.turn); i++ {
+		if w := ws.turn[i]; w.places != nil && !w.loading {
+			b.giveTurn(w, now)
+		}
+	}
+	clear(ws.turn)
+	ws.turn = ws.turn[:0]
+}
+
+func (b *Broker) giveTurn(w *Waiter, now int64) {
+	tx := &b.waits.tx
+	tx.b, b.waits.serving = b, true
+	defer func() {
+		b.waits.serving = false
+		switch reason := recover().(type) {
+		case nil:
+		case turnCutShort:
+			b.retryOnceLoaded(w, reason.load)
+		default:
+			panic(reason)
+		}
+	}()
+	if b.engine.Begin(&tx.Tx, now); w.loaded {
+		w.loaded = false
+		tx.Isolate()
+	}
+	if w.retry(tx) {
+		tx.Cancel(w)
+	}
+	b.subjects.offer(tx.Commit())
 }
 
 // until runs try now and after each change to the stream, until it returns

@@ -21,13 +21,24 @@ var (
 
 // TestSameAsRedis sends the same random commands, valid and not, to Weir and
 // Redis. Every reply must be the same but for what docs/resp.md lists.
-func TestSameAsRedis(t *testing.T) {
+func TestSameAsRedis(t *testing.T) { compareWithRedis(t, respOnly, func(*comparison) {}) }
+
+// TestSameAsRedisWhenCold leaves no room for a cache, and checkpoints every few commands.
+func TestSameAsRedisWhenCold(t *testing.T) {
+	compareWithRedis(t, respOnly+"memory: 1KiB\n", func(c *comparison) {
+		if n := infoNumber(c.t, c.weir, "checkpoints"); n < 5 {
+			c.t.Errorf("there were only %d checkpoints between two restarts", n)
+		}
+	})
+}
+
+func compareWithRedis(t *testing.T, yaml string, beforeRestart func(*comparison)) {
 	// With one node for each stream, no reply depends on where Redis's nodes end.
 	redis := peer.Redis(t, "--stream-node-max-bytes", "0", "--stream-node-max-entries", "0")
 	for seed := *compareSeed; seed < *compareSeed+*compareSeeds; seed++ {
 		version := strconv.Itoa(2 + int(seed%2))
 		t.Run(fmt.Sprintf("seed %d RESP%s", seed, version), func(t *testing.T) {
-			c := &comparison{t: t, process: startWeir(t, respOnly), redis: resptest.Dial(t, redis), version: version}
+			c := &comparison{t: t, process: startWeir(t, yaml), redis: resptest.Dial(t, redis), version: version}
 			c.connect()
 			c.redis.Do("HELLO", version)
 			c.both("FLUSHALL")
@@ -35,6 +46,7 @@ func TestSameAsRedis(t *testing.T) {
 			for step := 1; step <= *compareSteps; step++ {
 				g.step()
 				if step%500 == 0 {
+					beforeRestart(c)
 					c.restart(g.IntN(2) == 0)
 				}
 				if step%20 == 0 {

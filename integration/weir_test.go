@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"runtime/debug"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"testing"
 
@@ -95,4 +97,16 @@ func (w *weir) addr(adapter string) string {
 func (w *weir) dial() *resptest.Conn {
 	w.t.Helper()
 	return resptest.Dial(w.t, w.addr("resp"))
+}
+
+// infoNumber returns one of the figures in INFO.
+func infoNumber(t testing.TB, c *resptest.Conn, name string) int64 {
+	t.Helper()
+	_, rest, _ := strings.Cut(c.Do("INFO").Text, "\n"+name+":")
+	value, _, _ := strings.Cut(rest, "\r")
+	n, err := strconv.ParseInt(value, 10, 64)
+	if err != nil {
+		t.Fatalf("%s in INFO: %v", name, err)
+	}
+	return n
 }

@@ -2,7 +2,6 @@ package websocket
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
@@ -92,23 +91,14 @@ func (r *request) parseFields(v value, room *entryRoom) *problem {
 	return nil
 }
 
-// publish stores every entry or none. There is no rollback, so whatever could
-// refuse an entry after the first is checked beforehand, here or in the parser.
+// publish stores every entry or none.
 func (r *request) publish(tx *broker.Tx) (frame, error) {
-	if len(r.entries) > 1 {
-		info, _ := tx.Stream(r.stream) // a missing stream has every ID left
-		if last := info.LastID; last.Ms == math.MaxUint64 && math.MaxUint64-last.Seq < uint64(len(r.entries)) {
-			return nil, core.ErrIDsExhausted
-		}
+	if r.many {
+		ids, err := tx.AppendAll(r.stream, r.entries)
+		return publishedFrame{r.ref, ids, true}, err
 	}
-	ids := make([]core.ID, len(r.entries))
-	for i, fields := range r.entries {
-		var err error
-		if ids[i], err = tx.Append(r.stream, fields, core.AppendOptions{Choice: r.choice, ID: r.id}); err != nil {
-			return nil, err
-		}
-	}
-	return publishedFrame{r.ref, ids, r.many}, nil
+	id, err := tx.Append(r.stream, r.entries[0], core.AppendOptions{Choice: r.choice, ID: r.id})
+	return publishedFrame{r.ref, []core.ID{id}, false}, err
 }
 
 type publishedFrame struct {

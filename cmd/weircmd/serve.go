@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -15,12 +16,19 @@ import (
 	"github.com/weirmq/weir/broker"
 )
 
+// gcPercent keeps the process near its memory setting. Entries have no pointers,
+// so collecting more often than Go's 100 costs little.
+const gcPercent = 40
+
 func (p *program) serve(cmd *cobra.Command, _ []string) error {
 	ctx, restoreSignals := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer restoreSignals()
 	cfg, err := p.load()
 	if err != nil {
 		return err
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
 	}
 	logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 	b, err := broker.Open(ctx, cfg, broker.Options{Adapters: p.adapters, Logger: logger})

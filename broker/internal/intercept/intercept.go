@@ -10,6 +10,8 @@ type Log interface {
 	Append(batch []byte) error
 	// Sync makes everything appended survive a power cut.
 	Sync() error
+	// DropThrough lets go of batches that a durable checkpoint holds.
+	DropThrough(index uint64) error
 	// Close syncs, and lets go of the data directory.
 	Close() error
 }

@@ -46,7 +46,6 @@ func (c *client) whileBlocked(ms int64, fn func()) *time.Timer {
 	return time.AfterFunc(time.Duration(min(ms, math.MaxInt64/int64(time.Millisecond)))*time.Millisecond, func() {
 		c.enter(func() {
 			if c.blocked == b {
-				c.tx.Isolate()
 				fn()
 			}
 		})
@@ -56,7 +55,7 @@ func (c *client) whileBlocked(ms int64, fn func()) *time.Timer {
 func (c *client) retryAt(at int64) {
 	b := c.blocked
 	if stop(b.claim); at != 0 {
-		b.claim = c.whileBlocked(at-c.tx.Now(), c.retry)
+		b.claim = c.whileBlocked(at-c.tx.Now(), func() { c.tx.Wake(b.waiter) })
 	}
 }
 

@@ -34,6 +34,10 @@ type client struct {
 	tx    *broker.Tx // while one of its commands runs
 	out   *reply     // written and not yet posted
 	rests broker.Commit
+	// A command may let go of the broker while entries load, with its reply half
+	// written. Pushes then wait in late, and nobody else posts or resets.
+	running bool
+	late    []lateReply
 
 	id                    int64
 	name, library, libVer string
@@ -101,9 +105,9 @@ func (c *client) enter(fn func()) bool {
 func (c *client) within(tx *broker.Tx, fn func()) {
 	outer := c.tx
 	c.tx = tx
+	defer func() { c.tx = outer }() // a waiter's turn may be cut short
 	fn()
 	c.post(tx.Commit())
-	c.tx = outer
 }
 
 func (c *client) read(ctx context.Context) {
@@ -170,9 +174,10 @@ func (c *client) runAll(requests []protocol.Request) []protocol.Request {
 		if n%8 == 0 && time.Since(began) > maxTurn {
 			break
 		}
+		c.running = true
 		c.run(&requests[0], &clock)
-		requests = requests[1:]
-		c.rests = tx.Commit()
+		c.running, requests, c.rests = false, requests[1:], max(c.rests, tx.Commit())
+		c.postLate()
 		tx.Step()
 	}
 	clock.switchTo(nil)

@@ -132,7 +132,14 @@ func (c *client) reject(cmd *command, err error) {
 func (c *client) call(cmd *command, args [][]byte) {
 	stats, start := c.server.stats.of(cmd), c.out.mark()
 	stats.calls++
-	if err := cmd.run(c, args); err != nil {
+	err := cmd.run(c, args)
+	if err != nil && missing(err) {
+		// The stream or group went while entries loaded. Starting over finds Redis's words for it.
+		c.out.truncate(start)
+		c.tx.Isolate()
+		err = cmd.run(c, args)
+	}
+	if err != nil {
 		stats.failed++
 		c.out.truncate(start)
 		c.fail(err)

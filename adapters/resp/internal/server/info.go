@@ -29,6 +29,7 @@ var sections = []struct {
 	{"Clients", false, infoClients},
 	{"Memory", false, infoMemory},
 	{"Persistence", false, infoPersistence},
+	{"Storage", false, infoStorage},
 	{"Stats", false, infoStats},
 	{"Replication", false, func(_ *client, r *report) { r.add("role", "master"); r.add("connected_slaves", 0) }},
 	{"Commandstats", true, infoCommands},
@@ -111,6 +112,19 @@ func infoPersistence(_ *client, r *report) {
 	r.add("aof_enabled", 1)
 	r.add("aof_rewrite_in_progress", 0)
 	r.add("aof_last_write_status", "ok") // a broker whose log has failed answers nobody
+}
+
+func infoStorage(c *client, r *report) {
+	s := c.tx.Storage()
+	r.add("memory_budget", c.server.b.Config().Memory)
+	r.add("unwritten_bytes", s.Unwritten)
+	r.add("cached_bytes", s.Cached)
+	r.add("block_files", s.BlockFiles)
+	r.add("block_bytes", s.BlockBytes)
+	r.add("checkpoints", s.Checkpoints)
+	r.add("longest_checkpoint_pause_usec", s.LongestPause.Microseconds())
+	r.add("dropped_unacked_entries", s.DroppedUnacked)
+	r.add("disk_full", countTrue(s.Refusal != ""))
 }
 
 func infoStats(c *client, r *report) {

@@ -62,7 +62,9 @@ func (c *client) kill(f filter) int {
 	victims := c.server.pick(f)
 	for _, victim := range victims {
 		if victim.closing = true; victim != c {
-			victim.within(c.tx, victim.reset)
+			if !victim.running {
+				victim.within(c.tx, victim.reset)
+			}
 			delete(c.server.clients, victim.id)
 			_ = victim.conn.Close() // it may be closed already
 		}

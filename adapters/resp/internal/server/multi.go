@@ -64,7 +64,9 @@ func exec(c *client, _ [][]byte) error {
 	if t == nil {
 		return failure("ERR EXEC without MULTI")
 	}
-	c.tx.Isolate()
+	c.executing = true
+	defer func() { c.executing = false }()
+	c.tx.Prefetch(len(t.queue), func(i int) { c.rehearse(t.queue[i]) })
 	intact := c.watchIntact()
 	if c.discard(); t.spoiled {
 		return failure("EXECABORT Transaction discarded because of previous errors.")
@@ -74,12 +76,19 @@ func exec(c *client, _ [][]byte) error {
 		return nil
 	}
 	c.out.Array(len(t.queue))
-	c.executing = true
 	for _, q := range t.queue {
 		c.callQueued(q)
 	}
-	c.executing = false
 	return nil
+}
+
+// rehearse runs a command only to learn which entries it needs from the disk.
+// Those of other groups need none, and may change the connection.
+func (c *client) rehearse(q queued) {
+	if q.cmd.group == "stream" {
+		defer c.out.truncate(c.out.mark())
+		_ = q.cmd.run(c, q.args)
+	}
 }
 
 func (c *client) callQueued(q queued) {

@@ -8,9 +8,6 @@ import (
 	"github.com/weirmq/weir/core"
 )
 
-// writeSize is about the most that is written to a socket at once.
-const writeSize = 128 << 10
-
 // reply is output on its way to a client. Entries are not copied into it: they
 // are encoded from the stream's blocks as they are written, outside the broker.
 type reply struct {
@@ -88,11 +85,21 @@ func (r *reply) bare(in insert) {
 
 // post queues what has been written, to leave once it and all before it may.
 func (c *client) post(after broker.Commit) {
-	if r := c.out; len(r.Buf) > 0 {
-		c.rests = max(c.rests, after)
+	if r := c.out; len(r.Buf) > 0 && !c.running {
 		c.out = newReply(r.V3)
-		c.outbox.Put(r, r.size()+64, c.rests)
+		c.put(r, after)
 	}
+}
+
+func (c *client) put(r *reply, after broker.Commit) {
+	c.rests = max(c.rests, after)
+	c.outbox.Put(r, r.size()+64, c.rests)
+}
+
+// lateReply is a push that came in the middle of a command.
+type lateReply struct {
+	*reply
+	after broker.Commit
 }
 
 // push posts something that the client did not just ask for. Whoever caused it
@@ -103,96 +110,23 @@ func (c *client) push(after broker.Commit, write func(*reply)) {
 		c.conn.Drop("64 MiB of messages are waiting for it")
 		return
 	}
-	before := len(c.out.Buf)
-	write(c.out)
-	size := int64(len(c.out.Buf)-before) + 64
-	c.out.pushed += size
+	r := c.out
+	if c.running {
+		r = newReply(r.V3)
+		c.late = append(c.late, lateReply{r, after})
+	}
+	before := len(r.Buf)
+	write(r)
+	size := int64(len(r.Buf)-before) + 64
+	r.pushed += size
 	c.pushed.Add(size)
 	c.post(after)
 }
 
-// write is the goroutine that sends replies.
-func (c *client) write() {
-	s := sender{client: c}
-	for batch := range c.outbox.Batches() {
-		for _, r := range batch {
-			s.send(r)
-			c.pushed.Add(-r.pushed)
-			r.free()
-		}
-		if s.flush(); s.failed {
-			_ = c.conn.Close() // so that the reader ends too
-			return
-		}
-		if cap(s.Buf) > 2*writeSize {
-			s.Buf = nil
-		}
+func (c *client) postLate() {
+	for _, late := range c.late {
+		c.post(0)
+		c.put(late.reply, late.after)
 	}
-}
-
-type sender struct {
-	protocol.Writer
-	client *client
-	failed bool
-}
-
-func (s *sender) flush() {
-	if !s.failed && len(s.Buf) > 0 {
-		n, err := s.client.conn.Write(s.Buf)
-		s.client.server.bytesOut.Add(int64(n))
-		s.failed = err != nil
-	}
-	s.Buf = s.Buf[:0]
-}
-
-// spill flushes a full buffer, and reports whether the client is still there.
-func (s *sender) spill() bool {
-	if len(s.Buf) >= writeSize {
-		s.flush()
-	}
-	return !s.failed
-}
-
-func (s *sender) send(r *reply) {
-	done := 0
-	for i := range r.inserts {
-		in := &r.inserts[i]
-		s.Buf, done = append(s.Buf, r.Buf[done:in.offset]...), in.offset
-		s.sendEntries(in)
-	}
-	s.Buf = append(s.Buf, r.Buf[done:]...)
-	s.spill()
-}
-
-func (s *sender) sendEntries(in *insert) {
-	s.V3 = in.v3
-	for _, e := range in.listed {
-		if !s.sendEntry(core.Redelivery{Entry: e}, false) {
-			return
-		}
-	}
-	for _, e := range in.again {
-		if !s.sendEntry(e, in.claim) {
-			return
-		}
-	}
-	for e, err := range in.run.All() {
-		if err != nil {
-			// The list has begun, so there is no way left to send an error.
-			s.client.conn.Drop("its reply cannot be read: " + err.Error())
-			s.failed = true
-		}
-		if !s.sendEntry(core.Redelivery{Entry: e}, in.claim) {
-			return
-		}
-	}
-}
-
-func (s *sender) sendEntry(e core.Redelivery, claim bool) bool {
-	if claim {
-		s.Entry(e.Entry, 2).Int(e.Idle).Int(e.Deliveries)
-	} else {
-		s.Entry(e.Entry, 0)
-	}
-	return s.spill()
+	c.late = nil
 }

@@ -26,8 +26,11 @@ func xinfoStream(c *client, args [][]byte) (err error) {
 	if err != nil {
 		return err
 	}
-	c.tx.Isolate() // the parts must agree with each other
-	info, _ := c.tx.Stream(stream)
+	c.prefetchEnds(stream, full) // the parts must agree with each other
+	info, err := c.tx.Stream(stream)
+	if err != nil {
+		return errNoSuchKey
+	}
 	first, _, err := c.tx.At(stream, info.FirstOrdinal)
 	if err != nil {
 		return err
@@ -44,6 +47,16 @@ func xinfoStream(c *client, args [][]byte) (err error) {
 	c.sendEnd("first-entry", first)
 	c.sendEnd("last-entry", last)
 	return err
+}
+
+func (c *client) prefetchEnds(stream string, groups bool) {
+	c.tx.Prefetch(1, func(int) {
+		info, _ := c.tx.Stream(stream)
+		_, _, _ = c.tx.At(stream, info.FirstOrdinal)
+		if _, _, _ = c.tx.At(stream, info.LastOrdinal); groups {
+			_, _ = c.tx.Groups(stream)
+		}
+	})
 }
 
 func (c *client) sendStreamHead(info core.StreamInfo, first core.ID) {

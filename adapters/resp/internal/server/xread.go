@@ -32,6 +32,9 @@ func (c *client) tryRead(r *readRequest) (answered bool, claimableAt int64, _ er
 		stream  string
 		entries insert
 	}
+	if len(r.sources) > 1 {
+		c.tx.Prefetch(len(r.sources), func(i int) { _, _, _ = c.readSource(r, r.sources[i]) })
+	}
 	results, footprint := make([]found, 0, 1), 0
 	for _, s := range r.sources {
 		if footprint > maxReadFootprint {

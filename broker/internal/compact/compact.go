@@ -1,0 +1,80 @@
+// Package compact decides which block files are worth emptying.
+package compact
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/weirmq/weir/internal/checkpoint"
+)
+
+const (
+	// Files with less than smallFile in use are joined once there are manySmall.
+	smallFile = 1 << 20
+	manySmall = 32
+	// mostRead bounds the files that one round checks, since checkpoints wait for it.
+	mostRead = 256 << 20
+)
+
+// Limits bounds a round.
+type Limits struct {
+	// Worth is the least gain in bytes that deserves a checkpoint of its own.
+	Worth int64
+	// Copy is the most live bytes to move.
+	Copy int64
+}
+
+// Round is what a checkpoint should do about the files.
+type Round struct {
+	// Move is the files whose live blocks it should copy.
+	Move []uint64
+	// Due says that a checkpoint is worth making for this alone.
+	Due bool
+}
+
+// Planner remembers how files were. The zero value is ready to use.
+type Planner struct {
+	before, latest map[uint64]int64 // live bytes by file, at the last two looks
+}
+
+// Look notes the files as they are. Call it at intervals: a file that is still
+// losing blocks is left to die, which spares a trimmed stream's oldest file a copy.
+func (p *Planner) Look(files []checkpoint.File) {
+	p.before, p.latest = p.latest, make(map[uint64]int64, len(files))
+	for _, f := range files {
+		p.latest[f.Number] = f.Live
+	}
+}
+
+// Plan picks the files that are less than half in use, the emptiest first, and
+// small ones if there are many.
+func (p *Planner) Plan(files []checkpoint.File, limits Limits) (round Round) {
+	var gain int64
+	var sparse, small []checkpoint.File
+	for _, f := range files {
+		switch {
+		case f.Live == 0:
+			gain += f.Size
+		case 2*f.Live < f.Size && p.before[f.Number] == f.Live:
+			sparse = append(sparse, f)
+		case f.Live < smallFile:
+			small = append(small, f)
+		}
+	}
+	slices.SortStableFunc(sparse, func(a, b checkpoint.File) int { return cmp.Compare(a.Live, b.Live) })
+	if len(small) >= manySmall {
+		sparse = append(sparse, small...)
+	}
+	var read int64
+	for _, f := range sparse {
+		if f.Live > limits.Copy {
+			continue
+		}
+		if gain += f.Size - f.Live; read < mostRead {
+			round.Move = append(round.Move, f.Number)
+			limits.Copy, read = limits.Copy-f.Live, read+f.Size
+		}
+	}
+	round.Due = gain >= limits.Worth
+	return round
+}

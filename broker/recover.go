@@ -1,0 +1,74 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/weirmq/weir/broker/internal/commit"
+	"github.com/weirmq/weir/broker/internal/intercept"
+	"github.com/weirmq/weir/core"
+	"github.com/weirmq/weir/internal/disk"
+	"github.com/weirmq/weir/wal"
+)
+
+// recover fills the engine from the checkpoint and the log after it.
+func (b *Broker) recover(ctx context.Context) error {
+	log, err := wal.Open(b.cfg.DataDir, wal.Options{Logger: b.logger, Disk: disk.From(ctx)})
+	if err != nil {
+		return err
+	}
+	c := &b.checkpoints
+	c.store, c.source = log.Checkpoints(), b.engine.Checkpoints()
+	manifest := c.store.Manifest()
+	if err = c.source.Restore(b.shelving(), manifest, c.store.Sections); err == nil {
+		err = log.Replay(manifest.Index, func(_ uint64, batch []byte) error { return b.replay(ctx, batch) })
+	}
+	if err == nil {
+		err = log.DropThrough(c.store.Manifest().Index)
+	}
+	if err != nil {
+		return errors.Join(fmt.Errorf("recovering %s: %w", b.cfg.DataDir, err), log.Close())
+	}
+	b.gate = commit.NewGate(log.LastIndex())
+	b.log = intercept.Apply(ctx, log)
+	return nil
+}
+
+// replay applies a batch. A log that was written with more memory than there is
+// now is checkpointed on the way.
+func (b *Broker) replay(ctx context.Context, batch []byte) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := b.engine.Apply(batch); err != nil {
+		return err
+	}
+	c := &b.checkpoints
+	if c.logged += int64(len(batch)); c.plan != nil || c.source.Usage().Fresh < c.budget.unwritten+c.budget.cache/2 {
+		return nil
+	}
+	c.makePlan(nil)
+	return b.writePlan()
+}
+
+// prepare is the first work after recovery.
+func (b *Broker) prepare(tx *Tx) error {
+	b.engine.LeaveAll(&tx.Tx)
+	for _, stream := range b.cfg.Streams {
+		groups := make([]core.DeclaredGroup, len(stream.Groups))
+		for i, g := range stream.Groups {
+			groups[i] = core.DeclaredGroup{Name: g.Name, StartAtEnd: g.StartAtEnd}
+		}
+		if err := tx.Declare(stream.Name, groups...); err != nil {
+			return err
+		}
+		r := stream.Retention
+		tx.Retain(stream.Name, core.Retention{
+			MaxAge: r.MaxAge.Milliseconds(), MaxBytes: r.MaxBytes, MaxEntries: r.MaxEntries,
+			RefuseWhenFull: r.RefuseWhenFull, KeepUnacked: r.KeepUnacked, DropAcked: r.DropAcked,
+		})
+		tx.Step()
+	}
+	return nil
+}
