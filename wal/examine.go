@@ -109,6 +109,8 @@ func (s *salvage) Replay(visit func(index uint64, batch []byte, whole bool) erro
 	return s.log.Lost, s.log.Replay(visit)
 }
 
+func (s *salvage) LostAfter(index uint64) bool { return s.log.LostAfter(index) }
+
 func (s *salvage) Rebuild(plan *checkpoint.Plan) (setAside []string, err error) {
 	if err := s.Beyond(); err != nil {
 		return nil, err

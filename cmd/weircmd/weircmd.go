@@ -25,7 +25,8 @@ const defaultFile = "broker.yaml"
 type Options struct {
 	// Adapters are linked in beside the standard ones.
 	Adapters []broker.AdapterType
-	// Stdout and Stderr default to the process's.
+	// Stdin, Stdout and Stderr default to the process's.
+	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 }
 
@@ -44,8 +45,11 @@ func Run(ctx context.Context, args []string, opts Options) error {
 		Use: "serve", Short: "Run the broker", Args: cobra.NoArgs, RunE: p.serve,
 	}, &cobra.Command{
 		Use: "check [file]", Short: "Validate a configuration file", Args: cobra.MaximumNArgs(1), RunE: p.check,
-	})
+	}, &cobra.Command{
+		Use: "verify [data-dir]", Short: "Check every byte of a data directory", Args: cobra.MaximumNArgs(1), RunE: p.verify,
+	}, p.repairCommand())
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil for the process's
+	root.SetIn(opts.Stdin)
 	root.SetOut(opts.Stdout)
 	root.SetErr(opts.Stderr)
 	return root.ExecuteContext(ctx)

@@ -32,6 +32,9 @@ type Salvage interface {
 	// that may have been acknowledged is unreadable or missing. A power cut can
 	// leave a gap among batches that were never synced, and that is no loss.
 	Replay(visit func(index uint64, batch []byte, whole bool) error) (lost bool, err error)
+	// LostAfter reports whether such a batch may follow the last that Replay visits,
+	// whose index it is given, or the checkpoint's if there is none.
+	LostAfter(index uint64) bool
 	// LastIndex returns the greatest index that anything in the directory mentions.
 	LastIndex() uint64
 	// Rebuild makes plan the checkpoint, with healthy twins, and starts an empty

@@ -1,5 +1,7 @@
 package checkpoint
 
+import "iter"
+
 // Shelving is how the engine reaches the blocks that have left memory.
 type Shelving struct {
 	Reader Reader
@@ -21,10 +23,17 @@ type Usage struct {
 // Loss is entries of one stream that a repair gives up.
 type Loss struct {
 	Stream string
-	// First and Last are IDs, both included. Last is empty if the end is unknown.
-	First, Last string
-	// Entries is how many are known to have been there.
-	Entries int64
+	// Entries is how many, with IDs from From to To. If it is 0 their number is
+	// unknown, and may be none: they lie between From and To, or after From if To
+	// is empty.
+	Entries  int64
+	From, To string
+}
+
+// Rename is a stream whose name a repair has to make up.
+type Rename struct {
+	// From is its last known name, and empty if none is known.
+	From, To string
 }
 
 // Source is the engine's side of checkpoints. Its methods are used as the
@@ -52,9 +61,12 @@ type Source interface {
 	// Refuse makes appends fail with a reason, until it is given "".
 	Refuse(reason string)
 
+	// Count returns the number of streams, and of entries in all of them.
+	Count() (streams, entries int64)
+	// Rescue keeps what it can of the batches that follow a gap in the log: their
+	// entries, and the making, naming, expiry and removal of streams. batches yields
+	// nil for each gap.
+	Rescue(batches iter.Seq[[]byte]) ([]Loss, []Rename)
 	// GiveUpBlocks removes the blocks in those files that cannot be read.
-	GiveUpBlocks(files []uint64) []Loss
-	// GiveUpBatches accounts for the batches that follow a gap in the log, and
-	// keeps the IDs in them from being used again. batches yields the intact ones.
-	GiveUpBatches(batches func(visit func(batch []byte))) []Loss
+	GiveUpBlocks(files []uint64) ([]Loss, error)
 }

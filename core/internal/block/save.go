@@ -185,7 +185,7 @@ func (l *List) RestoreBlock(ordinal uint64, r *wire.Reader) {
 
 // Unreadable is a cold block whose body cannot be had.
 type Unreadable struct {
-	// Run's Bytes is an estimate.
+	// Run's Bytes is unknown, and 0.
 	Run
 	FirstID sorted.Key
 }
@@ -198,8 +198,15 @@ func (l *List) Unreadable(files map[uint64]bool) (lost []Unreadable) {
 		}
 		if _, err := b.spot().load(int(b.n)); err != nil {
 			live := int64(b.live(int(b.lo), int(b.n)))
-			lost = append(lost, Unreadable{Run{b.ordinal, b.end() - 1, b.last, live, int64(b.size) * live / int64(b.n)}, b.first})
+			lost = append(lost, Unreadable{Run{First: b.ordinal, Last: b.end() - 1, LastID: b.last, N: live}, b.first})
 		}
 	}
 	return lost
+}
+
+// Recount works out Bytes afresh, after entries of unknown size were removed.
+func (l *List) Recount() error {
+	p := Pager{Immediate: true}
+	l.bytes = l.Reach(&p, l.First(), l.Next(), math.MaxInt64, 0).Bytes
+	return p.Err()
 }

@@ -66,7 +66,7 @@ func (d Dir) Survey(a Anchor) (*Survey, error) {
 	if len(s.Damage) == 0 {
 		_ = s.Damage.Note(d.checkEnd(&a, s.tail.last))
 	}
-	s.Last, s.Lost = max(s.Last, s.durable, s.mentioned), s.lost()
+	s.Last, s.Lost = max(s.Last, s.durable, s.mentioned), s.lostFrom(s.next)
 
 	staged, err := d.staged()
 	if slices.Contains(staged, d.stagedPath(a.Index)) {
@@ -163,10 +163,13 @@ func (s *Survey) examine(i int, read segment.Segment, unreadable bool) error {
 	return s.Damage.Note(err)
 }
 
-// lost errs towards true wherever damage hides how far the log went.
-func (s *Survey) lost() bool {
+// LostAfter is Lost for the entries after index, which is the last intact one.
+func (s *Survey) LostAfter(index uint64) bool { return s.Lost && s.lostFrom(index+1) }
+
+// lostFrom errs towards true wherever damage hides how far the log went.
+func (s *Survey) lostFrom(next uint64) bool {
 	reach := max(s.durable, s.mentioned)
-	if s.next <= s.durable || reach < s.anchor.Index {
+	if next <= s.durable || reach < s.anchor.Index {
 		return true
 	}
 	if s.record.Clean && reach == s.record.Synced {
@@ -175,7 +178,7 @@ func (s *Survey) lost() bool {
 	if len(s.segments) == 0 || s.segments[len(s.segments)-1] < s.record.Newest {
 		return true
 	}
-	unfinished := s.tail.ragged || s.mentioned >= s.next || s.tail.last < max(s.record.Synced, s.anchor.Index)
+	unfinished := s.tail.ragged || s.mentioned >= next || s.tail.last < max(s.record.Synced, s.anchor.Index)
 	if !s.recorded {
 		// A full segment has a successor, unless a crash came between the two.
 		return unfinished || s.tail.full

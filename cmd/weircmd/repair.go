@@ -1,0 +1,72 @@
+package weircmd
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weirmq/weir/internal/repair"
+	"github.com/weirmq/weir/wal"
+)
+
+// longestAnswer bounds what is read of an answer to a question.
+const longestAnswer = 1024
+
+// examine reads the data directory that args name, or else the configuration's,
+// prints what it finds, and calls damaged if a repair is both needed and possible.
+func (p *program) examine(cmd *cobra.Command, args []string, damaged func(*repair.Directory) error) error {
+	if len(args) == 0 {
+		cfg, err := p.load()
+		if err != nil {
+			return err
+		}
+		args = []string{cfg.DataDir}
+	}
+	dir, err := repair.Examine(args[0], wal.Options{})
+	if err != nil {
+		return err
+	}
+	_, err = io.WriteString(cmd.OutOrStdout(), report(args[0], dir.Findings))
+	if err = cmp.Or(err, dir.Beyond); err == nil && len(dir.Damage) > 0 {
+		err = damaged(dir)
+	}
+	return errors.Join(err, dir.Close())
+}
+
+func (p *program) verify(cmd *cobra.Command, args []string) error {
+	return p.examine(cmd, args, func(*repair.Directory) error {
+		return fmt.Errorf("%w; restore it from a backup, or run `weir repair`", wal.ErrDamaged)
+	})
+}
+
+func (p *program) repairCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "repair [data-dir]", Short: "Mend a damaged data directory, after saying what that gives up", Args: cobra.MaximumNArgs(1)}
+	yes := cmd.Flags().Bool("yes", false, "repair without asking")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return p.examine(cmd, args, func(dir *repair.Directory) error {
+			if !*yes && !confirmed(cmd) {
+				return errors.New("nothing was changed; answer yes, or pass --yes, to repair")
+			}
+			setAside, err := dir.Repair()
+			for _, path := range setAside {
+				_, _ = fmt.Fprintf(cmd.OutOrStdout(), "set aside: %q\n", path) // the repair's outcome matters more
+			}
+			if err == nil {
+				_, _ = fmt.Fprintln(cmd.OutOrStdout(), "The data directory is repaired.")
+			}
+			return err
+		})
+	}
+	return cmd
+}
+
+func confirmed(cmd *cobra.Command) bool {
+	_, _ = fmt.Fprint(cmd.OutOrStdout(), "Damaged files are kept in set-aside/. Type yes to repair: ")
+	answer, _ := bufio.NewReader(io.LimitReader(cmd.InOrStdin(), longestAnswer)).ReadString('\n') // no answer is a no
+	return strings.EqualFold(strings.TrimSpace(answer), "yes")
+}

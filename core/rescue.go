@@ -1,0 +1,133 @@
+package core
+
+// Effects after a gap in the log cannot be applied as they are: they name
+// ordinals, groups and consumers that only the lost batches could explain. Entries
+// and names stand by themselves, so those are kept. Leaving the rest out brings
+// back deleted entries and repeats deliveries, and loses no entry.
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+
+	"github.com/weirmq/weir/core/internal/wire"
+	"github.com/weirmq/weir/internal/checkpoint"
+)
+
+type rescue struct {
+	*Tx
+	streams map[uint64]*stream // by their numbers in the log
+	holes   map[*stream][]checkpoint.Loss
+	open    map[*stream]bool   // no entry has followed its last hole
+	madeUp  map[*stream]string // has a made-up name in place of this one
+}
+
+func (e source) Rescue(batches iter.Seq[[]byte]) (losses []checkpoint.Loss, renames []checkpoint.Rename) {
+	r := rescue{e.mend(), maps.Clone(e.byNumber), map[*stream][]checkpoint.Loss{}, map[*stream]bool{}, map[*stream]string{}}
+	for batch := range batches {
+		if batch == nil {
+			for _, s := range e.byNumber {
+				r.openHole(s)
+			}
+		}
+		r.skim(batch)
+		e.Seal(e.batch)
+	}
+	for _, s := range e.streamsByName() {
+		for _, loss := range r.holes[s] {
+			loss.Stream = s.name
+			losses = append(losses, loss)
+		}
+		if from, ok := r.madeUp[s]; ok {
+			renames = append(renames, checkpoint.Rename{From: from, To: s.name})
+		}
+	}
+	return losses, renames
+}
+
+// openHole notes that s may have had entries after its last.
+func (r *rescue) openHole(s *stream) {
+	if !r.open[s] {
+		r.open[s], r.holes[s] = true, append(r.holes[s], checkpoint.Loss{From: s.last.String()})
+	}
+}
+
+func (r *rescue) skim(batch []byte) {
+	var s *stream
+	for in := (wire.Reader{Rest: batch}); len(in.Rest) > 0 && effects[in.Rest[0]].apply != nil; {
+		k := kind(in.Rest[0])
+		in.Rest = in.Rest[1:]
+		values := in
+		switch in.Skip(effects[k].shape); {
+		case in.Bad:
+		case k == makeStream:
+			number, name := values.Number(), string(values.Bytes())
+			r.vacate(name)
+			s = r.newStream(name)
+			r.streams[number] = s
+		case k == useStream:
+			s = r.use(values.Number())
+		case s == nil || r.e.byNumber[s.number] != s:
+		case k == dropStream:
+			r.in(s).do(dropStream)
+		case k == renameStream:
+			r.rename(s, string(values.Bytes()))
+		case k == setExpiry:
+			r.in(s).do(setExpiry, values.Number())
+		case k == appendEntry:
+			r.append(s, ID(values.ID()), values.Bytes())
+		}
+	}
+}
+
+// use returns the stream with a number in the log. One that is unknown was made
+// in a gap.
+func (r *rescue) use(number uint64) *stream {
+	s := r.streams[number]
+	if s == nil {
+		s = r.newStream(r.spareName(number))
+		r.streams[number], r.madeUp[s] = s, ""
+		r.openHole(s)
+	}
+	return s
+}
+
+func (r *rescue) rename(s *stream, name string) {
+	if delete(r.madeUp, s); s.name != name {
+		r.vacate(name)
+		r.in(s).doNamed(renameStream, name)
+	}
+}
+
+// vacate frees a name whose stream was renamed or removed in a gap.
+func (r *rescue) vacate(name string) {
+	if s := r.e.streams[name]; s != nil {
+		if _, ok := r.madeUp[s]; !ok {
+			r.madeUp[s] = name
+		}
+		r.in(s).doNamed(renameStream, r.spareName(s.number))
+	}
+}
+
+func (r *rescue) spareName(number uint64) string {
+	for ; ; number++ {
+		if name := fmt.Sprint("recovered-", number); r.e.streams[name] == nil {
+			return name
+		}
+	}
+}
+
+func (r *rescue) append(s *stream, id ID, fields []byte) {
+	if !s.last.Less(id) {
+		// XSETID had lowered the last ID, past entries that are now back.
+		r.open[s], r.holes[s] = false, append(r.holes[s], checkpoint.Loss{Entries: 1, From: id.String(), To: id.String()})
+		return
+	}
+	if holes := r.holes[s]; r.open[s] {
+		holes[len(holes)-1].To, r.open[s] = id.String(), false
+		if next, _ := s.last.Next(); next == id {
+			r.holes[s] = holes[:len(holes)-1]
+		}
+	}
+	r.emit(wire.AppendBytes(r.in(s).start(appendEntry, id.Ms, id.Seq), fields))
+}

@@ -1,0 +1,121 @@
+// Package repair works out what a damaged data directory still holds, and
+// rebuilds it from that.
+package repair
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/weirmq/weir/core"
+	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/wal"
+)
+
+// cacheSize lets a block that was checked be copied without another read.
+const cacheSize = 64 << 20
+
+// Findings describes a data directory, and what a repair would make of it.
+type Findings struct {
+	// Damage is empty if the directory is sound.
+	Damage []checkpoint.Damage
+	// Beyond is why no repair is possible, or nil. If it is set, the fields below are not.
+	Beyond error
+	// LogGap says that changes which may have been acknowledged are unreadable.
+	LogGap  bool
+	Losses  []checkpoint.Loss
+	Renames []checkpoint.Rename
+	// Streams and Entries count what is intact.
+	Streams, Entries int64
+}
+
+// Directory is a data directory that is locked, and has been read in full.
+type Directory struct {
+	Findings
+	salvage checkpoint.Salvage
+	engine  *core.Engine
+}
+
+// Examine changes nothing. Damage is no error; a directory that is in use, has a
+// newer format or is no data directory is one.
+func Examine(dataDir string, opts wal.Options) (*Directory, error) {
+	salvage, err := wal.Examine(dataDir, opts)
+	if err != nil {
+		return nil, err
+	}
+	d := &Directory{Findings: Findings{Damage: salvage.Damage(), Beyond: salvage.Beyond()}, salvage: salvage, engine: core.New(core.Options{})}
+	if d.Beyond == nil {
+		err = d.load()
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("reading %s: %w", dataDir, err), salvage.Close())
+	}
+	return d, nil
+}
+
+// load fills the engine with all that can be read.
+func (d *Directory) load() error {
+	source, manifest := d.engine.Checkpoints(), d.salvage.Manifest()
+	shelving := checkpoint.Shelving{
+		Reader: d.salvage, CacheSize: cacheSize,
+		Outside: func(load func()) { load() }, Background: func(func()) bool { return false },
+	}
+	err := source.Restore(shelving, manifest, d.salvage.Sections)
+	if err != nil {
+		return err
+	}
+	next := manifest.Index + 1
+	d.LogGap, err = d.salvage.Replay(func(index uint64, batch []byte, whole bool) error {
+		if !whole {
+			return nil
+		}
+		next = index + 1
+		return d.engine.Apply(batch)
+	})
+	if err == nil && d.LogGap {
+		d.Losses, d.Renames = source.Rescue(func(yield func([]byte) bool) { err = d.beyondGap(next, yield) })
+	}
+	if err != nil {
+		return err
+	}
+	blocks, err := source.GiveUpBlocks(d.salvage.DamagedFiles())
+	d.Losses = append(blocks, d.Losses...)
+	d.Streams, d.Entries = source.Count()
+	return err
+}
+
+// beyondGap yields the intact batches after the index next, and nil for each gap.
+func (d *Directory) beyondGap(next uint64, yield func([]byte) bool) error {
+	yield(nil)
+	_, err := d.salvage.Replay(func(index uint64, batch []byte, whole bool) error {
+		if !whole {
+			if index != next {
+				yield(nil)
+			}
+			yield(batch)
+			next = index + 1
+		}
+		return nil
+	})
+	if d.salvage.LostAfter(next - 1) {
+		yield(nil)
+	}
+	return err
+}
+
+// Repair gives up the Losses and makes the directory sound. It returns the paths
+// of the files that it has set aside, even with an error. It can be called once.
+func (d *Directory) Repair() (setAside []string, err error) {
+	if d.Beyond != nil {
+		return nil, d.Beyond
+	}
+	plan, _ := d.engine.Checkpoints().Plan(d.salvage.DamagedFiles())
+	if plan.Blocks != nil && plan.Files[len(plan.Files)-1].Size > math.MaxUint32 {
+		return nil, errors.New("the damaged files hold more than the 4 GiB of intact entries that a repair can move; restore some of them from a backup first")
+	}
+	plan.Index = d.salvage.LastIndex() + 1
+	return d.salvage.Rebuild(plan)
+}
+
+// Close unlocks the directory.
+func (d *Directory) Close() error { return d.salvage.Close() }

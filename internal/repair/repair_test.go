@@ -1,0 +1,102 @@
+package repair
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/core"
+	"github.com/weirmq/weir/wal"
+)
+
+func expect(t *testing.T, got any, want string) {
+	t.Helper()
+	if text := fmt.Sprint(got); text != want {
+		t.Fatalf("got %s, want %s", text, want)
+	}
+}
+
+// lengths shows how many entries each stream has.
+func (c contents) lengths() map[string]int {
+	n := map[string]int{}
+	for name, entries := range c.entries {
+		n[name] = len(entries)
+	}
+	return n
+}
+
+func TestBadBlockCostsOnlyItsEntries(t *testing.T) {
+	f := sample(t)
+	f.spoil(t, "blocks", "<a 7>")
+	found, got := mend(t, f.write(t))
+	expect(t, found.Losses, "[{a 20 1-0 20-0}]")
+	expect(t, got.lengths(), "map[a:40 b:60]")
+
+	// What is left weighs as much as it would have alone.
+	dir := t.TempDir()
+	runBroker(t, dir, "1MiB", add(t, "a", 21, 60))
+	alone, err := serve(t, dir)
+	must(t, err)
+	expect(t, got.bytes["a"], fmt.Sprint(alone.bytes["a"]))
+}
+
+func TestEntriesAfterAGapAreKept(t *testing.T) {
+	f := sample(t)
+	f.spoil(t, "log", "<a 45>")
+	f.spoil(t, "log", "<b 59>")
+	found, got := mend(t, f.write(t))
+	expect(t, found.Losses, "[{a 0 44-0 47-0} {a 0 60-0 } {b 0 44-0 45-0} {b 0 58-0 }]")
+	expect(t, got.lengths(), "map[a:58 b:58]")
+}
+
+func TestNamesAfterAGap(t *testing.T) {
+	dir := t.TempDir()
+	runBroker(t, dir, "1MiB", add(t, "old", 1, 1), add(t, "gone", 1, 1),
+		do(t, func(tx *broker.Tx) error {
+			_, err := tx.Append("unseen", [][]byte{[]byte("v"), []byte("<lost>")}, core.AppendOptions{Choice: core.GivenID, ID: core.ID{Ms: 1}})
+			return errors.Join(err, tx.Rename("old", "moved"))
+		}),
+		add(t, "old", 5, 7), add(t, "moved", 2, 2), add(t, "unseen", 2, 5), add(t, "first", 1, 5),
+		do(t, func(tx *broker.Tx) error {
+			tx.DeleteStream("gone")
+			return tx.Rename("first", "second")
+		}))
+	f := readFiles(t, dir)
+	f.spoil(t, "log", "<lost>")
+	found, got := mend(t, f.write(t))
+	expect(t, found.Renames, "[{old recovered-1} { recovered-3}]")
+	expect(t, found.Losses, "[{recovered-1 0 1-0 2-0} {recovered-3 0 0-0 2-0}]")
+	expect(t, got.lengths(), "map[old:3 recovered-1:2 recovered-3:4 second:5]")
+}
+
+func TestEntryBelowOneThatComesBackIsListed(t *testing.T) {
+	dir := t.TempDir()
+	runBroker(t, dir, "1MiB", add(t, "s", 9, 9), add(t, "lost", 1, 1),
+		do(t, func(tx *broker.Tx) error {
+			_, err := tx.Trim("s", core.TrimOptions{By: core.ByMaxLen})
+			return errors.Join(err, tx.SetLastID("s", core.ID{Ms: 1}, core.LastIDOptions{}))
+		}),
+		add(t, "s", 2, 2), add(t, "s", 10, 10))
+	f := readFiles(t, dir)
+	f.spoil(t, "log", "<lost 1>")
+	found, got := mend(t, f.write(t))
+	expect(t, found.Losses, "[{s 0 9-0 } {s 1 2-0 2-0}]")
+	expect(t, got.lengths(), "map[s:2]")
+}
+
+func TestBothCopiesBadIsBeyondRepair(t *testing.T) {
+	f := sample(t)
+	f.flip("MANIFEST", 40)
+	delete(f, "MANIFEST.twin")
+	dir := f.write(t)
+	d := examine(t, dir)
+	_, err := d.Repair()
+	must(t, d.Close())
+	if !errors.Is(err, wal.ErrDamaged) || !strings.Contains(err.Error(), "beyond repair") || !maps.Equal(readFiles(t, dir), f) {
+		t.Fatalf("the repair returned %v, and left %v", err, slices.Sorted(maps.Keys(readFiles(t, dir))))
+	}
+}
