@@ -1,0 +1,153 @@
+package integration
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/weirmq/weir/adapters/resp"
+	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/broker/adaptertest"
+	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/resptest"
+)
+
+// A folder in testdata/formats is a data directory that some version left, and
+// the replies that it gave. Once released, a folder never changes.
+const formatsDir = "testdata/formats"
+
+var newFormat = flag.String("format.write", "", "add a `folder` of this name to "+formatsDir)
+
+// fixtureScript makes every kind of effect and of section that a client can.
+// Each @ becomes a prefix, so that one run lies in the checkpoint and one in the log.
+const fixtureScript = `
+XADD @s 1-1 f one
+XADD @s 2-1 f two g 2
+XADD @s 3-1 f three
+XADD @s 4-1 f four
+XADD @s 5-1 f five
+XADD @s 6-1 f six
+XADD @s 7-1 f seven
+XADD @s 8-1 f eight
+XGROUP CREATE @s g 0
+XGROUP CREATE @s late $ ENTRIESREAD 8
+XGROUP CREATE @s gone 0
+XGROUP DESTROY @s gone
+XREADGROUP GROUP g ann COUNT 6 STREAMS @s >
+XREADGROUP GROUP late idle STREAMS @s >
+XACK @s g 2-1
+XCLAIM @s g bob 0 3-1
+XNACK @s g FAIL IDS 1 4-1
+XGROUP CREATECONSUMER @s g cy
+XGROUP DELCONSUMER @s g cy
+XDEL @s 5-1
+XTRIM @s MINID 2 DELREF
+XSETID @s 9-9 ENTRIESADDED 20
+XGROUP SETID @s late 3-1
+XADD @old 1-1 f v
+RENAME @old @renamed
+PEXPIREAT @renamed 9000000000000
+XADD @dropped 1-1 f v
+DEL @dropped
+XADD @once 9000000000000-0 f v
+XCFGSET @once IDMP-DURATION 86400 IDMP-MAXSIZE 5
+XADD @once IDMP producer key * f first
+XADD @once IDMP producer key * f again`
+
+// fixtureQuestions have replies that do not depend on the time.
+const fixtureQuestions = `
+XINFO STREAM @s FULL
+XINFO STREAM @renamed FULL
+PEXPIRETIME @renamed
+EXISTS @old @dropped
+XADD @once IDMP producer key * f later
+XINFO STREAM @once FULL
+XRANGE @pushed - +
+XPENDING @pushed g`
+
+func TestReleasedFormatsOpen(t *testing.T) {
+	if *newFormat != "" {
+		writeFixture(t, filepath.Join(formatsDir, *newFormat))
+	}
+	folders, err := os.ReadDir(formatsDir)
+	if err != nil || len(folders) == 0 {
+		t.Fatalf("%s has nothing: %v", formatsDir, err)
+	}
+	for _, folder := range folders {
+		t.Run(folder.Name(), func(t *testing.T) {
+			fixture := filepath.Join(formatsDir, folder.Name())
+			want, err := os.ReadFile(filepath.Join(fixture, "replies.txt"))
+			must(t, err)
+			if got := askFixture(t, fixture); got != string(want) {
+				t.Fatalf("got:\n%s\nwant:\n%s", got, want)
+			}
+		})
+	}
+}
+
+// askFixture verifies and serves a copy of the fixture.
+func askFixture(t *testing.T, fixture string) string {
+	data := t.TempDir()
+	must(t, os.CopyFS(data, os.DirFS(filepath.Join(fixture, "data"))))
+	program{}.succeed(t, binary(t), "verify", data)
+	return askBroker(t, adaptertest.Start(t, fmt.Sprintf("%sdata_dir: %q", respOnly, data), resp.Type))
+}
+
+func askBroker(t *testing.T, b *adaptertest.Broker) string {
+	c := resptest.Dial(t, b.Addr())
+	var text strings.Builder
+	for _, prefix := range []string{"saved:", "logged:"} {
+		for _, command := range fixtureLines(fixtureQuestions, prefix) {
+			fmt.Fprintf(&text, "%s\n  %s\n", command, c.Do(strings.Fields(command)...))
+		}
+		b.Must(func(tx *broker.Tx) error {
+			value, _ := tx.State(prefix + "kept")
+			_, dropped := tx.State(prefix + "dropped")
+			fmt.Fprintf(&text, "adapter state\n  %q %v\n", value, dropped)
+			return nil
+		})
+	}
+	return text.String()
+}
+
+func fixtureLines(script, prefix string) []string {
+	return strings.Split(strings.ReplaceAll(strings.TrimSpace(script), "@", prefix), "\n")
+}
+
+// writeFixture takes its replies from the broker that wrote the data, not from
+// one that has read it back.
+func writeFixture(t *testing.T, fixture string) {
+	must(t, os.MkdirAll(formatsDir, 0o750))
+	must(t, os.Mkdir(fixture, 0o750))
+	data := t.TempDir()
+	b := adaptertest.Start(t, fmt.Sprintf("%sdata_dir: %q\nmemory: 64KiB", respOnly, data), resp.Type)
+	c := resptest.Dial(t, b.Addr())
+	playFixture(t, b, c, "saved:")
+	c.Do("XADD", "filler", "MAXLEN", "0", "*", "f", strings.Repeat("x", 17<<10))
+	peer.Eventually(t, "a checkpoint", func() bool { return infoNumber(t, c, "checkpoints") > 0 })
+	playFixture(t, b, c, "logged:")
+	must(t, os.CopyFS(filepath.Join(fixture, "data"), os.DirFS(data))) // as a kill would leave it
+	must(t, os.Remove(filepath.Join(fixture, "data", "LOCK")))
+	must(t, os.WriteFile(filepath.Join(fixture, "replies.txt"), []byte(askBroker(t, b)), 0o600))
+}
+
+func playFixture(t *testing.T, b *adaptertest.Broker, c *resptest.Conn, prefix string) {
+	for _, command := range fixtureLines(fixtureScript+"\nXADD @pushed 1-1 f v\nXGROUP CREATE @pushed g 0", prefix) {
+		if reply := c.Do(strings.Fields(command)...); reply.Kind == '-' {
+			t.Fatalf("%s: %s", command, reply)
+		}
+	}
+	member, err := b.Join(t.Context(), broker.MemberOptions{Stream: prefix + "pushed", Group: "g", Consumer: "member", Window: 1})
+	must(t, err)
+	_, err = member.Next(t.Context())
+	must(t, err)
+	t.Cleanup(member.Close)
+	b.Must(func(tx *broker.Tx) error {
+		must(t, tx.SetState(prefix+"dropped", "value"))
+		tx.DeleteState(prefix + "dropped")
+		return tx.SetState(prefix+"kept", "value")
+	})
+}
