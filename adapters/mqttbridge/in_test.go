@@ -199,3 +199,19 @@ func TestRemoteThatDisconnectsOverSys(t *testing.T) {
 	newDevice(t, m.Addr).publish("s", "flows")
 	w.expectStored("telemetry", "s=flows")
 }
+
+func TestFullStreamIsNotAcknowledgedUntilThereIsRoom(t *testing.T) {
+	t.Parallel()
+	m := peer.StartMosquitto(t)
+	w := connect(t, m.Addr, sensors)
+	w.Must(func(tx *broker.Tx) error {
+		tx.Retain("telemetry", core.Retention{MaxEntries: 2, RefuseWhenFull: true})
+		return nil
+	})
+	sent := newDevice(t, m.Addr).publishMany(5, "")
+	w.awaitLog("held back", "max_entries of 2")
+	w.expectStored("telemetry", sent[:2]...)
+	w.stop()
+	w.reopen(m.Addr, sensors) // with no limit
+	w.expectStored("telemetry", sent...)
+}

@@ -1,0 +1,198 @@
+package broker_test
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/broker/adaptertest"
+	"github.com/weirmq/weir/config"
+	"github.com/weirmq/weir/core"
+	"github.com/weirmq/weir/internal/disk"
+	"github.com/weirmq/weir/internal/slowdisk"
+)
+
+var kilobyte = strings.Repeat("v", 1000)
+
+// onDisk is a broker on a disk that the test controls.
+type onDisk struct {
+	*broker.Broker
+	t    *testing.T
+	cfg  *config.Config
+	disk slowdisk.Disk
+}
+
+func diskBubble(t *testing.T, yaml string, test func(*testing.T, *onDisk)) {
+	synctest.Test(t, func(t *testing.T) {
+		cfg, err := config.Parse([]byte(plain+yaml), filepath.Join(t.TempDir(), "broker.yaml"))
+		expect(t, err, nil)
+		b := &onDisk{t: t, cfg: cfg}
+		b.open()
+		defer b.close()
+		test(t, b)
+	})
+}
+
+func (b *onDisk) open() {
+	var err error
+	b.Broker, err = broker.Open(disk.With(context.Background(), disk.Setup{FS: &b.disk}), b.cfg, broker.Options{})
+	expect(b.t, err, nil)
+}
+
+func (b *onDisk) close() {
+	b.disk.Reads.Open()
+	b.disk.Writes.Open()
+	expect(b.t, b.Close(), nil)
+}
+
+func (b *onDisk) must(fn func(*broker.Tx) error) {
+	b.t.Helper()
+	expect(b.t, b.Do(b.t.Context(), fn), nil)
+}
+
+func (b *onDisk) storage() (info broker.StorageInfo) {
+	synctest.Wait()
+	b.must(func(tx *broker.Tx) error {
+		info = tx.Storage()
+		return nil
+	})
+	return info
+}
+
+// fill appends n kilobytes to the streams in turn.
+func (b *onDisk) fill(n int, streams ...string) (err error) {
+	for i := 0; i < n && err == nil; i += 10 {
+		err = b.Do(b.t.Context(), add(streams[i/10%len(streams)], slices.Repeat([]string{kilobyte}, 10)...))
+	}
+	return err
+}
+
+// pass moves the fake clock.
+func pass(d time.Duration) {
+	<-time.After(d)
+	synctest.Wait()
+}
+
+// work takes one entry of s for the group g, and acknowledges it.
+func work(tx *broker.Tx) error {
+	d, err := tx.Read("s", "g", "c", core.ReadOptions{Count: 1})
+	for entry, readErr := range d.New.All() {
+		_, err = tx.Ack("s", "g", []core.ID{entry.ID})
+		return errors.Join(err, readErr)
+	}
+	return errors.Join(err, errors.New("nothing was delivered"))
+}
+
+func TestWritersWaitForACheckpointAndOthersDoNot(t *testing.T) {
+	diskBubble(t, "memory: 256KiB", func(t *testing.T, b *onDisk) {
+		b.disk.Writes.Shut()
+		writer := started(func() error { return b.fill(2000, "s") })
+		expect(t, len(writer), 0)
+		if held := b.storage().Unwritten; held < 128<<10 || held > (128+48)<<10 {
+			t.Fatalf("%d bytes are waiting in memory", held)
+		}
+		b.must(work)
+		b.disk.Writes.Open()
+		expect(t, <-writer, nil)
+		if info := b.storage(); info.Unwritten+info.Cached > 256<<10 || info.BlockBytes < 1800_000 {
+			t.Fatalf("after 2 MB the storage is %+v", info)
+		}
+	})
+}
+
+func TestColdReadersDoNotStallProducers(t *testing.T) {
+	diskBubble(t, "memory: 1MiB", func(t *testing.T, b *onDisk) {
+		expect(t, b.fill(1000, "s"), nil)
+		b.close()
+		b.open()
+		b.disk.Reads.Shut()
+		member, err := b.Join(t.Context(), broker.MemberOptions{Stream: "s", Group: "g", Window: 10})
+		expect(t, err, nil)
+		delivered := started(func() int { got, _ := member.Next(t.Context()); return len(got) })
+		trimmed := started(func() error {
+			return b.Do(t.Context(), func(tx *broker.Tx) error {
+				_, err := tx.Trim("s", core.TrimOptions{By: core.ByMaxLen, MaxLen: 995})
+				return err
+			})
+		})
+		expect(t, len(delivered)+len(trimmed), 0)
+		expect(t, b.fill(2000, "s"), nil) // through several checkpoints
+		b.disk.Reads.Open()
+		expect(t, <-delivered, 10)
+		expect(t, <-trimmed, nil)
+	})
+}
+
+func TestOnlyAppendsStopBelowMinFreeDisk(t *testing.T) {
+	diskBubble(t, "limits: {min_free_disk: 1GiB}", func(t *testing.T, b *onDisk) {
+		b.must(add("s", "1", "2", "3"))
+		b.must(add("other", "1"))
+		b.disk.Free.Store(1<<30 - 1)
+		pass(time.Second)
+		err := b.Do(t.Context(), add("s", "4"))
+		if !errors.Is(err, core.ErrFull) || !strings.Contains(err.Error(), "min_free_disk (1.0 GiB)") {
+			t.Fatalf("the append returned %v", err)
+		}
+		b.must(work)
+		b.must(func(tx *broker.Tx) error {
+			expect(t, tx.DeleteStream("other"), true)
+			n, err := tx.Trim("s", core.TrimOptions{By: core.ByMaxLen, MaxLen: 1})
+			expect(t, n, 2)
+			return err
+		})
+		b.disk.Free.Store(1 << 30)
+		pass(time.Second)
+		b.must(add("s", "4"))
+	})
+}
+
+func TestUntrimmedNeighbourDoesNotPinTheDisk(t *testing.T) {
+	diskBubble(t, "memory: 2MiB", func(t *testing.T, b *onDisk) {
+		expect(t, b.fill(5000, append(slices.Repeat([]string{"s"}, 19), "neighbour")...), nil)
+		if info := b.storage(); info.BlockBytes < 4<<20 {
+			t.Fatalf("before the trim the storage is %+v", info)
+		}
+		b.must(func(tx *broker.Tx) error {
+			_, err := tx.Trim("s", core.TrimOptions{By: core.ByMaxLen, MaxLen: 1})
+			return err
+		})
+		pass(3 * time.Second)
+		files, _ := filepath.Glob(filepath.Join(b.cfg.DataDir, "blocks", "*"))
+		if info := b.storage(); info.BlockBytes > 400_000 || info.BlockFiles != len(files) {
+			t.Fatalf("after the trim the storage is %+v, in %q", info, files)
+		}
+		b.close()
+		b.open()
+		b.must(func(tx *broker.Tx) error {
+			entries, err := tx.Range("neighbour", core.RangeOptions{End: core.MaxID()})
+			for entry, err := range entries.All() {
+				expect(t, err, nil)
+				expect(t, string(broker.MessageOf("neighbour", entry).Payload), kilobyte)
+			}
+			expect(t, entries.Len(), 250)
+			return err
+		})
+	})
+}
+
+func TestRetentionRunsWithNobodyAsking(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := adaptertest.Start(t, "adapters: []\nstreams: {s: {retention: {max_age: 1h}, groups: {g: {}}}}")
+		b.Must(add("s", "old"))
+		pass(30 * time.Minute)
+		b.Must(add("s", "new"))
+		b.Restart()
+		pass(30*time.Minute + time.Second)
+		expect(t, length(b, "s"), 1)
+		b.Must(func(tx *broker.Tx) error {
+			expect(t, tx.Storage().DroppedUnacked, 1)
+			return nil
+		})
+	})
+}
