@@ -3,6 +3,7 @@
 
 data_dir: ./data
 sync: always # or an interval such as 1s: a power cut may then lose that much
+memory: 128MiB # for entries; the rest of a stream is read from disk
 
 adapters:
   - {type: resp, listen: "127.0.0.1:6379"}
@@ -15,5 +16,6 @@ adapters:
 streams: # optional: XADD makes a stream too
   orders:
     subjects: ["orders.>"] # a message on such a subject is stored here
+    # retention: {max_age: 7d, keep_unacked: true}
     groups:
       billing: {start: beginning}
