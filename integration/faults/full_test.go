@@ -13,7 +13,8 @@ const (
 	belowReserve = "the disk has less free space than min_free_disk"
 	noCheckpoint = "the disk is too full for a checkpoint"
 
-	reserve = 256 << 10
+	// reserve leaves room to merge state files, which waits for over 1 MiB to be free.
+	reserve = 4 << 20
 	plenty  = 1 << 30
 )
 
@@ -100,7 +101,7 @@ func TestTrimsMakeRoomOnADiskThatAppendsHaveFilled(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, seeded(t), belowReserve)
 	m.minFreeDisk, m.memory = reserve, 32<<10
-	m.disk.SetCapacity(reserve + 150<<10)
+	m.disk.SetCapacity(reserve + 250<<10)
 	s := serve(m)
 	for range *rounds {
 		// A checkpoint takes more for a moment than it keeps.

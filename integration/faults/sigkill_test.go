@@ -7,7 +7,8 @@ import (
 	"github.com/weirmq/weir/internal/checker"
 )
 
-// manySmall is the number of small block files that the next checkpoint compacts.
+// manySmall is the number of small block files that a checkpoint compacts. With
+// more than that, a compaction is under way or about to be.
 const manySmall = 32
 
 // A signal cannot be aimed, so this kills until what is left shows that each kind
