@@ -98,7 +98,10 @@ func (m *Member) Next(ctx context.Context) ([]Delivered, error) {
 	d := m.taken
 	m.taken = nil
 	entries := make([]Delivered, 0, d.Len())
-	for _, again := range d.Again {
+	for again, err := range d.Again.All() {
+		if m.err = err; err != nil {
+			return nil, err
+		}
 		entries = append(entries, Delivered{again.Entry, max(again.Deliveries, again.Deliveries+1)})
 	}
 	for entry, err := range d.New.All() {

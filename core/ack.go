@@ -37,7 +37,7 @@ func (tx *Tx) ack(g *group, ids []ID) (int, error) {
 	var entries []block.Entry
 	if r := g.stream.retention; r != nil && r.DropAcked {
 		for _, id := range settled {
-			if entry, ok := g.stream.entries.Find(&tx.pager, id, block.WithoutFields); ok {
+			if entry, ok := g.stream.entries.Find(&tx.pager, id); ok {
 				entries = append(entries, entry)
 			}
 		}
@@ -99,7 +99,7 @@ func (tx *Tx) Release(stream, group string, ids []ID, opts ReleaseOptions) (int,
 		if opts.Force {
 			forced = ids
 		}
-		entries, err := tx.findAll(g.stream, forced, block.WithoutFields)
+		entries, err := tx.findAll(g.stream, forced)
 		if err != nil {
 			return 0, err
 		}

@@ -24,15 +24,15 @@ type ClaimOptions struct {
 // Claim makes a consumer the owner of pending entries, adds 1 to their delivery
 // counts, and returns them. One that is no longer in the stream is taken off
 // the pending list instead. One claimed for a connected push member becomes due.
-func (tx *Tx) Claim(stream, group, consumer string, ids []ID, opts ClaimOptions) ([]Entry, error) {
-	return paged(tx, func() (claimed []Entry, _ error) {
+func (tx *Tx) Claim(stream, group, consumer string, ids []ID, opts ClaimOptions) (Redeliveries, error) {
+	return paged(tx, func() (claimed Redeliveries, _ error) {
 		g, err := tx.findGroupFor(stream, group, consumer)
 		if err != nil {
-			return nil, err
+			return claimed, err
 		}
-		entries, err := tx.findAll(g.stream, ids, block.WithFields)
+		entries, err := tx.findAll(g.stream, ids)
 		if err != nil {
-			return nil, err
+			return claimed, err
 		}
 		if g.cursor.Less(opts.Cursor) {
 			tx.moveCursor(advanceCursor, g, opts.Cursor, 0, g.read)
@@ -40,31 +40,31 @@ func (tx *Tx) Claim(stream, group, consumer string, ids []ID, opts ClaimOptions)
 		}
 		c := tx.see(g, consumer)
 		for i, entry := range entries {
-			if entry.Ordinal == 0 {
+			if record := g.pending.Get(ids[i].key()); entry.Ordinal == 0 {
 				tx.settleOne(g, ids[i].key())
-			} else if tx.claim(c, ids[i], &opts) {
-				claimed = append(claimed, entryOf(entry))
+			} else if record == nil && opts.Force || record != nil && tx.idleFor(record, opts.MinIdle) {
+				claimed.add(entry, record, tx.now)
+				tx.claim(c, ids[i], &opts)
 			}
 		}
+		claimed.hold(g.stream)
 		return claimed, nil
 	})
 }
 
 // findAll looks up every ID. An entry that is not in the stream has ordinal 0.
-func (tx *Tx) findAll(s *stream, ids []ID, detail block.Detail) ([]block.Entry, error) {
+func (tx *Tx) findAll(s *stream, ids []ID) ([]block.Entry, error) {
 	entries := make([]block.Entry, len(ids))
 	for i, id := range ids {
-		entries[i], _ = s.entries.Find(&tx.pager, id.key(), detail)
+		entries[i], _ = s.entries.Find(&tx.pager, id.key())
 	}
 	return entries, tx.undecided()
 }
 
-func (tx *Tx) claim(c *consumer, id ID, opts *ClaimOptions) bool {
+func (tx *Tx) claim(c *consumer, id ID, opts *ClaimOptions) {
 	count := int64(1)
-	if record := c.group.pending.Get(id.key()); record != nil && tx.idleFor(record, opts.MinIdle) {
+	if record := c.group.pending.Get(id.key()); record != nil {
 		count = record.Count
-	} else if record != nil || !opts.Force {
-		return false
 	}
 	if opts.Deliveries != nil && *opts.Deliveries >= 0 {
 		count = *opts.Deliveries
@@ -78,7 +78,6 @@ func (tx *Tx) claim(c *consumer, id ID, opts *ClaimOptions) bool {
 	if tx.assign(c, id, at, count, tx.now); c.push {
 		tx.do(makeDue, id.Ms, id.Seq) // the member itself has not been sent it
 	}
-	return true
 }
 
 // AutoClaimOptions varies AutoClaim.
@@ -95,7 +94,7 @@ type AutoClaimOptions struct {
 
 // AutoClaimed is the result of AutoClaim.
 type AutoClaimed struct {
-	Claimed []Entry
+	Claimed Redeliveries
 	// Dropped is the pending entries that were no longer in the stream.
 	Dropped []ID
 	// Next is the Start that goes on from here, or zero at the end of the list.
@@ -112,25 +111,26 @@ func (tx *Tx) AutoClaim(stream, group, consumer string, opts AutoClaimOptions) (
 		count := min(orAll(opts.Count), maxAgain)
 		looks := count * 10
 		for id, record := range g.pending.From(opts.Start.key()) {
-			if looks--; looks < 0 || int64(len(result.Claimed)+len(result.Dropped)) == count {
+			if looks--; looks < 0 || int64(result.Claimed.Len()+len(result.Dropped)) == count {
 				result.Next = ID(id)
 				break
 			}
-			if entry, ok := g.stream.entries.Find(&tx.pager, id, block.WithFields); !ok {
+			if entry, ok := g.stream.entries.Find(&tx.pager, id); !ok {
 				result.Dropped = append(result.Dropped, ID(id))
 			} else if tx.idleFor(record, opts.MinIdle) {
-				result.Claimed = append(result.Claimed, entryOf(entry))
+				result.Claimed.add(entry, record, tx.now)
 			}
 		}
 		if err := tx.undecided(); err != nil {
 			return AutoClaimed{}, err
 		}
+		result.Claimed.hold(g.stream)
 		c := tx.see(g, consumer)
 		for _, id := range result.Dropped {
 			tx.settleOne(g, sorted.Key(id))
 		}
-		for _, entry := range result.Claimed {
-			tx.claim(c, entry.ID, &ClaimOptions{Uncounted: opts.Uncounted})
+		for id := range result.Claimed.IDs() {
+			tx.claim(c, id, &ClaimOptions{Uncounted: opts.Uncounted})
 		}
 		return result, nil
 	})

@@ -4,7 +4,6 @@ import (
 	"iter"
 	"math"
 
-	"github.com/weirmq/weir/core/internal/block"
 	"github.com/weirmq/weir/core/internal/pending"
 	"github.com/weirmq/weir/core/internal/sorted"
 	"github.com/weirmq/weir/core/internal/wire"
@@ -33,17 +32,10 @@ type ReadOptions struct {
 	Present func() bool
 }
 
-// Redelivery is a pending entry that is handed out again.
-type Redelivery struct {
-	Entry
-	// Idle and Deliveries are as they were before this delivery.
-	Idle, Deliveries int64
-}
-
 // Delivery is what one Read hands to a consumer.
 type Delivery struct {
 	// Again is the due and claimed entries, which come first.
-	Again []Redelivery
+	Again Redeliveries
 	// New is the entries from beyond the group's cursor.
 	New Entries
 	// ClaimableAt, if not zero, is when a Read with the same Claim could next
@@ -52,7 +44,7 @@ type Delivery struct {
 }
 
 // Len returns the number of entries delivered.
-func (d *Delivery) Len() int { return len(d.Again) + d.New.Len() }
+func (d *Delivery) Len() int { return d.Again.Len() + d.New.Len() }
 
 // Read delivers entries to a consumer: those that are due, then those claimed,
 // then new ones. Each is pending with the consumer until it is acknowledged.
@@ -74,7 +66,7 @@ type readPlan struct {
 	room, bytes int64
 }
 
-func (p *readPlan) full() bool { return p.room <= 0 || p.bytes <= 0 || len(p.Again) == maxAgain }
+func (p *readPlan) full() bool { return p.room <= 0 || p.bytes <= 0 || p.Again.Len() == maxAgain }
 
 func (tx *Tx) read(g *group, name string, opts *ReadOptions) (Delivery, error) {
 	plan := readPlan{room: orAll(opts.Count), bytes: orAll(opts.MaxBytes)}
@@ -103,13 +95,14 @@ func (tx *Tx) read(g *group, name string, opts *ReadOptions) (Delivery, error) {
 	if opts.Retry && plan.Len() == 0 {
 		return plan.Delivery, nil
 	}
+	plan.Again.hold(g.stream)
 	plan.New.selection.Hold()
 	g.stream.entries.ReadAhead(&plan.New.selection)
 	c := tx.see(g, name)
 	if opts.NoAck && plan.Len() > 0 {
 		tx.unneeded(g.stream)
 	}
-	for i, again := range plan.Again {
+	for i, again := range plan.Again.list {
 		if opts.NoAck && i < plan.due {
 			tx.settleOne(g, again.ID.key())
 		} else {
@@ -134,7 +127,7 @@ func (tx *Tx) planDue(g *group, plan readPlan) readPlan {
 			plan.gone = append(plan.gone, id)
 		}
 	}
-	plan.due = len(plan.Again)
+	plan.due = plan.Again.Len()
 	return plan
 }
 
@@ -156,11 +149,11 @@ func (tx *Tx) planClaims(g *group, minIdle int64, plan readPlan) readPlan {
 
 // planAgain adds a pending entry to the plan if it is still in the stream.
 func (tx *Tx) planAgain(g *group, id sorted.Key, record *pending.Record, plan *readPlan) bool {
-	entry, ok := g.stream.entries.Find(&tx.pager, id, block.WithFields)
+	entry, ok := g.stream.entries.Find(&tx.pager, id)
 	if ok {
-		plan.Again = append(plan.Again, Redelivery{entryOf(entry), max(tx.now-record.Time, 0), record.Count})
+		plan.Again.add(entry, record, tx.now)
 		plan.room--
-		plan.bytes -= int64(len(entry.Fields))
+		plan.bytes -= entry.Size
 	}
 	return ok
 }
@@ -193,31 +186,32 @@ func (g *group) readAfter(ids []sorted.Key, ordinal uint64) int64 {
 
 // History hands a consumer its own pending entries above an ID again, at most
 // count if that is above zero. One that is no longer in the stream has only its ID.
-func (tx *Tx) History(stream, group, consumer string, after ID, count int64) ([]Entry, error) {
-	return paged(tx, func() (entries []Entry, _ error) {
+func (tx *Tx) History(stream, group, consumer string, after ID, count int64) (Redeliveries, error) {
+	return paged(tx, func() (own Redeliveries, _ error) {
 		g, err := tx.findGroupFor(stream, group, consumer)
 		if err != nil {
-			return nil, err
+			return own, err
 		}
 		if from, ok := after.Next(); ok {
-			for id := range g.ownedBy(consumer, from) {
-				entry, _ := g.stream.entries.Find(&tx.pager, id, block.WithFields)
+			for id, record := range g.ownedBy(consumer, from) {
+				entry, _ := g.stream.entries.Find(&tx.pager, id)
 				entry.ID = id
-				if entries = append(entries, entryOf(entry)); int64(len(entries)) == min(orAll(count), maxAgain) {
+				if own.add(entry, record, tx.now); int64(own.Len()) == min(orAll(count), maxAgain) {
 					break
 				}
 			}
 		}
 		if err := tx.undecided(); err != nil {
-			return nil, err
+			return Redeliveries{}, err
 		}
+		own.hold(g.stream)
 		c := tx.see(g, consumer)
-		for _, entry := range entries {
+		for _, entry := range own.list {
 			if entry.Ordinal != 0 {
-				tx.assign(c, entry.ID, tx.now, oneMore(g.pending.Get(entry.ID.key()).Count), c.active)
+				tx.assign(c, entry.ID, tx.now, oneMore(entry.Deliveries), c.active)
 			}
 		}
-		return entries, nil
+		return own, nil
 	})
 }
 

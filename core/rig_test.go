@@ -103,7 +103,8 @@ func (r *rig) read(consumer string, opts ReadOptions) string {
 	d, err := r.tx().Read("s", "g", consumer, opts)
 	r.must(err)
 	var got []string
-	for _, again := range d.Again {
+	for again, err := range d.Again.All() {
+		r.must(err)
 		got = append(got, fmt.Sprintf("%d*%d", again.ID.Ms, again.Deliveries))
 	}
 	for entry, err := range d.New.All() {
@@ -137,7 +138,13 @@ func show(results ...any) string {
 				fmt.Fprint(&text, entry.ID, entry.Ordinal, entry.Size(), err, ";")
 			}
 		case Delivery:
-			fmt.Fprint(&text, v.Again, v.ClaimableAt, show(v.New))
+			fmt.Fprint(&text, v.ClaimableAt, show(v.Again, v.New))
+		case Redeliveries:
+			for again, err := range v.All() {
+				fmt.Fprint(&text, again.ID, again.Ordinal, again.Size(), again.Idle, again.Deliveries, err, ";")
+			}
+		case AutoClaimed:
+			fmt.Fprint(&text, v.Dropped, v.Next, show(v.Claimed))
 		default:
 			fmt.Fprintf(&text, "%v ", v)
 		}

@@ -53,7 +53,7 @@ func TestOrdinalsAreNotReusedWhenIDsAre(t *testing.T) {
 	entry, _, _ := r.tx().At("s", 4)
 	expect(t, entry.ID, ID{3, 0})
 	own, _ := r.tx().History("s", "g", "a", ID{2, 0}, 0)
-	expect(t, own[0].Ordinal, 4)
+	expect(t, own.list[0].Ordinal, 4)
 	expect(t, r.group().Lag, 0)
 }
 

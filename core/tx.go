@@ -61,11 +61,14 @@ func paged[T any](tx *Tx, operation func() (T, error)) (result T, err error) {
 		return result, err
 	}
 	for result, err = operation(); err != nil && !tx.rehearsing; result, err = operation() {
-		if !errors.Is(err, block.ErrCold) {
+		if errors.Is(err, block.ErrCold) {
+			tx.e.shelf.Outside(tx.pager.Fetch())
+			err = tx.pager.Err()
+		}
+		if err != nil {
 			tx.pager.EndOperation()
 			break
 		}
-		tx.e.shelf.Outside(tx.pager.Fetch())
 	}
 	return result, err
 }

@@ -134,7 +134,7 @@ func losesNothingWithWorker(t *trial) {
 	if t.contract.Push {
 		t.b.Until(Out, func(tx *broker.Tx) bool {
 			d, _ := tx.Read(Out, t.contract.Group, "next", core.ReadOptions{Retry: true})
-			return len(d.Again) == 1
+			return d.Again.Len() == 1
 		})
 	}
 	t.untilPending(1)

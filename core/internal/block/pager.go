@@ -36,7 +36,6 @@ type topic uint8
 
 const (
 	askSeek  topic = iota // the first entry whose ID is not below id
-	askFind               // the same, with its fields
 	askID                 // entry from
 	askEntry              // the same, with its fields
 	askIDs                // the IDs of the entries [from, to), dead or not
@@ -76,13 +75,13 @@ func (q *question) of(b *body, ids []sorted.Key) (a answer) {
 			}
 		}
 		return a
-	case askSeek, askFind:
+	case askSeek:
 		if a.index = b.seek(int(q.to), q.id); a.index == int(q.to) {
 			return a
 		}
 	}
 	a.id, a.fields = b.entry(a.index)
-	if a.bytes = int64(EntrySize(a.id, len(a.fields))); q.topic == askSeek || q.topic == askID {
+	if a.bytes = int64(EntrySize(a.id, len(a.fields))); q.topic != askEntry {
 		a.fields = nil
 	}
 	return a

@@ -24,13 +24,6 @@ const (
 	WithoutFields Detail = false
 )
 
-func (d Detail) topic(without, with topic) topic {
-	if d {
-		return with
-	}
-	return without
-}
-
 // holding returns the first block whose last ID is not below id, or nil.
 func (l *List) holding(id sorted.Key) *block {
 	i := sort.Search(len(l.blocks), func(i int) bool { return !l.blocks[i].last.Less(id) })
@@ -53,19 +46,19 @@ func (l *List) Seek(p *Pager, id sorted.Key) uint64 {
 	return b.ordinal + uint64(a.index)
 }
 
-// Find returns the live entry with that ID. While its block is cold it is taken
-// to exist, so that a search for a number of entries names no more blocks than
-// it needs.
-func (l *List) Find(p *Pager, id sorted.Key, detail Detail) (Entry, bool) {
+// Find returns the live entry with that ID, without its fields. While its block is
+// cold it is taken to exist, so that a search for a number of entries names no
+// more blocks than it needs.
+func (l *List) Find(p *Pager, id sorted.Key) (Entry, bool) {
 	b := l.holding(id)
 	if b == nil || id.Less(b.first) {
 		return Entry{}, false
 	}
-	a, known := p.ask(b.body, b.spot(), question{topic: detail.topic(askSeek, askFind), to: b.n, id: id}, nil)
+	a, known := p.ask(b.body, b.spot(), question{topic: askSeek, to: b.n, id: id}, nil)
 	if known && (a.id != id || a.index < int(b.lo) || b.dead.has(a.index)) {
 		return Entry{}, false
 	}
-	return Entry{id, b.ordinal + uint64(a.index), a.fields, a.bytes}, true
+	return Entry{id, b.ordinal + uint64(a.index), nil, a.bytes}, true
 }
 
 // At returns the live entry with that ordinal.
@@ -74,7 +67,11 @@ func (l *List) At(p *Pager, ordinal uint64, detail Detail) (Entry, bool) {
 	if b == nil {
 		return Entry{}, false
 	}
-	a, _ := p.ask(b.body, b.spot(), question{topic: detail.topic(askID, askEntry), from: uint16(i), to: uint16(i + 1)}, nil)
+	q := question{topic: askID, from: uint16(i), to: uint16(i + 1)}
+	if detail == WithFields {
+		q.topic = askEntry
+	}
+	a, _ := p.ask(b.body, b.spot(), q, nil)
 	return Entry{a.id, ordinal, a.fields, a.bytes}, true
 }
 

@@ -11,7 +11,7 @@ type span struct {
 	from, to uint16 // entries from and to-1 are live
 }
 
-// Selection is a run of live entries. It shares nothing that the list will
+// Selection is a list of live entries. It shares nothing that the list will
 // change, so it can be read later, on any goroutine, without a lock.
 type Selection struct {
 	spans   []span
@@ -41,6 +41,21 @@ func (l *List) Select(from, to uint64, limit, maxBytes int64, reverse bool) Sele
 		}
 	}
 	return sel
+}
+
+// Pick adds the entry with that ordinal to a forward selection, if it is live.
+// It leaves Bytes to the caller.
+func (l *List) Pick(s *Selection, ordinal uint64) {
+	b, i := l.locate(ordinal)
+	if b == nil {
+		return
+	}
+	s.Len++
+	if n := len(s.spans); n > 0 && s.spans[n-1].ordinal == b.ordinal && int(s.spans[n-1].to) == i {
+		s.spans[n-1].to++
+	} else {
+		s.spans = append(s.spans, span{b.body, b.spot(), nil, b.ordinal, uint16(i), uint16(i + 1)})
+	}
 }
 
 // span returns at most limit of b's live entries in [from, to), and their number.
@@ -93,9 +108,11 @@ func (s *Selection) Each(yield func(Entry) bool) (err error) {
 	if s.hold != nil {
 		defer func() { (*s.hold).release() }()
 	}
+	var body *body
 	for at, sp := range s.spans {
-		body := sp.body
-		if body == nil {
+		if sp.body != nil {
+			body = sp.body
+		} else if at == 0 || sp.spot != s.spans[at-1].spot || int(sp.to) > len(body.offsets) {
 			loadAhead(s.spans[at+1 : min(at+1+readAhead, len(s.spans))])
 			if body, err = sp.load(int(sp.to)); err != nil {
 				return err

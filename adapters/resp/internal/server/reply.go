@@ -22,15 +22,16 @@ type reply struct {
 type insert struct {
 	offset int
 	v3     bool
-	listed []core.Entry
-	again  []core.Redelivery
+	again  core.Redeliveries
 	run    core.Entries
 	claim  bool // each entry is followed by its idle time and delivery count
 }
 
+func (in *insert) len() int { return in.again.Len() + in.run.Len() }
+
 // footprint is about the memory that the insert takes, beside its entries.
 func (in *insert) footprint() int {
-	return 128 + 64*(len(in.listed)+len(in.again)+in.run.Len()/256+in.run.Size()>>14)
+	return 128 + 64*(2*in.again.Len()+in.run.Len()/256+in.run.Size()>>14)
 }
 
 var replyPool = sync.Pool{New: func() any { return new(reply) }}
@@ -65,7 +66,7 @@ func (r *reply) truncate(to mark) {
 
 // entries writes a list of entries.
 func (r *reply) entries(in insert) {
-	r.Array(len(in.listed) + len(in.again) + in.run.Len())
+	r.Array(in.len())
 	r.bare(in)
 }
 
@@ -74,13 +75,7 @@ func (r *reply) bare(in insert) {
 	in.offset, in.v3 = len(r.Buf), r.V3
 	r.inserts = append(r.inserts, in)
 	r.overhead += in.footprint()
-	r.held += in.run.Size()
-	for _, e := range in.listed {
-		r.held += e.Size()
-	}
-	for _, e := range in.again {
-		r.held += e.Size()
-	}
+	r.held += in.again.Size() + in.run.Size()
 }
 
 // post queues what has been written, to leave once it and all before it may.

@@ -63,23 +63,22 @@ func (s *sender) send(r *reply) {
 
 func (s *sender) sendEntries(in *insert) {
 	s.V3 = in.v3
-	for _, e := range in.listed {
-		if !s.sendEntry(core.Redelivery{Entry: e}, false) {
-			return
-		}
-	}
-	for _, e := range in.again {
-		if !s.sendEntry(e, in.claim) {
-			return
-		}
-	}
-	left := in.run.Len()
-	for e, err := range in.run.All() {
+	left := in.len()
+	send := func(e core.Redelivery, err error) bool {
 		if err != nil {
 			s.sendUnreadable(left, err)
+			return false
+		}
+		left--
+		return s.sendEntry(e, in.claim)
+	}
+	for e, err := range in.again.All() {
+		if !send(e, err) {
 			return
 		}
-		if left--; !s.sendEntry(core.Redelivery{Entry: e}, in.claim) {
+	}
+	for e, err := range in.run.All() {
+		if !send(core.Redelivery{Entry: e}, err) {
 			return
 		}
 	}

@@ -52,14 +52,14 @@ func parseClaimOptions(args [][]byte, now int64, opts *core.ClaimOptions) (err e
 	return err
 }
 
-func (c *client) sendClaimed(claimed []core.Entry, justID bool) {
+func (c *client) sendClaimed(claimed core.Redeliveries, justID bool) {
 	if !justID {
-		c.out.entries(insert{listed: claimed})
+		c.out.entries(insert{again: claimed})
 		return
 	}
-	c.out.Array(len(claimed))
-	for _, entry := range claimed {
-		c.out.ID(entry.ID)
+	c.out.Array(claimed.Len())
+	for id := range claimed.IDs() {
+		c.out.ID(id)
 	}
 }
 

@@ -46,7 +46,7 @@ func (c *client) tryRead(r *readRequest) (answered bool, claimableAt int64, _ er
 		} else if err != nil {
 			break // what has been delivered must be sent; the next read meets the error
 		}
-		if in.run.Len() > 0 || len(in.again) > 0 || r.grouped && s.from == fromID {
+		if in.len() > 0 || r.grouped && s.from == fromID {
 			results = append(results, found{s.stream, in})
 			footprint += in.footprint()
 		}
@@ -76,7 +76,7 @@ func (c *client) readSource(r *readRequest, s source) (in insert, claimableAt in
 		d, err := c.tx.Read(s.stream, r.group, r.consumer, r.opts)
 		return insert{again: d.Again, run: d.New, claim: r.opts.Claim}, d.ClaimableAt, err
 	case r.grouped:
-		in.listed, err = c.tx.History(s.stream, r.group, r.consumer, s.after, r.opts.Count)
+		in.again, err = c.tx.History(s.stream, r.group, r.consumer, s.after, r.opts.Count)
 	case s.from == fromLast:
 		in.run, err = c.tx.Range(s.stream, core.RangeOptions{End: core.MaxID(), Count: 1, Reverse: true})
 	default:
