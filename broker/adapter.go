@@ -65,6 +65,9 @@ func (b *Broker) startAdapters(adapters []Adapter) error {
 			return err
 		}
 	}
+	if err := b.Do(context.Background(), b.retain); err != nil {
+		return err
+	}
 	ctx, stop := context.WithCancel(context.Background())
 	b.stopAdapters = stop
 	b.serving.Go(func() {

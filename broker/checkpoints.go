@@ -3,7 +3,6 @@ package broker
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -17,8 +16,6 @@ const (
 	// largestTrigger and largestUnwritten keep a restart quick however much memory there is.
 	largestTrigger   = 32 << 20
 	largestUnwritten = 128 << 20
-	// largestCopy is the most that a checkpoint copies out of older files.
-	largestCopy = 64 << 20
 	// lookEvery is the time between looks for garbage, and between attempts on a full disk.
 	lookEvery = time.Second
 )
@@ -61,9 +58,9 @@ func (c *checkpointer) wanted() bool {
 
 // makePlan is the only part of a checkpoint that everything else waits for. The
 // caller holds b.mu, and the open batch is empty.
-func (c *checkpointer) makePlan(move []uint64) {
+func (c *checkpointer) makePlan(round compact.Round) {
 	began := time.Now()
-	c.plan, c.written = c.source.Plan(move)
+	c.plan, c.written = c.source.Plan(round.Move, round.Merge)
 	c.logged, c.longestPause = 0, max(c.longestPause, time.Since(began))
 }
 
@@ -91,8 +88,8 @@ func (b *Broker) checkpointLoop() {
 			return
 		}
 		due := c.due
-		if c.plan != nil {
-			due = nil // the disk is full
+		if b.disk.stuck { // which only this goroutine changes
+			due = nil
 		} else if again {
 			commit.Signal(due)
 		}
@@ -113,24 +110,22 @@ func (b *Broker) checkpointLoop() {
 func (b *Broker) checkpointIfDue(look bool) (bool, error) {
 	c := &b.checkpoints
 	if c.plan == nil {
-		move, due := b.chooseWork(look)
-		if !due {
+		round, fits := b.chooseWork(look)
+		// A plan cannot be taken back, so none is made that would have to wait.
+		if b.setStuck(round.Due && !fits); !round.Due {
 			return false, b.removeUnused()
+		} else if !fits {
+			return false, b.releaseDead()
 		}
-		planned := b.chore(func(spare []byte) ([]byte, error) {
-			spare, _, err := b.commitOpenBatch(spare, func() { c.makePlan(move) })
-			if err == nil {
-				err = b.log.Sync()
-			}
-			return spare, err
-		})
-		if !planned || c.plan == nil {
+		if !b.syncLog(func() { c.makePlan(round) }) {
 			return false, nil
 		}
 	}
 	index := c.plan.Index
-	if err := b.writePlan(); err != nil || c.plan != nil {
+	if err := b.writePlan(); err != nil {
 		return false, err
+	} else if c.plan != nil {
+		return false, b.releaseDead()
 	}
 	if !b.chore(func(spare []byte) ([]byte, error) { return spare, b.log.DropThrough(index) }) {
 		return false, nil
@@ -139,41 +134,16 @@ func (b *Broker) checkpointIfDue(look bool) (bool, error) {
 	return true, b.removeUnused()
 }
 
-// chooseWork says whether a checkpoint is due, and which files it should empty.
-func (b *Broker) chooseWork(look bool) (move []uint64, due bool) {
-	c := &b.checkpoints
-	b.mu.Lock()
-	files, wanted, low, logged := c.source.Files(), c.wanted(), b.disk.low, c.logged
-	b.mu.Unlock()
-	if look {
-		c.files.Look(files)
-	}
-	limits := compact.Limits{Worth: c.budget.trigger, Copy: largestCopy}
-	if free, err := c.store.FreeSpace(); err == nil {
-		limits.Copy = min(limits.Copy, free/4)
-	}
-	if low {
-		// The log may hold entries that have been trimmed since.
-		limits.Worth, wanted = 1, wanted || look && logged > 0
-	}
-	round := c.files.Plan(files, limits)
-	if !wanted && !round.Due {
-		return nil, false
-	}
-	return slices.DeleteFunc(round.Move, b.damaged), true
-}
-
-// damaged checks a file before its blocks are copied, and leaves a bad one for
-// `weir repair`.
-func (b *Broker) damaged(file uint64) bool {
-	err := b.checkpoints.store.CheckFile(file)
-	if err != nil {
-		b.logger.Error("a block file is damaged and stays as it is; see weir verify", "error", err)
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		b.checkpoints.source.Distrust(file)
-	}
-	return err != nil
+// syncLog calls between under b.mu, with the open batch empty, and makes all that
+// came before durable. It reports false if the broker has stopped.
+func (b *Broker) syncLog(between func()) (ok bool) {
+	return b.chore(func(spare []byte) ([]byte, error) {
+		spare, _, err := b.commitOpenBatch(spare, func() { between(); ok = true })
+		if err == nil {
+			err = b.log.Sync()
+		}
+		return spare, err
+	}) && ok
 }
 
 // writePlan makes the plan durable, or keeps it for later if the disk is full.
@@ -189,33 +159,28 @@ func (b *Broker) writePlan() error {
 	if err == nil {
 		c.written()
 		c.plan, c.written = nil, nil
+		b.mu.Lock()
+		c.source.Finish()
+		c.count++
+		b.mu.Unlock()
 	}
-	b.changeDisk(func(d *diskState) {
-		if d.stuck = err != nil; err == nil {
-			c.source.Finish()
-			c.count++
-		}
-		c.finished.Broadcast()
-	})
+	b.setStuck(err != nil)
 	return nil
+}
+
+// setStuck also wakes the writers that wait for memory, which a deletion can free
+// as well as a checkpoint.
+func (b *Broker) setStuck(stuck bool) {
+	b.changeDisk(func(d *diskState) {
+		d.stuck = stuck
+		b.checkpoints.finished.Broadcast()
+	})
 }
 
 // checkRoom keeps a checkpoint that cannot fit from taking the log's last space.
 func (c *checkpointer) checkRoom() error {
 	if free, err := c.store.FreeSpace(); err == nil && c.plan.Blocks != nil && free < c.plan.Files[len(c.plan.Files)-1].Size {
 		return syscall.ENOSPC
-	}
-	return nil
-}
-
-func (b *Broker) removeUnused() error {
-	b.mu.Lock()
-	unused := b.checkpoints.source.Unused()
-	b.mu.Unlock()
-	for _, file := range unused {
-		if err := b.checkpoints.store.Remove(file); err != nil {
-			return err
-		}
 	}
 	return nil
 }

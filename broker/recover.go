@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/weirmq/weir/broker/internal/commit"
+	"github.com/weirmq/weir/broker/internal/compact"
 	"github.com/weirmq/weir/broker/internal/intercept"
 	"github.com/weirmq/weir/core"
 	"github.com/weirmq/weir/internal/disk"
@@ -48,7 +49,7 @@ func (b *Broker) replay(ctx context.Context, batch []byte) error {
 	if c.logged += int64(len(batch)); c.plan != nil || c.source.Usage().Fresh < c.budget.unwritten+c.budget.cache/2 {
 		return nil
 	}
-	c.makePlan(nil)
+	c.makePlan(compact.Round{})
 	return b.writePlan()
 }
 
@@ -63,6 +64,15 @@ func (b *Broker) prepare(tx *Tx) error {
 		if err := tx.Declare(stream.Name, groups...); err != nil {
 			return err
 		}
+		tx.Step()
+	}
+	return nil
+}
+
+// retain comes after all declarations, so that nothing is dropped which an
+// adapter's group would have held.
+func (b *Broker) retain(tx *Tx) error {
+	for _, stream := range b.cfg.Streams {
 		r := stream.Retention
 		tx.Retain(stream.Name, core.Retention{
 			MaxAge: r.MaxAge.Milliseconds(), MaxBytes: r.MaxBytes, MaxEntries: r.MaxEntries,

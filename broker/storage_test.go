@@ -3,8 +3,10 @@ package broker_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -194,5 +196,44 @@ func TestRetentionRunsWithNobodyAsking(t *testing.T) {
 			expect(t, tx.Storage().DroppedUnacked, 1)
 			return nil
 		})
+	})
+}
+
+func TestDeletionWakesAWriterThatWaitsForMemory(t *testing.T) {
+	diskBubble(t, "memory: 256KiB", func(t *testing.T, b *onDisk) {
+		writer := started(func() error {
+			return b.Do(t.Context(), func(tx *broker.Tx) (err error) {
+				go func() { _, _ = b.Submit(func(tx *broker.Tx) { tx.DeleteAllStreams() }) }()
+				for i := 0; i < 1000 && err == nil; i++ {
+					err = add(strconv.Itoa(i), "v")(tx) // much memory, and little log
+				}
+				return err
+			})
+		})
+		pass(time.Second)
+		expect(t, len(writer), 1)
+	})
+}
+
+// declarer is an adapter with a group of its own, as a bridge has.
+type declarer struct{}
+
+func (declarer) Open(b *broker.Broker) error {
+	pass(time.Second)
+	return b.Do(context.Background(), func(tx *broker.Tx) error { return tx.Declare("s", core.DeclaredGroup{Name: "bridge"}) })
+}
+
+func (declarer) Serve(context.Context) error { return nil }
+
+func TestRetentionWaitsForAdaptersGroups(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dataDir := fmt.Sprintf("data_dir: %q\n", t.TempDir())
+		b := adaptertest.Start(t, dataDir+"adapters: []")
+		b.Must(add("s", "1", "2", "3"))
+		expect(t, b.Close(), nil)
+		b = adaptertest.Start(t, dataDir+"adapters: [{type: x}]\nstreams: {s: {retention: {max_entries: 1, keep_unacked: true}}}",
+			broker.AdapterType{Name: "x", New: func(*config.Config, config.Adapter) (broker.Adapter, error) { return declarer{}, nil }})
+		pass(time.Second)
+		expect(t, length(b, "s"), 3)
 	})
 }

@@ -1,9 +1,13 @@
 package core
 
 import (
+	"errors"
 	"maps"
 	"math/rand/v2"
+	"runtime"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 )
 
@@ -99,4 +103,66 @@ func FuzzRestore(f *testing.F) {
 			expect(t, r.dump(), r.dump())
 		}
 	})
+}
+
+func TestStreamsThatGrowAlikeMergeWithinTheBudget(t *testing.T) {
+	r := newRig(t)
+	r.merge = 4000
+	const streams, entries = 100, 200
+	for range entries {
+		for i := range streams {
+			_, err := r.tx().Append(strconv.Itoa(i), fields("n", "v"), AppendOptions{})
+			r.must(err)
+		}
+		before := r.written
+		r.seal()
+		if r.evict(); r.written-before > r.merge+streams*20 {
+			t.Fatalf("a checkpoint wrote %d bytes", r.written-before)
+		}
+	}
+	blocks := 0
+	for _, s := range r.e.streams {
+		blocks += s.entries.Blocks()
+	}
+	if blocks > streams*entries/10 {
+		t.Fatalf("the entries lie in %d blocks", blocks)
+	}
+}
+
+func TestFailedLoadEndsAnOperationThatNoLongerNeedsIt(t *testing.T) {
+	r := newRig(t)
+	r.fill(5)
+	r.seal()
+	r.evict()
+	r.loadErr = errors.New("damaged")
+	r.meanwhile = func() { r.tx().DeleteStream("s") }
+	_, err := r.tx().Append("s", fields("n", "v"), AppendOptions{Trim: TrimOptions{By: ByMaxLen, MaxLen: 3}})
+	expect(t, err, r.loadErr)
+}
+
+func TestRedeliveriesKeepNoFieldsInMemory(t *testing.T) {
+	r := newRig(t)
+	r.must(r.tx().CreateGroup("s", "g", GroupOptions{MakeStream: true}))
+	for ms := range uint64(200) {
+		_, err := r.tx().Append("s", fields("n", strings.Repeat("v", 100_000)), AppendOptions{Choice: GivenID, ID: ID{Ms: ms + 1}})
+		r.must(err)
+	}
+	r.read("c", ReadOptions{})
+	r.seal()
+	r.evict()
+	heap := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	before := heap()
+	own, err := r.tx().History("s", "g", "c", ID{}, 0)
+	r.must(err)
+	claimed, err := r.tx().AutoClaim("s", "g", "d", AutoClaimOptions{})
+	r.must(err)
+	if grown := heap() - before; grown > 1<<20 {
+		t.Fatalf("two lists of 20 MB hold %d bytes", grown)
+	}
+	expect(t, strings.Count(show(own, claimed), " 100006 "), 400)
 }

@@ -1,8 +1,8 @@
 package core
 
 // Effects after a gap in the log cannot be applied as they are: they name
-// ordinals, groups and consumers that only the lost batches could explain. Entries
-// and names stand by themselves, so those are kept. Leaving the rest out brings
+// ordinals, groups and consumers that only the lost batches could explain. Entries,
+// names and new groups stand by themselves, so those are kept. Leaving the rest out brings
 // back deleted entries and repeats deliveries, and loses no entry.
 
 import (
@@ -28,6 +28,7 @@ func (e source) Rescue(batches iter.Seq[[]byte]) (losses []checkpoint.Loss, rena
 		if batch == nil {
 			for _, s := range e.byNumber {
 				r.openHole(s)
+				r.in(s).do(setExpiry, 0) // the gap may have put it off
 			}
 		}
 		r.skim(batch)
@@ -54,10 +55,12 @@ func (r *rescue) openHole(s *stream) {
 
 func (r *rescue) skim(batch []byte) {
 	var s *stream
+	var made *group // by the effect before
 	for in := (wire.Reader{Rest: batch}); len(in.Rest) > 0 && effects[in.Rest[0]].apply != nil; {
 		k := kind(in.Rest[0])
 		in.Rest = in.Rest[1:]
-		values := in
+		values, g := in, made
+		made = nil
 		switch in.Skip(effects[k].shape); {
 		case in.Bad:
 		case k == makeStream:
@@ -74,6 +77,12 @@ func (r *rescue) skim(batch []byte) {
 			r.rename(s, string(values.Bytes()))
 		case k == setExpiry:
 			r.in(s).do(setExpiry, values.Number())
+		case k == makeGroup:
+			if _, name := values.Number(), string(values.Bytes()); s.groups.get(name) == nil {
+				made = r.newGroup(s, name)
+			}
+		case k == setCursor && g != nil:
+			r.moveCursor(setCursor, g, ID(values.ID()), 0, unknownRead)
 		case k == appendEntry:
 			r.append(s, ID(values.ID()), values.Bytes())
 		}

@@ -14,10 +14,11 @@ type rig struct {
 	log [][]byte
 	memoryStore
 	dropped int64
+	merge   int64 // each checkpoint may
 }
 
 func newRig(t testing.TB) *rig {
-	r := &rig{t: t, now: 1000, memoryStore: memoryStore{sections: map[string][]byte{}, files: map[uint64]map[int64][]byte{}}}
+	r := &rig{t: t, now: 1000, merge: 1 << 20, memoryStore: memoryStore{sections: map[string][]byte{}, files: map[uint64]map[int64][]byte{}}}
 	r.restart()
 	return r
 }
@@ -52,7 +53,7 @@ func (r *rig) evict(move ...uint64) { r.plan(move)() }
 // plan starts a checkpoint, and returns the rest of it.
 func (r *rig) plan(move []uint64) (finish func()) {
 	source := r.e.Checkpoints()
-	plan, written := source.Plan(move)
+	plan, written := source.Plan(move, r.merge)
 	return func() {
 		r.t.Helper()
 		r.must(r.write(plan))

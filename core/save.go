@@ -64,16 +64,18 @@ func (e source) Files() []checkpoint.File { return e.shelf.Files() }
 func (e source) Distrust(file uint64)     { e.shelf.Distrust(file) }
 func (e source) Finish()                  { e.shelf.Finish() }
 func (e source) Unused() (files []uint64) { return e.shelf.Unused() }
+func (e source) Dead() []uint64           { return e.shelf.Dead() }
+func (e source) Release(files []uint64)   { e.shelf.Release(files) }
 func (e source) Refuse(reason string)     { e.refusing = reason }
 
-func (e source) Plan(move []uint64) (*checkpoint.Plan, func()) {
+func (e source) Plan(move []uint64, merge int64) (*checkpoint.Plan, func()) {
 	if len(e.batch) > 0 {
 		panic("core: a checkpoint was planned in the middle of a batch")
 	}
 	// Effects that removed something have added their sections already.
 	w := saver{sections: e.sections, moving: len(move) > 0, key: make([]byte, 0, 64)}
 	e.sections = new(checkpoint.Sections)
-	e.shelf.StartPlan(move)
+	e.shelf.StartPlan(move, merge)
 	streams := e.unsaved
 	if w.moving {
 		streams = e.byNumber

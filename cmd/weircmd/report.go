@@ -8,10 +8,10 @@ import (
 	"github.com/weirmq/weir/internal/repair"
 )
 
-const logGapWarning = `Part of the log is unreadable, so it cannot be told how many entries those ranges held, if any, nor
-whether a stream was made there and not used again. Entries that follow it are kept. All other changes from
-there on are undone: deleted and trimmed entries come back, groups go back to where they stood, and groups
-made since are gone.
+const logGapWarning = `Part of the log is unreadable, so it cannot be told how many entries those ranges held, if any. Groups
+made in that part are gone, and so are streams made there and not used again. Expiry times set before it
+are cleared. The entries, streams and groups that follow it are kept. All other changes from there on are
+undone: deleted and trimmed entries come back, and groups go back to where they stood.
 `
 
 // report words what verify and repair have found. Names are quoted, since a client chose them.

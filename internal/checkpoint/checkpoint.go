@@ -10,6 +10,8 @@ const (
 	FileHeaderSize = 32
 	// FrameSize is how many bytes a frame adds to its block.
 	FrameSize = 8
+	// MaxFileSize is as far as a block's offset reaches.
+	MaxFileSize = 1<<32 - 1
 )
 
 // Extent is where a block lies.

@@ -51,11 +51,18 @@ type Source interface {
 	Distrust(file uint64)
 	// Plan takes what has changed since the plan before, which must be finished.
 	// The open batch must be empty. Blocks in the files to move go into the new
-	// file too. Once the plan is durable, call written, with or without the
-	// engine's lock, and then Finish.
-	Plan(move []uint64) (plan *Plan, written func())
+	// file too, and so do up to merge bytes of small blocks from other files. Once
+	// the plan is durable, call written, with or without the engine's lock, and
+	// then Finish.
+	Plan(move []uint64, merge int64) (plan *Plan, written func())
 	// Finish lets go of the memory and files that the latest plan has replaced.
 	Finish()
+	// Dead returns the files whose blocks have all been removed, and which an
+	// unfinished plan does not read.
+	Dead() []uint64
+	// Release is for dead files that the durable manifest has stopped listing. Its
+	// sections may still name them, if the log after it removes those blocks.
+	Release(files []uint64)
 	// Unused returns, once, the files that no checkpoint or reader needs.
 	Unused() []uint64
 	// Refuse makes appends fail with a reason, until it is given "".
@@ -64,9 +71,10 @@ type Source interface {
 	// Count returns the number of streams, and of entries in all of them.
 	Count() (streams, entries int64)
 	// Rescue keeps what it can of the batches that follow a gap in the log: their
-	// entries, and the making, naming, expiry and removal of streams. batches yields
-	// nil for each gap.
+	// entries, the making, naming, expiry and removal of streams, and the making of
+	// groups. batches yields nil for each gap.
 	Rescue(batches iter.Seq[[]byte]) ([]Loss, []Rename)
-	// GiveUpBlocks removes the blocks in those files that cannot be read.
+	// GiveUpBlocks removes the blocks in those files that cannot be read, and any
+	// in released files.
 	GiveUpBlocks(files []uint64) ([]Loss, error)
 }

@@ -5,7 +5,6 @@ package repair
 import (
 	"errors"
 	"fmt"
-	"math"
 
 	"github.com/weirmq/weir/core"
 	"github.com/weirmq/weir/internal/checkpoint"
@@ -45,7 +44,7 @@ func Examine(dataDir string, opts wal.Options) (*Directory, error) {
 	}
 	d := &Directory{Findings: Findings{Damage: salvage.Damage(), Beyond: salvage.Beyond()}, salvage: salvage, engine: core.New(core.Options{})}
 	if d.Beyond == nil {
-		err = d.load()
+		err = d.load(dataDir)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("reading %s: %w", dataDir, err), salvage.Close())
@@ -54,7 +53,7 @@ func Examine(dataDir string, opts wal.Options) (*Directory, error) {
 }
 
 // load fills the engine with all that can be read.
-func (d *Directory) load() error {
+func (d *Directory) load(dataDir string) error {
 	source, manifest := d.engine.Checkpoints(), d.salvage.Manifest()
 	shelving := checkpoint.Shelving{
 		Reader: d.salvage, CacheSize: cacheSize,
@@ -79,6 +78,9 @@ func (d *Directory) load() error {
 		return err
 	}
 	blocks, err := source.GiveUpBlocks(d.salvage.DamagedFiles())
+	if len(blocks) > 0 && len(d.Damage) == 0 {
+		d.Damage = []checkpoint.Damage{{Path: dataDir, Problem: "a block file was freed, and the log has lost the record that its entries were removed"}}
+	}
 	d.Losses = append(blocks, d.Losses...)
 	d.Streams, d.Entries = source.Count()
 	return err
@@ -109,8 +111,8 @@ func (d *Directory) Repair() (setAside []string, err error) {
 	if d.Beyond != nil {
 		return nil, d.Beyond
 	}
-	plan, _ := d.engine.Checkpoints().Plan(d.salvage.DamagedFiles())
-	if plan.Blocks != nil && plan.Files[len(plan.Files)-1].Size > math.MaxUint32 {
+	plan, _ := d.engine.Checkpoints().Plan(d.salvage.DamagedFiles(), 0)
+	if plan.Blocks != nil && plan.Files[len(plan.Files)-1].Size > checkpoint.MaxFileSize {
 		return nil, errors.New("the damaged files hold more than the 4 GiB of intact entries that a repair can move; restore some of them from a backup first")
 	}
 	plan.Index = d.salvage.LastIndex() + 1

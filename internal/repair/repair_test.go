@@ -100,3 +100,25 @@ func TestBothCopiesBadIsBeyondRepair(t *testing.T) {
 		t.Fatalf("the repair returned %v, and left %v", err, slices.Sorted(maps.Keys(readFiles(t, dir))))
 	}
 }
+
+func TestGapNeitherExpiresAStreamNorSkipsItsGroup(t *testing.T) {
+	dir := t.TempDir()
+	runBroker(t, dir, "1MiB", add(t, "s", 1, 2),
+		do(t, func(tx *broker.Tx) error { return tx.Expire("s", tx.Now()+3600_000) }),
+		do(t, func(tx *broker.Tx) error {
+			tx.Persist("s")
+			return tx.SetState("<lost>", "")
+		}),
+		do(t, func(tx *broker.Tx) error { return tx.Declare("s", core.DeclaredGroup{Name: "out", StartAtEnd: true}) }),
+		add(t, "s", 3, 5))
+	f := readFiles(t, dir)
+	f.spoil(t, "log", "<lost>")
+	dir = f.write(t)
+	mend(t, dir)
+	runBroker(t, dir, "1MiB", do(t, func(tx *broker.Tx) error {
+		info, _ := tx.Stream("s")
+		group, err := tx.Group("s", "out")
+		expect(t, []any{info.ExpiresAt, group.Cursor, group.Lag}, "[0 2-0 3]")
+		return err
+	}))
+}

@@ -28,6 +28,8 @@ type Limits struct {
 type Round struct {
 	// Move is the files whose live blocks it should copy.
 	Move []uint64
+	// Merge is what is left of the limit on copying, for small blocks in other files.
+	Merge int64
 	// Due says that a checkpoint is worth making for this alone.
 	Due bool
 }
@@ -75,6 +77,6 @@ func (p *Planner) Plan(files []checkpoint.File, limits Limits) (round Round) {
 			limits.Copy, read = limits.Copy-f.Live, read+f.Size
 		}
 	}
-	round.Due = gain >= limits.Worth
+	round.Merge, round.Due = limits.Copy, gain >= limits.Worth
 	return round
 }

@@ -22,21 +22,22 @@ func TestPlan(t *testing.T) {
 	for name, c := range map[string]struct {
 		before, now []checkpoint.File
 		limits      Limits
-		want        string
+		want        string // the files to move, the MiB left for merging, and whether it is due
 	}{
-		"files that are half full stay":     {files(32, 16), files(32, 16), usual, "{[] false}"},
-		"a dead file needs no copy":         {files(32, 32), files(0, 32), usual, "{[] true}"},
-		"the emptiest go first":             {files(9, 32, 2), files(9, 32, 2), usual, "{[3 1] true}"},
-		"a small gain waits for company":    {files(9, 32), files(9, 32), usual, "{[1] false}"},
-		"a shrinking file is left to die":   {files(9, 3), files(8, 3), usual, "{[2] false}"},
-		"a round copies a bounded amount":   {files(15, 15, 15), files(15, 15, 15), usual, "{[1 2] true}"},
-		"a round reads a bounded amount":    {files(1, 1, 1, 1, 1, 1, 1, 1, 1), files(1, 1, 1, 1, 1, 1, 1, 1, 1), usual, "{[1 2 3 4 5 6 7 8] true}"},
-		"without room there is nothing due": {files(9), files(9), Limits{Worth: 1, Copy: mib}, "{[] false}"},
+		"files that are half full stay":     {files(32, 16), files(32, 16), usual, "[] 32 false"},
+		"a dead file needs no copy":         {files(32, 32), files(0, 32), usual, "[] 32 true"},
+		"the emptiest go first":             {files(9, 32, 2), files(9, 32, 2), usual, "[3 1] 21 true"},
+		"a small gain waits for company":    {files(9, 32), files(9, 32), usual, "[1] 23 false"},
+		"a shrinking file is left to die":   {files(9, 3), files(8, 3), usual, "[2] 29 false"},
+		"a round copies a bounded amount":   {files(15, 15, 15), files(15, 15, 15), usual, "[1 2] 2 true"},
+		"a round reads a bounded amount":    {files(1, 1, 1, 1, 1, 1, 1, 1, 1), files(1, 1, 1, 1, 1, 1, 1, 1, 1), usual, "[1 2 3 4 5 6 7 8] 24 true"},
+		"without room there is nothing due": {files(9), files(9), Limits{Worth: 1, Copy: mib}, "[] 1 false"},
 	} {
 		var p Planner
 		p.Look(c.before)
 		p.Look(c.now)
-		if got := fmt.Sprint(p.Plan(c.now, c.limits)); got != c.want {
+		round := p.Plan(c.now, c.limits)
+		if got := fmt.Sprint(round.Move, round.Merge/mib, round.Due); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
 	}

@@ -17,6 +17,9 @@ type file struct {
 	// trusted says that this process wrote it, so that its blocks may be read
 	// again to be merged without checking it first.
 	trusted, damaged, moving bool
+	// copied says that an unfinished plan reads it, and released that it was gone
+	// before the start, and only the log can say that its blocks are too.
+	copied, released bool
 
 	// readers counts those outside the engine who may yet read it.
 	readers atomic.Int64

@@ -35,7 +35,7 @@ func (l *List) Save(moving bool, scratch *[]byte, save func(ordinal uint64, reco
 			kept, i = kept+1, i+1
 			continue
 		}
-		absorbed := absorbable(l.blocks[:kept], l.blocks[i:end])
+		absorbed := l.shelf.absorb(l.blocks[:kept], l.blocks[i:end])
 		kept -= absorbed
 		sources := l.blocks[i-absorbed : end]
 		copy(sources, l.blocks[kept:kept+absorbed])
@@ -84,24 +84,26 @@ func joinable(blocks []*block) int {
 	return n
 }
 
-// absorbable returns how many of the last cold blocks to merge into those being
+// absorb returns how many of the last cold blocks to merge into those being
 // written. A block joins only others at least half its size, so a slow stream has
-// few blocks and each entry is copied few times.
-func absorbable(cold, written []*block) int {
+// few blocks and each entry is copied few times. Streams that grow alike all get
+// there together, so the plan has a budget.
+func (s *Shelf) absorb(cold, written []*block) int {
 	var r run
 	for _, b := range written {
 		r = run{r.size + int(b.size), r.n + int(b.n)}
 	}
-	n, next := 0, written[0]
+	n, next, left := 0, written[0], s.mayMerge
 	for _, b := range slices.Backward(cold) {
-		if !b.file.trusted || int(b.size) > 2*r.size || !r.take(b, b, next) {
+		if !b.file.trusted || int(b.size) > 2*r.size || int64(b.size) > left || !r.take(b, b, next) {
 			break
 		}
-		n, next = n+1, b
+		n, next, left = n+1, b, left-int64(b.size)
 	}
 	if n+1 < leastMerged {
 		return 0
 	}
+	s.mayMerge = left
 	return n
 }
 
@@ -115,6 +117,8 @@ func (l *List) place(sources []*block) *block {
 		p.size += source.size
 		if s.release(source); source.body != nil {
 			s.planned += source.body.cost()
+		} else {
+			source.file.copied = true
 		}
 		if i > 0 {
 			l.touch(source)
@@ -161,7 +165,7 @@ func (l *List) RestoreTotals(last uint64, bytes int64) { l.last, l.bytes = last,
 
 // RestoreBlock reads a record that Save gave. Blocks come in order.
 func (l *List) RestoreBlock(ordinal uint64, r *wire.Reader) {
-	f, offset, size, n, lo := l.shelf.files[r.Number()], r.Number(), r.Number(), r.Number(), r.Number()
+	f, offset, size, n, lo := l.shelf.restored(r.Number()), r.Number(), r.Number(), r.Number(), r.Number()
 	b := &block{
 		ordinal: ordinal, file: f, offset: uint32(offset), size: uint32(size), n: uint16(n), lo: uint16(lo),
 		cut: r.Number() == 1, first: r.ID(), last: r.ID(),
@@ -173,7 +177,7 @@ func (l *List) RestoreBlock(ordinal uint64, r *wire.Reader) {
 		}
 	}
 	inOrder := len(l.blocks) == 0 || l.blocks[len(l.blocks)-1].end() <= ordinal
-	if f == nil || max(offset, size) > math.MaxUint32 || int64(offset+size) > f.Size || n > maxEntries || lo >= n ||
+	if f == nil || max(offset, size) > checkpoint.MaxFileSize || int64(offset+size) > f.Size && !f.released || n > maxEntries || lo >= n ||
 		b.dead.has(int(lo)) || !inOrder || ordinal == 0 || ordinal > l.last || b.end() > l.Next() {
 		r.Fail()
 		return
@@ -190,13 +194,14 @@ type Unreadable struct {
 	FirstID sorted.Key
 }
 
-// Unreadable tries every block that lies in one of the files.
+// Unreadable tries every block that lies in one of the files. Those in released
+// files count as unreadable.
 func (l *List) Unreadable(files map[uint64]bool) (lost []Unreadable) {
 	for _, b := range l.blocks {
-		if b.file == nil || !files[b.file.Number] {
+		if b.file == nil || !files[b.file.Number] && !b.file.released {
 			continue
 		}
-		if _, err := b.spot().load(int(b.n)); err != nil {
+		if _, err := b.spot().load(int(b.n)); err != nil || b.file.released {
 			live := int64(b.live(int(b.lo), int(b.n)))
 			lost = append(lost, Unreadable{Run{First: b.ordinal, Last: b.end() - 1, LastID: b.last, N: live}, b.first})
 		}

@@ -18,6 +18,7 @@ type Shelf struct {
 	files          map[uint64]*file
 	lastFile       uint64
 	writing        *file
+	mayMerge       int64 // how many more bytes of cold blocks the plan may merge
 	// Files with no live block: in the durable checkpoint still, and not any more.
 	retiring, retired []*file
 }
@@ -29,6 +30,15 @@ func (s *Shelf) Open(with checkpoint.Shelving, m checkpoint.Manifest) {
 		f.Live = 0 // counted as blocks are restored
 		s.files[f.Number] = &file{File: f, shelf: s}
 	}
+}
+
+// restored returns the file that a checkpoint's block lies in, or nil if there
+// never was one.
+func (s *Shelf) restored(number uint64) *file {
+	if s.files[number] == nil && 0 < number && number <= s.lastFile {
+		s.files[number] = &file{File: checkpoint.File{Number: number}, shelf: s, damaged: true, released: true}
+	}
+	return s.files[number]
 }
 
 // AnyCold reports whether any block may be cold.
@@ -81,7 +91,8 @@ func (s *Shelf) Distrust(number uint64) {
 
 // StartPlan begins a checkpoint that empties those files. Every list that has
 // changed is then saved, or all of them if any file is to move, and EndPlan follows.
-func (s *Shelf) StartPlan(move []uint64) {
+func (s *Shelf) StartPlan(move []uint64, merge int64) {
+	s.mayMerge = merge
 	for _, number := range move {
 		if f := s.files[number]; f != nil {
 			f.moving = true
@@ -99,11 +110,11 @@ func (s *Shelf) EndPlan(plan *checkpoint.Plan) (written func()) {
 	}
 	plan.LastFile = s.lastFile
 	for _, f := range s.sortedFiles() {
-		if f.Live > 0 {
-			plan.Files = append(plan.Files, f.File)
-		} else {
+		if f.Live == 0 {
 			delete(s.files, f.Number)
 			s.retiring = append(s.retiring, f)
+		} else if !f.released {
+			plan.Files = append(plan.Files, f.File)
 		}
 	}
 	return f.written
@@ -138,6 +149,31 @@ func (f *file) written() {
 func (s *Shelf) Finish() {
 	s.writing.trusted, s.writing, s.planned = true, nil, 0
 	s.retired, s.retiring = append(s.retired, s.retiring...), nil
+	for _, f := range s.files {
+		f.copied = false
+	}
+}
+
+// Dead returns the files that have no live block and are no part of an unfinished plan.
+func (s *Shelf) Dead() (numbers []uint64) {
+	for _, f := range append(s.sortedFiles(), s.retiring...) {
+		if f.Live == 0 && !f.copied && f != s.writing {
+			numbers = append(numbers, f.Number)
+		}
+	}
+	return numbers
+}
+
+// Release lets dead files go without a checkpoint.
+func (s *Shelf) Release(numbers []uint64) {
+	released := func(f *file) bool { return slices.Contains(numbers, f.Number) }
+	for _, f := range append(s.sortedFiles(), s.retiring...) {
+		if released(f) {
+			delete(s.files, f.Number)
+			s.retired = append(s.retired, f)
+		}
+	}
+	s.retiring = slices.DeleteFunc(s.retiring, released)
 }
 
 // Unused returns, once, the files that no checkpoint or reader needs.

@@ -58,6 +58,9 @@ func (s *Store) checkPlan(plan *checkpoint.Plan) error {
 		if _, ok := find(kept, plan.LastFile); !ok || plan.LastFile == s.record.LastFile {
 			return fmt.Errorf("the plan has blocks, but does not list %d as a new file", plan.LastFile)
 		}
+		if size := kept[len(kept)-1].Size; size > checkpoint.MaxFileSize {
+			return fmt.Errorf("the plan's block file would have %d bytes, which is too many", size)
+		}
 		kept = kept[:len(kept)-1]
 	}
 	for _, f := range kept {

@@ -22,6 +22,7 @@ type reply struct {
 type insert struct {
 	offset int
 	v3     bool
+	single core.Entry // if it has an ordinal
 	again  core.Redeliveries
 	run    core.Entries
 	claim  bool // each entry is followed by its idle time and delivery count
@@ -75,7 +76,7 @@ func (r *reply) bare(in insert) {
 	in.offset, in.v3 = len(r.Buf), r.V3
 	r.inserts = append(r.inserts, in)
 	r.overhead += in.footprint()
-	r.held += in.again.Size() + in.run.Size()
+	r.held += in.single.Size() + in.again.Size() + in.run.Size()
 }
 
 // post queues what has been written, to leave once it and all before it may.

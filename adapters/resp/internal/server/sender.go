@@ -63,6 +63,9 @@ func (s *sender) send(r *reply) {
 
 func (s *sender) sendEntries(in *insert) {
 	s.V3 = in.v3
+	if in.single.Ordinal != 0 {
+		s.sendEntry(core.Redelivery{Entry: in.single}, false)
+	}
 	left := in.len()
 	send := func(e core.Redelivery, err error) bool {
 		if err != nil {

@@ -79,7 +79,7 @@ func (c *client) sendEnd(name string, entry core.Entry) {
 	if c.out.String(name); entry.Ordinal == 0 {
 		c.out.Null()
 	} else {
-		c.out.bare(insert{listed: []core.Entry{entry}})
+		c.out.bare(insert{single: entry})
 	}
 }
 
