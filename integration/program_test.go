@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// programTime is how long a program that ends by itself may take. Some compile.
-const programTime = 5 * time.Minute
+// programTime is how long a program that ends by itself may take. Some compile, or add 100 million entries.
+const programTime = 20 * time.Minute
 
 // program is a run of a program that ends by itself.
 type program struct {
