@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -57,7 +58,8 @@ XCFGSET @once IDMP-DURATION 86400 IDMP-MAXSIZE 5
 XADD @once IDMP producer key * f first
 XADD @once IDMP producer key * f again`
 
-// fixtureQuestions have replies that do not depend on the time.
+// fixtureQuestions have replies that do not depend on the time. STATE is no
+// command: it asks for an adapter's state.
 const fixtureQuestions = `
 XINFO STREAM @s FULL
 XINFO STREAM @renamed FULL
@@ -66,7 +68,9 @@ EXISTS @old @dropped
 XADD @once IDMP producer key * f later
 XINFO STREAM @once FULL
 XRANGE @pushed - +
-XPENDING @pushed g`
+XPENDING @pushed g
+STATE @kept
+STATE @dropped`
 
 func TestReleasedFormatsOpen(t *testing.T) {
 	if *newFormat != "" {
@@ -81,34 +85,33 @@ func TestReleasedFormatsOpen(t *testing.T) {
 			fixture := filepath.Join(formatsDir, folder.Name())
 			want, err := os.ReadFile(filepath.Join(fixture, "replies.txt"))
 			must(t, err)
-			if got := askFixture(t, fixture); got != string(want) {
+			data := t.TempDir()
+			must(t, os.CopyFS(data, os.DirFS(filepath.Join(fixture, "data"))))
+			program{}.succeed(t, binary(t), "verify", data)
+			b := adaptertest.Start(t, fmt.Sprintf("%sdata_dir: %q", respOnly, data), resp.Type)
+			if got := askBroker(t, b, regexp.MustCompile(`(?m)^\S.*`).FindAllString(string(want), -1)); got != string(want) {
 				t.Fatalf("got:\n%s\nwant:\n%s", got, want)
 			}
 		})
 	}
 }
 
-// askFixture verifies and serves a copy of the fixture.
-func askFixture(t *testing.T, fixture string) string {
-	data := t.TempDir()
-	must(t, os.CopyFS(data, os.DirFS(filepath.Join(fixture, "data"))))
-	program{}.succeed(t, binary(t), "verify", data)
-	return askBroker(t, adaptertest.Start(t, fmt.Sprintf("%sdata_dir: %q", respOnly, data), resp.Type))
-}
-
-func askBroker(t *testing.T, b *adaptertest.Broker) string {
+// askBroker returns each question, and its reply indented below it.
+func askBroker(t *testing.T, b *adaptertest.Broker, questions []string) string {
 	c := resptest.Dial(t, b.Addr())
 	var text strings.Builder
-	for _, prefix := range []string{"saved:", "logged:"} {
-		for _, command := range fixtureLines(fixtureQuestions, prefix) {
-			fmt.Fprintf(&text, "%s\n  %s\n", command, c.Do(strings.Fields(command)...))
+	for _, question := range questions {
+		var reply any
+		if key, ok := strings.CutPrefix(question, "STATE "); ok {
+			b.Must(func(tx *broker.Tx) error {
+				value, found := tx.State(key)
+				reply = fmt.Sprintf("%q %v", value, found)
+				return nil
+			})
+		} else {
+			reply = c.Do(strings.Fields(question)...)
 		}
-		b.Must(func(tx *broker.Tx) error {
-			value, _ := tx.State(prefix + "kept")
-			_, dropped := tx.State(prefix + "dropped")
-			fmt.Fprintf(&text, "adapter state\n  %q %v\n", value, dropped)
-			return nil
-		})
+		fmt.Fprintf(&text, "%s\n  %s\n", question, reply)
 	}
 	return text.String()
 }
@@ -131,7 +134,8 @@ func writeFixture(t *testing.T, fixture string) {
 	playFixture(t, b, c, "logged:")
 	must(t, os.CopyFS(filepath.Join(fixture, "data"), os.DirFS(data))) // as a kill would leave it
 	must(t, os.Remove(filepath.Join(fixture, "data", "LOCK")))
-	must(t, os.WriteFile(filepath.Join(fixture, "replies.txt"), []byte(askBroker(t, b)), 0o600))
+	replies := askBroker(t, b, append(fixtureLines(fixtureQuestions, "saved:"), fixtureLines(fixtureQuestions, "logged:")...))
+	must(t, os.WriteFile(filepath.Join(fixture, "replies.txt"), []byte(replies), 0o600))
 }
 
 func playFixture(t *testing.T, b *adaptertest.Broker, c *resptest.Conn, prefix string) {
