@@ -134,6 +134,10 @@ func TestRepairAfterTheLogHasLostWhyFilesWereFreed(t *testing.T) {
 		segments, _ := filepath.Glob(filepath.Join(dir, "data/log/*"))
 		data, err := os.ReadFile(segments[0])
 		expect(t, errors.Join(err, os.WriteFile(segments[0], data[:len(data)-1], 0o600)), nil)
+		cfg := *b.cfg
+		cfg.DataDir = filepath.Join(dir, "data")
+		_, err = broker.Open(t.Context(), &cfg, broker.Options{})
+		expect(t, errors.Is(err, wal.ErrDamaged), true)
 		for _, want := range []string{"1 1", "0 0"} {
 			found, err := repair.Examine(filepath.Join(dir, "data"), wal.Options{})
 			expect(t, err, nil)
@@ -142,4 +146,28 @@ func TestRepairAfterTheLogHasLostWhyFilesWereFreed(t *testing.T) {
 			expect(t, errors.Join(err, found.Close()), nil)
 		}
 	})
+}
+
+func TestDeletionFreesATightDiskWhereASlowStreamWouldMerge(t *testing.T) {
+	for room := int64(270_000); room < 300_000; room += 1500 {
+		synctest.Test(t, func(t *testing.T) {
+			d := powerloss.New(t.TempDir())
+			b := openOn(t, d)
+			defer b.close()
+			for round := range 4 {
+				if round == 3 {
+					d.SetCapacity(d.Used() + room)
+				}
+				b.must(add("slow", "v"))
+				b.must(add("big", strings.Repeat("v", 140_000)))
+				pass(time.Second)
+			}
+			b.must(func(tx *broker.Tx) error {
+				tx.DeleteAllStreams()
+				return nil
+			})
+			pass(3 * time.Second)
+			b.must(add("slow", "v"))
+		})
+	}
 }

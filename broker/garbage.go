@@ -2,6 +2,7 @@ package broker
 
 import (
 	"errors"
+	"math"
 	"slices"
 	"syscall"
 
@@ -22,10 +23,12 @@ func (b *Broker) chooseWork(look bool) (round compact.Round, fits bool) {
 	if look {
 		c.files.Look(files)
 	}
-	limits, fits := compact.Limits{Worth: c.budget.trigger, Copy: largestCopy}, true
-	if free, err := c.store.FreeSpace(); err == nil {
-		limits.Copy, fits = min(limits.Copy, max(free-fresh, 0)/4), fresh <= free
+	free, err := c.store.FreeSpace()
+	if err != nil {
+		free = math.MaxInt64 // not every system can tell
 	}
+	spare := free - fresh
+	limits := compact.Limits{Worth: c.budget.trigger, Copy: min(largestCopy, max(spare, 0)/4)}
 	if low {
 		// The log may hold entries that have been trimmed since.
 		limits.Worth, wanted = 1, wanted || look && logged > 0
@@ -34,7 +37,10 @@ func (b *Broker) chooseWork(look bool) (round compact.Round, fits bool) {
 	if round.Due = round.Due || wanted; round.Due {
 		round.Move = slices.DeleteFunc(round.Move, b.damaged)
 	}
-	return round, fits
+	if spare < 2*c.budget.unwritten {
+		round.Merge = 0 // a plan that has to wait keeps every file that it copies from
+	}
+	return round, spare >= 0
 }
 
 // damaged checks a file before its blocks are copied, and leaves a bad one for
@@ -51,7 +57,7 @@ func (b *Broker) damaged(file uint64) bool {
 }
 
 // releaseDead makes room for a checkpoint that does not fit. It takes the files
-// that trims and deletes have emptied off the manifest, which needs no space.
+// that trims and deletes have emptied off the manifest, which needs room only for that.
 func (b *Broker) releaseDead() error {
 	c := &b.checkpoints
 	var dead []uint64
@@ -62,7 +68,7 @@ func (b *Broker) releaseDead() error {
 	manifest := c.store.Manifest()
 	manifest.Files = slices.DeleteFunc(manifest.Files, isDead)
 	if err := c.store.Write(&checkpoint.Plan{Manifest: manifest}); errors.Is(err, syscall.ENOSPC) {
-		return nil
+		return b.removeUnused()
 	} else if err != nil {
 		return err
 	}

@@ -25,6 +25,9 @@ func (b *Broker) recover(ctx context.Context) error {
 	if err = c.source.Restore(b.shelving(), manifest, c.store.Sections); err == nil {
 		err = log.Replay(manifest.Index, func(_ uint64, batch []byte) error { return b.replay(ctx, batch) })
 	}
+	if missing := c.source.Missing(); err == nil && len(missing) > 0 {
+		err = fmt.Errorf("%w: block file %d was freed, and the log has lost the record that its entries were removed; run `weir repair`", wal.ErrDamaged, missing[0])
+	}
 	if err == nil {
 		err = log.DropThrough(c.store.Manifest().Index)
 	}

@@ -129,8 +129,8 @@ func (tx *Tx) AutoClaim(stream, group, consumer string, opts AutoClaimOptions) (
 		for _, id := range result.Dropped {
 			tx.settleOne(g, sorted.Key(id))
 		}
-		for id := range result.Claimed.IDs() {
-			tx.claim(c, id, &ClaimOptions{Uncounted: opts.Uncounted})
+		for _, entry := range result.Claimed.list {
+			tx.claim(c, entry.ID, &ClaimOptions{Uncounted: opts.Uncounted})
 		}
 		return result, nil
 	})

@@ -166,3 +166,19 @@ func TestRedeliveriesKeepNoFieldsInMemory(t *testing.T) {
 	}
 	expect(t, strings.Count(show(own, claimed), " 100006 "), 400)
 }
+
+func TestClaimOfIDsAloneHoldsNoFile(t *testing.T) {
+	r := newRig(t)
+	r.fill(2)
+	r.read("c", ReadOptions{})
+	r.seal()
+	r.evict()
+	result, err := r.tx().AutoClaim("s", "g", "d", AutoClaimOptions{})
+	r.must(err)
+	expect(t, show(slices.Collect(result.Claimed.IDs())), "[1-0 2-0] ")
+	r.tx().DeleteStream("s")
+	r.seal()
+	r.evict()
+	expect(t, len(r.files), 0)
+	runtime.KeepAlive(result)
+}

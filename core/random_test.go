@@ -132,7 +132,7 @@ func TestColdAndReplayedEnginesAgree(t *testing.T) {
 				replayed.seal()
 				if seed%3 == 0 || step%7 == 0 {
 					finish()
-					finish = cold.plan(someFiles(random, cold))
+					_, finish = cold.startPlan(someFiles(random, cold))
 					follower.evict()
 				}
 				if random.IntN(40) == 0 {

@@ -28,9 +28,10 @@ func (r Redeliveries) Len() int { return len(r.list) }
 // Size returns about how many bytes the entries take.
 func (r Redeliveries) Size() int { return int(r.selection.Bytes) }
 
-// IDs yields the entries' IDs, and reads no disk.
+// IDs is All for a caller that wants no fields. It reads no disk.
 func (r Redeliveries) IDs() iter.Seq[ID] {
 	return func(yield func(ID) bool) {
+		r.selection.Release()
 		for i := 0; i < len(r.list) && yield(r.list[i].ID); i++ {
 		}
 	}

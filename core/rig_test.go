@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/weirmq/weir/internal/checkpoint"
 )
 
 // rig is an Engine with a clock that the test sets, and a log and checkpoints in memory.
@@ -48,13 +50,16 @@ func (r *rig) restart() {
 }
 
 // evict makes every block cold, and empties those files. The open batch must be empty.
-func (r *rig) evict(move ...uint64) { r.plan(move)() }
+func (r *rig) evict(move ...uint64) {
+	_, finish := r.startPlan(move)
+	finish()
+}
 
-// plan starts a checkpoint, and returns the rest of it.
-func (r *rig) plan(move []uint64) (finish func()) {
+// startPlan starts a checkpoint, and returns the rest of it.
+func (r *rig) startPlan(move []uint64) (_ *checkpoint.Plan, finish func()) {
 	source := r.e.Checkpoints()
 	plan, written := source.Plan(move, r.merge)
-	return func() {
+	return plan, func() {
 		r.t.Helper()
 		r.must(r.write(plan))
 		written()

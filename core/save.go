@@ -66,6 +66,7 @@ func (e source) Finish()                  { e.shelf.Finish() }
 func (e source) Unused() (files []uint64) { return e.shelf.Unused() }
 func (e source) Dead() []uint64           { return e.shelf.Dead() }
 func (e source) Release(files []uint64)   { e.shelf.Release(files) }
+func (e source) Missing() []uint64        { return e.shelf.Missing() }
 func (e source) Refuse(reason string)     { e.refusing = reason }
 
 func (e source) Plan(move []uint64, merge int64) (*checkpoint.Plan, func()) {

@@ -63,6 +63,8 @@ type Source interface {
 	// Release is for dead files that the durable manifest has stopped listing. Its
 	// sections may still name them, if the log after it removes those blocks.
 	Release(files []uint64)
+	// Missing returns the released files whose blocks the log so far has not removed.
+	Missing() []uint64
 	// Unused returns, once, the files that no checkpoint or reader needs.
 	Unused() []uint64
 	// Refuse makes appends fail with a reason, until it is given "".

@@ -46,6 +46,13 @@ func (s *Selection) Hold() {
 	}
 }
 
+// Release undoes Hold.
+func (s *Selection) Release() {
+	if s.hold != nil {
+		(*s.hold).release()
+	}
+}
+
 // ReadAhead starts to load the cold blocks that follow a forward selection.
 func (l *List) ReadAhead(s *Selection) {
 	if len(s.spans) == 0 || s.spans[len(s.spans)-1].body != nil {

@@ -41,6 +41,16 @@ func (s *Shelf) restored(number uint64) *file {
 	return s.files[number]
 }
 
+// Missing returns the released files that still have live blocks.
+func (s *Shelf) Missing() (numbers []uint64) {
+	for _, f := range s.sortedFiles() {
+		if f.released && f.Live > 0 {
+			numbers = append(numbers, f.Number)
+		}
+	}
+	return numbers
+}
+
 // AnyCold reports whether any block may be cold.
 func (s *Shelf) AnyCold() bool { return len(s.files) > 0 }
 

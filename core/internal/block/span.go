@@ -105,9 +105,7 @@ func (s *Selection) AppendIDs(p *Pager, ids []sorted.Key) (_ []sorted.Key, first
 // Each calls yield for every entry until it returns false. It loads cold blocks
 // one at a time.
 func (s *Selection) Each(yield func(Entry) bool) (err error) {
-	if s.hold != nil {
-		defer func() { (*s.hold).release() }()
-	}
+	defer s.Release()
 	var body *body
 	for at, sp := range s.spans {
 		if sp.body != nil {
