@@ -3,13 +3,9 @@
 package integration
 
 import (
-	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime/debug"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -30,22 +26,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// build compiles weir, with the race detector if the tests have it.
-var build = sync.OnceValues(func() (string, error) {
-	path := filepath.Join(binaryDir, "weir")
-	args := []string{"build", "-o", path}
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		args = append(args, "-race")
-		// A race must fail the test even if the process is later killed.
-		if err := os.Setenv("GORACE", "halt_on_error=1 atexit_sleep_ms=0"); err != nil {
-			return "", err
-		}
-	}
-	if output, err := exec.Command("go", append(args, "../cmd/weir")...).CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%w\n%s", err, output)
-	}
-	return path, nil
-})
+var build = sync.OnceValues(func() (string, error) { return peer.BuildWeir(binaryDir) })
 
 func binary(t testing.TB) string {
 	t.Helper()

@@ -2,11 +2,8 @@ package faults
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"testing"
 
@@ -22,17 +19,10 @@ type weir struct {
 	binary, dir string
 }
 
-// buildWeir uses the race detector if the tests have it.
 func buildWeir(t *testing.T) *weir {
-	w := &weir{t: t, binary: filepath.Join(t.TempDir(), "weir"), dir: scratch(t)}
-	args := []string{"build", "-o", w.binary}
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		args = append(args, "-race")
-	}
-	if output, err := exec.Command("go", append(args, "../../cmd/weir")...).CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
-	return w
+	binary, err := peer.BuildWeir(t.TempDir())
+	must(t, err)
+	return &weir{t: t, binary: binary, dir: scratch(t)}
 }
 
 // start does not wait for recovery.

@@ -2,11 +2,7 @@ package checker
 
 import (
 	"bufio"
-	"fmt"
-	"io"
 	"net"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/weirmq/weir/internal/resptest"
@@ -49,38 +45,10 @@ func (c *conn) exchange(commands [][]string) ([]resptest.Value, error) {
 	if _, err := c.Write(out); err != nil {
 		return nil, err
 	}
-	return c.readValues(len(commands))
-}
-
-func (c *conn) readValues(n int) (values []resptest.Value, err error) {
-	values = make([]resptest.Value, n)
-	for i := 0; i < n && err == nil; i++ {
-		values[i], err = c.readValue()
+	values := make([]resptest.Value, len(commands))
+	var err error
+	for i := 0; i < len(values) && err == nil; i++ {
+		values[i], err = resptest.Read(c.reader)
 	}
 	return values, err
-}
-
-func (c *conn) readValue() (v resptest.Value, err error) {
-	line, err := c.reader.ReadString('\n')
-	if err != nil {
-		return v, err
-	}
-	v.Kind, v.Text = line[0], strings.TrimSuffix(line[1:], "\r\n")
-	if v.Kind == '+' || v.Kind == '-' || v.Kind == ':' {
-		return v, nil
-	}
-	n, err := strconv.Atoi(v.Text)
-	switch {
-	case err != nil || v.Kind != '$' && v.Kind != '*':
-		err = fmt.Errorf("malformed reply %q", line)
-	case n < 0:
-		v.Null = true
-	case v.Kind == '*':
-		v.Items, err = c.readValues(n)
-	default:
-		text := make([]byte, n+2)
-		_, err = io.ReadFull(c.reader, text)
-		v.Text = string(text[:n])
-	}
-	return v, err
 }

@@ -137,11 +137,12 @@ func (c *Conn) Next() (Value, error) {
 	if err := c.SetReadDeadline(time.Now().Add(patience)); err != nil {
 		return Value{}, err
 	}
-	return c.read()
+	return Read(c.reader)
 }
 
-func (c *Conn) read() (Value, error) {
-	line, err := c.reader.ReadString('\n')
+// Read returns the next reply in r.
+func Read(r *bufio.Reader) (Value, error) {
+	line, err := r.ReadString('\n')
 	if err != nil {
 		return Value{}, err
 	}
@@ -158,7 +159,7 @@ func (c *Conn) read() (Value, error) {
 	}
 	if v.Kind == '$' || v.Kind == '=' {
 		text := make([]byte, n+2)
-		_, err := io.ReadFull(c.reader, text)
+		_, err := io.ReadFull(r, text)
 		v.Text = string(text[:n])
 		return v, err
 	}
@@ -167,7 +168,7 @@ func (c *Conn) read() (Value, error) {
 	}
 	v.Items = make([]Value, n)
 	for i := range v.Items {
-		if v.Items[i], err = c.read(); err != nil {
+		if v.Items[i], err = Read(r); err != nil {
 			break
 		}
 	}
