@@ -31,7 +31,7 @@ var upgrader = gorilla.Upgrader{
 }
 
 // handshake reads one HTTP request and upgrades the connection. It returns nil
-// if the request was refused or never came.
+// if the request was answered in another way or never came.
 func (a *adapter) handshake(conn *broker.Conn) *link {
 	_ = conn.SetReadDeadline(time.Now().Add(a.timeouts.handshake)) // a closed socket fails the read too
 	head := &headReader{conn: conn, left: maxHeaderBytes}
@@ -63,11 +63,13 @@ func (a *adapter) handshake(conn *broker.Conn) *link {
 	return nil
 }
 
-// route reports whether a request may be upgraded, and otherwise writes why not.
+// route reports whether a request may be upgraded, and otherwise answers it.
 func (a *adapter) route(w http.ResponseWriter, r *http.Request) bool {
 	switch {
+	case r.URL.Path == modulePath:
+		serveModule(w, r)
 	case r.URL.Path != path:
-		http.Error(w, "not found: the WebSocket endpoint is "+path, http.StatusNotFound)
+		http.Error(w, "not found: the WebSocket endpoint is "+path+", and its JavaScript client is "+modulePath, http.StatusNotFound)
 	case r.Method != http.MethodGet:
 		w.Header().Set("Allow", http.MethodGet)
 		http.Error(w, "a WebSocket handshake is a GET", http.StatusMethodNotAllowed)

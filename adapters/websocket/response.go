@@ -9,10 +9,10 @@ import (
 )
 
 // response is the http.ResponseWriter of a connection's only request. It either
-// collects a refusal, or hands the connection over to the upgrader.
+// collects an answer, or hands the connection over to the upgrader.
 type response struct {
 	header http.Header
-	status int // 0 unless the request was refused
+	status int // 0 unless there is an answer to send
 	body   bytes.Buffer
 
 	conn    net.Conn
@@ -27,7 +27,8 @@ func (w *response) Write(p []byte) (int, error) { return w.body.Write(p) }
 
 func (w *response) Hijack() (net.Conn, *bufio.ReadWriter, error) { return w.conn, w.buffers, nil }
 
-// encode returns the refusal as it is sent. The request may be nil.
+// encode returns the answer as it is sent, without its body for a HEAD.
+// The request may be nil.
 func (w *response) encode(request *http.Request) []byte {
 	var out bytes.Buffer
 	_ = (&http.Response{ // memory to memory cannot fail
