@@ -65,7 +65,9 @@ func (b *Broker) startAdapters(adapters []Adapter) error {
 			return err
 		}
 	}
-	if err := b.Do(context.Background(), b.retain); err != nil {
+	// Timers wait for all declarations, so that retention drops nothing which an
+	// adapter's group would have held.
+	if _, err := b.Submit(func(*Tx) { b.started = true }); err != nil {
 		return err
 	}
 	ctx, stop := context.WithCancel(context.Background())

@@ -27,10 +27,12 @@ type Options struct {
 
 // Broker is safe for concurrent use.
 type Broker struct {
-	cfg    *config.Config
-	logger *slog.Logger
-	log    intercept.Log // the committer's alone while that runs
-	gate   *commit.Gate
+	cfg          *config.Config                // as it was at the start
+	running      atomic.Pointer[config.Config] // the same with the streams of the latest Reload
+	adapterTypes []AdapterType
+	logger       *slog.Logger
+	log          intercept.Log // the committer's alone while that runs
+	gate         *commit.Gate
 
 	// mu guards the engine and every field down to the next blank line. Nothing
 	// waits for a client while holding it, and only a step that has already made a
@@ -45,7 +47,9 @@ type Broker struct {
 	timer    *time.Timer
 	timerAt  int64 // 0: not set
 	appended bool  // in this step
-	drops    drops
+	notices  notices
+	started  bool // timers may run
+	draining bool // it is ending its connections
 
 	checkpoints checkpointer
 	disk        diskState
@@ -72,7 +76,7 @@ func Open(ctx context.Context, cfg *config.Config, opts Options) (*Broker, error
 		return nil, err
 	}
 	b := &Broker{
-		cfg: cfg, logger: opts.Logger, members: map[memberKey]*Member{},
+		cfg: cfg, adapterTypes: opts.Adapters, logger: opts.Logger, members: map[memberKey]*Member{},
 		work: make(chan struct{}, 1), committed: make(chan struct{}), stopAdapters: func() {},
 		chores: make(chan chore), stopping: make(chan struct{}),
 		checkpoints: checkpointer{budget: budgetOf(cfg.Memory), due: make(chan struct{}, 1)},
@@ -82,9 +86,9 @@ func Open(ctx context.Context, cfg *config.Config, opts Options) (*Broker, error
 	}
 	b.sealed.L, b.checkpoints.finished.L = &b.mu, &b.mu
 	b.close = sync.OnceValue(b.shutDown)
-	b.subjects.capture(cfg.Streams)
 	b.engine = core.New(core.Options{
-		MaxEntrySize: cfg.Limits.MaxEntrySize, Changed: b.waits.changed, Dropped: b.drops.add,
+		MaxEntrySize: cfg.Limits.MaxEntrySize, Changed: b.waits.changed, Blocked: b.waits.blocked,
+		Dropped: b.notices.drop, Abandoned: b.notices.abandon, Stalled: b.notices.stall,
 		Appended: func(stream string, entry core.Entry) {
 			b.appended = true
 			b.subjects.appended(stream, entry)
@@ -97,7 +101,11 @@ func Open(ctx context.Context, cfg *config.Config, opts Options) (*Broker, error
 	go b.commitLoop()
 	b.background.Go(b.checkpointLoop)
 	b.background.Go(b.watchLoop)
-	if err = b.Do(ctx, b.prepare); err == nil {
+	// Members leave under the policies that they had.
+	if _, err = b.Submit(func(tx *Tx) { b.engine.LeaveAll(&tx.Tx) }); err == nil {
+		err = b.configure(ctx, cfg)
+	}
+	if err == nil {
 		err = b.startAdapters(adapters)
 	}
 	if err != nil {
@@ -107,8 +115,8 @@ func Open(ctx context.Context, cfg *config.Config, opts Options) (*Broker, error
 	return b, nil
 }
 
-// Config returns the configuration, which must not be changed.
-func (b *Broker) Config() *config.Config { return b.cfg }
+// Config returns the running configuration, which must not be changed.
+func (b *Broker) Config() *config.Config { return b.running.Load() }
 
 // Logger returns the broker's logger.
 func (b *Broker) Logger() *slog.Logger { return b.logger }
@@ -123,6 +131,9 @@ func (b *Broker) Done() <-chan struct{} { return b.gate.Done() }
 func (b *Broker) Close() error { return b.close() }
 
 func (b *Broker) shutDown() error {
+	b.mu.Lock()
+	b.draining = true
+	b.mu.Unlock()
 	b.stopAdapters()
 	b.serving.Wait()
 	for _, l := range b.listeners {
@@ -141,7 +152,7 @@ func (b *Broker) shutDown() error {
 	b.mu.Unlock()
 	commit.Signal(b.work)
 	<-b.committed
-	b.reportDrops()
+	b.report()
 
 	err := b.log.Close()
 	if failure := b.gate.Err(); failure != nil {

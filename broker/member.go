@@ -142,13 +142,22 @@ func (m *Member) outstanding(tx *Tx) (int, error) {
 	return out, err
 }
 
-// Close takes the member out of its group. It may be called from any goroutine,
-// and more than once.
-func (m *Member) Close() {
+// Close takes out of its group a member whose client was lost. Under a policy, the
+// entries that it had have used up a delivery, unless the broker is closing. Close
+// and Leave may be called from any goroutine, and only the first call counts.
+func (m *Member) Close() { m.leave(core.Failed) }
+
+// Leave is Close for a client that said that it was going, which spends no delivery.
+func (m *Member) Leave() { m.leave(core.Unattempted) }
+
+func (m *Member) leave(blame core.Blame) {
 	_, _ = m.b.Submit(func(tx *Tx) { // a stopped broker does this when it next starts
+		if m.b.draining {
+			blame = core.Unattempted
+		}
 		if m.b.members[m.key] == m {
 			delete(m.b.members, m.key)
-			tx.Leave(m.key.stream, m.key.group, m.key.consumer)
+			tx.Leave(m.key.stream, m.key.group, m.key.consumer, blame)
 		}
 	})
 }

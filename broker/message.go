@@ -12,7 +12,7 @@ import (
 
 // How a message lies in an entry, and an entry in a message.
 const (
-	subjectField   = "_subject"
+	subjectField   = core.SubjectField
 	headerPrefix   = "h:"
 	payloadField   = "data"
 	encodingHeader = "Entry-Encoding"
@@ -70,7 +70,23 @@ func SubjectOf(stream string, entry core.Entry) string {
 // MessageOf returns an entry as a message. One with only the fields that Fields
 // makes has its payload untouched. Any other has its fields as JSON, and the
 // header "Entry-Encoding: json". The payload must not be changed.
+//
+// A dead letter is the message that it was, with the fields of its Origin as headers.
 func MessageOf(stream string, entry core.Entry) Message {
+	original, origin, dead := entry.DeadLetter()
+	for again := dead; again; { // it may have been given up by several groups in turn
+		original, _, again = original.DeadLetter()
+	}
+	m := plainMessage(stream, original)
+	if dead {
+		for name, value := range origin.Fields() {
+			m.Headers = append(m.Headers, Header{name, value})
+		}
+	}
+	return m
+}
+
+func plainMessage(stream string, entry core.Entry) Message {
 	m := Message{Subject: SubjectOf(stream, entry)}
 	var subjects, payloads, others int
 	for name, value := range entry.Fields() {

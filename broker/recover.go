@@ -8,7 +8,6 @@ import (
 	"github.com/weirmq/weir/broker/internal/commit"
 	"github.com/weirmq/weir/broker/internal/compact"
 	"github.com/weirmq/weir/broker/internal/intercept"
-	"github.com/weirmq/weir/core"
 	"github.com/weirmq/weir/internal/disk"
 	"github.com/weirmq/weir/wal"
 )
@@ -54,34 +53,4 @@ func (b *Broker) replay(ctx context.Context, batch []byte) error {
 	}
 	c.makePlan(compact.Round{})
 	return b.writePlan()
-}
-
-// prepare is the first work after recovery.
-func (b *Broker) prepare(tx *Tx) error {
-	b.engine.LeaveAll(&tx.Tx)
-	for _, stream := range b.cfg.Streams {
-		groups := make([]core.DeclaredGroup, len(stream.Groups))
-		for i, g := range stream.Groups {
-			groups[i] = core.DeclaredGroup{Name: g.Name, StartAtEnd: g.StartAtEnd}
-		}
-		if err := tx.Declare(stream.Name, groups...); err != nil {
-			return err
-		}
-		tx.Step()
-	}
-	return nil
-}
-
-// retain comes after all declarations, so that nothing is dropped which an
-// adapter's group would have held.
-func (b *Broker) retain(tx *Tx) error {
-	for _, stream := range b.cfg.Streams {
-		r := stream.Retention
-		tx.Retain(stream.Name, core.Retention{
-			MaxAge: r.MaxAge.Milliseconds(), MaxBytes: r.MaxBytes, MaxEntries: r.MaxEntries,
-			RefuseWhenFull: r.RefuseWhenFull, KeepUnacked: r.KeepUnacked, DropAcked: r.DropAcked,
-		})
-		tx.Step()
-	}
-	return nil
 }

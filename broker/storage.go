@@ -1,17 +1,9 @@
 package broker
 
-import (
-	"maps"
-	"slices"
-	"time"
-)
+import "time"
 
-const (
-	// watchEvery is the time between checks of the disk, which others may fill or free.
-	watchEvery = 250 * time.Millisecond
-	// reportEvery is the least time between two reports of dropped entries.
-	reportEvery = 10 * time.Second
-)
+// watchEvery is the time between checks of the disk, which others may fill or free.
+const watchEvery = 250 * time.Millisecond
 
 // StorageInfo describes memory and disk. Its counts start when the broker does.
 type StorageInfo struct {
@@ -28,6 +20,8 @@ type StorageInfo struct {
 	// DroppedUnacked counts the entries that retention removed before every group
 	// had acknowledged them.
 	DroppedUnacked int64
+	// Abandoned counts the entries that groups without a dead-letter stream gave up.
+	Abandoned int64
 	// Refusal is why appends are refused for want of disk, or empty.
 	Refusal string
 }
@@ -38,39 +32,12 @@ func (tx *Tx) Storage() StorageInfo {
 	usage := c.source.Usage()
 	info := StorageInfo{
 		Unwritten: usage.Unwritten, Cached: c.source.Cached(), Checkpoints: c.count, LongestPause: c.longestPause,
-		DroppedUnacked: tx.b.drops.total, Refusal: tx.b.disk.refusal,
+		DroppedUnacked: tx.b.notices.dropped, Abandoned: tx.b.notices.abandoned, Refusal: tx.b.disk.refusal,
 	}
 	for _, f := range c.source.Files() {
 		info.BlockFiles, info.BlockBytes = info.BlockFiles+1, info.BlockBytes+f.Size
 	}
 	return info
-}
-
-// drops counts unacknowledged entries that retention removed. It is guarded by Broker.mu.
-type drops struct {
-	total      int64
-	unreported map[string]int64 // by stream
-}
-
-func (d *drops) add(stream string, entries int64) {
-	if d.unreported == nil {
-		d.unreported = map[string]int64{}
-	}
-	d.total += entries
-	d.unreported[stream] += entries
-}
-
-// reportDrops logs what has been dropped since it last did, and reports whether
-// there was anything.
-func (b *Broker) reportDrops() bool {
-	b.mu.Lock()
-	dropped := b.drops.unreported
-	b.drops.unreported = nil
-	b.mu.Unlock()
-	for _, stream := range slices.Sorted(maps.Keys(dropped)) {
-		b.logger.Warn("retention dropped entries that a group had not acknowledged", "stream", stream, "entries", dropped[stream])
-	}
-	return len(dropped) > 0
 }
 
 // watchLoop does what must go on while a checkpoint is slow.
@@ -81,7 +48,7 @@ func (b *Broker) watchLoop() {
 	for {
 		select {
 		case now := <-ticker.C:
-			if b.checkDisk(); now.Sub(reported) >= reportEvery && b.reportDrops() {
+			if b.checkDisk(); now.Sub(reported) >= reportEvery && b.report() {
 				reported = now
 			}
 		case <-b.stopping:

@@ -44,9 +44,8 @@ type Subscription struct {
 
 // subjects is guarded by Broker.mu.
 type subjects struct {
-	captured  subject.Trie[string] // stream names by filter
-	capturing map[string]bool      // the streams in captured
-	streams   []string             // scratch
+	*captures
+	streams []string // scratch
 
 	live     subject.Trie[*Subscription]
 	matchers []*Subscription
@@ -57,14 +56,21 @@ type subjects struct {
 	subscribers []*Subscription
 }
 
-func (s *subjects) capture(streams []config.Stream) {
-	s.capturing = map[string]bool{}
+// captures says which streams store which subjects.
+type captures struct {
+	captured  subject.Trie[string] // stream names by filter
+	capturing map[string]bool      // the streams in captured
+}
+
+func capture(streams []config.Stream) *captures {
+	c := &captures{capturing: map[string]bool{}}
 	for _, stream := range streams {
 		for _, filter := range stream.Subjects {
-			s.captured.Add(filter, stream.Name)
-			s.capturing[stream.Name] = true
+			c.captured.Add(filter, stream.Name)
+			c.capturing[stream.Name] = true
 		}
 	}
+	return c
 }
 
 // Subscribe calls receive for each message on the subjects, at the end of the
@@ -144,9 +150,15 @@ func (s *subjects) appended(stream string, entry core.Entry) {
 	if s.live.Empty() && len(s.matchers) == 0 {
 		return
 	}
+	name := SubjectOf(stream, entry)
 	_, addressed := entry.Field(subjectField)
-	if name := SubjectOf(stream, entry); len(name) <= core.MaxNameSize && s.match(name, addressed || s.capturing[stream]) {
-		s.offers = append(s.offers, Offer{Message: MessageOf(stream, entry), Stream: stream, ID: entry.ID})
+	if _, _, dead := entry.DeadLetter(); dead {
+		name, addressed = stream, false // its own subject's subscribers have had it
+	}
+	if len(name) <= core.MaxNameSize && s.match(name, addressed || s.capturing[stream]) {
+		m := MessageOf(stream, entry)
+		m.Subject = name
+		s.offers = append(s.offers, Offer{Message: m, Stream: stream, ID: entry.ID})
 	}
 }
 

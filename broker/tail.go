@@ -64,6 +64,9 @@ func (b *Broker) Tail(ctx context.Context, opts TailOptions) (*Tail, error) {
 	return t, nil
 }
 
+// After returns the ID that the next entry will exceed. It is used as Next is.
+func (t *Tail) After() core.ID { return t.opts.After }
+
 // Next waits for durable entries or a gap. One goroutine calls it at a time.
 // If the context ends first nothing is skipped. It returns core.ErrNoStream
 // once the stream that it was following has been deleted or renamed.

@@ -93,6 +93,20 @@ func (tx *Tx) Step() {
 	tx.b.engine.Begin(&tx.Tx, now)
 }
 
+// Delay is the engine's, and waits as an append does while checkpoints are behind.
+func (tx *Tx) Delay(stream string, fields [][]byte, opts core.DelayOptions) (ticket core.ID, err error) {
+	ticket, err = tx.Tx.Delay(stream, fields, opts)
+	tx.b.appended = tx.b.appended || err == nil
+	return ticket, err
+}
+
+// Redrive is the engine's, and waits as Delay does.
+func (tx *Tx) Redrive(deadLetters string, opts core.RedriveOptions) (core.Redriven, error) {
+	result, err := tx.Tx.Redrive(deadLetters, opts)
+	tx.b.appended = tx.b.appended || result.Count > 0
+	return result, err
+}
+
 // never is a Commit that does not pass.
 const never = ^Commit(0)
 
@@ -130,7 +144,7 @@ const longestTimer = 60_000
 // setTimer makes sure that the engine is ticked at its deadline. The caller holds b.mu.
 func (b *Broker) setTimer(now int64) {
 	at, ok := b.engine.Deadline()
-	if at = min(at, now+longestTimer); !ok || b.closed || b.timerAt != 0 && b.timerAt <= at {
+	if at = min(at, now+longestTimer); !ok || !b.started || b.closed || b.timerAt != 0 && b.timerAt <= at {
 		return
 	}
 	b.timerAt = at

@@ -13,11 +13,18 @@ type WaitOptions struct {
 	Streams []string
 	// On is the least change that is worth another try.
 	On core.Change
+	// Reader, if not nil, is who is waiting for the streams' entries. It does not
+	// expire meanwhile, and counts as there to take others' entries over.
+	Reader *Reader
 }
+
+// Reader is a consumer in a group.
+type Reader struct{ Group, Consumer string }
 
 // Waiter is a request that is put off until a stream changes.
 type Waiter struct {
 	on     core.Change
+	reader *Reader
 	retry  func(*Tx) bool
 	places map[*queue]*list.Element // nil once it has ended
 
@@ -29,6 +36,7 @@ type Waiter struct {
 type queue struct {
 	stream  string
 	waiters list.List
+	readers map[Reader]int
 	change  core.Change // since they were last served
 }
 
@@ -49,7 +57,7 @@ type waits struct {
 // it must not recover, and called again once they are loaded.
 func (tx *Tx) Wait(opts WaitOptions, retry func(*Tx) (done bool)) *Waiter {
 	ws := &tx.b.waits
-	w := &Waiter{on: opts.On, retry: retry, places: make(map[*queue]*list.Element, len(opts.Streams))}
+	w := &Waiter{on: opts.On, reader: opts.Reader, retry: retry, places: make(map[*queue]*list.Element, len(opts.Streams))}
 	for _, stream := range opts.Streams {
 		q := ws.queues[stream]
 		if q == nil {
@@ -61,6 +69,7 @@ func (tx *Tx) Wait(opts WaitOptions, retry func(*Tx) (done bool)) *Waiter {
 		}
 		if w.places[q] == nil {
 			w.places[q] = q.waiters.PushBack(w)
+			q.count(w.reader, 1)
 		}
 	}
 	return w
@@ -72,12 +81,29 @@ func (tx *Tx) Cancel(w *Waiter) bool {
 		return false
 	}
 	for q, place := range w.places {
+		q.count(w.reader, -1)
 		if q.waiters.Remove(place); q.waiters.Len() == 0 {
 			delete(tx.b.waits.queues, q.stream)
 		}
 	}
 	w.places = nil
 	return true
+}
+
+func (q *queue) count(r *Reader, more int) {
+	if r == nil {
+		return
+	} else if q.readers == nil {
+		q.readers = map[Reader]int{}
+	}
+	if q.readers[*r] += more; q.readers[*r] == 0 {
+		delete(q.readers, *r)
+	}
+}
+
+func (ws *waits) blocked(stream, group, consumer string) bool {
+	q := ws.queues[stream]
+	return q != nil && q.readers[Reader{group, consumer}] > 0
 }
 
 // Wake gives a Waiter a turn at the end of this step, though nothing has changed.

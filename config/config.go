@@ -58,6 +58,8 @@ type Group struct {
 	Name string
 	// StartAtEnd makes the group skip the entries that the stream has when the group is created.
 	StartAtEnd bool
+	// Policy is how it retries and orders its entries.
+	Policy Policy
 }
 
 // Limits bounds what clients may use.

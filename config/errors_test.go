@@ -42,7 +42,7 @@ var badFiles = []struct{ text, want string }{
 	{"Data-Dir: x", `1: Data-Dir: unknown key (did you mean "data_dir"?)`},
 	{"snyc: 1s", `1: snyc: unknown key (did you mean "sync"?)`},
 	{"limits: {max_connections:5}", `1: limits."max_connections:5": unknown key (put a space after "max_connections:")`},
-	{"streams:\n  a:\n    groups:\n      g:\n        ack_wait: 1s", `5: streams.a.groups.g.ack_wait: unknown key; expected one of: start`},
+	{"streams:\n  a:\n    groups:\n      g:\n        ackwait: 1s", `5: streams.a.groups.g.ackwait: unknown key (did you mean "ack_wait"?); expected one of: start`},
 	{`"\e[2J": 1`, `1: "\x1b[2J": unknown key`},
 
 	{"adapters:", `1: adapters: expected a list of adapters`},

@@ -72,10 +72,6 @@ type retentionKeys struct {
 	DropAcked   bool           `yaml:"drop_acked"`
 }
 
-type groupKeys struct {
-	Start startAtEnd `yaml:"start"`
-}
-
 // decode returns a Config even when it reports errors, so that the rest of the file can still be validated.
 func decode(root *document.Node, report *document.Report, folder string) *Config {
 	c := Default()
@@ -125,9 +121,7 @@ func decodeStream(binder bind.Binder, node *document.Node) Stream {
 		Retention: Retention{r.MaxAge, int64(r.MaxBytes), r.MaxEntries, bool(r.WhenFull), r.KeepUnacked, r.DropAcked},
 	}
 	for _, group := range binder.Keys(keys.Groups) {
-		var keys groupKeys
-		binder.Bind(group, &keys)
-		stream.Groups = append(stream.Groups, Group{Name: group.Key, StartAtEnd: bool(keys.Start)})
+		stream.Groups = append(stream.Groups, decodeGroup(binder, group))
 	}
 	return stream
 }

@@ -19,7 +19,8 @@ const (
 )
 
 // Validate checks that every setting is in range, that names are neither empty nor repeated, that subject filters are
-// well formed, and that no subject is captured by two streams. Its error names settings by their keys in a file.
+// well formed, that no subject is captured by two streams, and that dead letters go round in no loop.
+// Its error names settings by their keys in a file.
 // [Parse] has done this already; a Config built in Go should start from [Default], since zero limits are refused.
 func (c *Config) Validate() error {
 	report := new(document.Report)
@@ -59,15 +60,25 @@ func (v validator) check(c *Config) {
 	v.expectSize(c.Limits.MinFreeDisk, 0, "a size such as 256MiB", "limits", "min_free_disk")
 	declared := v.root.At("streams").Children // in the order of c.Streams, if there is a file
 	for i, stream := range c.Streams {
-		if i < len(declared) {
-			validator{declared[i], v.report}.checkRetention(stream.Retention)
-		} else {
-			validator{v.root.At("streams", stream.Name), v.report}.checkRetention(stream.Retention)
+		node := nth(declared, i, v.root, "streams", stream.Name)
+		validator{node, v.report}.checkRetention(stream.Retention)
+		groups := node.At("groups").Children
+		for j, group := range stream.Groups {
+			validator{nth(groups, j, node, "groups", group.Name), v.report}.checkPolicy(group.Policy)
 		}
 	}
+	v.checkDeadLetters(c.Streams)
 	v.checkAdapters(c.Adapters)
 	v.checkNames(c.Streams)
 	v.checkSubjects(c.Streams)
+}
+
+// nth returns one of a file's nodes without a search, or else the node that keys lead to.
+func nth(nodes []*document.Node, i int, parent *document.Node, keys ...string) *document.Node {
+	if i < len(nodes) {
+		return nodes[i]
+	}
+	return parent.At(keys...)
 }
 
 // expectSize is for a size that does harm when it is a million times too small.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/weirmq/weir/config/internal/bind"
 	"github.com/weirmq/weir/config/internal/document"
-	"github.com/weirmq/weir/config/internal/quantity"
+	"github.com/weirmq/weir/internal/quantity"
 )
 
 // Size is a number of bytes, written as 1024, 512KiB, 10GB or "10 gib".
@@ -37,7 +37,7 @@ func newBinder(report *document.Report, folder string) bind.Binder {
 		reflect.TypeFor[Path]():           func(text string) (any, error) { return parsePath(text, folder) },
 		reflect.TypeFor[syncInterval]():   parseSync,
 		reflect.TypeFor[startAtEnd]():     parseStart,
-		reflect.TypeFor[refuseWhenFull](): parseWhenFull,
+		reflect.TypeFor[refuseWhenFull](): func(text string) (any, error) { return quantity.ParseWhenFull(text) },
 	}}
 }
 
@@ -77,14 +77,4 @@ func parseStart(text string) (any, error) {
 		return true, nil
 	}
 	return nil, errors.New("expected beginning or end")
-}
-
-func parseWhenFull(text string) (any, error) {
-	switch strings.ReplaceAll(word(text), "_", "-") {
-	case "drop-oldest":
-		return false, nil
-	case "refuse":
-		return true, nil
-	}
-	return nil, errors.New("expected drop-oldest or refuse")
 }

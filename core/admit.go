@@ -20,9 +20,15 @@ func (tx *Tx) admit(name string, s *stream, size int64) error {
 	} else {
 		r = tx.e.retention[name]
 	}
-	switch {
-	case r != nil && size > orAll(r.MaxBytes):
+	if r != nil && size > orAll(r.MaxBytes) {
 		return refusal{ErrTooLarge, fmt.Sprintf("the entry takes %d bytes, and stream %.200q has a max_bytes of %d", size, name, r.MaxBytes)}
+	}
+	return tx.admitAnywhere()
+}
+
+// admitAnywhere says why no entry can be stored.
+func (tx *Tx) admitAnywhere() error {
+	switch {
 	case tx.e.refusing != "":
 		return refusal{ErrFull, tx.e.refusing}
 	case tx.e.shelf.Usage().Fresh > maxFresh:

@@ -75,7 +75,7 @@ func (tx *Tx) append(name string, fields [][]byte, opts *AppendOptions) (ID, err
 	}
 	var once record
 	if len(opts.Producer) > 0 {
-		once = recordOf(opts, fields)
+		once = recordOf(opts.Producer, opts.Key, fields)
 		if id, seen, err := tx.recall(s, once); seen || err != nil {
 			return id, err
 		}
@@ -101,7 +101,7 @@ func (tx *Tx) append(name string, fields [][]byte, opts *AppendOptions) (ID, err
 
 	tx.emit(wire.AppendFields(tx.in(s).start(appendEntry, id.Ms, id.Seq), fields))
 	if len(once.producer) > 0 {
-		tx.remember(once)
+		tx.remember(tx.start(addRecord), once)
 	}
 	if tx.e.opts.Appended != nil {
 		tx.e.opts.Appended(s.name, entryOf(s.entries.Newest()))

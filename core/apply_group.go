@@ -11,7 +11,7 @@ import (
 
 func (e *Engine) makeGroup(r *wire.Reader) {
 	s := e.at.stream
-	g := &group{number: r.Number(), name: string(r.Bytes()), stream: s, read: unknownRead}
+	g := newGroup(s, r.Number(), string(r.Bytes()))
 	if g.number <= s.lastGroup || !s.groups.add(g) {
 		r.Fail()
 		return
@@ -32,6 +32,10 @@ func (e *Engine) dropGroup(*wire.Reader) {
 	s, g := e.at.stream, e.at.group
 	i, _ := s.groupIndex(g.number)
 	s.numbered = slices.Delete(s.numbered, i, i+1)
+	e.silence(g)
+	for ordinal := range g.pending.Copies() {
+		s.aside.remove(ordinal)
+	}
 	if s.groups.remove(g); s.saved {
 		e.sections.Add(checkpoint.DeleteTree, g.key(nil), nil)
 	}
@@ -41,15 +45,12 @@ func (e *Engine) dropGroup(*wire.Reader) {
 func (e *Engine) setCursor(r *wire.Reader) {
 	e.advanceCursor(r)
 	e.at.group.held.Clear()
+	e.at.group.lanes = nil
 }
 
 func (e *Engine) advanceCursor(r *wire.Reader) {
 	g := e.at.group
 	g.cursor, g.next, g.read = ID(r.ID()), r.Number(), r.Int()
-}
-
-func (e *Engine) holdEntry(r *wire.Reader) {
-	e.at.group.held.Put(sorted.Key{Seq: r.Number()}, struct{}{})
 }
 
 func (e *Engine) settle(r *wire.Reader) {
@@ -60,8 +61,10 @@ func (e *Engine) settle(r *wire.Reader) {
 
 func (e *Engine) settleThrough(r *wire.Reader) {
 	last, list := r.ID(), &e.at.group.pending
-	for id, ok := list.Next(sorted.Key{}); ok && !last.Less(id); id, ok = list.Next(id) {
-		e.unpend(id)
+	for id, ok := list.Next(sorted.Key{}); ok && !last.Less(id); id, ok = list.After(id) {
+		if list.Copy(id) == 0 { // a redriven entry is not in the stream's range
+			e.unpend(id)
+		}
 	}
 }
 
@@ -69,11 +72,21 @@ func (e *Engine) release(r *wire.Reader) {
 	e.pend(r.ID(), pending.Nobody, 0, r.Int())
 }
 
-func (e *Engine) makeDue(r *wire.Reader) { e.at.group.pending.MakeDue(r.ID()) }
+func (e *Engine) makeDue(r *wire.Reader) { e.at.group.pending.SetState(r.ID(), pending.Due, 0) }
 
-func (e *Engine) unpend(id sorted.Key) {
-	owner, _ := e.at.group.pending.Remove(id)
-	e.retire(e.at.group.owner(owner))
+func (e *Engine) unpend(id sorted.Key) { e.retire(e.forget(id)) }
+
+// forget takes id off the pending list, and returns the consumer that had it, or nil.
+func (e *Engine) forget(id sorted.Key) *consumer {
+	g := e.at.group
+	atLimit := int64(g.pending.Len()) == g.policy.MaxPending
+	removed := g.pending.Remove(id)
+	if removed.Copy != 0 {
+		g.stream.aside.remove(removed.Copy)
+	}
+	freed := removed.Key != 0 && (g.lanes == nil || g.lanes.Free(removed.Key) || g.pending.AnyDue())
+	e.roused = e.roused || freed || atLimit
+	return g.owner(removed.Owner)
 }
 
 func (e *Engine) pend(id sorted.Key, owner pending.Owner, time, count int64) {
@@ -98,7 +111,9 @@ func (e *Engine) retire(c *consumer) {
 
 func (e *Engine) removeConsumer(c *consumer) {
 	g := c.group
-	g.pending.RemoveOwned(c.owner)
+	for id, ok := g.pending.NextOwned(c.owner, sorted.Key{}); ok; id, ok = g.pending.NextOwned(c.owner, id) {
+		e.forget(id)
+	}
 	g.consumers.remove(c)
 	g.owners[c.owner-1] = nil
 	if g.vacant = append(g.vacant, c.owner); c.saved {
@@ -137,10 +152,15 @@ func (e *Engine) seeConsumer(r *wire.Reader) {
 }
 
 func (e *Engine) deliver(r *wire.Reader) {
-	c := e.at.consumer
+	c, list := e.at.consumer, &e.at.group.pending
 	c.active = r.Int()
 	for id := range r.IDs(e.at.stream.entries.Len()) {
-		e.pend(id, c.owner, c.active, 1)
+		var previous *consumer
+		if last, ok := list.Last(); ok && !last.Less(id) {
+			previous = e.forget(id)
+		}
+		list.Put(id, c.owner, c.active, 1)
+		e.retire(previous)
 	}
 }
 
@@ -157,6 +177,6 @@ func (e *Engine) joinPush(r *wire.Reader) {
 func (e *Engine) leavePush(*wire.Reader) {
 	c := e.at.consumer
 	c.push = false
-	c.group.pending.MakeOwnedDue(c.owner)
+	c.group.pending.Recall(c.owner, false)
 	e.retire(c)
 }

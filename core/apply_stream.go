@@ -1,7 +1,6 @@
 package core
 
 import (
-	"github.com/weirmq/weir/core/internal/sorted"
 	"github.com/weirmq/weir/core/internal/wire"
 	"github.com/weirmq/weir/internal/checkpoint"
 )
@@ -44,6 +43,13 @@ func (e *Engine) dropStream(*wire.Reader) {
 	e.expiries.Delete(s.timeKey(s.expiresAt))
 	e.cancelSweep(s)
 	s.entries.Release()
+	for _, g := range s.groups {
+		e.silence(g)
+	}
+	if s.aside != nil {
+		s.aside.entries.Release()
+		e.silence(s.aside)
+	}
 	if delete(e.unsaved, s.number); s.saved {
 		e.sections.Add(checkpoint.DeleteTree, s.key(nil), nil)
 	}
@@ -58,6 +64,9 @@ func (e *Engine) renameStream(r *wire.Reader) {
 	}
 	e.unlist(s)
 	s.name = name
+	for _, g := range s.groups {
+		g.lanes = nil // the name is the subject of some entries
+	}
 	e.list(s)
 }
 
@@ -103,12 +112,8 @@ func (e *Engine) trimEntries(r *wire.Reader) {
 func (s *stream) remove(first, last uint64, bytes int64) {
 	s.entries.Remove(first, last+1, bytes)
 	for _, g := range s.groups {
-		for {
-			held, ok := g.held.Next(sorted.Key{Seq: first})
-			if !ok || held.Seq > last {
-				break
-			}
-			g.held.Delete(held)
+		if ordinal, ok := g.held.Next(first); ok && ordinal <= last {
+			g.held.Remove(first, last)
 			g.unsaved = true
 		}
 	}

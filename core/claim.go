@@ -2,6 +2,7 @@ package core
 
 import (
 	"github.com/weirmq/weir/core/internal/block"
+	"github.com/weirmq/weir/core/internal/pending"
 	"github.com/weirmq/weir/core/internal/sorted"
 )
 
@@ -24,14 +25,21 @@ type ClaimOptions struct {
 // Claim makes a consumer the owner of pending entries, adds 1 to their delivery
 // counts, and returns them. One that is no longer in the stream is taken off
 // the pending list instead. One claimed for a connected push member becomes due.
+//
+// An entry that is waiting for its next delivery is claimed only with a MinIdle
+// of 0, and one that has had its last is given up instead. An ordered group
+// ignores Force.
 func (tx *Tx) Claim(stream, group, consumer string, ids []ID, opts ClaimOptions) (Redeliveries, error) {
 	return paged(tx, func() (claimed Redeliveries, _ error) {
 		g, err := tx.findGroupFor(stream, group, consumer)
 		if err != nil {
 			return claimed, err
 		}
-		entries, err := tx.findAll(g.stream, ids)
-		if err != nil {
+		entries := make([]block.Entry, len(ids))
+		for i, id := range ids {
+			entries[i], _ = g.find(&tx.pager, id.key())
+		}
+		if err := tx.undecided(); err != nil {
 			return claimed, err
 		}
 		if g.cursor.Less(opts.Cursor) {
@@ -42,7 +50,11 @@ func (tx *Tx) Claim(stream, group, consumer string, ids []ID, opts ClaimOptions)
 		for i, entry := range entries {
 			if record := g.pending.Get(ids[i].key()); entry.Ordinal == 0 {
 				tx.settleOne(g, ids[i].key())
-			} else if record == nil && opts.Force || record != nil && tx.idleFor(record, opts.MinIdle) {
+			} else if record == nil && opts.Force && !g.ordered() || record != nil && tx.claimable(record, opts.MinIdle) {
+				if record != nil && opts.Deliveries == nil && !opts.Uncounted && g.policy.spent(record) {
+					tx.doom(g, ids[i].key(), "")
+					continue
+				}
 				claimed.add(entry, record, tx.now)
 				tx.claim(c, ids[i], &opts)
 			}
@@ -50,6 +62,13 @@ func (tx *Tx) Claim(stream, group, consumer string, ids []ID, opts ClaimOptions)
 		claimed.hold(g.stream)
 		return claimed, nil
 	})
+}
+
+func (tx *Tx) claimable(record *pending.Record, minIdle int64) bool {
+	if record.State == pending.Doomed || record.Behind && record.State != pending.Out {
+		return false
+	}
+	return minIdle <= 0 || !record.State.Timed() && tx.idleFor(record, minIdle)
 }
 
 // findAll looks up every ID. An entry that is not in the stream has ordinal 0.
@@ -110,14 +129,19 @@ func (tx *Tx) AutoClaim(stream, group, consumer string, opts AutoClaimOptions) (
 		}
 		count := min(orAll(opts.Count), maxAgain)
 		looks := count * 10
+		var spent []sorted.Key
 		for id, record := range g.pending.From(opts.Start.key()) {
 			if looks--; looks < 0 || int64(result.Claimed.Len()+len(result.Dropped)) == count {
 				result.Next = ID(id)
 				break
 			}
-			if entry, ok := g.stream.entries.Find(&tx.pager, id); !ok {
+			switch entry, ok := g.find(&tx.pager, id); {
+			case !ok:
 				result.Dropped = append(result.Dropped, ID(id))
-			} else if tx.idleFor(record, opts.MinIdle) {
+			case !tx.claimable(record, opts.MinIdle):
+			case !opts.Uncounted && g.policy.spent(record):
+				spent = append(spent, id)
+			default:
 				result.Claimed.add(entry, record, tx.now)
 			}
 		}
@@ -126,6 +150,7 @@ func (tx *Tx) AutoClaim(stream, group, consumer string, opts AutoClaimOptions) (
 		}
 		result.Claimed.hold(g.stream)
 		c := tx.see(g, consumer)
+		tx.doomAll(g, spent)
 		for _, id := range result.Dropped {
 			tx.settleOne(g, sorted.Key(id))
 		}

@@ -28,17 +28,27 @@ const (
 	addRecord    kind = 11 // producer, digest
 	addDuplicate kind = 12 //
 	dropRecords  kind = 13 // through this ms
+	delayEntry   kind = 14 // time, fields
+	dropDelayed  kind = 15 // time, ordinal
+	recordTicket kind = 16 // time, ordinal, producer, digest
+	setRetention kind = 17 // a Retention as bytes, or none
 
 	makeGroup     kind = 20 // number, name
 	useGroup      kind = 21 // number
 	dropGroup     kind = 22 //
 	setCursor     kind = 23 // id, ordinal after it or 0, entries read
 	advanceCursor kind = 24 // the same
-	holdEntry     kind = 25 // ordinal
+	holdEntries   kind = 25 // first ordinal, last ordinal
 	settle        kind = 26 // ids
 	settleThrough kind = 27 // id
 	release       kind = 28 // id, delivery count
 	makeDue       kind = 29 // id
+	setPolicy     kind = 30 // a Policy as bytes, or none
+	postpone      kind = 31 // id, state, time
+	doom          kind = 32 // id, reason
+	keyEntry      kind = 33 // id, key
+	unhold        kind = 34 // ordinal
+	redrive       kind = 35 // id, fields
 
 	makeConsumer kind = 40 // number, time, name
 	useConsumer  kind = 41 // number
@@ -48,6 +58,7 @@ const (
 	assign       kind = 45 // id, delivery time, delivery count, active time
 	joinPush     kind = 46 // 1 if transient
 	leavePush    kind = 47 //
+	refund       kind = 48 //
 
 	setState  kind = 60 // key, value
 	dropState kind = 61 // key
@@ -96,17 +107,27 @@ var effects = [256]struct {
 	addRecord:    {inStream, ChangedPending, "bb", (*Engine).addRecord},
 	addDuplicate: {inStream, ChangedPending, "", (*Engine).addDuplicate},
 	dropRecords:  {inStream, ChangedPending, "n", (*Engine).dropRecords},
+	delayEntry:   {inStream, ChangedPending, "nb", (*Engine).delayEntry},
+	dropDelayed:  {inStream, ChangedPending, "nn", (*Engine).dropDelayed},
+	recordTicket: {inStream, ChangedPending, "nnbb", (*Engine).recordTicket},
+	setRetention: {inStream, ChangedPending, "b", (*Engine).setRetention},
 
 	makeGroup:     {inStream, ChangedGroup, "nb", (*Engine).makeGroup},
 	useGroup:      {inStream, quiet, "n", (*Engine).useGroup},
 	dropGroup:     {inGroup, ChangedGroup, "", (*Engine).dropGroup},
 	setCursor:     {inGroup, ChangedGroup, "nnnn", (*Engine).setCursor},
 	advanceCursor: {inGroup, ChangedPending, "nnnn", (*Engine).advanceCursor},
-	holdEntry:     {inGroup, ChangedPending, "n", (*Engine).holdEntry},
+	holdEntries:   {inGroup, ChangedPending, "nn", (*Engine).holdEntries},
 	settle:        {inGroup, ChangedPending, "i", (*Engine).settle},
 	settleThrough: {inGroup, ChangedPending, "nn", (*Engine).settleThrough},
 	release:       {inGroup, ChangedPending, "nnn", (*Engine).release},
 	makeDue:       {inGroup, ChangedGroup, "nn", (*Engine).makeDue},
+	setPolicy:     {inGroup, ChangedGroup, "b", (*Engine).setPolicy},
+	postpone:      {inGroup, ChangedPending, "nnnn", (*Engine).postpone},
+	doom:          {inGroup, ChangedPending, "nnb", (*Engine).doom},
+	keyEntry:      {inGroup, ChangedPending, "nnn", (*Engine).keyEntry},
+	unhold:        {inGroup, ChangedPending, "n", (*Engine).unhold},
+	redrive:       {inGroup, ChangedGroup, "nnb", (*Engine).redrive},
 
 	makeConsumer: {inGroup, ChangedPending, "nnb", (*Engine).makeConsumer},
 	useConsumer:  {inGroup, quiet, "n", (*Engine).useConsumer},
@@ -116,6 +137,7 @@ var effects = [256]struct {
 	assign:       {inConsumer, ChangedPending, "nnnnn", (*Engine).assign},
 	joinPush:     {inConsumer, ChangedPending, "n", (*Engine).joinPush},
 	leavePush:    {inConsumer, ChangedGroup, "", (*Engine).leavePush},
+	refund:       {inConsumer, ChangedGroup, "", (*Engine).refund},
 
 	setState:  {anywhere, quiet, "bb", (*Engine).setState},
 	dropState: {anywhere, quiet, "b", (*Engine).dropState},
@@ -136,8 +158,10 @@ func (e *Engine) applyNext() bool {
 	if e.at.stream != nil {
 		e.unsave(e.at.stream)
 	}
-	if e.at.group != nil {
-		e.at.group.unsaved = true
+	if g := e.at.group; g != nil {
+		if g.unsaved = true; g.policy != noPolicy {
+			e.stir(g)
+		}
 	}
 	if e.at.consumer != nil {
 		e.at.consumer.unsaved = true
@@ -168,7 +192,7 @@ func (tx *Tx) emit(batch []byte) {
 	if effect.scope != anywhere {
 		before = e.at.stream.name
 	}
-	if !e.applyNext() {
+	if e.roused = false; !e.applyNext() {
 		panic("core: an operation made an effect that does not apply")
 	}
 	if effect.change == quiet {
@@ -178,7 +202,9 @@ func (tx *Tx) emit(batch []byte) {
 	if e.opts.Changed == nil {
 		return
 	}
-	if effect.scope != anywhere {
+	if e.roused {
+		e.opts.Changed(before, ChangedGroup)
+	} else if effect.scope != anywhere {
 		e.opts.Changed(before, effect.change)
 	}
 	if s := e.at.stream; s != nil && (effect.scope == anywhere || s.name != before) {

@@ -17,7 +17,8 @@ const (
 	// ChangedPending is a delivery, an acknowledgement, a claim, a new consumer
 	// or a new setting. No reader of new entries has more to read.
 	ChangedPending Change = iota + 1
-	// ChangedGroup is a group made, removed or moved, or entries that became due.
+	// ChangedGroup is a group made, removed or moved, or one that may have more to
+	// deliver: entries became due, a key became free, or there is room under its limit.
 	ChangedGroup
 	// ChangedStream is a change to the stream's entries, name, expiry or existence.
 	ChangedStream
@@ -36,6 +37,15 @@ type Options struct {
 	// Dropped, if set, hears of entries that a Retention has removed while a group
 	// had yet to read or acknowledge them.
 	Dropped func(stream string, entries int64)
+	// Abandoned, if set, hears of each entry that a group without a dead-letter
+	// stream has given up.
+	Abandoned func(stream, group string)
+	// Stalled, if set, hears each time that a stream's dead letter or delayed entry
+	// could not be appended, and why. It is kept, and tried again.
+	Stalled func(stream string, reason error)
+	// Blocked, if set, says whether a consumer is waiting for entries at this
+	// moment. One that is does not expire.
+	Blocked func(stream, group, consumer string) bool
 }
 
 // Engine holds all streams. It and its transactions are for one goroutine at a
@@ -49,8 +59,10 @@ type Engine struct {
 	lastNumber uint64
 	expiries   sorted.Map[*stream] // by time and number
 	sweeps     sorted.Map[*stream] // when to apply retention and drop old idempotency records
+	alarms     alarms
 	states     states
 	declared   map[string][]DeclaredGroup
+	configured map[string]*configuration
 	retention  map[string]*Retention
 	refusing   string // why appends are refused, if they are
 
@@ -62,6 +74,7 @@ type Engine struct {
 	batch        []byte
 	awaited      bool   // some result rests on batch
 	namesChanged uint64 // the last batch that made, renamed or removed a stream
+	roused       bool   // the effect in hand reaches as far as ChangedGroup
 	at           place
 	in           wire.Reader
 	ids          []sorted.Key // scratch

@@ -11,7 +11,8 @@ import (
 type Entry struct {
 	ID ID
 	// Ordinal counts up from 1 within the stream and is never reused. It is 0
-	// where a pending entry is no longer in the stream.
+	// where a pending entry is no longer in the stream, and above 2^63 for one that
+	// was redriven.
 	Ordinal uint64
 
 	fields []byte
@@ -38,6 +39,15 @@ func (e Entry) Fields() iter.Seq2[[]byte, []byte] {
 			}
 		}
 	}
+}
+
+// flat returns the fields as Append takes them.
+func (e Entry) flat() [][]byte {
+	flat := make([][]byte, 0, 2*e.Len())
+	for name, value := range e.Fields() {
+		flat = append(flat, name, value)
+	}
+	return flat
 }
 
 // Field returns the value of the first field with that name.

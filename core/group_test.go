@@ -14,8 +14,8 @@ func TestLeaversEntriesGoFirstToTheNextReader(t *testing.T) {
 	expect(t, r.read("pull", ReadOptions{Count: 1}), "4")
 	_, err := r.tx().Delete("s", []ID{{2, 0}}, KeepRefs)
 	r.must(err)
-	r.tx().Leave("s", "g", "push")
-	r.tx().Leave("s", "g", "pull") // is no push member, and keeps its entry
+	r.tx().Leave("s", "g", "push", Failed)
+	r.tx().Leave("s", "g", "pull", Failed) // is no push member, and keeps its entry
 	r.restart()
 	expect(t, r.read("next", ReadOptions{Count: 3}), "1*1 3*1 5")
 	expect(t, r.read("next", ReadOptions{}), "6")
@@ -70,8 +70,7 @@ func TestHeldEntriesAreLagAndUnacknowledged(t *testing.T) {
 	r.fill(4)
 	r.read("a", ReadOptions{NoAck: true})
 	g := r.e.streams["s"].groups[0]
-	r.tx().inGroup(g).do(holdEntry, 2)
-	r.tx().inGroup(g).do(holdEntry, 3)
+	r.tx().inGroup(g).do(holdEntries, 2, 3)
 	r.restart()
 	expect(t, r.group().Lag, 2)
 	expect(t, show(r.tx().Delete("s", []ID{{2, 0}}, OnlyAcked)), show([]Outcome{StillNeeded}, nil))

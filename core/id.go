@@ -38,6 +38,9 @@ func (id ID) AppendTo(dst []byte) []byte {
 // Less reports whether id comes before other.
 func (id ID) Less(other ID) bool { return id.key().Less(other.key()) }
 
+// Compare returns -1, 0 or 1 as id comes before, is or comes after other.
+func (id ID) Compare(other ID) int { return id.key().Compare(other.key()) }
+
 // Next returns the ID just above, and false if there is none.
 func (id ID) Next() (ID, bool) {
 	if id.Seq < math.MaxUint64 {

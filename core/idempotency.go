@@ -72,11 +72,11 @@ type record struct {
 	digest   idempotent.Digest
 }
 
-func recordOf(opts *AppendOptions, fields [][]byte) record {
-	if len(opts.Key) > 0 {
-		return record{opts.Producer, idempotent.OfKey(opts.Key)}
+func recordOf(producer, key []byte, fields [][]byte) record {
+	if len(key) > 0 {
+		return record{producer, idempotent.OfKey(key)}
 	}
-	return record{opts.Producer, idempotent.OfFields(fields)}
+	return record{producer, idempotent.OfFields(fields)}
 }
 
 // recall returns the ID of an earlier append with this record, or an error if a
@@ -95,9 +95,9 @@ func (tx *Tx) recall(s *stream, r record) (_ ID, seen bool, _ error) {
 	return ID{}, false, nil
 }
 
-// remember ties r to the entry just appended.
-func (tx *Tx) remember(r record) {
-	tx.emit(wire.AppendBytes(wire.AppendBytes(tx.start(addRecord), r.producer), r.digest[:]))
+// remember ends an effect that ties r to an entry.
+func (tx *Tx) remember(started []byte, r record) {
+	tx.emit(wire.AppendBytes(wire.AppendBytes(started, r.producer), r.digest[:]))
 }
 
 // forgetOldRecords returns when to do so again, or 0.
@@ -125,16 +125,20 @@ func (e *Engine) setRecording(r *wire.Reader) {
 	t.Forget(math.MaxUint64)
 }
 
-func (e *Engine) addRecord(r *wire.Reader) {
+func (e *Engine) addRecord(r *wire.Reader) { e.record(e.at.stream.last, r) }
+
+func (e *Engine) recordTicket(r *wire.Reader) { e.record(ID(r.ID()), r) }
+
+func (e *Engine) record(id ID, r *wire.Reader) {
 	s := e.at.stream
 	producer, digest := r.Bytes(), r.Bytes()
 	if len(digest) != len(idempotent.Digest{}) {
 		r.Fail()
 		return
 	}
-	s.table().Remember(producer, idempotent.Digest(digest), s.last.key())
+	s.table().Remember(producer, idempotent.Digest(digest), id.key())
 	s.records.Added++
-	e.planSweep(s, later(s.last.Ms, s.records.Seconds*1000))
+	e.planSweep(s, later(id.Ms, s.records.Seconds*1000))
 }
 
 func (e *Engine) addDuplicate(*wire.Reader) { e.at.stream.table().Duplicates++ }

@@ -22,6 +22,8 @@ type StreamInfo struct {
 	LastID, MaxDeletedID, MaxTrimmedID ID
 	EntriesAdded                       int64
 	Groups                             int
+	// Delayed counts the entries that are waiting to be appended.
+	Delayed int64
 	// ExpiresAt is 0 for a stream that stays.
 	ExpiresAt int64
 
@@ -44,6 +46,9 @@ func (tx *Tx) Stream(stream string) (StreamInfo, error) {
 		LastID: s.last, MaxDeletedID: s.maxDeleted, MaxTrimmedID: s.maxTrimmed,
 		EntriesAdded: s.added, Groups: len(s.groups), ExpiresAt: s.expiresAt, Idempotency: s.idempotency(),
 	}
+	if s.aside != nil {
+		info.Delayed = int64(s.aside.schedule.Len())
+	}
 	if t := s.records; t != nil {
 		info.Producers, info.Keys, info.KeysAdded, info.Duplicates = t.Producers(), t.Records(), t.Added, t.Duplicates
 	}
@@ -61,6 +66,11 @@ type GroupInfo struct {
 	Consumers int
 	// Pending counts the pending entries, and Released those that have no owner.
 	Pending, Released int
+	// Of the pending entries, Due are for the next reader, Waiting have a delay or
+	// a backoff to wait out, and GivenUp have yet to reach the dead-letter stream.
+	Due, Waiting, GivenUp int
+	// Held counts the entries of Lag that were passed over because their key was busy.
+	Held int64
 	// FirstPending and LastPending are zero while nothing is pending.
 	FirstPending, LastPending ID
 }
@@ -95,9 +105,11 @@ func (g *group) info(p *block.Pager) GroupInfo {
 	released, _ := g.pending.Owned(pending.Nobody)
 	first, _ := g.pending.Next(sorted.Key{})
 	last, _ := g.pending.Last()
+	count := g.pending.Count
 	return GroupInfo{
 		Name: g.name, Cursor: g.cursor, EntriesRead: g.read,
-		Lag:       g.stream.entries.Count(g.start(p), block.End) + int64(g.held.Len()),
+		Lag: g.stream.entries.Count(g.start(p), block.End) + g.held.Len(), Held: g.held.Len(),
+		Due: count(pending.Due) + count(pending.Offered), Waiting: count(pending.Waiting) + count(pending.Lapsed), GivenUp: count(pending.Doomed),
 		Consumers: len(g.consumers), Pending: g.pending.Len(), Released: released,
 		FirstPending: ID(first), LastPending: ID(last),
 	}

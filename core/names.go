@@ -1,6 +1,10 @@
 package core
 
-import "github.com/weirmq/weir/core/internal/sorted"
+import (
+	"slices"
+
+	"github.com/weirmq/weir/core/internal/sorted"
+)
 
 // DeclaredGroup is a group that a declared stream always has.
 type DeclaredGroup struct {
@@ -28,21 +32,26 @@ func (tx *Tx) Declare(stream string, groups ...DeclaredGroup) error {
 	return nil
 }
 
-// restore makes whatever is declared for a name and missing.
+// restore makes whatever is configured or declared for a name and missing.
 func (tx *Tx) restore(name string) {
 	groups, declared := tx.e.declared[name]
-	if !declared {
+	configured := tx.e.configured[name]
+	if !declared && configured == nil {
 		return
 	}
 	s := tx.e.streams[name]
 	if s == nil {
 		s = tx.newStream(name)
 	}
+	if configured != nil {
+		groups = slices.Concat(configured.groups, groups)
+	}
 	for _, g := range groups {
 		if s.groups.get(g.Name) != nil {
 			continue
 		}
-		if made := tx.newGroup(s, g.Name); g.StartAtEnd {
+		made := tx.newGroup(s, g.Name)
+		if tx.adoptPolicy(made); g.StartAtEnd {
 			tx.moveCursor(setCursor, made, s.last, s.entries.Next(), unknownRead)
 		}
 	}
@@ -79,7 +88,8 @@ func (tx *Tx) DeleteAllStreams() {
 	}
 }
 
-// Rename gives a stream another name, in place of any stream that has it.
+// Rename gives a stream another name, in place of any stream that has it. It
+// returns ErrInvalid if dead letters would then go round in a loop.
 func (tx *Tx) Rename(stream, to string) error {
 	s := tx.find(stream)
 	if s == nil {
@@ -88,11 +98,18 @@ func (tx *Tx) Rename(stream, to string) error {
 	if err := checkName("stream", len(to)); err != nil || stream == to {
 		return err
 	}
+	if err := tx.e.checkRename(s, to); err != nil {
+		return err
+	}
 	if old := tx.e.streams[to]; old != nil {
 		tx.in(old).do(dropStream)
 	}
 	tx.dismissMembers(s) // they joined the name
 	tx.in(s).doNamed(renameStream, to)
+	tx.yieldRetention(s)
+	for _, g := range s.groups {
+		tx.adoptPolicy(g)
+	}
 	tx.restore(to)
 	tx.restore(stream)
 	return nil

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"github.com/weirmq/weir/core/internal/pending"
 	"github.com/weirmq/weir/core/internal/sorted"
 	"github.com/weirmq/weir/core/internal/wire"
 )
@@ -21,19 +22,40 @@ func (tx *Tx) Join(stream, group, consumer string, opts JoinOptions) error {
 		return err
 	}
 	c := tx.see(g, consumer)
-	if all, due := g.pending.Owned(c.owner); all > due {
-		tx.as(c).do(leavePush)
+	if _, out := g.pending.Owned(c.owner); out > 0 {
+		tx.leave(c, Failed)
 	}
 	tx.as(c).do(joinPush, wire.Flag(opts.Transient))
 	return nil
 }
 
 // Leave ends a push member's time. Its pending entries become due: the next
-// read of new entries by any consumer gets them first.
-func (tx *Tx) Leave(stream, group, consumer string) {
+// read of new entries by any consumer gets them first. In a group with a Policy,
+// Unattempted takes their latest delivery back, and any other Blame gives up
+// those that have had their last.
+func (tx *Tx) Leave(stream, group, consumer string, blame Blame) {
 	if c, err := tx.findMember(stream, group, consumer); err == nil {
-		tx.as(c).do(leavePush)
+		tx.leave(c, blame)
 	}
+}
+
+func (tx *Tx) leave(c *consumer, blame Blame) {
+	g := c.group
+	if g.policy.ConsumerExpiry > 0 {
+		tx.see(g, c.name) // it was there until now
+	}
+	if g.policy != noPolicy && blame == Unattempted {
+		tx.as(c).do(refund)
+	} else if g.policy.MaxDeliveries > 0 {
+		var spent []sorted.Key
+		for id, record := range g.pending.OwnedFrom(c.owner, sorted.Key{}) {
+			if record.State == pending.Out && g.policy.spent(record) {
+				spent = append(spent, id)
+			}
+		}
+		tx.doomAll(g, spent)
+	}
+	tx.as(c).do(leavePush)
 }
 
 // Outstanding returns how many entries a push member has yet to acknowledge.
@@ -42,8 +64,8 @@ func (tx *Tx) Outstanding(stream, group, consumer string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	all, due := c.group.pending.Owned(c.owner)
-	return all - due, nil
+	_, out := c.group.pending.Owned(c.owner)
+	return out, nil
 }
 
 func (tx *Tx) findMember(stream, group, consumer string) (*consumer, error) {
@@ -69,7 +91,7 @@ func (tx *Tx) dismissMembers(s *stream) {
 	for _, g := range s.groups {
 		for _, c := range g.owners {
 			if c != nil && c.push {
-				tx.as(c).do(leavePush)
+				tx.leave(c, Unattempted)
 			}
 		}
 	}

@@ -50,7 +50,7 @@ func randomOperation(random *rand.Rand, r *rig) func(*Tx) []any {
 		func(tx *Tx) []any { return all(tx.SetCursor(s, g, Position{After: ids[0]})) },
 		func(tx *Tx) []any { return all(tx.SetLastID(s, ids[0], LastIDOptions{MaxDeletedID: ID{0, 1}})) },
 		func(tx *Tx) []any { return all(tx.Join(s, g, c, JoinOptions{Transient: flag})) },
-		func(tx *Tx) []any { tx.Leave(s, g, c); return nil },
+		func(tx *Tx) []any { tx.Leave(s, g, c, Failed); return nil },
 	}
 	rare := []func(*Tx) []any{
 		func(tx *Tx) []any { return all(tx.DeleteConsumer(s, g, c)) },

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"iter"
 	"math"
 
 	"github.com/weirmq/weir/core/internal/pending"
@@ -49,51 +48,69 @@ func (d *Delivery) Len() int { return d.Again.Len() + d.New.Len() }
 // Read delivers entries to a consumer: those that are due, then those claimed,
 // then new ones. Each is pending with the consumer until it is acknowledged.
 func (tx *Tx) Read(stream, group, consumer string, opts ReadOptions) (Delivery, error) {
+	effort := searchEffort
 	return paged(tx, func() (Delivery, error) {
 		g, err := tx.findGroupFor(stream, group, consumer)
 		if err != nil {
 			return Delivery{}, err
 		}
-		return tx.read(g, consumer, &opts)
+		plan, err := tx.planRead(g, consumer, &opts, &effort)
+		if err != nil || plan.Len() > 0 && opts.Present != nil && !opts.Present() {
+			return Delivery{}, err
+		}
+		tx.carryOutRead(g, consumer, &opts, &plan)
+		return plan.Delivery, nil
 	})
 }
 
-// readPlan is a Read's decision about pending entries.
+// readPlan is a Read's decision.
 type readPlan struct {
 	Delivery
 	due         int          // how many of Again are due rather than claimed
-	gone        []sorted.Key // due, and no longer in the stream
+	gone, spent []sorted.Key // due, and no longer in the stream or out of deliveries
 	room, bytes int64
+
+	ids         []sorted.Key // of New
+	first, last uint64       // its ordinals; in an ordered group, only where the cursor stands
+	picks       []pick       // in an ordered group
 }
 
 func (p *readPlan) full() bool { return p.room <= 0 || p.bytes <= 0 || p.Again.Len() == maxAgain }
 
-func (tx *Tx) read(g *group, name string, opts *ReadOptions) (Delivery, error) {
-	plan := readPlan{room: orAll(opts.Count), bytes: orAll(opts.MaxBytes)}
+func (tx *Tx) planRead(g *group, name string, opts *ReadOptions, effort *int) (plan readPlan, err error) {
+	if g.unkeyed() {
+		return plan, tx.undecided()
+	}
+	plan.room, plan.bytes = orAll(opts.Count), orAll(opts.MaxBytes)
 	if g.pending.AnyDue() {
-		plan = tx.planDue(g, plan)
+		plan = tx.planDue(g, name, plan)
 	}
 	if opts.Claim {
 		plan = tx.planClaims(g, opts.MinIdle, plan)
 	}
 	if plan.full() {
 		plan.room = 0 // new entries must not overtake due ones
+	} else if limit := g.policy.MaxPending; limit > 0 && !opts.NoAck {
+		plan.room = min(plan.room, limit-int64(g.pending.Len()-len(plan.gone)))
+	}
+	if g.ordered() {
+		return tx.planOrdered(g, opts.Retry, effort, plan)
 	}
 	plan.New.selection = g.stream.entries.Select(g.start(&tx.pager), g.stream.entries.Next(), plan.room, plan.bytes, false)
-	ids, first, last := plan.New.selection.AppendIDs(&tx.pager, tx.e.scratch())
-	tx.e.ids = ids
-	if err := tx.undecided(); err != nil {
-		return Delivery{}, err
-	}
+	plan.ids, plan.first, plan.last = plan.New.selection.AppendIDs(&tx.pager, tx.e.scratch())
+	tx.e.ids = plan.ids
+	return plan, tx.undecided()
+}
 
-	if plan.Len() > 0 && opts.Present != nil && !opts.Present() {
-		return Delivery{}, nil
-	}
+func (tx *Tx) carryOutRead(g *group, name string, opts *ReadOptions, plan *readPlan) {
 	for _, id := range plan.gone {
 		tx.settleOne(g, id)
 	}
-	if opts.Retry && plan.Len() == 0 {
-		return plan.Delivery, nil
+	if len(plan.gone) > 0 && g.ordered() {
+		tx.e.searchLater(g) // their keys are free, and this reader may be about to block
+	}
+	if tx.doomAll(g, plan.spent); opts.Retry && plan.Len() == 0 {
+		return
 	}
 	plan.Again.hold(g.stream)
 	plan.New.selection.Hold()
@@ -109,17 +126,31 @@ func (tx *Tx) read(g *group, name string, opts *ReadOptions) (Delivery, error) {
 			tx.assign(c, again.ID, tx.now, oneMore(again.Deliveries), tx.now)
 		}
 	}
-	if len(ids) > 0 {
-		tx.moveCursor(advanceCursor, g, ID(ids[len(ids)-1]), last+1, g.readAfter(ids, first))
-		if !opts.NoAck {
-			tx.emit(wire.AppendIDs(tx.as(c).start(deliver, uint64(tx.now)), ids))
-		}
+	if len(plan.ids) == 0 {
+		return
 	}
-	return plan.Delivery, nil
+	if plan.picks != nil {
+		tx.passOver(g, plan)
+	} else {
+		tx.moveCursor(advanceCursor, g, ID(plan.ids[len(plan.ids)-1]), plan.last+1, g.readAfter(plan.ids, plan.first))
+	}
+	if !opts.NoAck {
+		tx.emit(wire.AppendIDs(tx.as(c).start(deliver, uint64(tx.now)), plan.ids))
+	}
+	for i, p := range plan.picks {
+		if !opts.NoAck && g.policy.OrderBy != "" {
+			tx.inGroup(g).do(keyEntry, plan.ids[i].Ms, plan.ids[i].Seq, p.key)
+		}
+		g.lanes.Take(p.ordinal, p.key)
+	}
 }
 
-func (tx *Tx) planDue(g *group, plan readPlan) readPlan {
-	for id, record := range g.pending.Due() {
+func (tx *Tx) planDue(g *group, name string, plan readPlan) readPlan {
+	reader := pending.Nobody
+	if c := g.consumers.get(name); c != nil {
+		reader = c.owner
+	}
+	for id, record := range g.pending.Due(reader) {
 		if plan.full() {
 			break
 		}
@@ -140,16 +171,19 @@ func (tx *Tx) planClaims(g *group, minIdle int64, plan readPlan) readPlan {
 			plan.ClaimableAt = record.Time + min(minIdle, math.MaxInt64-record.Time)
 			break
 		}
-		if !record.Due {
-			tx.planAgain(g, id, record, &plan)
-		}
+		tx.planAgain(g, id, record, &plan)
 	}
 	return plan
 }
 
-// planAgain adds a pending entry to the plan if it is still in the stream.
+// planAgain adds a pending entry to the plan, and reports false if it is no longer
+// in the stream.
 func (tx *Tx) planAgain(g *group, id sorted.Key, record *pending.Record, plan *readPlan) bool {
-	entry, ok := g.stream.entries.Find(&tx.pager, id)
+	if g.policy.spent(record) {
+		plan.spent = append(plan.spent, id)
+		return true
+	}
+	entry, ok := g.find(&tx.pager, id)
 	if ok {
 		plan.Again.add(entry, record, tx.now)
 		plan.room--
@@ -182,46 +216,6 @@ func (g *group) readAfter(ids []sorted.Key, ordinal uint64) int64 {
 		cursor = id
 	}
 	return read
-}
-
-// History hands a consumer its own pending entries above an ID again, at most
-// count if that is above zero. One that is no longer in the stream has only its ID.
-func (tx *Tx) History(stream, group, consumer string, after ID, count int64) (Redeliveries, error) {
-	return paged(tx, func() (own Redeliveries, _ error) {
-		g, err := tx.findGroupFor(stream, group, consumer)
-		if err != nil {
-			return own, err
-		}
-		if from, ok := after.Next(); ok {
-			for id, record := range g.ownedBy(consumer, from) {
-				entry, _ := g.stream.entries.Find(&tx.pager, id)
-				entry.ID = id
-				if own.add(entry, record, tx.now); int64(own.Len()) == min(orAll(count), maxAgain) {
-					break
-				}
-			}
-		}
-		if err := tx.undecided(); err != nil {
-			return Redeliveries{}, err
-		}
-		own.hold(g.stream)
-		c := tx.see(g, consumer)
-		for _, entry := range own.list {
-			if entry.Ordinal != 0 {
-				tx.assign(c, entry.ID, tx.now, oneMore(entry.Deliveries), c.active)
-			}
-		}
-		return own, nil
-	})
-}
-
-// ownedBy yields a consumer's pending entries from an ID on, and none if there
-// is no such consumer.
-func (g *group) ownedBy(name string, from ID) iter.Seq2[sorted.Key, *pending.Record] {
-	if c := g.consumers.get(name); c != nil {
-		return g.pending.OwnedFrom(c.owner, from.key())
-	}
-	return func(func(sorted.Key, *pending.Record) bool) {}
 }
 
 func (tx *Tx) assign(c *consumer, id ID, time, count, active int64) {

@@ -74,7 +74,8 @@ func (r *Redeliveries) add(entry block.Entry, record *pending.Record, now int64)
 // hold makes the list readable, once the operation has decided on it.
 func (r *Redeliveries) hold(s *stream) {
 	for _, entry := range r.list {
-		s.entries.Pick(&r.selection, entry.Ordinal)
+		list, ordinal := s.place(entry.Ordinal)
+		list.Pick(&r.selection, ordinal)
 	}
 	r.selection.Hold()
 }

@@ -2,8 +2,8 @@ package core
 
 // Effects after a gap in the log cannot be applied as they are: they name
 // ordinals, groups and consumers that only the lost batches could explain. Entries,
-// names and new groups stand by themselves, so those are kept. Leaving the rest out brings
-// back deleted entries and repeats deliveries, and loses no entry.
+// delayed ones too, names and new groups stand by themselves, so those are kept. Leaving the
+// rest out brings back deleted entries and repeats deliveries and delayed entries, and loses no entry.
 
 import (
 	"fmt"
@@ -28,7 +28,8 @@ func (e source) Rescue(batches iter.Seq[[]byte]) (losses []checkpoint.Loss, rena
 		if batch == nil {
 			for _, s := range e.byNumber {
 				r.openHole(s)
-				r.in(s).do(setExpiry, 0) // the gap may have put it off
+				r.in(s).do(setExpiry, 0)          // the gap may have put it off
+				r.in(s).doNamed(setRetention, "") // or relaxed this
 			}
 		}
 		r.skim(batch)
@@ -83,6 +84,8 @@ func (r *rescue) skim(batch []byte) {
 			}
 		case k == setCursor && g != nil:
 			r.moveCursor(setCursor, g, ID(values.ID()), 0, unknownRead)
+		case k == delayEntry:
+			r.emit(wire.AppendBytes(r.in(s).start(delayEntry, values.Number()), values.Bytes()))
 		case k == appendEntry:
 			r.append(s, ID(values.ID()), values.Bytes())
 		}

@@ -23,7 +23,13 @@ func (e source) Restore(with checkpoint.Shelving, m checkpoint.Manifest, section
 		return err
 	}
 	for _, s := range e.byNumber {
+		if a := s.aside; a != nil {
+			if e.stir(a); !a.schedule.Restored() {
+				return errors.New("the checkpoint has delayed entries that are out of order")
+			}
+		}
 		for _, g := range s.groups {
+			e.stir(g)
 			exists := func(o pending.Owner) bool { return int(o) <= len(g.owners) && g.owner(o) != nil }
 			if !g.held.Restored() || !g.pending.Restored(exists) {
 				return errors.New("the checkpoint has a pending list that does not fit its group")
@@ -90,12 +96,27 @@ func (e *Engine) restorePart(key []byte, r *wire.Reader) bool {
 	switch tag, number, rest := cutKey(key); {
 	case key[0] == tagProducer && s.records != nil:
 		s.records.Restore(key[1:], r)
+	case string(key) == string(tagRetention):
+		s.stored = readRetention(r)
+		e.adoptRetention(s)
+	case string(key) == string(tagAside):
+		e.asideOf(s).entries.RestoreTotals(r.Number(), 0)
+	case tag == tagAside && len(rest) == 0 && s.aside != nil:
+		s.aside.entries.RestoreBlock(number, r)
+	case tag == tagDelayed && len(rest) == 0 && s.aside != nil:
+		s.aside.schedule.RestorePage(number, func(yield func(sorted.Key, struct{}) bool) {
+			for time, more := uint64(0), true; more && len(r.Rest) > 0; {
+				time += r.Number()
+				more = yield(sorted.Key{Ms: time, Seq: r.Number()}, struct{}{})
+			}
+		})
 	case tag == tagBlock && len(rest) == 0:
 		s.entries.RestoreBlock(number, r)
 	case tag != tagGroup || number > s.lastGroup:
 		return false
 	case len(rest) == 0:
-		g := &group{number: number, stream: s, name: string(r.Bytes()), cursor: ID(r.ID()), next: r.Number(), read: r.Int()}
+		g := newGroup(s, number, string(r.Bytes()))
+		g.cursor, g.next, g.read, g.policy = ID(r.ID()), r.Number(), r.Int(), readPolicy(r)
 		s.numbered, e.at.group = append(s.numbered, g), g
 		return s.groups.add(g)
 	default:
@@ -114,11 +135,7 @@ func (g *group) restorePart(key []byte, r *wire.Reader) bool {
 	case tag == tagPending:
 		g.pending.RestorePage(number, r)
 	case tag == tagHeld:
-		g.held.RestorePage(number, func(yield func(sorted.Key, struct{}) bool) {
-			for more := true; more && len(r.Rest) > 0; {
-				more = yield(sorted.Key{Seq: r.Number()}, struct{}{})
-			}
-		})
+		g.held.RestorePage(number, r)
 	default:
 		return false
 	}

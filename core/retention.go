@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -24,19 +25,30 @@ type Retention struct {
 	DropAcked bool
 }
 
-// Retain ties a Retention to a stream's name for as long as the Engine runs.
-// Entries that are there already and over it go at the next Tick.
+// Retain ties a Retention to a stream's name for as long as the Engine runs. One
+// that is not zero replaces what SetRetention gave the stream. Entries that are
+// there already and over it go at the next Tick.
 func (tx *Tx) Retain(stream string, r Retention) {
 	if delete(tx.e.retention, stream); r != (Retention{}) {
 		tx.e.retention[stream] = &r
 	}
 	if s := tx.find(stream); s != nil {
+		tx.yieldRetention(s)
 		tx.e.adoptRetention(s)
 	}
 }
 
+// yieldRetention lets the Retention of a stream's name, if it has one, prevail.
+func (tx *Tx) yieldRetention(s *stream) {
+	if s.stored != nil && tx.e.retention[s.name] != nil {
+		tx.in(s).doNamed(setRetention, "")
+	}
+}
+
 func (e *Engine) adoptRetention(s *stream) {
-	if s.retention = e.retention[s.name]; s.retention != nil {
+	if s.retention = cmp.Or(s.stored, e.retention[s.name]); s.retention != nil && *s.retention == (Retention{}) {
+		s.retention = nil
+	} else if s.retention != nil {
 		s.mayHaveAcked = true
 		e.planSweep(s, 1)
 	}

@@ -35,6 +35,10 @@ func (e source) GiveUpBlocks(numbers []uint64) (losses []checkpoint.Loss, _ erro
 	tx := e.mend()
 	defer e.Seal(nil)
 	for _, s := range e.streamsByName() {
+		if lost := s.aside.giveUp(files); lost > 0 {
+			e.unsave(s)
+			losses = append(losses, checkpoint.Loss{Stream: s.name, Entries: lost})
+		}
 		var previous uint64 // the last ordinal given up
 		for _, lost := range s.entries.Unreadable(files) {
 			if previous == 0 || s.entries.Count(previous+1, lost.First) > 0 {

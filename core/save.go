@@ -9,12 +9,16 @@ package core
 //	s stream                    name, last id, greatest deleted id, greatest trimmed id, entries added, expiry,
 //	                            last group number, last ordinal, bytes, and if it has idempotency records:
 //	                            seconds, records per producer, records added, duplicates
+//	s stream a                  the last ordinal of the entries kept aside
+//	s stream a ordinal          a block of those
 //	s stream b ordinal          a block: see package block
-//	s stream g group            name, cursor, the ordinal after it or 0, entries read
+//	s stream d page             delayed entries, each: time less the one before, ordinal
+//	s stream g group            name, cursor, the ordinal after it or 0, entries read, and its policy if it has one
 //	s stream g group c number   a consumer: name, seen, active, 1 if push, 1 if transient
-//	s stream g group h page     held ordinals
+//	s stream g group h page     held ordinals: see package bitset
 //	s stream g group p page     pending entries: see package pending
 //	s stream i producer         idempotency records: see package idempotent
+//	s stream r                  the retention that was set on it
 
 import (
 	"encoding/binary"
@@ -27,15 +31,18 @@ import (
 
 // The tags in keys. They are stored: add to them, and never change one.
 const (
-	tagState    = 'a'
-	tagEngine   = 'e'
-	tagStream   = 's'
-	tagBlock    = 'b'
-	tagGroup    = 'g'
-	tagConsumer = 'c'
-	tagHeld     = 'h'
-	tagPending  = 'p'
-	tagProducer = 'i'
+	tagState     = 'a'
+	tagEngine    = 'e'
+	tagStream    = 's'
+	tagBlock     = 'b'
+	tagGroup     = 'g'
+	tagConsumer  = 'c'
+	tagHeld      = 'h'
+	tagPending   = 'p'
+	tagProducer  = 'i'
+	tagAside     = 'a'
+	tagDelayed   = 'd'
+	tagRetention = 'r'
 )
 
 func keyWith(key []byte, tag byte, number uint64) []byte {
@@ -123,8 +130,14 @@ func (w *saver) named(name string, numbers ...uint64) []byte {
 func (w *saver) saveStream(s *stream) {
 	key := s.key(w.key)
 	s.entries.Save(w.moving, &w.value, func(ordinal uint64, record []byte) { w.save(keyWith(key, tagBlock, ordinal), record) })
+	if s.aside != nil {
+		w.saveAside(key, s.aside)
+	}
 	if !s.unsaved {
 		return
+	}
+	if s.stored != nil {
+		w.save(append(key, tagRetention), s.stored.appendTo(nil))
 	}
 	s.saved, s.unsaved = true, false
 	value := w.named(s.name, s.last.Ms, s.last.Seq, s.maxDeleted.Ms, s.maxDeleted.Seq, s.maxTrimmed.Ms, s.maxTrimmed.Seq,
@@ -144,7 +157,7 @@ func (w *saver) saveStream(s *stream) {
 func (w *saver) saveGroup(g *group) {
 	key := g.key(w.key)
 	g.unsaved = false
-	w.save(key, w.named(g.name, g.cursor.Ms, g.cursor.Seq, g.next, uint64(g.read)))
+	w.save(key, g.policy.appendTo(w.named(g.name, g.cursor.Ms, g.cursor.Seq, g.next, uint64(g.read))))
 	for _, c := range g.owners {
 		if c != nil && c.unsaved {
 			c.unsaved, c.saved = false, true
@@ -152,11 +165,21 @@ func (w *saver) saveGroup(g *group) {
 		}
 	}
 	g.pending.Save(&w.value, func(page uint64, records []byte) { w.save(keyWith(key, tagPending, page), records) })
-	g.held.Save(func(page uint64, held iter.Seq2[sorted.Key, *struct{}]) {
+	g.held.Save(&w.value, func(page uint64, chunks []byte) { w.save(keyWith(key, tagHeld, page), chunks) })
+}
+
+func (w *saver) saveAside(key []byte, a *aside) {
+	a.entries.Save(w.moving, &w.value, func(ordinal uint64, record []byte) { w.save(keyWith(key, tagAside, ordinal), record) })
+	if !a.stream.unsaved {
+		return
+	}
+	w.save(append(key, tagAside), wire.AppendNumbers(nil, a.entries.Next()-1))
+	a.schedule.Save(func(page uint64, tickets iter.Seq2[sorted.Key, *struct{}]) {
+		var time uint64
 		w.value = w.value[:0]
-		for ordinal := range held {
-			w.value = wire.AppendNumbers(w.value, ordinal.Seq)
+		for ticket := range tickets {
+			w.value, time = wire.AppendNumbers(w.value, ticket.Ms-time, ticket.Seq), ticket.Ms
 		}
-		w.save(keyWith(key, tagHeld, page), w.value)
-	}, func(page uint64) { w.save(keyWith(key, tagHeld, page), nil) })
+		w.save(keyWith(key, tagDelayed, page), w.value)
+	}, func(page uint64) { w.save(keyWith(key, tagDelayed, page), nil) })
 }

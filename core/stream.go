@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weirmq/weir/core/internal/bitset"
 	"github.com/weirmq/weir/core/internal/block"
 	"github.com/weirmq/weir/core/internal/idempotent"
+	"github.com/weirmq/weir/core/internal/lanes"
 	"github.com/weirmq/weir/core/internal/pending"
 	"github.com/weirmq/weir/core/internal/sorted"
 )
@@ -33,9 +35,11 @@ type stream struct {
 	lastGroup  uint64
 
 	records *idempotent.Table // nil until used
+	aside   *aside            // likewise
+	stored  *Retention        // what SetRetention gave it, or nil
 
 	// These are derived.
-	retention      *Retention // of its name, or nil
+	retention      *Retention // that, else its name's; nil if it keeps everything
 	sweepAt        int64      // its time in Engine.sweeps, or 0
 	mayHaveAcked   bool       // the next sweep must look for acknowledged entries
 	saved, unsaved bool       // some checkpoint has it; it has changed since the last
@@ -78,12 +82,20 @@ type group struct {
 	read   int64
 
 	pending   pending.List
-	held      sorted.Map[struct{}] // by ordinal: passed over by the cursor, not yet delivered
+	held      bitset.Set // ordinals passed over by the cursor, not yet delivered
+	policy    *policy    // never nil
 	consumers byName[*consumer]
 	owners    []*consumer // by pending.Owner, less one
 	vacant    []pending.Owner
 
-	unsaved bool // derived, as in stream
+	// These are derived.
+	unsaved bool         // as in stream
+	lanes   *lanes.Index // nil until an ordered read
+	chores
+}
+
+func newGroup(s *stream, number uint64, name string) *group {
+	return &group{number: number, name: name, stream: s, read: unknownRead, policy: noPolicy}
 }
 
 // start returns the ordinal at which the entries beyond the cursor start.

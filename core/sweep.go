@@ -20,19 +20,21 @@ const (
 
 // Deadline returns the time at which Tick next has work to do.
 func (e *Engine) Deadline() (at int64, ok bool) {
-	at = math.MaxInt64
+	at = never
 	if key, found := e.expiries.Next(sorted.Key{}); found && key.Ms < math.MaxInt64 {
 		at = int64(key.Ms) + 1
 	}
 	if key, found := e.sweeps.Next(sorted.Key{}); found {
 		at = min(at, int64(key.Ms))
 	}
-	return at, at < math.MaxInt64
+	_, alarm := e.alarms.first()
+	return min(at, alarm), min(at, alarm) < never
 }
 
 // Tick does some of the work whose time has come: it removes expired streams,
-// old idempotency records and entries that retention lets go. It calls step
-// after each piece, so that each can be a step of its own. tx must belong to e.
+// old idempotency records and entries that retention lets go, appends delayed
+// entries, and carries out groups' policies. It calls step after each piece,
+// so that each can be a step of its own. tx must belong to e.
 // An error is a block that cannot be read, and that stream is tried again later.
 func (e *Engine) Tick(tx *Tx, step func()) error {
 	for range tickAtOnce {
@@ -45,7 +47,7 @@ func (e *Engine) Tick(tx *Tx, step func()) error {
 		}
 		step()
 	}
-	return nil
+	return tx.ringAlarms(step)
 }
 
 // planSweep makes sure of a sweep of the stream by the time at, unless that is 0.

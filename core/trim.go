@@ -163,7 +163,7 @@ func anyUnacked(groups []*group, segment *block.Segment) bool {
 		if id, ok := g.pending.Next(segment.Lowest); ok && !segment.Highest.Less(id) {
 			return true
 		}
-		if held, ok := g.held.Next(sorted.Key{Seq: segment.From}); ok && held.Seq < segment.To {
+		if held, ok := g.held.Next(segment.From); ok && held < segment.To {
 			return true
 		}
 	}
@@ -173,7 +173,7 @@ func anyUnacked(groups []*group, segment *block.Segment) bool {
 // neededBy returns a group that has yet to read or acknowledge an entry, or nil.
 func neededBy(groups []*group, id ID, ordinal uint64) *group {
 	for _, g := range groups {
-		if g.cursor.Less(id) || g.pending.Get(id.key()) != nil || g.held.Get(sorted.Key{Seq: ordinal}) != nil {
+		if g.cursor.Less(id) || g.pending.Get(id.key()) != nil || g.held.Has(ordinal) {
 			return g
 		}
 	}

@@ -6,15 +6,18 @@ import (
 	"github.com/weirmq/weir/broker"
 )
 
-func (r *request) parseAck(ids value) *problem {
+func (r *request) parseAck(args *arguments) *problem { return r.parseIDs(args, "ids") }
+
+func (r *request) parseIDs(args *arguments, key string) *problem {
+	ids := args.get(key)
 	if !ids.isArray() {
-		return badRequest(`"ids" must be an array such as ["1700000000000-0"]`)
+		return badRequest(`%q must be an array such as ["1700000000000-0"]`, key)
 	}
 	for item := range ids.items() {
 		if len(r.ids) == maxAckIDs {
-			return refuse(codeTooLarge, "one ack may have %d IDs", maxAckIDs)
+			return refuse(codeTooLarge, "one %s may have %d IDs", args.op.name, maxAckIDs)
 		}
-		id, p := item.id("ids")
+		id, p := item.id(key)
 		if p != nil {
 			return p
 		}
@@ -25,17 +28,17 @@ func (r *request) parseAck(ids value) *problem {
 
 func (r *request) ack(tx *broker.Tx) (frame, error) {
 	count, err := tx.Ack(r.stream, r.group, r.ids)
-	return ackedFrame{r.ref, count}, err
+	return countFrame{r.ref, count}, err
 }
 
-type ackedFrame struct {
+type countFrame struct {
 	ref   ref
 	count int
 }
 
-func (f ackedFrame) size() int { return frameOverhead + len(f.ref) }
+func (f countFrame) size() int { return frameOverhead + len(f.ref) }
 
-func (f ackedFrame) appendTo(dst []byte) []byte {
+func (f countFrame) appendTo(dst []byte) []byte {
 	dst = append(appendOK(dst, f.ref), `,"count":`...)
 	return append(strconv.AppendInt(dst, int64(f.count), 10), '}')
 }

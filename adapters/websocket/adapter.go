@@ -15,7 +15,7 @@ import (
 // Type is the adapter that broker.yaml calls "websocket".
 var Type = broker.AdapterType{Name: "websocket", New: newAdapter}
 
-type settings struct {
+type adapterKeys struct {
 	broker.ListenConfig `yaml:",inline"`
 	Origins             []string `yaml:"origins"`
 }
@@ -31,7 +31,7 @@ type adapter struct {
 }
 
 func newAdapter(cfg *config.Config, item config.Adapter) (broker.Adapter, error) {
-	s := settings{ListenConfig: broker.ListenConfig{Listen: "127.0.0.1:8080"}}
+	s := adapterKeys{ListenConfig: broker.ListenConfig{Listen: "127.0.0.1:8080"}}
 	if err := item.Decode(&s); err != nil {
 		return nil, err
 	}

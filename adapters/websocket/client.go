@@ -38,7 +38,11 @@ func (c *client) serve(ctx context.Context) {
 	writing.Go(c.write)
 	err := c.read(ctx)
 	c.runQueued()
-	c.endSubscriptions()
+	if gorilla.IsCloseError(err, gorilla.CloseNormalClosure, gorilla.CloseGoingAway, gorilla.CloseNoStatusReceived) {
+		c.endSubscriptions(errLeft)
+	} else {
+		c.endSubscriptions(err)
+	}
 	c.out.Close()
 	writing.Wait()
 
@@ -82,6 +86,9 @@ func (c *client) read(ctx context.Context) error {
 			c.runQueued()
 			c.unsubscribe(r)
 		default:
+			if (r.op == opNack || r.op == opExtend || r.op == opTerm) && r.consumers == nil {
+				r.consumers = c.consumersIn(r.stream, r.group)
+			}
 			c.queued = append(c.queued, r)
 		}
 	}

@@ -17,7 +17,7 @@ func TestNothingRevealsAnUnsyncedWrite(t *testing.T) {
 	acker.expect(entries(1, 1, 1))
 	leaver := s.dial()
 	leaver.call(`{"op":"subscribe","ref":1,"stream":"s","group":"g","consumer":"c","create":"end"}`, `{"op":"ok","ref":1}`)
-	tail, publisher, reader, refused, joiner := s.dial().tail(``), s.dial(), s.dial(), s.dial(), s.dial()
+	tail, publisher, reader, refused, joiner := s.dial().tailFromEnd(``, 1), s.dial(), s.dial(), s.dial(), s.dial()
 
 	hold := s.HoldSync()
 	publisher.send(`{"op":"publish","ref":2,"stream":"orders","id":"2","fields":{"n":"2"}}`)

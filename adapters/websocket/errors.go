@@ -67,6 +67,14 @@ func (r *request) explain(err error) *problem {
 	return &problem{codeInternal, err.Error()}
 }
 
+// unlessNoStream is for ops that take a missing stream as an empty one.
+func unlessNoStream(err error) error {
+	if errors.Is(err, core.ErrNoStream) {
+		return nil
+	}
+	return err
+}
+
 // quote makes a client's text safe and short enough for a message.
 func quote[T string | value](text T) string {
 	const most = 100

@@ -2,6 +2,7 @@ package websocket
 
 import (
 	"bytes"
+	"encoding/json"
 
 	"github.com/weirmq/weir/core"
 	"github.com/weirmq/weir/internal/fieldjson"
@@ -25,7 +26,8 @@ const (
 // okFrame answers a subscribe or an unsubscribe.
 type okFrame struct {
 	ref      ref
-	consumer string // a name that was made up
+	consumer string   // a name that was made up
+	after    *core.ID // where a tail starts
 }
 
 func (f okFrame) size() int { return frameOverhead + len(f.ref) }
@@ -34,7 +36,24 @@ func (f okFrame) appendTo(dst []byte) []byte {
 	if dst = appendOK(dst, f.ref); f.consumer != "" {
 		dst = appendText(append(dst, `,"consumer":`...), f.consumer)
 	}
+	if f.after != nil {
+		dst = appendID(append(dst, `,"after":`...), *f.after)
+	}
 	return append(dst, '}')
+}
+
+// objectFrame is an ok with one key or more, for replies that are seldom asked for.
+type objectFrame struct {
+	ref   ref
+	keys  map[string]any
+	bytes int // that the names in it take
+}
+
+func (f objectFrame) size() int { return 4*frameOverhead + len(f.ref) + f.bytes }
+
+func (f objectFrame) appendTo(dst []byte) []byte {
+	object, _ := json.Marshal(f.keys) // of numbers, strings and lists
+	return append(append(appendOK(dst, f.ref), ','), object[1:]...)
 }
 
 // errorFrame refuses the request ref, or ends the subscription sub.

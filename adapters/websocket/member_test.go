@@ -146,13 +146,13 @@ func TestTakeoverMovesPendingEntries(t *testing.T) {
 func TestSubscriptionRefs(t *testing.T) {
 	c := start(t).dial()
 	subscribe := func(ref any) string { return fmt.Sprintf(`{"op":"subscribe","ref":%v,"stream":"orders"}`, ref) }
-	c.call(subscribe(`"1"`), `{"op":"ok","ref":"1"}`)
+	c.call(subscribe(`"1"`), `{"op":"ok","ref":"1","after":"0-0"}`)
 	c.call(subscribe(`"\u0031"`), `{"op":"error","ref":"\u0031","code":"ref_in_use","message":"ref \"1\" names a subscription that is still live"}`)
 	c.call(`{"op":"unsubscribe","ref":0,"sub":1}`, `{"op":"error","ref":0,"code":"no_subscription","message":"this connection has no subscription 1"}`)
 	for n := 1; n < maxSubscriptions; n++ {
-		c.call(subscribe(n), fmt.Sprintf(`{"op":"ok","ref":%d}`, n))
+		c.call(subscribe(n), fmt.Sprintf(`{"op":"ok","ref":%d,"after":"0-0"}`, n))
 	}
 	c.call(subscribe(0), `{"op":"error","ref":0,"code":"full","message":"one connection may have 256 subscriptions"}`)
 	c.call(`{"op":"unsubscribe","ref":0,"sub":1}`, `{"op":"ok","ref":0}`)
-	c.call(subscribe(1), `{"op":"ok","ref":1}`)
+	c.call(subscribe(1), `{"op":"ok","ref":1,"after":"0-0"}`)
 }

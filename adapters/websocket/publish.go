@@ -8,9 +8,12 @@ import (
 	"github.com/weirmq/weir/internal/fieldjson"
 )
 
-func (r *request) parsePublish(args *arguments, maxEntrySize int) (p *problem) {
+func (r *request) parsePublish(args *arguments) (p *problem) {
+	if p := r.parseTiming(args); p != nil {
+		return p
+	}
 	fields, id, entries := args.get("fields"), args.get("id"), args.get("entries")
-	room := entryRoom{bytes: maxEntrySize, items: 2 * maxPublishFields}
+	room := entryRoom{bytes: args.maxEntrySize, items: 2 * maxPublishFields}
 	switch {
 	case (fields == nil) == (entries == nil):
 		return badRequest(`publish needs either "fields" or "entries"`)
@@ -93,11 +96,14 @@ func (r *request) parseFields(v value, room *entryRoom) *problem {
 
 // publish stores every entry or none.
 func (r *request) publish(tx *broker.Tx) (frame, error) {
+	if r.delayed {
+		return r.publishLater(tx)
+	}
 	if r.many {
 		ids, err := tx.AppendAll(r.stream, r.entries)
 		return publishedFrame{r.ref, ids, true}, err
 	}
-	id, err := tx.Append(r.stream, r.entries[0], core.AppendOptions{Choice: r.choice, ID: r.id})
+	id, err := tx.Append(r.stream, r.entries[0], core.AppendOptions{Choice: r.choice, ID: r.id, Producer: r.timing.Producer, Key: r.timing.Key})
 	return publishedFrame{r.ref, []core.ID{id}, false}, err
 }
 

@@ -2,7 +2,6 @@ package websocket
 
 import (
 	"bytes"
-	"errors"
 	"math"
 
 	"github.com/weirmq/weir/broker"
@@ -41,7 +40,7 @@ func (r *request) readRange(tx *broker.Tx) (frame, error) {
 	span := r.span
 	span.Count++ // one more shows whether there is another page
 	entries, err := tx.Range(r.stream, span)
-	if err != nil && !errors.Is(err, core.ErrNoStream) { // a missing stream is an empty one
+	if unlessNoStream(err) != nil {
 		return nil, err
 	}
 	return pageFrame{r.ref, r.span, entries}, nil

@@ -10,27 +10,6 @@ import (
 	"github.com/weirmq/weir/core"
 )
 
-// op describes one kind of request.
-type op struct {
-	name string
-	// keys are those it takes besides "op" and "ref". The first few are required.
-	keys     []string
-	required int
-}
-
-var (
-	opPublish     = &op{"publish", []string{"stream", "fields", "id", "entries"}, 1}
-	opSubscribe   = &op{"subscribe", []string{"stream", "group", "consumer", "window", "create", "after", "subject"}, 1}
-	opUnsubscribe = &op{"unsubscribe", []string{"sub"}, 1}
-	opAck         = &op{"ack", []string{"stream", "group", "ids"}, 3}
-	opRange       = &op{"range", []string{"stream", "start", "end", "count", "reverse"}, 1}
-
-	ops = []*op{opPublish, opSubscribe, opUnsubscribe, opAck, opRange}
-)
-
-// mostKeys is the length of the longest op.keys.
-const mostKeys = 7
-
 // request is a parsed frame. It shares no memory with the frame's text.
 type request struct {
 	op  *op
@@ -43,20 +22,29 @@ type request struct {
 	many    bool       // publish: the reply lists the IDs
 	choice  core.IDChoice
 	id      core.ID
+	timing  core.DelayOptions // publish: its Producer and Key serve without a delay too
+	delayed bool
 
 	window int            // subscribe: 0 for a tail
 	create *core.Position // subscribe: where a missing group starts
 	tail   broker.TailOptions
 
 	sub  ref       // unsubscribe
-	ids  []core.ID // ack
+	ids  []core.ID // or tickets
 	span core.RangeOptions
+
+	consumers []string // nack, extend, term: for whom
+	delay     *int64   // nack
+	reason    string   // term
+	settings  []setting
 }
 
 // arguments is a request's values, in the order of op.keys.
 type arguments struct {
 	op     *op
 	values [mostKeys]value
+
+	maxEntrySize int
 }
 
 // get returns nil for a key that is absent or null.
@@ -84,7 +72,7 @@ func (r *request) parse(text []byte, maxEntrySize int) (p *problem) {
 	if p := r.parseHead(object); p != nil {
 		return p
 	}
-	args := arguments{op: r.op}
+	args := arguments{op: r.op, maxEntrySize: maxEntrySize}
 	if p := args.collect(object); p != nil {
 		return p
 	}
@@ -98,18 +86,10 @@ func (r *request) parse(text []byte, maxEntrySize int) (p *problem) {
 			}
 		}
 	}
-	switch r.op {
-	case opPublish:
-		return r.parsePublish(&args, maxEntrySize)
-	case opSubscribe:
-		return r.parseSubscribe(&args)
-	case opUnsubscribe:
-		r.sub, p = parseRef("sub", args.get("sub"))
-		return p
-	case opAck:
-		return r.parseAck(args.get("ids"))
+	if r.op.parse == nil {
+		return nil
 	}
-	return r.parseRange(&args)
+	return r.op.parse(r, &args)
 }
 
 // parseHead finds the ref first, so that every later error can carry it.
@@ -171,20 +151,12 @@ func (a *arguments) collect(object value) *problem {
 	return nil
 }
 
-// run carries out a publish, ack or range, or answers a request that was refused.
+// run carries out an op that has a run, or answers a request that was refused.
 func (r *request) run(tx *broker.Tx) frame {
-	var reply frame
-	var err error
-	switch {
-	case r.err != nil:
-		err = r.err
-	case r.op == opPublish:
-		reply, err = r.publish(tx)
-	case r.op == opAck:
-		reply, err = r.ack(tx)
-	default:
-		reply, err = r.readRange(tx)
+	if r.err != nil {
+		return errorFrame{ref: r.ref, problem: r.err}
 	}
+	reply, err := r.op.run(r, tx)
 	if err != nil {
 		return errorFrame{ref: r.ref, problem: r.explain(err)}
 	}

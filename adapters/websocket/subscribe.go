@@ -80,6 +80,8 @@ func (c *client) subscribe(ctx context.Context, r request) {
 	if s.member != nil && r.consumer == "" {
 		s.request.consumer = s.member.Consumer()
 		reply.consumer = s.request.consumer
+	} else if s.tail != nil && r.tail.FromEnd {
+		reply.after = new(s.tail.After())
 	}
 	c.post(reply, 0) // Join and Tail have waited for the commit
 	c.start(ctx, s)
@@ -100,6 +102,11 @@ func (c *client) join(ctx context.Context, r *request) (*broker.Member, error) {
 	return c.b.Join(ctx, broker.MemberOptions{Stream: r.stream, Group: r.group, Consumer: r.consumer, Window: r.window})
 }
 
+func (r *request) parseUnsubscribe(args *arguments) (p *problem) {
+	r.sub, p = parseRef("sub", args.get("sub"))
+	return p
+}
+
 func (c *client) unsubscribe(r request) {
 	c.mu.Lock()
 	s := c.subscriptions[r.sub.key()]
@@ -108,7 +115,7 @@ func (c *client) unsubscribe(r request) {
 		c.post(errorFrame{ref: r.ref, problem: refuse(codeNoSubscription, "this connection has no subscription %s", r.sub)}, 0)
 		return
 	}
-	s.stop()
+	s.stop(errLeft)
 	<-s.ended
 	_, _ = c.b.Submit(func(tx *broker.Tx) { // a stopped broker answers nothing
 		if s.member != nil {

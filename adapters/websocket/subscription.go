@@ -7,6 +7,9 @@ import (
 	"github.com/weirmq/weir/broker"
 )
 
+// errLeft ends a subscription whose client said that it was going.
+var errLeft = errors.New("the client has left")
+
 // subscription is either a member of a group or a tail.
 type subscription struct {
 	request request
@@ -14,7 +17,7 @@ type subscription struct {
 	member  *broker.Member
 	tail    *broker.Tail
 
-	stop  context.CancelFunc
+	stop  context.CancelCauseFunc
 	ended chan struct{} // closed once it has left its group and will post nothing more
 }
 
@@ -32,7 +35,7 @@ func (c *client) checkRoom(r ref) error {
 }
 
 func (c *client) start(ctx context.Context, s *subscription) {
-	ctx, s.stop = context.WithCancel(ctx)
+	ctx, s.stop = context.WithCancelCause(ctx)
 	s.ended = make(chan struct{})
 	key := s.request.ref.key()
 	c.mu.Lock()
@@ -41,9 +44,11 @@ func (c *client) start(ctx context.Context, s *subscription) {
 
 	c.feeding.Go(func() {
 		defer close(s.ended)
-		defer s.stop()
+		defer s.stop(nil)
 		err := c.feed(ctx, s)
-		if s.member != nil {
+		if s.member != nil && errors.Is(context.Cause(ctx), errLeft) {
+			s.member.Leave()
+		} else if s.member != nil {
 			s.member.Close()
 		}
 		// The ref is free from the moment that the last frame to carry it is posted.
@@ -86,10 +91,10 @@ func (c *client) feed(ctx context.Context, s *subscription) error {
 }
 
 // endSubscriptions returns once every member has left its group.
-func (c *client) endSubscriptions() {
+func (c *client) endSubscriptions(cause error) {
 	c.mu.Lock()
 	for _, s := range c.subscriptions {
-		s.stop()
+		s.stop(cause)
 	}
 	c.mu.Unlock()
 	c.feeding.Wait()

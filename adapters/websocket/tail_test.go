@@ -15,13 +15,20 @@ func (c caller) tail(keys string) caller {
 	return c
 }
 
+// tailFromEnd is tail where the reply says which ID that is.
+func (c caller) tailFromEnd(keys string, last int) caller {
+	c.t.Helper()
+	c.call(`{"op":"subscribe","ref":1,"stream":"orders"`+keys+`}`, fmt.Sprintf(`{"op":"ok","ref":1,"after":"%d-0"}`, last))
+	return c
+}
+
 func TestTailStarts(t *testing.T) {
 	s := start(t)
 	s.add(1, 2)
 	all, after := s.dial().tail(`,"after":"0"`), s.dial().tail(`,"after":"1-0"`)
 	all.expect(entries(1, 0, 1, 2))
 	after.expect(entries(1, 0, 2))
-	tails := []caller{all, after, s.dial().tail(``), s.dial().tail(`,"after":"$"`)}
+	tails := []caller{all, after, s.dial().tailFromEnd(``, 2), s.dial().tailFromEnd(`,"after":"$"`, 2)}
 	s.add(3)
 	for _, c := range tails {
 		c.expect(entries(1, 0, 3))
@@ -34,7 +41,7 @@ func TestTailSeesWhatIsPipelinedAfterIt(t *testing.T) {
 	c.send(`{"op":"subscribe","ref":1,"stream":"orders"}`)
 	c.send(`{"op":"publish","ref":2,"stream":"orders","id":"2","fields":{"n":"2"}}`)
 	c.expect(`{"op":"ok","ref":0,"id":"1-0"}`)
-	c.expect(`{"op":"ok","ref":1}`)
+	c.expect(`{"op":"ok","ref":1,"after":"1-0"}`)
 	c.expect(`{"op":"ok","ref":2,"id":"2-0"}`)
 	c.expect(entries(1, 0, 2))
 }
@@ -51,7 +58,7 @@ func TestTailReportsAGapFirst(t *testing.T) {
 
 func TestTailFilter(t *testing.T) {
 	s := start(t)
-	c := s.dial().tail(`,"subject":"orders.*.paid"`)
+	c := s.dial().tailFromEnd(`,"subject":"orders.*.paid"`, 0)
 	s.Must(func(tx *broker.Tx) error {
 		return errors.Join(appendAt(tx, 1, "_subject", "orders.eu.new"), appendAt(tx, 2, "_subject", "orders.eu.paid"), appendAt(tx, 3, "a", "b"))
 	})
@@ -61,7 +68,7 @@ func TestTailFilter(t *testing.T) {
 func TestTailAwaitsItsStreamAndEndsWithIt(t *testing.T) {
 	s := start(t)
 	c := s.dial()
-	c.call(`{"op":"subscribe","ref":1,"stream":"later"}`, `{"op":"ok","ref":1}`)
+	c.call(`{"op":"subscribe","ref":1,"stream":"later"}`, `{"op":"ok","ref":1,"after":"0-0"}`)
 	c.call(`{"op":"publish","ref":2,"stream":"later","id":"1","fields":{"a":"b"}}`, `{"op":"ok","ref":2,"id":"1-0"}`)
 	c.expect(`{"op":"entries","sub":1,"stream":"later","entries":[{"id":"1-0","fields":{"a":"b"}}]}`)
 	s.Must(func(tx *broker.Tx) error { tx.DeleteStream("later"); return nil })
@@ -72,7 +79,7 @@ func TestNothingFollowsUnsubscribe(t *testing.T) {
 	s := start(t)
 	c := s.dial()
 	for n := 1; n <= 30; n++ {
-		c.tail(``)
+		c.tailFromEnd(``, n-1)
 		c.send(fmt.Sprintf(`{"op":"publish","ref":2,"stream":"orders","id":"%d","fields":{"a":"b"}}`, n))
 		c.send(`{"op":"unsubscribe","ref":3,"sub":1}`)
 		for r := c.reply(); string(r.Ref) != "3"; r = c.reply() {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weirmq/weir/core"
 	"github.com/weirmq/weir/internal/fieldjson"
+	"github.com/weirmq/weir/internal/settings"
 )
 
 // value is one well-formed JSON value in UTF-8, with no space around it. Its
@@ -118,14 +119,40 @@ func (v value) id(key string) (core.ID, *problem) {
 // is reports whether v is the given string.
 func (v value) is(text string) bool { return v.isString() && string(v.unquote()) == text }
 
-// count reads a whole number from 1 to most, in any spelling that JSON has for it.
-func (v value) count(key string, most int) (int, *problem) {
+// whole reads a whole number, in any spelling that JSON has for it.
+func (v value) whole(least, most int64, format string, args ...any) (int64, *problem) {
 	if v.isNumber() {
-		if n, err := strconv.ParseFloat(string(v), 64); err == nil && 1 <= n && n <= float64(most) && n == float64(int(n)) {
-			return int(n), nil
+		if n, err := strconv.ParseFloat(string(v), 64); err == nil && float64(least) <= n && n <= float64(most) && n == float64(int64(n)) {
+			return int64(n), nil
 		}
 	}
-	return 0, badRequest("%q must be a whole number from 1 to %d", key, most)
+	return 0, badRequest(format, args...)
+}
+
+func (v value) count(key string, most int) (int, *problem) {
+	n, p := v.whole(1, int64(most), "%q must be a whole number from 1 to %d", key, most)
+	return int(n), p
+}
+
+// duration reads milliseconds, or a string with units.
+func (v value) duration(key string) (int64, *problem) {
+	if !v.isString() {
+		return v.whole(0, core.MaxWait, `%q must be whole milliseconds from 0 to 3650 days, or a string such as "30s"`, key)
+	}
+	text := value(v.unquote())
+	ms, err := settings.Duration(string(text))
+	if err != nil {
+		return 0, badRequest("%q: %v, got %s", key, err, quote(text))
+	}
+	return ms, nil
+}
+
+func (v value) nonEmpty(key string) ([]byte, *problem) {
+	text, p := v.name(key)
+	if p == nil && text == "" {
+		p = badRequest("%q must not be empty", key)
+	}
+	return []byte(text), p
 }
 
 func (v value) flag(key string) (bool, *problem) {

@@ -9,9 +9,10 @@ import (
 )
 
 const logGapWarning = `Part of the log is unreadable, so it cannot be told how many entries those ranges held, if any. Groups
-made in that part are gone, and so are streams made there and not used again. Expiry times set before it
-are cleared. The entries, streams and groups that follow it are kept. All other changes from there on are
-undone: deleted and trimmed entries come back, and groups go back to where they stood.
+made in that part are gone, and so are streams made there and not used again. Expiry times and retention
+that clients set before it are cleared. The entries, streams and groups that follow it are kept. All other
+changes from there on are undone: deleted and trimmed entries come back, delayed entries may be appended
+again, and groups go back to where they stood.
 `
 
 // report words what verify and repair have found. Names are quoted, since a client chose them.
@@ -50,6 +51,8 @@ func report(dataDir string, f repair.Findings) string {
 
 func describe(loss checkpoint.Loss) string {
 	switch {
+	case loss.From == "":
+		return fmt.Sprintf("delayed or redriven entries: %d", loss.Entries)
 	case loss.Entries > 0:
 		return fmt.Sprintf("IDs %s to %s (entries: %d)", loss.From, loss.To, loss.Entries)
 	case loss.To == "":

@@ -23,6 +23,9 @@ const gcPercent = 40
 func (p *program) serve(cmd *cobra.Command, _ []string) error {
 	ctx, restoreSignals := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer restoreSignals()
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
 	cfg, err := p.load()
 	if err != nil {
 		return err
@@ -38,13 +41,30 @@ func (p *program) serve(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 	_, _ = fmt.Fprint(cmd.OutOrStdout(), banner(b)) // a closed terminal is no reason to stop
-	select {
-	case <-ctx.Done():
-		restoreSignals() // a second signal ends the process at once
-		logger.Info("stopping")
-	case <-b.Done():
+	for {
+		select {
+		case <-hangups:
+			p.reload(ctx, b)
+		case <-ctx.Done():
+			restoreSignals() // a second signal ends the process at once
+			logger.Info("stopping")
+			return b.Close()
+		case <-b.Done():
+			return b.Close()
+		}
 	}
-	return b.Close()
+}
+
+func (p *program) reload(ctx context.Context, b *broker.Broker) {
+	cfg, err := p.load()
+	if err == nil {
+		err = b.Reload(context.WithoutCancel(ctx), cfg)
+	}
+	if err != nil {
+		b.Logger().Error("the configuration was not reloaded, and the running one stays", "error", err)
+	} else {
+		b.Logger().Info("reloaded the configuration")
+	}
 }
 
 // banner says where the broker listens. Scripts wait for its last line.

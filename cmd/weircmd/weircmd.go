@@ -31,7 +31,8 @@ type Options struct {
 }
 
 // Run carries out a command line, given without the program's name. It never
-// exits the process. `serve` returns when ctx ends, or on SIGTERM or SIGINT.
+// exits the process. `serve` returns when ctx ends, or on SIGTERM or SIGINT,
+// and reloads its configuration on SIGHUP.
 func Run(ctx context.Context, args []string, opts Options) error {
 	p := &program{adapters: append([]broker.AdapterType{resp.Type, websocket.Type, mqttbridge.Type}, opts.Adapters...)}
 	root := &cobra.Command{
@@ -68,7 +69,8 @@ func (p *program) load() (*config.Config, error) {
 	if _, err := os.Lstat(defaultFile); errors.Is(err, os.ErrNotExist) {
 		return config.Default(), nil
 	}
-	return config.Load(defaultFile)
+	p.file = defaultFile // so that a reload does not take its loss for a wish for the defaults
+	return config.Load(p.file)
 }
 
 func (p *program) check(cmd *cobra.Command, args []string) error {

@@ -25,7 +25,7 @@ type Loss struct {
 	Stream string
 	// Entries is how many, with IDs from From to To. If it is 0 their number is
 	// unknown, and may be none: they lie between From and To, or after From if To
-	// is empty.
+	// is empty. Delayed and redriven entries have neither.
 	Entries  int64
 	From, To string
 }

@@ -72,7 +72,8 @@ func await(remote Remote, receipt Receipt) {
 
 // fail ends the connection over an unconfirmed entry. One that ends every
 // connection would stall its route for good, so it is set aside: it stays
-// pending, without an owner, until somebody claims or acknowledges it.
+// pending, without an owner, until somebody claims or acknowledges it. If the
+// group has a policy, that decides instead.
 func (r *route) fail(remote Remote, s sent) {
 	if answered(s.receipt) {
 		remote.Abort(s.receipt.Error())
@@ -88,8 +89,12 @@ func (r *route) fail(remote Remote, s sent) {
 	}
 	r.strikes = 0
 	_, _ = r.out.b.Submit(func(tx *broker.Tx) { // as in acknowledge
-		_, _ = tx.Release(r.Stream, r.Group, []core.ID{s.id}, core.ReleaseOptions{})
+		if policy, _ := tx.Policy(r.Stream, r.Group); policy.DeadLetter != "" {
+			_, _ = tx.Term(r.Stream, r.Group, consumer, []core.ID{s.id}, "it ends the bridge's connection")
+		} else {
+			_, _ = tx.Release(r.Stream, r.Group, []core.ID{s.id}, core.ReleaseOptions{})
+		}
 	})
-	r.out.log.Count("set aside an entry that ends the connection each time it is sent; it stays pending",
+	r.out.log.Count("set aside an entry that ends the connection each time it is sent; it stays pending, or is a dead letter",
 		"stream", r.Stream, "group", r.Group, "id", s.id, "cause", context.Cause(remote.Context()))
 }

@@ -25,6 +25,9 @@ func (b Binder) Bind(n *document.Node, into any, others ...string) {
 	b.bindStruct(n, reflect.ValueOf(into).Elem(), others)
 }
 
+// BindValue is Bind for anything that a field can be.
+func (b Binder) BindValue(n *document.Node, into any) { b.bind(n, reflect.ValueOf(into).Elem()) }
+
 // Keys returns the children of n, which must be a Mapping or have no value.
 func (b Binder) Keys(n *document.Node) []*document.Node {
 	return b.children(n, document.Mapping, "keys and values, as in key: value")

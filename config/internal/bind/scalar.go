@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/weirmq/weir/config/internal/document"
+	"github.com/weirmq/weir/internal/quantity"
 )
 
 // bindScalar leaves target as it was if n does not fit.
@@ -54,7 +55,7 @@ func (b Binder) parserFor(t reflect.Type, n *document.Node) Parser {
 	case t.Kind() == reflect.String:
 		return func(text string) (any, error) { return text, nil }
 	case t.Kind() == reflect.Bool:
-		return parseBool
+		return func(text string) (any, error) { return quantity.ParseBool(text) }
 	case zero.CanInt():
 		return func(text string) (any, error) { return parseInt(text, t.Bits()) }
 	case zero.CanUint():
@@ -73,16 +74,6 @@ func unmarshalText(t reflect.Type, text string, hidden bool) (any, error) {
 		err = errors.New("expected a valid value")
 	}
 	return value.Elem().Interface(), err
-}
-
-func parseBool(text string) (any, error) {
-	switch strings.ToLower(strings.TrimSpace(text)) {
-	case "true", "yes", "on":
-		return true, nil
-	case "false", "no", "off":
-		return false, nil
-	}
-	return nil, errors.New("expected true or false")
 }
 
 // wholeNumber is decimal even with a leading zero, and may have underscores between digits.

@@ -61,6 +61,15 @@ func (n *Node) At(keys ...string) *Node {
 	return n
 }
 
+// Equal reports whether two trees say the same, wherever and in whatever order. Either may be nil.
+func (n *Node) Equal(other *Node) bool {
+	if n == nil || other == nil {
+		return n == other
+	}
+	differs := func(child *Node) bool { return !child.Equal(other.Child(child.Key)) }
+	return n.Kind == other.Kind && n.Text == other.Text && len(n.Children) == len(other.Children) && !slices.ContainsFunc(n.Children, differs)
+}
+
 // newChild makes a node under n without adding it to n's children.
 func (n *Node) newChild(key string, line int) *Node {
 	return &Node{Key: key, line: line, parent: n}

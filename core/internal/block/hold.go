@@ -59,7 +59,18 @@ func (l *List) ReadAhead(s *Selection) {
 		return
 	}
 	last := s.spans[len(s.spans)-1]
-	following := l.blocks[l.index(last.ordinal+uint64(last.from))+1:]
+	l.readAhead(last.ordinal + uint64(last.from))
+}
+
+// ReadAheadOf is ReadAhead for a segment.
+func (l *List) ReadAheadOf(s *Segment) {
+	if s.block.body == nil {
+		l.readAhead(s.From)
+	}
+}
+
+func (l *List) readAhead(ordinal uint64) {
+	following := l.blocks[l.index(ordinal)+1:]
 	var spans [readAhead]span
 	n := 0
 	for ; n < min(len(following), readAhead) && following[n].body == nil; n++ {

@@ -40,6 +40,7 @@ const (
 	askEntry              // the same, with its fields
 	askIDs                // the IDs of the entries [from, to), dead or not
 	askReach              // the live entries from from on, until there are n of that many bytes
+	askKeys               // as askIDs, with the digest of each entry's field in place of its ID
 )
 
 type question struct {
@@ -49,6 +50,7 @@ type question struct {
 	dead     *mask
 	id       sorted.Key
 	n, bytes int64
+	field    string
 }
 
 type answer struct {
@@ -65,6 +67,12 @@ func (q *question) of(b *body, ids []sorted.Key) (a answer) {
 	case askIDs:
 		for i := q.from; i < q.to; i++ {
 			ids = append(ids, b.id(int(i)))
+		}
+		return answer{ids: ids}
+	case askKeys:
+		for i := q.from; i < q.to; i++ {
+			_, fields := b.entry(int(i))
+			ids = append(ids, sorted.Key{Seq: FieldDigest(fields, q.field)})
 		}
 		return answer{ids: ids}
 	case askReach:
@@ -103,7 +111,9 @@ func (p *Pager) ask(hot *body, at spot, q question, ids []sorted.Key) (answer, b
 	}
 	if q.spot = at; p.learnt != nil {
 		if a, ok := p.learnt.answers[q]; ok {
-			a.ids = append(ids, a.ids...)
+			if a.ids = append(ids, a.ids...); q.topic == askKeys {
+				delete(p.learnt.answers, q) // one search can pass over a whole stream
+			}
 			return a, true
 		} else if p.learnt.err != nil {
 			return answer{ids: ids}, false

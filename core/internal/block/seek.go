@@ -153,6 +153,14 @@ func (l *List) Segments(from, to uint64) iter.Seq[Segment] {
 	}
 }
 
+// FirstSegment returns the first segment from an ordinal on.
+func (l *List) FirstSegment(from uint64) (Segment, bool) {
+	for s := range l.Segments(from, End) {
+		return s, true
+	}
+	return Segment{}, false
+}
+
 // AppendIDs appends an ID for each ordinal of the segment, live or not, and
 // none while its block is cold.
 func (s *Segment) AppendIDs(p *Pager, ids []sorted.Key) []sorted.Key {

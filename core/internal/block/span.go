@@ -44,14 +44,14 @@ func (l *List) Select(from, to uint64, limit, maxBytes int64, reverse bool) Sele
 }
 
 // Pick adds the entry with that ordinal to a forward selection, if it is live.
-// It leaves Bytes to the caller.
+// It leaves Bytes to the caller. One selection may pick from several lists.
 func (l *List) Pick(s *Selection, ordinal uint64) {
 	b, i := l.locate(ordinal)
 	if b == nil {
 		return
 	}
 	s.Len++
-	if n := len(s.spans); n > 0 && s.spans[n-1].ordinal == b.ordinal && int(s.spans[n-1].to) == i {
+	if n := len(s.spans); n > 0 && s.spans[n-1].body == b.body && s.spans[n-1].spot == b.spot() && int(s.spans[n-1].to) == i {
 		s.spans[n-1].to++
 	} else {
 		s.spans = append(s.spans, span{b.body, b.spot(), nil, b.ordinal, uint16(i), uint16(i + 1)})

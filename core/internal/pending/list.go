@@ -1,51 +1,51 @@
 // Package pending is a group's list of entries that were delivered and not yet
-// acknowledged. A record costs about 64 bytes and is not a Go object.
+// acknowledged. A record costs about 80 bytes and is not a Go object.
 package pending
 
 import (
 	"iter"
+	"maps"
 
 	"github.com/weirmq/weir/core/internal/sorted"
 )
 
-// Owner is a consumer's number within one list. Numbers are reused and never
-// stored.
+// Owner is a consumer's number within one list. Numbers are reused.
 type Owner int32
 
-// Nobody owns an entry that was released to be claimed.
+// Nobody owns an entry that was released or given back.
 const Nobody Owner = 0
 
 // Record is what is known about one pending entry.
 type Record struct {
-	Time  int64 // of the latest delivery, in Unix milliseconds
-	Count int64 // of deliveries
+	Time  int64  // of the latest delivery, in Unix milliseconds
+	Count int64  // of deliveries
+	Until int64  // when a timed State ends
+	Key   uint64 // what it is ordered by, or 0 if that is not known
 	stamp uint64
 	Owner Owner
-	Due   bool // goes to the next reader of new entries
-}
-
-// ageKey orders records by delivery time, released ones first, and those of
-// one millisecond as they were made.
-func (r *Record) ageKey() sorted.Key {
-	if r.Owner == Nobody {
-		return sorted.Key{Seq: r.stamp}
-	}
-	return sorted.Key{Ms: uint64(r.Time) + 1, Seq: r.stamp}
+	State State
+	// Behind says that another pending entry has its key, and must be settled
+	// before this one goes out again.
+	Behind bool
 }
 
 type share struct {
 	ids sorted.Map[struct{}]
-	due int
+	out int
 }
 
 // List is ready to use as its zero value. No loop over one of its sequences
 // may change it.
 type List struct {
 	records sorted.Map[Record]
-	shares  []share // by Owner
-	due     sorted.Map[struct{}]
-	byAge   *sorted.Map[sorted.Key] // built when first asked for, kept while not empty
+	reasons map[sorted.Key]string // of Doomed records
+	copies  map[sorted.Key]uint64
 	stamp   uint64
+
+	// The rest is derived from the records.
+	shares []share // by Owner
+	states
+	keys
 }
 
 // Len returns the number of pending entries.
@@ -54,45 +54,49 @@ func (l *List) Len() int { return l.records.Len() }
 // Get returns the record of id, valid until the next change, or nil.
 func (l *List) Get(id sorted.Key) *Record { return l.records.Get(id) }
 
-// Put makes id pending with owner, whatever it was before.
+// Put makes id pending and Out with owner, whatever it was before. It keeps its
+// key and its copy.
 func (l *List) Put(id sorted.Key, owner Owner, time, count int64) {
-	if last, ok := l.records.Last(); ok && !last.Less(id) {
-		if old := l.records.Get(id); old != nil {
-			l.unlink(id, old)
-		}
-	}
 	l.stamp++
 	r := Record{Time: time, Count: count, stamp: l.stamp, Owner: owner}
+	if last, ok := l.records.Last(); ok && !last.Less(id) {
+		if old := l.records.Get(id); old != nil {
+			r.Key, r.Behind = old.Key, old.Behind
+			l.disown(id, old)
+		}
+	}
 	l.records.Put(id, r)
 	l.share(owner).ids.Put(id, struct{}{})
-	if l.byAge != nil {
-		l.byAge.Put(r.ageKey(), id)
-	}
+	l.index(id, &r)
 }
 
-// Remove ends id's time as a pending entry and returns who had it.
-func (l *List) Remove(id sorted.Key) (Owner, bool) {
+// Removed is what a removed record leaves to be done.
+type Removed struct {
+	Owner Owner
+	// Key is the key that it had, and Copy its copy's ordinal, or 0.
+	Key, Copy uint64
+}
+
+// Remove ends id's time as a pending entry.
+func (l *List) Remove(id sorted.Key) Removed {
 	r, ok := l.records.Delete(id)
 	if !ok {
-		return Nobody, false
+		return Removed{}
 	}
-	l.unlink(id, &r)
+	l.disown(id, &r)
+	l.leaveKey(id, &r)
 	if l.Len() == 0 {
 		l.byAge = nil
 	}
-	return r.Owner, true
+	removed := Removed{r.Owner, r.Key, l.copies[id]}
+	delete(l.copies, id)
+	return removed
 }
 
-func (l *List) unlink(id sorted.Key, r *Record) {
-	s := l.share(r.Owner)
-	s.ids.Delete(id)
-	if r.Due {
-		s.due--
-		l.due.Delete(id)
-	}
-	if l.byAge != nil {
-		l.byAge.Delete(r.ageKey())
-	}
+func (l *List) disown(id sorted.Key, r *Record) {
+	l.share(r.Owner).ids.Delete(id)
+	l.unindex(id, r)
+	delete(l.reasons, id)
 }
 
 func (l *List) share(owner Owner) *share {
@@ -102,42 +106,38 @@ func (l *List) share(owner Owner) *share {
 	return &l.shares[owner]
 }
 
-// Owned returns how many entries owner has, and how many of those are due.
-func (l *List) Owned(owner Owner) (all, due int) {
+// Owned returns how many entries owner has, and how many of those are Out.
+func (l *List) Owned(owner Owner) (all, out int) {
 	if int(owner) >= len(l.shares) {
 		return 0, 0
 	}
-	return l.shares[owner].ids.Len(), l.shares[owner].due
+	return l.shares[owner].ids.Len(), l.shares[owner].out
 }
 
-// MakeDue marks an entry as due, if it is pending.
-func (l *List) MakeDue(id sorted.Key) {
-	if r := l.records.Get(id); r != nil && !r.Due {
-		due := *r
-		due.Due = true
-		l.records.Put(id, due)
-		l.share(due.Owner).due++
-		l.due.Put(id, struct{}{})
+// Copy returns the ordinal of the copy that stands for a pending entry, or 0.
+func (l *List) Copy(id sorted.Key) uint64 { return l.copies[id] }
+
+// SetCopy gives a record that Put has just made a copy.
+func (l *List) SetCopy(id sorted.Key, ordinal uint64) {
+	if l.copies == nil {
+		l.copies = map[sorted.Key]uint64{}
 	}
+	l.copies[id] = ordinal
 }
 
-// MakeOwnedDue marks all of owner's entries as due.
-func (l *List) MakeOwnedDue(owner Owner) {
-	for id := range l.share(owner).ids.From(sorted.Key{}) {
-		l.MakeDue(id)
-	}
-}
-
-// RemoveOwned removes all of owner's entries.
-func (l *List) RemoveOwned(owner Owner) {
-	ids := &l.share(owner).ids
-	for id, ok := ids.Next(sorted.Key{}); ok; id, ok = ids.Next(id) {
-		l.Remove(id)
-	}
-}
+// Copies yields the ordinal of every copy.
+func (l *List) Copies() iter.Seq[uint64] { return maps.Values(l.copies) }
 
 // Next returns the first pending ID at or after from.
 func (l *List) Next(from sorted.Key) (sorted.Key, bool) { return l.records.Next(from) }
+
+// After returns the first pending ID above id.
+func (l *List) After(id sorted.Key) (sorted.Key, bool) { return l.records.After(id) }
+
+// NextOwned is Next among owner's entries.
+func (l *List) NextOwned(owner Owner, from sorted.Key) (sorted.Key, bool) {
+	return l.share(owner).ids.Next(from)
+}
 
 // Last returns the greatest pending ID.
 func (l *List) Last() (sorted.Key, bool) { return l.records.Last() }
@@ -147,36 +147,9 @@ func (l *List) From(from sorted.Key) iter.Seq2[sorted.Key, *Record] { return l.r
 
 // OwnedFrom yields owner's records at or after an ID, in order.
 func (l *List) OwnedFrom(owner Owner, from sorted.Key) iter.Seq2[sorted.Key, *Record] {
-	return l.among(&l.share(owner).ids, from)
-}
-
-// AnyDue reports whether some entry is due.
-func (l *List) AnyDue() bool { return l.due.Len() > 0 }
-
-// Due yields the due records in order.
-func (l *List) Due() iter.Seq2[sorted.Key, *Record] { return l.among(&l.due, sorted.Key{}) }
-
-func (l *List) among(ids *sorted.Map[struct{}], from sorted.Key) iter.Seq2[sorted.Key, *Record] {
 	return func(yield func(sorted.Key, *Record) bool) {
-		for id := range ids.From(from) {
+		for id := range l.share(owner).ids.From(from) {
 			if !yield(id, l.records.Get(id)) {
-				return
-			}
-		}
-	}
-}
-
-// Oldest yields released records, then the others from the longest idle on.
-func (l *List) Oldest() iter.Seq2[sorted.Key, *Record] {
-	if l.byAge == nil {
-		l.byAge = new(sorted.Map[sorted.Key])
-		for id, r := range l.records.From(sorted.Key{}) {
-			l.byAge.Put(r.ageKey(), id)
-		}
-	}
-	return func(yield func(sorted.Key, *Record) bool) {
-		for _, id := range l.byAge.From(sorted.Key{}) {
-			if !yield(*id, l.records.Get(*id)) {
 				return
 			}
 		}

@@ -3,7 +3,8 @@ package pending
 // A saved page is its records back to back, in the terms of package wire. The
 // ms and the time count from the record before, wrapping around.
 //
-//	| ms | seq | time | count | stamp | owner * 2 + 1 if due |
+//	| ms | seq | time | count | stamp | owner * 2, + 1 if due, + 2^21 if more follows | more |
+//	more: | state | until | key | 1 if behind | its copy's ordinal, or 0 | reason: bytes |
 
 import (
 	"iter"
@@ -15,13 +16,20 @@ import (
 // MaxOwner is the greatest Owner.
 const MaxOwner = 1_000_000
 
+const moreFollows = 1 << 21
+
 // Save calls save for each page that has changed since the last call, with no
 // bytes for one that is gone. It encodes them in the memory of scratch.
 func (l *List) Save(scratch *[]byte, save func(page uint64, records []byte)) {
 	l.records.Save(func(page uint64, records iter.Seq2[sorted.Key, *Record]) {
 		b, ms, time := (*scratch)[:0], uint64(0), int64(0)
 		for id, r := range records {
-			b = wire.AppendNumbers(b, id.Ms-ms, id.Seq, uint64(r.Time-time), uint64(r.Count), r.stamp, 2*uint64(r.Owner)+wire.Flag(r.Due))
+			more := r.State > Due || r.Key != 0 || l.copies[id] != 0
+			b = wire.AppendNumbers(b, id.Ms-ms, id.Seq, uint64(r.Time-time), uint64(r.Count), r.stamp,
+				2*uint64(r.Owner)+wire.Flag(r.State == Due)+moreFollows*wire.Flag(more))
+			if more {
+				b = wire.AppendBytes(wire.AppendNumbers(b, uint64(r.State), uint64(r.Until), r.Key, wire.Flag(r.Behind), l.copies[id]), l.reasons[id])
+			}
 			ms, time = id.Ms, r.Time
 		}
 		*scratch = b
@@ -36,15 +44,31 @@ func (l *List) RestorePage(page uint64, r *wire.Reader) {
 			id := sorted.Key{Ms: ms + r.Number(), Seq: r.Number()}
 			record := Record{Time: time + r.Int(), Count: r.Int(), stamp: r.Number()}
 			owner := r.Number()
-			if owner/2 > MaxOwner {
+			record.Owner, record.State = Owner(owner%moreFollows/2), State(owner%2)
+			if owner >= 2*moreFollows || record.Owner > MaxOwner {
 				r.Fail()
+			} else if owner >= moreFollows {
+				l.restoreMore(id, &record, r)
 			}
-			record.Owner, record.Due = Owner(owner/2), owner%2 == 1
 			if ms, time = id.Ms, record.Time; r.Bad || !yield(id, record) {
 				return
 			}
 		}
 	})
+}
+
+func (l *List) restoreMore(id sorted.Key, record *Record, r *wire.Reader) {
+	state := r.Number()
+	record.State, record.Until, record.Key, record.Behind = State(state), r.Int(), r.Number(), r.Number() == 1
+	if ordinal := r.Number(); ordinal != 0 {
+		l.SetCopy(id, ordinal)
+	}
+	if reason := r.Bytes(); len(reason) > 0 {
+		l.setReason(id, string(reason))
+	}
+	if state > uint64(Doomed) {
+		r.Fail()
+	}
 }
 
 // Restored builds the indexes, and reports whether the pages make a list whose
@@ -57,11 +81,9 @@ func (l *List) Restored(exists func(Owner) bool) bool {
 		if r.Owner != Nobody && !exists(r.Owner) {
 			return false
 		}
-		s := l.share(r.Owner)
-		if s.ids.Put(id, struct{}{}); r.Due {
-			s.due++
-			l.due.Put(id, struct{}{})
-		}
+		l.share(r.Owner).ids.Put(id, struct{}{})
+		l.index(id, r)
+		l.joinKey(id, r)
 		l.stamp = max(l.stamp, r.stamp)
 	}
 	return true

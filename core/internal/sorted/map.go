@@ -179,6 +179,16 @@ func (m *Map[V]) Next(from Key) (Key, bool) {
 	return m.pages[p].items[i].key, true
 }
 
+// After returns the first key above another.
+func (m *Map[V]) After(key Key) (Key, bool) {
+	for next := range m.From(key) {
+		if next != key {
+			return next, true
+		}
+	}
+	return Key{}, false
+}
+
 // Last returns the greatest key.
 func (m *Map[V]) Last() (Key, bool) {
 	if m.len == 0 {

@@ -25,6 +25,9 @@ func (c *client) block(r readRequest, claimableAt int64) {
 	for i, s := range r.sources {
 		opts.Streams[i] = s.stream
 	}
+	if r.grouped {
+		opts.Reader = &broker.Reader{Group: r.group, Consumer: r.consumer}
+	}
 	if r.opts.Claim {
 		opts.On = core.ChangedPending
 	}

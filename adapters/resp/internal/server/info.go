@@ -124,6 +124,7 @@ func infoStorage(c *client, r *report) {
 	r.add("checkpoints", s.Checkpoints)
 	r.add("longest_checkpoint_pause_usec", s.LongestPause.Microseconds())
 	r.add("dropped_unacked_entries", s.DroppedUnacked)
+	r.add("abandoned_entries", s.Abandoned)
 	r.add("disk_full", countTrue(s.Refusal != ""))
 }
 

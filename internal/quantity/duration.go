@@ -1,4 +1,4 @@
-// Package quantity reads durations and sizes as people write them.
+// Package quantity reads durations, sizes and switches as people write them.
 //
 // An error says what was expected and never repeats the input, which may be a secret.
 package quantity
@@ -34,6 +34,9 @@ func ParseDuration(text string) (time.Duration, error) {
 	text = normalize(text)
 	if text == "" || len(text) > maxText {
 		return 0, errDuration
+	}
+	if text[0] == '-' {
+		return 0, errors.New("expected a duration that is not negative, such as 30s")
 	}
 	total := new(big.Rat)
 	for text != "" {

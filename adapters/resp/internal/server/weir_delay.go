@@ -1,0 +1,42 @@
+package server
+
+import "github.com/weirmq/weir/core"
+
+// weirDelay reads: key [IDMP... ] <delay | AT time> field value...
+func weirDelay(c *client, args [][]byte) (err error) {
+	var once addOptions
+	rest := args[2:]
+	if is(rest[0], "IDMP") || is(rest[0], "IDMPAUTO") {
+		used, err := once.parseAdd(rest)
+		if rest = rest[used:]; err != nil {
+			return err
+		}
+	}
+	opts := core.DelayOptions{Producer: once.Producer, Key: once.Key}
+	switch {
+	case len(rest) < 3 || (len(rest)%2 == 0) != is(rest[0], "AT"):
+		return wrongArity("weir.delay")
+	case is(rest[0], "AT"):
+		opts.At, err = atLeast(rest[1], 0, "ERR AT takes a Unix time in milliseconds")
+		rest = rest[2:]
+	default:
+		opts.Delay, err = parseDelay(rest[0])
+		rest = rest[1:]
+	}
+	if err != nil {
+		return err
+	}
+	ticket, err := c.tx.Delay(c.str(args[1]), rest, opts)
+	c.out.ID(ticket)
+	return err
+}
+
+func weirCancel(c *client, args [][]byte) error {
+	tickets, err := c.parseIDs(args[2:])
+	if err != nil {
+		return failure("ERR a ticket is what WEIR.DELAY returned, such as 1700000000000-1")
+	}
+	cancelled, err := c.tx.CancelDelayed(c.str(args[1]), tickets)
+	c.out.Count(cancelled)
+	return unlessMissing(err)
+}

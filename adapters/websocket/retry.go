@@ -1,0 +1,102 @@
+package websocket
+
+import (
+	"slices"
+
+	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/core"
+)
+
+// parseHeld reads a nack, an extend or a term.
+func (r *request) parseHeld(args *arguments) (p *problem) {
+	if args.get("consumer") != nil {
+		r.consumers = []string{r.consumer}
+	}
+	if v := args.get("delay"); v != nil {
+		r.delay = new(int64)
+		*r.delay, p = v.duration("delay")
+	} else if v := args.get("reason"); v != nil {
+		r.reason, p = v.name("reason")
+	}
+	if p != nil {
+		return p
+	}
+	return r.parseIDs(args, "ids")
+}
+
+// consumersIn returns the names under which the connection is a member of a group.
+func (c *client) consumersIn(stream, group string) (names []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, s := range c.subscriptions {
+		if s.member != nil && s.request.stream == stream && s.request.group == group {
+			names = append(names, s.member.Consumer())
+		}
+	}
+	return names
+}
+
+func (r *request) nack(tx *broker.Tx) (frame, error) {
+	return r.withHeld(tx, func(consumer string) ([]core.ID, error) {
+		return tx.Nack(r.stream, r.group, consumer, r.ids, core.NackOptions{Delay: r.delay})
+	})
+}
+
+func (r *request) extend(tx *broker.Tx) (frame, error) {
+	return r.withHeld(tx, func(consumer string) ([]core.ID, error) { return tx.Extend(r.stream, r.group, consumer, r.ids) })
+}
+
+func (r *request) term(tx *broker.Tx) (frame, error) {
+	return r.withHeld(tx, func(consumer string) ([]core.ID, error) {
+		return tx.Term(r.stream, r.group, consumer, r.ids, r.reason)
+	})
+}
+
+func (r *request) withHeld(tx *broker.Tx, act func(consumer string) ([]core.ID, error)) (frame, error) {
+	reply := heldFrame{ref: r.ref, asked: r.ids}
+	for _, consumer := range r.consumers {
+		held, err := act(consumer)
+		if err != nil {
+			return nil, err
+		}
+		reply.held = append(reply.held, held...)
+	}
+	return reply, tx.CheckGroup(r.stream, r.group)
+}
+
+// heldFrame answers a nack, an extend or a term.
+type heldFrame struct {
+	ref         ref
+	asked, held []core.ID
+}
+
+func (f heldFrame) size() int { return frameOverhead + len(f.ref) + idBytes*(len(f.asked)+len(f.held)) }
+
+func (f heldFrame) appendTo(dst []byte) []byte {
+	dst = countFrame{f.ref, len(f.held)}.appendTo(dst)
+	dst = append(dst[:len(dst)-1], `,"not_held":[`...)
+	slices.SortFunc(f.held, core.ID.Compare)
+	for _, id := range f.asked {
+		if _, held := slices.BinarySearchFunc(f.held, id, core.ID.Compare); !held {
+			dst = append(appendID(dst, id), ',')
+		}
+	}
+	return append(closeArray(dst), '}')
+}
+
+func (r *request) parseRedrive(args *arguments) *problem {
+	p := r.parseRange(args)
+	if args.get("count") == nil {
+		r.span.Count = 0
+	}
+	return p
+}
+
+func (r *request) redrive(tx *broker.Tx) (frame, error) {
+	result, err := tx.Redrive(r.stream, core.RedriveOptions{Start: r.span.Start, End: r.span.End, Count: r.span.Count})
+	reply := map[string]any{"count": result.Count, "skipped": result.Skipped}
+	if result.Next != (core.ID{}) {
+		reply["next"] = result.Next.String()
+	}
+	return objectFrame{ref: r.ref, keys: reply}, unlessNoStream(err)
+}

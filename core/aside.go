@@ -1,0 +1,89 @@
+package core
+
+import (
+	"github.com/weirmq/weir/core/internal/block"
+	"github.com/weirmq/weir/core/internal/sorted"
+)
+
+// aside is a stream's entries that no trim reaches and no range shows: delayed
+// entries, and the copies of redriven ones. They lie in blocks as others do, with
+// ordinals of their own, and their size is not kept count of.
+type aside struct {
+	stream   *stream
+	entries  block.List
+	schedule sorted.Map[struct{}] // the delayed entries, by time and ordinal
+
+	// These are derived.
+	alarm
+	appends queue
+}
+
+func (e *Engine) asideOf(s *stream) *aside {
+	if s.aside == nil {
+		s.aside = &aside{stream: s, entries: e.shelf.NewList()}
+	}
+	return s.aside
+}
+
+func (a *aside) add(fields []byte) (ordinal uint64) {
+	ordinal = a.entries.Next()
+	a.entries.Append(sorted.Key{Seq: ordinal}, fields)
+	return ordinal
+}
+
+func (a *aside) remove(ordinal uint64) { a.entries.Remove(ordinal, ordinal+1, 0) }
+
+// giveUp removes the unreadable blocks in those files, and returns how many
+// entries they had. a may be nil.
+func (a *aside) giveUp(files map[uint64]bool) (n int64) {
+	if a != nil {
+		for _, lost := range a.entries.Unreadable(files) {
+			a.entries.Remove(lost.First, lost.Last+1, 0)
+			n += lost.N
+		}
+	}
+	return n
+}
+
+// copyMark is added to the ordinal of a redriven entry's copy.
+const copyMark = 1 << 63
+
+// place returns the list that has an entry which find returned, and its ordinal there.
+func (s *stream) place(ordinal uint64) (*block.List, uint64) {
+	if ordinal > copyMark {
+		return &s.aside.entries, ordinal - copyMark
+	}
+	return &s.entries, ordinal
+}
+
+// find is List.Find for an entry that may have been redriven to the group.
+func (g *group) find(p *block.Pager, id sorted.Key) (block.Entry, bool) {
+	if ordinal := g.pending.Copy(id); ordinal != 0 {
+		if entry, ok := g.stream.aside.entries.At(p, ordinal, block.WithoutFields); ok {
+			return block.Entry{ID: id, Ordinal: ordinal + copyMark, Size: entry.Size}, true
+		}
+	}
+	return g.stream.entries.Find(p, id)
+}
+
+// fetch returns the entries that the group has under the first of the IDs, with
+// their fields: one at least, and about as many as take that many bytes. One that is
+// not there has only its ID.
+func (tx *Tx) fetch(g *group, ids []sorted.Key, bytes int64) (entries []block.Entry, _ error) {
+	for _, id := range ids {
+		entry, _ := g.find(&tx.pager, id)
+		entry.ID = id
+		if entries, bytes = append(entries, entry), bytes-entry.Size; bytes <= 0 {
+			break
+		}
+	}
+	if err := tx.undecided(); err != nil {
+		return nil, err
+	}
+	for i := range entries {
+		list, ordinal := g.stream.place(entries[i].Ordinal)
+		whole, _ := list.At(&tx.pager, ordinal, block.WithFields)
+		entries[i].Fields = whole.Fields
+	}
+	return entries, tx.undecided()
+}

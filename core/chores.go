@@ -1,0 +1,185 @@
+package core
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/weirmq/weir/core/internal/pending"
+	"github.com/weirmq/weir/core/internal/sorted"
+)
+
+// chores is what a group's alarm goes by, beside the pending list. It is derived.
+type chores struct {
+	alarm
+	burials    queue
+	buriedLast bool
+	expireAt   int64 // no consumer expires before
+
+	search   bool       // a reader may be waiting for the lanes to be filled
+	searchAt int64      // after a block could not be read
+	keyFrom  sorted.Key // where to look for pending entries without a key
+}
+
+// The times of a group's chores.
+
+func (g *group) wakeAt() int64 {
+	if _, record := g.pending.FirstTimed(); record != nil {
+		return record.Until
+	}
+	return never
+}
+
+func (g *group) lapseAt() int64 {
+	if g.policy.AckWait > 0 {
+		if _, record := g.pending.FirstOut(); record != nil {
+			return later(uint64(record.Time), g.policy.AckWait)
+		}
+	}
+	return never
+}
+
+func (g *group) buryAt() int64 {
+	if _, ok := g.pending.NextDoomed(g.burials.from); ok {
+		return g.burials.next(0)
+	}
+	return g.burials.next(never)
+}
+
+func (g *group) expiryAt() int64 {
+	if g.policy.ConsumerExpiry > 0 && len(g.consumers) > 0 {
+		return g.expireAt
+	}
+	return never
+}
+
+func (g *group) searchingAt() int64 {
+	if g.search || g.unkeyed() {
+		return g.searchAt
+	}
+	return never
+}
+
+func (g *group) workAt() int64 {
+	return min(g.wakeAt(), g.lapseAt(), g.buryAt(), g.expiryAt(), g.searchingAt())
+}
+
+// ring does the chore that may need blocks first, since only a step that has
+// changed nothing can wait for them. Burials and searches take turns at that.
+func (g *group) ring(tx *Tx) (err error) {
+	if g.buriedLast = g.buryAt() <= tx.now && (!g.buriedLast || g.searchingAt() > tx.now); g.buriedLast {
+		err = tx.inPieces(func() (bool, error) { return tx.buryNext(g) })
+	} else if effort := searchEffort; g.searchingAt() <= tx.now {
+		err = tx.inPieces(func() (bool, error) { return tx.searchSome(g, &effort) })
+	}
+	if err != nil {
+		g.searchAt = tx.now + sweepRetry
+		err = fmt.Errorf("looking for the keys of group %.200q of stream %.200q: %w", g.name, g.stream.name, err)
+	}
+	if tx.exists(g) {
+		tx.retryFailed(g)
+		tx.expireConsumers(g)
+	}
+	return err
+}
+
+// exists reports whether a group is still there, now that others may have run.
+func (tx *Tx) exists(g *group) bool {
+	tx.find(g.stream.name) // which lets it expire
+	return !g.gone
+}
+
+// retryFailed moves on the pending entries whose time has come.
+func (tx *Tx) retryFailed(g *group) {
+	var there []pending.Owner
+	offer := func(id sorted.Key, owner pending.Owner) {
+		if there == nil {
+			there = tx.twoThere(g)
+		}
+		if owner != pending.Nobody && slices.ContainsFunc(there, func(other pending.Owner) bool { return other != owner }) {
+			tx.postpone(g, id, pending.Offered, g.policy.AckWait)
+		} else {
+			tx.inGroup(g).do(makeDue, id.Ms, id.Seq)
+		}
+	}
+	for n := 0; n < piecesAtOnce && g.lapseAt() <= tx.now; n++ {
+		id, record := g.pending.FirstOut()
+		if wait := g.policy.backoff(record.Count); g.policy.spent(record) {
+			tx.doom(g, id, "")
+		} else if wait > 0 {
+			tx.postpone(g, id, pending.Lapsed, later(uint64(record.Time), g.policy.AckWait)+wait-tx.now)
+		} else {
+			offer(id, record.Owner)
+		}
+	}
+	for n := 0; n < piecesAtOnce && g.wakeAt() <= tx.now; n++ {
+		if id, record := g.pending.FirstTimed(); record.State == pending.Lapsed {
+			offer(id, record.Owner)
+		} else {
+			tx.inGroup(g).do(makeDue, id.Ms, id.Seq)
+		}
+	}
+}
+
+// twoThere returns up to two consumers that can be expected to take an entry:
+// those that are connected or blocked, or were seen within half of AckWait.
+func (tx *Tx) twoThere(g *group) []pending.Owner {
+	there := make([]pending.Owner, 0, 2)
+	for _, c := range g.consumers {
+		if tx.now-c.seen <= g.policy.AckWait/2 || tx.attached(c) {
+			if there = append(there, c.owner); len(there) == 2 {
+				break
+			}
+		}
+	}
+	return there
+}
+
+func (tx *Tx) attached(c *consumer) bool {
+	return c.push || tx.e.opts.Blocked != nil && tx.e.opts.Blocked(c.group.stream.name, c.group.name, c.name)
+}
+
+func (tx *Tx) expireConsumers(g *group) {
+	if g.expiryAt() > tx.now {
+		return
+	}
+	expiry, budget := g.policy.ConsumerExpiry, 16*piecesAtOnce
+	next := tx.now + expiry
+	for _, c := range g.owners {
+		switch {
+		case c == nil || c.push:
+		case later(uint64(c.seen), expiry) > tx.now:
+			next = min(next, later(uint64(c.seen), expiry))
+		case tx.attached(c):
+			tx.see(g, c.name)
+		case !tx.expire(c, &budget):
+			return // and go on at once
+		}
+	}
+	g.expireAt = max(next, tx.now+min(sweepEvery, expiry/10+1))
+}
+
+// expire takes a consumer's entries from it and removes it, and reports whether
+// the budget was enough.
+func (tx *Tx) expire(c *consumer, budget *int) bool {
+	g := c.group
+	for ; *budget > 0; *budget-- {
+		id, ok := g.pending.NextOwned(c.owner, sorted.Key{})
+		if !ok {
+			if g.owner(c.owner) == c { // unless it went with its last entry
+				tx.as(c).do(dropConsumer)
+			}
+			*budget--
+			return true
+		}
+		record, reason := *g.pending.Get(id), g.pending.Reason(id)
+		switch tx.release(g, ID(id), record.Count); {
+		case record.State == pending.Doomed || g.policy.spent(&record):
+			tx.doom(g, id, reason)
+		case record.State == pending.Lapsed:
+			tx.postpone(g, id, pending.Waiting, record.Until-tx.now)
+		default:
+			tx.do(makeDue, id.Ms, id.Seq)
+		}
+	}
+	return false
+}

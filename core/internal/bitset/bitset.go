@@ -1,0 +1,132 @@
+// Package bitset is a set of ordinals that takes one bit for each, in chunks of
+// 512. A chunk takes 80 bytes, and an empty one nothing.
+//
+// A saved page is its chunks back to back, in the terms of package wire:
+//
+//	| first ordinal / 512 | 8 numbers of 64 bits, lowest ordinals first |
+package bitset
+
+import (
+	"iter"
+	"math/bits"
+
+	"github.com/weirmq/weir/core/internal/sorted"
+	"github.com/weirmq/weir/core/internal/wire"
+)
+
+const chunkSize = 512
+
+type chunk [chunkSize / 64]uint64
+
+func (c *chunk) len() (n int64) {
+	for _, word := range c {
+		n += int64(bits.OnesCount64(word))
+	}
+	return n
+}
+
+func keyOf(ordinal uint64) sorted.Key { return sorted.Key{Seq: ordinal / chunkSize} }
+
+// Set is ready to use as its zero value.
+type Set struct {
+	chunks sorted.Map[chunk]
+	len    int64
+}
+
+// Len returns the number of ordinals.
+func (s *Set) Len() int64 { return s.len }
+
+// Has reports whether an ordinal is in the set.
+func (s *Set) Has(ordinal uint64) bool {
+	c := s.chunks.Get(keyOf(ordinal))
+	return c != nil && c[ordinal%chunkSize/64]>>(ordinal%64)&1 == 1
+}
+
+// Next returns the first ordinal at or after from.
+func (s *Set) Next(from uint64) (uint64, bool) {
+	for key, c := range s.chunks.From(keyOf(from)) {
+		for i, word := range c {
+			first := key.Seq*chunkSize + uint64(64*i)
+			if from > first {
+				word = word >> (from - first) << (from - first)
+			}
+			if word != 0 {
+				return first + uint64(bits.TrailingZeros64(word)), true
+			}
+		}
+	}
+	return 0, false
+}
+
+// Add adds those of the ordinals [from, to) that pick accepts.
+func (s *Set) Add(from, to uint64, pick func(ordinal uint64) bool) {
+	for from < to {
+		s.edit(keyOf(from), func(c *chunk) {
+			for end := min(to, from-from%chunkSize+chunkSize); from < end; from++ {
+				if pick(from) {
+					c[from%chunkSize/64] |= 1 << (from % 64)
+				}
+			}
+		})
+	}
+}
+
+// Remove removes the ordinals first to last.
+func (s *Set) Remove(first, last uint64) {
+	for at, ok := s.Next(first); ok && at <= last; at, ok = s.Next(at) {
+		s.edit(keyOf(at), func(c *chunk) {
+			for i := at % chunkSize; i <= min(last-at+at%chunkSize, chunkSize-1); i++ {
+				c[i/64] &^= 1 << (i % 64)
+			}
+		})
+	}
+}
+
+func (s *Set) edit(key sorted.Key, change func(*chunk)) {
+	var c chunk
+	if old := s.chunks.Get(key); old != nil {
+		c = *old
+	}
+	s.len -= c.len()
+	change(&c)
+	if s.len += c.len(); c == (chunk{}) {
+		s.chunks.Delete(key)
+	} else {
+		s.chunks.Put(key, c)
+	}
+}
+
+// Clear removes every ordinal.
+func (s *Set) Clear() {
+	s.chunks.Clear()
+	s.len = 0
+}
+
+// Save calls save for each page that has changed since the last call, with no
+// bytes for one that is gone. It encodes them in the memory of scratch.
+func (s *Set) Save(scratch *[]byte, save func(page uint64, chunks []byte)) {
+	s.chunks.Save(func(page uint64, chunks iter.Seq2[sorted.Key, *chunk]) {
+		*scratch = (*scratch)[:0]
+		for key, c := range chunks {
+			*scratch = wire.AppendNumbers(wire.AppendNumbers(*scratch, key.Seq), c[:]...)
+		}
+		save(page, *scratch)
+	}, func(page uint64) { save(page, nil) })
+}
+
+// RestorePage reads a page that Save gave. Restored must follow the last.
+func (s *Set) RestorePage(page uint64, r *wire.Reader) {
+	s.chunks.RestorePage(page, func(yield func(sorted.Key, chunk) bool) {
+		for more := true; more && len(r.Rest) > 0; {
+			key, c := sorted.Key{Seq: r.Number()}, chunk{}
+			for i := range c {
+				c[i] = r.Number()
+			}
+			s.len += c.len()
+			more = yield(key, c)
+		}
+	})
+}
+
+// Restored reports whether the pages make a set.
+func (s *Set) Restored() bool { return s.chunks.Restored() }

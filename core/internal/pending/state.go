@@ -1,0 +1,209 @@
+package pending
+
+import (
+	"iter"
+
+	"github.com/weirmq/weir/core/internal/sorted"
+)
+
+// State is where a pending entry stands between two deliveries. The numbers are
+// stored: add to them, and never change one.
+type State uint8
+
+const (
+	// Out is with its owner, or released to be claimed.
+	Out State = 0
+	// Due goes to the next reader of new entries.
+	Due State = 1
+	// Waiting was given back, and is Due at Until.
+	Waiting State = 2
+	// Lapsed was not acknowledged in time, and is Offered or Due at Until.
+	Lapsed State = 3
+	// Offered is due for all but its owner, and Due at Until.
+	Offered State = 4
+	// Doomed is given up, and has yet to be moved to the dead-letter stream.
+	Doomed State = 5
+)
+
+// Timed reports whether the state ends at a record's Until.
+func (s State) Timed() bool { return Waiting <= s && s <= Offered }
+
+// states finds the records in each State.
+type states struct {
+	counts      [Doomed + 1]int
+	byAge       *sorted.Map[sorted.Key] // Out; built when first asked for, kept while the list is not empty
+	due, doomed sorted.Map[struct{}]
+	offered     sorted.Map[sorted.Key] // by owner
+	timed       sorted.Map[sorted.Key] // by Until
+}
+
+// ageKey orders records by delivery time, released ones first, and those of
+// one millisecond as they were made.
+func (r *Record) ageKey() sorted.Key {
+	if r.Owner == Nobody {
+		return sorted.Key{Seq: r.stamp}
+	}
+	return sorted.Key{Ms: uint64(r.Time) + 1, Seq: r.stamp}
+}
+
+func (r *Record) ownerKey() sorted.Key { return sorted.Key{Ms: uint64(r.Owner), Seq: r.stamp} }
+func (r *Record) untilKey() sorted.Key { return sorted.Key{Ms: uint64(r.Until), Seq: r.stamp} }
+
+func (l *List) index(id sorted.Key, r *Record) {
+	switch l.counts[r.State]++; {
+	case r.State == Out:
+		if l.share(r.Owner).out++; l.byAge != nil {
+			l.byAge.Put(r.ageKey(), id)
+		}
+	case r.State == Due && !r.Behind:
+		l.due.Put(id, struct{}{})
+	case r.State == Offered && !r.Behind:
+		l.offered.Put(r.ownerKey(), id)
+	case r.State == Doomed:
+		l.doomed.Put(id, struct{}{})
+	}
+	if r.State.Timed() {
+		l.timed.Put(r.untilKey(), id)
+	}
+}
+
+func (l *List) unindex(id sorted.Key, r *Record) {
+	switch l.counts[r.State]--; r.State {
+	case Out:
+		if l.share(r.Owner).out--; l.byAge != nil {
+			l.byAge.Delete(r.ageKey())
+		}
+	case Due:
+		l.due.Delete(id)
+	case Offered:
+		l.offered.Delete(r.ownerKey())
+	case Doomed:
+		l.doomed.Delete(id)
+	}
+	if r.State.Timed() {
+		l.timed.Delete(r.untilKey())
+	}
+}
+
+// edit changes a record, if there is one, in anything but its owner.
+func (l *List) edit(id sorted.Key, change func(*Record)) {
+	if old := l.records.Get(id); old != nil {
+		r := *old
+		l.unindex(id, &r)
+		change(&r)
+		l.records.Put(id, r)
+		l.index(id, &r)
+	}
+}
+
+// SetState puts an entry, if it is pending, in a State other than Out.
+func (l *List) SetState(id sorted.Key, state State, until int64) {
+	l.edit(id, func(r *Record) { r.State, r.Until = state, until })
+	delete(l.reasons, id)
+}
+
+// Doom makes an entry Doomed, if it is pending.
+func (l *List) Doom(id sorted.Key, reason string) {
+	if l.SetState(id, Doomed, 0); reason != "" && l.Get(id) != nil {
+		l.setReason(id, reason)
+	}
+}
+
+func (l *List) setReason(id sorted.Key, reason string) {
+	if l.reasons == nil {
+		l.reasons = map[sorted.Key]string{}
+	}
+	l.reasons[id] = reason
+}
+
+// Reason returns what Doom was given.
+func (l *List) Reason(id sorted.Key) string { return l.reasons[id] }
+
+// Recall makes the entries that are Out with owner Due. With refund, their
+// latest delivery does not count.
+func (l *List) Recall(owner Owner, refund bool) {
+	for id, r := range l.OwnedFrom(owner, sorted.Key{}) { // edit leaves the shares as they are
+		if r.State == Out {
+			l.edit(id, func(r *Record) {
+				if r.State = Due; refund {
+					r.Count = max(r.Count-1, 0)
+				}
+			})
+		}
+	}
+}
+
+// Count returns how many entries are in a State.
+func (l *List) Count(state State) int { return l.counts[state] }
+
+// AnyDue reports whether Due would yield anything for some reader.
+func (l *List) AnyDue() bool { return l.due.Len()+l.offered.Len() > 0 }
+
+// Due yields the records that are due for a reader: those that are for all, in
+// order, and then those that other owners have let lapse.
+func (l *List) Due(reader Owner) iter.Seq2[sorted.Key, *Record] {
+	return func(yield func(sorted.Key, *Record) bool) {
+		for id := range l.due.From(sorted.Key{}) {
+			if !yield(id, l.Get(id)) {
+				return
+			}
+		}
+		for key, id := range l.offered.From(sorted.Key{}) {
+			if key.Ms >= uint64(reader) {
+				break
+			} else if !yield(*id, l.Get(*id)) {
+				return
+			}
+		}
+		for _, id := range l.offered.From(sorted.Key{Ms: uint64(reader) + 1}) {
+			if !yield(*id, l.Get(*id)) {
+				return
+			}
+		}
+	}
+}
+
+// Oldest yields the records that are Out: released ones, then the others from the
+// longest idle on.
+func (l *List) Oldest() iter.Seq2[sorted.Key, *Record] {
+	return func(yield func(sorted.Key, *Record) bool) {
+		for _, id := range l.ages().From(sorted.Key{}) {
+			if !yield(*id, l.Get(*id)) {
+				return
+			}
+		}
+	}
+}
+
+func (l *List) ages() *sorted.Map[sorted.Key] {
+	if l.byAge == nil {
+		l.byAge = new(sorted.Map[sorted.Key])
+		for id, r := range l.records.From(sorted.Key{}) {
+			if r.State == Out {
+				l.byAge.Put(r.ageKey(), id)
+			}
+		}
+	}
+	return l.byAge
+}
+
+// FirstOut returns the first record that Oldest would yield, or nil.
+func (l *List) FirstOut() (sorted.Key, *Record) {
+	if l.counts[Out] == 0 {
+		return sorted.Key{}, nil
+	}
+	return l.first(l.ages())
+}
+
+// FirstTimed returns the record with the earliest Until, or nil.
+func (l *List) FirstTimed() (sorted.Key, *Record) { return l.first(&l.timed) }
+
+func (l *List) first(index *sorted.Map[sorted.Key]) (sorted.Key, *Record) {
+	for _, id := range index.From(sorted.Key{}) {
+		return *id, l.Get(*id)
+	}
+	return sorted.Key{}, nil
+}
+
+// NextDoomed is Next among the Doomed entries.
+func (l *List) NextDoomed(from sorted.Key) (sorted.Key, bool) { return l.doomed.Next(from) }

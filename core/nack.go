@@ -1,0 +1,139 @@
+package core
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/weirmq/weir/core/internal/pending"
+	"github.com/weirmq/weir/core/internal/sorted"
+)
+
+// MaxReasonSize is the most bytes in the reason for giving up an entry.
+const MaxReasonSize = 1024
+
+// NackOptions varies Nack.
+type NackOptions struct {
+	// Delay, if not nil, replaces the policy's backoff.
+	Delay *int64
+}
+
+// Nack gives entries back, to become due after a delay. One that has had its last
+// delivery is given up instead.
+//
+// Nack, Extend and Term work in any group. They act only on entries that the
+// consumer holds, and return those, in order. It stops holding an entry when that
+// is acknowledged, given back, claimed or not acknowledged in time.
+func (tx *Tx) Nack(stream, groupName, consumer string, ids []ID, opts NackOptions) ([]ID, error) {
+	if opts.Delay != nil {
+		if err := checkWait("a delay", *opts.Delay); err != nil {
+			return nil, err
+		}
+	}
+	return tx.withHeld(stream, groupName, consumer, ids, func(g *group, held []returned) error {
+		return tx.giveBack(g, held, verdict{delay: opts.Delay})
+	})
+}
+
+// Extend starts the wait for entries' acknowledgement afresh.
+func (tx *Tx) Extend(stream, groupName, consumer string, ids []ID) ([]ID, error) {
+	return tx.withHeld(stream, groupName, consumer, ids, func(g *group, held []returned) error {
+		for _, r := range held {
+			c := g.consumers.get(consumer)
+			tx.assign(c, r.id, tx.now, r.count, c.active)
+		}
+		return nil
+	})
+}
+
+// Term gives entries up. The reason, which may be empty, goes into their Origin.
+func (tx *Tx) Term(stream, groupName, consumer string, ids []ID, reason string) ([]ID, error) {
+	if len(reason) > MaxReasonSize {
+		return nil, refusal{ErrTooLarge, fmt.Sprintf("a reason may have %d bytes, and this one has %d", MaxReasonSize, len(reason))}
+	}
+	return tx.withHeld(stream, groupName, consumer, ids, func(g *group, held []returned) error {
+		return tx.giveBack(g, held, verdict{reason: cmp.Or(reason, reasonTerm)})
+	})
+}
+
+// returned is a pending entry with its delivery count.
+type returned struct {
+	id    ID
+	count int64
+}
+
+func distinct(list []returned) []returned {
+	slices.SortFunc(list, func(a, b returned) int { return a.id.Compare(b.id) })
+	return slices.Compact(list)
+}
+
+func (tx *Tx) withHeld(stream, name, consumer string, ids []ID, act func(*group, []returned) error) ([]ID, error) {
+	return paged(tx, func() (done []ID, _ error) {
+		g, err := tx.findGroup(stream, name)
+		if err != nil {
+			return nil, err
+		}
+		c := g.consumers.get(consumer)
+		var held []returned
+		for _, id := range ids {
+			if record := g.pending.Get(id.key()); record != nil && record.State == pending.Out && c != nil && record.Owner == c.owner {
+				held = append(held, returned{id, record.Count})
+			}
+		}
+		if held = distinct(held); len(held) == 0 {
+			return nil, nil
+		}
+		if err := act(g, held); err != nil {
+			return nil, err
+		}
+		if g.consumers.get(consumer) == c {
+			tx.see(g, consumer)
+		}
+		for _, r := range held {
+			done = append(done, r.id)
+		}
+		return done, nil
+	})
+}
+
+// verdict is what becomes of entries that are given back.
+type verdict struct {
+	delay  *int64 // nil: the policy's backoff
+	reason string // if not empty, they are given up
+}
+
+// giveBack takes entries from their owners. It is the end of an operation's
+// decision, and all of its changes.
+func (tx *Tx) giveBack(g *group, returns []returned, v verdict) error {
+	givenUp := func(r returned) bool { return v.reason != "" || g.policy.spent(&pending.Record{Count: r.count}) }
+	var doomed []sorted.Key
+	for _, r := range returns {
+		if givenUp(r) {
+			doomed = append(doomed, r.id.key())
+		}
+	}
+	entries, err := tx.fetch(g, doomed, buriedAtOnce)
+	if err != nil {
+		return err
+	}
+	for _, r := range returns {
+		if tx.release(g, r.id, r.count); givenUp(r) {
+			tx.doom(g, r.id.key(), v.reason)
+		} else if wait := *cmp.Or(v.delay, new(g.policy.backoff(r.count))); wait > 0 {
+			tx.postpone(g, r.id.key(), pending.Waiting, wait)
+		} else {
+			tx.do(makeDue, r.id.Ms, r.id.Seq)
+		}
+	}
+	for _, entry := range entries {
+		if tx.bury(g, entry) != nil {
+			tx.pager.EndOperation()
+			break // the group's alarm goes on with the rest, and reports why
+		}
+	}
+	return nil
+}
+
+func (tx *Tx) postpone(g *group, id sorted.Key, state pending.State, wait int64) {
+	tx.inGroup(g).do(postpone, id.Ms, id.Seq, uint64(state), uint64(tx.now+wait))
+}

@@ -1,0 +1,197 @@
+package core
+
+// An ordered group delivers the entries that its lanes say are ready, and holds
+// those that it passes over. Searching the stream for them only fills the lanes,
+// which are derived, so a search can stop and go on at any block.
+
+import (
+	"github.com/weirmq/weir/core/internal/block"
+	"github.com/weirmq/weir/core/internal/lanes"
+	"github.com/weirmq/weir/core/internal/sorted"
+)
+
+const (
+	// searchEffort is how many entries a search looks at without a pause. A block
+	// counts as leastEffort at least.
+	searchEffort = 8192
+	leastEffort  = 64
+)
+
+// pick is an entry that is ready.
+type pick struct{ ordinal, key uint64 }
+
+// ordered is still true after OrderBy is taken away, until nothing is held.
+func (g *group) ordered() bool { return g.policy.OrderBy != "" || g.held.Len() > 0 }
+
+// unkeyed reports whether entries that were pending before the group was ordered
+// have yet to be looked at. Until then no key is known to be free.
+func (g *group) unkeyed() bool { return g.policy.OrderBy != "" && g.pending.Unkeyed() > 0 }
+
+// keyOf returns the key of an entry with that FieldDigest.
+func (g *group) keyOf(digest uint64) uint64 {
+	switch {
+	case digest != 0 && g.policy.OrderBy != "":
+		return digest
+	case g.policy.OrderBy == SubjectField:
+		return block.Digest([]byte(g.stream.name))
+	}
+	return lanes.NoKey
+}
+
+// planOrdered adds ready entries to the plan. A reader that has none yet searches
+// on, with pauses, unless it is blocked or isolated: then the group's alarm does.
+func (tx *Tx) planOrdered(g *group, blocked bool, effort *int, plan readPlan) (readPlan, error) {
+	start := g.start(&tx.pager)
+	if tx.pager.Err() != nil || plan.room <= 0 {
+		return plan, tx.undecided()
+	}
+	pager := &tx.pager
+	if blocked {
+		pager = new(block.Pager) // whose blocks are never loaded
+	}
+	if !tx.search(g, pager, start, plan.room, effort) {
+		if err := tx.undecided(); err != nil {
+			return plan, err
+		}
+		if plan.Len()+g.lanes.Len() == 0 && !blocked && !tx.pager.Immediate {
+			*effort = searchEffort
+			return plan, block.ErrCold
+		}
+		tx.e.searchLater(g)
+	}
+	plan.ids, plan.first = tx.e.scratch(), start
+	for ordinal, key := range g.lanes.Ready() {
+		if plan.room <= 0 || plan.bytes <= 0 {
+			break
+		}
+		entry, _ := g.stream.entries.At(&tx.pager, ordinal, block.WithoutFields)
+		g.stream.entries.Pick(&plan.New.selection, ordinal)
+		plan.ids, plan.picks = append(plan.ids, entry.ID), append(plan.picks, pick{ordinal, key})
+		plan.room, plan.bytes, plan.New.selection.Bytes = plan.room-1, plan.bytes-entry.Size, plan.New.selection.Bytes+entry.Size
+	}
+	tx.e.ids = plan.ids
+	return plan, tx.undecided()
+}
+
+// search fills the lanes until that many entries are ready or there are no more,
+// and reports whether it got so far. The first that many are then undelivered, as
+// are all if it did not. start is the group's.
+func (tx *Tx) search(g *group, pager *block.Pager, start uint64, want int64, effort *int) (finished bool) {
+	if g.lanes == nil {
+		g.lanes = lanes.New(g.pending.Busy)
+	}
+	entries := &g.stream.entries
+	undelivered := func(ordinal uint64) bool { return ordinal >= start || g.held.Has(ordinal) }
+	for g.dropStale(want, undelivered); int64(g.lanes.Len()) < want; {
+		from := g.lanes.From()
+		if from < start {
+			held, ok := g.held.Next(from)
+			if from = start; ok {
+				from = min(held, start)
+			}
+		}
+		segment, ok := entries.FirstSegment(from)
+		if !ok {
+			if g.lanes.Passed(entries.Next()); g.lanes.From() >= entries.Next() {
+				return true
+			}
+			continue
+		}
+		if *effort <= 0 {
+			return false
+		}
+		if tx.e.ids = segment.AppendDigests(pager, g.policy.OrderBy, tx.e.scratch()); pager.Err() != nil {
+			return false
+		}
+		*effort -= max(len(tx.e.ids), leastEffort)
+		for i, digest := range tx.e.ids {
+			if ordinal := segment.From + uint64(i); segment.Has(ordinal) && undelivered(ordinal) {
+				g.lanes.See(ordinal, g.keyOf(digest.Seq))
+			}
+		}
+		g.lanes.Passed(segment.To)
+		entries.ReadAheadOf(&segment)
+	}
+	return true
+}
+
+// dropStale makes sure that the first ready entries have not been deleted or skipped.
+func (g *group) dropStale(want int64, undelivered func(uint64) bool) {
+	for from := uint64(0); want > 0; from++ {
+		ordinal, key, ok := g.lanes.NextReady(from)
+		if from = ordinal; !ok {
+			return
+		} else if g.stream.entries.Has(ordinal) && undelivered(ordinal) {
+			want--
+		} else {
+			g.lanes.Take(ordinal, key)
+		}
+	}
+}
+
+// passOver takes the plan's picks from among the held entries and from beyond the
+// cursor, holding those in between.
+func (tx *Tx) passOver(g *group, plan *readPlan) {
+	s, next := g.stream, plan.first
+	for _, p := range plan.picks {
+		if p.ordinal < plan.first {
+			tx.inGroup(g).do(unhold, p.ordinal)
+			continue
+		}
+		if next < p.ordinal {
+			tx.inGroup(g).do(holdEntries, next, p.ordinal-1)
+		}
+		next = p.ordinal + 1
+	}
+	if last, read := ID(plan.ids[len(plan.ids)-1]), int64(unknownRead); next > plan.first {
+		if s.maxDeleted.Less(last) {
+			read = max(s.added-int64(s.entries.Next()-next), unknownRead)
+		}
+		tx.moveCursor(advanceCursor, g, last, next, read)
+	}
+}
+
+// searchLater has the group's alarm search on, and then wake its readers.
+func (e *Engine) searchLater(g *group) {
+	g.search = true
+	e.stir(g)
+}
+
+// searchSome is a piece of an alarm.
+func (tx *Tx) searchSome(g *group, effort *int) (more bool, _ error) {
+	if !tx.exists(g) {
+		return false, nil
+	} else if g.unkeyed() {
+		return tx.keyNext(g)
+	}
+	start := g.start(&tx.pager)
+	if err := tx.undecided(); err != nil {
+		return false, err
+	}
+	if g.search = g.ordered() && !tx.search(g, &tx.pager, start, 1, effort); !g.search && tx.e.opts.Changed != nil {
+		tx.e.opts.Changed(g.stream.name, ChangedGroup)
+	}
+	return false, tx.undecided()
+}
+
+// keyNext gives the next pending entry that has none its key.
+func (tx *Tx) keyNext(g *group) (more bool, _ error) {
+	for id, record := range g.pending.From(g.keyFrom) {
+		if g.keyFrom = id; record.Key != 0 {
+			continue
+		}
+		entries, err := tx.fetch(g, []sorted.Key{id}, 0)
+		if err != nil {
+			return false, err
+		}
+		key := uint64(lanes.NoKey)
+		if entries[0].Ordinal != 0 {
+			key = g.keyOf(block.FieldDigest(entries[0].Fields, g.policy.OrderBy))
+		}
+		tx.inGroup(g).do(keyEntry, id.Ms, id.Seq, key)
+		g.search = true
+		return true, nil
+	}
+	g.keyFrom = sorted.Key{}
+	return true, nil
+}
