@@ -104,7 +104,7 @@ class Client {
     if (Number.isNaN(at) || Number.isNaN(options.delay)) { // JSON would make it null, which is no delay
       throw new WeirError("bad_request", '"at" or "delay" is not a number');
     }
-    const repeat = producer && key ? "keyed" : (options.id ?? producer ?? key) == null ? "autokeyed" : "never";
+    const repeat = producer ? "keyed" : (options.id ?? producer ?? key) == null ? "autokeyed" : "never";
     const args = { ...options, producer, key, at, stream, fields: encode(fields) };
     const reply = await this.#link.request("publish", args, repeat);
     return reply.ticket ?? reply.id;
@@ -183,6 +183,8 @@ class Call {
   sentAt = 0;
   /** The producer and key that the link gave it, as members of a JSON object. */
   keys = "";
+  /** @type {(() => void) | undefined} Unlike what awaits the reply, it runs before the next frame is looked at. */
+  onOK;
   /** @type {PromiseWithResolvers<Record<string, any>>} */
   reply = deferred();
 
@@ -249,8 +251,8 @@ class Link {
     this.#socket?.send(JSON.stringify(frame));
   }
 
-  /** @param {string} op @param {object} args @param {Call["repeat"]} repeat */
-  async request(op, args, repeat) {
+  /** @param {string} op @param {object} args @param {Call["repeat"]} repeat @param {Call["onOK"]} [onOK] */
+  async request(op, args, repeat, onOK) {
     if (this.closing) throw closedError();
     const call = new Call(this.newRef(), JSON.stringify({ ...args, op, ref: undefined }), repeat);
     const count = this.#waiting.length + this.#sent.length;
@@ -258,6 +260,7 @@ class Link {
     if (full && op !== "unsubscribe") {
       throw new WeirError("queue_full", `${count} requests are waiting for the broker; this one was not sent`);
     }
+    call.onOK = onOK;
     this.#text += call.json.length;
     this.#waiting.push(call);
     this.#pump();
@@ -363,8 +366,9 @@ class Link {
   /** @param {Call} call @param {Record<string, any>} outcome A reply or an error. */
   #settle(call, outcome) {
     this.#text -= call.json.length;
-    if (outcome instanceof WeirError) call.reply.reject(outcome);
-    else call.reply.resolve(outcome);
+    if (outcome instanceof WeirError) return call.reply.reject(outcome);
+    call.onOK?.();
+    call.reply.resolve(outcome);
   }
 
   /** Gives up the connection or the attempt at one. @param {string} reason @param {number} [code] */
@@ -571,7 +575,7 @@ class Member extends Feed {
   /**
    * Entries that the application is working on or has just acknowledged, with
    * the subscription that last delivered each.
-   * @type {Map<string, {ref: number | null, deliveries: number, acked: boolean}>}
+   * @type {Map<string, {ref: number | null, deliveries: number, state: "held" | "acking" | "acked"}>}
    */
   #handed = new Map();
 
@@ -586,8 +590,11 @@ class Member extends Feed {
     if (op !== "entries") return;
     for (const entry of entries) {
       const handed = this.#handed.get(entry.id);
-      // A count that has not risen is a replay, which the application must see.
-      if (handed && entry.deliveries > handed.deliveries && (handed.acked || handed.ref !== this.ref)) handed.ref = this.ref;
+      const needless =
+        (handed?.state === "held" && handed.ref !== this.ref) || // from the same subscription, it is past its ack_wait
+        handed?.state === "acking" ||
+        (handed?.state === "acked" && entry.deliveries > handed.deliveries); // otherwise it may be a replay
+      if (needless) handed.ref = this.ref;
       else this.#unread.set(entry.id, entry);
     }
     // The window alone is no bound: it opens when unread entries expire or are claimed.
@@ -599,7 +606,7 @@ class Member extends Feed {
     const [next] = this.#unread.values();
     if (!next) return undefined;
     const { id, deliveries } = next;
-    const handed = { ref: this.ref, deliveries, acked: false };
+    const handed = { ref: this.ref, deliveries, state: /** @type {"held" | "acking" | "acked"} */ ("held") };
     this.#unread.delete(id);
     this.#handed.delete(id);
     this.#handed.set(id, handed);
@@ -609,10 +616,10 @@ class Member extends Feed {
     }
 
     const forget = () => this.#handed.get(id) === handed && this.#handed.delete(id);
-    /** @param {string} op @param {object} [more] @returns {Promise<boolean>} */
-    const send = async (op, more) => {
+    /** @param {string} op @param {object} [more] @param {() => void} [onOK] */
+    const send = async (op, more, onOK) => {
       const { stream, group } = this.args;
-      return (await this.link.request(op, { stream, group, ids: [id], ...more }, "always")).count > 0;
+      return (await this.link.request(op, { stream, group, ids: [id], ...more }, "always", onOK)).count > 0;
     };
     /** @param {string} op @param {object} more */
     const release = (op, more) => {
@@ -624,9 +631,9 @@ class Member extends Feed {
       ...decode(next),
       deliveries,
       ack: async () => {
-        handed.acked = true;
+        handed.state = "acking";
         this.#unread.delete(id);
-        await send("ack").catch((error) => {
+        await send("ack", {}, () => (handed.state = "acked")).catch((error) => {
           forget();
           throw error;
         });
