@@ -18,4 +18,8 @@ streams: # optional: XADD makes a stream too
     subjects: ["orders.>"] # a message on such a subject is stored here
     # retention: {max_age: 7d, keep_unacked: true}
     groups:
-      billing: {start: beginning}
+      billing:
+        start: beginning
+        # ack_wait: 30s # deliver again what is not acknowledged by then
+        # max_deliveries: 5
+        # dead_letter: orders-dead

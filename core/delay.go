@@ -17,8 +17,7 @@ type DelayOptions struct {
 	// At is when to append the entry, and Delay is added to that. A time that has
 	// passed, 0 included, counts as the present.
 	At, Delay int64
-	// Producer and Key are as in AppendOptions. A repeat returns the first ticket,
-	// until the stream's Idempotency has run out after the entry's time.
+	// Producer and Key are as in AppendOptions. A repeat returns the first ticket.
 	Producer, Key []byte
 }
 
@@ -53,7 +52,7 @@ func (tx *Tx) Delay(stream string, fields [][]byte, opts DelayOptions) (ticket I
 	}
 	tx.emit(wire.AppendFields(tx.in(s).start(delayEntry, at), fields))
 	if ticket = (ID{at, s.aside.entries.Next() - 1}); len(once.producer) > 0 {
-		tx.remember(tx.start(recordTicket, ticket.Ms, ticket.Seq), once)
+		tx.remember(tx.start(recordTicket, uint64(tx.now), ticket.Ms, ticket.Seq), once)
 	}
 	return ticket, nil
 }

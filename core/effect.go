@@ -30,7 +30,7 @@ const (
 	dropRecords  kind = 13 // through this ms
 	delayEntry   kind = 14 // time, fields
 	dropDelayed  kind = 15 // time, ordinal
-	recordTicket kind = 16 // time, ordinal, producer, digest
+	recordTicket kind = 16 // the present time, its time, ordinal, producer, digest
 	setRetention kind = 17 // a Retention as bytes, or none
 
 	makeGroup     kind = 20 // number, name
@@ -109,7 +109,7 @@ var effects = [256]struct {
 	dropRecords:  {inStream, ChangedPending, "n", (*Engine).dropRecords},
 	delayEntry:   {inStream, ChangedPending, "nb", (*Engine).delayEntry},
 	dropDelayed:  {inStream, ChangedPending, "nn", (*Engine).dropDelayed},
-	recordTicket: {inStream, ChangedPending, "nnbb", (*Engine).recordTicket},
+	recordTicket: {inStream, ChangedPending, "nnnbb", (*Engine).recordTicket},
 	setRetention: {inStream, ChangedPending, "b", (*Engine).setRetention},
 
 	makeGroup:     {inStream, ChangedGroup, "nb", (*Engine).makeGroup},

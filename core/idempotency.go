@@ -24,7 +24,7 @@ const (
 
 // Idempotency is how long a stream remembers idempotent appends.
 type Idempotency struct {
-	// Seconds counts from the time in the entry's ID.
+	// Seconds counts from the time in the entry's ID, or from when it was delayed.
 	Seconds int64
 	// Keys is how many of each producer's latest keys are kept.
 	Keys int64
@@ -125,20 +125,20 @@ func (e *Engine) setRecording(r *wire.Reader) {
 	t.Forget(math.MaxUint64)
 }
 
-func (e *Engine) addRecord(r *wire.Reader) { e.record(e.at.stream.last, r) }
+func (e *Engine) addRecord(r *wire.Reader) { e.record(e.at.stream.last.Ms, e.at.stream.last, r) }
 
-func (e *Engine) recordTicket(r *wire.Reader) { e.record(ID(r.ID()), r) }
+func (e *Engine) recordTicket(r *wire.Reader) { e.record(max(r.Number(), 1), ID(r.ID()), r) }
 
-func (e *Engine) record(id ID, r *wire.Reader) {
+func (e *Engine) record(ms uint64, id ID, r *wire.Reader) {
 	s := e.at.stream
 	producer, digest := r.Bytes(), r.Bytes()
 	if len(digest) != len(idempotent.Digest{}) {
 		r.Fail()
 		return
 	}
-	s.table().Remember(producer, idempotent.Digest(digest), id.key())
+	s.table().Remember(producer, idempotent.Digest(digest), id.key(), ms)
 	s.records.Added++
-	e.planSweep(s, later(id.Ms, s.records.Seconds*1000))
+	e.planSweep(s, later(ms, s.records.Seconds*1000))
 }
 
 func (e *Engine) addDuplicate(*wire.Reader) { e.at.stream.table().Duplicates++ }

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"github.com/weirmq/weir/core/internal/sorted"
 )
 
 // randomOperation returns one operation, made up with a look at r, that can be
@@ -30,6 +32,20 @@ func randomOperation(random *rand.Rand, r *rig) func(*Tx) []any {
 	}
 	value := strings.Repeat("v", random.IntN(2)*random.IntN(12_000))
 	all := func(results ...any) []any { return results }
+	// No two groups share a dead-letter stream, since the order of their alarms is not fixed.
+	held, key, dead := ids, pick("1", "2", "3", "4"), "none"
+	if stream := r.e.streams[s]; stream != nil {
+		dead = fmt.Sprint("dead-", stream.number, g)
+		if group := stream.groups.get(g); group != nil {
+			for id := range group.pending.From(sorted.Key{}) {
+				held = append(held, ID(id))
+			}
+		}
+	}
+	policy := []Policy{
+		{}, {AckWait: 300, MaxDeliveries: 2, DeadLetter: dead}, {OrderBy: "k", MaxPending: 6, DeadLetter: dead},
+		{AckWait: 200, Backoff: []int64{0, 150}, MaxDeliveries: 4, DeadLetter: dead, OrderBy: "k"}, {MaxDeliveries: 3, OrderBy: SubjectField},
+	}[random.IntN(5)]
 
 	operations := []func(*Tx) []any{
 		func(tx *Tx) []any { return all(tx.Trim(s, trim)) },
@@ -50,7 +66,14 @@ func randomOperation(random *rand.Rand, r *rig) func(*Tx) []any {
 		func(tx *Tx) []any { return all(tx.SetCursor(s, g, Position{After: ids[0]})) },
 		func(tx *Tx) []any { return all(tx.SetLastID(s, ids[0], LastIDOptions{MaxDeletedID: ID{0, 1}})) },
 		func(tx *Tx) []any { return all(tx.Join(s, g, c, JoinOptions{Transient: flag})) },
-		func(tx *Tx) []any { tx.Leave(s, g, c, Failed); return nil },
+		func(tx *Tx) []any { tx.Leave(s, g, c, Blame(refs)); return nil },
+		func(tx *Tx) []any { return all(tx.Nack(s, g, c, held, NackOptions{})) },
+		func(tx *Tx) []any { return all(tx.Extend(s, g, c, held)) },
+		func(tx *Tx) []any { return all(tx.Term(s, g, c, held, other)) },
+		func(tx *Tx) []any { return all(tx.Redrive(dead, RedriveOptions{End: MaxID(), Count: n})) },
+		func(tx *Tx) []any {
+			return all(tx.Delay(s, fields("f", value), DelayOptions{Delay: n * 100, Producer: add.Producer, Key: add.Key}))
+		},
 	}
 	rare := []func(*Tx) []any{
 		func(tx *Tx) []any { return all(tx.DeleteConsumer(s, g, c)) },
@@ -58,6 +81,9 @@ func randomOperation(random *rand.Rand, r *rig) func(*Tx) []any {
 		func(tx *Tx) []any { return all(tx.Rename(s, other)) },
 		func(tx *Tx) []any { return all(tx.Expire(s, tx.Now()+n*2000)) },
 		func(tx *Tx) []any { return all(tx.Persist(s)) },
+		func(tx *Tx) []any { return all(tx.SetPolicy(s, g, policy)) },
+		func(tx *Tx) []any { return all(tx.SetPolicy(s, g, policy)) },
+		func(tx *Tx) []any { return all(tx.SetRetention(dead, Retention{MaxEntries: 100 * n})) },
 		func(tx *Tx) []any { return all(tx.SetIdempotency(s, Idempotency{Seconds: n, Keys: 2})) },
 		func(tx *Tx) []any { return all(tx.SetState(c, g)) },
 		func(tx *Tx) []any { tx.DeleteState(c); return nil },
@@ -66,7 +92,7 @@ func randomOperation(random *rand.Rand, r *rig) func(*Tx) []any {
 	case roll < 3:
 		return rare[random.IntN(len(rare))]
 	case roll < 45:
-		return func(tx *Tx) []any { return all(tx.Append(s, fields("f", value), add)) }
+		return func(tx *Tx) []any { return all(tx.Append(s, fields("f", value, "k", key), add)) }
 	}
 	return operations[random.IntN(len(operations))]
 }
@@ -123,6 +149,12 @@ func TestColdAndReplayedEnginesAgree(t *testing.T) {
 				if step%100 == 99 {
 					for _, r := range []*rig{hot, cold, replayed} {
 						retain(r) // a restart sweeps at once, so the others must
+						for _, s := range r.e.streams {
+							if r.e.planSweep(s, 1); s.aside != nil {
+								s.aside.appends = queue{} // and tries a full stream again
+								r.e.stir(s.aside)
+							}
+						}
 					}
 				}
 				follower.now = hot.now

@@ -17,6 +17,10 @@ type rig struct {
 	memoryStore
 	dropped int64
 	merge   int64 // each checkpoint may
+
+	woken, abandoned, stalled int
+	blocked                   string // a consumer that is waiting
+	afterStep                 func() // of a tick
 }
 
 func newRig(t testing.TB) *rig {
@@ -42,7 +46,16 @@ func (r *rig) restart() {
 	if r.e != nil {
 		r.seal()
 	}
-	r.e = New(Options{MaxEntrySize: 1 << 20, Dropped: func(_ string, n int64) { r.dropped += n }})
+	r.e = New(Options{
+		MaxEntrySize: 1 << 20, Dropped: func(_ string, n int64) { r.dropped += n },
+		Abandoned: func(string, string) { r.abandoned++ }, Stalled: func(string, error) { r.stalled++ },
+		Blocked: func(_, _, consumer string) bool { return consumer == r.blocked },
+		Changed: func(_ string, how Change) {
+			if how >= ChangedGroup {
+				r.woken++
+			}
+		},
+	})
 	r.must(r.e.Checkpoints().Restore(r.shelving(), r.manifest, r.eachSection))
 	for _, batch := range r.log[r.manifest.Index:] {
 		r.must(r.e.Apply(batch))
@@ -74,8 +87,14 @@ func (r *rig) startPlan(move []uint64) (_ *checkpoint.Plan, finish func()) {
 func (r *rig) tick(ms int64) {
 	r.t.Helper()
 	r.now += ms
-	tx := r.tx()
-	r.must(r.e.Tick(tx, func() { r.e.Begin(tx, r.now) }))
+	for at, ok := r.e.Deadline(); ok && at <= r.now; at, ok = r.e.Deadline() {
+		tx := r.tx()
+		r.must(r.e.Tick(tx, func() {
+			if r.e.Begin(tx, r.now); r.afterStep != nil {
+				r.afterStep()
+			}
+		}))
+	}
 }
 
 func (r *rig) must(err error) {
@@ -166,10 +185,10 @@ func (r *rig) dump() string {
 	for _, name := range names {
 		info, _ := tx.Stream(name)
 		info.Blocks = 0
-		fmt.Fprintln(&text, name, info, show(tx.Range(name, RangeOptions{End: MaxID()})))
+		fmt.Fprintln(&text, name, info, show(tx.Range(name, RangeOptions{End: MaxID()})), r.e.streams[name].stored)
 		groups, _ := tx.Groups(name)
 		for _, g := range groups {
-			fmt.Fprintln(&text, g, show(tx.Consumers(name, g.Name)), show(tx.Pending(name, g.Name, PendingOptions{End: MaxID()})))
+			fmt.Fprintln(&text, g, show(tx.Policy(name, g.Name)), show(tx.Consumers(name, g.Name)), show(tx.Pending(name, g.Name, PendingOptions{End: MaxID()})))
 		}
 	}
 	fmt.Fprintln(&text, r.e.states.values, r.e.states.bytes)

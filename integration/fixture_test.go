@@ -56,7 +56,28 @@ DEL @dropped
 XADD @once 9000000000000-0 f v
 XCFGSET @once IDMP-DURATION 86400 IDMP-MAXSIZE 5
 XADD @once IDMP producer key * f first
-XADD @once IDMP producer key * f again`
+XADD @once IDMP producer key * f again
+XGROUP CREATE @ruled g 0 MKSTREAM
+WEIR.POLICY SET @ruled g backoff 3650d,1s max_deliveries 5 dead_letter @dead order_by k max_pending 9
+WEIR.RETENTION SET @ruled max_entries 100 keep_unacked yes
+XADD @dead 9000000000000-0 f first
+WEIR.RETENTION SET @dead max_entries 2 when_full refuse
+XADD @ruled 1-1 k a
+XADD @ruled 2-1 k a
+XADD @ruled 3-1 k a
+XADD @ruled 4-1 k b
+XADD @ruled 5-1 k c
+XREADGROUP GROUP g ann STREAMS @ruled >
+WEIR.TERM @ruled g ann 1-1
+XREADGROUP GROUP g ann STREAMS @ruled >
+WEIR.REDRIVE @dead
+XDEL @ruled 1-1
+WEIR.NACK @ruled g ann 4-1
+XADD @dead * f second
+WEIR.TERM @ruled g ann 5-1 REASON why
+WEIR.DELAY @ruled IDMP producer key 3650d k later
+WEIR.DELAY @ruled AT 2000000000000 k never
+WEIR.CANCEL @ruled 2000000000000-3`
 
 // fixtureQuestions have replies that do not depend on the time. STATE is no
 // command: it asks for an adapter's state.
@@ -69,6 +90,11 @@ XADD @once IDMP producer key * f later
 XINFO STREAM @once FULL
 XRANGE @pushed - +
 XPENDING @pushed g
+WEIR.POLICY GET @ruled g
+WEIR.RETENTION GET @ruled
+XPENDING @ruled g
+XACK @ruled g 2-1
+XREADGROUP GROUP g bob STREAMS @ruled >
 STATE @kept
 STATE @dropped`
 

@@ -165,3 +165,32 @@ func TestSetsAsideAnEntryThatEndsEveryConnection(t *testing.T) {
 	d.expect("c=" + strings.Repeat("x", 2000))
 	w.awaitPending("commands", commandsGroup, 0)
 }
+
+func TestEntryThatEndsEveryConnectionCanBeADeadLetter(t *testing.T) {
+	t.Parallel()
+	m := peer.StartMosquitto(t, "max_packet_size 1000")
+	d := newDevice(t, m.Addr, "d")
+	w := connect(t, m.Addr, `out: [{stream: commands, topic: c}, {stream: dead, topic: d, payload_field: _reason}]`)
+	w.Must(func(tx *broker.Tx) error {
+		return tx.SetPolicy("commands", commandsGroup, core.Policy{DeadLetter: "dead"})
+	})
+	w.add("commands", "data", strings.Repeat("x", 2000))
+	d.expect("d=it ends the bridge's connection")
+	w.awaitPending("commands", commandsGroup, 0)
+}
+
+func TestDeadLetterKeepsItsPayload(t *testing.T) {
+	t.Parallel()
+	m := peer.StartMosquitto(t)
+	d := newDevice(t, m.Addr, "d")
+	w := connect(t, m.Addr, `out: [{stream: dead, topic: d}]`)
+	id := w.add("jobs", "data", "as it was")
+	w.Must(func(tx *broker.Tx) error {
+		_ = tx.CreateGroup("jobs", "g", core.GroupOptions{})
+		_ = tx.SetPolicy("jobs", "g", core.Policy{DeadLetter: "dead"})
+		_, _ = tx.Read("jobs", "g", "c", core.ReadOptions{})
+		_, err := tx.Term("jobs", "g", "c", []core.ID{id}, "")
+		return err
+	})
+	d.expect("d=as it was")
+}

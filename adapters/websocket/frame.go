@@ -23,7 +23,7 @@ const (
 	idBytes       = 20
 )
 
-// okFrame answers a subscribe or an unsubscribe.
+// okFrame answers a subscribe, an unsubscribe or a ping.
 type okFrame struct {
 	ref      ref
 	consumer string   // a name that was made up

@@ -35,5 +35,6 @@ var (
 		{"policy", []string{"stream", "group", "set"}, 2, (*request).parseSettings, (*request).policy},
 		{"retention", []string{"stream", "set"}, 1, (*request).parseSettings, (*request).retention},
 		{"info", []string{"stream"}, 1, nil, (*request).info},
+		{"ping", nil, 0, nil, func(r *request, _ *broker.Tx) (frame, error) { return okFrame{ref: r.ref}, nil }},
 	}
 )

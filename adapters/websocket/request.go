@@ -2,6 +2,7 @@ package websocket
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -136,7 +137,7 @@ func (a *arguments) collect(object value) *problem {
 		switch {
 		case string(key) == "op" || string(key) == "ref":
 		case i < 0:
-			return badRequest("unknown key %s: %s takes %s", quote(key), a.op.name, strings.Join(a.op.keys, ", "))
+			return badRequest("unknown key %s: %s takes %s", quote(key), a.op.name, cmp.Or(strings.Join(a.op.keys, ", "), "none"))
 		case a.values[i] != nil:
 			return badRequest("the key %s is given twice", quote(key))
 		default:

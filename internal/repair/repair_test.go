@@ -122,3 +122,26 @@ func TestGapNeitherExpiresAStreamNorSkipsItsGroup(t *testing.T) {
 		return err
 	}))
 }
+
+func TestDelayedEntriesAreKeptOrCounted(t *testing.T) {
+	delay := func(value string) func(*broker.Broker) {
+		return do(t, func(tx *broker.Tx) error {
+			_, err := tx.Delay("s", [][]byte{[]byte("v"), []byte(value + strings.Repeat(" ", 20<<10))}, core.DelayOptions{Delay: 3_600_000})
+			return err
+		})
+	}
+	dir := t.TempDir()
+	runBroker(t, dir, "1KiB", delay("<rots>"), delay("<stays>"), checkpointed(t))
+	runBroker(t, dir, "1MiB", add(t, "s", 1, 1), delay("<follows the gap>"))
+	f := readFiles(t, dir)
+	f.spoil(t, "blocks", "<rots>")
+	f.spoil(t, "log", "<s 1>")
+	dir = f.write(t)
+	found, _ := mend(t, dir)
+	expect(t, found.Losses, "[{s 1  } {s 0 0-0 }]")
+	runBroker(t, dir, "1MiB", do(t, func(tx *broker.Tx) error {
+		info, err := tx.Stream("s")
+		expect(t, info.Delayed, "2")
+		return err
+	}))
+}

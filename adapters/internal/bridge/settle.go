@@ -73,7 +73,7 @@ func await(remote Remote, receipt Receipt) {
 // fail ends the connection over an unconfirmed entry. One that ends every
 // connection would stall its route for good, so it is set aside: it stays
 // pending, without an owner, until somebody claims or acknowledges it. If the
-// group has a policy, that decides instead.
+// group has a dead-letter stream, it goes there instead.
 func (r *route) fail(remote Remote, s sent) {
 	if answered(s.receipt) {
 		remote.Abort(s.receipt.Error())
@@ -92,7 +92,7 @@ func (r *route) fail(remote Remote, s sent) {
 		if policy, _ := tx.Policy(r.Stream, r.Group); policy.DeadLetter != "" {
 			_, _ = tx.Term(r.Stream, r.Group, consumer, []core.ID{s.id}, "it ends the bridge's connection")
 		} else {
-			_, _ = tx.Release(r.Stream, r.Group, []core.ID{s.id}, core.ReleaseOptions{})
+			_, _ = tx.Nack(r.Stream, r.Group, consumer, []core.ID{s.id}, core.NackOptions{Delay: new(int64(core.MaxWait))})
 		}
 	})
 	r.out.log.Count("set aside an entry that ends the connection each time it is sent; it stays pending, or is a dead letter",

@@ -305,7 +305,7 @@ class Link {
       if (socket.bufferedAmount < this.#unwritten) this.#silentTicks = 0; // a long upload is moving
       this.#unwritten = socket.bufferedAmount;
       if (++this.#silentTicks > TICKS) return this.#lose(`the broker was silent for ${this.#options.timeout} ms`);
-      if (this.#silentTicks === PROBE_TICK && this.online) this.send({ op: "unsubscribe", ref: 0, sub: 0 });
+      if (this.#silentTicks === PROBE_TICK && this.online) this.send({ op: "ping", ref: 0 });
       this.#watch(socket);
     }, this.#options.timeout / TICKS);
   }

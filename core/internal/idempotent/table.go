@@ -3,6 +3,7 @@
 package idempotent
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 
@@ -38,16 +39,22 @@ func OfFields(flat [][]byte) (d Digest) {
 }
 
 type producer struct {
-	ids   map[Digest]sorted.Key
+	ids   map[Digest]record
 	order []Digest // oldest first
 	name  string
 }
 
-func (p *producer) oldest() sorted.Key { return p.ids[p.order[0]] }
+// record is an ID, and the time from which its age counts.
+type record struct {
+	id sorted.Key
+	ms uint64
+}
 
-// Table is one stream's records. Each costs about 80 bytes.
+func (p *producer) oldest() uint64 { return p.ids[p.order[0]].ms }
+
+// Table is one stream's records. Each costs about 90 bytes.
 type Table struct {
-	// Seconds is how long a record lasts after its entry's ID, and PerProducer
+	// Seconds is how long a record lasts, and PerProducer
 	// how many a producer keeps.
 	Seconds, PerProducer int64
 	// Added and Duplicates count appends for the life of the stream.
@@ -73,24 +80,25 @@ func (t *Table) Full(name []byte) bool {
 // Find returns the ID that the producer's key made.
 func (t *Table) Find(name []byte, key Digest) (id sorted.Key, ok bool) {
 	if p := t.producers[string(name)]; p != nil {
-		id, ok = p.ids[key]
+		r, ok := p.ids[key]
+		return r.id, ok
 	}
-	return id, ok
+	return id, false
 }
 
-// Remember adds a record, in place of the producer's oldest if it has no room.
-func (t *Table) Remember(name []byte, key Digest, id sorted.Key) {
+// Remember adds a record as of a time, in place of the producer's oldest if it has no room.
+func (t *Table) Remember(name []byte, key Digest, id sorted.Key, ms uint64) {
 	p := t.producers[string(name)]
 	if p == nil {
 		if t.producers == nil {
 			t.producers, t.changed = map[string]*producer{}, map[string]struct{}{}
 		}
-		p = &producer{ids: map[Digest]sorted.Key{}, name: string(name)}
+		p = &producer{ids: map[Digest]record{}, name: string(name)}
 		t.producers[p.name] = p
 	} else if t.Full(name) {
 		t.dropOldest(p)
 	}
-	p.ids[key] = id
+	p.ids[key] = record{id, ms}
 	p.order = append(p.order, key)
 	t.changed[p.name] = struct{}{}
 	t.records++
@@ -103,11 +111,11 @@ func (t *Table) dropOldest(p *producer) {
 	t.records--
 }
 
-// Forget drops each producer's oldest records while their IDs' ms is at most
+// Forget drops each producer's oldest records while their time is at most
 // the one given.
 func (t *Table) Forget(throughMs uint64) {
 	for name, p := range t.producers {
-		for len(p.order) > 0 && p.oldest().Ms <= throughMs {
+		for len(p.order) > 0 && p.oldest() <= throughMs {
 			t.dropOldest(p)
 		}
 		if len(p.order) == 0 {
@@ -119,7 +127,7 @@ func (t *Table) Forget(throughMs uint64) {
 // OldestMs returns the least argument for which Forget would drop something.
 func (t *Table) OldestMs() (ms uint64, ok bool) {
 	for _, p := range t.producers {
-		if oldest := p.oldest().Ms; !ok || oldest < ms {
+		if oldest := p.oldest(); !ok || oldest < ms {
 			ms, ok = oldest, true
 		}
 	}
@@ -129,14 +137,17 @@ func (t *Table) OldestMs() (ms uint64, ok bool) {
 // Save calls save for each producer whose records have changed since the last
 // call. They are empty if it has none, and otherwise, oldest first:
 //
-//	| digest: bytes | id | ...
+//	| 0 and its time, unless that is the id's ms | digest: bytes | id | ...
 func (t *Table) Save(save func(producer string, records []byte)) {
 	var records []byte
 	for name := range t.changed {
 		if records = records[:0]; t.producers[name] != nil {
 			for _, key := range t.producers[name].order {
-				id := t.producers[name].ids[key]
-				records = wire.AppendNumbers(wire.AppendBytes(records, key[:]), id.Ms, id.Seq)
+				r := t.producers[name].ids[key]
+				if r.ms != r.id.Ms {
+					records = wire.AppendNumbers(records, 0, r.ms)
+				}
+				records = wire.AppendNumbers(wire.AppendBytes(records, key[:]), r.id.Ms, r.id.Seq)
 			}
 		}
 		save(name, records)
@@ -147,8 +158,13 @@ func (t *Table) Save(save func(producer string, records []byte)) {
 // Restore reads what Save gave for a producer.
 func (t *Table) Restore(producer []byte, r *wire.Reader) {
 	for len(r.Rest) > 0 {
-		if key, id := r.Bytes(), r.ID(); len(key) == len(Digest{}) {
-			t.Remember(producer, Digest(key), id)
+		var ms uint64
+		key := r.Bytes()
+		if len(key) == 0 {
+			ms, key = r.Number(), r.Bytes()
+		}
+		if id := r.ID(); len(key) == len(Digest{}) {
+			t.Remember(producer, Digest(key), id, cmp.Or(ms, id.Ms))
 		} else {
 			r.Fail()
 		}
