@@ -36,10 +36,16 @@ func (a *aside) remove(ordinal uint64) { a.entries.Remove(ordinal, ordinal+1, 0)
 // giveUp removes the unreadable blocks in those files, and returns how many
 // entries they had. a may be nil.
 func (a *aside) giveUp(files map[uint64]bool) (n int64) {
-	if a != nil {
-		for _, lost := range a.entries.Unreadable(files) {
-			a.entries.Remove(lost.First, lost.Last+1, 0)
-			n += lost.N
+	if a == nil {
+		return 0
+	}
+	for _, lost := range a.entries.Unreadable(files) {
+		a.entries.Remove(lost.First, lost.Last+1, 0)
+		n += lost.N
+	}
+	for ticket, ok := a.schedule.Next(sorted.Key{}); ok && n > 0; ticket, ok = a.schedule.After(ticket) {
+		if !a.entries.Has(ticket.Seq) {
+			a.schedule.Delete(ticket)
 		}
 	}
 	return n

@@ -90,9 +90,9 @@ func (a *aside) ring(tx *Tx) error {
 		if !ok || ticket.Ms > uint64(tx.now) {
 			return false, nil
 		}
-		entry, kept := a.entries.At(&tx.pager, ticket.Seq, block.WithFields)
+		entry, _ := a.entries.At(&tx.pager, ticket.Seq, block.WithFields)
 		err := tx.undecided()
-		if err == nil && kept { // unless a repair has given it up
+		if err == nil {
 			_, err = tx.append(s.name, entryOf(entry).flat(), &AppendOptions{})
 		}
 		if err != nil {

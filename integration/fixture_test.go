@@ -75,9 +75,9 @@ XDEL @ruled 1-1
 WEIR.NACK @ruled g ann 4-1
 XADD @dead * f second
 WEIR.TERM @ruled g ann 5-1 REASON why
-WEIR.DELAY @ruled IDMP producer key 3650d k later
-WEIR.DELAY @ruled AT 2000000000000 k never
-WEIR.CANCEL @ruled 2000000000000-3`
+WEIR.DELAY @dead IDMP producer key 0 f waits-for-room
+WEIR.DELAY @dead AT 2000000000000 f never
+WEIR.CANCEL @dead 2000000000000-2`
 
 // fixtureQuestions have replies that do not depend on the time. STATE is no
 // command: it asks for an adapter's state.
@@ -94,7 +94,11 @@ WEIR.POLICY GET @ruled g
 WEIR.RETENTION GET @ruled
 XPENDING @ruled g
 XACK @ruled g 2-1
+XREADGROUP GROUP g bob COUNT 1 STREAMS @ruled >
+XACK @ruled g 1-1 4-1
 XREADGROUP GROUP g bob STREAMS @ruled >
+WEIR.INFO @ruled
+WEIR.INFO @dead
 STATE @kept
 STATE @dropped`
 
