@@ -19,6 +19,10 @@ const (
 	encodingJSON   = "json"
 )
 
+// mostOrigins is how many groups in turn may have given up a dead letter that still
+// goes out as the message that it was. Each costs a pass over the entry.
+const mostOrigins = 8
+
 // Header is a name and value beside a message's payload.
 type Header struct{ Name, Value string }
 
@@ -74,7 +78,7 @@ func SubjectOf(stream string, entry core.Entry) string {
 // A dead letter is the message that it was, with the fields of its Origin as headers.
 func MessageOf(stream string, entry core.Entry) Message {
 	original, origin, dead := entry.DeadLetter()
-	for again := dead; again; { // it may have been given up by several groups in turn
+	for again, n := dead, 1; again && n < mostOrigins; n++ {
 		original, _, again = original.DeadLetter()
 	}
 	m := plainMessage(stream, original)

@@ -105,3 +105,16 @@ func TestDeadLetterAsMessage(t *testing.T) {
 	expect(t, strings.HasPrefix(again, "a.b [{k v} {_origin_stream dead}") && strings.HasSuffix(again, "{_reason term}] x"), true)
 	expect(t, fmt.Sprint(heard), "[dead=x deader=x]")
 }
+
+func TestOnlySoManyOriginsAreTakenOff(t *testing.T) {
+	b := adaptertest.Start(t, plain)
+	const origin = " _origin_stream s _origin_group g _origin_id 1-0 _deliveries 1 _reason term"
+	b.Must(func(tx *broker.Tx) error {
+		for i, firstHeader := range []string{"_origin_stream", "Entry-Encoding"} {
+			_, _ = tx.Append("s", split("data x"+strings.Repeat(origin, 8+i)), core.AppendOptions{})
+			entry, _, _ := tx.At("s", uint64(1+i))
+			expect(t, broker.MessageOf("s", entry).Headers[0].Name, firstHeader)
+		}
+		return nil
+	})
+}

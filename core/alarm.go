@@ -2,6 +2,7 @@ package core
 
 import (
 	"errors"
+	"fmt"
 	"math"
 
 	"github.com/weirmq/weir/core/internal/block"
@@ -137,6 +138,7 @@ const (
 // queue is a place in a list of entries that must be appended somewhere. It is derived.
 type queue struct {
 	from     sorted.Key // those before it have been skipped
+	inHand   sorted.Key
 	resumeAt int64
 	rewindAt int64
 }
@@ -157,20 +159,19 @@ func (q *queue) start(now int64) sorted.Key {
 	return q.from
 }
 
-// refused deals with the failure to append one of a stream's entries. It is a
-// piece's result.
-func (tx *Tx) refused(s *stream, q *queue, key sorted.Key, reason error) (more bool, _ error) {
-	if errors.Is(reason, block.ErrCold) {
-		return false, reason
+// drain is inPieces for a queue of one stream's. A piece sets inHand, and its error
+// is that entry's.
+func (tx *Tx) drain(s *stream, q *queue, what string, piece func() (more bool, err error)) {
+	err := tx.inPieces(piece)
+	if err == nil {
+		return
 	}
-	if tx.pager.EndOperation(); tx.e.opts.Stalled != nil {
-		tx.e.opts.Stalled(s.name, reason)
+	if tx.e.opts.Stalled != nil {
+		tx.e.opts.Stalled(s.name, fmt.Errorf("%s: %w", what, err))
 	}
-	after, ok := ID(key).Next()
-	if !ok || errors.Is(reason, ErrFull) {
+	if after, ok := ID(q.inHand).Next(); ok && !errors.Is(err, ErrFull) {
+		q.from, q.rewindAt = after.key(), tx.now+retrySkipped
+	} else {
 		q.resumeAt = tx.now + retryFull
-		return false, nil
 	}
-	q.from, q.rewindAt = after.key(), tx.now+retrySkipped
-	return true, nil
 }

@@ -2,6 +2,7 @@ package core
 
 import (
 	"github.com/weirmq/weir/core/internal/pending"
+	"github.com/weirmq/weir/core/internal/sorted"
 	"github.com/weirmq/weir/core/internal/wire"
 )
 
@@ -15,6 +16,12 @@ func (e *Engine) setPolicy(r *wire.Reader) {
 	if p.OrderBy != g.policy.OrderBy {
 		g.pending.ClearKeys()
 		g.lanes = nil
+	}
+	if p.DeadLetter == "" && g.policy.DeadLetter != "" {
+		// These were given up in the belief that they would be kept.
+		for id, ok := g.pending.NextDoomed(sorted.Key{}); ok; id, ok = g.pending.NextDoomed(id) {
+			g.pending.SetState(id, pending.Due, 0)
+		}
 	}
 	g.policy, g.chores = p, chores{alarm: g.alarm, search: g.search}
 	e.stir(g)
@@ -33,8 +40,12 @@ func (e *Engine) postpone(r *wire.Reader) {
 }
 
 func (e *Engine) doom(r *wire.Reader) {
-	e.at.group.pending.Doom(r.ID(), string(r.Bytes()))
-	e.stir(e.at.group)
+	g, id, reason := e.at.group, r.ID(), r.Bytes()
+	if record := g.pending.Get(id); record != nil {
+		e.pend(id, pending.Nobody, 0, record.Count)
+		g.pending.Doom(id, string(reason))
+		e.stir(g)
+	}
 }
 
 func (e *Engine) refund(*wire.Reader) { e.at.group.pending.Recall(e.at.consumer.owner, true) }

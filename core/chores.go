@@ -67,7 +67,8 @@ func (g *group) workAt() int64 {
 // changed nothing can wait for them. Burials and searches take turns at that.
 func (g *group) ring(tx *Tx) (err error) {
 	if g.buriedLast = g.buryAt() <= tx.now && (!g.buriedLast || g.searchingAt() > tx.now); g.buriedLast {
-		err = tx.inPieces(func() (bool, error) { return tx.buryNext(g) })
+		what := fmt.Sprintf("moving an entry of group %.200q to its dead-letter stream", g.name)
+		tx.drain(g.stream, &g.burials, what, func() (bool, error) { return tx.buryNext(g) })
 	} else if effort := searchEffort; g.searchingAt() <= tx.now {
 		err = tx.inPieces(func() (bool, error) { return tx.searchSome(g, &effort) })
 	}
@@ -171,15 +172,21 @@ func (tx *Tx) expire(c *consumer, budget *int) bool {
 			*budget--
 			return true
 		}
-		record, reason := *g.pending.Get(id), g.pending.Reason(id)
-		switch tx.release(g, ID(id), record.Count); {
-		case record.State == pending.Doomed || g.policy.spent(&record):
-			tx.doom(g, id, reason)
-		case record.State == pending.Lapsed:
-			tx.postpone(g, id, pending.Waiting, record.Until-tx.now)
-		default:
-			tx.do(makeDue, id.Ms, id.Seq)
-		}
+		tx.handOn(g, id)
 	}
 	return false
+}
+
+// handOn takes an entry from its owner, and makes it due unless it has a backoff to
+// wait out or has had its last delivery.
+func (tx *Tx) handOn(g *group, id sorted.Key) {
+	record := *g.pending.Get(id)
+	switch tx.release(g, ID(id), record.Count); {
+	case g.policy.spent(&record):
+		tx.doom(g, id, "")
+	case record.State == pending.Lapsed:
+		tx.postpone(g, id, pending.Waiting, record.Until-tx.now)
+	default:
+		tx.do(makeDue, id.Ms, id.Seq)
+	}
 }

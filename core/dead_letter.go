@@ -2,7 +2,6 @@ package core
 
 import (
 	"cmp"
-	"fmt"
 	"iter"
 	"strconv"
 
@@ -118,15 +117,12 @@ func (tx *Tx) buryNext(g *group) (more bool, _ error) {
 		return false, nil
 	}
 	id, ok := g.pending.NextDoomed(g.burials.start(tx.now))
-	if !ok {
+	if g.burials.inHand = id; !ok {
 		return false, nil
 	}
 	entries, err := tx.fetch(g, []sorted.Key{id}, 0)
-	if err == nil {
-		err = tx.bury(g, entries[0])
-	}
 	if err != nil {
-		return tx.refused(g.stream, &g.burials, id, fmt.Errorf("moving an entry of group %.200q to its dead-letter stream: %w", g.name, err))
+		return false, err
 	}
-	return true, nil
+	return true, tx.bury(g, entries[0])
 }

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -126,4 +127,69 @@ func TestRedriveLeavesWhatItCannotHandBack(t *testing.T) {
 	r.e.Checkpoints().Refuse("")
 	r.must(r.tx().DestroyGroup("s", "g"))
 	expect(t, r.redrive(), Redriven{Skipped: 3})
+}
+
+func TestOneOperationLogsABoundedAmountOfDeadLetters(t *testing.T) {
+	r, group := newRig(t), strings.Repeat("g", MaxNameSize)
+	r.fill(1000)
+	r.must(errors.Join(r.tx().CreateGroup("s", group, GroupOptions{}), r.tx().SetPolicy("s", group, Policy{DeadLetter: "dead"})))
+	_, _ = r.tx().Read("s", group, "a", ReadOptions{})
+	var all []ID
+	for ms := range uint64(20_000) {
+		all = append(all, ID{Ms: ms})
+	}
+	_, err := r.tx().Term("s", group, "a", all, strings.Repeat("r", MaxReasonSize))
+	refusedWith(t, err, ErrTooLarge, "16 MiB")
+	_, err = r.tx().Term("s", group, "a", all, "")
+	if r.must(err); len(r.seal()) > buriedAtOnce+1<<20 {
+		t.Fatalf("it logged %d bytes", len(r.log[0]))
+	}
+	r.tick(0)
+	info, _ := r.tx().Stream("dead")
+	expect(t, info.Len, 1000)
+}
+
+func TestUnreadableEntryIsPassedOverAndTriedLater(t *testing.T) {
+	r := governed(t, 1, Policy{DeadLetter: "dead", MaxDeliveries: 1, AckWait: 10})
+	r.read("a", justOne)
+	r.delay("cold", DelayOptions{Delay: 10})
+	r.seal()
+	r.evict()
+	r.delay("hot", DelayOptions{Delay: 10})
+	r.loadErr = errors.New("damaged")
+	r.tick(10)
+	r.loadErr = nil
+	expect(t, r.stalled, 2)
+	expect(t, r.values(), "v hot")
+	r.tick(retrySkipped)
+	expect(t, r.values(), "v hot cold")
+	expect(t, r.letters("dead"), "1*1:max_deliveries")
+}
+
+func TestFailedEntriesOutliveTheirConsumerAndTheirPolicy(t *testing.T) {
+	r := governed(t, 3, Policy{DeadLetter: "dead", MaxDeliveries: 2, AckWait: 10, Backoff: []int64{1000}})
+	r.e.Checkpoints().Refuse("the disk is full")
+	r.read("a", ReadOptions{Count: 2})
+	_, _ = r.tx().Claim("s", "g", "a", idsOf(1), ClaimOptions{})
+	r.tick(10)
+	expect(t, r.read("a", justOne), "3")
+	expect(t, show(r.tx().DeleteConsumer("s", "g", "a")), "1 <nil> ")
+	r.must(r.tx().SetPolicy("s", "g", Policy{}))
+	r.tick(1000)
+	expect(t, r.read("b", ReadOptions{}), "1*2 2*1")
+}
+
+func TestRedrivenEntrySharesItsIDWithNoOther(t *testing.T) {
+	r := governed(t, 2, Policy{DeadLetter: "dead"})
+	r.read("a", ReadOptions{})
+	r.term("a", 1, 2)
+	r.must(r.tx().SetCursor("s", "g", Position{}))
+	expect(t, r.redrive(), Redriven{Skipped: 2})
+	r.tx().DeleteStream("s")
+	r.fill(0)
+	expect(t, r.redrive(), Redriven{Count: 2})
+	_, err := r.tx().Append("s", fields("n", "v"), AppendOptions{Choice: GivenID, ID: ID{Ms: 2}})
+	expect(t, err, ErrIDTooSmall)
+	r.keyed("next")
+	expect(t, r.read("a", ReadOptions{}), "1*0 2*0 3")
 }

@@ -81,26 +81,26 @@ func (a *aside) workAt() int64 {
 }
 
 func (a *aside) ring(tx *Tx) error {
-	return tx.inPieces(func() (more bool, _ error) {
-		s := a.stream
+	s := a.stream
+	tx.drain(s, &a.appends, "appending a delayed entry", func() (more bool, _ error) {
 		if tx.find(s.name); a.gone || a.workAt() > tx.now { // finding it lets it expire
 			return false, nil
 		}
 		ticket, ok := a.schedule.Next(a.appends.start(tx.now))
-		if !ok || ticket.Ms > uint64(tx.now) {
+		if a.appends.inHand = ticket; !ok || ticket.Ms > uint64(tx.now) {
 			return false, nil
 		}
 		entry, _ := a.entries.At(&tx.pager, ticket.Seq, block.WithFields)
-		err := tx.undecided()
-		if err == nil {
-			_, err = tx.append(s.name, entryOf(entry).flat(), &AppendOptions{})
+		if err := tx.undecided(); err != nil {
+			return false, err
 		}
-		if err != nil {
-			return tx.refused(s, &a.appends, ticket, fmt.Errorf("appending a delayed entry: %w", err))
+		if _, err := tx.append(s.name, entryOf(entry).flat(), &AppendOptions{}); err != nil {
+			return false, err
 		}
 		tx.in(s).do(dropDelayed, ticket.Ms, ticket.Seq)
 		return true, nil
 	})
+	return nil
 }
 
 func (e *Engine) delayEntry(r *wire.Reader) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/weirmq/weir/core/internal/pending"
+	"github.com/weirmq/weir/core/internal/sorted"
 )
 
 // Position is a place in a stream for a group's cursor. The zero value is the
@@ -105,7 +106,8 @@ func (tx *Tx) CreateConsumer(stream, group, consumer string) (bool, error) {
 }
 
 // DeleteConsumer removes a consumer, drops its pending entries so that nobody
-// gets them again, and returns how many there were.
+// gets them again, and returns how many there were. Under a Policy, those that it
+// no longer holds stay.
 func (tx *Tx) DeleteConsumer(stream, group, consumer string) (int, error) {
 	g, err := tx.findGroup(stream, group)
 	if err != nil {
@@ -115,8 +117,19 @@ func (tx *Tx) DeleteConsumer(stream, group, consumer string) (int, error) {
 	if c == nil {
 		return 0, nil
 	}
+	var failed []sorted.Key
+	for id, record := range g.pending.OwnedFrom(c.owner, sorted.Key{}) {
+		if g.policy != noPolicy && record.State != pending.Out {
+			failed = append(failed, id)
+		}
+	}
+	for _, id := range failed {
+		tx.handOn(g, id)
+	}
 	owned, _ := g.pending.Owned(c.owner)
-	tx.as(c).do(dropConsumer)
+	if g.owner(c.owner) == c { // unless it went with its last entry
+		tx.as(c).do(dropConsumer)
+	}
 	tx.unneeded(g.stream)
 	return owned, nil
 }

@@ -51,6 +51,9 @@ func (tx *Tx) Term(stream, groupName, consumer string, ids []ID, reason string) 
 	if len(reason) > MaxReasonSize {
 		return nil, refusal{ErrTooLarge, fmt.Sprintf("a reason may have %d bytes, and this one has %d", MaxReasonSize, len(reason))}
 	}
+	if len(reason)*len(ids) > buriedAtOnce {
+		return nil, refusal{ErrTooLarge, "the reason, once for each ID, may take 16 MiB; give up fewer entries at a time"}
+	}
 	return tx.withHeld(stream, groupName, consumer, ids, func(g *group, held []returned) error {
 		return tx.giveBack(g, held, verdict{reason: cmp.Or(reason, reasonTerm)})
 	})
@@ -125,12 +128,11 @@ func (tx *Tx) giveBack(g *group, returns []returned, v verdict) error {
 			tx.do(makeDue, r.id.Ms, r.id.Seq)
 		}
 	}
-	for _, entry := range entries {
-		if tx.bury(g, entry) != nil {
-			tx.pager.EndOperation()
-			break // the group's alarm goes on with the rest, and reports why
-		}
+	// The group's alarm goes on with any that are left, and reports a refusal.
+	for start := len(tx.e.batch); len(entries) > 0 && len(tx.e.batch)-start < buriedAtOnce && tx.bury(g, entries[0]) == nil; {
+		entries = entries[1:]
 	}
+	tx.pager.EndOperation()
 	return nil
 }
 

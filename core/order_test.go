@@ -159,3 +159,12 @@ func TestBacklogIsWorkedOffInOrder(t *testing.T) {
 		expect(t, r.group().Lag, 0)
 	}
 }
+
+func TestReaderIsWokenWhenTheLastEntryWithoutAKeyIsSettled(t *testing.T) {
+	r := governed(t, 2, Policy{})
+	r.read("x", justOne)
+	r.must(r.tx().SetPolicy("s", "g", Policy{OrderBy: "k"}))
+	expect(t, r.read("y", ReadOptions{Retry: true}), "")
+	r.settle(1)
+	r.wakes(func() { r.tick(0) })
+}

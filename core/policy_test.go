@@ -246,3 +246,14 @@ func TestConfiguredAndRunTimeSettings(t *testing.T) {
 	r.must(r.tx().Rename("s", "t"))
 	are("t", 3, 3) // these belong to the stream
 }
+
+func TestReadWeedsOutABoundedNumberOfDeletedEntries(t *testing.T) {
+	r := governed(t, maxWeeded+2, Policy{AckWait: 10})
+	r.read("a", ReadOptions{})
+	_, _ = r.tx().Trim("s", TrimOptions{By: ByMaxLen, MaxLen: 1})
+	r.tick(10)
+	expect(t, r.read("a", justOne), "")
+	expect(t, r.group().Pending, 2)
+	r.wakes(func() { r.tick(0) })
+	expect(t, r.read("a", justOne), fmt.Sprint(maxWeeded+2, "*1"))
+}

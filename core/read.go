@@ -8,8 +8,12 @@ import (
 	"github.com/weirmq/weir/core/internal/wire"
 )
 
-// maxAgain is the most pending entries that one operation hands out again.
-const maxAgain = 1_000_000
+const (
+	// maxAgain is the most pending entries that one operation hands out again.
+	maxAgain = 1_000_000
+	// maxWeeded is the most that a read takes off the list on its way to those.
+	maxWeeded = 4096
+)
 
 // ReadOptions varies Read.
 type ReadOptions struct {
@@ -77,8 +81,11 @@ type readPlan struct {
 
 func (p *readPlan) full() bool { return p.room <= 0 || p.bytes <= 0 || p.Again.Len() == maxAgain }
 
+func (p *readPlan) weary() bool { return len(p.gone)+len(p.spent) >= maxWeeded }
+
 func (tx *Tx) planRead(g *group, name string, opts *ReadOptions, effort *int) (plan readPlan, err error) {
 	if g.unkeyed() {
+		tx.e.searchLater(g)
 		return plan, tx.undecided()
 	}
 	plan.room, plan.bytes = orAll(opts.Count), orAll(opts.MaxBytes)
@@ -106,8 +113,8 @@ func (tx *Tx) carryOutRead(g *group, name string, opts *ReadOptions, plan *readP
 	for _, id := range plan.gone {
 		tx.settleOne(g, id)
 	}
-	if len(plan.gone) > 0 && g.ordered() {
-		tx.e.searchLater(g) // their keys are free, and this reader may be about to block
+	if len(plan.gone) > 0 && g.ordered() || plan.weary() {
+		tx.e.searchLater(g) // there may be more now, and this reader may be about to block
 	}
 	if tx.doomAll(g, plan.spent); opts.Retry && plan.Len() == 0 {
 		return
@@ -151,7 +158,7 @@ func (tx *Tx) planDue(g *group, name string, plan readPlan) readPlan {
 		reader = c.owner
 	}
 	for id, record := range g.pending.Due(reader) {
-		if plan.full() {
+		if plan.full() || plan.weary() {
 			break
 		}
 		if !tx.planAgain(g, id, record, &plan) {
@@ -164,7 +171,7 @@ func (tx *Tx) planDue(g *group, name string, plan readPlan) readPlan {
 
 func (tx *Tx) planClaims(g *group, minIdle int64, plan readPlan) readPlan {
 	for id, record := range g.pending.Oldest() {
-		if plan.full() {
+		if plan.full() || plan.weary() {
 			break
 		}
 		if !tx.idleFor(record, minIdle) {

@@ -21,7 +21,7 @@ type RedriveOptions struct {
 type Redriven struct {
 	Count int
 	// Skipped counts the entries that were left where they are: one that is no dead
-	// letter, whose group is gone, or whose ID is pending there.
+	// letter, whose group is gone, or whose ID is pending there or may yet be delivered.
 	Skipped int
 	// Next is the Start that goes on from here, or zero if there are no more.
 	Next ID
@@ -43,8 +43,15 @@ func (tx *Tx) Redrive(deadLetters string, opts RedriveOptions) (Redriven, error)
 		if err != nil {
 			return result, err
 		}
-		for _, letter := range letters {
-			if tx.redrive(s, letter) {
+		ahead := make([]int64, len(letters))
+		for i, letter := range letters {
+			ahead[i] = tx.ahead(letter)
+		}
+		if err := tx.undecided(); err != nil {
+			return result, err
+		}
+		for i, letter := range letters {
+			if ahead[i] == 0 && tx.redrive(s, letter) {
 				result.Count++
 			} else {
 				result.Skipped++
@@ -84,9 +91,10 @@ func (tx *Tx) redrive(from *stream, letter block.Entry) bool {
 	}
 	id := origin.ID.key()
 	g, err := tx.findGroup(origin.Stream, origin.Group)
-	if err != nil || g.pending.Get(id) != nil {
+	if err != nil || g.pending.Get(id) != nil || g.stream.last.Less(origin.ID) && id.Ms > uint64(tx.now) {
 		return false
 	}
+	tx.putBehindCursor(g, origin.ID)
 	keyed := g.policy.OrderBy != "" && !g.unkeyed()
 	tx.emit(wire.AppendBytes(tx.inGroup(g).start(redrive, id.Ms, id.Seq), original.fields))
 	if keyed {
@@ -94,4 +102,29 @@ func (tx *Tx) redrive(from *stream, letter block.Entry) bool {
 	}
 	tx.deleteOne(from, ID(letter.ID), &letter, KeepRefs)
 	return true
+}
+
+// ahead returns how many entries lie between the cursor of a dead letter's group and
+// its first ID. There are some only after the cursor was set back, or the stream was made anew.
+func (tx *Tx) ahead(letter block.Entry) int64 {
+	_, origin, ok := entryOf(letter).DeadLetter()
+	s := tx.e.streams[origin.Stream] // find could remove it, and nothing may change yet
+	if !ok || s == nil || s.expired(tx.now) {
+		return 0
+	}
+	g := s.groups.get(origin.Group)
+	if tx.restOn(s.changed); g == nil || !g.cursor.Less(origin.ID) {
+		return 0
+	}
+	return s.entries.Count(g.start(&tx.pager), s.after(&tx.pager, origin.ID))
+}
+
+// putBehindCursor makes sure that a group will not come upon another entry with that ID.
+func (tx *Tx) putBehindCursor(g *group, id ID) {
+	if s := g.stream; s.last.Less(id) {
+		tx.in(s).do(setLastID, id.Ms, id.Seq, uint64(s.added), s.maxDeleted.Ms, s.maxDeleted.Seq, 0, 0)
+	}
+	if g.cursor.Less(id) {
+		tx.moveCursor(advanceCursor, g, id, 0, g.read)
+	}
 }

@@ -2,7 +2,7 @@ package core
 
 // Effects after a gap in the log cannot be applied as they are: they name
 // ordinals, groups and consumers that only the lost batches could explain. Entries,
-// delayed ones too, names and new groups stand by themselves, so those are kept. Leaving the
+// delayed and redriven ones too, names and new groups stand by themselves, so those are kept. Leaving the
 // rest out brings back deleted entries and repeats deliveries and delayed entries, and loses no entry.
 
 import (
@@ -16,14 +16,20 @@ import (
 
 type rescue struct {
 	*Tx
-	streams map[uint64]*stream // by their numbers in the log
+	streams map[uint64]*stream   // by their numbers in the log
+	groups  map[[2]uint64]*group // by their streams' numbers and their own in the log
 	holes   map[*stream][]checkpoint.Loss
 	open    map[*stream]bool   // no entry has followed its last hole
 	madeUp  map[*stream]string // has a made-up name in place of this one
 }
 
 func (e source) Rescue(batches iter.Seq[[]byte]) (losses []checkpoint.Loss, renames []checkpoint.Rename) {
-	r := rescue{e.mend(), maps.Clone(e.byNumber), map[*stream][]checkpoint.Loss{}, map[*stream]bool{}, map[*stream]string{}}
+	r := rescue{e.mend(), maps.Clone(e.byNumber), map[[2]uint64]*group{}, map[*stream][]checkpoint.Loss{}, map[*stream]bool{}, map[*stream]string{}}
+	for _, s := range e.byNumber {
+		for _, g := range s.groups {
+			r.groups[[2]uint64{s.number, g.number}] = g
+		}
+	}
 	for batch := range batches {
 		if batch == nil {
 			for _, s := range e.byNumber {
@@ -57,6 +63,7 @@ func (r *rescue) openHole(s *stream) {
 func (r *rescue) skim(batch []byte) {
 	var s *stream
 	var made *group // by the effect before
+	var used [2]uint64
 	for in := (wire.Reader{Rest: batch}); len(in.Rest) > 0 && effects[in.Rest[0]].apply != nil; {
 		k := kind(in.Rest[0])
 		in.Rest = in.Rest[1:]
@@ -68,9 +75,10 @@ func (r *rescue) skim(batch []byte) {
 			number, name := values.Number(), string(values.Bytes())
 			r.vacate(name)
 			s = r.newStream(name)
-			r.streams[number] = s
+			r.streams[number], used = s, [2]uint64{number}
 		case k == useStream:
-			s = r.use(values.Number())
+			used = [2]uint64{values.Number()}
+			s = r.use(used[0])
 		case s == nil || r.e.byNumber[s.number] != s:
 		case k == dropStream:
 			r.in(s).do(dropStream)
@@ -79,8 +87,16 @@ func (r *rescue) skim(batch []byte) {
 		case k == setExpiry:
 			r.in(s).do(setExpiry, values.Number())
 		case k == makeGroup:
-			if _, name := values.Number(), string(values.Bytes()); s.groups.get(name) == nil {
+			used[1] = values.Number()
+			if name := string(values.Bytes()); s.groups.get(name) == nil {
 				made = r.newGroup(s, name)
+				r.groups[used] = made
+			}
+		case k == useGroup:
+			used[1] = values.Number()
+		case k == redrive:
+			if g, id := r.groups[used], values.ID(); g != nil && g.pending.Get(id) == nil {
+				r.emit(wire.AppendBytes(r.inGroup(g).start(redrive, id.Ms, id.Seq), values.Bytes()))
 			}
 		case k == setCursor && g != nil:
 			r.moveCursor(setCursor, g, ID(values.ID()), 0, unknownRead)

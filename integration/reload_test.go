@@ -40,6 +40,7 @@ func TestReload(t *testing.T) {
 		respOnly + "streams: {new: {}, s: {groups: {g: {ack_wait: -1s}}}}":                   "broker.yaml:2: streams.s.groups.g.ack_wait",
 		respOnly + "streams: {new: {}, s: {groups: {g: {ack_wait: 1s, dead_letter: dead}}}}": "go round in a loop",
 		"adapters: [{type: kafka}]\nstreams: {new: {}}":                                      "kafka",
+		"":                  "is empty",
 		"streams: {new: {}": "broker.yaml:1",
 	} {
 		w.reload(yaml, notReloaded)

@@ -57,6 +57,9 @@ func (p *program) serve(cmd *cobra.Command, _ []string) error {
 
 func (p *program) reload(ctx context.Context, b *broker.Broker) {
 	cfg, err := p.load()
+	if info, statErr := os.Stat(p.file); statErr == nil && info.Size() == 0 {
+		err = fmt.Errorf("%s is empty, as it is while being rewritten; write {} for the defaults", p.file)
+	}
 	if err == nil {
 		err = b.Reload(context.WithoutCancel(ctx), cfg)
 	}

@@ -145,3 +145,22 @@ func TestDelayedEntriesAreKeptOrCounted(t *testing.T) {
 		return err
 	}))
 }
+
+func TestEntryRedrivenAfterAGapIsKept(t *testing.T) {
+	dir := t.TempDir()
+	runBroker(t, dir, "1MiB", add(t, "s", 1, 1), do(t, func(tx *broker.Tx) error {
+		_ = tx.CreateGroup("s", "g", core.GroupOptions{})
+		_ = tx.SetPolicy("s", "g", core.Policy{DeadLetter: "dead"})
+		_, _ = tx.Read("s", "g", "c", core.ReadOptions{})
+		_, err := tx.Term("s", "g", "c", []core.ID{{Ms: 1}}, "")
+		return err
+	}), add(t, "lost", 1, 1), do(t, func(tx *broker.Tx) error {
+		_, err := tx.Redrive("dead", core.RedriveOptions{End: core.MaxID()})
+		tx.DeleteStream("dead")
+		return err
+	}))
+	f := readFiles(t, dir)
+	f.spoil(t, "log", "<lost 1>")
+	_, got := mend(t, f.write(t))
+	expect(t, got.groups, "sg1-0 1 1-0 1-0;")
+}
