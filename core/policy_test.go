@@ -257,3 +257,13 @@ func TestReadWeedsOutABoundedNumberOfDeletedEntries(t *testing.T) {
 	r.wakes(func() { r.tick(0) })
 	expect(t, r.read("a", justOne), fmt.Sprint(maxWeeded+2, "*1"))
 }
+
+func TestTakingOverAMemberCanGiveUpAllItsEntries(t *testing.T) {
+	r := governed(t, 1, Policy{MaxDeliveries: 1, DeadLetter: "dead"})
+	r.must(r.tx().Join("s", "g", "p", JoinOptions{Transient: true}))
+	r.read("p", justOne)
+	r.must(r.tx().Join("s", "g", "p", JoinOptions{}))
+	r.tick(0)
+	expect(t, r.letters("dead"), "1*1:max_deliveries")
+	expect(t, show(r.tx().Outstanding("s", "g", "p")), "0 <nil> ")
+}

@@ -24,6 +24,7 @@ func (tx *Tx) Join(stream, group, consumer string, opts JoinOptions) error {
 	c := tx.see(g, consumer)
 	if _, out := g.pending.Owned(c.owner); out > 0 {
 		tx.leave(c, Failed)
+		c = tx.see(g, consumer) // a transient one goes if that gave up all its entries
 	}
 	tx.as(c).do(joinPush, wire.Flag(opts.Transient))
 	return nil

@@ -189,6 +189,37 @@ func TestColdAndReplayedEnginesAgree(t *testing.T) {
 	}
 }
 
+// TestOthersMayRunWhileBlocksLoad has other operations and timed work cut into
+// every load, those of transactions and of timed work included.
+func TestOthersMayRunWhileBlocksLoad(t *testing.T) {
+	for seed := range uint64(24) {
+		random, r := rand.New(rand.NewPCG(seed, 3)), newRig(t)
+		for range 1000 {
+			r.meanwhile = func() {
+				for range 3 {
+					show(randomOperation(random, r)(r.tx())...)
+				}
+				r.tick(0)
+			}
+			tx, operations := r.tx(), []func(*Tx) []any{randomOperation(random, r), randomOperation(random, r)}[random.IntN(2):]
+			if len(operations) > 1 {
+				tx.Prefetch(len(operations), func(i int) { operations[i](tx) })
+			}
+			for _, operation := range operations {
+				show(operation(tx)...)
+			}
+			r.tick(random.Int64N(80))
+			if r.meanwhile = nil; random.IntN(3) == 0 {
+				r.seal()
+				r.evict()
+			}
+		}
+		want := r.dump()
+		r.restart()
+		expect(t, r.dump(), want)
+	}
+}
+
 func TestUnreadableBlockChangesNothing(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
 	r, damage, refused := newRig(t), errors.New("damaged"), 0
