@@ -29,10 +29,12 @@ func (e source) Restore(with checkpoint.Shelving, m checkpoint.Manifest, section
 			}
 		}
 		for _, g := range s.groups {
-			e.stir(g)
 			exists := func(o pending.Owner) bool { return int(o) <= len(g.owners) && g.owner(o) != nil }
 			if !g.held.Restored() || !g.pending.Restored(exists) {
 				return errors.New("the checkpoint has a pending list that does not fit its group")
+			}
+			if g.workAt() != never {
+				e.stir(g)
 			}
 		}
 	}
