@@ -253,6 +253,17 @@ func FuzzApply(f *testing.F) {
 			f.Add(batch)
 		}
 	}
+	r := newRig(f)
+	r.fill(0)
+	r.must(r.tx().SetPolicy("s", "g", Policy{OrderBy: "k", Backoff: []int64{1}, DeadLetter: "dead"}))
+	r.keyed("a", "a", "b")
+	r.read("a", ReadOptions{})
+	r.term("a", 1)
+	r.redrive()
+	_, _ = r.tx().Nack("s", "g", "a", idsOf(3), NackOptions{})
+	r.delay("v", DelayOptions{Producer: []byte("p")})
+	r.tick(1)
+	f.Add(r.seal())
 	f.Fuzz(func(t *testing.T, batch []byte) {
 		a, b := newRig(t), newRig(t)
 		if a.e.Apply(batch) == nil {

@@ -102,6 +102,9 @@ func FuzzParseRequest(f *testing.F) {
 		}
 	}
 	f.Add([]byte(publishOne))
+	f.Add([]byte(`{"op":"publish","ref":1,"stream":"s","fields":{"a":"b"},"producer":"p","key":"k","delay":"1s"}`))
+	f.Add([]byte(`{"op":"term","ref":1,"stream":"s","group":"g","ids":["1-0"],"consumer":"c","reason":"r"}`))
+	f.Add([]byte(`{"op":"policy","ref":1,"stream":"s","group":"g","set":{"backoff":[1,"2s"],"order_by":null}}`))
 	f.Add([]byte(`{"op":"publish","ref":"é","stream":"s\n","entries":[{"fields":["a",{"b64":"/w=="}]} , {"fields":{"]":"\\"}}]}`))
 	f.Add([]byte(`{"op":"subscribe","ref":1,"stream":"s","group":"g","consumer":"c","window":5,"create":"end"}`))
 	f.Add([]byte(`{"op":"subscribe","ref":1,"stream":"s","after":"1-2","subject":"a.*"}`))
