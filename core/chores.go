@@ -99,12 +99,12 @@ func (tx *Tx) retryFailed(g *group) {
 		if owner != pending.Nobody && slices.ContainsFunc(there, func(other pending.Owner) bool { return other != owner }) {
 			tx.postpone(g, id, pending.Offered, g.policy.AckWait)
 		} else {
-			tx.inGroup(g).do(makeDue, id.Ms, id.Seq)
+			tx.makeDue(g, id)
 		}
 	}
 	for n := 0; n < piecesAtOnce && g.lapseAt() <= tx.now; n++ {
 		id, record := g.pending.FirstOut()
-		if wait := g.policy.backoff(record.Count); g.policy.spent(record) {
+		if wait := g.policy.backoff(record.Count); g.policy.spent(record.Count) {
 			tx.doom(g, id, "")
 		} else if wait > 0 {
 			tx.postpone(g, id, pending.Lapsed, later(uint64(record.Time), g.policy.AckWait)+wait-tx.now)
@@ -116,7 +116,7 @@ func (tx *Tx) retryFailed(g *group) {
 		if id, record := g.pending.FirstTimed(); record.State == pending.Lapsed {
 			offer(id, record.Owner)
 		} else {
-			tx.inGroup(g).do(makeDue, id.Ms, id.Seq)
+			tx.makeDue(g, id)
 		}
 	}
 }
@@ -166,9 +166,7 @@ func (tx *Tx) expire(c *consumer, budget *int) bool {
 	for ; *budget > 0; *budget-- {
 		id, ok := g.pending.NextOwned(c.owner, sorted.Key{})
 		if !ok {
-			if g.owner(c.owner) == c { // unless it went with its last entry
-				tx.as(c).do(dropConsumer)
-			}
+			tx.dropConsumer(c)
 			*budget--
 			return true
 		}
@@ -182,11 +180,11 @@ func (tx *Tx) expire(c *consumer, budget *int) bool {
 func (tx *Tx) handOn(g *group, id sorted.Key) {
 	record := *g.pending.Get(id)
 	switch tx.release(g, ID(id), record.Count); {
-	case g.policy.spent(&record):
+	case g.policy.spent(record.Count):
 		tx.doom(g, id, "")
 	case record.State == pending.Lapsed:
 		tx.postpone(g, id, pending.Waiting, record.Until-tx.now)
 	default:
-		tx.do(makeDue, id.Ms, id.Seq)
+		tx.makeDue(g, id)
 	}
 }

@@ -35,11 +35,8 @@ func (tx *Tx) Claim(stream, group, consumer string, ids []ID, opts ClaimOptions)
 		if err != nil {
 			return claimed, err
 		}
-		entries := make([]block.Entry, len(ids))
-		for i, id := range ids {
-			entries[i], _ = g.find(&tx.pager, id.key())
-		}
-		if err := tx.undecided(); err != nil {
+		entries, err := tx.findAll(g.find, ids)
+		if err != nil {
 			return claimed, err
 		}
 		if g.cursor.Less(opts.Cursor) {
@@ -51,7 +48,7 @@ func (tx *Tx) Claim(stream, group, consumer string, ids []ID, opts ClaimOptions)
 			if record := g.pending.Get(ids[i].key()); entry.Ordinal == 0 {
 				tx.settleOne(g, ids[i].key())
 			} else if record == nil && opts.Force && !g.ordered() || record != nil && tx.claimable(record, opts.MinIdle) {
-				if record != nil && opts.Deliveries == nil && !opts.Uncounted && g.policy.spent(record) {
+				if record != nil && opts.Deliveries == nil && !opts.Uncounted && g.policy.spent(record.Count) {
 					tx.doom(g, ids[i].key(), "")
 					continue
 				}
@@ -72,10 +69,10 @@ func (tx *Tx) claimable(record *pending.Record, minIdle int64) bool {
 }
 
 // findAll looks up every ID. An entry that is not in the stream has ordinal 0.
-func (tx *Tx) findAll(s *stream, ids []ID) ([]block.Entry, error) {
+func (tx *Tx) findAll(find func(*block.Pager, sorted.Key) (block.Entry, bool), ids []ID) ([]block.Entry, error) {
 	entries := make([]block.Entry, len(ids))
 	for i, id := range ids {
-		entries[i], _ = s.entries.Find(&tx.pager, id.key())
+		entries[i], _ = find(&tx.pager, id.key())
 	}
 	return entries, tx.undecided()
 }
@@ -95,7 +92,7 @@ func (tx *Tx) claim(c *consumer, id ID, opts *ClaimOptions) {
 		at = min(at, *opts.DeliveredAt)
 	}
 	if tx.assign(c, id, at, count, tx.now); c.push {
-		tx.do(makeDue, id.Ms, id.Seq) // the member itself has not been sent it
+		tx.makeDue(c.group, id.key()) // the member itself has not been sent it
 	}
 }
 
@@ -139,7 +136,7 @@ func (tx *Tx) AutoClaim(stream, group, consumer string, opts AutoClaimOptions) (
 			case !ok:
 				result.Dropped = append(result.Dropped, ID(id))
 			case !tx.claimable(record, opts.MinIdle):
-			case !opts.Uncounted && g.policy.spent(record):
+			case !opts.Uncounted && g.policy.spent(record.Count):
 				spent = append(spent, id)
 			default:
 				result.Claimed.add(entry, record, tx.now)

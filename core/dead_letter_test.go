@@ -28,7 +28,7 @@ func TestDeadLetterHasTheEntryAndItsOrigin(t *testing.T) {
 	r.must(err)
 	letter, _, _ := r.tx().At("dead", 1)
 	expect(t, fmt.Sprintf("%s", letter.flat()), "[n v _origin_stream s _origin_group g _origin_id 1-0 _deliveries 1 _reason no such sku]")
-	_, err = r.tx().Term("s", "g", "a", idsOf(1), strings.Repeat("x", MaxReasonSize+1))
+	_, err = r.tx().Term("s", "g", "a", idsOf(1), strings.Repeat("x", maxReasonSize+1))
 	refusedWith(t, err, ErrTooLarge, "1024 bytes")
 }
 
@@ -138,7 +138,7 @@ func TestOneOperationLogsABoundedAmountOfDeadLetters(t *testing.T) {
 	for ms := range uint64(20_000) {
 		all = append(all, ID{Ms: ms})
 	}
-	_, err := r.tx().Term("s", group, "a", all, strings.Repeat("r", MaxReasonSize))
+	_, err := r.tx().Term("s", group, "a", all, strings.Repeat("r", maxReasonSize))
 	refusedWith(t, err, ErrTooLarge, "16 MiB")
 	_, err = r.tx().Term("s", group, "a", all, "")
 	if r.must(err); len(r.seal()) > buriedAtOnce+1<<20 {

@@ -50,7 +50,7 @@ func (tx *Tx) AckAndDelete(stream, group string, ids []ID, refs Refs) ([]Outcome
 
 // deleteEach looks up every ID, and then calls one for each.
 func (tx *Tx) deleteEach(s *stream, ids []ID, one func(ID, *block.Entry) Outcome) ([]Outcome, error) {
-	entries, err := tx.findAll(s, ids)
+	entries, err := tx.findAll(s.entries.Find, ids)
 	if err != nil {
 		return nil, err
 	}

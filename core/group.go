@@ -117,21 +117,33 @@ func (tx *Tx) DeleteConsumer(stream, group, consumer string) (int, error) {
 	if c == nil {
 		return 0, nil
 	}
-	var failed []sorted.Key
-	for id, record := range g.pending.OwnedFrom(c.owner, sorted.Key{}) {
-		if g.policy != noPolicy && record.State != pending.Out {
-			failed = append(failed, id)
+	if g.policy != noPolicy {
+		for _, id := range c.entries(func(r *pending.Record) bool { return r.State != pending.Out }) {
+			tx.handOn(g, id)
 		}
 	}
-	for _, id := range failed {
-		tx.handOn(g, id)
-	}
 	owned, _ := g.pending.Owned(c.owner)
-	if g.owner(c.owner) == c { // unless it went with its last entry
-		tx.as(c).do(dropConsumer)
-	}
+	tx.dropConsumer(c)
 	tx.unneeded(g.stream)
 	return owned, nil
+}
+
+// dropConsumer removes c, unless it is transient and went with its last entry.
+func (tx *Tx) dropConsumer(c *consumer) {
+	if c.group.owner(c.owner) == c {
+		tx.as(c).do(dropConsumer)
+	}
+}
+
+// entries returns those of c's pending entries that pick accepts, for a caller
+// that goes on to change the list.
+func (c *consumer) entries(pick func(*pending.Record) bool) (ids []sorted.Key) {
+	for id, record := range c.group.pending.OwnedFrom(c.owner, sorted.Key{}) {
+		if pick(record) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
 }
 
 // findGroupFor is findGroup for an operation that may make the consumer.

@@ -22,7 +22,7 @@ func (tx *Tx) History(stream, group, consumer string, after ID, count int64) (Re
 			for id, record := range g.ownedBy(consumer, from) {
 				if record.State.Timed() || !tx.claimable(record, 0) {
 					continue
-				} else if g.policy.spent(record) {
+				} else if g.policy.spent(record.Count) {
 					spent = append(spent, id)
 					continue
 				}

@@ -9,8 +9,8 @@ import (
 	"github.com/weirmq/weir/core/internal/sorted"
 )
 
-// MaxReasonSize is the most bytes in the reason for giving up an entry.
-const MaxReasonSize = 1024
+// maxReasonSize is the most bytes in the reason for giving up an entry.
+const maxReasonSize = 1024
 
 // NackOptions varies Nack.
 type NackOptions struct {
@@ -38,18 +38,18 @@ func (tx *Tx) Nack(stream, groupName, consumer string, ids []ID, opts NackOption
 // Extend starts the wait for entries' acknowledgement afresh.
 func (tx *Tx) Extend(stream, groupName, consumer string, ids []ID) ([]ID, error) {
 	return tx.withHeld(stream, groupName, consumer, ids, func(g *group, held []returned) error {
+		c := g.consumers.get(consumer)
 		for _, r := range held {
-			c := g.consumers.get(consumer)
 			tx.assign(c, r.id, tx.now, r.count, c.active)
 		}
 		return nil
 	})
 }
 
-// Term gives entries up. The reason, which may be empty, goes into their Origin.
+// Term gives entries up. The reason, of 0 to 1,024 bytes, goes into their Origin.
 func (tx *Tx) Term(stream, groupName, consumer string, ids []ID, reason string) ([]ID, error) {
-	if len(reason) > MaxReasonSize {
-		return nil, refusal{ErrTooLarge, fmt.Sprintf("a reason may have %d bytes, and this one has %d", MaxReasonSize, len(reason))}
+	if len(reason) > maxReasonSize {
+		return nil, refusal{ErrTooLarge, fmt.Sprintf("a reason may have %d bytes, and this one has %d", maxReasonSize, len(reason))}
 	}
 	if len(reason)*len(ids) > buriedAtOnce {
 		return nil, refusal{ErrTooLarge, "the reason, once for each ID, may take 16 MiB; give up fewer entries at a time"}
@@ -108,7 +108,7 @@ type verdict struct {
 // giveBack takes entries from their owners. It is the end of an operation's
 // decision, and all of its changes.
 func (tx *Tx) giveBack(g *group, returns []returned, v verdict) error {
-	givenUp := func(r returned) bool { return v.reason != "" || g.policy.spent(&pending.Record{Count: r.count}) }
+	givenUp := func(r returned) bool { return v.reason != "" || g.policy.spent(r.count) }
 	var doomed []sorted.Key
 	for _, r := range returns {
 		if givenUp(r) {
@@ -125,7 +125,7 @@ func (tx *Tx) giveBack(g *group, returns []returned, v verdict) error {
 		} else if wait := *cmp.Or(v.delay, new(g.policy.backoff(r.count))); wait > 0 {
 			tx.postpone(g, r.id.key(), pending.Waiting, wait)
 		} else {
-			tx.do(makeDue, r.id.Ms, r.id.Seq)
+			tx.makeDue(g, r.id.key())
 		}
 	}
 	// The group's alarm goes on with any that are left, and reports a refusal.
@@ -139,3 +139,5 @@ func (tx *Tx) giveBack(g *group, returns []returned, v verdict) error {
 func (tx *Tx) postpone(g *group, id sorted.Key, state pending.State, wait int64) {
 	tx.inGroup(g).do(postpone, id.Ms, id.Seq, uint64(state), uint64(tx.now+wait))
 }
+
+func (tx *Tx) makeDue(g *group, id sorted.Key) { tx.inGroup(g).do(makeDue, id.Ms, id.Seq) }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/weirmq/weir/core/internal/pending"
 	"github.com/weirmq/weir/core/internal/wire"
 )
 
@@ -56,9 +55,9 @@ func (p *Policy) isZero() bool {
 	return p.AckWait|p.MaxDeliveries|p.MaxPending|p.ConsumerExpiry == 0 && len(p.Backoff)+len(p.DeadLetter)+len(p.OrderBy) == 0
 }
 
-// spent reports whether an entry has had its last delivery.
-func (p *Policy) spent(r *pending.Record) bool {
-	return p.MaxDeliveries > 0 && r.Count >= p.MaxDeliveries
+// spent reports whether an entry with that many deliveries has had its last.
+func (p *Policy) spent(deliveries int64) bool {
+	return p.MaxDeliveries > 0 && deliveries >= p.MaxDeliveries
 }
 
 // backoff returns the wait after that many deliveries.

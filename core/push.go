@@ -48,13 +48,7 @@ func (tx *Tx) leave(c *consumer, blame Blame) {
 	if g.policy != noPolicy && blame == Unattempted {
 		tx.as(c).do(refund)
 	} else if g.policy.MaxDeliveries > 0 {
-		var spent []sorted.Key
-		for id, record := range g.pending.OwnedFrom(c.owner, sorted.Key{}) {
-			if record.State == pending.Out && g.policy.spent(record) {
-				spent = append(spent, id)
-			}
-		}
-		tx.doomAll(g, spent)
+		tx.doomAll(g, c.entries(func(r *pending.Record) bool { return r.State == pending.Out && g.policy.spent(r.Count) }))
 	}
 	tx.as(c).do(leavePush)
 }

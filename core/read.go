@@ -186,7 +186,7 @@ func (tx *Tx) planClaims(g *group, minIdle int64, plan readPlan) readPlan {
 // planAgain adds a pending entry to the plan, and reports false if it is no longer
 // in the stream.
 func (tx *Tx) planAgain(g *group, id sorted.Key, record *pending.Record, plan *readPlan) bool {
-	if g.policy.spent(record) {
+	if g.policy.spent(record.Count) {
 		plan.spent = append(plan.spent, id)
 		return true
 	}

@@ -5,15 +5,15 @@ import (
 	"github.com/weirmq/weir/core/internal/wire"
 )
 
-// MaxRedrive is the most dead letters that one Redrive looks at. It also stops at
-// about 16 MiB of them.
-const MaxRedrive = 10_000
+// maxRedrive is the most dead letters that one Redrive looks at.
+const maxRedrive = 10_000
 
 // RedriveOptions picks dead letters.
 type RedriveOptions struct {
 	// Start and End are the lowest and highest ID wanted, both included.
 	Start, End ID
-	// Count, if above zero, is the most to look at.
+	// Count, if above zero, is the most to look at. One call stops at 10,000 in any
+	// case, or at about 16 MiB of them.
 	Count int64
 }
 
@@ -43,20 +43,21 @@ func (tx *Tx) Redrive(deadLetters string, opts RedriveOptions) (Redriven, error)
 		if err != nil {
 			return result, err
 		}
-		ahead := make([]int64, len(letters))
-		for i, letter := range letters {
-			ahead[i] = tx.ahead(letter)
+		var returning []letter
+		for _, entry := range letters {
+			if original, origin, ok := entryOf(entry).DeadLetter(); ok && !tx.wouldSkip(origin) {
+				returning = append(returning, letter{entry, original, origin})
+			}
 		}
 		if err := tx.undecided(); err != nil {
 			return result, err
 		}
-		for i, letter := range letters {
-			if ahead[i] == 0 && tx.redrive(s, letter) {
+		for _, l := range returning {
+			if tx.redrive(s, l) {
 				result.Count++
-			} else {
-				result.Skipped++
 			}
 		}
+		result.Skipped = len(letters) - result.Count
 		if more {
 			result.Next, _ = ID(letters[len(letters)-1].ID).Next()
 		}
@@ -69,7 +70,7 @@ func (tx *Tx) deadLetters(s *stream, opts RedriveOptions) (letters []block.Entry
 	if err := tx.undecided(); err != nil {
 		return nil, false, err
 	}
-	selection := s.entries.Select(from, to, min(orAll(opts.Count), MaxRedrive), buriedAtOnce, false)
+	selection := s.entries.Select(from, to, min(orAll(opts.Count), maxRedrive), buriedAtOnce, false)
 	for segment := range s.entries.Segments(from, to) {
 		for ordinal := segment.From; ordinal < segment.To; ordinal++ {
 			if !segment.Has(ordinal) {
@@ -77,18 +78,22 @@ func (tx *Tx) deadLetters(s *stream, opts RedriveOptions) (letters []block.Entry
 			} else if int64(len(letters)) == selection.Len {
 				return letters, true, tx.undecided()
 			}
-			letter, _ := s.entries.At(&tx.pager, ordinal, block.WithFields)
-			letters = append(letters, letter)
+			entry, _ := s.entries.At(&tx.pager, ordinal, block.WithFields)
+			letters = append(letters, entry)
 		}
 	}
 	return letters, false, tx.undecided()
 }
 
-func (tx *Tx) redrive(from *stream, letter block.Entry) bool {
-	original, origin, ok := entryOf(letter).DeadLetter()
-	if !ok {
-		return false
-	}
+// letter is a dead letter as it is stored, and taken apart.
+type letter struct {
+	stored   block.Entry
+	original Entry
+	origin   Origin
+}
+
+func (tx *Tx) redrive(from *stream, l letter) bool {
+	original, origin := l.original, l.origin
 	id := origin.ID.key()
 	g, err := tx.findGroup(origin.Stream, origin.Group)
 	if err != nil || g.pending.Get(id) != nil || g.stream.last.Less(origin.ID) && id.Ms > uint64(tx.now) {
@@ -100,23 +105,20 @@ func (tx *Tx) redrive(from *stream, letter block.Entry) bool {
 	if keyed {
 		tx.do(keyEntry, id.Ms, id.Seq, g.keyOf(block.FieldDigest(original.fields, g.policy.OrderBy)))
 	}
-	tx.deleteOne(from, ID(letter.ID), &letter, KeepRefs)
+	tx.deleteOne(from, ID(l.stored.ID), &l.stored, KeepRefs)
 	return true
 }
 
-// ahead returns how many entries lie between the cursor of a dead letter's group and
-// its first ID. There are some only after the cursor was set back, or the stream was made anew.
-func (tx *Tx) ahead(letter block.Entry) int64 {
-	_, origin, ok := entryOf(letter).DeadLetter()
+// wouldSkip reports whether entries lie between the cursor of a dead letter's group and
+// its first ID. They do only after the cursor was set back, or the stream was made anew.
+func (tx *Tx) wouldSkip(origin Origin) bool {
 	s := tx.e.streams[origin.Stream] // find could remove it, and nothing may change yet
-	if !ok || s == nil || s.expired(tx.now) {
-		return 0
+	if s == nil || s.expired(tx.now) {
+		return false
 	}
+	tx.restOn(s.changed)
 	g := s.groups.get(origin.Group)
-	if tx.restOn(s.changed); g == nil || !g.cursor.Less(origin.ID) {
-		return 0
-	}
-	return s.entries.Count(g.start(&tx.pager), s.after(&tx.pager, origin.ID))
+	return g != nil && g.cursor.Less(origin.ID) && s.entries.Count(g.start(&tx.pager), s.after(&tx.pager, origin.ID)) > 0
 }
 
 // putBehindCursor makes sure that a group will not come upon another entry with that ID.

@@ -43,7 +43,7 @@ func (tx *Tx) Release(stream, group string, ids []ID, opts ReleaseOptions) (int,
 		if opts.Force && !g.ordered() {
 			forced = ids
 		}
-		entries, err := tx.findAll(g.stream, forced)
+		entries, err := tx.findAll(g.stream.entries.Find, forced)
 		if err != nil {
 			return 0, err
 		}

@@ -35,17 +35,6 @@ func must(t testing.TB, err error) {
 	}
 }
 
-// scratch is t.TempDir, but in memory where the system offers that. It is for the
-// thousands of directories that simulated disks leave, which halves the tests' time.
-func scratch(t *testing.T) string {
-	dir, err := os.MkdirTemp("/dev/shm", "weir-wal-") //nolint:usetesting // t.TempDir cannot choose the file system
-	if err != nil {
-		return t.TempDir()
-	}
-	t.Cleanup(func() { must(t, os.RemoveAll(dir)) })
-	return dir
-}
-
 func on(fsys disk.FS, segmentSize int) Options {
 	return Options{Disk: disk.Setup{FS: fsys, SegmentSize: segmentSize}}
 }

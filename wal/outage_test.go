@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/weirmq/weir/internal/peer"
 	"github.com/weirmq/weir/internal/powerloss"
 )
 
@@ -78,7 +79,7 @@ func (o *outage) cut(d *powerloss.Disk, when string, kept promise) {
 	if o.survey || o.broken != nil || o.omit != "" && !o.omitted {
 		return
 	}
-	root := scratch(o.t)
+	root := peer.Scratch(o.t)
 	defer os.RemoveAll(root)
 	left, err := d.CutPower(root, o.random)
 	must(o.t, err)

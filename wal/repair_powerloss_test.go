@@ -12,6 +12,7 @@ import (
 
 	"github.com/weirmq/weir/internal/checkpoint"
 	"github.com/weirmq/weir/internal/disk"
+	"github.com/weirmq/weir/internal/peer"
 	"github.com/weirmq/weir/internal/powerloss"
 )
 
@@ -116,7 +117,7 @@ func (r repairing) canBeFinished(d *powerloss.Disk) error {
 
 // tryToOpen checks that a copy of d is refused as damaged, or opens correctly.
 func (r repairing) tryToOpen(d *powerloss.Disk) (refused bool, err error) {
-	root := scratch(r.t)
+	root := peer.Scratch(r.t)
 	defer os.RemoveAll(root)
 	d, err = d.Kill(root)
 	must(r.t, err)

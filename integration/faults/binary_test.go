@@ -22,7 +22,7 @@ type weir struct {
 func buildWeir(t *testing.T) *weir {
 	binary, err := peer.BuildWeir(t.TempDir())
 	must(t, err)
-	return &weir{t: t, binary: binary, dir: scratch(t)}
+	return &weir{t: t, binary: binary, dir: peer.Scratch(t)}
 }
 
 // start does not wait for recovery.

@@ -14,6 +14,7 @@ import (
 	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/internal/checker"
 	"github.com/weirmq/weir/internal/disk"
+	"github.com/weirmq/weir/internal/peer"
 	"github.com/weirmq/weir/internal/powerloss"
 )
 
@@ -42,7 +43,7 @@ func (s settings) yaml() []byte {
 
 // newMachine returns one with an empty disk. Its brokers may give the refusals.
 func newMachine(t *testing.T, random *rand.Rand, refusals ...string) *machine {
-	root := filepath.Join(scratch(t), "disk")
+	root := filepath.Join(peer.Scratch(t), "disk")
 	must(t, os.Mkdir(root, 0o700))
 	m := &machine{
 		t: t, disk: powerloss.New(root), random: rand.New(rand.NewPCG(random.Uint64(), 0)),

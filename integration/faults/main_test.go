@@ -5,7 +5,6 @@ package faults
 import (
 	"flag"
 	"math/rand/v2"
-	"os"
 	"testing"
 )
 
@@ -30,14 +29,4 @@ func must(t *testing.T, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-}
-
-// scratch is t.TempDir, but in memory where the system offers that.
-func scratch(t *testing.T) string {
-	dir, err := os.MkdirTemp("/dev/shm", "weir-faults-") //nolint:usetesting // t.TempDir cannot choose the file system
-	if err != nil {
-		return t.TempDir()
-	}
-	t.Cleanup(func() { must(t, os.RemoveAll(dir)) })
-	return dir
 }
