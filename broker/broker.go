@@ -107,15 +107,7 @@ func Open(ctx context.Context, cfg *config.Config, opts Options) (*Broker, error
 	b.sealed.L, b.checkpoints.finished.L = &b.mu, &b.mu
 	b.users.set(cfg.Users)
 	b.close = sync.OnceValue(b.shutDown)
-	b.engine = core.New(core.Options{
-		MaxEntrySize: cfg.Limits.MaxEntrySize, Changed: b.waits.changed, Blocked: b.waits.blocked,
-		Dropped: b.notices.drop, Abandoned: b.notices.abandon, Stalled: b.notices.stall,
-		Hid: func() { b.appended = true },
-		Appended: func(stream string, entry core.Entry) {
-			b.appended = true
-			b.subjects.appended(b.engine, stream, entry)
-		},
-	})
+	b.engine = b.newEngine()
 	b.attend(adapters)
 	if err := b.recover(ctx); err != nil {
 		b.dismiss()
