@@ -20,6 +20,10 @@ const (
 	encodingJSON   = "json"
 )
 
+// errForgedOrigin is for every publisher. The right to publish on a subject says nothing
+// about the stream to which a redrive would send such an entry.
+var errForgedOrigin = fmt.Errorf("%w: %w", core.ErrInvalid, denial("a message may not have the field _origin_stream, which marks a dead letter"))
+
 // The headers that an adapter adds to a stored message, where its protocol has no other place.
 const (
 	// IDHeader is the entry's ID.
@@ -49,7 +53,8 @@ type Message struct {
 // Fields returns the entry that stores m, as name, value, name, value:
 // "_subject", then "h:<name>" for each header, then "data". A payload with the
 // header "Entry-Encoding: json" is split into fields in place of "data", and
-// the error, a core.ErrInvalid, says if it cannot be.
+// the error, a core.ErrInvalid, says if it cannot be. If those fields would make
+// the entry pass for a dead letter, the error is an ErrDenied too.
 func (m Message) Fields() ([][]byte, error) { return new(layout).of(m) }
 
 // layout is memory for the fields of one message at a time.
@@ -97,7 +102,9 @@ func (l *layout) of(m Message) ([][]byte, error) {
 		return nil, fmt.Errorf("%w: %w", core.ErrInvalid, err)
 	}
 	for pair := range slices.Chunk(split, 2) {
-		if string(pair[0]) != subjectField { // a payload cannot claim another subject
+		if string(pair[0]) == originField {
+			return nil, errForgedOrigin
+		} else if string(pair[0]) != subjectField { // a payload cannot claim another subject
 			l.fields = append(l.fields, pair...)
 		}
 	}

@@ -52,6 +52,22 @@ func TestMessageAsEntry(t *testing.T) {
 	expect(t, errors.Is(err, core.ErrInvalid), true)
 }
 
+func TestMessageCannotPassForADeadLetter(t *testing.T) {
+	b := adaptertest.Start(t, "adapters: []\nstreams: {dead: {subjects: [dead.>]}}\n")
+	for _, payload := range []string{
+		`{"n":1,"_origin_stream":"payments","_origin_group":"g","_origin_id":"1-1","_deliveries":1,"_reason":"x"}`,
+		`["n","1",{"b64":"X29yaWdpbl9zdHJlYW0="},"payments"]`,
+		`{"\u005forigin_stream":"payments"}`,
+	} {
+		m := broker.Message{Subject: "dead.x", Headers: []broker.Header{{Name: "entry-encoding", Value: "json"}}, Payload: []byte(payload)}
+		_, err := m.Fields()
+		expect(t, errors.Is(err, broker.ErrDenied) && errors.Is(err, core.ErrInvalid), true)
+		b.Must(func(tx *broker.Tx) error { _, err = tx.Publish(m); return nil })
+		expect(t, errors.Is(err, broker.ErrDenied), true)
+	}
+	expect(t, length(b, "dead"), 0)
+}
+
 func TestOnlyCapturedSubjectsAreStored(t *testing.T) {
 	b := adaptertest.Start(t, "adapters: []\nstreams: {s: {subjects: [\"s.>\", \"s.*\"]}}\nlimits: {max_entry_size: 1KiB}\n")
 	var heard []string
