@@ -102,11 +102,11 @@ func TestNewerFormatIsRefusedByName(t *testing.T) {
 	for _, pattern := range []string{"MANIFEST", "blocks/*", "state/*1"} {
 		w := stoppedWeir(t)
 		path := w.edit(pattern, func(header []byte) {
-			header[8] = 2
+			header[8] = 3
 			encoding.LittleEndian.PutUint32(header[28:], crc32.Checksum(header[:28], crc32.MakeTable(crc32.Castagnoli)))
 		})
 		for _, command := range []string{"serve", "verify", "repair --yes"} {
-			w.expectRun(command, "", 1, path+" has format version 2")
+			w.expectRun(command, "", 1, path+" has format version 3")
 		}
 	}
 }

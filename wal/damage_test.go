@@ -152,7 +152,7 @@ func TestNewerFormatIsRefusedByName(t *testing.T) {
 // wantNewer checks that both Open and Examine refuse dir for the file at path.
 func wantNewer(t *testing.T, dir, path string) {
 	t.Helper()
-	mention := path + " has format version 2"
+	mention := path + " has format version 3"
 	wantRefused(t, dir, ErrNewerFormat, mention)
 	if _, err := Examine(dir, on(nil, smallSegment)); !errors.Is(err, ErrNewerFormat) || !strings.Contains(err.Error(), mention) {
 		t.Errorf("Examine returned %v, want %q", err, mention)

@@ -2,7 +2,7 @@
 //
 // An archive is a tar file of regular files:
 //
-//	WEIR-BACKUP   "weir backup 1\n", then "about N bytes\n"
+//	WEIR-BACKUP   "weir backup 2\n", then "about N bytes\n"
 //	...           the files of a data directory that was stopped cleanly
 //	SHA256        in hex and with a newline, that of every byte before this member's contents
 //
@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	version = 1
+	version = checkpoint.FormatVersion
 
 	labelName   = "WEIR-BACKUP"
 	labelFormat = "weir backup %d\nabout %d bytes\n"

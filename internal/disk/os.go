@@ -8,9 +8,10 @@ import (
 	"github.com/gofrs/flock"
 )
 
+// Only the user who runs Weir may read what it stores.
 const (
-	dirMode  = 0o750
-	fileMode = 0o640
+	dirMode  = 0o700
+	fileMode = 0o600
 )
 
 // OS is the operating system's file system.

@@ -14,7 +14,11 @@ func (OS) FreeSpace(path string) (int64, error) {
 	if err := syscall.Statfs(path, &stat); err != nil {
 		return 0, &fs.PathError{Op: "statfs", Path: path, Err: err}
 	}
-	return max(0, int64(stat.Bavail)) * int64(stat.Bsize), nil //nolint:unconvert // the fields' types vary by system
+	return available(&stat), nil
+}
+
+func available(stat *syscall.Statfs_t) int64 {
+	return max(0, int64(stat.Bavail)) * blockSize(stat) //nolint:unconvert // the field's type varies by system
 }
 
 // Full reports whether err says that the disk, or the user's share of it, is full.

@@ -123,7 +123,7 @@ func TestForgedArchivesLeaveNothing(t *testing.T) {
 	linked := bytes.NewBuffer(slices.Clone(archive[:1024])) // the label
 	ok(t, tar.NewWriter(linked).WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: "MANIFEST", Linkname: "../../x"}))
 	refused(t, linked, "not a plain file")
-	refused(t, bytes.NewReader(bytes.Replace(archive, []byte("weir backup 1"), []byte("weir backup 2"), 1)), "newer Weir")
+	refused(t, bytes.NewReader(bytes.Replace(archive, []byte("weir backup 2"), []byte("weir backup 3"), 1)), "newer Weir")
 }
 
 // stepping calls before ahead of each creation of a file and each sync of a folder.

@@ -37,7 +37,7 @@ import (
 
 const (
 	// Version is the format that this package writes, and the newest it reads.
-	Version = 1
+	Version = checkpoint.FormatVersion
 	// HeaderSize is the offset of a file's first frame.
 	HeaderSize = checkpoint.FileHeaderSize
 

@@ -26,11 +26,13 @@ package segment
 import (
 	"encoding/binary"
 	"hash/crc32"
+
+	"github.com/weirmq/weir/internal/checkpoint"
 )
 
 const (
 	// Version is the format that this package writes, and the newest it reads.
-	Version = 1
+	Version = checkpoint.FormatVersion
 	// HeaderSize is the number of bytes between an entry's length and its batch.
 	HeaderSize = 41
 	// MaxBatch is the largest batch that an entry may hold.

@@ -19,13 +19,14 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 
+	"github.com/weirmq/weir/internal/checkpoint"
 	"github.com/weirmq/weir/wal/internal/fault"
 	"github.com/weirmq/weir/wal/internal/segment"
 )
 
 const (
 	magic   = "WEIR-LOG"
-	version = 1
+	version = checkpoint.FormatVersion
 
 	versionAt = 8
 	cleanAt   = 9
