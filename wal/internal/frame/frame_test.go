@@ -36,7 +36,7 @@ func (r memoryReader) Size() (int64, error) { return r.Reader.Size(), nil }
 func (memoryReader) Close() error { return nil }
 
 func TestFileFormatIsStable(t *testing.T) {
-	const want = "574549522d424c4b" + "01000000" + "0102030405060708" + "0900000000000000" + "866f5588" +
+	const want = "574549522d424c4b" + "02000000" + "0102030405060708" + "0900000000000000" + "417791d1" +
 		"03000000" + "86acb354" + "616263"
 	if got := appendFrame(testID.AppendHeader(nil), []byte("abc")); hex.EncodeToString(got) != want {
 		t.Fatalf("encoded as %x", got)

@@ -24,7 +24,7 @@ func TestManifestFormatIsStable(t *testing.T) {
 	const want = "0a00000000000000" + "0400000000000000" + "0700000000000000" + "0100000000000000" + "0200000000000000" +
 		"0300000000000000" + "4000000000000000" + "1000000000000000" +
 		"0500000000000000" + "3000000000000000" + "0600000000000000" + "2000000000000000"
-	if got := testRecord.Encode(); !bytes.HasPrefix(got, []byte("WEIR-MAN\x01")) || hex.EncodeToString(got[payloadAt:]) != want {
+	if got := testRecord.Encode(); !bytes.HasPrefix(got, []byte("WEIR-MAN\x02")) || hex.EncodeToString(got[payloadAt:]) != want {
 		t.Fatalf("encoded as %x", got)
 	}
 }

@@ -17,8 +17,8 @@ func appendFramed(dst []byte, h Header, batch []byte) []byte {
 }
 
 func TestEntryFormatIsStable(t *testing.T) {
-	const want = "0102030405060708" + "01" + "0a00000000000000" + "0900000000000000" + "0200000000000000" +
-		"839206e3" + "10963a5e" + "313233343536373839"
+	const want = "0102030405060708" + "02" + "0a00000000000000" + "0900000000000000" + "0200000000000000" +
+		"839206e3" + "8ebdba43" + "313233343536373839"
 	got := AppendEntry(nil, Header{LogID: testID, Index: 10, Synced: 9, Term: 2}, []byte("123456789"))
 	if hex.EncodeToString(got) != want {
 		t.Fatalf("encoded as %x", got)

@@ -13,8 +13,8 @@ import (
 )
 
 func TestRecordFormatIsStable(t *testing.T) {
-	const want = "574549522d4c4f47" + "01" + "01" + "0102030405060708" +
-		"0500000000000000" + "0900000000000000" + "0a00000000000000" + "c070f104"
+	const want = "574549522d4c4f47" + "02" + "01" + "0102030405060708" +
+		"0500000000000000" + "0900000000000000" + "0a00000000000000" + "b3ecec87"
 	record := Record{LogID: segment.LogID{1, 2, 3, 4, 5, 6, 7, 8}, Oldest: 5, Newest: 9, Synced: 10, Clean: true}
 	encoded := record.Encode()
 	if hex.EncodeToString(encoded) != want {
@@ -34,7 +34,7 @@ func FuzzDecode(f *testing.F) {
 	f.Add(whole[:crcAt])
 	f.Add(whole)
 	f.Add([]byte(magic))
-	f.Add([]byte(magic + "\x02"))
+	f.Add([]byte(magic + "\x03"))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		b := binary.LittleEndian.AppendUint32(body[:len(body):len(body)], crc32.Checksum(body, castagnoli))
 		r, err := decode("record", b)
