@@ -87,9 +87,7 @@ func (b *Broker) startAdapters(adapters []Adapter) error {
 	for i, adapter := range adapters {
 		if b.opening = i; adapter == nil {
 			continue
-		} else if err := adapter.Open(b); b.gaveWay(err) {
-			adapters[i] = nil
-		} else if err != nil {
+		} else if err := adapter.Open(b); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"io"
@@ -9,6 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/weirmq/weir/internal/admission"
 )
 
 const (
@@ -20,13 +23,17 @@ const (
 
 // Conn is a client's connection, with TLS if its listener has that. It sets its own
 // write deadlines. If the broker has users, it closes itself unless the client logs in
-// within 10 s and 64 KiB.
+// within 10 s and 64 KiB, and sooner if its place is needed for a newer connection.
 type Conn struct {
 	net.Conn
 	socket   net.Conn // beneath any TLS
 	listener *Listener
 	draining atomic.Bool
 	login    login
+	place    admission.Place
+	admitted atomic.Bool     // it counts towards max_connections
+	life     context.Context // ends at Close
+	end      context.CancelFunc
 
 	tls          *tls.Conn // nil without, or if it ends at a follower
 	passed       *passed   // nil unless a follower passes it on
@@ -37,12 +44,12 @@ type Conn struct {
 
 func newConn(socket net.Conn, l *Listener) *Conn {
 	c := &Conn{Conn: socket, socket: socket, listener: l}
+	c.life, c.end = context.WithCancel(context.Background())
 	c.passed, _ = socket.(*passed)
 	if conf := l.tls.Load(); conf != nil && c.passed == nil {
 		c.tls = tls.Server(patient{socket, c}, conf)
 		c.Conn = c.tls
 	}
-	c.become(nil)
 	return c
 }
 
@@ -52,7 +59,9 @@ func (c *Conn) Read(p []byte) (n int, err error) {
 		return 0, ErrClosed
 	}
 	if err = c.secure(); err == nil && c.User().MayEnter() == nil {
-		n, err = c.Conn.Read(p)
+		if err = c.admitOrClose(); err == nil {
+			n, err = c.Conn.Read(p)
+		}
 	} else if left := c.login.left.Load(); err == nil && left <= 0 {
 		err = ErrNoLogin
 	} else if err == nil {
@@ -111,6 +120,8 @@ func (c *Conn) Drop(reason string) {
 
 // Close does not block, and may be called more than once.
 func (c *Conn) Close() error {
+	c.end()
+	c.place.Leave()
 	c.listener.release(c)
 	c.stopDeadline()
 	return c.socket.Close()
@@ -120,6 +131,7 @@ func (c *Conn) Close() error {
 // second at most. Closing with input unread resets the connection, which can
 // destroy the last replies on their way.
 func (c *Conn) Linger() {
+	c.place.EndRelay()
 	if c.tls != nil && c.secured.Load() {
 		_ = c.tls.CloseWrite() // the socket's own end follows either way
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/weirmq/weir/config"
+	"github.com/weirmq/weir/internal/admission"
 )
 
 const (
@@ -32,14 +33,18 @@ type ListenOptions struct {
 	Refusal []byte
 	// NoLeader is written to one that a node of a cluster cannot pass on.
 	NoLeader []byte
+	// HealthChecks accepts connections at max_connections too. The adapter then
+	// calls [Conn.Admit] before it serves anything but a health check.
+	HealthChecks bool
 }
 
-// Listener is a net.Listener whose connections are *Conn and count towards
-// max_connections until they are closed.
+// Listener is a net.Listener whose connections are *Conn. They count towards
+// max_connections from when they have logged in, if they must, until they are closed.
 type Listener struct {
 	b         *Broker
 	opts      ListenOptions
 	socket    net.Listener
+	gate      *admission.Gate
 	tls       atomic.Pointer[tls.Config]
 	loginTime time.Duration
 	adapter   int        // its index in the configuration
@@ -91,24 +96,30 @@ func (l *Listener) accept() (*Conn, error) {
 	}
 }
 
+// admit returns nil if it has closed the socket. It may wait a second for room.
 func (l *Listener) admit(socket net.Conn) *Conn {
-	limit := l.b.cfg.Limits.MaxConnections
-	if l.b.connections.Add(1) > int64(limit) {
-		l.b.connections.Add(-1)
-		l.warn("turning clients away: max_connections is reached", "max_connections", limit)
+	conn := newConn(socket, l)
+	if !conn.enter() {
 		refuse(socket, l.opts.Refusal)
-		return nil
+	} else if l.register(conn) {
+		return conn
 	}
+	conn.end()
+	return nil
+}
+
+// register closes conn and reports false if the Listener is draining.
+func (l *Listener) register(conn *Conn) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.drained != nil {
-		l.b.connections.Add(-1)
-		_ = socket.Close()
-		return nil
+		_ = conn.socket.Close()
+		conn.place.Leave()
+		return false
 	}
-	conn := newConn(socket, l) // under l.mu, so that a reload either sees it or came before it
+	conn.become(nil) // under l.mu, so that a reload either sees it or came before it
 	l.conns[conn] = struct{}{}
-	return conn
+	return true
 }
 
 // refuse does not wait for the client: a few bytes fit any new socket's buffer.
@@ -138,7 +149,6 @@ func (l *Listener) release(conn *Conn) {
 		return
 	}
 	delete(l.conns, conn)
-	l.b.connections.Add(-1)
 	if l.drained != nil && len(l.conns) == 0 {
 		close(l.drained)
 	}

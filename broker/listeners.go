@@ -2,7 +2,6 @@ package broker
 
 import (
 	"errors"
-	"fmt"
 	"net"
 	"slices"
 	"sync"
@@ -26,17 +25,21 @@ func (b *Broker) Listen(opts ListenOptions) (*Listener, error) {
 	if err != nil {
 		return nil, err
 	}
+	gate, err := b.sharedGate()
+	if err != nil {
+		return nil, err
+	}
 	socket, err := b.bind(opts)
-	if errors.Is(err, syscall.EADDRINUSE) && opts.Item.Optional() {
-		return nil, fmt.Errorf("%w: %s is in use", errGaveWay, opts.Config.Listen)
-	} else if errors.Is(err, syscall.EADDRINUSE) {
+	if errors.Is(err, syscall.EADDRINUSE) {
 		return nil, opts.Item.Errorf("listen", "%s is already in use: stop the program that has it, "+
-			"or give the %s adapter another `listen` in broker.yaml", opts.Config.Listen, opts.Item.Type)
+			"or give the %s adapter another `listen` under `adapters` in broker.yaml, or leave it out there. "+
+			"Only the adapters in that list run, as in adapters: [{type: resp}, {type: admin, listen: \"127.0.0.1:8223\"}]",
+			opts.Config.Listen, opts.Item.Type)
 	} else if err != nil {
 		return nil, opts.Item.Errorf("listen", "%w", err)
 	}
 	l := &Listener{
-		b: b, opts: opts, socket: socket, loginTime: loginTime, adapter: b.opening,
+		b: b, opts: opts, socket: socket, gate: gate, loginTime: loginTime, adapter: b.opening,
 		conns: map[*Conn]struct{}{}, warnedAt: map[string]time.Time{}, closed: make(chan struct{}),
 	}
 	l.close = sync.OnceValue(func() error {

@@ -63,6 +63,7 @@ func (c *Conn) Login(ctx context.Context, name, password string) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, loginTime/2)
 	defer cancel()
+	defer c.place.Checking()()
 	// Those who get one user's password wrong do not hold up the others. Made-up names share a line.
 	name = cmp.Or(name, defaultUser)
 	a, target := b.users.accounts.Load().byName[name], ""
@@ -73,8 +74,10 @@ func (c *Conn) Login(ctx context.Context, name, password string) error {
 		a, ok = b.users.verify(ctx, name, password, c.Gone)
 		return ok
 	})
-	if ok && c.become(a) {
-		return nil
+	if ok {
+		if err := c.admitOrClose(); err != nil || c.become(a) {
+			return err
+		}
 	}
 	b.failedLogins.Add(1)
 	// A name that is nobody's may be a password in the wrong place.

@@ -103,7 +103,7 @@ func (us *users) verify(ctx context.Context, name, password string, gone func() 
 	all, digest := us.accounts.Load(), us.digest(password)
 	a, hash := all.byName[name], all.decoy
 	if a != nil {
-		if known := a.known.Load(); known != nil && subtle.ConstantTimeCompare(known[:], digest[:]) == 1 {
+		if a.knows(digest) {
 			return a, true
 		} else if a.hash != "" {
 			hash = []byte(a.hash)
@@ -118,10 +118,19 @@ func (us *users) verify(ctx context.Context, name, password string, gone func() 
 	case <-ctx.Done():
 		return a, false
 	}
+	if a != nil && a.knows(digest) { // another client has given it meanwhile
+		return a, true
+	}
 	if ok = !gone() && bcrypt.CompareHashAndPassword(hash, []byte(password)) == nil && a != nil && a.hash != ""; ok {
 		a.known.Store(digest)
 	}
 	return a, ok
+}
+
+// knows reports whether a digest is that of a password which has passed before.
+func (a *account) knows(digest *[sha256.Size]byte) bool {
+	known := a.known.Load()
+	return known != nil && subtle.ConstantTimeCompare(known[:], digest[:]) == 1
 }
 
 // current reports whether an account still logs in as it did.

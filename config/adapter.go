@@ -23,8 +23,7 @@ type Adapter struct {
 	optional bool
 }
 
-// Optional reports whether this is one of the default listeners that give way when another program has their port.
-// Those are the ones for protocols whose own brokers often run beside Weir.
+// Optional reports whether this is a default listener that a program which embeds the broker need not link.
 func (a Adapter) Optional() bool { return a.optional }
 
 // NewAdapter returns the Adapter that a file would describe with this type and these other keys, for programs that

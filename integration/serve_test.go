@@ -66,9 +66,27 @@ func TestServeNamesATakenPort(t *testing.T) {
 	must(t, err)
 	defer taken.Close()
 	addr := taken.Addr().String()
-	for _, adapter := range []string{"resp", "websocket"} {
+	for _, adapter := range everyListener {
 		dir := folderWith(t, bothListeners+"  - {type: "+adapter+", listen: "+strconv.Quote(addr)+"}\n")
 		expectRefusal(t, dir, []string{"serve"}, "broker.yaml:4", addr+" is already in use", adapter+" adapter another `listen`")
+	}
+}
+
+func TestTakenDefaultPortStopsTheStart(t *testing.T) {
+	for adapter, addr := range map[string]string{"mqtt": "127.0.0.1:1883", "nats": "127.0.0.1:4222", "admin": "127.0.0.1:8222"} {
+		t.Run(adapter, func(t *testing.T) {
+			taken, err := net.Listen("tcp", addr)
+			if err != nil {
+				t.Skip("a default port is taken:", err)
+			}
+			defer taken.Close()
+			p := peer.Start(t, t.TempDir(), peer.Weir(t), "serve")
+			if expectEqual(t, "the exit code", p.Wait(), 1); !strings.Contains(p.Output(), addr) && strings.Contains(p.Output(), " in use") {
+				t.Skip("another default port is taken:", p.Output())
+			}
+			expectContains(t, p.Output(), addr+" is already in use")
+			expectContains(t, p.Output(), adapter+" adapter another `listen` under `adapters`")
+		})
 	}
 }
 

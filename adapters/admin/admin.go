@@ -30,8 +30,9 @@ func newServer(cfg *config.Config, item config.Adapter) (broker.Adapter, error) 
 		return nil, err
 	}
 	return &server{
-		listen:    broker.ListenOptions{Config: k.ListenConfig, Item: item, Refusal: upgrade.Unavailable()},
+		listen:    broker.ListenOptions{Config: k.ListenConfig, Item: item, Refusal: upgrade.Unavailable(), HealthChecks: true},
 		guard:     guard{origins: origins, hosts: hosts},
 		heartbeat: heartbeat,
+		backups:   make(chan struct{}, mostBackups),
 	}, nil
 }

@@ -1,11 +1,18 @@
 package admin
 
 import (
+	"context"
 	"io"
 	"net/http"
 )
 
 func (r *request) backup() (any, error) {
+	select {
+	case r.backups <- struct{}{}:
+		defer func() { <-r.backups }()
+	case <-r.ctx.Done():
+		return nil, context.Cause(r.ctx)
+	}
 	r.w.Header().Set("Content-Type", "application/octet-stream")
 	out := &watchedWriter{Writer: r.w}
 	err := r.b.Backup(r.ctx, out)

@@ -106,10 +106,14 @@ func (r *request) login() (err error) {
 	if r.user = r.conn.User(); err == nil {
 		err = r.user.MayEnter()
 	}
-	if err == nil {
-		r.w.Header().Del("Connection")
+	if err != nil {
+		return err
+	} else if !r.conn.Admit() {
+		r.w.Header().Set("Connection", "close")
+		return refuse(http.StatusServiceUnavailable, codeUnavailable, "the broker has reached max_connections; try again later")
 	}
-	return err
+	r.w.Header().Del("Connection")
+	return nil
 }
 
 // do is Broker.Do that sees its commit through, so that a stopping broker answers what it has accepted.

@@ -15,6 +15,8 @@ const (
 	maxEntryBytes = 1 << 20
 	maxNested     = 1000 // a group's members, and a dead-letter stream's sources
 
+	mostBackups = 4 // at once, since each holds a file open
+
 	mostSeries   = 1000 // streams with metrics of their own, and groups
 	longestLabel = 200
 

@@ -31,6 +31,7 @@ type server struct {
 	listen    broker.ListenOptions
 	guard     guard
 	heartbeat time.Duration
+	backups   chan struct{} // has a slot for each backup that may run
 
 	b        *broker.Broker
 	node     replica.Operator // nil without a cluster

@@ -15,6 +15,7 @@ import (
 
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/config"
+	"github.com/weirmq/weir/internal/admission"
 	"github.com/weirmq/weir/internal/cluster"
 )
 
@@ -47,6 +48,12 @@ func (p *program) serve(cmd *cobra.Command, logger *slog.Logger) error {
 	cfg, err := p.load()
 	if err != nil {
 		return err
+	}
+	if most, err := broker.MaxConnections(cfg); err != nil {
+		return err
+	} else if most < cfg.Limits.MaxConnections {
+		logger.Warn("the limit on open files lowers max_connections; raise it with `ulimit -n`, or LimitNOFILE in a systemd unit",
+			"open_files", admission.OpenFiles(), "max_connections", most, "configured", cfg.Limits.MaxConnections)
 	}
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)

@@ -87,7 +87,7 @@ func infoClients(c *client, r *report) {
 		watching += countTrue(len(other.watched) > 0)
 	}
 	r.add("connected_clients", len(c.server.clients))
-	r.add("maxclients", c.server.b.Config().Limits.MaxConnections)
+	r.add("maxclients", c.server.maxClients())
 	r.add("blocked_clients", blocked)
 	r.add("tracking_clients", tracking)
 	r.add("pubsub_clients", subscribed)
@@ -182,7 +182,7 @@ func configGet(c *client, args [][]byte) error {
 	}
 	settings := [][2]string{
 		{"appendfsync", fsync}, {"appendonly", "yes"}, {"cluster-enabled", "no"}, {"databases", "1"},
-		{"maxclients", strconv.Itoa(cfg.Limits.MaxConnections)}, {"maxmemory", "0"}, {"maxmemory-policy", "noeviction"},
+		{"maxclients", strconv.Itoa(c.server.maxClients())}, {"maxmemory", "0"}, {"maxmemory-policy", "noeviction"},
 		{"notify-keyspace-events", ""}, {"port", c.port()}, {"proto-max-bulk-len", strconv.Itoa(cfg.Limits.MaxEntrySize)},
 		{"save", ""}, {"stream-idmp-duration", "100"}, {"stream-idmp-maxsize", "100"}, {"timeout", "0"},
 	}

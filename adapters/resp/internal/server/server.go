@@ -86,3 +86,8 @@ func (c *client) str(name []byte) string {
 	}
 	return *slot
 }
+
+func (s *server) maxClients() int {
+	n, _ := broker.MaxConnections(s.b.Config()) // it has not failed at the start
+	return n
+}

@@ -1,0 +1,84 @@
+package broker
+
+import (
+	"github.com/weirmq/weir/config"
+	"github.com/weirmq/weir/internal/admission"
+)
+
+// MaxConnections returns how many clients a broker with cfg takes in this process. That is
+// limits.max_connections, or fewer if the limit on open files would leave too few for storage.
+// It fails if that leaves none.
+func MaxConnections(cfg *config.Config) (int, error) {
+	limits, err := connectionLimits(cfg)
+	return limits.Clients, err
+}
+
+func connectionLimits(cfg *config.Config) (admission.Limits, error) {
+	node := admission.Node{MaxConnections: cfg.Limits.MaxConnections, Adapters: len(cfg.Adapters), Clustered: cfg.Cluster != nil}
+	return node.Limits(admission.OpenFiles())
+}
+
+// sharedGate returns the one Gate of all listeners.
+func (b *Broker) sharedGate() (*admission.Gate, error) {
+	return Shared(b, func() (*admission.Gate, error) {
+		limits, err := connectionLimits(b.cfg)
+		return admission.New(limits), err
+	})
+}
+
+// enter finds room for a new connection, or reports false. One that has nothing to prove is a client at once.
+func (c *Conn) enter() bool {
+	l, enter := c.listener, c.listener.gate.Enter
+	if c.passed != nil {
+		enter = l.gate.EnterPassed
+	}
+	if !l.opts.HealthChecks && l.gate.Full() || !enter(&c.place, c.evict) {
+		l.warnFull()
+		return false
+	}
+	if _, mutual := c.Secure(); !l.opts.HealthChecks && !l.b.NeedsLogin() && !mutual && !c.Admit() {
+		c.place.Leave()
+		return false
+	}
+	return true
+}
+
+func (c *Conn) evict() {
+	c.listener.warn("too many connections have not logged in; closing the oldest", "client", c.RemoteAddr().String())
+	_ = c.Close() // it may be closed already
+}
+
+// Admit counts the connection towards max_connections until it is closed, and reports false if there is no
+// room. Only a listener with [ListenOptions.HealthChecks] has to call it, for its other requests.
+func (c *Conn) Admit() bool {
+	if c.admitted.Load() {
+		return true
+	} else if c.place.Admit() {
+		c.admitted.Store(true)
+		return true
+	} else if c.life.Err() == nil {
+		c.listener.warnFull()
+	}
+	return false
+}
+
+// admitOrClose is for a connection that has logged in, or need not. If the last place has gone since it was
+// accepted, it is closed without an answer, which no client takes for a wrong password.
+func (c *Conn) admitOrClose() error {
+	if c.listener.opts.HealthChecks || c.Admit() {
+		return nil
+	}
+	_ = c.Close() // it may be closed already
+	return ErrClosed
+}
+
+// leaveToLeader lets the leader time a follower's client's login, and count it.
+// It reports false if this node has no room for it.
+func (c *Conn) leaveToLeader() bool {
+	c.stopDeadline()
+	return c.place.Relay()
+}
+
+func (l *Listener) warnFull() {
+	l.warn("turning clients away: max_connections is reached", "max_connections", l.gate.Limits().Clients)
+}

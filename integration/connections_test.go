@@ -1,0 +1,170 @@
+package integration
+
+import (
+	"crypto/tls"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/crypto/bcrypt"
+
+	"github.com/weirmq/weir/internal/accesstest"
+	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/resptest"
+)
+
+var everyListener = []string{"resp", "websocket", "mqtt", "nats", "sentinel", "admin"}
+
+// listening returns the key adapters with every listener, each with more keys.
+func listening(keys string) string {
+	yaml := "adapters:\n"
+	for _, typ := range everyListener {
+		yaml += fmt.Sprintf("  - {type: %s, listen: \"127.0.0.1:0\", %s}\n", typ, keys)
+	}
+	return yaml
+}
+
+// withFewFiles returns a program that is Weir under `ulimit -n`.
+func withFewFiles(t *testing.T, files int) string {
+	path := filepath.Join(t.TempDir(), "weir")
+	script := fmt.Sprintf("#!/bin/sh\nulimit -n %d && exec %q \"$@\"\n", files, peer.Weir(t))
+	must(t, os.WriteFile(path, []byte(script), 0o700))
+	return path
+}
+
+// idlers opens connections that send nothing.
+func idlers(t *testing.T, addr string, n int) (sockets []net.Conn) {
+	t.Helper()
+	for range n {
+		socket, err := net.Dial("tcp", addr)
+		must(t, err)
+		t.Cleanup(func() { socket.Close() })
+		sockets = append(sockets, socket)
+	}
+	return sockets
+}
+
+func expectHungUp(t *testing.T, socket net.Conn) {
+	t.Helper()
+	must(t, socket.SetReadDeadline(time.Now().Add(time.Minute)))
+	if _, err := io.ReadAll(socket); os.IsTimeout(err) {
+		t.Fatal("the connection stayed open to", socket.RemoteAddr())
+	}
+}
+
+// expectStatus asks on a new connection, as the admin if the path is one of the API's.
+func expectStatus(t *testing.T, addr, path string, want int) {
+	t.Helper()
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+addr+path, nil)
+	must(t, err)
+	if request.Close = true; strings.HasPrefix(path, "/api/") {
+		request.SetBasicAuth("admin", accesstest.Password)
+	}
+	reply, err := http.DefaultClient.Do(request)
+	must(t, err)
+	defer reply.Body.Close()
+	expectEqual(t, "the status of "+path, reply.StatusCode, want)
+}
+
+// appendLarge makes Weir open new segments and write a checkpoint.
+func appendLarge(t *testing.T, c *resptest.Conn) {
+	t.Helper()
+	for i := 1; i <= 3; i++ {
+		id := fmt.Sprint(i, "-0")
+		expectEqual(t, "the ID", c.Do("XADD", "large", id, "f", strings.Repeat("x", 7<<20)).Text, id)
+	}
+	peer.Eventually(t, "a checkpoint", func() bool { return infoNumber(t, c, "checkpoints") > 0 })
+}
+
+func TestClientsLeaveFileDescriptorsForStorage(t *testing.T) {
+	t.Parallel()
+	w := &weir{t: t, dir: folderWith(t, listening("")+"memory: 1MiB\n")}
+	w.Process = peer.Start(t, w.dir, withFewFiles(t, 256), "serve")
+	w.AwaitOutput("weir is ready")
+	c := w.dial()
+	expectEqual(t, "maxclients", infoNumber(t, c, "maxclients"), 147)
+	idlers(t, w.addr("resp"), 400)
+	w.dial().ExpectNext("-ERR max number of clients reached")
+	for _, typ := range everyListener[1:] {
+		idlers(t, w.addr(typ), 100)
+	}
+	expectStatus(t, w.addr("admin"), "/healthz", http.StatusOK)
+	appendLarge(t, c)
+	stopCleanly(t, w)
+	expectEqual(t, "the notices", strings.Count(w.Output(), "the limit on open files lowers max_connections"), 1)
+	expectEqual(t, "the failures", strings.Count(w.Output(), "too many open files"), 0)
+
+	p := peer.Start(t, w.dir, withFewFiles(t, 64), "serve")
+	expectEqual(t, "the exit code with 64 files", p.Wait(), 1)
+	expectContains(t, p.Output(), "ulimit -n")
+}
+
+func TestStrangersDoNotKeepUsersOut(t *testing.T) {
+	t.Parallel()
+	w := startWeir(t, listening("")+"limits: {max_connections: 8}\n"+accesstest.Users)
+	first := w.dialAs("admin")
+	for _, typ := range everyListener {
+		oldest := idlers(t, w.addr(typ), 140)[0]
+		expectHungUp(t, oldest)
+		w.dialAs("admin").Expect("PING", "+PONG")
+		expectStatus(t, w.addr("admin"), "/healthz", http.StatusOK)
+	}
+	w.AwaitOutput("closing the oldest")
+	first.Expect("PING", "+PONG")
+
+	late := w.dial()
+	expectContains(t, late.Do("PING").Text, "NOAUTH")
+	w.dialAs("admin")
+	w.dial().ExpectNext("-ERR max number of clients reached")
+	late.Send("AUTH", "admin", accesstest.Password)
+	expectDisconnected(t, late)
+	expectStatus(t, w.addr("admin"), "/healthz", http.StatusOK)
+	expectStatus(t, w.addr("admin"), "/readyz", http.StatusOK)
+	expectStatus(t, w.addr("admin"), "/api/v1/streams", http.StatusServiceUnavailable)
+}
+
+func TestUnfinishedHandshakesDoNotKeepCertificatesOut(t *testing.T) {
+	t.Parallel()
+	for _, users := range []string{"", "users: [{name: app, certificate: app, admin: true}]"} {
+		authority := accesstest.NewAuthority(t)
+		w := &weir{t: t, dir: folderWith(t, listening("tls: {cert: cert.pem, key: key.pem, client_ca: ca.pem}")+"limits: {max_connections: 1}\n"+users)}
+		authority.Write(w.dir)
+		w.start()
+		idlers(t, w.addr("resp"), 140)
+		socket, err := tls.Dial("tcp", w.addr("resp"), authority.Client(authority.Issue("app")))
+		must(t, err)
+		defer socket.Close()
+		_, err = io.WriteString(socket, "PING\r\n")
+		must(t, err)
+		reply := make([]byte, 5)
+		_, err = io.ReadFull(socket, reply)
+		must(t, err)
+		expectEqual(t, "the reply", string(reply), "+PONG")
+		expectHungUp(t, idlers(t, w.addr("resp"), 1)[0])
+		w.AwaitOutput("max_connections is reached")
+	}
+}
+
+func TestBurstOfUsersAllLogIn(t *testing.T) {
+	t.Parallel()
+	const users = 1000
+	hash, err := bcrypt.GenerateFromPassword([]byte("secret"), bcrypt.MinCost)
+	must(t, err)
+	w := startWeir(t, fmt.Sprintf("%slimits: {max_connections: %d}\nusers: [{name: default, password_hash: %q}]", respOnly, users, hash))
+	var clients []*resptest.Conn
+	for range users {
+		clients = append(clients, w.dial())
+	}
+	for _, c := range clients {
+		c.Send("AUTH", "secret")
+	}
+	for _, c := range clients {
+		c.ExpectNext("+OK")
+	}
+}
