@@ -6,7 +6,7 @@ import "github.com/weirmq/weir/core"
 func (b *Broker) newEngine() *core.Engine {
 	return core.New(core.Options{
 		MaxEntrySize: b.cfg.Limits.MaxEntrySize, Changed: b.waits.changed, Blocked: b.waits.blocked,
-		Dropped: b.notices.drop, Abandoned: b.notices.abandon, Stalled: b.notices.stall,
+		Dropped: b.notices.drop, TrimmedUnread: b.notices.trimUnread, Abandoned: b.notices.abandon, Stalled: b.notices.stall,
 		Hid: func() { b.appended = true },
 		Appended: func(stream string, entry core.Entry) {
 			b.appended = true

@@ -67,9 +67,13 @@ func (ns *notices) drop(stream string, entries int64) {
 	ns.add(notice{stream: stream, text: "retention dropped entries that a group had not acknowledged", unit: "entries"}, entries)
 }
 
+func (ns *notices) trimUnread(stream, group string, entries int64) {
+	ns.add(notice{stream, "entries were trimmed before a group had read them", "group", group, "entries"}, entries)
+}
+
 func (ns *notices) abandon(stream, group string) {
 	ns.abandoned++
-	ns.add(notice{stream, "a group without a dead_letter gave up entries", "group", group, "entries"}, 1)
+	ns.add(notice{stream, "a group without a dead_letter gave up entries, which stay in the stream", "group", group, "entries"}, 1)
 }
 
 func (ns *notices) stall(stream string, reason error) {

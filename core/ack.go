@@ -9,7 +9,8 @@ import (
 )
 
 // Ack takes entries off a group's pending list, whoever owns them, and returns
-// how many were on it.
+// how many were on it. It also ends the keeping of an entry that the group gave up
+// without a dead-letter stream.
 func (tx *Tx) Ack(stream, group string, ids []ID) (int, error) {
 	return paged(tx, func() (int, error) {
 		g, err := tx.findGroup(stream, group)
@@ -34,7 +35,8 @@ func (tx *Tx) ack(g *group, ids []ID) (int, error) {
 	}
 	tx.e.ids, g.usedAt = settled, tx.now
 	var entries []block.Entry
-	if r := g.stream.retention; r != nil && r.DropAcked {
+	late := tx.findAbandoned(g, ids)
+	if g.stream.dropsAcked() {
 		unsifted := slices.ContainsFunc(g.stream.filtered, (*group).unsifted)
 		for _, id := range settled {
 			if entry, ok := g.stream.entries.Find(&tx.pager, id); ok {
@@ -45,17 +47,28 @@ func (tx *Tx) ack(g *group, ids []ID) (int, error) {
 			}
 		}
 	}
-	if err := tx.undecided(); err != nil || len(settled) == 0 {
+	if err := tx.undecided(); err != nil {
 		return 0, err
 	}
-	tx.emit(wire.AppendIDs(tx.inGroup(g).start(settle), settled))
-	tx.count(g, GroupTotals{Acked: int64(len(settled))})
+	if len(settled) > 0 {
+		tx.emit(wire.AppendIDs(tx.inGroup(g).start(settle), settled))
+		tx.count(g, GroupTotals{Acked: int64(len(settled))})
+	}
+	for _, entry := range late {
+		if tx.reclaim(g, entry.Ordinal) {
+			entries = append(entries, entry)
+		}
+	}
 	tx.dropAcked(g.stream, entries)
 	return len(settled), nil
 }
 
-// dropAcked removes those of the entries, which are in order, that no group needs.
+// dropAcked is for entries that a group has just acknowledged. If the stream's retention
+// says so, it removes those that no other group needs.
 func (tx *Tx) dropAcked(s *stream, entries []block.Entry) {
+	if !s.dropsAcked() {
+		return
+	}
 	var run block.Run
 	for _, entry := range entries {
 		if neededBy(s.groups, &entry) != nil {

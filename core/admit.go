@@ -40,29 +40,29 @@ func (tx *Tx) DiskRoom() error {
 // planAppend finds what goes when an entry comes: the runs of the append's own
 // trim, or else the room that retention makes. It leaves in trim what remains to
 // be done afterwards.
-func (tx *Tx) planAppend(s *stream, trim *TrimOptions, id ID, size int64, runs []block.Run) (_ []block.Run, room drop, err error) {
+func (tx *Tx) planAppend(s *stream, trim *TrimOptions, id ID, size int64, runs []block.Run) (plan trimPlan, room drop, err error) {
 	before := *trim
 	before.MaxLen--
 	entries, bytes := s.entries.Len()+1, s.entries.Bytes()+size
-	runs = tx.planTrim(s, &before, runs)
+	plan = tx.planTrim(s, &before, runs)
 	var trimmed block.Run
-	for _, run := range runs {
+	for _, run := range plan.runs {
 		trimmed.N, trimmed.Bytes = trimmed.N+run.N, trimmed.Bytes+run.Bytes
 	}
 	if r := s.retention; r != nil && r.excess(entries-trimmed.N, bytes-trimmed.Bytes).any() {
 		if room, err = tx.planRoom(s, r.excess(entries, bytes)); err == nil {
 			err = tx.undecided()
 		}
-		return nil, room, err
+		return trimPlan{}, room, err
 	}
 	// Can the trim reach the new entry itself?
 	reaches := trim.By == ByMaxLen && entries-trimmed.N > trim.MaxLen || trim.By == ByMinID && id.Less(trim.MinID)
-	if !reaches || trimmed.N >= orAll(trim.Limit) || trim.Refs == OnlyAcked && neededBy(s.groups, &block.Entry{ID: id.key()}) != nil {
+	if !reaches || trimmed.N >= orAll(trim.Limit) || (trim.Refs == OnlyAcked || trim.keepUnacked) && neededBy(s.groups, &block.Entry{ID: id.key()}) != nil {
 		trim.By = NoTrim
 	} else if trim.Limit > 0 {
 		trim.Limit -= trimmed.N
 	}
-	return runs, room, tx.undecided()
+	return plan, room, tx.undecided()
 }
 
 func (tx *Tx) admitAll(name string, entries [][][]byte) (_ drop, err error) {

@@ -30,7 +30,8 @@ type AppendOptions struct {
 	ID     ID
 	// MustExist refuses with ErrNoStream rather than make the stream.
 	MustExist bool
-	// Trim is carried out after the entry is added.
+	// Trim is carried out after the entry is added. Under KeepUnacked it stops at the
+	// first entry that a group has yet to read or acknowledge.
 	Trim TrimOptions
 	// Producer, if not empty, makes the append idempotent: while the stream
 	// remembers this producer's Key, Append returns the ID that it made then and
@@ -89,16 +90,18 @@ func (tx *Tx) append(name string, fields [][]byte, opts *AppendOptions) (ID, err
 		return ID{}, err
 	}
 	var room drop
-	var runs []block.Run
+	var plan trimPlan
 	again := opts.Trim // what is left to trim once the entry is there
 	if s == nil {
 		s = tx.newStream(name)
 	} else if opts.Trim.By != NoTrim || s.retention != nil {
-		if runs, room, err = tx.planAppend(s, &again, id, size, make([]block.Run, 0, 1)); err != nil {
+		again.keepUnacked = s.retention != nil && s.retention.KeepUnacked
+		if plan, room, err = tx.planAppend(s, &again, id, size, make([]block.Run, 0, 1)); err != nil {
 			return ID{}, err
 		}
 	}
 
+	tx.noteArrival(s, id)
 	tx.emit(wire.AppendFields(tx.in(s).start(appendEntry, id.Ms, id.Seq), fields))
 	tx.e.totals.Appended++
 	if len(once.producer) > 0 {
@@ -109,11 +112,11 @@ func (tx *Tx) append(name string, fields [][]byte, opts *AppendOptions) (ID, err
 	}
 	if s.retention != nil {
 		if tx.carryOutDrop(s, room); s.retention.MaxAge > 0 {
-			tx.e.planSweep(s, max(later(id.Ms, s.retention.MaxAge), tx.now+1))
+			tx.e.planSweep(s, later(uint64(tx.now), s.retention.MaxAge))
 		}
 	}
-	if runs != nil {
-		tx.carryOutTrim(s, &opts.Trim, runs)
+	if plan.runs != nil {
+		tx.carryOutTrim(s, &opts.Trim, plan)
 	}
 	if again.By != NoTrim {
 		if _, err := tx.trim(s, &again); err != nil {

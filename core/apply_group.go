@@ -83,7 +83,7 @@ func (e *Engine) unpend(id sorted.Key) { e.retire(e.forget(id)) }
 // forget takes id off the pending list, and returns the consumer that had it, or nil.
 func (e *Engine) forget(id sorted.Key) *consumer {
 	g := e.at.group
-	atLimit := int64(g.pending.Len()) == g.policy.MaxPending
+	atLimit := int64(g.pending.Live()) == g.policy.MaxPending
 	removed := g.pending.Remove(id)
 	if removed.Copy != 0 {
 		g.stream.aside.remove(removed.Copy)

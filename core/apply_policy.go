@@ -40,10 +40,15 @@ func (e *Engine) postpone(r *wire.Reader) {
 }
 
 func (e *Engine) doom(r *wire.Reader) {
-	g, id, reason := e.at.group, r.ID(), r.Bytes()
+	id, reason := r.ID(), r.Bytes()
+	e.giveUp(id, string(reason))
+}
+
+func (e *Engine) giveUp(id sorted.Key, reason string) {
+	g := e.at.group
 	if record := g.pending.Get(id); record != nil {
 		e.pend(id, pending.Nobody, 0, record.Count)
-		g.pending.Doom(id, string(reason))
+		g.pending.Doom(id, reason)
 		e.stir(g)
 	}
 }

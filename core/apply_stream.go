@@ -1,6 +1,7 @@
 package core
 
 import (
+	"github.com/weirmq/weir/core/internal/sorted"
 	"github.com/weirmq/weir/core/internal/wire"
 	"github.com/weirmq/weir/internal/checkpoint"
 )
@@ -130,10 +131,13 @@ func (e *Engine) trimEntries(r *wire.Reader) {
 // remove takes the entries with ordinals first to last out of the stream.
 func (s *stream) remove(first, last uint64, bytes int64) {
 	s.entries.Remove(first, last+1, bytes)
+	s.arrivals.forget(&s.entries)
 	for _, g := range s.groups {
-		if ordinal, ok := g.held.Next(first); ok && ordinal <= last {
+		before := g.held.Len() + g.abandoned.Len()
+		if before > 0 {
 			g.held.Remove(first, last)
-			g.unsaved = true
+			g.abandoned.Remove(first, last)
+			g.unsaved = g.unsaved || g.held.Len()+g.abandoned.Len() < before
 		}
 	}
 	for _, g := range s.filtered {
@@ -149,7 +153,7 @@ func (e *Engine) setLastID(r *wire.Reader) {
 	if last.Less(s.last) {
 		s.entries.CutTail(top)
 		for _, g := range s.groups {
-			if last.Less(g.cursor) {
+			if g.markedThrough = (sorted.Key{}); last.Less(g.cursor) {
 				g.next, g.unsaved = 0, true // entries yet to come may fall below the cursor
 			}
 		}

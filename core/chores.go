@@ -18,6 +18,8 @@ type chores struct {
 	search   bool       // a reader may be waiting for the lanes to be filled
 	searchAt int64      // after a block could not be read
 	keyFrom  sorted.Key // where to look for pending entries without a key
+
+	markedThrough sorted.Key // the pending entries up to here are marked as removed
 }
 
 // The times of a group's chores.
@@ -110,7 +112,7 @@ func (tx *Tx) retryFailed(g *group) {
 	}
 	for n := 0; n < piecesAtOnce && g.lapseAt() <= tx.now; n++ {
 		id, record := g.pending.FirstOut()
-		if wait := g.policy.backoff(record.Count); g.policy.spent(record.Count) && (wait == 0 || !g.policy.BackoffLast) {
+		if wait := g.policy.backoff(record.Count); record.Removed || g.policy.spent(record.Count) && (wait == 0 || !g.policy.BackoffLast) {
 			tx.doom(g, id, "")
 		} else if wait > 0 {
 			tx.postpone(g, id, pending.Lapsed, later(uint64(record.Time), g.policy.AckWait)+wait-tx.now)
@@ -188,7 +190,7 @@ func (tx *Tx) expire(c *consumer, budget *int) bool {
 func (tx *Tx) handOn(g *group, id sorted.Key) {
 	record := *g.pending.Get(id)
 	switch tx.release(g, ID(id), record.Count); {
-	case g.policy.spent(record.Count):
+	case g.exhausted(&record):
 		tx.doom(g, id, "")
 	case record.State == pending.Lapsed:
 		tx.postpone(g, id, pending.Waiting, record.Until-tx.now)

@@ -24,7 +24,8 @@ type ClaimOptions struct {
 
 // Claim makes a consumer the owner of pending entries, adds 1 to their delivery
 // counts, and returns them. One that is no longer in the stream is taken off
-// the pending list instead. One claimed for a connected push member becomes due.
+// the pending list instead, or given up if there is a dead-letter stream.
+// One claimed for a connected push member becomes due.
 //
 // An entry that is waiting for its next delivery is claimed only with a MinIdle
 // of 0, and one that has had its last is given up instead. An ordered group
@@ -40,19 +41,20 @@ func (tx *Tx) Claim(stream, group, consumer string, ids []ID, opts ClaimOptions)
 			return claimed, err
 		}
 		if g.cursor.Less(opts.Cursor) {
-			tx.moveCursor(advanceCursor, g, opts.Cursor, 0, g.read)
+			tx.jump(advanceCursor, g, opts.Cursor, 0, g.read)
 			tx.unneeded(g.stream)
 		}
 		c := tx.see(g, consumer)
 		for i, entry := range entries {
 			if record := g.pending.Get(ids[i].key()); entry.Ordinal == 0 {
-				tx.settleOne(g, ids[i].key())
+				tx.lose(g, ids[i].key())
 			} else if record == nil && opts.Force && !g.ordered() || record != nil && tx.claimable(record, opts.MinIdle) {
 				if record != nil && opts.Deliveries == nil && !opts.Uncounted && g.policy.spent(record.Count) {
 					tx.doom(g, ids[i].key(), "")
 					continue
 				}
 				claimed.add(entry, record, tx.now)
+				tx.reclaim(g, entry.Ordinal)
 				tx.claim(c, ids[i], &opts)
 			}
 		}
@@ -151,7 +153,7 @@ func (tx *Tx) AutoClaim(stream, group, consumer string, opts AutoClaimOptions) (
 		c := tx.see(g, consumer)
 		tx.doomAll(g, spent)
 		for _, id := range result.Dropped {
-			tx.settleOne(g, sorted.Key(id))
+			tx.lose(g, sorted.Key(id))
 		}
 		for _, entry := range result.Claimed.list {
 			tx.claim(c, entry.ID, &ClaimOptions{Uncounted: opts.Uncounted})

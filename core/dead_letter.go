@@ -2,6 +2,7 @@ package core
 
 import (
 	"cmp"
+	"errors"
 	"iter"
 	"strconv"
 
@@ -12,9 +13,11 @@ import (
 
 // The reasons that a dead letter gives, unless Term was given one.
 const (
-	reasonSpent = "max_deliveries"
-	reasonTerm  = "term"
-	reasonFatal = "fatal"
+	reasonSpent   = "max_deliveries"
+	reasonTerm    = "term"
+	reasonFatal   = "fatal"
+	reasonTrimmed = "trimmed"
+	reasonDeleted = "deleted"
 )
 
 // buriedAtOnce is about the most bytes of dead letters that an operation appends
@@ -29,7 +32,7 @@ type Origin struct {
 	Stream, Group string
 	ID            ID
 	Deliveries    int64
-	// Reason is "max_deliveries", "fatal", "term", or what Term was given.
+	// Reason is "max_deliveries", "fatal", "term", "trimmed", "deleted", or what Term was given.
 	Reason string
 }
 
@@ -44,7 +47,7 @@ func (o Origin) Fields() iter.Seq2[string, string] {
 
 // DeadLetter takes a dead letter apart: into the entry as its group had it, with
 // the dead letter's own ID and ordinal, and its Origin. It reports false, and
-// returns e, for any other entry.
+// returns e, for any other entry, and for the letter of a removed entry, which has only an Origin.
 func (e Entry) DeadLetter() (original Entry, _ Origin, ok bool) {
 	r := wire.Reader{Rest: e.fields}
 	own := int(r.Number()) - len(originNames)
@@ -83,33 +86,48 @@ func (tx *Tx) doomAll(g *group, spent []sorted.Key) {
 	}
 }
 
-// bury moves a doomed entry, as fetch returned it, to the dead-letter stream. An
-// error is that stream's, and leaves the entry as it is.
+// errOnlyCopy keeps a redriven entry pending, since its stream may no longer have it.
+var errOnlyCopy = errors.New("the group has no dead_letter, and the entry was redriven to it; set one or acknowledge the entry")
+
+// bury moves a doomed entry, as fetch returned it, to the dead-letter stream. Without
+// one it abandons the entry. An error leaves the entry as it is.
 func (tx *Tx) bury(g *group, entry block.Entry) error {
 	s, target := g.stream, g.policy.DeadLetter
-	if entry.Ordinal != 0 && target != "" {
-		fields := entryOf(entry).flat()
-		origin := Origin{s.name, g.name, ID(entry.ID), g.pending.Get(entry.ID).Count, cmp.Or(g.pending.Reason(entry.ID), reasonSpent)}
-		for name, value := range origin.Fields() {
-			fields = append(fields, []byte(name), []byte(value))
-		}
-		if _, err := tx.append(target, fields, &AppendOptions{}); err != nil {
+	switch {
+	case target != "":
+		if _, err := tx.append(target, g.letterOf(entry), &AppendOptions{}); err != nil {
 			return err
 		}
 		tx.count(g, GroupTotals{DeadLettered: 1})
+		tx.reclaim(g, entry.Ordinal)
+	case entry.Ordinal > copyMark:
+		return errOnlyCopy
+	case entry.Ordinal != 0:
+		tx.abandon(g, entry.Ordinal)
 	}
-	if tx.settleOne(g, entry.ID); entry.Ordinal == 0 {
-		return nil // it was deleted or trimmed
-	}
-	if target == "" && tx.e.opts.Abandoned != nil {
-		tx.e.opts.Abandoned(s.name, g.name)
-	}
-	if entry.Ordinal > copyMark {
+	if tx.settleOne(g, entry.ID); entry.Ordinal > copyMark {
 		tx.unneeded(s)
-	} else if s.retention != nil && s.retention.DropAcked {
+	} else if s.entries.Has(entry.Ordinal) {
 		tx.dropAcked(s, []block.Entry{entry})
 	}
 	return nil
+}
+
+// letterOf returns the fields of a doomed entry's dead letter. Those of an entry that has
+// left its stream are its Origin alone.
+func (g *group) letterOf(entry block.Entry) [][]byte {
+	s, id, reason := g.stream, ID(entry.ID), reasonSpent
+	if entry.Ordinal == 0 && s.maxDeleted.Less(id) {
+		reason = reasonTrimmed
+	} else if entry.Ordinal == 0 {
+		reason = reasonDeleted
+	}
+	fields := entryOf(entry).flat()
+	origin := Origin{s.name, g.name, id, g.pending.Get(entry.ID).Count, cmp.Or(g.pending.Reason(entry.ID), reason)}
+	for name, value := range origin.Fields() {
+		fields = append(fields, []byte(name), []byte(value))
+	}
+	return fields
 }
 
 // buryNext is a piece of an alarm.

@@ -75,6 +75,11 @@ func (tx *Tx) deleteOne(s *stream, id ID, entry *block.Entry, refs Refs) Outcome
 		return Absent
 	}
 	tx.in(s).do(deleteEntry, entry.Ordinal, id.Ms, id.Seq, uint64(entry.Size))
+	for _, g := range s.groups {
+		if g.policy != noPolicy && !s.marked {
+			tx.markRemoved(g, id.key(), id.key())
+		}
+	}
 	return Deleted
 }
 

@@ -52,6 +52,9 @@ const (
 	unhold        kind = 34 // ordinal
 	redrive       kind = 35 // id, fields
 	setFilter     kind = 36 // names as bytes, or none
+	setSkipped    kind = 37 // through this id
+	abandon       kind = 38 // ordinal
+	reclaim       kind = 39 // ordinal
 
 	makeConsumer kind = 40 // number, time, name
 	useConsumer  kind = 41 // number
@@ -62,6 +65,10 @@ const (
 	joinPush     kind = 46 // 1 if transient
 	leavePush    kind = 47 //
 	refund       kind = 48 //
+
+	markRemoved kind = 50 // ids
+	countUnread kind = 51 // entries
+	arrive      kind = 52 // first ordinal or 0 for the next, time
 
 	setState   kind = 60 // key, value
 	dropState  kind = 61 // key
@@ -136,6 +143,9 @@ var effects = [256]struct {
 	unhold:        {inGroup, ChangedPending, "n", (*Engine).unhold},
 	redrive:       {inGroup, ChangedGroup, "nnb", (*Engine).redrive},
 	setFilter:     {inGroup, ChangedGroup, "b", (*Engine).setFilter},
+	setSkipped:    {inGroup, ChangedPending, "nn", (*Engine).setSkipped},
+	abandon:       {inGroup, ChangedPending, "n", (*Engine).abandon},
+	reclaim:       {inGroup, ChangedPending, "n", (*Engine).reclaim},
 
 	makeConsumer: {inGroup, ChangedPending, "nnb", (*Engine).makeConsumer},
 	useConsumer:  {inGroup, quiet, "n", (*Engine).useConsumer},
@@ -146,6 +156,10 @@ var effects = [256]struct {
 	joinPush:     {inConsumer, ChangedPending, "n", (*Engine).joinPush},
 	leavePush:    {inConsumer, ChangedGroup, "", (*Engine).leavePush},
 	refund:       {inConsumer, ChangedGroup, "", (*Engine).refund},
+
+	markRemoved: {inGroup, ChangedPending, "i", (*Engine).markRemoved},
+	countUnread: {inGroup, ChangedPending, "n", (*Engine).countUnread},
+	arrive:      {inStream, ChangedPending, "nn", (*Engine).arrive},
 
 	setState:   {anywhere, quiet, "bb", (*Engine).setState},
 	dropState:  {anywhere, quiet, "b", (*Engine).dropState},

@@ -39,8 +39,11 @@ type Options struct {
 	// Dropped, if set, hears of entries that a Retention has removed while a group
 	// had yet to read or acknowledge them.
 	Dropped func(stream string, entries int64)
-	// Abandoned, if set, hears of each entry that a group without a dead-letter
-	// stream has given up.
+	// TrimmedUnread, if set, hears of entries that a trim or a Retention has removed
+	// before a group was given them.
+	TrimmedUnread func(stream, group string, entries int64)
+	// Abandoned, if set, hears of each entry that a group has given up without moving
+	// it to a dead-letter stream.
 	Abandoned func(stream, group string)
 	// Stalled, if set, hears each time that a stream's dead letter or delayed entry
 	// could not be appended, and why. It is kept, and tried again.

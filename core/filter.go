@@ -1,7 +1,7 @@
 package core
 
 // A filtered group is given only the entries whose subjects match. Its cursor
-// passes over the others, which count as acknowledged.
+// passes over the others, and does not keep them in the stream.
 
 import (
 	"fmt"
@@ -42,6 +42,9 @@ func (tx *Tx) SetFilter(stream, group string, filters []string) error {
 		return err
 	}
 	if had, _ := tx.Filter(stream, group); !slices.Equal(had, filters) {
+		if had != nil && g.skipped.Less(g.cursor) {
+			tx.setSkipped(g, g.cursor)
+		}
 		tx.emit(wire.AppendBytes(tx.inGroup(g).start(setFilter), appendNames(nil, filters)))
 	}
 	return nil
@@ -151,6 +154,15 @@ func (tx *Tx) lag(g *group, effort *int) (int64, error) {
 		return 0, block.ErrCold
 	}
 	return g.sieve.ahead(g.stream, start) + g.held.Len(), nil
+}
+
+// siftForTrim tries a group's filter on the entries from its cursor, which stands at start,
+// up to an ordinal. If those are too many it leaves them to the group's alarm, and they count as passing.
+func (tx *Tx) siftForTrim(g *group, start, end uint64) {
+	const most = 16 * searchEffort
+	if untried := g.stream.entries.Count(max(start, g.sieve.upTo), end); untried > 0 && untried <= most && tx.pager.Err() == nil {
+		tx.sift(g.stream, g.sieve, &tx.pager, start, end, new(most*leastEffort))
+	}
 }
 
 // skipUnwanted moves the cursor, which stands at start, over a long end of the stream

@@ -75,7 +75,7 @@ func (tx *Tx) seekGroup(g *group, to Position) {
 	if to.EntriesRead != nil && *to.EntriesRead >= 0 {
 		read = min(*to.EntriesRead, g.stream.added)
 	}
-	tx.moveCursor(setCursor, g, to.After, next, read)
+	tx.jump(setCursor, g, to.After, next, read)
 	tx.unneeded(g.stream)
 }
 
@@ -137,26 +137,44 @@ func (tx *Tx) CreateConsumer(stream, group, consumer string) (bool, error) {
 }
 
 // DeleteConsumer removes a consumer, drops its pending entries so that nobody
-// gets them again, and returns how many there were. Under a Policy, those that it
-// no longer holds stay.
+// gets them again, and returns how many there were. Retention does not take them for
+// acknowledged. Under a Policy, those that it no longer holds stay pending. So do
+// redriven entries, which the group alone has.
 func (tx *Tx) DeleteConsumer(stream, group, consumer string) (int, error) {
-	g, err := tx.findGroup(stream, group)
-	if err != nil {
-		return 0, err
-	}
-	c := g.consumers.get(consumer)
-	if c == nil {
-		return 0, nil
-	}
-	if g.policy != noPolicy {
-		for _, id := range c.entries(func(r *pending.Record) bool { return r.State != pending.Out }) {
+	return paged(tx, func() (int, error) {
+		g, err := tx.findGroup(stream, group)
+		if err != nil {
+			return 0, err
+		}
+		c := g.consumers.get(consumer)
+		if c == nil {
+			return 0, nil
+		}
+		var kept []sorted.Key
+		var dropped []uint64
+		r := g.stream.retention
+		for id, record := range g.pending.OwnedFrom(c.owner, sorted.Key{}) {
+			if g.policy != noPolicy && record.State != pending.Out || g.pending.Copy(id) != 0 {
+				kept = append(kept, id)
+			} else if r == nil || !r.DropAcked && !r.KeepUnacked {
+				continue // as in Redis, a trim of acknowledged entries may take it
+			} else if entry, ok := g.stream.entries.Find(&tx.pager, id); ok {
+				dropped = append(dropped, entry.Ordinal)
+			}
+		}
+		if err := tx.undecided(); err != nil {
+			return 0, err
+		}
+		for _, id := range kept {
 			tx.handOn(g, id)
 		}
-	}
-	owned, _ := g.pending.Owned(c.owner)
-	tx.dropConsumer(c)
-	tx.unneeded(g.stream)
-	return owned, nil
+		for _, ordinal := range dropped {
+			tx.abandon(g, ordinal)
+		}
+		owned, _ := g.pending.Owned(c.owner)
+		tx.dropConsumer(c)
+		return owned, nil
+	})
 }
 
 // dropConsumer removes c, unless it is transient and went with its last entry.

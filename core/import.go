@@ -118,7 +118,7 @@ func (tx *Tx) importHead(s *stream, h transfer.Head) error {
 	}
 	for _, d := range declared {
 		if g := s.groups.get(d.Name); d.StartAtEnd && g != nil && g.notes[importNote] == "" {
-			tx.moveCursor(setCursor, g, s.last, s.entries.Next(), unknownRead)
+			tx.jump(setCursor, g, s.last, s.entries.Next(), unknownRead)
 		}
 	}
 	return nil

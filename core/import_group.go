@@ -15,6 +15,7 @@ func (tx *Tx) importGroupStep(s *stream, step transfer.Step) error {
 		if g == nil {
 			g = tx.newGroup(s, step.Name)
 		}
+		tx.setSkipped(g, ID{}) // Redis does not say, so what it has passed counts as acknowledged
 		tx.moveCursor(setCursor, g, ID(step.Cursor), 0, max(step.Read, unknownRead))
 		return tx.SetGroupNote(s.name, g.name, importNote, "1")
 	case transfer.DropGroup:

@@ -74,6 +74,12 @@ type GroupInfo struct {
 	Due, Waiting, GivenUp int
 	// Held counts the entries of Lag that were passed over because their key was busy.
 	Held int64
+	// Removed counts the pending entries that the group's Policy knows to have left the stream.
+	Removed int
+	// Abandoned counts the entries in the stream that it gave up without a dead-letter stream.
+	Abandoned int64
+	// TrimmedUnread counts all the entries that a trim or a Retention has removed before the group was given them.
+	TrimmedUnread int64
 	// FirstPending and LastPending are zero while nothing is pending.
 	FirstPending, LastPending ID
 }
@@ -117,7 +123,7 @@ func (tx *Tx) describe(g *group, effort *int) (GroupInfo, error) {
 	count := g.pending.Count
 	return GroupInfo{
 		Name: g.name, Cursor: g.cursor, EntriesRead: g.read,
-		Lag: lag, Held: g.held.Len(),
+		Lag: lag, Held: g.held.Len(), Removed: g.pending.Len() - g.pending.Live(), Abandoned: g.abandoned.Len(), TrimmedUnread: g.trimmedUnread,
 		Due: count(pending.Due) + count(pending.Offered), Waiting: count(pending.Waiting) + count(pending.Lapsed), GivenUp: count(pending.Doomed),
 		Consumers: len(g.consumers), Pending: g.pending.Len(), Released: released,
 		FirstPending: ID(first), LastPending: ID(last),
@@ -158,6 +164,8 @@ type PendingEntry struct {
 	Consumer    string
 	DeliveredAt int64
 	Deliveries  int64
+	// Removed is as in GroupInfo.
+	Removed bool
 }
 
 // PendingOptions picks pending entries.
@@ -188,7 +196,7 @@ func (tx *Tx) Pending(stream, group string, opts PendingOptions) (entries []Pend
 		if !tx.idleFor(record, opts.MinIdle) {
 			continue
 		}
-		entry := PendingEntry{ID: ID(id), Released: true, DeliveredAt: record.Time, Deliveries: record.Count}
+		entry := PendingEntry{ID: ID(id), Released: true, DeliveredAt: record.Time, Deliveries: record.Count, Removed: record.Removed}
 		if c := g.owner(record.Owner); c != nil {
 			entry.Released, entry.Consumer = false, c.name
 		}

@@ -128,7 +128,10 @@ type verdict struct {
 // giveBack takes entries from their owners. It is the end of an operation's
 // decision, and all of its changes.
 func (tx *Tx) giveBack(g *group, returns []returned, v verdict) error {
-	givenUp := func(r returned) bool { return v.reason != "" || g.policy.spent(r.count) }
+	givenUp := func(r returned) bool {
+		record := g.pending.Get(r.id.key())
+		return v.reason != "" || g.policy.spent(r.count) || record != nil && record.Removed
+	}
 	var doomed []sorted.Key
 	for _, r := range returns {
 		if givenUp(r) {

@@ -18,7 +18,10 @@ const (
 )
 
 // pick is an entry that is ready.
-type pick struct{ ordinal, key uint64 }
+type pick struct {
+	ordinal, key uint64
+	size         int64
+}
 
 // ordered is still true after OrderBy is taken away, until nothing is held.
 func (g *group) ordered() bool { return g.policy.OrderBy != "" || g.held.Len() > 0 }
@@ -69,7 +72,7 @@ func (tx *Tx) planOrdered(g *group, blocked bool, effort *int, plan readPlan) (r
 		}
 		entry, _ := g.stream.entries.At(&tx.pager, ordinal, block.WithoutFields)
 		g.stream.entries.Pick(&plan.New.selection, ordinal)
-		plan.ids, plan.picks = append(plan.ids, entry.ID), append(plan.picks, pick{ordinal, key})
+		plan.ids, plan.picks = append(plan.ids, entry.ID), append(plan.picks, pick{ordinal, key, entry.Size})
 		plan.room, plan.bytes, plan.New.selection.Bytes = plan.room-1, plan.bytes-entry.Size, plan.New.selection.Bytes+entry.Size
 	}
 	tx.e.ids = plan.ids

@@ -80,9 +80,7 @@ func TestTrimmedPendingEntryKeepsItsKeyAcrossARestart(t *testing.T) {
 	r.evict()
 	r.restart()
 	expect(t, r.read("x", ReadOptions{}), "")
-	r.tick(100)
-	expect(t, r.read("x", ReadOptions{}), "") // it finds that the entry has gone, and may now block
-	r.wakes(func() { r.tick(0) })
+	r.wakes(func() { r.tick(100) })
 	expect(t, r.read("x", ReadOptions{}), "2")
 }
 

@@ -30,12 +30,12 @@ type Policy struct {
 	// MaxDeliveries gives up an entry that fails after that many.
 	MaxDeliveries int64
 	// DeadLetter is the stream to which entries that are given up are appended, with
-	// their Origin. Without one they only leave the pending list.
+	// their Origin. Without one they leave the pending list and stay in their stream.
 	DeadLetter string
 	// OrderBy is a field, or SubjectField. Of the entries with the same value there,
 	// one is pending at a time, in stream order. An entry without it waits for none.
 	OrderBy string
-	// MaxPending stops new entries while that many are pending.
+	// MaxPending stops new entries while that many are pending and still in the stream.
 	MaxPending int64
 	// ConsumerExpiry makes the entries of a consumer that has not been seen for that
 	// long due, and removes it.

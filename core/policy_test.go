@@ -248,9 +248,10 @@ func TestConfiguredAndRunTimeSettings(t *testing.T) {
 }
 
 func TestReadWeedsOutABoundedNumberOfDeletedEntries(t *testing.T) {
-	r := governed(t, maxWeeded+2, Policy{AckWait: 10})
+	r := governed(t, maxWeeded+2, Policy{})
 	r.read("a", ReadOptions{})
 	_, _ = r.tx().Trim("s", TrimOptions{By: ByMaxLen, MaxLen: 1})
+	r.must(r.tx().SetPolicy("s", "g", Policy{AckWait: 10})) // which has not seen them go
 	r.tick(10)
 	expect(t, r.read("a", justOne), "")
 	expect(t, r.group().Pending, 2)

@@ -45,10 +45,13 @@ func (tx *Tx) leave(c *consumer, blame Blame) {
 	if g.usedAt = tx.now; g.policy.ConsumerExpiry > 0 {
 		tx.see(g, c.name) // it was there until now
 	}
-	if g.policy != noPolicy && blame == Unattempted {
-		tx.as(c).do(refund)
-	} else if g.policy.MaxDeliveries > 0 {
-		tx.doomAll(g, c.entries(func(r *pending.Record) bool { return r.State == pending.Out && g.policy.spent(r.Count) }))
+	if g.policy != noPolicy {
+		tx.doomAll(g, c.entries(func(r *pending.Record) bool {
+			return r.State == pending.Out && (r.Removed || blame != Unattempted && g.policy.spent(r.Count))
+		}))
+		if blame == Unattempted {
+			tx.as(c).do(refund)
+		}
 	}
 	tx.as(c).do(leavePush)
 }

@@ -32,7 +32,7 @@ func randomOperation(random *rand.Rand, r *rig) func(*Tx) []any {
 	}
 	value := strings.Repeat("v", random.IntN(2)*random.IntN(12_000))
 	all := func(results ...any) []any { return results }
-	// No two groups share a dead-letter stream, since the order of their alarms is not fixed.
+	// No two groups share a dead-letter stream or make one, since the order of their alarms is not fixed.
 	held, key, dead := ids, pick("1", "2", "3", "4"), "none"
 	if stream := r.e.streams[s]; stream != nil {
 		dead = fmt.Sprint("dead-", stream.number, g)
@@ -46,6 +46,8 @@ func randomOperation(random *rand.Rand, r *rig) func(*Tx) []any {
 		{}, {AckWait: 300, MaxDeliveries: 2, DeadLetter: dead}, {OrderBy: "k", MaxPending: 6, DeadLetter: dead},
 		{AckWait: 200, Backoff: []int64{0, 150}, MaxDeliveries: 4, DeadLetter: dead, OrderBy: "k"}, {MaxDeliveries: 3, OrderBy: SubjectField},
 	}[random.IntN(5)]
+
+	setPolicy := func(tx *Tx) []any { return all(tx.SetPolicy(s, g, policy), tx.CreateStream(dead)) }
 
 	operations := []func(*Tx) []any{
 		func(tx *Tx) []any { return all(tx.Trim(s, trim)) },
@@ -89,8 +91,7 @@ func randomOperation(random *rand.Rand, r *rig) func(*Tx) []any {
 		func(tx *Tx) []any { return all(tx.Rename(s, other)) },
 		func(tx *Tx) []any { return all(tx.Expire(s, tx.Now()+n*2000)) },
 		func(tx *Tx) []any { return all(tx.Persist(s)) },
-		func(tx *Tx) []any { return all(tx.SetPolicy(s, g, policy)) },
-		func(tx *Tx) []any { return all(tx.SetPolicy(s, g, policy)) },
+		setPolicy, setPolicy,
 		func(tx *Tx) []any { return all(tx.SetRetention(dead, Retention{MaxEntries: 100 * n})) },
 		func(tx *Tx) []any { return all(tx.SetIdempotency(s, Idempotency{Seconds: n, Keys: 2})) },
 		func(tx *Tx) []any { return all(tx.SetState(c, g)) },

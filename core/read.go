@@ -3,6 +3,7 @@ package core
 import (
 	"math"
 
+	"github.com/weirmq/weir/core/internal/block"
 	"github.com/weirmq/weir/core/internal/pending"
 	"github.com/weirmq/weir/core/internal/sorted"
 	"github.com/weirmq/weir/core/internal/wire"
@@ -100,7 +101,7 @@ func (tx *Tx) planRead(g *group, name string, opts *ReadOptions, effort *int) (p
 	if plan.full() {
 		plan.room = 0 // new entries must not overtake due ones
 	} else if limit := g.policy.MaxPending; limit > 0 && !opts.NoAck {
-		plan.room = min(plan.room, limit-int64(g.pending.Len()-len(plan.gone)))
+		plan.room = min(plan.room, limit-int64(g.pending.Live()-len(plan.gone)))
 	}
 	if g.searches() {
 		return tx.planOrdered(g, opts.Retry, effort, plan)
@@ -113,7 +114,7 @@ func (tx *Tx) planRead(g *group, name string, opts *ReadOptions, effort *int) (p
 
 func (tx *Tx) carryOutRead(g *group, name string, opts *ReadOptions, plan *readPlan) {
 	for _, id := range plan.gone {
-		tx.settleOne(g, id)
+		tx.lose(g, id)
 	}
 	if len(plan.gone) > 0 && g.ordered() || plan.weary() {
 		tx.e.searchLater(g) // there may be more now, and this reader may be about to block
@@ -142,6 +143,11 @@ func (tx *Tx) carryOutRead(g *group, name string, opts *ReadOptions, plan *readP
 	if len(plan.ids) == 0 {
 		return
 	}
+	if g.abandoned.Len() > 0 { // after the cursor was set back
+		for ordinal := range plan.New.selection.Ordinals() {
+			tx.reclaim(g, ordinal)
+		}
+	}
 	if plan.picks != nil {
 		tx.passOver(g, plan)
 	} else {
@@ -155,6 +161,11 @@ func (tx *Tx) carryOutRead(g *group, name string, opts *ReadOptions, plan *readP
 			tx.inGroup(g).do(keyEntry, plan.ids[i].Ms, plan.ids[i].Seq, p.key)
 		}
 		g.lanes.Take(p.ordinal, p.key)
+	}
+	if opts.NoAck && g.sieve != nil { // a sweep cannot tell which entries this group has had
+		for i, p := range plan.picks {
+			tx.dropAcked(g.stream, []block.Entry{{ID: plan.ids[i], Ordinal: p.ordinal, Size: p.size}})
+		}
 	}
 }
 

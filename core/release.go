@@ -55,17 +55,27 @@ func (tx *Tx) Release(stream, group string, ids []ID, opts ReleaseOptions) (int,
 				returns = append(returns, returned{id, 0})
 			}
 		}
-		if g.policy != noPolicy {
-			return tx.releaseByPolicy(g, returns, opts)
-		}
-		for _, r := range returns {
-			if record := g.pending.Get(r.id.key()); record != nil {
-				r.count = record.Count // an ID may be given twice
+		n, err := tx.releaseAll(g, returns, opts)
+		for _, entry := range entries {
+			if err == nil && g.pending.Get(entry.ID) != nil {
+				tx.reclaim(g, entry.Ordinal)
 			}
-			tx.release(g, r.id, opts.deliveries(r.count))
 		}
-		return len(returns), nil
+		return n, err
 	})
+}
+
+func (tx *Tx) releaseAll(g *group, returns []returned, opts ReleaseOptions) (int, error) {
+	if g.policy != noPolicy {
+		return tx.releaseByPolicy(g, returns, opts)
+	}
+	for _, r := range returns {
+		if record := g.pending.Get(r.id.key()); record != nil {
+			r.count = record.Count // an ID may be given twice
+		}
+		tx.release(g, r.id, opts.deliveries(r.count))
+	}
+	return len(returns), nil
 }
 
 func (tx *Tx) release(g *group, id ID, count int64) {

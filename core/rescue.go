@@ -122,7 +122,13 @@ func (r *rescue) skim(batch []byte) {
 			values.Skip("nnn")
 			r.removeSlot(s, Slot{ordinal, values.Int()})
 		case k == setCursor && g != nil:
-			r.moveCursor(setCursor, g, ID(values.ID()), 0, unknownRead)
+			r.jump(setCursor, g, ID(values.ID()), 0, unknownRead)
+		case k == setSkipped:
+			made = g // it comes between making a group and placing its cursor
+		case k == arrive:
+			if values.Number() == 0 {
+				r.in(s).do(arrive, 0, values.Number())
+			}
 		case k == delayEntry:
 			r.emit(wire.AppendBytes(r.in(s).start(delayEntry, values.Number()), values.Bytes()))
 		case k == appendEntry:

@@ -30,7 +30,7 @@ func (e source) Restore(with checkpoint.Shelving, m checkpoint.Manifest, section
 		}
 		for _, g := range s.groups {
 			exists := func(o pending.Owner) bool { return int(o) <= len(g.owners) && g.owner(o) != nil }
-			if !g.held.Restored() || !g.pending.Restored(exists) {
+			if !g.held.Restored() || !g.abandoned.Restored() || !g.pending.Restored(exists) {
 				return errors.New("the checkpoint has a pending list that does not fit its group")
 			}
 			if g.workAt() != never {
@@ -117,6 +117,8 @@ func (e *Engine) restorePart(key []byte, r *wire.Reader) bool {
 	case tag == tagNotes && len(rest) == 0:
 		s.notes.restore(r)
 		e.adoptMark(s)
+	case tag == tagArrivals && len(rest) == 0:
+		s.arrivals.restore(r)
 	case tag == tagSubjects && len(rest) == 0:
 		e.capture(s, readFilters(r))
 	case tag != tagGroup || number > s.lastGroup:
@@ -147,6 +149,10 @@ func (e *Engine) restoreGroupPart(g *group, key []byte, r *wire.Reader) bool {
 		e.filter(g, readFilters(r))
 	case tag == tagHeld:
 		g.held.RestorePage(number, r)
+	case tag == tagAbandoned:
+		g.abandoned.RestorePage(number, r)
+	case tag == tagMissed:
+		g.skipped, g.trimmedUnread = ID(r.ID()), r.Int()
 	default:
 		return false
 	}

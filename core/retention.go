@@ -9,9 +9,9 @@ import (
 )
 
 // Retention is what a stream keeps without being told. The zero value keeps
-// everything, and a limit of zero is none. Trim and Delete are obeyed whatever it says.
+// everything, and a limit of zero is none. Tx.Trim and Tx.Delete are obeyed whatever it says.
 type Retention struct {
-	// MaxAge counts from the time in an entry's ID.
+	// MaxAge counts from an entry's Arrival.
 	MaxAge int64
 	// MaxBytes counts entries as StreamInfo.Bytes does.
 	MaxBytes, MaxEntries int64
@@ -19,11 +19,14 @@ type Retention struct {
 	// drop the oldest entries.
 	RefuseWhenFull bool
 	// KeepUnacked never drops an entry that a group has yet to read or
-	// acknowledge. An append that would need to is refused.
+	// acknowledge. An append that would need to is refused, and its own trim stops there.
 	KeepUnacked bool
-	// DropAcked drops an entry once every group, of at least one, has acknowledged it.
+	// DropAcked drops an entry once a group has acknowledged it and no other needs it.
+	// Skipping an entry or giving it up without a dead-letter stream is no acknowledgement.
 	DropAcked bool
 }
+
+func (s *stream) dropsAcked() bool { return s.retention != nil && s.retention.DropAcked }
 
 // Retain ties a Retention to a stream's name for as long as the Engine runs. One
 // that is not zero replaces what SetRetention gave the stream. Entries that are
@@ -76,10 +79,15 @@ func (r *Retention) limit(x excess) string {
 type drop struct {
 	block.Run
 	unacked int64
+	missed  []unread
 }
 
 func (tx *Tx) planDrop(s *stream, run block.Run) drop {
-	return drop{run, tx.unacked(s, s.groups, run)}
+	d := drop{Run: run, unacked: tx.unacked(s, s.groups, run)}
+	if d.unacked > 0 {
+		d.missed = tx.unreadIn(s, run)
+	}
+	return d
 }
 
 func (tx *Tx) unacked(s *stream, groups []*group, run block.Run) int64 {
@@ -94,7 +102,7 @@ func (tx *Tx) unacked(s *stream, groups []*group, run block.Run) int64 {
 }
 
 func (tx *Tx) carryOutDrop(s *stream, d drop) {
-	if tx.removeRun(s, d.Run); d.unacked > 0 && tx.e.opts.Dropped != nil {
+	if tx.removeFront(s, d.Run, d.missed); d.unacked > 0 && tx.e.opts.Dropped != nil {
 		tx.e.opts.Dropped(s.name, d.unacked)
 	}
 }
@@ -130,33 +138,37 @@ func (tx *Tx) planExpired(s *stream) (_ drop, over bool) {
 		run = s.entries.Reach(p, from, s.entries.Next(), x.entries, x.bytes)
 	}
 	if r.MaxAge > 0 && tx.now >= r.MaxAge {
-		end := s.entries.Seek(p, ID{Ms: uint64(tx.now-r.MaxAge) + 1}.key())
-		if old := s.entries.Reach(p, from, end, math.MaxInt64, 0); old.N > run.N {
+		if old := s.entries.Reach(p, from, s.arrivedAfter(p, tx.now-r.MaxAge), math.MaxInt64, 0); old.N > run.N {
 			run = old
 		}
 	}
 	if !r.KeepUnacked || run.N == 0 {
 		return tx.planDrop(s, run), false
 	}
-	free := tx.acked(s, s.groups, stretch{from: from, to: run.Last + 1}, run.N, 1)
-	if len(free) == 0 || free[0].from > from {
-		return drop{}, true
-	}
-	return drop{Run: s.entries.Reach(p, from, free[0].to, math.MaxInt64, 0)}, free[0].n < run.N
+	free := tx.ackedFront(s, run.Last+1, run.N)
+	return drop{Run: s.entries.Reach(p, from, free.to, math.MaxInt64, 0)}, free.n < run.N
 }
 
 // enforce applies a stream's retention, and returns when to do so again, or 0.
 func (tx *Tx) enforce(s *stream) (next int64, _ error) {
 	r := s.retention
+	if r.MaxAge > 0 {
+		undated := tx.undated(s)
+		if err := tx.undecided(); err != nil {
+			return 0, err
+		} else if undated != 0 {
+			tx.in(s).do(arrive, undated, uint64(tx.now))
+			tx.pager.Immediate = false // each part stands by itself, so starting over is safe
+		}
+	}
 	d, over := tx.planExpired(s)
 	if err := tx.undecided(); err != nil {
 		return 0, err
 	}
 	tx.carryOutDrop(s, d)
-	tx.pager.Immediate = false // each part stands by itself, so starting over is safe
-	// Where every group has a filter, an entry that none needs may be one that none has had.
-	if s.mayHaveAcked && r.DropAcked && len(s.groups) > len(s.filtered) {
-		if _, err := tx.trim(s, &TrimOptions{By: ByMaxLen, Refs: OnlyAcked}); err != nil {
+	tx.pager.Immediate = false
+	if s.mayHaveAcked && r.DropAcked {
+		if _, err := tx.trim(s, &TrimOptions{By: ByMaxLen, Refs: OnlyAcked, after: s.skippedByAll()}); err != nil {
 			return 0, err
 		}
 		tx.pager.Immediate = false
@@ -169,7 +181,11 @@ func (tx *Tx) enforce(s *stream) (next int64, _ error) {
 		return 0, nil
 	}
 	oldest, _ := s.entries.At(&tx.pager, s.entries.First(), block.WithoutFields)
-	return max(later(oldest.ID.Ms, r.MaxAge), tx.now+min(sweepEvery, r.MaxAge/10+1)), tx.undecided()
+	arrived, recorded := s.arrivals.of(oldest.Ordinal)
+	if !recorded {
+		arrived = min(later(oldest.ID.Ms, 0), tx.now+idLead)
+	}
+	return max(later(uint64(arrived), r.MaxAge), tx.now+min(sweepEvery, r.MaxAge/10+1)), tx.undecided()
 }
 
 // later returns the time that is a duration after an ID's ms, without overflow.
@@ -181,7 +197,7 @@ func later(ms uint64, duration int64) int64 {
 func (tx *Tx) unneeded(s *stream) { tx.unneededBy(s, tx.now+ackedSweepDelay) }
 
 func (tx *Tx) unneededBy(s *stream, sweepAt int64) {
-	if s.retention != nil && s.retention.DropAcked {
+	if s.dropsAcked() {
 		s.mayHaveAcked = true
 		tx.e.planSweep(s, sweepAt)
 	}

@@ -129,11 +129,12 @@ func TestManyEntriesFitTogetherOrNotAtAll(t *testing.T) {
 
 func TestMaxAgeNeedsNoTraffic(t *testing.T) {
 	retained(t, 2, Retention{MaxAge: 5000}, func(r *rig, step func()) {
+		r.tick(2000)
 		r.must(r.add(3000))
 		step()
-		r.tick(4000)
+		r.tick(2999)
 		r.expectKept("1 2 3000")
-		r.tick(1000)
+		r.tick(1)
 		r.expectKept("3000")
 		at, ok := r.e.Deadline()
 		expect(t, fmt.Sprint(at, ok), "8000 true")
@@ -149,7 +150,7 @@ func TestMaxAgeWaitsForAcknowledgements(t *testing.T) {
 		r.read("c", ReadOptions{})
 		r.ack("g", 1, 3)
 		step()
-		r.tick(1)
+		r.tick(10)
 		r.expectKept("2 3")
 		r.ack("g", 2)
 		step()

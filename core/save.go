@@ -15,14 +15,17 @@ package core
 //	s stream b ordinal          a block: see package block
 //	s stream d page             delayed entries, each: time less the one before, ordinal
 //	s stream g group            name, cursor, the ordinal after it or 0, entries read, and its policy if it has one
+//	s stream g group a page     abandoned ordinals: see package bitset
 //	s stream g group c number   a consumer: name, seen, active, 1 if push, 1 if transient
 //	s stream g group f 0        its filters, each a name
 //	s stream g group h page     held ordinals: see package bitset
 //	s stream g group n 0        its notes, each a key and a value
 //	s stream g group p page     pending entries: see package pending
+//	s stream g group x 0        the ID through which it skipped entries, and how many were trimmed unread
 //	s stream i producer         idempotency records: see package idempotent
 //	s stream n 0                its notes
 //	s stream r                  the retention that was set on it
+//	s stream t 0                arrivals, each an ordinal and a time, less the one before
 //	s stream u 0                the subjects that were set on it
 
 import (
@@ -52,6 +55,9 @@ const (
 	tagNotes     = 'n'
 	tagSubjects  = 'u'
 	tagFilter    = 'f'
+	tagAbandoned = 'a'
+	tagMissed    = 'x'
+	tagArrivals  = 't'
 )
 
 func keyWith(key []byte, tag byte, number uint64) []byte {
@@ -157,7 +163,10 @@ func (w *saver) saveStream(s *stream) {
 	if w.saveNotes(key, s.notes); s.subjects != nil {
 		w.save(keyWith(key, tagSubjects, 0), appendNames(nil, s.subjects))
 	}
-	s.saved, s.unsaved = true, false
+	if s.arrivals.unsaved {
+		w.save(keyWith(key, tagArrivals, 0), s.arrivals.appendTo(nil))
+	}
+	s.saved, s.unsaved, s.arrivals.unsaved = true, false, false
 	value := w.named(s.name, s.last.Ms, s.last.Seq, s.maxDeleted.Ms, s.maxDeleted.Seq, s.maxTrimmed.Ms, s.maxTrimmed.Seq,
 		uint64(s.added), uint64(s.expiresAt), s.lastGroup, s.entries.Next()-1, uint64(s.entries.Bytes()))
 	if t := s.records; t != nil {
@@ -179,6 +188,10 @@ func (w *saver) saveGroup(g *group) {
 	if w.saveNotes(key, g.notes); g.sieve != nil {
 		w.save(keyWith(key, tagFilter, 0), appendNames(nil, g.sieve.filters))
 	}
+	if g.missedUnsaved {
+		g.missedUnsaved = false
+		w.save(keyWith(key, tagMissed, 0), wire.AppendNumbers(nil, g.skipped.Ms, g.skipped.Seq, uint64(g.trimmedUnread)))
+	}
 	for _, c := range g.owners {
 		if c != nil && c.unsaved {
 			c.unsaved, c.saved = false, true
@@ -187,6 +200,7 @@ func (w *saver) saveGroup(g *group) {
 	}
 	g.pending.Save(&w.value, func(page uint64, records []byte) { w.save(keyWith(key, tagPending, page), records) })
 	g.held.Save(&w.value, func(page uint64, chunks []byte) { w.save(keyWith(key, tagHeld, page), chunks) })
+	g.abandoned.Save(&w.value, func(page uint64, chunks []byte) { w.save(keyWith(key, tagAbandoned, page), chunks) })
 }
 
 func (w *saver) saveAside(key []byte, a *aside) {

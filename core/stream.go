@@ -27,6 +27,7 @@ type stream struct {
 	seen    uint64 // the last batch that changed when one of its consumers was seen
 
 	entries    block.List
+	arrivals   arrivals
 	last       ID
 	maxDeleted ID
 	maxTrimmed ID
@@ -89,6 +90,10 @@ type group struct {
 	next   uint64 // the ordinal at which the entries above cursor start, or 0 if unknown
 	read   int64
 
+	skipped       ID         // it may have skipped entries up to this one
+	abandoned     bitset.Set // ordinals that it gave up and that are in no dead-letter stream
+	trimmedUnread int64
+
 	pending   pending.List
 	held      bitset.Set // ordinals passed over by the cursor, not yet delivered
 	policy    *policy    // never nil
@@ -99,10 +104,11 @@ type group struct {
 	vacant    []pending.Owner
 
 	// These are derived.
-	unsaved bool         // as in stream
-	lanes   *lanes.Index // nil until a read that searches
-	usedAt  int64        // see LastUsed
-	totals  GroupTotals
+	unsaved       bool         // as in stream
+	missedUnsaved bool         // the same for skipped and trimmedUnread
+	lanes         *lanes.Index // nil until a read that searches
+	usedAt        int64        // see LastUsed
+	totals        GroupTotals
 	chores
 }
 

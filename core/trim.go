@@ -2,7 +2,6 @@ package core
 
 import (
 	"github.com/weirmq/weir/core/internal/block"
-	"github.com/weirmq/weir/core/internal/sorted"
 )
 
 // Refs says what removing an entry does about the groups that still need it.
@@ -41,6 +40,16 @@ type TrimOptions struct {
 	// trim also ends once it has passed over that many, or 10,000 if that is more.
 	Limit int64
 	Refs  Refs
+
+	keepUnacked bool // stop at the first entry that a group needs
+	after       ID   // with OnlyAcked, leave the entries up to this one
+}
+
+// trimPlan is a trim's decision. Only with OnlyAcked can it have several runs.
+type trimPlan struct {
+	runs   []block.Run
+	missed []unread
+	kept   bool // it may have stopped at an entry that a group needs
 }
 
 // Trim removes a stream's oldest entries and returns how many.
@@ -55,30 +64,32 @@ func (tx *Tx) Trim(stream string, opts TrimOptions) (int64, error) {
 }
 
 func (tx *Tx) trim(s *stream, opts *TrimOptions) (int64, error) {
-	runs := tx.planTrim(s, opts, make([]block.Run, 0, 1))
+	plan := tx.planTrim(s, opts, make([]block.Run, 0, 1))
 	if err := tx.undecided(); err != nil {
 		return 0, err
 	}
-	return tx.carryOutTrim(s, opts, runs), nil
+	return tx.carryOutTrim(s, opts, plan), nil
 }
 
-func (tx *Tx) carryOutTrim(s *stream, opts *TrimOptions, runs []block.Run) (removed int64) {
+func (tx *Tx) carryOutTrim(s *stream, opts *TrimOptions, plan trimPlan) (removed int64) {
 	var through ID
-	for _, run := range runs {
-		tx.removeRun(s, run)
+	for _, run := range plan.runs {
+		if opts.Refs == OnlyAcked {
+			tx.removeRun(s, run)
+		} else {
+			tx.removeFront(s, run, plan.missed)
+		}
 		removed, through = removed+run.N, ID(run.LastID)
 	}
 	if opts.Refs != DeleteRefs {
 		return removed
 	}
 	// What was deleted earlier from the trimmed range goes from the lists too.
-	if below, ok := opts.MinID.Previous(); ok && opts.By == ByMinID && removed < orAll(opts.Limit) {
+	if below, ok := opts.MinID.Previous(); ok && opts.By == ByMinID && removed < orAll(opts.Limit) && !plan.kept {
 		through = below
 	}
 	for _, g := range s.groups {
-		if first, ok := g.pending.Next(sorted.Key{}); ok && !through.Less(ID(first)) {
-			tx.inGroup(g).do(settleThrough, through.Ms, through.Seq)
-		}
+		tx.loseThrough(g, through)
 	}
 	return removed
 }
@@ -89,8 +100,9 @@ func (tx *Tx) removeRun(s *stream, run block.Run) {
 	}
 }
 
-// planTrim appends the runs of entries that a trim removes, oldest first.
-func (tx *Tx) planTrim(s *stream, opts *TrimOptions, runs []block.Run) []block.Run {
+// planTrim appends to runs the entries that a trim removes, oldest first.
+func (tx *Tx) planTrim(s *stream, opts *TrimOptions, runs []block.Run) trimPlan {
+	plan := trimPlan{runs: runs, kept: opts.keepUnacked}
 	p, from, end, budget := &tx.pager, s.entries.First(), s.entries.Next(), orAll(opts.Limit)
 	switch opts.By {
 	case ByMaxLen:
@@ -98,21 +110,36 @@ func (tx *Tx) planTrim(s *stream, opts *TrimOptions, runs []block.Run) []block.R
 	case ByMinID:
 		end = s.entries.Seek(p, opts.MinID.key())
 	default:
-		return runs
+		return plan
 	}
 	if budget <= 0 {
-		return runs
+		return plan
 	}
 	stretches := []stretch{{from: from, to: end}}
 	if opts.Refs == OnlyAcked {
-		stretches = tx.acked(s, s.groups, stretches[0], budget, max(orAll(opts.Limit), leastLooked))
+		stretches = tx.acked(s, s.groups, stretch{from: max(from, s.after(p, opts.after)), to: end}, budget, max(orAll(opts.Limit), leastLooked))
+	} else if opts.keepUnacked {
+		stretches[0] = tx.ackedFront(s, end, budget)
 	}
 	for _, st := range stretches {
 		if run := s.entries.Reach(p, st.from, st.to, budget, 0); run.N > 0 {
-			runs, budget = append(runs, run), budget-run.N
+			plan.runs, budget = append(plan.runs, run), budget-run.N
 		}
 	}
-	return runs
+	if opts.Refs != OnlyAcked && len(plan.runs) > 0 {
+		plan.missed = tx.unreadIn(s, plan.runs[0])
+	}
+	return plan
+}
+
+// ackedFront returns the entries at the front of a stream, below an ordinal, that no group
+// needs. It may stop once it has found want entries.
+func (tx *Tx) ackedFront(s *stream, end uint64, want int64) stretch {
+	from := s.entries.First()
+	if found := tx.acked(s, s.groups, stretch{from: from, to: end}, want, 1); len(found) > 0 && found[0].from <= from {
+		return found[0]
+	}
+	return stretch{from: from, to: from}
 }
 
 // stretch is the ordinals [from, to), among which n entries are live.
@@ -127,6 +154,7 @@ func (tx *Tx) acked(s *stream, groups []*group, within stretch, want, patience i
 	for _, g := range groups {
 		end := g.start(&tx.pager)
 		if g.sieve != nil {
+			tx.siftForTrim(g, end, within.to)
 			end = max(end, g.sieve.upTo)
 		}
 		within.to = min(within.to, end)
@@ -161,14 +189,17 @@ func (tx *Tx) acked(s *stream, groups []*group, within stretch, want, patience i
 	return found
 }
 
-// anyUnacked reports whether a group may have an entry of the segment pending or held,
-// or waiting to pass its filter.
+// anyUnacked reports whether a group may have an entry of the segment pending, held or
+// abandoned, or waiting to pass its filter.
 func anyUnacked(groups []*group, segment *block.Segment) bool {
 	for _, g := range groups {
 		if id, ok := g.pending.Next(segment.Lowest); ok && !segment.Highest.Less(id) {
 			return true
 		}
 		if held, ok := g.held.Next(segment.From); ok && held < segment.To {
+			return true
+		}
+		if abandoned, ok := g.abandoned.Next(segment.From); ok && abandoned < segment.To {
 			return true
 		}
 		if g.sieve != nil {
@@ -183,7 +214,7 @@ func anyUnacked(groups []*group, segment *block.Segment) bool {
 // neededBy returns a group that has yet to read or acknowledge an entry, or nil.
 func neededBy(groups []*group, entry *block.Entry) *group {
 	for _, g := range groups {
-		if g.cursor.Less(ID(entry.ID)) && g.wants(entry) || g.pending.Get(entry.ID) != nil || g.held.Has(entry.Ordinal) {
+		if g.cursor.Less(ID(entry.ID)) && g.wants(entry) || g.pending.Get(entry.ID) != nil || g.held.Has(entry.Ordinal) || g.abandoned.Has(entry.Ordinal) {
 			return g
 		}
 	}

@@ -58,6 +58,18 @@ func (s *Set) Next(from uint64) (uint64, bool) {
 	return 0, false
 }
 
+// Count returns how many of the ordinals first to last are in the set.
+func (s *Set) Count(first, last uint64) (n int64) {
+	for at, ok := s.Next(first); ok && at <= last; at, ok = s.Next(at + 1) {
+		if at%chunkSize == 0 && last-at >= chunkSize {
+			n, at = n+s.chunks.Get(keyOf(at)).len(), at+chunkSize-1
+		} else {
+			n++
+		}
+	}
+	return n
+}
+
 // Add adds those of the ordinals [from, to) that pick accepts.
 func (s *Set) Add(from, to uint64, pick func(ordinal uint64) bool) {
 	for from < to {

@@ -4,7 +4,7 @@ package pending
 // ms and the time count from the record before, wrapping around.
 //
 //	| ms | seq | time | count | stamp | owner * 2, + 1 if due, + 2^21 if more follows | more |
-//	more: | state | until | key | 1 if behind | its copy's ordinal, or 0 | reason: bytes |
+//	more: | state | until | key | 1 if behind, + 2 if removed | its copy's ordinal, or 0 | reason: bytes |
 
 import (
 	"iter"
@@ -24,11 +24,11 @@ func (l *List) Save(scratch *[]byte, save func(page uint64, records []byte)) {
 	l.records.Save(func(page uint64, records iter.Seq2[sorted.Key, *Record]) {
 		b, ms, time := (*scratch)[:0], uint64(0), int64(0)
 		for id, r := range records {
-			more := r.State > Due || r.Key != 0 || l.copies[id] != 0
+			more := r.State > Due || r.Key != 0 || r.Removed || l.copies[id] != 0
 			b = wire.AppendNumbers(b, id.Ms-ms, id.Seq, uint64(r.Time-time), uint64(r.Count), r.stamp,
 				2*uint64(r.Owner)+wire.Flag(r.State == Due)+moreFollows*wire.Flag(more))
 			if more {
-				b = wire.AppendBytes(wire.AppendNumbers(b, uint64(r.State), uint64(r.Until), r.Key, wire.Flag(r.Behind), l.copies[id]), l.reasons[id])
+				b = wire.AppendBytes(wire.AppendNumbers(b, uint64(r.State), uint64(r.Until), r.Key, wire.Flag(r.Behind)+2*wire.Flag(r.Removed), l.copies[id]), l.reasons[id])
 			}
 			ms, time = id.Ms, r.Time
 		}
@@ -59,7 +59,9 @@ func (l *List) RestorePage(page uint64, r *wire.Reader) {
 
 func (l *List) restoreMore(id sorted.Key, record *Record, r *wire.Reader) {
 	state := r.Number()
-	record.State, record.Until, record.Key, record.Behind = State(state), r.Int(), r.Number(), r.Number() == 1
+	record.State, record.Until, record.Key = State(state), r.Int(), r.Number()
+	flags := r.Number()
+	record.Behind, record.Removed = flags&1 != 0, flags&2 != 0
 	if ordinal := r.Number(); ordinal != 0 {
 		l.SetCopy(id, ordinal)
 	}

@@ -50,6 +50,9 @@ func (r *Record) ownerKey() sorted.Key { return sorted.Key{Ms: uint64(r.Owner), 
 func (r *Record) untilKey() sorted.Key { return sorted.Key{Ms: uint64(r.Until), Seq: r.stamp} }
 
 func (l *List) index(id sorted.Key, r *Record) {
+	if r.Removed {
+		l.removed++
+	}
 	switch l.counts[r.State]++; {
 	case r.State == Out:
 		if l.share(r.Owner).out++; l.byAge != nil {
@@ -68,6 +71,9 @@ func (l *List) index(id sorted.Key, r *Record) {
 }
 
 func (l *List) unindex(id sorted.Key, r *Record) {
+	if r.Removed {
+		l.removed--
+	}
 	switch l.counts[r.State]--; r.State {
 	case Out:
 		if l.share(r.Owner).out--; l.byAge != nil {
