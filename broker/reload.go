@@ -3,6 +3,7 @@ package broker
 import (
 	"context"
 	"crypto/tls"
+	"reflect"
 	"strings"
 
 	"github.com/weirmq/weir/config"
@@ -10,9 +11,11 @@ import (
 )
 
 // Reload applies the users of a configuration and its streams: their subjects, retention,
-// groups and policies. It reads the listeners' certificates again, and logs any other
-// difference, which takes a restart. A client is disconnected if its user is gone or logs in
-// differently now. If Reload is refused nothing has changed. cfg must not be changed afterwards.
+// groups and policies. It changes only what differs from the running configuration, so a
+// setting that a client has changed stays unless cfg changes that key. It logs each change,
+// reads the listeners' certificates again, and logs any other difference, which takes a
+// restart. A client is disconnected if its user is gone or logs in differently now. If Reload
+// is refused nothing has changed. cfg must not be changed afterwards.
 func (b *Broker) Reload(ctx context.Context, cfg *config.Config) error {
 	b.reloading.Lock()
 	defer b.reloading.Unlock()
@@ -26,12 +29,16 @@ func (b *Broker) Reload(ctx context.Context, cfg *config.Config) error {
 			secure[i], err = opts.Config.TLS.load(opts.Item)
 		}
 	}
-	if err == nil {
+	former := b.Config()
+	if err == nil && reflect.DeepEqual(configuredStreams(former), configuredStreams(cfg)) {
+		b.running.Store(&running)
+	} else if err == nil {
 		err = b.reconfigure(ctx, &running)
 	}
 	if err != nil {
 		return err
 	}
+	b.logDeclarations(ctx, former, cfg)
 	neededLogin := b.NeedsLogin()
 	b.users.set(cfg.Users)
 	for i, l := range listeners {
@@ -43,21 +50,30 @@ func (b *Broker) Reload(ctx context.Context, cfg *config.Config) error {
 		}
 	}
 	if keys := b.cfg.NeedsRestart(cfg); len(keys) > 0 {
-		b.logger.Warn("some changes to the configuration take a restart", "keys", strings.Join(keys, ", "))
+		b.logger.WarnContext(ctx, "some changes to the configuration take a restart", "keys", strings.Join(keys, ", "))
 	}
 	return nil
 }
 
-// configure makes cfg the running configuration.
+// configure makes cfg the running configuration. Only the start of a single node replaces
+// what clients have set. A node that comes to lead a cluster must serve whatever its file
+// says, so there what clients have set prevails in a conflict.
 func (b *Broker) configure(ctx context.Context, cfg *config.Config) error {
 	streams := configuredStreams(cfg)
-	return b.Do(ctx, func(tx *Tx) error {
-		err := tx.Configure(streams)
+	var result core.Configured
+	err := b.Do(ctx, func(tx *Tx) (err error) {
+		result, err = tx.Configure(streams, core.ConfigureOptions{
+			KeepRunTime: b.started || b.cluster != nil, AllowConflicts: !b.started && b.cluster != nil,
+		})
 		if err == nil {
 			b.running.Store(cfg)
 		}
 		return err
 	})
+	if err == nil {
+		b.logSettings(ctx, result)
+	}
+	return err
 }
 
 func configuredStreams(cfg *config.Config) []core.ConfiguredStream {

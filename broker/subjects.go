@@ -53,6 +53,7 @@ type Subscription struct {
 type subjects struct {
 	live     subject.Trie[*Subscription]
 	matchers []*Subscription
+	keepers  []Keeper
 	names    slab.Strings
 
 	// What this step has published: each offer, and where its subscribers end.
@@ -148,6 +149,8 @@ func (tx *Tx) publish(m Message, opts PublishOptions) (p Published, _ error) {
 		if tx.layout.reset(); err != nil {
 			return Published{}, err
 		}
+	} else if err := s.admit(tx, m.Subject, opts.Note); err != nil {
+		return Published{}, err
 	} else if s.match(&Offer{Message: m}, true) {
 		tx.Isolate() // the offer must not wait for the end of somebody else's step
 		s.offers = append(s.offers, Offer{Message: m})
@@ -161,6 +164,16 @@ func (tx *Tx) publish(m Message, opts PublishOptions) (p Published, _ error) {
 		}
 	}
 	return p, nil
+}
+
+// admit asks every Keeper about a message that no stream captures.
+func (s *subjects) admit(tx *Tx, subject string, note any) error {
+	for _, k := range s.keepers {
+		if err := k.Admit(tx, subject, note); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *subjects) appended(e *core.Engine, stream string, entry core.Entry) {

@@ -18,20 +18,20 @@ type captures struct {
 	streams []*stream
 }
 
-// Capturer returns the stream that stores the messages on a subject, if one does.
+// Capturer returns the stream that stores the messages on a subject, if one does. Where
+// ConfigureOptions.AllowConflicts has let two overlap, the one that had the subject keeps it.
 func (tx *Tx) Capturer(subject string) (stream string, ok bool) {
 	c := &tx.e.captures
+	if c.streams = c.stored.AppendMatches(c.streams[:0], subject); len(c.streams) > 0 {
+		s := c.streams[0]
+		if clear(c.streams); tx.find(s.name) == s { // finding it lets it expire
+			return s.name, true
+		}
+	}
 	if c.names = c.configured.AppendMatches(c.names[:0], subject); len(c.names) > 0 {
 		return c.names[0], true
 	}
-	if c.streams = c.stored.AppendMatches(c.streams[:0], subject); len(c.streams) == 0 {
-		return "", false
-	}
-	s := c.streams[0]
-	if clear(c.streams); tx.find(s.name) != s { // finding it lets it expire
-		return "", false
-	}
-	return s.name, true
+	return "", false
 }
 
 // Capturers returns, in order, the streams that store any subject which fits one of
@@ -83,7 +83,7 @@ func (tx *Tx) CheckSubjects(stream string, filters []string) error {
 	} else if missing := without(tx.e.configuredSubjects(stream), filters); len(missing) > 0 {
 		return refusal{ErrInvalid, fmt.Sprintf("broker.yaml gives the stream the subjects %q, so they must stay", missing[0])}
 	}
-	if others := without(tx.Capturers(filters...), []string{stream}); len(others) > 0 {
+	if others := without(tx.Capturers(without(filters, tx.Subjects(stream))...), []string{stream}); len(others) > 0 {
 		return refusal{ErrOverlap, fmt.Sprintf("the subjects overlap those of stream %.200q", others[0])}
 	}
 	return nil
@@ -134,22 +134,19 @@ func (e *Engine) capture(s *stream, filters []string) {
 	}
 }
 
-// configuredCaptures returns the streams by their subjects, or an error if any of those
-// have been given to another stream by SetSubjects.
-func (tx *Tx) configuredCaptures(streams []ConfiguredStream) (names subject.Trie[string], _ error) {
+// configuredCaptures adds the streams to names by their subjects, and returns an error for
+// each overlap with those that SetSubjects has given another stream.
+func (tx *Tx) configuredCaptures(streams []ConfiguredStream, names *subject.Trie[string]) (overlaps []error) {
 	for _, c := range streams {
 		for _, filter := range c.Subjects {
-			if err := subject.CheckFilter(filter); err != nil {
-				return names, refusal{ErrInvalid, fmt.Sprintf("stream %.200q: %v", c.Name, err)}
-			}
 			for _, s := range tx.e.captures.stored.AppendOverlaps(nil, filter) {
 				if s.name != c.Name && !s.expired(tx.now) {
-					return names, refusal{ErrOverlap, fmt.Sprintf("the subjects %q of stream %.200q overlap those that a client gave stream %.200q; "+
-						"leave them out until that stream is changed or deleted", filter, c.Name, s.name)}
+					overlaps = append(overlaps, refusal{ErrOverlap, fmt.Sprintf("the subjects %q of stream %.200q overlap those that a client gave stream %.200q; "+
+						"leave them out until that stream is changed or deleted", filter, c.Name, s.name)})
 				}
 			}
 			names.Add(filter, c.Name)
 		}
 	}
-	return names, nil
+	return overlaps
 }

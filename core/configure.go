@@ -46,61 +46,128 @@ func configurationOf(s *ConfiguredStream) *configuration {
 	return c
 }
 
-// Configure replaces what it was last given, or is refused whole. Each stream is
-// declared and retained as by Declare and Retain. A policy that is not zero replaces
-// the group's, and one that came from an earlier call goes if this one lacks it.
-// No stream or group is removed.
-func (tx *Tx) Configure(streams []ConfiguredStream) error {
-	configured, captured, err := tx.prepareConfiguration(streams)
-	if err != nil {
-		return err
-	}
-	e := tx.e
-	tx.Isolate()
-	former := e.configured
-	e.configured, e.captures.configured = configured, captured
-	for name := range former {
-		if configured[name] == nil {
-			tx.Retain(name, Retention{})
-		}
-	}
-	for _, s := range streams {
-		tx.Retain(s.Name, s.Retention)
-		tx.restore(s.Name)
-	}
-	for _, s := range e.byHash.From(sorted.Key{}) {
-		for _, g := range (*s).groups {
-			tx.adoptPolicy(g)
-		}
-	}
-	return nil
+// ConfigureOptions varies Configure.
+type ConfigureOptions struct {
+	// KeepRunTime changes, of a policy or retention that a client has set, only the keys
+	// that the configuration has changed since. Without it, one that is configured replaces it whole.
+	KeepRunTime bool
+	// AllowConflicts lets what clients have set prevail where the configuration would
+	// otherwise be refused: their subjects, and their dead-letter streams.
+	AllowConflicts bool
 }
 
-// CheckConfiguration returns the error that Configure would, and changes nothing.
+// Configured is what Configure did.
+type Configured struct {
+	Retentions []Replaced[Retention]
+	Policies   []Replaced[Policy]
+	// Conflicts says what AllowConflicts let prevail.
+	Conflicts []error
+}
+
+// Replaced is a change to the settings of a stream or group that existed before.
+type Replaced[T any] struct {
+	Stream, Group string
+	Old, New      T
+}
+
+// Configure replaces what it was last given, or is refused whole. Each stream is
+// declared and retained as by Declare and Retain. A policy or retention that came from
+// an earlier call goes if this one lacks it. No stream or group is removed.
+func (tx *Tx) Configure(streams []ConfiguredStream, opts ConfigureOptions) (result Configured, _ error) {
+	next, err := tx.prepareConfiguration(streams, opts)
+	if err != nil {
+		return result, err
+	}
+	e, first := tx.e, tx.e.configured == nil
+	tx.Isolate()
+	for name := range e.configured {
+		delete(e.retention, name)
+	}
+	e.configured, e.captures.configured, result.Conflicts = next.byName, next.captures, next.conflicts
+	for _, c := range streams {
+		if delete(e.retention, c.Name); c.Retention != (Retention{}) {
+			e.retention[c.Name] = &c.Retention
+		}
+	}
+	for _, each := range e.byHash.From(sorted.Key{}) {
+		s := *each
+		old, known := s.keeps(), !first || s.stored != nil // a configured retention is not stored
+		if tx.adoptConfiguredRetention(s, opts.KeepRunTime); known && s.keeps() != old {
+			result.Retentions = append(result.Retentions, Replaced[Retention]{s.name, "", old, s.keeps()})
+		}
+		for _, g := range s.groups {
+			old := g.policy.Policy
+			if tx.adoptPolicy(g, opts.KeepRunTime); !g.policy.equal(&old) {
+				result.Policies = append(result.Policies, Replaced[Policy]{s.name, g.name, old, g.policy.Policy})
+			}
+		}
+	}
+	for _, c := range streams {
+		tx.find(c.Name) // which lets it expire
+		tx.restore(c.Name)
+	}
+	return result, nil
+}
+
+// CheckConfiguration returns the error that Configure would with KeepRunTime, and changes nothing.
 func (tx *Tx) CheckConfiguration(streams []ConfiguredStream) error {
-	_, _, err := tx.prepareConfiguration(streams)
+	_, err := tx.prepareConfiguration(streams, ConfigureOptions{KeepRunTime: true})
 	return err
 }
 
-func (tx *Tx) prepareConfiguration(streams []ConfiguredStream) (_ map[string]*configuration, captured subject.Trie[string], err error) {
-	configured, names := make(map[string]*configuration, len(streams)), make([]string, len(streams))
+// prepared is a configuration that has been checked against the streams as they are.
+type prepared struct {
+	byName    map[string]*configuration
+	captures  subject.Trie[string]
+	conflicts []error
+}
+
+func (tx *Tx) prepareConfiguration(streams []ConfiguredStream, opts ConfigureOptions) (*prepared, error) {
+	p, names := &prepared{byName: make(map[string]*configuration, len(streams))}, make([]string, len(streams))
 	for i := range streams {
 		if err := streams[i].check(); err != nil {
-			return nil, captured, fmt.Errorf("stream %.200q: %w", streams[i].Name, err)
+			return nil, fmt.Errorf("stream %.200q: %w", streams[i].Name, err)
 		}
-		configured[streams[i].Name], names[i] = configurationOf(&streams[i]), streams[i].Name
+		p.byName[streams[i].Name], names[i] = configurationOf(&streams[i]), streams[i].Name
 	}
-	err = checkLoop(names, func(name string) []string { return targets(configured[name], tx.e.streams[name]) })
-	if err == nil {
-		captured, err = tx.configuredCaptures(streams)
+	next := func(name string) []string { return targets(p.byName[name], tx.e.streams[name], opts.KeepRunTime) }
+	for loop := findLoop(names, next); loop != nil; loop = findLoop(names, next) {
+		if !opts.AllowConflicts || !p.breakLoop(tx.e, loop) {
+			return nil, loopError(loop)
+		}
 	}
-	return configured, captured, err
+	p.conflicts = append(p.conflicts, tx.configuredCaptures(streams, &p.captures)...)
+	if len(p.conflicts) > 0 && !opts.AllowConflicts {
+		return nil, p.conflicts[0]
+	}
+	return p, nil
+}
+
+// breakLoop takes out of the configuration one dead-letter stream of a loop, if it can one that is not in force.
+func (p *prepared) breakLoop(e *Engine, loop []string) bool {
+	for _, evenInForce := range []bool{false, true} {
+		for i, name := range loop[:len(loop)-1] {
+			c := p.byName[name]
+			for j := 0; c != nil && j < len(c.groups); j++ {
+				origin, policy := Origin{Stream: name, Group: c.groups[j].Name}, c.policyOf(c.groups[j].Name)
+				if policy.DeadLetter == loop[i+1] && (evenInForce || e.deadLetterOf(origin) != loop[i+1]) {
+					policy.DeadLetter = ""
+					p.conflicts = append(p.conflicts, fmt.Errorf("the dead_letter of group %.200q of stream %.200q is left out: %w", origin.Group, name, loopError(loop)))
+					return true
+				}
+			}
+		}
+	}
+	return false
 }
 
 func (c *ConfiguredStream) check() error {
 	err := cmp.Or(checkName("stream", len(c.Name)), c.Retention.check())
 	for _, g := range c.Groups {
 		err = cmp.Or(err, checkName("group", len(g.Name)), g.Policy.check())
+	}
+	for _, filter := range c.Subjects {
+		err = cmp.Or(err, checkFilters([]string{filter}))
 	}
 	return err
 }
@@ -113,16 +180,9 @@ func (c *configuration) policyOf(group string) *Policy {
 	return c.policies[group]
 }
 
-// adoptPolicy gives a group the policy that is configured for its name.
-func (tx *Tx) adoptPolicy(g *group) {
-	if p := tx.e.configured[g.stream.name].policyOf(g.name); !p.isZero() || g.policy.configured {
-		tx.setPolicy(g, &policy{*p, true})
-	}
-}
-
 // targets returns the dead-letter streams that a stream's groups would have under
 // a configuration. Either may be nil.
-func targets(c *configuration, s *stream) (names []string) {
+func targets(c *configuration, s *stream, keepRunTime bool) (names []string) {
 	if c != nil {
 		for _, g := range c.groups {
 			names = append(names, c.policyOf(g.Name).DeadLetter)
@@ -130,9 +190,7 @@ func targets(c *configuration, s *stream) (names []string) {
 	}
 	if s != nil {
 		for _, g := range s.groups {
-			if !g.policy.configured && c.policyOf(g.name).isZero() {
-				names = append(names, g.policy.DeadLetter)
-			}
+			names = append(names, g.policyUnder(c, keepRunTime).DeadLetter)
 		}
 	}
 	return names
@@ -140,7 +198,7 @@ func targets(c *configuration, s *stream) (names []string) {
 
 // liveTargets is targets for the policies as they are, and as a restart would leave them.
 func (e *Engine) liveTargets(name string) []string {
-	names := targets(e.configured[name], nil)
+	names := targets(e.configured[name], nil, false)
 	if s := e.streams[name]; s != nil {
 		for _, g := range s.groups {
 			names = append(names, g.policy.DeadLetter)
@@ -162,21 +220,28 @@ func (e *Engine) checkRename(s *stream, to string) error {
 	return checkLoop([]string{to}, func(name string) []string {
 		switch name {
 		case to:
-			return targets(e.configured[to], s)
+			return targets(e.configured[to], s, false)
 		case s.name:
-			return targets(e.configured[name], nil)
+			return targets(e.configured[name], nil, false)
 		}
 		return e.liveTargets(name)
 	})
 }
 
-// checkLoop takes "" for no stream.
 func checkLoop(starts []string, targets func(string) []string) error {
-	loop := cycle.Find(starts, func(name string) []string {
+	if loop := findLoop(starts, targets); loop != nil {
+		return loopError(loop)
+	}
+	return nil
+}
+
+// findLoop takes "" for no stream.
+func findLoop(starts []string, targets func(string) []string) []string {
+	return cycle.Find(starts, func(name string) []string {
 		return slices.DeleteFunc(targets(name), func(target string) bool { return target == "" })
 	})
-	if loop == nil {
-		return nil
-	}
+}
+
+func loopError(loop []string) error {
 	return refusal{ErrInvalid, "dead letters would go round in a loop: " + cycle.Describe(loop)}
 }

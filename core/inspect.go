@@ -56,9 +56,14 @@ func counted(list []string, what string, n int) []string {
 	return having(list, fmt.Sprint(what, ": ", n), n > 0)
 }
 
-// foreign reports whether any note is not an import's.
+// foreign reports whether any note is an adapter's.
 func (ns notes) foreign() bool {
-	return len(ns) > 1 || len(ns) == 1 && ns[importNote] == ""
+	for key := range ns {
+		if key != importNote && key != configuredNote {
+			return true
+		}
+	}
+	return false
 }
 
 // importState takes nil for a stream that is not there.

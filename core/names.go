@@ -52,7 +52,7 @@ func (tx *Tx) restore(name string) {
 			continue
 		}
 		made := tx.newGroup(s, g.Name)
-		if tx.adoptPolicy(made); g.StartAtEnd {
+		if tx.adoptPolicy(made, false); g.StartAtEnd {
 			tx.jump(setCursor, made, s.last, s.entries.Next(), unknownRead)
 		}
 	}
@@ -116,10 +116,10 @@ func (tx *Tx) Rename(stream, to string) error {
 	}
 	tx.dismissMembers(s) // they joined the name
 	tx.in(s).doNamed(renameStream, to)
-	tx.yieldRetention(s)
+	tx.adoptConfiguredRetention(s, false)
 	tx.yieldSubjects(s)
 	for _, g := range s.groups {
-		tx.adoptPolicy(g)
+		tx.adoptPolicy(g, false)
 	}
 	tx.restore(to)
 	tx.restore(stream)

@@ -58,6 +58,10 @@ func (p *Policy) isZero() bool {
 	return p.AckWait|p.MaxDeliveries|p.MaxPending|p.ConsumerExpiry == 0 && len(p.Backoff)+len(p.DeadLetter)+len(p.OrderBy) == 0
 }
 
+func (p *Policy) equal(other *Policy) bool {
+	return bytes.Equal((&policy{Policy: *p}).appendTo(nil), (&policy{Policy: *other}).appendTo(nil))
+}
+
 // spent reports whether an entry with that many deliveries has had its last.
 func (p *Policy) spent(deliveries int64) bool {
 	return p.MaxDeliveries > 0 && deliveries >= p.MaxDeliveries
@@ -118,6 +122,7 @@ func (tx *Tx) SetPolicy(stream, group string, p Policy) error {
 	}
 	if err == nil {
 		tx.setPolicy(g, &policy{Policy: p})
+		tx.noteConfiguredPolicy(g)
 	}
 	return err
 }

@@ -196,7 +196,7 @@ func TestPolicyThatMakesNoSenseIsRefused(t *testing.T) {
 	}
 	refusedWith(t, r.tx().Rename("s", "t"), ErrInvalid, "loop")
 	refusedWith(t, r.tx().Rename("s", "u"), ErrInvalid, "loop")
-	refusedWith(t, r.tx().Configure([]ConfiguredStream{{Name: "new"}, configuredWith("u", Policy{DeadLetter: "s"})}), ErrInvalid, "loop")
+	refusedWith(t, r.configure(ConfiguredStream{Name: "new"}, configuredWith("u", Policy{DeadLetter: "s"})), ErrInvalid, "loop")
 	expect(t, r.dump(), before)
 }
 
@@ -209,7 +209,7 @@ func TestConfiguredAndRunTimeSettings(t *testing.T) {
 	configure := func(ackWait, maxEntries int64) {
 		c := configuredWith("s", Policy{AckWait: ackWait})
 		c.Retention.MaxEntries = maxEntries
-		r.must(r.tx().Configure([]ConfiguredStream{c}))
+		r.must(r.configure(c))
 	}
 	are := func(stream string, ackWait, maxEntries int64) {
 		t.Helper()

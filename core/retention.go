@@ -26,6 +26,8 @@ type Retention struct {
 	DropAcked bool
 }
 
+func (s *stream) keeps() Retention { return *cmp.Or(s.retention, new(Retention)) }
+
 func (s *stream) dropsAcked() bool { return s.retention != nil && s.retention.DropAcked }
 
 // Retain ties a Retention to a stream's name for as long as the Engine runs. One
@@ -36,15 +38,7 @@ func (tx *Tx) Retain(stream string, r Retention) {
 		tx.e.retention[stream] = &r
 	}
 	if s := tx.find(stream); s != nil {
-		tx.yieldRetention(s)
-		tx.e.adoptRetention(s)
-	}
-}
-
-// yieldRetention lets the Retention of a stream's name, if it has one, prevail.
-func (tx *Tx) yieldRetention(s *stream) {
-	if s.stored != nil && tx.e.retention[s.name] != nil {
-		tx.in(s).doNamed(setRetention, "")
+		tx.adoptConfiguredRetention(s, false)
 	}
 }
 

@@ -10,14 +10,12 @@ func (tx *Tx) Retention(stream string) (Retention, error) {
 	s := tx.find(stream)
 	if s == nil {
 		return Retention{}, ErrNoStream
-	} else if s.retention == nil {
-		return Retention{}, nil
 	}
-	return *s.retention, nil
+	return s.keeps(), nil
 }
 
 // SetRetention gives a stream a Retention in place of its name's, durably. It goes
-// with the stream, or when Retain gives the name one.
+// with the stream, or when Retain or Configure replaces it.
 func (tx *Tx) SetRetention(stream string, r Retention) error {
 	s := tx.find(stream)
 	if s == nil {
@@ -26,6 +24,7 @@ func (tx *Tx) SetRetention(stream string, r Retention) error {
 		return err
 	}
 	tx.emit(wire.AppendBytes(tx.in(s).start(setRetention), r.appendTo(nil)))
+	tx.noteConfiguredRetention(s)
 	return nil
 }
 

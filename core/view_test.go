@@ -75,7 +75,7 @@ func TestSubjectsAndNotesGoWithTheirStream(t *testing.T) {
 	r.fill(0)
 	r.must(errors.Join(r.tx().CreateStream("t"), r.tx().SetSubjects("s", []string{"a.>"}), r.tx().SetStreamNote("s", "k", "v"), r.tx().SetGroupNote("s", "g", "k", "w")))
 	expect(t, errors.Is(r.tx().SetSubjects("t", []string{"*.b"}), ErrOverlap), true)
-	expect(t, errors.Is(r.tx().Configure([]ConfiguredStream{{Name: "t", Subjects: []string{"a.b"}}}), ErrOverlap), true)
+	expect(t, errors.Is(r.configure(ConfiguredStream{Name: "t", Subjects: []string{"a.b"}}), ErrOverlap), true)
 	r.seal()
 	r.evict()
 	r.must(r.tx().Rename("s", "u"))

@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -66,16 +67,43 @@ func TestReload(t *testing.T) {
 	c.Expect("XLEN new", ":1")
 }
 
+func TestReloadKeepsWhatClientsSetAndLogsEachChange(t *testing.T) {
+	const users = "users: [{name: default, password: p, admin: true}%s]\n"
+	file := func(user, maxDeliveries string) string {
+		return respOnly + fmt.Sprintf(users, user) + "streams: {s: {retention: {max_entries: 1}, groups: {g: {ack_wait: 1s, max_deliveries: " + maxDeliveries + "}}}}"
+	}
+	w := startWeir(t, file("", "3"))
+	c := w.dial()
+	c.Expect("AUTH p", "+OK")
+	c.Expect("WEIR.POLICY SET s g ack_wait 1h", "+OK")
+	c.Expect("WEIR.RETENTION SET s max_entries 9", "+OK")
+	settings := func() string {
+		policy := c.Do("WEIR.POLICY", "GET", "s", "g")
+		return policy.Get("ack_wait").Text + " " + policy.Get("max_deliveries").Text + " " + c.Do("WEIR.RETENTION", "GET", "s").Get("max_entries").Text
+	}
+
+	w.reload(file(", {name: ann, password: q}", "3"), "reloaded the configuration")
+	expectEqual(t, "the settings after adding a user", settings(), "3600000 3 9")
+	expectContains(t, w.Output(), `added a user" user=ann`)
+	w.reload(file("", "5"), "reloaded the configuration")
+	expectEqual(t, "the settings after changing another key", settings(), "3600000 5 9")
+	expectContains(t, w.Output(), `changed a policy" stream=s group=g key=max_deliveries from=3 to=5`)
+	expectContains(t, w.Output(), `removed a user" user=ann`)
+	expectEqual(t, "changes of settings", strings.Count(w.Output(), "changed a "), 1)
+}
+
 func TestRetentionFromTheFileAndFromClients(t *testing.T) {
 	w := startWeir(t, respOnly+`streams:
   aged: {retention: {max_age: 1h}}
+  brief: {retention: {max_age: 10ms}}
   small: {retention: {max_bytes: 1KiB, when_full: refuse}}
   queue: {retention: {drop_acked: true}, groups: {g: }}
 `)
 	c := w.dial()
 	c.Expect("XADD aged 1 n from-1970", `"1-0"`)
-	c.Do("XADD", "aged", "*", "n", "new")
-	peer.Eventually(t, "the old entry to go", func() bool { return c.Do("XLEN", "aged").Text == "1" })
+	c.Expect("XADD brief 1800000000000000 n in-microseconds", `"1800000000000000-0"`)
+	peer.Eventually(t, "the brief entry to go", func() bool { return c.Do("XLEN", "brief").Text == "0" })
+	c.Expect("XLEN aged", ":1")
 	c.Expect("XADD small 1 n "+strings.Repeat("x", 1000), `"1-0"`)
 	c.Expect("XADD small 2 n "+strings.Repeat("x", 100), `-ERR stream "small" is at its max_bytes of 1024`)
 	c.Expect("XADD queue 1 n 1", `"1-0"`)
@@ -92,6 +120,7 @@ func TestRetentionFromTheFileAndFromClients(t *testing.T) {
 	c = w.dial()
 	c.Expect("XADD own 2 n 2", `-ERR stream "own" is at its max_entries of 1`)
 	c.Expect("XADD small 3 n 3", `-ERR stream "small" is at its max_bytes of 1024`)
+	expectContains(t, w.Output(), `changed a retention" stream=small key=max_bytes from=0 to=1024`)
 }
 
 func TestAppendsAreRefusedBelowMinFreeDisk(t *testing.T) {

@@ -19,6 +19,8 @@ type groupView struct {
 	Due             int          `json:"due"`
 	Waiting         int          `json:"waiting"`
 	GivenUp         int          `json:"given_up"`
+	Abandoned       int64        `json:"abandoned"`
+	TrimmedUnread   int64        `json:"trimmed_unread"`
 	Consumers       int          `json:"consumers"`
 	OldestPendingMs int64        `json:"oldest_pending_ms"`
 	Policy          object       `json:"policy"`
@@ -31,7 +33,7 @@ func viewGroup(tx *broker.Tx, stream, group string) (groupView, error) {
 	policy, _ := tx.Policy(stream, group) // these fail only if that did
 	filter, _ := tx.Filter(stream, group)
 	return groupView{
-		name(group), g.Cursor.String(), g.Lag, g.Held, g.Pending, g.Due, g.Waiting, g.GivenUp, g.Consumers,
+		name(group), g.Cursor.String(), g.Lag, g.Held, g.Pending, g.Due, g.Waiting, g.GivenUp, g.Abandoned, g.TrimmedUnread, g.Consumers,
 		oldestPending(g, tx.Now()), show(settings.Policy, policy), names(filter), nil,
 	}, err
 }

@@ -529,8 +529,9 @@ components:
         - {type: object, additionalProperties: {$ref: "#/components/schemas/Value"}}
         - {type: array, items: {$ref: "#/components/schemas/Value"}}
     Value:
-      description: A number or boolean is stored as its text.
-      oneOf: [{$ref: "#/components/schemas/Bytes"}, {type: [number, boolean]}]
+      description: >-
+        A string or {b64} is stored as its bytes. Any other value, null included, is stored as its JSON text,
+        without white space between tokens. It may nest 1,000 levels.
     Entry:
       type: object
       properties:
@@ -584,6 +585,8 @@ components:
         due: {type: integer, description: Those of `pending` that are for the next reader.}
         waiting: {type: integer, description: Those of `pending` that have a backoff to wait out.}
         given_up: {type: integer, description: Those of `pending` that have yet to reach the dead-letter stream.}
+        abandoned: {type: integer, description: Entries that it gave up without a dead-letter stream. They stay in the stream.}
+        trimmed_unread: {type: integer, description: All the entries that a trim or retention has removed before it was given them.}
         consumers: {type: integer}
         oldest_pending_ms: {type: integer, description: "Since the time in the lowest pending ID, or 0."}
         policy: {$ref: "#/components/schemas/Policy"}

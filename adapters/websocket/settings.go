@@ -111,6 +111,9 @@ type groupInfo struct {
 	Due     int    `json:"due"`
 	Waiting int    `json:"waiting"`
 	GivenUp int    `json:"given_up"`
+
+	Abandoned     int64 `json:"abandoned,omitzero"`
+	TrimmedUnread int64 `json:"trimmed_unread,omitzero"`
 }
 
 func (r *request) info(tx *broker.Tx) (frame, error) {
@@ -120,7 +123,7 @@ func (r *request) info(tx *broker.Tx) (frame, error) {
 	}
 	groups, size := make([]groupInfo, len(all)), 0
 	for i, g := range all {
-		groups[i], size = groupInfo{g.Name, g.Lag, g.Held, g.Pending, g.Due, g.Waiting, g.GivenUp}, size+frameOverhead+len(g.Name)
+		groups[i], size = groupInfo{g.Name, g.Lag, g.Held, g.Pending, g.Due, g.Waiting, g.GivenUp, g.Abandoned, g.TrimmedUnread}, size+frameOverhead+len(g.Name)
 	}
 	stream, err := tx.Stream(r.stream)
 	return objectFrame{r.ref, map[string]any{"length": stream.Len, "delayed": stream.Delayed, "groups": groups}, size}, err

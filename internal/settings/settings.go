@@ -69,6 +69,22 @@ func (t Table[T]) Set(into *T, name, text string) error {
 	return fmt.Errorf("unknown key %.100q: expected one of %s", name, strings.Join(names, ", "))
 }
 
+// Change is one key's value before and after, as Get gives them.
+type Change struct {
+	Key      string
+	From, To any
+}
+
+// Changes lists the keys in which two values differ.
+func (t Table[T]) Changes(old, next *T) (changes []Change) {
+	for _, k := range t {
+		if c := (Change{k.Name, k.Get(old), k.Get(next)}); fmt.Sprint(c.From) != fmt.Sprint(c.To) {
+			changes = append(changes, c)
+		}
+	}
+	return changes
+}
+
 func whenFull(r *core.Retention) any {
 	if r.RefuseWhenFull {
 		return "refuse"

@@ -109,8 +109,14 @@ func weirInfo(c *client, args [][]byte) error {
 	info, err := c.tx.Stream(c.str(args[1]))
 	c.out.Map(3).String("length").Int(info.Len).String("delayed").Int(info.Delayed).String("groups").Array(len(groups))
 	for _, g := range groups {
-		c.out.Map(7).String("name").String(g.Name).String("lag").Int(g.Lag).String("held").Int(g.Held).String("pending").Count(g.Pending)
+		c.out.Map(7 + int(min(g.Abandoned, 1)+min(g.TrimmedUnread, 1))).String("name").String(g.Name).String("lag").Int(g.Lag).String("held").Int(g.Held).String("pending").Count(g.Pending)
 		c.out.String("due").Count(g.Due).String("waiting").Count(g.Waiting).String("given_up").Count(g.GivenUp)
+		if g.Abandoned > 0 {
+			c.out.String("abandoned").Int(g.Abandoned)
+		}
+		if g.TrimmedUnread > 0 {
+			c.out.String("trimmed_unread").Int(g.TrimmedUnread)
+		}
 	}
 	return err
 }

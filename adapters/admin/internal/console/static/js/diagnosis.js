@@ -35,6 +35,10 @@ export function diagnose(group, history) {
     `None is connected or has read in the last ${duration(QUIET_MS)}.`);
   when(given_up, "bad", "Dead letters refused",
     `The dead-letter stream has yet to take ${entries(given_up)} given up here. Check its retention and the disk.`);
+  when(group.trimmed_unread, "warn", "Trimmed unread",
+    `Trims or retention have removed ${entries(group.trimmed_unread)} before this group was given them.`);
+  when(group.abandoned, "warn", "Abandoned",
+    `The stream keeps ${entries(group.abandoned)} that this group gave up without a dead-letter stream.`);
   when(lag && policy?.max_pending && pending >= policy.max_pending, "warn", "At max_pending",
     `No new entry goes out until fewer than ${count(policy?.max_pending ?? 0)} are pending.`);
   const forGood = policy?.ack_wait ? "" : " The group has no ack_wait, so no time-out takes it from its member.";

@@ -43,6 +43,8 @@
  * @property {number} due
  * @property {number} waiting
  * @property {number} given_up
+ * @property {number} abandoned
+ * @property {number} trimmed_unread
  * @property {number} consumers
  * @property {number} oldest_pending_ms
  * @property {{max_pending?: number, ack_wait?: number, dead_letter?: Bytes, order_by?: Bytes}} [policy]
