@@ -10,6 +10,7 @@ import (
 
 // blockedRead is a read that waits for entries.
 type blockedRead struct {
+	cmd     *command // which call sets
 	request readRequest
 	silent  bool // CLIENT REPLY has turned its answer off
 	waiter  *broker.Waiter
@@ -37,7 +38,7 @@ func (c *client) block(r readRequest, claimableAt int64) {
 		return c.blocked == nil
 	})
 	if r.timeout > 0 {
-		b.timeout = c.whileBlocked(r.timeout, func() { c.unblock(func() { c.out.NullArray() }) })
+		b.timeout = c.whileBlocked(r.timeout, c.timeOut)
 	}
 	c.retryAt(claimableAt)
 }
@@ -72,7 +73,7 @@ func (c *client) retry() {
 	r, start := &c.blocked.request, c.out.mark()
 	for _, s := range r.sources {
 		if err := c.checkSource(r, s.stream); err != nil {
-			c.unblock(func() { c.fail(err) })
+			c.unblock(err)
 			return
 		}
 	}
@@ -84,18 +85,27 @@ func (c *client) retry() {
 	if c.blocked.silent {
 		c.out.truncate(start)
 	}
-	c.unblock(func() {
-		if err != nil {
-			c.fail(err)
-		}
-	})
+	c.unblock(err)
 }
 
-// unblock ends the blocked read with what answer writes, and lets the client's
-// next command run.
-func (c *client) unblock(answer func()) {
+// timeOut ends the blocked read with nothing.
+func (c *client) timeOut() {
 	if !c.blocked.silent {
-		answer()
+		c.out.NullArray()
+	}
+	c.unblock(nil)
+}
+
+// unblock counts the blocked read as a call, answers it with err if there is one, and lets
+// the client's next command run.
+func (c *client) unblock(err error) {
+	stats, start := c.server.stats.of(c.blocked.cmd), c.out.mark()
+	if stats.calls++; err != nil {
+		stats.failed++
+		c.fail(err)
+	}
+	if c.blocked.silent {
+		c.out.truncate(start)
 	}
 	c.cancelBlock()
 	select {

@@ -89,13 +89,11 @@ func clientUnblock(c *client, args [][]byte) error {
 	blocked := other != nil && other.blocked != nil
 	if c.out.Bool(blocked); blocked {
 		other.within(c.tx, func() {
-			other.unblock(func() {
-				if withError {
-					other.fail(failure("UNBLOCKED client unblocked via CLIENT UNBLOCK"))
-				} else {
-					other.out.NullArray()
-				}
-			})
+			if withError {
+				other.unblock(failure("UNBLOCKED client unblocked via CLIENT UNBLOCK"))
+			} else {
+				other.timeOut()
+			}
 		})
 	}
 	return err

@@ -151,6 +151,9 @@ func (c *client) call(cmd *command, args [][]byte) {
 		stats.failed++
 		c.out.truncate(start)
 		c.fail(err)
+	} else if c.blocked != nil {
+		c.blocked.cmd = cmd
+		stats.calls-- // as in Redis, it counts when it ends
 	}
 	if c.tracking.on && cmd.flags&readOnly != 0 {
 		c.track(cmd.keysOf(args))

@@ -97,15 +97,16 @@ func (c *client) callQueued(q queued) {
 	start, full := c.out.mark(), c.out.footprint() > maxExecReply
 	switch err := cmp.Or(c.tx.Room(), c.authorize(q.cmd, q.args)); { // a reload may have come since it was queued
 	case err != nil:
-		c.fail(err)
+		c.reject(q.cmd, err)
 	case !full:
 		c.call(q.cmd, q.args)
 	case q.cmd.flags&write == 0 && q.cmd.group != "pubsub" || q.cmd.flags&blocking != 0:
-		c.fail(failure("ERR not run: the transaction's reply is too large"))
+		c.reject(q.cmd, failure("ERR not run: the transaction's reply is too large"))
 	default:
 		// A short answer costs no more than an error would.
 		if c.call(q.cmd, q.args); c.out.footprint() > start.bytes+start.overhead+128 {
 			c.out.truncate(start)
+			c.server.stats.of(q.cmd).failed++
 			c.fail(failure("ERR the command ran, but the transaction's reply is too large to hold its answer"))
 		}
 	}

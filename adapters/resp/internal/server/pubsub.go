@@ -34,6 +34,7 @@ func publish(c *client, args [][]byte) error {
 func (in interest) subscribe(c *client, args [][]byte) error {
 	for _, arg := range args[1:] {
 		if err := in.add(c, string(arg)); err != nil {
+			c.server.stats.of(lookup(commands, args[0])).failed++
 			c.fail(err) // beside the confirmations so far, which stand
 			break
 		}
