@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"math"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -43,17 +42,17 @@ func (a *arguments) required(key string) string {
 	return a.text(key)
 }
 
-// scalar reads what may be a field's value, without altering a byte.
+// scalar reads what may be a field's name, without altering a byte.
 func (a *arguments) scalar(key string, value json.RawMessage) string {
 	if string(value) == "null" {
 		return ""
 	}
-	pair, err := fieldjson.Parse(slices.Concat([]byte(`["`+key+`",`), value, []byte(`]`)))
+	text, err := fieldjson.ParseScalar(value)
 	if err != nil {
-		a.fail(badRequest("%s", strings.TrimPrefix(err.Error(), "field ")))
+		a.fail(badRequest("%q: %v", key, err))
 		return ""
 	}
-	return string(pair[1])
+	return string(text)
 }
 
 func (a *arguments) count(key string, otherwise int) int {

@@ -38,7 +38,7 @@ func TestPublishManyIsAllOrNothing(t *testing.T) {
 	c.call(`{"op":"publish","ref":1,"stream":"s","id":"`+nearlyLast+`","fields":{"a":"b"}}`, `{"op":"ok","ref":1,"id":"`+nearlyLast+`"}`)
 	const good = `{"fields":{"a":"b"}}`
 	for code, rest := range map[string]string{
-		"bad_request":   `{"fields":{"a":null}}`,
+		"bad_request":   `{"fields":{"a":{"b64":"!"}}}`,
 		"too_large":     `{"fields":{"a":"` + strings.Repeat("x", testEntrySize) + `"}}`,
 		"ids_exhausted": repeated(good, 2),
 	} {

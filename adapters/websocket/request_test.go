@@ -41,7 +41,7 @@ var badRequests = []struct{ text, ref, code, message string }{
 	{`{"op":"publish","ref":1,"stream":"s","fields":{"a":"b"},"entries":[]}`, "1", "bad_request", "either"},
 	{`{"op":"publish","ref":1,"stream":"s","fields":{}}`, "1", "bad_request", "at least one field"},
 	{`{"op":"publish","ref":1,"stream":"s","fields":"a"}`, "1", "bad_request", "expected an object"},
-	{`{"op":"publish","ref":1,"stream":"s","fields":{"a":{"b":"c"}}}`, "1", "bad_request", "nested object"},
+	{`{"op":"publish","ref":1,"stream":"s","fields":[{"b":"c"},1]}`, "1", "bad_request", "name of field 1"},
 	{`{"op":"publish","ref":1,"stream":"s","fields":{"a":"b"},"id":"1-"}`, "1", "bad_request", `"id": expected an ID`},
 	{`{"op":"publish","ref":1,"stream":"s","fields":{"a":"b"},"id":"0-0"}`, "1", "id_too_small", "0-0"},
 	{`{"op":"publish","ref":1,"stream":"s","entries":[],"id":"1"}`, "1", "bad_request", `"id" goes with`},

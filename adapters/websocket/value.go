@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"iter"
-	"slices"
 	"strconv"
 	"unicode/utf8"
 
@@ -99,7 +98,7 @@ func (v value) name(key string) (string, *problem) {
 	}
 	if bytes.ContainsRune(text, utf8.RuneError) {
 		// encoding/json puts U+FFFD for a lone surrogate, which fieldjson can tell from a real one.
-		if _, err := fieldjson.Parse(slices.Concat([]byte(`["",`), v, []byte(`]`))); err != nil {
+		if _, err := fieldjson.ParseScalar(v); err != nil {
 			return "", badRequest("%q has a lone surrogate escape, which is not a character", key)
 		}
 	}

@@ -18,12 +18,12 @@ var pair = regexp.MustCompile(`(?s)^([\pL\pN_.:-]+)=(.*)$`)
 
 func (p *program) publishCommand() *cobra.Command {
 	r := p.remote(&cobra.Command{
-		Use: "publish STREAM [JSON | FIELD=VALUE... | TEXT]", Short: "Add one entry, or one for each JSON line on standard input", Args: cobra.MinimumNArgs(1),
+		Use: "publish STREAM [JSON | FIELD=VALUE... | TEXT]", Short: "Add one entry, or one for each JSON object on standard input", Args: cobra.MinimumNArgs(1),
 		Example: `  weir publish orders '{"sku":"A-7","qty":3}'   an argument that starts with { is an object of fields
   weir publish orders sku=A-7 qty=3             so are pairs
   weir publish orders 'hello there'             any other text goes in the field "data"
   weir publish orders 'data={"a":[1]}'          and so does this, whatever it looks like
-  weir publish orders < orders.jsonl            one object of fields a line`,
+  weir publish orders < orders.jsonl            objects of fields, one after another or in one array`,
 	})
 	return r.completes(false).does(func(ctx context.Context, args []string) error {
 		if len(args) == 1 || len(args) == 2 && args[1] == "-" {

@@ -28,22 +28,26 @@ func (w *weir) holds(stream string, entries ...string) {
 func TestPublishArguments(t *testing.T) {
 	t.Parallel()
 	w := startWeir(t, listeners)
-	for _, args := range [][]string{{`{"b":1.50,"a":true}`}, {"a=1", "a=x=y", "c="}, {"1 + 1 = 2"}, {"http://h/?a=b"}, {`data={"a":[1]}`}, {""}} {
+	for _, args := range [][]string{{`{"b":1.50,"a":true}`}, {"a=1", "a=x=y", "c="}, {"1 + 1 = 2"}, {"http://h/?a=b"}, {`data={"a":[1]}`}, {""}, {`{"a":[1, {}],"b":null}`}} {
 		w.run(append([]string{"publish", "s"}, args...)...).prints(`\d+-\d+`)
 	}
-	w.run("publish", "s", `{"a":[1]}`).fails(`field "a"`, "data=")
+	w.run("publish", "s", `{"a":[1}`).fails(`field "a"`, "data=")
 	w.run("publish", "s", "aGk=").fails("data=")
 	w.run("publish", "s", "two", "words").fails("expected FIELD=VALUE")
-	w.holds("s", "b=1.50 a=true", `a=1 a="x=y" c=""`, `data="1 + 1 = 2"`, `data="http://h/?a=b"`, `data="{\"a\":[1]}"`, `data=""`)
+	w.holds("s", "b=1.50 a=true", `a=1 a="x=y" c=""`, `data="1 + 1 = 2"`, `data="http://h/?a=b"`, `data="{\"a\":[1]}"`, `data=""`, "a=[1,{}] b=null")
 }
 
 func TestPublishTakesLinesAsEditorsSaveThem(t *testing.T) {
 	t.Parallel()
 	w := startWeir(t, listeners)
 	for stream, input := range map[string]string{
-		"windows": "\ufeff{\"n\":1}\r\n\r\n \t\r\n{\"n\":2}",
-		"joined":  "\ufeff{\"n\":1}\n\ufeff{\"n\":2}\n\n",
-		"utf-16":  "\xff\xfe" + strings.Join(strings.Split(numbered(2), ""), "\x00") + "\x00",
+		"windows":    "\ufeff{\"n\":1}\r\n\r\n \t\r\n{\"n\":2}",
+		"mac":        "{\"n\":1}\r{\"n\":2}\r",
+		"array":      `[{"n":1},{"n":2}]`,
+		"pretty":     "{\n  \"n\": 1\n}\n{\n  \"n\": 2\n}\n",
+		"powershell": "\xff\xfe" + strings.Join(strings.Split("[\r\n    {\r\n        \"n\":  1\r\n    },\r\n    {\"n\":  2}\r\n]\r\n", ""), "\x00") + "\x00",
+		"joined":     "\ufeff{\"n\":1}\n\ufeff{\"n\":2}\n\n",
+		"utf-16":     "\xff\xfe" + strings.Join(strings.Split(numbered(2), ""), "\x00") + "\x00",
 	} {
 		w.pipe(input, "publish", stream, "--json").prints(`{"count":2,"first_id":"\S+","last_id":"\S+"}`)
 		w.holds(stream, "n=1", "n=2")
@@ -59,7 +63,7 @@ func TestPublishStopsExactlyAtABadLine(t *testing.T) {
 		before = append(before, fmt.Sprint("n=", i+1))
 	}
 	for reason, bad := range map[string]string{
-		"null":           `{"n":null}`,
+		"JSON":           `{"n":1`,
 		"UTF-8":          "{\"n\":\"\xe9\"}",
 		"max_entry_size": `{"n":"` + strings.Repeat("x", 2000) + `"}`,
 		"body":           `{"n":"` + strings.Repeat("x", 2<<20) + `"}`,
@@ -67,6 +71,8 @@ func TestPublishStopsExactlyAtABadLine(t *testing.T) {
 		w.pipe("\n"+numbered(1234)+bad+"\n"+numbered(500), "publish", reason).fails("line 1236: ", reason, "stored before that: 1234.")
 		w.holds(reason, before...)
 	}
+	w.pipe(`[{"n":1},{"n":"`+strings.Repeat("x", 2000)+`"},{"n":3}]`, "publish", "array").fails("line 1, item 2: ", "stored before that: 1.")
+	w.holds("array", "n=1")
 }
 
 func TestPublishDoesNotWaitForMoreInput(t *testing.T) {

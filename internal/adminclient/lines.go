@@ -1,11 +1,8 @@
 package adminclient
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 
 	"golang.org/x/text/encoding/unicode"
@@ -18,13 +15,11 @@ const (
 	// A batch is full at either of these.
 	fullBatch = 512 << 10
 	mostLines = 1000
-	// longestLine is the largest entry that a broker can allow, in base64.
-	longestLine = 384 << 20
 )
 
 // line is an entry's fields as JSON, and its place in the input.
 type line struct {
-	number int
+	at     fieldjson.Position
 	fields []byte
 }
 
@@ -66,24 +61,12 @@ func readBatches(ctx context.Context, r io.Reader) <-chan batch {
 }
 
 func readLines(r io.Reader, yield func(line) bool) error {
-	lines, number := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop))), 1
-	for lines.Buffer(nil, longestLine); lines.Scan(); number++ {
-		text := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff"))) // as where files were joined
-		if len(text) == 0 {
-			continue
-		}
-		fields, err := fieldjson.Parse(text)
-		if err != nil {
-			return fmt.Errorf("line %d: %w", number, err)
-		}
-		if !yield(line{number, encode(fields)}) {
+	for entries := fieldjson.NewReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop))); ; {
+		fields, at, err := entries.Next()
+		if errors.Is(err, io.EOF) {
 			return nil
+		} else if err != nil || !yield(line{at, encode(fields)}) {
+			return err
 		}
 	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return fmt.Errorf("line %d is longer than any entry can be", number)
-	} else if lines.Err() != nil {
-		return fmt.Errorf("reading line %d: %w", number, lines.Err())
-	}
-	return nil
 }

@@ -49,9 +49,9 @@ type Published struct {
 	Last  Name `json:"last_id,omitempty"`
 }
 
-// PublishLines adds an entry for each of the JSON Lines in r, in order. A batch
+// PublishLines adds the entries that a [fieldjson.Reader] finds in r, in order. A batch
 // is whatever was read while the one before was being stored. An error names its
-// line; every line before that is stored, and none after unless it says so.
+// position; every entry before that is stored, and none after unless it says so.
 func (c *Client) PublishLines(ctx context.Context, stream string, r io.Reader, progress func(int)) (Published, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -68,14 +68,17 @@ func (c *Client) PublishLines(ctx context.Context, stream string, r io.Reader, p
 		case <-ctx.Done():
 		}
 	}
-	return p.Published, fmt.Errorf("stopped before line %d: %w", p.through+1, context.Cause(ctx))
+	if p.through.Item > 0 {
+		return p.Published, fmt.Errorf("stopped after %s: %w", p.through, context.Cause(ctx))
+	}
+	return p.Published, fmt.Errorf("stopped before line %d: %w", p.through.LastLine+1, context.Cause(ctx))
 }
 
 type publisher struct {
 	*Client
 	Published
 	stream   string
-	through  int // the last line stored
+	through  fieldjson.Position // of the last entry stored
 	progress func(int)
 }
 
@@ -84,7 +87,7 @@ func (p *publisher) store(ctx context.Context, lines []line) error {
 	if len(lines) == 0 {
 		return nil
 	}
-	first, last := lines[0].number, lines[len(lines)-1].number
+	first, last := lines[0].at, lines[len(lines)-1].at
 	ids, err := p.add(ctx, p.stream, lines)
 	switch f := failureOf(err); {
 	case err == nil:
@@ -95,12 +98,19 @@ func (p *publisher) store(ctx context.Context, lines []line) error {
 		p.progress(len(ids))
 		return nil
 	case !f.refused:
-		return fmt.Errorf("lines %d to %d were stored either all or not at all: %w", first, last, err)
+		return fmt.Errorf("%s were stored either all or not at all: %w", span(first, last), err)
 	case len(lines) == 1 || f.status == 0 || f.status == http.StatusUnauthorized || f.status == http.StatusTooManyRequests:
-		return fmt.Errorf("line %d: %w", first, err)
+		return fmt.Errorf("%s: %w", first, err)
 	}
 	if err := p.store(ctx, lines[:len(lines)/2]); err != nil {
 		return err
 	}
 	return p.store(ctx, lines[len(lines)/2:])
+}
+
+func span(first, last fieldjson.Position) string {
+	if first.Item == 0 && last.Item == 0 {
+		return fmt.Sprintf("lines %d to %d", first.Line, last.LastLine)
+	}
+	return fmt.Sprintf("the entries from %s to %s", first, last)
 }

@@ -8,14 +8,16 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // Parse reads a JSON object, or a flat array of names and values, and returns name, value, name, value and so on, in
 // their order and with repeated names kept. The result shares no memory with data.
 //
-// An item is a string or {"b64":"..."}; a number, true or false is taken as its text, exactly as written. Anything
-// else is an error that names the field, as is text that could be stored only by altering it. There must be at least
-// one field.
+// A string or {"b64":"..."} is taken as its bytes, and a number, true or false as its text, exactly as written. A
+// value may also be null, an array or any other object, up to 10,000 levels deep, and is then its JSON text without
+// the white space between tokens. Text that could be stored only by altering it is an error that names the field.
+// There must be at least one field.
 func Parse(data []byte) ([][]byte, error) {
 	tokens := newTokenReader(data)
 	opener, err := tokens.next()
@@ -28,14 +30,14 @@ func Parse(data []byte) ([][]byte, error) {
 
 	var flat [][]byte
 	for tokens.more() {
-		name, err := readItem(tokens)
+		name, err := readScalar(tokens)
 		if err != nil {
 			return nil, fmt.Errorf("name of field %d: %w", len(flat)/2+1, err)
 		}
 		if !tokens.more() {
 			return nil, fmt.Errorf("field %s: the name has no value after it", quoteName(name))
 		}
-		value, err := readItem(tokens)
+		value, _, err := readItem(tokens)
 		if err != nil {
 			return nil, fmt.Errorf("field %s: %w", quoteName(name), err)
 		}
@@ -53,45 +55,72 @@ func Parse(data []byte) ([][]byte, error) {
 	return flat, nil
 }
 
-func readItem(tokens tokenReader) ([]byte, error) {
+// ParseScalar reads one well-formed string, number, boolean or {"b64":"..."}, as Parse does.
+func ParseScalar(data []byte) ([]byte, error) { return readScalar(newTokenReader(data)) }
+
+func readScalar(tokens tokenReader) ([]byte, error) {
+	item, scalar, err := readItem(tokens)
+	if err == nil && !scalar {
+		return nil, errors.New(`expected a string, a number, a boolean or {"b64":"..."}`)
+	}
+	return item, err
+}
+
+// readItem reports as scalar all but null, an array, and an object other than {"b64":"..."}.
+func readItem(tokens tokenReader) (item []byte, scalar bool, _ error) {
+	if tokens.nests() {
+		return readNested(tokens)
+	}
 	token, err := tokens.next()
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	switch token := token.(type) {
 	case string:
-		return []byte(token), nil
+		return []byte(token), true, nil
 	case json.Number:
-		return []byte(token), nil
+		return []byte(token), true, nil
 	case bool:
-		return strconv.AppendBool(nil, token), nil
+		return strconv.AppendBool(nil, token), true, nil
 	case nil:
-		return nil, errors.New("null cannot be stored; send a string, or leave the field out")
+		return []byte("null"), false, nil
 	}
-	if token == json.Delim('{') {
-		return readBase64(tokens)
-	}
-	return nil, errors.New("a nested array cannot be stored; send it as a string")
+	return nil, false, fmt.Errorf("invalid JSON: expected a value, got %v", token)
 }
 
-var errNestedObject = errors.New(`a nested object other than {"b64":"..."} cannot be stored; send it as a string`)
+func readNested(tokens tokenReader) (item []byte, scalar bool, _ error) {
+	raw, err := tokens.whole()
+	if err != nil {
+		return nil, false, err
+	} else if text, ok := cutBase64(raw); ok {
+		item, err = decodeBase64(text)
+		return item, true, err
+	} else if !utf8.Valid(raw) {
+		return nil, false, errNotUTF8
+	}
+	var compact bytes.Buffer
+	err = json.Compact(&compact, raw)
+	return compact.Bytes(), false, err
+}
 
-// readBase64 reads the rest of {"b64":"..."} after its opening brace. Padding is optional.
-func readBase64(tokens tokenReader) ([]byte, error) {
-	var parts [3]json.Token // key, text, closing brace
-	for i := range parts {
-		var err error
-		if parts[i], err = tokens.next(); err != nil {
-			return nil, err
+// cutBase64 returns the string in {"b64":"..."}, and false for anything else.
+func cutBase64(data []byte) (string, bool) {
+	tokens, text := newTokenReader(data), ""
+	for _, want := range []json.Token{json.Delim('{'), "b64", nil, json.Delim('}')} {
+		token, err := tokens.next()
+		ok := token == want
+		if want == nil {
+			text, ok = token.(string)
 		}
-		if parts[0] != "b64" {
-			return nil, errNestedObject
+		if err != nil || !ok {
+			return "", false
 		}
 	}
-	text, ok := parts[1].(string)
-	if !ok || parts[2] != json.Delim('}') {
-		return nil, errNestedObject
-	}
+	return text, true
+}
+
+// decodeBase64 takes the standard alphabet, with or without padding.
+func decodeBase64(text string) ([]byte, error) {
 	encoding := base64.RawStdEncoding
 	if strings.Contains(text, "=") {
 		encoding = base64.StdEncoding

@@ -12,6 +12,11 @@ import (
 	"unicode/utf8"
 )
 
+var (
+	errEndsEarly = errors.New("invalid JSON: it ends too early")
+	errNotUTF8   = errors.New(`the string is not valid UTF-8; send other bytes as {"b64":"..."}`)
+)
+
 // tokenReader is a json.Decoder that refuses the strings which encoding/json would silently repair.
 type tokenReader struct {
 	data    []byte
@@ -29,19 +34,37 @@ func (r tokenReader) more() bool { return r.decoder.More() }
 // rest returns what follows the latest token.
 func (r tokenReader) rest() []byte { return r.data[r.decoder.InputOffset():] }
 
+// nests reports whether the next value is an object or an array.
+func (r tokenReader) nests() bool {
+	rest := bytes.TrimLeft(r.rest(), " \t\r\n,:")
+	return len(rest) > 0 && (rest[0] == '{' || rest[0] == '[')
+}
+
+// whole returns the next value as it is written.
+func (r tokenReader) whole() (raw json.RawMessage, _ error) {
+	if err := r.decoder.Decode(&raw); err != nil {
+		return nil, invalid(err)
+	}
+	return raw, nil
+}
+
+func invalid(err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return errEndsEarly
+	}
+	return fmt.Errorf("invalid JSON: %w", err)
+}
+
 func (r tokenReader) next() (json.Token, error) {
 	start := r.decoder.InputOffset()
 	token, err := r.decoder.Token()
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return nil, errors.New("invalid JSON: it ends too early")
-	}
 	if err != nil {
-		return nil, fmt.Errorf("invalid JSON: %w", err)
+		return nil, invalid(err)
 	}
 	if text, ok := token.(string); ok && strings.Contains(text, string(utf8.RuneError)) {
 		source := r.data[start:r.decoder.InputOffset()]
 		if !utf8.Valid(source) {
-			return nil, errors.New(`the string is not valid UTF-8; send other bytes as {"b64":"..."}`)
+			return nil, errNotUTF8
 		}
 		if hasLoneSurrogate(source) {
 			return nil, errors.New(`the string has a lone surrogate escape (\ud800 to \udfff), which is not a character`)

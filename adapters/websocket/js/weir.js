@@ -12,7 +12,7 @@
  * @property {(reason: string) => void} [onDisconnect] Also called for each failed attempt.
  */
 
-/** @typedef {string | number | boolean | ArrayBuffer | ArrayBufferView} Value */
+/** @typedef {string | number | boolean | ArrayBuffer | ArrayBufferView | object | null} Value Null, an array or an object is stored as its JSON text. */
 /** @typedef {Record<string, Value> | Value[]} Fields An object, or names and values in turn. */
 
 /**
@@ -680,16 +680,28 @@ function deferred() {
 
 /** @param {Fields} fields */
 function encode(fields) {
-  /** @param {Value} value */
-  const wire = (value) => {
-    if (ArrayBuffer.isView(value)) return { b64: toBase64(new Uint8Array(value.buffer, value.byteOffset, value.byteLength)) };
-    return value instanceof ArrayBuffer ? { b64: toBase64(new Uint8Array(value)) } : value;
-  };
-  if (Array.isArray(fields)) return fields.map(wire);
   if (typeof fields !== "object" || !fields || ArrayBuffer.isView(fields)) {
     throw new WeirError("bad_request", "fields must be an object, or an array of names and values");
   }
-  return Object.fromEntries(Object.entries(fields).map(([name, value]) => [name, wire(value)]));
+  try {
+    return JSON.parse(JSON.stringify(fields, toWire));
+  } catch (error) {
+    throw new WeirError("bad_request", `the fields cannot be written as JSON: ${/** @type {Error} */ (error).message}`);
+  }
+}
+
+/**
+ * A replacer that writes bytes as base64, and refuses what JSON would silently turn into null or {}.
+ * @this {any} @param {string} key @param {any} value
+ */
+function toWire(key, value) {
+  const given = this[key]; // before any toJSON
+  if (ArrayBuffer.isView(given)) return { b64: toBase64(new Uint8Array(given.buffer, given.byteOffset, given.byteLength)) };
+  if (given instanceof ArrayBuffer) return { b64: toBase64(new Uint8Array(given)) };
+  const kind = Object.prototype.toString.call(value).slice("[object ".length, -1);
+  const kept = ["String", "Boolean", "Array", "Object"].includes(kind) || Number.isFinite(value) || given === null;
+  if (kept || (value === undefined && !Array.isArray(this))) return value;
+  throw new TypeError(`the value of "${key}" would be lost`);
 }
 
 /** @param {Record<string, any>} entry As it is in a frame. @returns {Entry} */

@@ -32,11 +32,20 @@ test("binary values and repeated names", async (t) => {
   assert.deepEqual(repeated.flat, ["tag", "a", "tag", "b", new Uint8Array([255]), "c", "__proto__", "d"]);
 });
 
+test("nested values are stored as their JSON text", async (t) => {
+  const weir = direct(t);
+  await weir.publish("nested", { none: null, absent: undefined, list: [1, "a", new Uint8Array([255])], object: { at: new Date(0) } });
+  const [entry] = await stored(weir, "nested");
+  assert.deepEqual(entry.fields, { none: "null", list: '[1,"a",{"b64":"/w=="}]', object: '{"at":"1970-01-01T00:00:00.000Z"}' });
+});
+
 test("errors have the broker's code, and the client goes on", async (t) => {
   const weir = direct(t);
   await weir.publish("errors", { n: 1 });
   await assert.rejects(weir.publish("errors", { n: 1 }, { id: "1-1" }), (error) => error instanceof WeirError && error.code === "id_too_small");
-  await refused(weir.publish("errors", { n: { nested: 1 } }), "bad_request");
+  for (const lost of [NaN, new Map([[1, 2]]), new Date("never"), [undefined], { deep: Infinity }, 1n]) {
+    await refused(weir.publish("errors", { n: lost }), "bad_request");
+  }
   await refused(weir.publish("errors", "text"), "bad_request");
   await refused(weir.publish("errors", { n: 1 }, { dealy: 5 }), "bad_request");
   await refused(weir.publish("errors", { n: 1 }, { at: new Date("never") }), "bad_request");
