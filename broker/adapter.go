@@ -75,14 +75,6 @@ func Shared[T any](b *Broker, open func() (T, error)) (value T, err error) {
 	return value, err
 }
 
-// gaveWay reports whether err only means that the adapter which is opening is left out.
-func (b *Broker) gaveWay(err error) bool {
-	if errors.Is(err, errGaveWay) {
-		b.logger.Warn(err.Error()+"; list `adapters` in broker.yaml to give it another address or to do without it", "adapter", b.cfg.Adapters[b.opening].Type)
-	}
-	return errors.Is(err, errGaveWay)
-}
-
 func (b *Broker) startAdapters(adapters []Adapter) error {
 	for i, adapter := range adapters {
 		if b.opening = i; adapter == nil {

@@ -68,7 +68,6 @@ type Broker struct {
 	users        users
 	logins       throttle.Throttle
 	failedLogins atomic.Int64
-	connections  atomic.Int64
 	listeners    atomic.Pointer[[]*Listener] // in the order of the configuration
 	shared       map[any]any                 // fixed once the adapters are open
 	attending    []func()                    // fixed once Open returns

@@ -65,9 +65,7 @@ func (b *Broker) startFollowing(adapters []Adapter) error {
 		} else if port, ok := adapter.(Port); ok {
 			_, err = b.Listen(port.ListenOptions())
 		}
-		if b.gaveWay(err) {
-			adapters[i] = nil
-		} else if err != nil {
+		if err != nil {
 			return err
 		}
 	}

@@ -9,8 +9,6 @@ import (
 	"time"
 )
 
-var errGaveWay = errors.New("a default listener is left out")
-
 // Listen binds a port. Only an adapter's Open or Attend may call it.
 func (b *Broker) Listen(opts ListenOptions) (*Listener, error) {
 	for _, l := range b.allListeners() {

@@ -61,7 +61,7 @@ func (l *Listener) handOver(c *Conn, ended <-chan struct{}) (done bool) {
 
 // route returns nil once c has been dealt with.
 func (l *Listener) route(c *Conn) error {
-	ctx, cancel := context.WithTimeout(context.Background(), leaderWait)
+	ctx, cancel := context.WithTimeout(c.life, leaderWait)
 	defer cancel()
 	for node := l.b.cluster.node; ; {
 		view, retry := node.View(), (<-chan time.Time)(nil)
@@ -109,10 +109,9 @@ func (c *Conn) relay(tunnel replica.Tunnel, view replica.View) {
 		}
 		_, _ = tunnel.Close(), c.Close() // either may be closed already
 	}()
-	if c.shakeFor(tunnel) != nil {
+	if c.shakeFor(tunnel) != nil || !c.leaveToLeader() {
 		return
 	}
-	c.stopDeadline() // the leader has its own
 	go func() {
 		pour(tunnel, c.Conn)
 		_ = tunnel.CloseWrite() // the leader then sends what it owes
