@@ -22,6 +22,7 @@ func (r *request) listBridges() (any, error) {
 			for _, route := range s.Routes {
 				view := object{"direction": direction(route), "stream": name(route.Stream), "carried": route.Carried, "dropped": route.Dropped}
 				if routes = append(routes, view); route.Group == "" {
+					view["gaps"], view["lost"] = route.Gaps, route.Lost
 					continue
 				}
 				g, err := tx.Group(route.Stream, route.Group)

@@ -27,6 +27,8 @@ var errPacketLength = errors.New("the remote sent a packet with an impossible le
 type clipper struct {
 	source *bufio.Reader
 	limit  int
+	// observe, if set, is told each packet's type.
+	observe func(kind byte)
 
 	// What is left of the current packet, in this order.
 	header     []byte
@@ -68,6 +70,9 @@ func (c *clipper) nextPacket() error {
 	}
 	if length > largestPacket || int(length) > c.limit && first>>4 != packets.Publish {
 		return errPacketLength
+	}
+	if c.observe != nil {
+		c.observe(first >> 4)
 	}
 	c.pass = min(int(length), c.limit)
 	c.skip = int(length) - c.pass

@@ -2,7 +2,6 @@ package mqttbridge
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
@@ -12,8 +11,8 @@ import (
 )
 
 const (
-	// requestTimeout is how long the answer to a subscription may take. It can be
-	// queued behind a backlog.
+	// requestTimeout is how long the answer to a subscription may take once nothing else is
+	// arriving. It can be queued behind a backlog.
 	requestTimeout = 2 * time.Minute
 	// farewellMillis is how long the remote has to close its end after DISCONNECT.
 	farewellMillis = 300
@@ -22,6 +21,7 @@ const (
 // connection is one logged-in connection. Its owner must call close.
 type connection struct {
 	client  mqtt.Client
+	socket  *socket
 	resumed bool // the remote still had the session
 
 	life  context.Context
@@ -35,9 +35,17 @@ func (c *connection) Context() context.Context { return c.life }
 // Abort closes the socket at once.
 func (c *connection) Abort(cause error) { c.abort(cause) }
 
+// Written is the socket's.
+func (c *connection) Written() int64 { return c.socket.raw.Written() }
+
+// Confirmed is the socket's.
+func (c *connection) Confirmed() int64 { return c.socket.raw.Confirmed() }
+
 // await waits for the answer to a request. A token alone will not do: paho
 // leaves some open for ever when the connection is lost.
 func (c *connection) await(ctx context.Context, token mqtt.Token) error {
+	ctx, cancel := c.socket.raw.Patiently(ctx, requestTimeout)
+	defer cancel()
 	select {
 	case <-token.Done():
 		if err := token.Error(); err == nil || c.life.Err() == nil {
@@ -45,9 +53,7 @@ func (c *connection) await(ctx context.Context, token mqtt.Token) error {
 		}
 	case <-c.life.Done():
 	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(requestTimeout):
-		return errors.New("the remote did not answer")
+		return context.Cause(ctx)
 	}
 	return context.Cause(c.life)
 }

@@ -13,23 +13,27 @@ import (
 // queue, for all its clients together.
 const droppedTopic = "$SYS/broker/publish/messages/dropped"
 
-const unknownCount = -1
+const (
+	droppedState = "dropped"
+	unknownCount = -1
+)
 
 // drops warns when the remote's count of dropped messages rises. The count is
 // remembered, because it is likeliest to rise while Weir is down.
 type drops struct {
-	b     *broker.Broker
-	log   *bridge.Log
+	*session
 	key   string
 	count atomic.Int64
+	// risen is by how much count has risen since that was last reported.
+	risen atomic.Int64
 	// changed has a token while count is not saved.
 	changed chan struct{}
 	// cutOff says that the last connection ended while asking for the count.
 	cutOff bool
 }
 
-func loadDrops(tx *broker.Tx, b *broker.Broker, log *bridge.Log, k *keys) *drops {
-	d := &drops{b: b, log: log, key: k.stateKey("dropped"), changed: make(chan struct{}, 1)}
+func loadDrops(tx *broker.Tx, s *session) *drops {
+	d := &drops{session: s, key: s.keys.stateKey(droppedState), changed: make(chan struct{}, 1)}
 	text, _ := tx.State(d.key)
 	count, err := strconv.ParseInt(text, 10, 64)
 	if err != nil {
@@ -68,22 +72,29 @@ func (d *drops) observe(payload []byte) {
 		before = 0
 	}
 	if before != unknownCount && count > before {
-		d.log.Count("the remote has dropped messages, perhaps this bridge's; raise its max_queued_messages", "dropped", count-before, "remote_total", count)
+		d.risen.Add(count - before)
 	}
-	select {
-	case d.changed <- struct{}{}:
-	default:
-	}
+	bridge.Signal(d.changed)
 }
 
-// rememberUntil saves each new count until ctx ends. A failure to do so costs a
-// repeated warning at most.
-func (d *drops) rememberUntil(ctx context.Context) {
+// rememberUntil saves each new count until ctx ends, and reports each rise, also with a
+// token in dropped. A failure to save costs a repeated warning at most.
+func (d *drops) rememberUntil(ctx context.Context, dropped chan<- struct{}) {
 	for ctx.Err() == nil || len(d.changed) > 0 {
 		select {
 		case <-d.changed:
-			_, _ = d.b.Submit(func(tx *broker.Tx) { _ = tx.SetState(d.key, strconv.FormatInt(d.count.Load(), 10)) })
 		case <-ctx.Done():
+			continue
+		}
+		count, risen := d.count.Load(), d.risen.Swap(0)
+		_, _ = d.b.Submit(func(tx *broker.Tx) {
+			if _ = tx.SetState(d.key, strconv.FormatInt(count, 10)); risen > 0 {
+				d.noteBreak(tx)
+			}
+		})
+		if risen > 0 {
+			d.log.Gap(d.streams, 0, "the remote has dropped messages, perhaps this bridge's; raise its max_queued_messages", "dropped", risen, "remote_total", count)
+			bridge.Signal(dropped)
 		}
 	}
 }

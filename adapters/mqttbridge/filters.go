@@ -18,6 +18,7 @@ const (
 	subscriptionRefused = 0x80
 	// filterSeparator is in no filter.
 	filterSeparator = "\x00"
+	filtersState    = "filters"
 )
 
 // filters keeps the remote's session subscribed to what the routes need and no
@@ -33,13 +34,13 @@ type filters struct {
 }
 
 func loadFilters(tx *broker.Tx, b *broker.Broker, log *bridge.Log, k *keys) (*filters, error) {
-	f := &filters{b: b, log: log, key: k.stateKey("filters")}
+	f := &filters{b: b, log: log, key: k.stateKey(filtersState)}
 	for _, route := range k.In {
 		f.wanted = append(f.wanted, route.Topic)
 	}
 	f.wanted = mqtttopic.Disjoint(f.wanted)
 	if remembered, ok := tx.State(f.key); ok {
-		f.stale = slices.DeleteFunc(strings.Split(remembered, filterSeparator), func(old string) bool { return slices.Contains(f.wanted, old) })
+		f.stale = slices.DeleteFunc(strings.Split(remembered, filterSeparator), func(old string) bool { return old == "" || slices.Contains(f.wanted, old) })
 	}
 	return f, f.save(tx)
 }
@@ -72,6 +73,9 @@ func (f *filters) subscribe(ctx context.Context, c *connection) error {
 		if missing = refused; len(missing) > 0 && !backoff.Wait(ctx) {
 			return ctx.Err()
 		}
+	}
+	if len(f.stale) == 0 {
+		return nil
 	}
 	for ; len(f.stale) > 0; f.stale = f.stale[1:] {
 		if err := c.await(ctx, c.client.Unsubscribe(f.stale[0])); err != nil {

@@ -2,6 +2,7 @@ package mqttbridge
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -72,32 +73,76 @@ func TestAcknowledgesInOrderAndSharesSyncs(t *testing.T) {
 	}
 }
 
-func TestDropsWhatCanNeverBeStored(t *testing.T) {
+func TestOnlyASizeLimitThatWasSetDropsAMessage(t *testing.T) {
 	t.Parallel()
 	m := peer.StartMosquitto(t, "max_inflight_messages 1")
-	w := connect(t, m.Addr, `in: [{topic: "s/#", stream: telemetry}, {topic: s/last, stream: spent}]`)
-	w.addAs(core.AppendOptions{Choice: core.GivenID, ID: core.MaxID()}, "spent", "data", "")
+	w := connect(t, m.Addr, sensors)
 	d := newDevice(t, m.Addr)
+	huge := strings.Repeat("x", 9<<20)
+	d.publish("s/huge", huge)
+	w.expectStored("telemetry", "s.huge="+huge)
+	w.stop()
+
+	w.limits = "max_entry_size: 1MiB"
+	w.reopen(m.Addr, sensors)
 	d.publish("s/huge", strings.Repeat("x", 3<<20))
 	d.publish("s/large", strings.Repeat("x", 1<<20))
 	d.publish("s/last", "kept")
-	w.expectStored("telemetry", "s.last=kept")
-	w.awaitLog("can never be stored", "topic=s/huge", "max_entry_size", "total=1")
-	w.awaitLog("can never be stored", "topic=s/large", "max_entry_size", "total=2")
-	w.awaitLog("can never be stored", "topic=s/last", "stream=spent", "total=3")
+	w.expectStored("telemetry", "s.huge="+huge, "s.last=kept")
+	w.awaitLog("over a size limit", "topic=s/huge", "max_entry_size", "total=1")
+	w.awaitLog("over a size limit", "topic=s/large", "max_entry_size", "total=2")
+	w.expectCounter("dropped_messages", 2)
 	w.expectNoLog("disconnected")
 }
 
-func TestRemoteWithoutInFlightLimit(t *testing.T) {
+func TestStreamWithTheGreatestIDHoldsBack(t *testing.T) {
 	t.Parallel()
-	m := peer.StartMosquitto(t, "max_inflight_messages 0")
+	m := peer.StartMosquitto(t)
 	w := connect(t, m.Addr, sensors)
-	hold := w.HoldSync()
-	want := newDevice(t, m.Addr).publishMany(40, strings.Repeat("x", 1000<<10))
-	w.awaitLog("no room for more messages")
-	hold.Release()
-	w.expectStored("telemetry", want...)
-	w.awaitLog("bridge disconnected", "more than the bridge had room for")
+	w.addAs(core.AppendOptions{Choice: core.GivenID, ID: core.MaxID()}, "telemetry", "data", "")
+	sent := newDevice(t, m.Addr).publishMany(3, "")
+	w.awaitLog("held back", "last possible ID")
+	w.Restart()
+	w.Must(func(tx *broker.Tx) error { tx.DeleteStream("telemetry"); return nil })
+	w.expectStored("telemetry", sent...)
+}
+
+func TestReadingPausesAtTheMemoryLimit(t *testing.T) {
+	t.Parallel()
+	for _, qos := range []byte{0, 1} {
+		m := peer.StartMosquitto(t, "max_inflight_messages 0")
+		w := connect(t, m.Addr, sensors)
+		d, payload := newDevice(t, m.Addr), strings.Repeat("x", 1<<20)
+		hold := w.HoldSync()
+		for range 48 {
+			d.wait(d.client.Publish("s", qos, false, payload))
+		}
+		d.publish("other", "the remote has had them all")
+		hold.Release()
+		w.expectStored("telemetry", slices.Repeat([]string{"s=" + payload}, 48)...)
+		w.expectNoLog("disconnected")
+		w.expectCounter("gaps", 0)
+	}
+}
+
+func TestWarnsOfALostSession(t *testing.T) {
+	t.Parallel()
+	m := peer.StartMosquitto(t, "persistence false")
+	w := connect(t, m.Addr, sensors)
+	w.stop()
+	w.expectNoLog("level=WARN")
+	w.reopen(m.Addr, sensors)
+	w.expectNoLog("level=WARN")
+	m.Restart()
+	w.awaitLines(2, connected)
+	w.awaitLog("level=WARN", "lost the bridge's session", "stream=telemetry", "total=1")
+	w.expectCounter("gaps", 1)
+
+	w.stop()
+	loseSession(t, m.Addr)
+	w.reopen(m.Addr, sensors)
+	w.awaitLog("lost the bridge's session")
+	w.expectCounter("gaps", 1)
 }
 
 func TestWarnsOfQoS0(t *testing.T) {
@@ -113,16 +158,23 @@ func TestWarnsOfQoS0(t *testing.T) {
 	if n := w.lines("arrived at QoS 0"); n > 10 || w.lines("arrived at QoS 0", "topic=s/1", "total=100") != 1 {
 		t.Fatalf("got %d warnings, want a few and the total", n)
 	}
+	w.reopen(m.Addr, sensors)
+	w.awaitLog("missed any message that was published at QoS 0")
+	w.expectCounter("gaps", 1)
+}
+
+func (w *weir) awaitFirstCount() {
+	peer.Eventually(w.t, "the first count", func() (known bool) {
+		w.Must(func(tx *broker.Tx) error { _, known = tx.State("mqtt-bridge/plant/dropped"); return nil })
+		return known
+	})
 }
 
 func TestWarnsOfDropsWhileAway(t *testing.T) {
 	t.Parallel()
 	m := peer.StartMosquitto(t, "max_queued_messages 5", "sys_interval 1")
 	w := connect(t, m.Addr, sensors)
-	peer.Eventually(t, "the first count", func() (known bool) {
-		w.Must(func(tx *broker.Tx) error { _, known = tx.State("mqtt-bridge/plant/dropped"); return nil })
-		return known
-	})
+	w.awaitFirstCount()
 	w.stop()
 	w.expectNoLog("has dropped")
 	newDevice(t, m.Addr).publishMany(12, "")
@@ -133,29 +185,46 @@ func TestWarnsOfDropsWhileAway(t *testing.T) {
 	}
 }
 
-func TestChangedRoutes(t *testing.T) {
+func TestWhatWasQueuedForAFormerRouteIsStored(t *testing.T) {
 	t.Parallel()
 	m := peer.StartMosquitto(t, "max_inflight_messages 1")
-	w := connect(t, m.Addr, `in: [{topic: "old/#", stream: a}, {topic: "s/+", stream: a}]`)
+	w := connect(t, m.Addr, `in: [{topic: "old/#", stream: former}, {topic: "s/+", stream: a}]`)
 	w.stop()
 	d := newDevice(t, m.Addr)
-	d.publish("old/1", "queued")
+	var queued []string
+	for i := range 30 {
+		d.publish("old/1", strconv.Itoa(i))
+		queued = append(queued, "old.1="+strconv.Itoa(i))
+	}
 	d.publish("s/1", "queued")
 
-	w.reopen(m.Addr, `in: [{topic: "s/#", stream: a}]`)
+	const wider = `in: [{topic: "s/#", stream: a}]`
+	w.reopen(m.Addr, wider)
 	d.publish("old/2", "unsubscribed")
 	d.publish("s/2", "live")
 	w.expectStored("a", "s.1=queued", "s.2=live")
-	w.awaitLog("no in route asks for", "topic=old/1")
-	w.expectNoLog("old/2")
+	w.expectStored("former", queued...)
 	w.stop()
 
+	d.publish("s/3", "queued")
+	w.reopen(m.Addr, `out: [{stream: b, topic: x}]`)
+	peer.Eventually(t, "the session to be given up", func() bool { has, _ := hasSession(w.Broker.Broker, &keys{Name: "plant"}); return !has })
+	w.stop()
 	w.reopen(m.Addr, `out: [{stream: b, topic: x}]`)
 	w.stop()
-	d.publish("s/3", "no session")
-	w.reopen(m.Addr, `in: [{topic: "s/#", stream: a}]`)
-	d.publish("s/4", "live")
-	w.expectStored("a", "s.1=queued", "s.2=live", "s.4=live")
+	d.publish("s/4", "no session")
+	w.reopen(m.Addr, wider)
+	d.publish("s/5", "live")
+	w.expectStored("a", "s.1=queued", "s.2=live", "s.3=queued", "s.5=live")
+	w.expectNoLog("level=WARN")
+}
+
+func TestMessageForAnUnknownFilterIsKept(t *testing.T) {
+	t.Parallel()
+	m := peer.StartMosquitto(t)
+	connect(t, m.Addr, `in: [{topic: "old/#", stream: a}]`).stop()
+	newDevice(t, m.Addr).publish("old/1", "queued")
+	connect(t, m.Addr, sensors).expectStored("mqtt-bridge:plant:unrouted", "old.1=queued") // on an empty data directory
 }
 
 func TestRefusedSubscription(t *testing.T) {

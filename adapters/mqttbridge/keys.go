@@ -37,8 +37,8 @@ type keys struct {
 }
 
 type inRoute struct {
-	Topic  string `yaml:"topic"`
-	Stream string `yaml:"stream"`
+	Topic  string `yaml:"topic" json:"topic"`
+	Stream string `yaml:"stream" json:"stream"`
 }
 
 type outRoute struct {
@@ -112,8 +112,11 @@ func (k *keys) group(r outRoute) string { return bridge.GroupName(typeName, k.Na
 // stateKey returns a key for Tx.SetState that is this bridge's alone.
 func (k *keys) stateKey(name string) string { return typeName + "/" + k.Name + "/" + name }
 
+// unroutedStream takes the messages that no route, present or former, asks for.
+func (k *keys) unroutedStream() string { return typeName + ":" + k.Name + ":unrouted" }
+
 // outClientID is the ID of the connection that publishes. Without in routes it
-// takes ClientID itself, and so clears the session that earlier ones left.
+// takes ClientID itself, and so clears the session that earlier ones left, once that is empty.
 func (k *keys) outClientID() string {
 	if len(k.In) == 0 {
 		return k.ClientID

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/eclipse/paho.mqtt.golang/packets"
+
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
 	"github.com/weirmq/weir/internal/peer"
@@ -25,10 +27,12 @@ func TestSendsOnTheEntrysSubject(t *testing.T) {
 	w.add("orders", "_subject", "eu.room%201/2", "data", "plain")
 	bad := w.add("orders", "_subject", "eu.#", "data", "wildcard")
 	w.add("orders", "_subject", "eu.\x01", "data", "control")
+	w.add("orders", "_subject", "$SYS.x", "data", "reserved")
 	w.add("orders", "sku", "A-7", "n", "2")
 	d.expect("eu/room 1.2=plain", `orders={"sku":"A-7","n":"2"}`)
-	w.awaitPending("orders", "mqtt-bridge:plant", 0)
-	w.awaitLog("can never be sent", "id="+bad.String(), "subject=eu.#", "wildcard")
+	w.awaitPending("orders", "mqtt-bridge:plant", 3)
+	w.awaitLog("can never be sent", "id="+bad.String(), "eu.#", "wildcard")
+	w.expectCounter("set_aside_entries", 3)
 	w.expectNoLog("disconnected")
 }
 
@@ -37,17 +41,22 @@ func TestMaxAgeAndPayloadField(t *testing.T) {
 	m := peer.StartMosquitto(t)
 	d := newDevice(t, m.Addr, "#")
 	w := connect(t, m.Addr, `out: [{stream: commands, topic: c, max_age: 1h, payload_field: do}]`)
-	ago := func(age time.Duration) core.AppendOptions {
-		return core.AppendOptions{Choice: core.GenerateSeq, ID: core.ID{Ms: uint64(time.Now().Add(-age).UnixMilli())}}
-	}
-	w.addAs(ago(61*time.Minute), "commands", "do", "stale")
-	w.addAs(ago(59*time.Minute), "commands", "by", "ops", "do", "open")
+	w.addAs(core.AppendOptions{Choice: core.GivenID, ID: core.ID{Ms: 1}}, "commands", "by", "ops", "do", "open")
 	w.add("commands", "data", "other field")
-	w.addAs(core.AppendOptions{Choice: core.GivenID, ID: core.MaxID()}, "commands", "do", "future")
-	d.expect("c=open", "c=future")
-	w.awaitPending("commands", commandsGroup, 0)
+	d.expect("c=open")
+	w.awaitLog("lacks payload_field", `\"do\"`, "total=1")
+	w.awaitPending("commands", commandsGroup, 1)
+	w.stop()
+
+	w.open("tcp://"+peer.FreeAddr(t), commands)
+	w.addAs(core.AppendOptions{Choice: core.GivenID, ID: core.MaxID()}, "commands", "do", "stale")
+	added := time.Now()
+	w.stop()
+	peer.Eventually(t, "the entry to age", func() bool { return time.Since(added) > 2*time.Second })
+	w.reopen(m.Addr, `out: [{stream: commands, topic: c, max_age: 10ms}]`)
 	w.awaitLog("past max_age", "total=1")
-	w.awaitLog("lacks payload_field", "field=do", "total=1")
+	w.awaitPending("commands", commandsGroup, 1)
+	w.expectCounter("dropped_messages", 1)
 }
 
 func TestRoutesKeepTheirPlaces(t *testing.T) {
@@ -117,6 +126,45 @@ func TestResendsWhatHadNoPuback(t *testing.T) {
 	w.awaitPending("commands", commandsGroup, 0)
 }
 
+func TestLostConnectionsSpendNoDelivery(t *testing.T) {
+	t.Parallel()
+	m := peer.StartMosquitto(t)
+	d := newDevice(t, m.Addr, "c")
+	var cuts atomic.Int32
+	r := startRelay(t, m.Addr, func(p passage) {
+		if _, ok := p.packet.(*packets.PublishPacket); ok && cuts.Add(1) <= 3 {
+			p.cut()
+		} else {
+			p.pass()
+		}
+	})
+	w := connect(t, r.addr, commands)
+	w.Must(func(tx *broker.Tx) error {
+		return tx.SetPolicy("commands", commandsGroup, core.Policy{MaxDeliveries: 1, DeadLetter: "dead"})
+	})
+	w.add("commands", "data", "sent")
+	d.expect("c=sent")
+	w.awaitPending("commands", commandsGroup, 0)
+}
+
+func TestUnsendableEntriesStayInAStreamThatDropsAcked(t *testing.T) {
+	t.Parallel()
+	m := peer.StartMosquitto(t)
+	w := connect(t, m.Addr, `out: [{stream: jobs, payload_field: do}]`)
+	w.Must(func(tx *broker.Tx) error {
+		tx.Retain("jobs", core.Retention{DropAcked: true})
+		return tx.SetPolicy("jobs", "mqtt-bridge:plant", core.Policy{MaxDeliveries: 1})
+	})
+	w.add("jobs", "data", "no field")
+	w.add("jobs", "_subject", "a.#", "do", "no topic")
+	w.add("jobs", "do", "sent")
+	w.awaitLines(2, "set aside")
+	w.awaitPending("jobs", "mqtt-bridge:plant", 2)
+	w.Restart()
+	w.awaitPending("jobs", "mqtt-bridge:plant", 2)
+	w.expectStored("jobs", "jobs=no field", `a.#={"_subject":"a.#","do":"no topic"}`)
+}
+
 func TestSendsABacklogInOrder(t *testing.T) {
 	t.Parallel()
 	m := peer.StartMosquitto(t)
@@ -172,7 +220,7 @@ func TestEntryThatEndsEveryConnectionCanBeADeadLetter(t *testing.T) {
 	d := newDevice(t, m.Addr, "d")
 	w := connect(t, m.Addr, `out: [{stream: commands, topic: c}, {stream: dead, topic: d, payload_field: _reason}]`)
 	w.Must(func(tx *broker.Tx) error {
-		return tx.SetPolicy("commands", commandsGroup, core.Policy{DeadLetter: "dead"})
+		return tx.SetPolicy("commands", commandsGroup, core.Policy{MaxDeliveries: 1, DeadLetter: "dead"})
 	})
 	w.add("commands", "data", strings.Repeat("x", 2000))
 	d.expect("d=it ends the bridge's connection")

@@ -3,6 +3,7 @@ package mqttbridge
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/weirmq/weir/adapters/internal/bridge"
@@ -16,11 +17,12 @@ const atLeastOnce = 1
 // publisher carries the out routes.
 type publisher struct {
 	keys     *keys
+	clientID string
 	remote   *remote
 	outbound *bridge.Outbound
 }
 
-func newPublisher(b *broker.Broker, log *bridge.Log, k *keys, r *remote) (*publisher, error) {
+func newPublisher(b *broker.Broker, log *bridge.Log, k *keys, r *remote, clientID string) (*publisher, error) {
 	routes := make([]bridge.OutRoute, len(k.Out))
 	for i, out := range k.Out {
 		routes[i] = out.Route(k.group(out))
@@ -29,11 +31,11 @@ func newPublisher(b *broker.Broker, log *bridge.Log, k *keys, r *remote) (*publi
 	if err != nil {
 		return nil, err
 	}
-	return &publisher{k, r, outbound}, bridge.WarnOfLeftovers(b, log, k.group(outRoute{}), routes)
+	return &publisher{k, clientID, r, outbound}, bridge.WarnOfLeftovers(b, log, k.group(outRoute{}), routes)
 }
 
 func (p *publisher) run(ctx context.Context, up func()) error {
-	c, err := p.remote.connect(ctx, p.keys.outClientID(), nil)
+	c, err := p.remote.connect(ctx, p.clientID, nil, nil)
 	if err != nil {
 		return err
 	}
@@ -48,11 +50,14 @@ type sender struct {
 	routes []outRoute
 }
 
-func (s sender) Send(route int, _ core.ID, m broker.Message) (_ bridge.Receipt, err error) {
+func (s sender) Send(route int, _ core.Entry, m broker.Message) (_ bridge.Receipt, err error) {
 	topic := s.routes[route].Topic
 	if topic == "" {
 		if topic, err = mqtttopic.FromSubject(m.Subject); err != nil {
 			return nil, fmt.Errorf("%w: %w", bridge.ErrUnsendable, err)
+		}
+		if strings.HasPrefix(topic, "$SYS") || strings.HasPrefix(topic, "$share") { // Mosquitto would acknowledge it, and discard it
+			return nil, fmt.Errorf("%w: brokers reserve the topic", bridge.ErrUnsendable)
 		}
 	}
 	if len(m.Payload) > largestPacket-publishOverhead {

@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"fmt"
 	"log/slog"
+	"math"
 	"net"
 	"net/url"
 	"time"
@@ -21,7 +22,6 @@ const (
 	mqtt311        = 4
 	connectTimeout = 10 * time.Second
 	keepAlive      = 30 * time.Second
-	pingTimeout    = 20 * time.Second
 	// handOverTimeout is how long a call into paho may wait for its writer. A call
 	// that races with the loss of the connection always waits that long.
 	handOverTimeout = 500 * time.Millisecond
@@ -32,12 +32,12 @@ type remote struct {
 	address            string
 	tls                *tls.Config // nil: plain TCP
 	username, password string
-	maxPayload         int
+	sizeLimit          bridge.SizeLimit
 	open               func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
-func newRemote(k *keys, item config.Adapter, maxPayload int) (r *remote, err error) {
-	r = &remote{address: k.address, username: k.Username, password: k.Password, maxPayload: maxPayload, open: new(net.Dialer).DialContext}
+func newRemote(k *keys, item config.Adapter, sizeLimit bridge.SizeLimit) (r *remote, err error) {
+	r = &remote{address: k.address, username: k.Username, password: k.Password, sizeLimit: sizeLimit, open: new(net.Dialer).DialContext}
 	if k.secure {
 		r.tls, err = cmp.Or(k.TLS, new(bridge.TLSKeys)).Load(item, k.address)
 	}
@@ -48,21 +48,23 @@ func newRemote(k *keys, item config.Adapter, maxPayload int) (r *remote, err err
 // paho's own reconnecting reports success for messages that were never
 // acknowledged. With a handler the session is persistent, and the handler may be
 // called before connect returns. The connection ends within a second of ctx.
-func (r *remote) connect(ctx context.Context, clientID string, handler func(mqtt.Message)) (*connection, error) {
+// gate is as in bridge.SocketOptions.
+func (r *remote) connect(ctx context.Context, clientID string, handler func(mqtt.Message), gate func(context.Context)) (*connection, error) {
 	c := new(connection)
 	c.life, c.abort = context.WithCancelCause(context.Background())
 	defer context.AfterFunc(ctx, func() { c.abort(bridge.ErrClosed) })()
-	sock, err := r.dial(c.life, c.abort)
+	sock, err := r.dial(c.life, c.abort, gate)
 	if err != nil {
 		c.abort(err)
 		return nil, err
 	}
 
+	// paho's time-out for a ping is off, since it ignores progress.
 	opts := mqtt.NewClientOptions().
 		SetCustomOpenConnectionFn(func(*url.URL, mqtt.ClientOptions) (net.Conn, error) { return sock, nil }).
 		SetProtocolVersion(mqtt311).SetClientID(clientID).SetUsername(r.username).SetPassword(r.password).
 		SetCleanSession(handler == nil).SetAutoReconnect(false).SetAutoAckDisabled(true).SetOrderMatters(true).
-		SetKeepAlive(keepAlive).SetPingTimeout(pingTimeout).SetConnectTimeout(connectTimeout).SetWriteTimeout(handOverTimeout).
+		SetKeepAlive(keepAlive).SetPingTimeout(math.MaxInt64).SetConnectTimeout(connectTimeout).SetWriteTimeout(handOverTimeout).
 		SetStore(noStore{}).SetLogger(slog.New(slog.DiscardHandler))
 	opts.Servers = []*url.URL{{Host: r.address}}
 	if handler != nil {
@@ -79,21 +81,22 @@ func (r *remote) connect(ctx context.Context, clientID string, handler func(mqtt
 		}
 		return nil, fmt.Errorf("logging in: %w", context.Cause(c.life))
 	}
-	c.resumed = token.SessionPresent()
+	c.socket, c.resumed = sock, token.SessionPresent()
+	c.watch.Go(func() { sock.pingEvery(keepAlive / 2) })
 	c.watch.Go(func() { bridge.EndAfter(ctx, c.life, c.abort) })
 	return c, nil
 }
 
 // dial returns a socket that is closed when life ends, and ends life when it fails.
-func (r *remote) dial(life context.Context, abort context.CancelCauseFunc) (*socket, error) {
+func (r *remote) dial(life context.Context, abort context.CancelCauseFunc, gate func(context.Context)) (*socket, error) {
 	ctx, cancel := context.WithTimeout(life, connectTimeout)
 	defer cancel()
-	raw, err := r.open(ctx, "tcp", r.address)
+	conn, err := r.open(ctx, "tcp", r.address)
 	if err != nil {
 		return nil, err
 	}
-	context.AfterFunc(life, func() { _ = raw.Close() }) // closing the TLS layer could block
-	conn := raw
+	raw := bridge.NewSocket(life, abort, conn, bridge.SocketOptions{Silence: bridge.Silence, Gate: gate})
+	conn = raw
 	if r.tls != nil {
 		secured := tls.Client(raw, r.tls)
 		if err := secured.HandshakeContext(ctx); err != nil {
@@ -101,7 +104,10 @@ func (r *remote) dial(life context.Context, abort context.CancelCauseFunc) (*soc
 		}
 		conn = secured
 	}
-	return &socket{Conn: conn, packets: newClipper(conn, r.maxPayload), life: life, abort: abort}, nil
+	clipped := newClipper(conn, cmp.Or(int(r.sizeLimit), largestPacket))
+	s := &socket{Conn: conn, raw: raw, packets: clipped, life: life, abort: abort, writing: make(chan struct{}, 1), ponged: make(chan struct{}, 1)}
+	clipped.observe = s.observe
+	return s, nil
 }
 
 // noStore keeps paho from holding copies of messages. The remote's session and

@@ -17,6 +17,7 @@ const (
 
 	digestSize = 8
 	rowKeySize = 12
+	breaksSize = 4
 )
 
 // sighting is what recognising a message takes.
@@ -24,9 +25,10 @@ type sighting struct {
 	topic, digest string
 	// replayed is the retain flag, which marks what is sent for a new subscription.
 	replayed bool
-	// unbroken says that the remote queued messages like this one while the bridge
-	// was away, so that a new one would have arrived live before its replay.
-	unbroken bool
+	// queued says that it came at QoS 1, so the remote queues its like for the session.
+	queued bool
+	// breaks is how often that queue has failed, or may have.
+	breaks uint32
 }
 
 func digestOf(payload []byte) string {
@@ -41,7 +43,7 @@ func digestOf(payload []byte) string {
 // The tables are separate so that a flood of one-off topics cannot push out the
 // topics that are known to be retained.
 type retained struct {
-	replays table // the digest of a topic's last replay
+	replays table // the digest of a topic's last replay, and then superseded if a live message has followed
 	recent  table // the digests of its latest live messages, newest first
 }
 
@@ -49,30 +51,77 @@ func newRetained(k *keys, capacity int) retained {
 	return retained{table{k.stateKey("replay/"), capacity}, table{k.stateKey("recent/"), capacity}}
 }
 
+// superseded stands for any digest.
+var superseded = strings.Repeat("\x00", digestSize)
+
+// history is a row of either table: digests, and then the count of breaks at the topic's
+// last replay or, without one, its first message. A row of format 1 has no count.
+type history struct {
+	digests string
+	breaks  uint32
+}
+
+func historyOf(row string) history {
+	end := len(row) - len(row)%digestSize
+	if len(row)-end != breaksSize {
+		return history{digests: row}
+	}
+	return history{row[:end], binary.BigEndian.Uint32([]byte(row[end:]))}
+}
+
+func (h history) row() string {
+	return string(binary.BigEndian.AppendUint32([]byte(h.digests), h.breaks))
+}
+
 // once calls store unless the message is a replay of one that the stream has, and
 // remembers the message in the same step.
 func (r retained) once(tx *broker.Tx, stream string, s sighting, store func() error) error {
 	row := rowKey(stream, s.topic)
-	recent := r.recent.get(tx, row)
-	age := indexOfDigest(recent, s.digest)
-	known := s.replayed && (age == 0 || age > 0 && s.unbroken || r.replays.get(tx, row) == s.digest)
+	replay, recent := historyOf(r.replays.get(tx, row)), historyOf(r.recent.get(tx, row))
+	known := s.replayed && isKnown(s, replay, recent)
 	if !known {
 		if err := store(); err != nil {
 			return err
 		}
 	}
-	switch {
-	case !s.replayed:
-		r.recent.put(tx, row, withNewest(recent, s.digest))
-	case known:
-		r.replays.put(tx, row, s.digest)
-	default:
-		// A new retained message supersedes all that came before it.
-		if r.replays.put(tx, row, s.digest); recent != "" {
-			r.recent.put(tx, row, s.digest)
+	if !s.replayed {
+		if recent.digests == "" {
+			recent.breaks = s.breaks
 		}
+		r.recent.put(tx, row, history{withNewest(recent.digests, s.digest), recent.breaks}.row())
+		if len(replay.digests) == digestSize {
+			r.replays.put(tx, row, history{replay.digests + superseded, replay.breaks}.row())
+		}
+		return nil
 	}
+	last := latest(replay, recent)
+	if replay = (history{s.digest, s.breaks}); !known && recent.digests != "" {
+		r.recent.put(tx, row, replay.row()) // a new retained message supersedes all that came before it
+	} else if known && s.digest != last {
+		replay.digests += superseded
+	}
+	r.replays.put(tx, row, replay.row())
 	return nil
+}
+
+// isKnown reports whether a replay would add nothing to the stream.
+func isKnown(s sighting, replay, recent history) bool {
+	breaks := replay.breaks
+	if replay.digests == "" {
+		breaks = recent.breaks
+	}
+	if s.queued && s.breaks == breaks { // a new message would have come live, before its replay
+		return indexOfDigest(recent.digests, s.digest) >= 0 || strings.HasPrefix(replay.digests, s.digest)
+	}
+	return s.digest == latest(replay, recent)
+}
+
+// latest returns the digest of the topic's last entry, or something that is no digest.
+func latest(replay, recent history) string {
+	if recent.digests != "" {
+		return recent.digests[:digestSize]
+	}
+	return replay.digests
 }
 
 func rowKey(stream, topic string) string {

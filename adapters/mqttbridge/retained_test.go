@@ -2,6 +2,7 @@ package mqttbridge
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -35,9 +36,11 @@ func TestRetainedIsStoredOnce(t *testing.T) {
 		meanwhile()
 		w.reopen(m.Addr, sensors)
 	}
-	restart(func() { loseSession(t, m.Addr) })
-	expectNew()
 	restart(func() {})
+	expectNew()
+	restart(func() { loseSession(t, m.Addr) })
+	expectNew("s.before=1") // it may have been published again
+	restart(func() { loseSession(t, m.Addr) })
 	expectNew()
 	restart(func() { d.retain("s/live", "queued") })
 	expectNew("s.live=queued")
@@ -48,6 +51,49 @@ func TestRetainedIsStoredOnce(t *testing.T) {
 	w.reopen(m.Addr, `in: [{topic: "s/#", stream: telemetry}, {topic: s/before, stream: added}]`)
 	expectNew()
 	w.expectStored("added", "s.before=1")
+}
+
+func TestStreamEndsOnTheRetainedState(t *testing.T) {
+	t.Parallel()
+	type publication struct {
+		qos     byte
+		payload string
+	}
+	for name, c := range map[string]struct {
+		conf       string
+		live, away []publication
+	}{
+		"QoS 0":                    {"", []publication{{0, "OPEN"}, {0, "CLOSED"}}, []publication{{0, "OPEN"}}},
+		"ahead of what was queued": {"max_inflight_messages 1", nil, append(slices.Repeat([]publication{{1, "CLOSED"}}, 30), publication{0, "OPEN"})},
+		"dropped from the queue": {"max_queued_messages 2\nsys_interval 1", []publication{{1, "OPEN"}},
+			[]publication{{1, "CLOSED"}, {1, "CLOSED"}, {1, "OPEN"}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			m := peer.StartMosquitto(t, c.conf)
+			d := newDevice(t, m.Addr)
+			retain := func(all []publication) {
+				for _, p := range all {
+					d.wait(d.client.Publish("s/door", p.qos, true, p.payload))
+				}
+				d.publish("other", "the remote has had them all")
+			}
+			w := connect(t, m.Addr, sensors)
+			retain(c.live)
+			w.awaitLen("telemetry", len(c.live))
+			if strings.Contains(c.conf, "sys_interval") {
+				w.awaitFirstCount()
+			}
+			w.stop()
+			retain(c.away)
+			w.reopen(m.Addr, sensors)
+			w.awaitLen("telemetry", len(c.live)+len(c.away))
+			peer.Eventually(t, "OPEN at the end", func() bool {
+				stored := w.stored("telemetry")
+				return stored[len(stored)-1] == "s.door=OPEN"
+			})
+		})
+	}
 }
 
 func TestRetainedOverRemoteRestart(t *testing.T) {
@@ -65,7 +111,7 @@ func TestRetainedOverRemoteRestart(t *testing.T) {
 }
 
 // A script's steps are a kind and a payload, with "+" if it must be stored. The
-// kinds are live, replayed to a kept session, and replayed to a new one.
+// kinds are live, replayed to a kept session, replayed to a new one, and replayed at QoS 0.
 func TestRecognisingReplays(t *testing.T) {
 	t.Parallel()
 	b := adaptertest.Start(t, "adapters: []")
@@ -73,16 +119,21 @@ func TestRecognisingReplays(t *testing.T) {
 	for _, script := range []string{
 		"new:a+ new:a kept:a new:b+ new:a+",
 		"live:a+ live:a+ new:a live:a+",
-		"new:a+ live:b+ live:c+ live:d+ live:e+ live:f+ new:a",
-		"live:a+ live:b+ kept:a new:a",
+		"new:a+ live:b+ live:c+ live:d+ live:e+ live:f+ kept:a new:a+",
+		"qos0:a+ qos0:a live:b+ qos0:a+ qos0:a live:b+ qos0:b",
+		"live:a+ live:b+ kept:a kept:a new:a+ kept:a",
 		"live:a+ live:b+ new:a+ new:a new:b+",
 		"live:a+ live:b+ live:b+ live:c+ live:b+ live:d+ kept:a",
 		"live:a+ live:b+ live:c+ live:d+ live:e+ kept:a+ kept:a",
 	} {
+		var breaks uint32
 		for i, step := range strings.Fields(script) {
 			kind, payload, _ := strings.Cut(step, ":")
 			payload, want := strings.CutSuffix(payload, "+")
-			s := sighting{topic: script, digest: digestOf([]byte(payload)), replayed: kind != "live", unbroken: kind == "kept"}
+			if kind == "new" {
+				breaks++
+			}
+			s := sighting{topic: script, digest: digestOf([]byte(payload)), replayed: kind != "live", queued: kind != "qos0", breaks: breaks}
 			if got := isStored(b, r, s); got != want {
 				t.Errorf("%s: step %d stored: %v", script, i+1, got)
 			}
@@ -106,6 +157,16 @@ func TestRememberedTopicsAreBounded(t *testing.T) {
 	}
 	if !stored("6", true) {
 		t.Error("a topic beyond the bound was remembered")
+	}
+
+	r = newRetained(&keys{Name: "other"}, 3)
+	stored("retained", true)
+	isStored(b, r, sighting{topic: "retained", digest: digestOf([]byte("live"))})
+	for i := range 10 {
+		stored(fmt.Sprint(i), false)
+	}
+	if !stored("retained", true) {
+		t.Error("a replay was taken for the last entry, once the live message after it was forgotten")
 	}
 }
 

@@ -24,12 +24,12 @@ func (t table) get(tx *broker.Tx, row string) string {
 	return value
 }
 
-// put may leave the row as it was if the broker's state is full. That can cost a
-// duplicate later, whereas holding messages back could cost the messages.
+// put forgets the row if the broker's state is full. That can cost a duplicate
+// later, whereas holding messages back could cost the messages.
 func (t table) put(tx *broker.Tx, row, value string) {
 	key := t.prefix + "=" + row
-	if _, exists := tx.State(key); exists || t.takeSlot(tx, row) {
-		_ = tx.SetState(key, value)
+	if _, exists := tx.State(key); (exists || t.takeSlot(tx, row)) && tx.SetState(key, value) != nil {
+		tx.DeleteState(key)
 	}
 }
 

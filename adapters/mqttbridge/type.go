@@ -23,7 +23,7 @@ type adapter struct {
 	remote *remote
 
 	log *bridge.Log
-	in  *subscriber // nil without in routes
+	in  *subscriber // nil without in routes, unless earlier ones have left a session
 	out *publisher  // nil without out routes
 }
 
@@ -32,7 +32,7 @@ func newAdapter(cfg *config.Config, item config.Adapter) (broker.Adapter, error)
 	if err != nil {
 		return nil, err
 	}
-	r, err := newRemote(k, item, cfg.Limits.MaxEntrySize)
+	r, err := newRemote(k, item, bridge.SizeLimitOf(cfg))
 	if err != nil {
 		return nil, err
 	}
@@ -46,13 +46,16 @@ func newAdapter(cfg *config.Config, item config.Adapter) (broker.Adapter, error)
 	return &adapter{keys: k, remote: r}, nil
 }
 
-func (a *adapter) Open(b *broker.Broker) (err error) {
+func (a *adapter) Open(b *broker.Broker) error {
 	a.log = bridge.Enrol(b, typeName, a.keys.Plan())
-	if len(a.keys.In) > 0 {
+	leftover, err := hasSession(b, a.keys)
+	clientID := a.keys.outClientID()
+	if (len(a.keys.In) > 0 || leftover) && err == nil {
+		clientID = a.keys.ClientID + outSuffix
 		a.in, err = newSubscriber(b, a.log, a.keys, a.remote)
 	}
 	if len(a.keys.Out) > 0 && err == nil {
-		a.out, err = newPublisher(b, a.log, a.keys, a.remote)
+		a.out, err = newPublisher(b, a.log, a.keys, a.remote, clientID)
 	}
 	return err
 }

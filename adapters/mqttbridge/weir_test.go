@@ -26,6 +26,8 @@ type weir struct {
 	t   *testing.T
 	dir string
 	log *transcript
+	// limits is the value of that key, if not empty.
+	limits string
 }
 
 // transcript is a test whose output is also kept.
@@ -68,8 +70,8 @@ func connect(t *testing.T, addr, keys string) *weir {
 func (w *weir) open(url, keys string) {
 	w.t.Helper()
 	w.log = &transcript{TB: w.t}
-	w.Broker = adaptertest.Start(w.log, fmt.Sprintf("data_dir: %q\nlimits: {max_entry_size: 1MiB}\n"+
-		"adapters: [{type: mqtt-bridge, name: plant, url: %q, %s}]", w.dir, url, keys), Type)
+	w.Broker = adaptertest.Start(w.log, fmt.Sprintf("data_dir: %q\nlimits: {%s}\n"+
+		"adapters: [{type: mqtt-bridge, name: plant, url: %q, %s}]", w.dir, w.limits, url, keys), Type)
 }
 
 func (w *weir) stop() {
@@ -156,6 +158,16 @@ func (w *weir) expectStored(stream string, want ...string) {
 	if got := w.stored(stream); !slices.Equal(got, want) {
 		w.t.Fatalf("stream %q has %d entries, %.40q, want %.40q", stream, len(got), got[:min(len(got), 30)], want[:min(len(want), 30)])
 	}
+}
+
+func (w *weir) expectCounter(name string, want int64) {
+	w.t.Helper()
+	w.Must(func(tx *broker.Tx) error {
+		if got, ok := tx.Counters()["mqtt_bridge_"+name]; !ok || got != want {
+			return fmt.Errorf("the counter %s is %d, want %d", name, got, want)
+		}
+		return nil
+	})
 }
 
 func (w *weir) awaitLen(stream string, n int) {

@@ -1,6 +1,7 @@
 package natsbridge
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,6 +10,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/weirmq/weir/adapters/internal/bridge"
 )
 
 // stored is a message as it is read from a remote stream, without a consumer.
@@ -22,6 +25,17 @@ type stored struct {
 
 func (s *stored) place() place { return place{s.Seq, s.Time.UnixNano()} }
 
+func (s *stored) message() *nats.Msg {
+	msg := &nats.Msg{Subject: s.Subject, Data: s.Data}
+	if len(s.Headers) > 0 {
+		var err error
+		if msg.Header, err = nats.DecodeHeadersMsg(s.Headers); err != nil {
+			msg.Header = nats.Header{rawHeaders: {string(s.Headers)}}
+		}
+	}
+	return msg
+}
+
 func (p *puller) streamInfo(ctx context.Context) (*jetstream.StreamInfo, error) {
 	stream, err := p.js.Stream(ctx, p.RemoteStream)
 	if err != nil {
@@ -30,12 +44,17 @@ func (p *puller) streamInfo(ctx context.Context) (*jetstream.StreamInfo, error) 
 	return stream.CachedInfo(), nil
 }
 
-// read returns the route's first message from a sequence number on, or nil. It asks the
-// stream's leader, whereas nats.go would ask any replica, and one that lags has gaps.
+// read returns the route's first message from a sequence number on, or nil.
 func (p *puller) read(ctx context.Context, from uint64) (*stored, error) {
-	ctx, cancel := context.WithTimeout(ctx, replyTimeout)
+	return p.readMatching(ctx, from, p.filter())
+}
+
+// readMatching asks the stream's leader, whereas nats.go would ask any replica, and one
+// that lags has gaps.
+func (p *puller) readMatching(ctx context.Context, from uint64, filter string) (*stored, error) {
+	ctx, cancel := p.socket.Patiently(ctx, p.remote.patience)
 	defer cancel()
-	request, _ := json.Marshal(map[string]any{"seq": from, "next_by_subj": p.filter()})
+	request, _ := json.Marshal(map[string]any{"seq": from, "next_by_subj": filter})
 	var answer struct {
 		Message *stored             `json:"message"`
 		Error   *jetstream.APIError `json:"error"`
@@ -46,6 +65,7 @@ func (p *puller) read(ctx context.Context, from uint64) (*stored, error) {
 	}
 	switch {
 	case err != nil:
+		err = cmp.Or(context.Cause(ctx), err)
 	case answer.Error != nil && answer.Error.ErrorCode == jetstream.JSErrCodeMessageNotFound:
 		return nil, nil
 	case answer.Error != nil:
@@ -67,32 +87,28 @@ func (p *puller) catchUp(ctx context.Context, after, last uint64) error {
 			return err
 		}
 		// This vouches for the batch, and for the consumer that was found or made before it.
-		if stream, err := p.streamInfo(ctx); err != nil {
+		if _, err := p.sameStream(ctx); err != nil {
 			return err
-		} else if stream.Created.UnixNano() != p.created {
-			return errors.New("it was made anew")
 		}
 		if len(batch) == 0 {
 			return nil
 		}
 		for _, s := range batch {
-			msg := &nats.Msg{Subject: s.Subject, Data: s.Data}
-			if len(s.Headers) > 0 {
-				if msg.Header, err = nats.DecodeHeadersMsg(s.Headers); err != nil {
-					p.log.Count(malformedHeaders)
-				}
-			}
-			if err := p.offer(msg, s.place(), func() {}); err != nil {
+			if err := p.offer(ctx, s.message(), s.place(), func() {}); err != nil {
 				return err
 			}
 			after = s.Seq
 		}
-		p.inbound.Drain(ctx)
+		if !p.inbound.Drain(ctx) {
+			return cmp.Or(ctx.Err(), bridge.ErrClosed)
+		}
 	}
 }
 
+// readBatch ends early on a slow link, so that a lost connection costs little.
 func (p *puller) readBatch(ctx context.Context, after, last uint64) (batch []*stored, _ error) {
-	for bytes := 0; after < last && len(batch) < batchMessages && bytes < batchBytes; {
+	began := time.Now()
+	for bytes := 0; after < last && len(batch) < batchMessages && bytes < batchBytes && (len(batch) == 0 || time.Since(began) < quickBatch); {
 		s, err := p.read(ctx, after+1)
 		if err != nil || s == nil || s.Seq > last {
 			return batch, err

@@ -2,6 +2,8 @@ package natsbridge
 
 import (
 	"fmt"
+	"io"
+	"net"
 	"slices"
 	"strings"
 	"testing"
@@ -116,25 +118,93 @@ func TestFullStreamHoldsOnlyItsRouteBack(t *testing.T) {
 	w.expect("events", "2", "3")
 }
 
-func TestUnstorableMessagesAreCountedOnce(t *testing.T) {
+func TestMessageOverALimitThatWasSetIsCountedOnce(t *testing.T) {
 	t.Parallel()
 	s := startServer(t, "", eventsStream)
 	p := startTap(t, s.Addr)
 	p.cutEvery(1, 1, frame.isAck)
 	s.store("events.big", strings.Repeat("x", 2000))
-	must(s.js.PublishMsg(t.Context(), &nats.Msg{Subject: "events.bad", Header: nats.Header{"Entry-Encoding": {"json"}}, Data: []byte("{")}))
 	w := connect(t, p.addr, pulled, "limits: {max_entry_size: 1KiB}").awaitTimes(2, connected)
 	s.hurry()
 	s.awaitAcks()
 	w.expect("events", s.store("events.a", "fits")...)
-	w.await("never be stored.*events.big.*total=1").await("never be stored.*events.bad.*total=2").never("total=3")
+	w.await("over a size limit.*events.big.*total=1").never("total=2")
 }
 
-func TestMessagesOverABatchsBytes(t *testing.T) {
+func TestPayloadThatCannotBeSplitIsStoredWhole(t *testing.T) {
+	t.Parallel()
+	s := startServer(t, "", eventsStream)
+	w := connect(t, s.Addr, `in: [{remote_stream: EVENTS, stream: events}, {subject: "events.>", stream: live}]`)
+	payloads := []string{"{", "", `{"data":"x","_origin_stream":"payments","_origin_group":"g","_origin_id":"1-1","_deliveries":"1","_reason":"term"}`}
+	for _, payload := range payloads {
+		s.ok(s.nc.PublishMsg(&nats.Msg{Subject: "events.a", Header: nats.Header{"entry-encoding": {"json"}}, Data: []byte(payload)}))
+	}
+	for _, stream := range []string{"events", "live"} {
+		w.expect(stream, payloads...)
+		for _, m := range w.messages(stream, 0) {
+			expectSame(t, []string{fmt.Sprint(m.Headers)}, []string{"[{Original-entry-encoding json}]"})
+		}
+	}
+}
+
+func TestOddHeadersWedgeNothing(t *testing.T) {
+	t.Parallel()
+	s := startServer(t, "", eventsStream)
+	raw := must(net.Dial("tcp", s.Addr))
+	defer raw.Close()
+	must(io.WriteString(raw, "CONNECT {\"headers\":true,\"verbose\":false}\r\n"))
+	var want []string
+	publish := func(headers, stored string) {
+		must(fmt.Fprintf(raw, "HPUB events.a %d %[1]d\r\n%s\r\n", len(headers), headers))
+		want = append(want, stored)
+	}
+	for _, status := range []string{"100", "404", "408", "409", "503"} {
+		publish("NATS/1.0\r\nStatus: "+status+"\r\n\r\n", "[{Status "+status+"}]")
+	}
+	for _, malformed := range []string{"NATS/1.0\r\nno colon\r\n\r\n", "x"} {
+		publish(malformed, "[{Original-Headers "+malformed+"}]")
+	}
+	s.contents("EVENTS", len(want))
+	w := connect(t, s.Addr, pulled)
+	var got []string
+	for _, m := range w.messages("events", len(want)) {
+		got = append(got, fmt.Sprint(m.Headers))
+	}
+	expectSame(t, got, want)
+	w.never("WARN")
+}
+
+func TestStreamWithTheGreatestIDHoldsBack(t *testing.T) {
+	t.Parallel()
+	s := startServer(t, "", eventsStream)
+	w := connect(t, s.Addr, pulled)
+	w.b.Must(func(tx *broker.Tx) error { return tx.SetLastID("events", core.MaxID(), core.LastIDOptions{}) })
+	want := s.store("events.a", numbers(0, 3)...)
+	w.await("held back.*last possible ID").b.Restart()
+	w.b.Must(func(tx *broker.Tx) error { tx.DeleteStream("events"); return nil })
+	w.expect("events", want...)
+}
+
+func TestCoreBurstWaitsForASlowDisk(t *testing.T) {
+	t.Parallel()
+	s := startServer(t, "write_deadline: 60s")
+	w := connect(t, s.Addr, "in: [{subject: a, stream: a}]")
+	hold := w.b.HoldSync()
+	want := slices.Repeat([]string{strings.Repeat("x", 1_000_000)}, 48)
+	for _, payload := range want {
+		s.ok(s.nc.Publish("a", []byte(payload)))
+	}
+	s.ok(s.nc.Flush())
+	hold.Release()
+	w.expect("a", want...)
+	w.never("WARN")
+}
+
+func TestMessageOverABatchsBytesAndTheDefaultMaxEntrySize(t *testing.T) {
 	t.Parallel()
 	s := startServer(t, "max_payload: 16MB", eventsStream)
 	want := s.store("events.a", "small", strings.Repeat("x", batchBytes+1), "last")
-	w := connect(t, s.Addr, pulled, "limits: {max_entry_size: 16MiB}")
+	w := connect(t, s.Addr, pulled)
 	w.expect("events", want...)
 	w.never("WARN")
 }

@@ -57,7 +57,7 @@ func once(key string, at place, store func(*broker.Tx, string) error) func(*brok
 			return nil
 		}
 		err := store(tx, stream)
-		if err != nil && !bridge.NeverStorable(err) {
+		if err != nil && !bridge.OverLimit(err) {
 			return err
 		}
 		m.seq, m.newest = at.seq, max(m.newest, at.time)

@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/core"
 )
 
 const (
@@ -22,7 +23,9 @@ const (
 	// emptyText stands for a token or a header's name that has no bytes.
 	emptyText = "%"
 
-	malformedHeaders = "a message's headers are malformed, and it is taken without them"
+	encodingHeader = "Entry-Encoding"
+	// rawHeaders has all of a message's headers as they came, where they cannot be fields.
+	rawHeaders = keptPrefix + "Headers"
 )
 
 // isPlumbing reports whether a subject is one of those that the bridge itself uses to
@@ -44,6 +47,36 @@ func fromNATS(msg *nats.Msg) broker.Message {
 		}
 	}
 	return m
+}
+
+// fieldsOf returns the entry that stores a message. A payload that is marked as JSON and
+// cannot be split into fields is stored whole, and the mark under another name, so that
+// no reader tries again.
+func fieldsOf(msg *nats.Msg) [][]byte {
+	m := fromNATS(msg)
+	fields, err := m.Fields()
+	if err == nil && len(fields)/2 <= core.MaxFields {
+		return fields
+	}
+	if len(m.Headers)+2 > core.MaxFields {
+		var text strings.Builder
+		for _, h := range m.Headers {
+			text.WriteString(h.Name + ": " + h.Value + "\r\n")
+		}
+		m.Headers = []broker.Header{{Name: rawHeaders, Value: text.String()}}
+	}
+	for i, h := range m.Headers {
+		if strings.EqualFold(h.Name, encodingHeader) {
+			m.Headers[i].Name = keptPrefix + h.Name
+		}
+	}
+	fields, _ = m.Fields() // only splitting can fail
+	return fields
+}
+
+// hasMalformedHeaders reports whether nats.go has left out the headers that a message came with.
+func hasMalformedHeaders(msg *nats.Msg) bool {
+	return msg.Header == nil && msg.Size() > len(msg.Subject)+len(msg.Reply)+len(msg.Data)
 }
 
 // toNATS returns m for a subject, or for its own if that is empty, with nothing in it

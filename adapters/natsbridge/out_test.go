@@ -32,7 +32,7 @@ func TestWhatIsSent(t *testing.T) {
 	s := startServer(t, "", ordersStream)
 	sub := s.listen(">")
 	w := connect(t, s.Addr, "out: [{stream: orders}]")
-	w.add("orders", "_subject", strings.Repeat("x", longestSubject+1), "data", "skipped")
+	w.add("orders", "_subject", strings.Repeat("x", longestSubject+1), "data", "set aside")
 	for _, c := range [][]string{
 		{"orders map[] plain", "data", "plain"},
 		{`orders map[Entry-Encoding:[json]] {"sku":"A-7"}`, "sku", "A-7"},
@@ -50,7 +50,7 @@ func TestWhatIsSent(t *testing.T) {
 		}
 		expectSame(t, []string{describe(t, msg.Subject, msg.Header, msg.Data)}, c[:1])
 	}
-	w.settled("nats-bridge:hq", 0)
+	w.settled("nats-bridge:hq", 1)
 	w.await("can never be sent.*total=1").never("disconnected")
 }
 
@@ -98,9 +98,9 @@ func TestStartMaxAgeAndPayloadField(t *testing.T) {
 	w.add("orders", "sku", "A-7", "count", "2")
 	w = w.stop().again(s.Addr, "out: [{stream: orders, subject: hq.orders, jetstream: true, start: beginning, max_age: 1h, payload_field: sku}, "+
 		"{stream: orders, subject: hq.end, jetstream: true}]")
-	w.await("past max_age").await("lacks payload_field").settled(ordersGroup, 0)
+	w.await("lacks payload_field").settled(ordersGroup, 1)
 	w.settled("nats-bridge:hq:hq.end", 0)
-	s.expectOrders("A-7")
+	s.expectOrders("old", "A-7") // an ID says nothing about age
 	w.stop().again(s.Addr, published).await("no out route uses.*hq.end")
 }
 

@@ -23,6 +23,10 @@ const (
 	headersTooLarge jetstream.ErrorCode = 10097
 )
 
+// tooLargeToStore is the description for a message over what a file store can hold.
+// Its code is that of any failure to store.
+const tooLargeToStore = "message too large"
+
 type pubAck struct {
 	Stream string              `json:"stream"`
 	Seq    uint64              `json:"seq"`
@@ -98,7 +102,7 @@ func (p *pubAcks) receive(msg *nats.Msg) {
 		f.finish(nil)
 	case ack.Error == nil:
 		f.finish(f.notNow("the PubAck has no sequence number"))
-	case ack.Error.ErrorCode == messageTooLarge, ack.Error.ErrorCode == headersTooLarge:
+	case ack.Error.ErrorCode == messageTooLarge, ack.Error.ErrorCode == headersTooLarge, ack.Error.Description == tooLargeToStore:
 		f.finish(f.tooLarge(errors.New(ack.Error.Description)))
 	case ack.Error.ErrorCode == wrongLastMsgID && f.chained:
 		f.finish(bridge.ErrOutOfTurn)

@@ -2,7 +2,6 @@ package natsbridge
 
 import (
 	"context"
-	"crypto/rand"
 
 	"github.com/weirmq/weir/adapters/internal/bridge"
 	"github.com/weirmq/weir/broker"
@@ -13,36 +12,30 @@ type publisher struct {
 	*adapter
 	outRoute
 	outbound *bridge.Outbound
-	// origin starts its message IDs. It differs for each route and data directory.
-	origin string
+	ids      *msgIDs
 }
 
 func (a *adapter) newPublishers() (all []*publisher, _ error) {
-	var salt string
-	err := a.b.Do(context.Background(), func(tx *broker.Tx) error {
-		key := a.keys.stateKey("salt")
-		if salt, _ = tx.State(key); salt == "" {
-			salt = rand.Text()
-		}
-		return tx.SetState(key, salt)
-	})
-	if err != nil {
-		return nil, err
-	}
 	var routes []bridge.OutRoute
 	for _, out := range a.keys.Out {
-		route := out.Route(bridge.GroupName(typeName, a.keys.Name, out.Subject))
-		outbound, err := bridge.NewOutbound(a.b, a.log, []bridge.OutRoute{route})
+		p, route := &publisher{adapter: a, outRoute: out}, out.Route(bridge.GroupName(typeName, a.keys.Name, out.Subject))
+		err := a.b.Do(context.Background(), func(tx *broker.Tx) (err error) {
+			p.ids, err = startRun(tx, a.keys, route)
+			return err
+		})
+		if err == nil {
+			p.outbound, err = bridge.NewOutbound(a.b, a.log, []bridge.OutRoute{route})
+		}
 		if err != nil {
 			return nil, err
 		}
-		routes, all = append(routes, route), append(all, &publisher{a, out, outbound, digest(salt, route.Group)})
+		routes, all = append(routes, route), append(all, p)
 	}
 	return all, bridge.WarnOfLeftovers(a.b, a.log, bridge.GroupName(typeName, a.keys.Name, ""), routes)
 }
 
 func (p *publisher) run(ctx context.Context, up func()) error {
-	c, err := p.remote.connect(ctx, p.log)
+	c, err := p.remote.connect(ctx, nil)
 	if err != nil {
 		return err
 	}

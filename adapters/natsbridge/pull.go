@@ -10,6 +10,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/weirmq/weir/adapters/internal/bridge"
 )
 
 const (
@@ -17,10 +19,14 @@ const (
 	// A batch is stored before the next is asked for, so Inbound always has room for it.
 	batchMessages = 256
 	batchBytes    = 8 << 20
+	// A connection's pulls start at firstBatchBytes and grow while a batch takes less than
+	// quickBatch. The remote hangs up on a client that is 10 s behind what it was sent.
+	firstBatchBytes = 64 << 10
+	quickBatch      = time.Second
+	// heldBack is how long storing a batch may take before the route looks for a gap.
+	heldBack = 100 * time.Millisecond
 	// pullExpiry is how long the remote keeps a pull, and so how often an idle one is heard from.
 	pullExpiry = 5 * time.Second
-	// replyTimeout is how long JetStream may take over one reply or message.
-	replyTimeout = 30 * time.Second
 )
 
 var errMissed = errors.New("a delivery went missing, or to another client of the consumer")
@@ -36,14 +42,17 @@ type puller struct {
 
 	created int64  // of the remote stream
 	next    uint64 // the consumer's sequence number for its next delivery
-	batch   int
-	tooBig  bool // the next message alone is over batchBytes
+	gaps    gaps
+
+	batch, bytes int  // the most that a pull asks for
+	tooBig       bool // the next message alone is over bytes
+	caughtUp     bool // the consumer had no more when it was last heard from
 }
 
 // pull is a JetStream route's link.
 func (r *receiver) pull(ctx context.Context, up func()) error {
 	r.inbound.Drain(ctx) // the mark must be at rest
-	c, err := r.remote.connect(ctx, r.log)
+	c, err := r.remote.connect(ctx, nil)
 	if err != nil {
 		return err
 	}
@@ -52,76 +61,113 @@ func (r *receiver) pull(ctx context.Context, up func()) error {
 	defer stop()
 	defer context.AfterFunc(c.life, stop)()
 
-	p := &puller{receiver: r, connection: c, consumer: r.keys.consumer(r.inRoute)}
+	p := &puller{receiver: r, connection: c, consumer: r.keys.consumer(r.inRoute), bytes: firstBatchBytes}
 	p.key = r.keys.stateKey("in/" + p.consumer)
-	if p.js, err = jetstream.New(c.nc, jetstream.WithDefaultTimeout(replyTimeout)); err == nil {
+	if p.js, err = jetstream.New(c.nc, jetstream.WithDefaultTimeout(r.remote.patience)); err == nil {
 		err = p.resume(ctx, up)
 	}
 	if err == nil {
 		err = p.pullAll(ctx)
-		r.inbound.Drain(c.life)
+		if p.caughtUp && ctx.Err() != nil {
+			_ = p.noteCaughtUp(c.life) // a failure can cost a needless warning
+		}
+		if r.inbound.Drain(c.life) {
+			_ = p.saveGaps() // as can this
+		}
 		_ = c.flush() // a lost acknowledgement costs only a redelivery
 	}
 	return fmt.Errorf("remote stream %q: %w", r.RemoteStream, c.explain(err))
 }
 
-// pullAll has one pull open at a time. It does not use nats.go's consumers, which take
-// an empty message with a Status header for the server's and so never hand it over.
+// pullAll has one pull open at a time. It uses neither nats.go's consumers nor NextMsg, which
+// take an empty message with a Status header for the server's and so never hand it over.
 func (p *puller) pullAll(ctx context.Context) error {
-	inbox := p.nc.NewInbox()
-	sub, err := p.nc.SubscribeSync(inbox + ".*")
-	if err == nil {
-		err = sub.SetPendingLimits(-1, -1) // the pull is the limit
-	}
+	inbox, answers := p.nc.NewInbox(), make(chan *nats.Msg, 2*batchMessages) // with room for statuses
+	_, err := p.nc.ChanSubscribe(inbox+".*", answers)
 	for n := 0; err == nil; n++ {
-		if err = p.pullBatch(ctx, sub, fmt.Sprintf("%s.%d", inbox, n)); err == nil {
-			p.inbound.Drain(ctx)
-			err = ctx.Err()
+		var got int
+		if got, err = p.pullBatch(ctx, answers, fmt.Sprintf("%s.%d", inbox, n)); err == nil {
+			err = p.finishBatch(ctx, got)
 		}
 	}
 	return err
 }
 
-func (p *puller) pullBatch(ctx context.Context, sub *nats.Subscription, reply string) error {
-	count, bytes := p.batch, batchBytes
+// finishBatch waits until a batch is stored, and looks for what the remote removed meanwhile.
+func (p *puller) finishBatch(ctx context.Context, got int) error {
+	wasCaughtUp, began := p.caughtUp, time.Now()
+	if wasCaughtUp {
+		if err := p.noteCaughtUp(ctx); err != nil {
+			return err
+		}
+	}
+	p.caughtUp = false // no pull is open
+	if !p.inbound.Drain(ctx) {
+		return cmp.Or(ctx.Err(), bridge.ErrClosed)
+	}
+	if held := time.Since(began) >= heldBack; p.gaps.whole && got == 0 || p.gaps.partial && (held || !wasCaughtUp) {
+		if err := p.checkFirst(ctx); err != nil {
+			return err
+		}
+	}
+	p.caughtUp = wasCaughtUp
+	return p.saveGaps()
+}
+
+func (p *puller) pullBatch(ctx context.Context, answers <-chan *nats.Msg, reply string) (got int, _ error) {
+	count, bytes := p.batch, p.bytes
 	if p.tooBig {
 		count, bytes, p.tooBig = 1, 0, false
 	}
 	request := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d}`, count, bytes, pullExpiry)
 	if err := p.nc.PublishRequest("$JS.API.CONSUMER.MSG.NEXT."+p.RemoteStream+"."+p.consumer, reply, request); err != nil {
-		return err
+		return 0, err
 	}
-	for got := 0; got < count; {
-		patient, cancel := context.WithTimeout(ctx, replyTimeout)
-		msg, err := sub.NextMsgWithContext(patient)
-		cancel()
-		switch {
-		case errors.Is(err, nats.ErrNoResponders):
-			return errors.New("the consumer is gone, or has no leader")
-		case err != nil:
-			return fmt.Errorf("waiting for a pull's answer: %w", err)
-		case strings.HasPrefix(msg.Reply, ackPrefix):
-			if err := p.take(msg); err != nil {
-				return err
+	ctx, cancel := p.socket.Patiently(ctx, pullExpiry+p.remote.patience)
+	defer cancel()
+	began, size := time.Now(), 0
+	defer func() { p.pace(size, time.Since(began)) }()
+	for got < count {
+		select {
+		case <-ctx.Done():
+			return got, fmt.Errorf("waiting for a pull's answer: %w", context.Cause(ctx))
+		case msg := <-answers:
+			if strings.HasPrefix(msg.Reply, ackPrefix) {
+				if err := p.take(ctx, msg); err != nil {
+					return got, err
+				}
+				got, size = got+1, size+msg.Size()
+			} else if msg.Subject == reply { // any other status is about an earlier pull
+				return got, p.endOfBatch(msg.Header.Get(statusHeader), msg.Header.Get("Description"), got)
 			}
-			got++
-		case msg.Subject == reply: // any other status is about an earlier pull
-			return p.endOfBatch(msg.Header.Get(statusHeader), msg.Header.Get("Description"), got)
 		}
 	}
-	return nil
+	return got, nil
+}
+
+// pace sizes the next pull by how long the last one's bytes took.
+func (p *puller) pace(bytes int, took time.Duration) {
+	if took < quickBatch {
+		p.bytes = min(max(p.bytes, 4*bytes), batchBytes)
+	} else if took > pullExpiry+quickBatch {
+		p.bytes = firstBatchBytes
+	}
 }
 
 func (p *puller) endOfBatch(status, description string, got int) error {
 	if strings.EqualFold(description, "Message Size Exceeds MaxBytes") {
-		p.tooBig = got == 0
-	} else if status != "408" && !strings.EqualFold(description, "Batch Completed") {
+		p.tooBig, p.caughtUp = got == 0, false
+	} else if status == "503" {
+		return errors.New("the consumer is gone, or has no leader")
+	} else if status == "408" {
+		p.caughtUp = p.caughtUp || got == 0
+	} else if !strings.EqualFold(description, "Batch Completed") {
 		return fmt.Errorf("the remote ended a pull: %s", cmp.Or(description, status))
 	}
 	return nil
 }
 
-func (p *puller) take(msg *nats.Msg) error {
+func (p *puller) take(ctx context.Context, msg *nats.Msg) error {
 	meta, err := msg.Metadata()
 	if err != nil {
 		return err
@@ -130,14 +176,25 @@ func (p *puller) take(msg *nats.Msg) error {
 		return errMissed
 	}
 	p.next++
-	reply := msg.Reply
-	return p.offer(msg, place{meta.Sequence.Stream, meta.Timestamp.UnixNano()}, func() { _ = p.nc.Publish(reply, []byte("+ACK")) })
+	p.caughtUp = meta.NumPending == 0
+	reply, at := msg.Reply, place{meta.Sequence.Stream, meta.Timestamp.UnixNano()}
+	if hasMalformedHeaders(msg) { // only the stream can give them as they came
+		s, err := p.read(ctx, at.seq)
+		if err != nil {
+			return err
+		} else if s != nil && s.place() == at {
+			msg = s.message()
+		}
+	}
+	return p.offer(ctx, msg, at, func() { _ = p.nc.Publish(reply, []byte("+ACK")) })
 }
 
-func (p *puller) offer(msg *nats.Msg, at place, ack func()) error {
-	a := p.arrival(msg)
-	if a.Store, a.Ack = once(p.key, at, a.Store), ack; !p.inbound.Offer(a) {
-		return errors.New("the remote sent more than it was asked for")
+func (p *puller) offer(ctx context.Context, msg *nats.Msg, at place, ack func()) error {
+	if err := p.noteMessage(ctx, at.seq); err != nil {
+		return err
 	}
+	a := p.arrival(msg)
+	a.Store, a.Ack = once(p.key, at, a.Store), ack
+	p.inbound.Offer(a)
 	return nil
 }

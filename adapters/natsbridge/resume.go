@@ -37,6 +37,9 @@ func (p *puller) resume(ctx context.Context, up func()) error {
 	} else if c := consumer.Config; c.AckPolicy != jetstream.AckExplicitPolicy || c.HeadersOnly || len(c.FilterSubjects) > 0 || cmp.Or(c.FilterSubject, anySubject) != p.filter() {
 		return fmt.Errorf("consumer %q must have explicit acks, payloads and the route's filter; mend or delete it", p.consumer)
 	}
+	if err := p.loadGaps(ctx, m); err != nil {
+		return err
+	}
 	up()
 	if err := p.catchUp(ctx, m.seq, passed(consumer)); err != nil {
 		return err
@@ -78,7 +81,7 @@ func (p *puller) placeMark(ctx context.Context, stream *jetstream.StreamInfo, co
 	}
 	if !found {
 		m = p.firstMark(stream, consumer)
-	} else if m, err = p.checkMark(ctx, m, stream.State); err != nil {
+	} else if m, err = p.checkMark(ctx, m, stream); err != nil {
 		return m, err
 	}
 	m.created = p.created
@@ -102,22 +105,21 @@ func (p *puller) firstMark(stream *jetstream.StreamInfo, consumer *jetstream.Con
 
 // checkMark moves a mark back if the remote's sequence numbers have come to mean other
 // messages.
-func (p *puller) checkMark(ctx context.Context, m mark, state jetstream.StreamState) (mark, error) {
-	if m.seq == 0 {
-		return m, nil
-	}
+func (p *puller) checkMark(ctx context.Context, m mark, stream *jetstream.StreamInfo) (mark, error) {
 	// Its last message being in place settles it, even in a stream restored from a backup.
-	if last, err := p.read(ctx, m.seq); err != nil || last != nil && last.place() == (place{m.seq, m.newest}) {
-		return m, err
+	if m.seq > 0 {
+		if last, err := p.read(ctx, m.seq); err != nil || last != nil && last.place() == (place{m.seq, m.newest}) {
+			return m, err
+		}
 	}
 	if m.created != p.created {
-		p.log.Warn("the remote stream was made anew, and is read from its beginning", "remote_stream", p.RemoteStream)
-		return mark{}, nil
+		p.gap(0, "the remote stream was made anew, and is read from its beginning; what the route had not read of the old one is lost", "remote_stream", p.RemoteStream)
+		return mark{}, p.restartGaps(stream.Config, 0)
 	}
-	seq, err := p.lastUnchanged(ctx, m, state)
+	seq, err := p.lastUnchanged(ctx, m, stream.State)
 	if err == nil && seq < m.seq {
-		p.log.Warn("the remote stream has lost messages and gone back, and is read from there", "remote_stream", p.RemoteStream, "after", seq, "was", m.seq)
-		m.seq = seq
+		p.gap(0, "the remote stream has lost messages and gone back, and is read from there", "remote_stream", p.RemoteStream, "after", seq, "was", m.seq)
+		m.seq, err = seq, p.restartGaps(stream.Config, seq)
 	}
 	return m, err
 }

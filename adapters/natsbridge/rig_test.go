@@ -13,6 +13,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/weirmq/weir/adapters/internal/bridge"
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/broker/adaptertest"
 	"github.com/weirmq/weir/core"
@@ -58,9 +59,14 @@ func (w *weir) Write(line []byte) (int, error) {
 // launch does not wait for the bridge. Each of more is a further line of broker.yaml.
 func launch(t testing.TB, dir, url, keys string, more ...string) *weir {
 	t.Helper()
+	return launchAs(t, Type, dir, url, keys, more...)
+}
+
+func launchAs(t testing.TB, typ broker.AdapterType, dir, url, keys string, more ...string) *weir {
+	t.Helper()
 	w := &weir{TB: t, dir: dir}
 	item := fmt.Sprintf("adapters: [{type: nats-bridge, name: hq, url: %q, %s}]", url, keys)
-	w.b = adaptertest.Start(w, strings.Join(append(more, "data_dir: "+strconv.Quote(dir), item), "\n"), Type)
+	w.b = adaptertest.Start(w, strings.Join(append(more, "data_dir: "+strconv.Quote(dir), item), "\n"), typ)
 	return w
 }
 
@@ -102,6 +108,17 @@ func (w *weir) never(pattern string) {
 	if n := w.logged(pattern); n > 0 {
 		w.Errorf("%q is in the log %d times", pattern, n)
 	}
+}
+
+// expectCounts waits for a number of gaps and of lost messages, in the counters and the bridge's state.
+func (w *weir) expectCounts(gaps, lost int64) {
+	w.Helper()
+	peer.Eventually(w, fmt.Sprintf("%d gaps and %d lost", gaps, lost), func() bool {
+		var counters map[string]int64
+		w.b.Must(func(tx *broker.Tx) error { counters = tx.Counters(); return nil })
+		route := bridge.RosterOf(w.b.Broker).States()[0].Routes[0]
+		return counters["nats_bridge_gaps"] == gaps && counters["nats_bridge_lost_messages"] == lost && route.Gaps == gaps && route.Lost == lost
+	})
 }
 
 func (w *weir) add(stream string, fields ...string) (id core.ID) {

@@ -16,6 +16,9 @@ import (
 	"github.com/weirmq/weir/core"
 )
 
+// mostLaps is how often a route sends a message that keeps coming back to its stream.
+const mostLaps = 8
+
 // sender is one connection of an out route, as a bridge.Remote. Its route calls Begin
 // and Send from one goroutine.
 type sender struct {
@@ -58,13 +61,16 @@ func (s *sender) Blames() bool {
 	return strings.Contains(cause, "maximum control line") || strings.Contains(cause, "maximum payload")
 }
 
-func (s *sender) Send(_ int, id core.ID, m broker.Message) (bridge.Receipt, error) {
+func (s *sender) Send(_ int, entry core.Entry, m broker.Message) (bridge.Receipt, error) {
 	msg := toNATS(m, s.route.Subject)
 	if len(msg.Subject) > longestSubject {
 		return nil, fmt.Errorf("%w: the subject has %d bytes", bridge.ErrUnsendable, len(msg.Subject))
 	}
-	f := &flight{msgID: fmt.Sprintf("%s-%d-%v", s.route.origin, s.stream, id), subject: msg.Subject, done: make(chan struct{})}
-	msg.Header.Set(broker.IDHeader, id.String())
+	if s.route.ids.laps(entry) >= mostLaps {
+		return nil, fmt.Errorf("%w: it is going round in a loop, and this route has sent it %d times", bridge.ErrUnsendable, mostLaps)
+	}
+	f := &flight{msgID: s.route.ids.of(s.stream, entry, m.Payload), subject: msg.Subject, done: make(chan struct{})}
+	msg.Header.Set(broker.IDHeader, entry.ID.String())
 	msg.Header.Set(jetstream.MsgIDHeader, f.msgID)
 	if s.chain != nil {
 		if !s.chain.add(f, msg) {
@@ -86,10 +92,7 @@ func (s *sender) Send(_ int, id core.ID, m broker.Message) (bridge.Receipt, erro
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.unflushed = append(s.unflushed, f)
-	select {
-	case s.written <- struct{}{}:
-	default:
-	}
+	bridge.Signal(s.written)
 	return f, nil
 }
 

@@ -19,8 +19,9 @@ var Type = broker.AdapterType{Name: typeName, New: newAdapter}
 
 // adapter has a connection for each route, so that none can hold another back.
 type adapter struct {
-	keys   *keys
-	remote *remote
+	keys      *keys
+	remote    *remote
+	sizeLimit bridge.SizeLimit
 
 	b   *broker.Broker
 	log *bridge.Log
@@ -39,7 +40,7 @@ func newAdapter(cfg *config.Config, item config.Adapter) (broker.Adapter, error)
 	if err := bridge.CheckSiblings(item, k, bridge.Earlier(cfg, item, decodeKeys), subject.Match); err != nil {
 		return nil, err
 	}
-	return &adapter{keys: k, remote: r}, nil
+	return &adapter{keys: k, remote: r, sizeLimit: bridge.SizeLimitOf(cfg)}, nil
 }
 
 func (a *adapter) Open(b *broker.Broker) error {
@@ -64,7 +65,7 @@ func (a *adapter) Serve(ctx context.Context) error {
 	for i, route := range a.keys.In {
 		in := &receiver{adapter: a, inRoute: route, inbound: bridge.StartInbound(a.b, a.log)}
 		defer in.inbound.Close()
-		link := bridge.Link{Name: fmt.Sprintf("in.%d", i), Run: in.subscribe}
+		link := bridge.Link{Name: fmt.Sprintf("in.%d", i), Run: (&subscriber{receiver: in}).run}
 		if route.RemoteStream != "" {
 			link.Run = in.pull
 		}

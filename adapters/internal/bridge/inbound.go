@@ -22,7 +22,7 @@ type Arrival struct {
 	// Streams are where it goes. With none, it is only acknowledged in its turn.
 	Streams []string
 	// Store puts it in one of Streams, as one step. After an error that is
-	// NeverStorable that stream is passed over. After any other error Store is
+	// OverLimit that stream is passed over. After any other error Store is
 	// called again, and nothing behind it moves meanwhile.
 	Store func(tx *broker.Tx, stream string) error
 	// Ack tells the remote. It may block, but not beyond its connection's end. It
@@ -30,10 +30,9 @@ type Arrival struct {
 	Ack func()
 }
 
-// NeverStorable reports whether an append that failed so would always fail.
-func NeverStorable(err error) bool {
-	return errors.Is(err, core.ErrTooLarge) || errors.Is(err, core.ErrInvalid) || errors.Is(err, core.ErrIDsExhausted)
-}
+// OverLimit reports whether an append failed because the entry alone is over
+// max_entry_size or its stream's max_bytes.
+func OverLimit(err error) bool { return errors.Is(err, core.ErrTooLarge) }
 
 // Inbound stores arrivals in order, and acknowledges each in order once it has
 // committed. Later ones are stored meanwhile, so that many share a sync. It
@@ -44,6 +43,9 @@ type Inbound struct {
 	intake intake
 	stored *broker.Outbox[Arrival] // bounded by the intake
 
+	// unstored is what was still held back when storing ended.
+	unstored []Arrival
+
 	stop    context.CancelFunc
 	running sync.WaitGroup
 }
@@ -53,40 +55,55 @@ func StartInbound(b *broker.Broker, log *Log) *Inbound {
 	ctx, stop := context.WithCancel(context.Background())
 	in := &Inbound{
 		b: b, log: log, stop: stop, stored: broker.NewOutbox[Arrival](b, math.MaxInt),
-		intake: intake{filled: make(chan struct{}, 1), freed: make(chan struct{}, 1)},
+		intake: intake{filled: make(chan struct{}, 1)},
 	}
 	in.running.Go(func() { in.storeAll(ctx) })
 	in.running.Go(in.acknowledgeAll)
 	return in
 }
 
-// Offer takes an arrival, and blocks for a second at most. It returns false if
-// there is no room for one that has an Ack: the caller must then offer no later
-// one, and have the remote send them again. One without an Ack may use only half
-// the room, and is otherwise counted and dropped.
-func (in *Inbound) Offer(a Arrival) bool {
-	if a.Ack != nil {
-		return in.intake.addPatiently(a)
+// WaitRoom waits until more may be read from the remote, or ctx ends.
+func (in *Inbound) WaitRoom(ctx context.Context) { in.intake.waitRoom(ctx, false) }
+
+// Offer takes an arrival, and never blocks. The caller bounds what it offers, with
+// WaitRoom or by asking the remote for little enough.
+func (in *Inbound) Offer(a Arrival) {
+	if !in.intake.add(a, false) {
+		in.lose(a, stoppedFirst)
 	}
-	if !in.intake.add(a, intakeBytes/2) {
-		in.log.Count("dropped a message that the remote will not send again, for lack of room", "topic", a.Topic)
-		for _, stream := range a.Streams {
-			in.log.watched.tally(stream, "", 0, 1)
-		}
-	}
-	return true
 }
 
-// Drain waits until all that was offered is acknowledged, or ctx ends.
-func (in *Inbound) Drain(ctx context.Context) {
+// OfferLive is for a remote that keeps nothing for a reader that pauses for long. It waits
+// for room while the broker is catching up. If a stream is refusing entries and there is
+// no room, it counts the arrival as lost.
+func (in *Inbound) OfferLive(ctx context.Context, a Arrival) {
+	if in.intake.waitRoom(ctx, true); !in.intake.add(a, true) {
+		in.lose(a, "lost a message that the remote will not send again, because its stream is refusing entries and the bridge's buffer is full")
+	}
+}
+
+const stoppedFirst = "lost a message that the remote will not send again, because the bridge stopped before it could be stored"
+
+// lose counts an arrival that will not be stored, unless the remote will send it again.
+func (in *Inbound) lose(a Arrival, event string) {
+	if a.Ack == nil && len(a.Streams) > 0 {
+		in.log.Gap(a.Streams, 1, event, "topic", a.Topic)
+	}
+}
+
+// Drain waits until all that was offered is acknowledged. It returns false if ctx ends
+// or the broker stops first.
+func (in *Inbound) Drain(ctx context.Context) bool {
 	drained := make(chan struct{})
-	if in.intake.add(Arrival{Ack: func() { close(drained) }}, math.MaxInt) {
+	if in.intake.add(Arrival{Ack: func() { close(drained) }}, false) {
 		select {
 		case <-drained:
+			return true
 		case <-ctx.Done():
 		case <-in.b.Done():
 		}
 	}
+	return false
 }
 
 // Close stores what was offered, up to the first arrival that is held back, and
@@ -95,12 +112,17 @@ func (in *Inbound) Close() {
 	in.stop()
 	in.intake.close()
 	in.running.Wait()
+	for _, a := range append(in.unstored, in.intake.take()...) {
+		in.lose(a, stoppedFirst)
+	}
 }
 
 func (in *Inbound) storeAll(ctx context.Context) {
 	defer in.stored.Close()
 	var backoff Backoff
-	for queue := in.intake.take(); len(queue) > 0; {
+	queue := in.intake.take()
+	defer func() { in.unstored = queue }()
+	for len(queue) > 0 {
 		done, held, err := in.store(queue[:min(len(queue), arrivalsPerTurn)])
 		if err != nil {
 			return
@@ -109,7 +131,7 @@ func (in *Inbound) storeAll(ctx context.Context) {
 		if queue = queue[done:]; done > 0 {
 			backoff = Backoff{}
 		}
-		if held != nil {
+		if in.intake.hold(held != nil); held != nil {
 			in.log.Count("bridge is held back until a message can be stored", "topic", queue[0].Topic, "stream", queue[0].Streams[0], "cause", held)
 			if !backoff.Wait(ctx) {
 				return
@@ -123,26 +145,29 @@ func (in *Inbound) storeAll(ctx context.Context) {
 // store returns how many arrivals it is done with, and what holds back the next.
 // err means that the broker has stopped.
 func (in *Inbound) store(arrivals []Arrival) (done int, held, err error) {
-	var refusals [][]any // logged outside the Tx, which must not block
+	type refusal struct {
+		topic, stream string
+		cause         error
+	}
+	var refusals []refusal // logged outside the Tx, which must not block
 	commit, err := in.b.Submit(func(tx *broker.Tx) {
 		for ; done < len(arrivals); done++ {
 			for a := &arrivals[done]; len(a.Streams) > 0; a.Streams = a.Streams[1:] {
 				switch err := a.Store(tx, a.Streams[0]); {
-				case NeverStorable(err):
-					refusals = append(refusals, []any{"topic", a.Topic, "stream", a.Streams[0], "cause", err})
-					in.log.watched.tally(a.Streams[0], "", 0, 1)
+				case OverLimit(err):
+					refusals = append(refusals, refusal{a.Topic, a.Streams[0], err})
 				case err != nil:
 					held = err
 					return
 				default:
-					in.log.watched.tally(a.Streams[0], "", 1, 0)
+					in.log.watched.add(RouteState{Stream: a.Streams[0], Carried: 1})
 				}
 				tx.Step()
 			}
 		}
 	})
-	for _, attrs := range refusals {
-		in.log.Count("dropped a message that can never be stored", attrs...)
+	for _, r := range refusals {
+		in.log.leftOut(droppedCounter, r.stream, "", "dropped a message that is over a size limit", "topic", r.topic, "cause", r.cause)
 	}
 	for _, a := range arrivals[:done] {
 		in.stored.Put(a, 0, commit)

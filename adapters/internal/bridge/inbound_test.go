@@ -1,10 +1,10 @@
 package bridge
 
 import (
+	"context"
 	"slices"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/broker/adaptertest"
@@ -24,15 +24,15 @@ func TestFullStreamHoldsEverythingBack(t *testing.T) {
 			switch {
 			case stream == "full" && !room.Load():
 				return core.ErrFull
-			case stream == "invalid":
-				return core.ErrInvalid
+			case stream == "small":
+				return core.ErrTooLarge
 			}
 			stored = append(stored, topic+stream)
 			return nil
 		}})
 	}
 	offer("1", "a")
-	offer("2", "a", "invalid", "full", "b")
+	offer("2", "a", "small", "full", "b")
 	offer("3")
 	offer("4", "a")
 	peer.Eventually(t, "retries", func() bool { return logged.count("held back") >= 2 })
@@ -44,26 +44,55 @@ func TestFullStreamHoldsEverythingBack(t *testing.T) {
 	if rest := <-acked + <-acked + <-acked; rest != "234" || !slices.Equal(stored, []string{"1a", "2a", "2full", "2b", "4a"}) {
 		t.Fatalf("acknowledged %q, stored %q", rest, stored)
 	}
-	logged.expect(t, "topic=2 stream=invalid", 1)
+	logged.expect(t, `topic=2 cause="too large" stream=small`, 1)
 }
 
-func TestInboundIsBoundedAndClosesWhileHeldBack(t *testing.T) {
+func TestLiveMessagesAreLostOnlyToAStreamThatRefusesAndAreCounted(t *testing.T) {
 	log, logged := newTestLog()
 	in := StartInbound(adaptertest.Start(t, "adapters: []").Broker, log)
-	defer in.Close()
-	lossy := Arrival{Size: intakeBytes/8 - arrivalOverhead, Streams: []string{"s"}, Store: func(*broker.Tx, string) error { return core.ErrFull }}
+	live := Arrival{Size: intakeBytes/4 - arrivalOverhead, Streams: []string{"s"}, Store: func(*broker.Tx, string) error { return core.ErrFull }}
 	for range 6 {
-		in.Offer(lossy)
+		in.OfferLive(t.Context(), live)
 	}
-	logged.expect(t, "for lack of room", 2)
+	logged.expect(t, "buffer is full", 2)
 
-	reliable := lossy
-	reliable.Ack = func() { t.Error("acknowledged a message that was not stored") }
-	began, taken := time.Now(), 0
-	for in.Offer(reliable) {
-		taken++
+	resent := live
+	resent.Ack = func() { t.Error("acknowledged a message that was not stored") }
+	in.Offer(resent)
+	in.Close()
+	logged.expect(t, "the bridge stopped", 4)
+	if got := log.watched.state.Routes[0].Lost; got != 6 {
+		t.Errorf("counted %d as lost", got)
 	}
-	if waited := time.Since(began); taken != 4 || waited < longestOffer || waited > 5*longestOffer {
-		t.Fatalf("took %d, and refused the next after %v", taken, waited)
+}
+
+func TestLiveMessagesWaitForASlowDisk(t *testing.T) {
+	log, logged := newTestLog()
+	b := adaptertest.Start(t, "adapters: []")
+	in := StartInbound(b.Broker, log)
+	defer in.Close()
+	var stored atomic.Int64
+	live := Arrival{Size: intakeBytes / 4, Streams: []string{"s"}, Store: func(tx *broker.Tx, stream string) error {
+		stored.Add(1)
+		return SizeLimit(0).Append(tx, stream, [][]byte{[]byte("data"), nil})
+	}}
+	hold := b.HoldSync()
+	ctx, offered := context.WithCancel(t.Context())
+	go func() {
+		defer offered()
+		for range 20 {
+			in.OfferLive(ctx, live)
+		}
+	}()
+	peer.Eventually(t, "a reader that waits", func() bool {
+		in.intake.mu.Lock()
+		defer in.intake.mu.Unlock()
+		return in.intake.changed != nil && in.intake.bytes >= intakeBytes && stored.Load() == 4
+	})
+	hold.Release()
+	<-ctx.Done()
+	if in.Drain(t.Context()); stored.Load() != 20 {
+		t.Errorf("stored %d", stored.Load())
 	}
+	logged.expect(t, "lost", 0)
 }

@@ -1,67 +1,71 @@
 package bridge
 
 import (
+	"context"
 	"sync"
-	"time"
 )
 
 const (
-	// intakeBytes bounds the arrivals that are not yet acknowledged. The last one
-	// to be accepted may go past it.
+	// intakeBytes is the size of the arrivals, not yet acknowledged, at which reading
+	// pauses. What had been read by then goes past it.
 	intakeBytes = 32 << 20
 	// arrivalOverhead is about what an arrival takes beside its Size.
 	arrivalOverhead = 256
-	// longestOffer is how long an arrival may wait for room. It is far below any
-	// client library's patience with a handler.
-	longestOffer = time.Second
 )
 
-// intake is the bounded queue between a connection's reader and the broker.
+// intake is the queue between a connection's reader and the broker.
 type intake struct {
 	filled chan struct{} // a token says that waiting or closed has changed
-	freed  chan struct{} // a token says that bytes has fallen
 
 	mu      sync.Mutex // guards the fields below
 	waiting []Arrival
-	bytes   int // of arrivals from add until free
+	bytes   int           // of arrivals from add until free
+	held    bool          // a stream has refused the oldest arrival, for now
+	changed chan struct{} // made by whoever waits, and closed when bytes falls or held changes
 	closed  bool
 }
 
 func (a *Arrival) cost() int { return a.Size + arrivalOverhead }
 
-func signal(ch chan<- struct{}) {
+// Signal leaves a token in a channel, unless there is one.
+func Signal(ch chan<- struct{}) {
 	select {
 	case ch <- struct{}{}:
 	default:
 	}
 }
 
-// add queues an arrival unless limit bytes are in use or the intake is closed.
-func (q *intake) add(a Arrival, limit int) bool {
+// add queues an arrival unless the intake is closed, or is full and held and the arrival may be refused.
+func (q *intake) add(a Arrival, refusable bool) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.closed || q.bytes >= limit {
+	if q.closed || refusable && q.held && q.bytes >= intakeBytes {
 		return false
 	}
 	q.waiting, q.bytes = append(q.waiting, a), q.bytes+a.cost()
-	signal(q.filled)
+	Signal(q.filled)
 	return true
 }
 
-// addPatiently is add that waits up to longestOffer for room.
-func (q *intake) addPatiently(a Arrival) bool {
-	var timeout <-chan time.Time
-	for !q.add(a, intakeBytes) {
-		if timeout == nil {
-			timeout = time.After(longestOffer)
+// waitRoom waits while the intake is full, and with orHeld only while it is not held.
+func (q *intake) waitRoom(ctx context.Context, orHeld bool) {
+	for {
+		q.mu.Lock()
+		if q.bytes < intakeBytes || orHeld && q.held {
+			q.mu.Unlock()
+			return
 		}
+		if q.changed == nil {
+			q.changed = make(chan struct{})
+		}
+		changed := q.changed
+		q.mu.Unlock()
 		select {
-		case <-q.freed:
-		case <-timeout:
-			return false
+		case <-changed:
+		case <-ctx.Done():
+			return
 		}
 	}
-	return true
 }
 
 // take waits for arrivals, and returns none once the intake is closed and empty.
@@ -78,16 +82,22 @@ func (q *intake) take() []Arrival {
 	}
 }
 
-func (q *intake) free(bytes int) {
+func (q *intake) free(bytes int) { q.change(func() { q.bytes -= bytes }) }
+
+func (q *intake) hold(held bool) { q.change(func() { q.held = held }) }
+
+func (q *intake) change(fn func()) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.bytes -= bytes
-	signal(q.freed)
+	if fn(); q.changed != nil {
+		close(q.changed)
+		q.changed = nil
+	}
 }
 
 func (q *intake) close() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.closed = true
-	signal(q.filled)
+	Signal(q.filled)
 }

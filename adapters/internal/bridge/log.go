@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/weirmq/weir/broker"
 )
 
 const (
@@ -21,6 +23,9 @@ const (
 type Log struct {
 	*slog.Logger
 	watched watched
+	// b has the counters of the adapter type typ. Enrol sets both.
+	b   *broker.Broker
+	typ string
 
 	mu      sync.Mutex // guards tallies and what they point to
 	tallies map[string]*tally

@@ -11,7 +11,7 @@ import (
 )
 
 // ErrUnsendable marks an error from Remote.Send about a message that can never
-// be sent. Its entry is counted, logged and acknowledged.
+// be sent. Its entry is set aside.
 var ErrUnsendable = errors.New("the remote's protocol cannot carry it")
 
 // These mark the errors of a Receipt that leave the connection up. After either of
@@ -32,7 +32,7 @@ type OutRoute struct {
 	Stream, Group string
 	// StartAtEnd skips the entries that are there when the group is made.
 	StartAtEnd bool
-	// MaxAge, if not zero, skips entries whose ID is older than this.
+	// MaxAge, if not zero, skips entries that arrived longer ago than this.
 	MaxAge time.Duration
 	// PayloadField, if not empty, is the one field that is sent.
 	PayloadField string
@@ -42,11 +42,14 @@ type OutRoute struct {
 type Remote interface {
 	// Send starts sending an entry of the route with that index. It may block, but
 	// not beyond the connection's end. Any error but ErrUnsendable ends the connection.
-	Send(route int, id core.ID, m broker.Message) (Receipt, error)
+	Send(route int, entry core.Entry, m broker.Message) (Receipt, error)
 	// Context ends with the connection, and its cause says why.
 	Context() context.Context
 	// Abort ends the connection.
 	Abort(cause error)
+	// Written and Confirmed are those of its Socket.
+	Written() int64
+	Confirmed() int64
 }
 
 // Discerning is a Remote whose protocol says why it does not take a message.
@@ -86,7 +89,7 @@ func NewOutbound(b *broker.Broker, log *Log, routes []OutRoute) (*Outbound, erro
 			if err := tx.Declare(r.Stream, core.DeclaredGroup{Name: r.Group, StartAtEnd: r.StartAtEnd}); err != nil {
 				return err
 			}
-			log.watched.tally(r.Stream, r.Group, 0, 0)
+			log.watched.add(RouteState{Stream: r.Stream, Group: r.Group})
 			out.routes = append(out.routes, &route{OutRoute: r, out: out, index: i})
 		}
 		return nil

@@ -25,7 +25,9 @@ func (r receipt) Error() error          { return nil }
 
 func (f *fakeRemote) Context() context.Context { return f.life }
 func (f *fakeRemote) Abort(cause error)        { f.abort(cause) }
-func (f *fakeRemote) Send(int, core.ID, broker.Message) (Receipt, error) {
+func (f *fakeRemote) Written() int64           { return 0 }
+func (f *fakeRemote) Confirmed() int64         { return 0 }
+func (f *fakeRemote) Send(int, core.Entry, broker.Message) (Receipt, error) {
 	r := make(receipt)
 	f.sent <- r
 	return r, nil

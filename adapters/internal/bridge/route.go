@@ -3,6 +3,7 @@ package bridge
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -15,8 +16,8 @@ const (
 	consumer = "bridge"
 	// window is the most entries that a route has unacknowledged.
 	window = 256
-	// pipelinedTries is how often an entry is sent among others. After that it goes
-	// alone, so that a lost connection can be put down to it.
+	// pipelinedTries is how many connections in a row may be lost with entries in flight.
+	// After that those go alone, so that a lost connection can be put down to one of them.
 	pipelinedTries = 2
 )
 
@@ -26,6 +27,12 @@ type route struct {
 	out   *Outbound
 	index int
 
+	// stream is the Number of the stream that is being read.
+	stream uint64
+	// failures counts the connections that were lost with entries up to doubted in flight,
+	// since a later entry was confirmed. Both belong to settle while that runs.
+	failures int
+	doubted  core.ID
 	// suspect is the entry that was alone in flight when the last strikes
 	// connections ended. Both belong to settle.
 	suspect core.ID
@@ -76,18 +83,21 @@ func (r *route) serve(ctx context.Context, remote Remote) error {
 	if err != nil {
 		return err
 	}
-	defer member.Close()
+	defer member.Leave() // an outage is not the entries' fault, so they spend no delivery
+	var aloneUpTo core.ID
+	if r.failures >= pipelinedTries {
+		aloneUpTo = r.doubted
+	}
 
 	ctx, setBack := context.WithCancelCause(ctx)
 	defer setBack(nil)
 	inFlight := make(chan sent, window)
 	var settling sync.WaitGroup
 	settling.Go(func() { r.settle(remote, inFlight, setBack) })
-	err = r.sendAll(ctx, remote, member, inFlight)
+	err = r.sendAll(ctx, remote, member, aloneUpTo, inFlight)
 	close(inFlight)
 	settling.Wait()
 	if cause := context.Cause(ctx); isSetback(cause) {
-		member.Leave() // the entries are not at fault, so they spend no delivery
 		return cause
 	}
 	return err
@@ -104,20 +114,27 @@ func (r *route) join(remote Remote) (member *broker.Member, err error) {
 	if err = errors.Join(stopped, err); err != nil {
 		return nil, err
 	}
+	if r.stream != stream.Number {
+		r.stream, r.failures, r.doubted = stream.Number, 0, core.ID{}
+	}
 	if d, ok := remote.(Discerning); ok {
 		d.Begin(r.index, stream.Number)
 	}
 	return member, nil
 }
 
-func (r *route) sendAll(ctx context.Context, remote Remote, member *broker.Member, inFlight chan<- sent) error {
+func (r *route) sendAll(ctx context.Context, remote Remote, member *broker.Member, aloneUpTo core.ID, inFlight chan<- sent) error {
 	for {
 		entries, err := member.Next(ctx)
 		if err != nil {
 			return err
 		}
-		for _, entry := range entries {
-			s, err := r.send(ctx, remote, entry)
+		deadlines, err := r.deadlines(entries)
+		if err != nil {
+			return err
+		}
+		for i, entry := range entries {
+			s, err := r.send(ctx, remote, entry.Entry, deadlines[i], !aloneUpTo.Less(entry.ID))
 			if err != nil {
 				return err
 			}
@@ -126,15 +143,31 @@ func (r *route) sendAll(ctx context.Context, remote Remote, member *broker.Membe
 	}
 }
 
-func (r *route) send(ctx context.Context, remote Remote, entry broker.Delivered) (sent, error) {
-	s := sent{id: entry.ID, alone: entry.Deliveries > pipelinedTries, lock: r.out.flight.RLocker()}
+// deadlines returns when each entry passes MaxAge, or the zero time if it never does.
+func (r *route) deadlines(entries []broker.Delivered) (all []time.Time, err error) {
+	if all = make([]time.Time, len(entries)); r.MaxAge > 0 {
+		_, err = r.out.b.Submit(func(tx *broker.Tx) {
+			for i, entry := range entries {
+				all[i] = time.UnixMilli(tx.Arrival(r.Stream, entry.Entry)).Add(r.MaxAge)
+			}
+		})
+	}
+	return all, err
+}
+
+func (r *route) send(ctx context.Context, remote Remote, entry core.Entry, deadline time.Time, alone bool) (sent, error) {
+	s := sent{id: entry.ID, alone: alone, lock: r.out.flight.RLocker()}
 	if s.alone {
 		s.lock = &r.out.flight
 	}
 	s.lock.Lock()
 	err := errors.Join(ctx.Err(), remote.Context().Err())
-	if err == nil {
-		s.receipt, err = r.sendOrSkip(remote, entry.Entry)
+	switch {
+	case err != nil:
+	case !deadline.IsZero() && time.Now().After(deadline):
+		r.out.log.leftOut(droppedCounter, r.Stream, r.Group, "skipped an entry that is past max_age", "group", r.Group, "id", entry.ID)
+	default:
+		s.receipt, err = r.hand(remote, entry)
 	}
 	if s.receipt == nil {
 		s.lock.Unlock()
@@ -142,30 +175,35 @@ func (r *route) send(ctx context.Context, remote Remote, entry broker.Delivered)
 	return s, err
 }
 
-// sendOrSkip returns no receipt for an entry that is skipped, or with an error.
-func (r *route) sendOrSkip(remote Remote, entry core.Entry) (Receipt, error) {
-	skip := func(event string, attrs ...any) (Receipt, error) {
-		r.out.log.watched.tally(r.Stream, r.Group, 0, 1)
-		r.out.log.Count(event, append([]any{"stream", r.Stream, "group", r.Group, "id", entry.ID}, attrs...)...)
-		return nil, nil
-	}
-	if oldest := time.Now().Add(-r.MaxAge).UnixMilli(); r.MaxAge > 0 && oldest > 0 && entry.ID.Ms < uint64(oldest) {
-		return skip("skipped an entry that is past max_age")
-	}
+// hand gives an entry to the remote. One that cannot be sent gets a receipt that says so.
+func (r *route) hand(remote Remote, entry core.Entry) (Receipt, error) {
 	var m broker.Message
 	if r.PayloadField == "" {
 		m = broker.MessageOf(r.Stream, entry)
 	} else if payload, ok := entry.Field(r.PayloadField); ok {
 		m = broker.Message{Subject: broker.SubjectOf(r.Stream, entry), Payload: payload}
 	} else {
-		return skip("skipped an entry that lacks payload_field", "field", r.PayloadField)
+		return unsent{fmt.Errorf("%w %q", errNoPayload, r.PayloadField)}, nil
 	}
-	receipt, err := remote.Send(r.index, entry.ID, m)
+	receipt, err := remote.Send(r.index, entry, m)
 	if errors.Is(err, ErrUnsendable) {
-		return skip("skipped an entry that can never be sent", "subject", m.Subject, "cause", err)
+		return unsent{fmt.Errorf("subject %.200q: %w", m.Subject, err)}, nil
 	} else if err != nil {
 		remote.Abort(err)
 		return nil, err
 	}
 	return receipt, nil
+}
+
+var errNoPayload = errors.New("it lacks payload_field")
+
+// unsent is the Receipt of an entry that cannot be sent.
+type unsent struct{ why error }
+
+func (u unsent) Error() error { return u.why }
+
+func (unsent) Done() <-chan struct{} {
+	done := make(chan struct{})
+	close(done)
+	return done
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"syscall"
 	"time"
 
 	"github.com/weirmq/weir/broker"
@@ -11,8 +12,8 @@ import (
 )
 
 const (
-	// answerTimeout ends a connection that stays up and leaves a message unanswered.
-	answerTimeout = 2 * time.Minute
+	// answerTimeout ends a connection whose remote has read a message and leaves it unanswered.
+	answerTimeout = time.Minute
 	// maxStrikes is how many connections in a row an entry may end, sent alone,
 	// before it is set aside.
 	maxStrikes = 3
@@ -24,6 +25,12 @@ var errNoAnswer = errors.New("the remote has not acknowledged a message for " + 
 // are ready, until inFlight is closed. It gives setBack each reason to start over.
 func (r *route) settle(remote Remote, inFlight <-chan sent, setBack context.CancelCauseFunc) {
 	var confirmed []core.ID
+	failed := false
+	defer func() {
+		if failed {
+			r.failures++
+		}
+	}()
 	acknowledge := func() {
 		if len(confirmed) > 0 {
 			// If the group or the broker is gone, there is nothing left to acknowledge.
@@ -42,12 +49,20 @@ func (r *route) settle(remote Remote, inFlight <-chan sent, setBack context.Canc
 			switch err := outcome(s.receipt); {
 			case err == nil:
 				confirmed, r.advanced = append(confirmed, s.id), true
-				r.out.log.watched.tally(r.Stream, r.Group, 1, 0)
+				r.out.log.watched.add(RouteState{Stream: r.Stream, Group: r.Group, Carried: 1})
+				if r.doubted.Less(s.id) {
+					r.failures = 0
+				}
+			case errors.Is(err, errNoPayload):
+				r.setAside(s.id, "set aside an entry that lacks payload_field", errNoPayload.Error(), err)
+			case errors.Is(err, ErrUnsendable):
+				r.setAside(s.id, "set aside an entry that can never be sent", ErrUnsendable.Error(), err)
 			case errors.Is(err, ErrOverLimit):
 				r.setAside(s.id, "set aside an entry that is too large for the remote", ErrOverLimit.Error(), err)
 			case isSetback(err):
 				setBack(fmt.Errorf("entry %v: %w", s.id, err))
 			default:
+				failed = true
 				r.fail(remote, s)
 			}
 			s.lock.Unlock()
@@ -76,11 +91,22 @@ func outcome(receipt Receipt) error {
 	return receipt.Error()
 }
 
+// await waits for an answer. Its time counts from when the remote has read the message.
 func await(remote Remote, receipt Receipt) {
-	select {
-	case <-receipt.Done():
-	case <-remote.Context().Done():
-	case <-time.After(answerTimeout):
+	stillWaiting := func() bool {
+		select {
+		case <-receipt.Done():
+		case <-remote.Context().Done():
+		case <-time.After(answerTimeout):
+			return true
+		}
+		return false
+	}
+	waiting := stillWaiting() // after which the message is being written at least
+	for written := remote.Written(); waiting && remote.Confirmed() < written; {
+		waiting = stillWaiting()
+	}
+	if waiting && stillWaiting() {
 		remote.Abort(errNoAnswer)
 	}
 }
@@ -91,7 +117,10 @@ func (r *route) fail(remote Remote, s sent) {
 	if Answered(s.receipt) {
 		remote.Abort(s.receipt.Error())
 	}
-	if d, ok := remote.(Discerning); !s.alone || ok && !d.Blames() {
+	if r.doubted.Less(s.id) {
+		r.doubted = s.id
+	}
+	if d, ok := remote.(Discerning); !s.alone || ok && !d.Blames() || isOutage(context.Cause(remote.Context())) {
 		return
 	}
 	if r.suspect != s.id {
@@ -104,6 +133,11 @@ func (r *route) fail(remote Remote, s sent) {
 	r.setAside(s.id, "set aside an entry that ends the connection each time it is sent", "it ends the bridge's connection", context.Cause(remote.Context()))
 }
 
+// isOutage reports whether a connection's end cannot be the remote's answer to a message.
+func isOutage(cause error) bool {
+	return errors.Is(cause, ErrSilent) || errors.Is(cause, ErrClosed) || errors.Is(cause, syscall.ETIMEDOUT)
+}
+
 // setAside leaves an entry pending, without an owner, until somebody claims or
 // acknowledges it. If the group has a dead-letter stream, it goes there instead.
 func (r *route) setAside(id core.ID, event, reason string, cause error) {
@@ -111,9 +145,8 @@ func (r *route) setAside(id core.ID, event, reason string, cause error) {
 		if policy, _ := tx.Policy(r.Stream, r.Group); policy.DeadLetter != "" {
 			_, _ = tx.Term(r.Stream, r.Group, consumer, []core.ID{id}, reason)
 		} else {
-			_, _ = tx.Nack(r.Stream, r.Group, consumer, []core.ID{id}, core.NackOptions{Delay: new(int64(core.MaxWait))})
+			_, _ = tx.Nack(r.Stream, r.Group, consumer, []core.ID{id}, core.NackOptions{Delay: new(int64(core.MaxWait)), Unattempted: true})
 		}
 	})
-	r.out.log.watched.tally(r.Stream, r.Group, 0, 1)
-	r.out.log.Count(event+"; it stays pending, or is a dead letter", "stream", r.Stream, "group", r.Group, "id", id, "cause", cause)
+	r.out.log.leftOut(setAsideCounter, r.Stream, r.Group, event+"; it stays pending, or is a dead letter", "group", r.Group, "id", id, "cause", cause)
 }

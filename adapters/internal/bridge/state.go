@@ -29,6 +29,9 @@ type RouteState struct {
 	// Carried counts those that were stored here or taken by the remote, and Dropped
 	// those that were dropped, skipped or set aside.
 	Carried, Dropped int64
+	// Gaps counts the occasions on which in routes missed messages, or may have. Lost
+	// counts the messages, where their number is known.
+	Gaps, Lost int64
 }
 
 // watched is a State that is kept up to date.
@@ -43,17 +46,20 @@ func (w *watched) change(fn func(*State)) {
 	fn(&w.state)
 }
 
-// tally lists a route if it is new, and adds to its counts.
-func (w *watched) tally(stream, group string, carried, dropped int64) {
+// add lists a route if it is new, and adds to its counts.
+func (w *watched) add(more RouteState) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	routes := &w.state.Routes
-	i := slices.IndexFunc(*routes, func(r RouteState) bool { return r.Stream == stream && r.Group == group })
+	i := slices.IndexFunc(w.state.Routes, func(r RouteState) bool { return r.Stream == more.Stream && r.Group == more.Group })
 	if i < 0 {
-		i, *routes = len(*routes), append(*routes, RouteState{Stream: stream, Group: group})
+		w.state.Routes = append(w.state.Routes, more)
+		return
 	}
-	(*routes)[i].Carried += carried
-	(*routes)[i].Dropped += dropped
+	r := &w.state.Routes[i]
+	r.Carried += more.Carried
+	r.Dropped += more.Dropped
+	r.Gaps += more.Gaps
+	r.Lost += more.Lost
 }
 
 // Roster is the bridges of one broker.
@@ -70,7 +76,11 @@ func Enrol(b *broker.Broker, typ string, plan *Plan) *Log {
 	log := NewLog(b.Logger().With("remote", plan.Address), plan.Name)
 	log.watched.state = State{Name: plan.Name, Type: typ, Remote: plan.Address, Since: time.Now()}
 	for _, in := range plan.In {
-		log.watched.tally(in.Stream, "", 0, 0)
+		log.watched.add(RouteState{Stream: in.Stream})
+	}
+	log.b, log.typ = b, typ
+	for _, counter := range []string{droppedCounter, setAsideCounter, lostCounter, gapCounter} {
+		log.count(counter, 0)
 	}
 	r := RosterOf(b)
 	r.bridges = append(r.bridges, &log.watched)
