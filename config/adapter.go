@@ -21,6 +21,7 @@ type Adapter struct {
 	source   string // the file, as errors name it
 	folder   string // where relative paths start
 	optional bool
+	files    *Files // nil if files are read from the disk each time
 }
 
 // Optional reports whether this is a default listener that a program which embeds the broker need not link.

@@ -7,7 +7,6 @@ import (
 	"crypto/x509"
 	"errors"
 	"io/fs"
-	"os"
 	"strings"
 
 	"github.com/weirmq/weir/config"
@@ -55,7 +54,7 @@ func ReadFile(item config.Adapter, key string, path config.Path) ([]byte, error)
 	if strings.Contains(string(path), "-----BEGIN") { // it may be a private key, so it is not shown
 		return nil, item.Errorf(key, "expected the name of a file, not its contents")
 	}
-	text, err := os.ReadFile(string(path))
+	text, err := item.ReadFile(path)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, item.Errorf(key, "cannot read %q: %v", path, pathErr.Err)
 	}
