@@ -133,7 +133,7 @@ func (b *Broker) lead(ctx context.Context, adapters []Adapter) error {
 	})
 	b.reloading.Lock()
 	defer b.reloading.Unlock()
-	err := b.takeCharge(ctx, b.running.Load(), adapters)
+	err := b.takeCharge(ctx, b.running.Load(), leniently(adapters))
 	if err == nil {
 		close(b.cluster.leading)
 	}
@@ -149,6 +149,9 @@ func (b *Broker) hasTenure() bool {
 	return !b.follows()
 }
 
+// clusterIsLow reports whether appends must be refused for the sake of other nodes' disks.
+func (b *Broker) clusterIsLow() bool { return b.cluster != nil && b.cluster.node.LowOnDisk() }
+
 // reconfigure is configure, but a follower keeps cfg for when it leads. The caller holds b.reloading.
 func (b *Broker) reconfigure(ctx context.Context, cfg *config.Config) error {
 	if b.cluster != nil {
@@ -161,7 +164,7 @@ func (b *Broker) reconfigure(ctx context.Context, cfg *config.Config) error {
 	return b.configure(ctx, cfg)
 }
 
-// keepForLeading refuses what the leader would, since the node would stop as it came to lead with that.
+// keepForLeading refuses what the leader would, so that the conflict is reported now and not at a failover.
 func (b *Broker) keepForLeading(cfg *config.Config) error {
 	var tx core.Tx
 	streams := configuredStreams(cfg)

@@ -27,6 +27,7 @@ type node struct {
 }
 
 func (n *node) Store() (checkpoint.Store, error) { return n.log.Checkpoints(), nil }
+func (n *node) LowOnDisk() bool                  { return false }
 func (n *node) Done() <-chan struct{}            { return nil }
 
 func (n *node) Next(ctx context.Context, _ uint64, _ replica.Host) ([][]byte, replica.Tenure, error) {
@@ -98,7 +99,7 @@ func TestOnlyAConfirmedLeaderGivesABackup(t *testing.T) {
 	})
 }
 
-// It would otherwise fail as it came to lead, and so would each follower after it.
+// The conflict would otherwise show only when it came to lead.
 func TestFollowerRefusesAReloadThatItCouldNotLeadWith(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		leader, first := follower(t)

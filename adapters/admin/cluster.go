@@ -14,7 +14,7 @@ func (r *request) describeCluster() (any, error) {
 	}
 	s, members := r.node.Status(), []object{}
 	for _, m := range s.Members {
-		view := object{"name": m.Name, "address": m.Address, "role": m.Role, "reachable": m.Problem == "", "problem": m.Problem}
+		view := object{"name": m.Name, "address": m.Address, "role": m.Role, "reachable": m.Problem == "", "problem": m.Problem, "disk": m.Disk.String()}
 		if members = append(members, view); s.Role == replica.Leader {
 			view["lag_batches"], view["lag_ms"], view["copying"] = m.Behind, m.Lag.Milliseconds(), m.Copying
 		}

@@ -649,6 +649,7 @@ components:
               role: {$ref: "#/components/schemas/Role"}
               reachable: {type: boolean}
               problem: {type: string, description: Why it is not reachable.}
+              disk: {type: string, enum: [ok, low, full, stalled], description: What it last said of its disk. Low is below min_free_disk.}
               lag_batches: {type: integer, description: The committed batches that it lacks.}
               lag_ms: {type: integer, description: About how old the first of them is.}
               copying: {type: boolean, description: It is being sent a checkpoint.}

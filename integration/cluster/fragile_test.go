@@ -23,7 +23,9 @@ import (
 // Run as `serve`, the test binary is a weir on a simulated disk, which signals break.
 const (
 	powerSignal = syscall.SIGUSR1
-	stallSignal = syscall.SIGUSR2
+	// diskSignal has it read the condition of its disk from the file diskFile.
+	diskSignal = syscall.SIGUSR2
+	diskFile   = "disk"
 	// powerStatus is the exit status after a power cut, whose remains are in the folder remains.
 	powerStatus = 42
 	remains     = "remains"
@@ -76,11 +78,11 @@ func serveOnFragileDisk() {
 		exit(1, err)
 	}
 	power, _ := signal.NotifyContext(context.Background(), powerSignal)
-	stall, _ := signal.NotifyContext(context.Background(), stallSignal)
+	troubled := newTroubledDisk(power, d)
 	// The cut comes between two operations, so that none is reported as done after it.
 	d.Before = func(op powerloss.Op) error {
-		if stall.Err() != nil {
-			<-power.Done()
+		if err := troubled.before(op); err != nil && power.Err() == nil {
+			return err
 		} else if op.Kind == powerloss.Sync && strings.HasPrefix(op.Path, "log/") {
 			select {
 			case <-time.After(rand.N(longestSync)):
@@ -94,5 +96,5 @@ func serveOnFragileDisk() {
 		return nil
 	}
 	context.AfterFunc(power, func() { _ = d.SyncDir(root) }) // an idle disk needs an operation to come between
-	exit(0, weircmd.Run(disk.With(context.Background(), disk.Setup{FS: d, SegmentSize: fragileSegment}), os.Args[1:], weircmd.Options{}))
+	exit(0, weircmd.Run(disk.With(context.Background(), disk.Setup{FS: troubled, SegmentSize: fragileSegment}), os.Args[1:], weircmd.Options{}))
 }

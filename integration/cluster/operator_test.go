@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"encoding/json"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -81,4 +82,20 @@ func awaitVote(t *testing.T, c *clustertest.Cluster, n *clustertest.Node) {
 		role, _ := roleOf(c.Leader(), n)
 		return role == "follower" || role == "leader"
 	})
+}
+
+// post returns the body of the answer to an operation, once the cluster is ready to give one.
+func post(t *testing.T, n *clustertest.Node, operation, body string) (reply string) {
+	t.Helper()
+	peer.Eventually(t, "an answer to "+operation, func() bool {
+		response, err := api.Post("http://"+n.Addr("admin")+"/api/v1/cluster/"+operation, "application/json", strings.NewReader(body))
+		if err != nil {
+			return false
+		}
+		defer response.Body.Close()
+		text, err := io.ReadAll(response.Body)
+		reply = string(text)
+		return err == nil && response.StatusCode != http.StatusServiceUnavailable
+	})
+	return reply
 }

@@ -2,8 +2,11 @@
 package clusterclients
 
 import (
+	"io"
+	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/weirmq/weir/internal/clustertest"
 	"github.com/weirmq/weir/internal/peer"
@@ -30,4 +33,32 @@ func expectContains(t *testing.T, text, want string) {
 	if !strings.Contains(text, want) {
 		t.Fatalf("got %q, want it to contain %q", text, want)
 	}
+}
+
+var api = &http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
+
+// transfer asks the leader to hand over, and reports whether it has agreed to.
+func transfer(leader, to *clustertest.Node) bool {
+	response, err := api.Post("http://"+leader.Addr("admin")+"/api/v1/cluster/transfer", "application/json", strings.NewReader(`{"name":"`+to.Name+`"}`))
+	if err != nil {
+		return false
+	}
+	defer response.Body.Close()
+	return response.StatusCode < http.StatusMultipleChoices
+}
+
+// get returns a page of the admin API, once the node serves it.
+func get(t *testing.T, n *clustertest.Node, path string) (body string) {
+	t.Helper()
+	peer.Eventually(t, "node "+n.Name+" to serve "+path, func() bool {
+		response, err := api.Get("http://" + n.Addr("admin") + path)
+		if err != nil {
+			return false
+		}
+		defer response.Body.Close()
+		text, err := io.ReadAll(response.Body)
+		body = string(text)
+		return err == nil && response.StatusCode == http.StatusOK
+	})
+	return body
 }

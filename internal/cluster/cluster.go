@@ -9,7 +9,10 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/config"
@@ -22,13 +25,15 @@ import (
 
 // Node is safe for concurrent use.
 type Node struct {
-	opts      broker.Options
-	log       *raftlog.Log
-	raft      *consensus.Node
-	ports     *ports
-	addresses []broker.Address
-	done      chan struct{}
-	close     func() error
+	opts       broker.Options
+	log        *raftlog.Log
+	raft       *consensus.Node
+	ports      *ports
+	addresses  []broker.Address
+	done       chan struct{}
+	close      func() error
+	files      *config.Files // the certificates and credentials that the node has accepted
+	standingIn atomic.Bool   // a stand-in serves the ports
 
 	// mu is held while a broker is opened, reloaded or closed, and guards the fields below.
 	mu      sync.Mutex
@@ -39,13 +44,14 @@ type Node struct {
 // Open locks and recovers the data directory, and binds every port. The node then
 // finds its cluster by itself.
 func Open(ctx context.Context, cfg *config.Config, opts broker.Options) (_ *Node, err error) {
+	cfg, files := cfg.KeepingFiles()
 	if err := broker.Check(cfg, opts); err != nil {
 		return nil, err
 	}
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
-	n, c := &Node{opts: opts, cfg: cfg, ports: newPorts(), done: make(chan struct{})}, cfg.Cluster
+	n, c := &Node{opts: opts, cfg: cfg, files: files, ports: newPorts(), done: make(chan struct{})}, cfg.Cluster
 	n.close = sync.OnceValue(n.shutDown)
-	if n.log, err = raftlog.Open(cfg.DataDir, c.Node, wal.Options{Logger: opts.Logger, Disk: disk.From(ctx)}); err != nil {
+	if n.log, err = openLog(ctx, cfg, opts.Logger); err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -54,7 +60,7 @@ func Open(ctx context.Context, cfg *config.Config, opts broker.Options) (_ *Node
 			_ = n.log.Close() // the first error is the one to report
 		}
 	}()
-	if n.raft, err = consensus.New(consensus.Options{Config: c, Log: n.log, Tail: cfg.Memory, Logger: opts.Logger, Suspend: n.suspend}); err != nil {
+	if n.raft, err = consensus.New(consensus.Options{Config: c, Log: n.log, Tail: cfg.Memory, MinFreeDisk: cfg.Limits.MinFreeDisk, Logger: opts.Logger, Suspend: n.suspend}); err != nil {
 		return nil, err
 	}
 	socket, err := net.Listen("tcp", cmp.Or(c.Listen, c.Peers[c.Node]))
@@ -79,10 +85,49 @@ func Open(ctx context.Context, cfg *config.Config, opts broker.Options) (_ *Node
 	return n, nil
 }
 
+// retryEvery is the time between attempts to open a data directory on a full disk.
+const retryEvery = time.Second
+
+// openLog waits for room if recovery needs some.
+func openLog(ctx context.Context, cfg *config.Config, logger *slog.Logger) (*raftlog.Log, error) {
+	for warned := false; ; warned = true {
+		log, err := raftlog.Open(cfg.DataDir, cfg.Cluster.Node, wal.Options{Logger: logger, Disk: disk.From(ctx)})
+		if !disk.Full(err) {
+			return log, err
+		} else if !warned {
+			logger.Warn("the disk is full; this node waits for room, and then starts", "error", err)
+		}
+		select {
+		case <-time.After(retryEvery):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
 // seam is a [replica.Node].
 type seam struct {
 	*consensus.Node
 	*ports
+}
+
+// open makes a broker, without any adapter that can no longer be made. The configuration has
+// passed its check, so that takes an adapter that depends on something outside it.
+func (n *Node) open(node replica.Node) (*broker.Broker, error) {
+	opts, opening := n.opts, true
+	defer func() { opening = false }() // a reload is as strict as a start
+	opts.Adapters = slices.Clone(opts.Adapters)
+	for i, t := range n.opts.Adapters {
+		opts.Adapters[i].New = func(cfg *config.Config, item config.Adapter) (broker.Adapter, error) {
+			adapter, err := t.New(cfg, item)
+			if err == nil || !opening {
+				return adapter, err
+			}
+			opts.Logger.Error("an adapter could not be made again, and this node goes on without it; mend the cause, and then restart the node", "adapter", item.Type, "error", err)
+			return nil, nil //nolint:nilnil // the broker passes over a nil adapter
+		}
+	}
+	return broker.Open(replica.With(context.Background(), node), n.cfg, opts)
 }
 
 // openBroker is called under n.mu. A failure stops the node.
@@ -92,7 +137,7 @@ func (n *Node) openBroker() {
 		return
 	default:
 	}
-	b, err := broker.Open(replica.With(context.Background(), seam{n.raft, n.ports}), n.cfg, n.opts)
+	b, err := n.open(seam{n.raft, n.ports})
 	if n.current = b; err != nil {
 		n.raft.Fail(err)
 		return
@@ -102,8 +147,7 @@ func (n *Node) openBroker() {
 		n.mu.Lock()
 		defer n.mu.Unlock()
 		if n.current == b {
-			n.closeBroker()
-			n.openBroker()
+			n.rebuild(func() {})
 		}
 	}()
 }
@@ -123,11 +167,20 @@ func (n *Node) closeBroker() {
 func (n *Node) suspend(do func()) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	running := n.current != nil
-	n.closeBroker()
-	if do(); running {
-		n.openBroker()
+	if n.current == nil {
+		do()
+	} else {
+		n.rebuild(do)
 	}
+}
+
+// rebuild closes the broker, runs between, and opens the next. It is called under n.mu.
+func (n *Node) rebuild(between func()) {
+	defer n.standBy()()
+	n.closeBroker()
+	between()
+	n.raft.AwaitDisk() // a broker that is stuck in opening would take connections from the stand-in
+	n.openBroker()
 }
 
 // Addresses returns where the adapters listen.
@@ -135,16 +188,21 @@ func (n *Node) Addresses() []broker.Address { return n.addresses }
 
 // Reload is that of [broker.Broker]. A follower's streams take effect when it leads.
 func (n *Node) Reload(ctx context.Context, cfg *config.Config) error {
+	if n.standingIn.Load() {
+		return errors.New("the node's disk is stalled or full; reload when it takes writes again")
+	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.current == nil {
 		return broker.ErrClosed
 	}
-	err := n.current.Reload(ctx, cfg)
-	if err == nil {
-		n.cfg = n.current.Config()
+	if err := n.files.Refresh(func() error { return n.current.Reload(ctx, cfg) }); err != nil {
+		return err
 	}
-	return err
+	n.cfg = n.current.Config()
+	// This reads the bridges' files too, for the next broker. It fails only if the new configuration names others.
+	_ = n.files.Refresh(func() error { return broker.Check(n.cfg, n.opts) })
+	return nil
 }
 
 // Done is closed when the node has failed or been closed. Close then returns the reason.
@@ -161,5 +219,8 @@ func (n *Node) shutDown() error {
 	n.ports.close()
 	err := n.raft.Stop()
 	<-n.done
-	return cmp.Or(err, n.log.Close())
+	if unclosed := n.log.Close(); !disk.Full(unclosed) { // what did not fit was never acknowledged
+		err = cmp.Or(err, unclosed)
+	}
+	return err
 }

@@ -50,8 +50,8 @@ type Node struct {
 	Name string
 	// Dir has its broker.yaml and its folder data.
 	Dir string
-	// Secret may be changed before Start.
-	Secret string
+	// Secret may be changed before Start, and so may YAML, which is more of this node's broker.yaml.
+	Secret, YAML string
 	// Peer is the address of its peer port.
 	Peer string
 
@@ -195,7 +195,7 @@ func (n *Node) Launch() {
 	c := n.cluster
 	c.t.Helper()
 	var yaml strings.Builder
-	fmt.Fprintf(&yaml, "%s\nadapters:\n", c.opts.YAML)
+	fmt.Fprintf(&yaml, "%s\n%s\nadapters:\n", c.opts.YAML, n.YAML)
 	for i, adapter := range c.opts.Adapters {
 		typ, keys, _ := strings.Cut(adapter, " ")
 		fmt.Fprintf(&yaml, "  - {type: %s, listen: %q, %s}\n", typ, n.listens[i], keys)

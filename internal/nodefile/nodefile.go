@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/weirmq/weir/internal/checkpoint"
 	"github.com/weirmq/weir/internal/disk"
 	"github.com/weirmq/weir/wal"
 )
@@ -21,7 +22,7 @@ import (
 const (
 	// Name is the file's, in the data directory.
 	Name    = "CLUSTER"
-	version = 1
+	version = checkpoint.FormatVersion
 	largest = 16 << 20
 )
 
@@ -39,6 +40,8 @@ type Record struct {
 	// Base is the committed entry that the node started from. Raft sees nothing before it.
 	Base    Place   `json:"base"`
 	Members Members `json:"members"`
+	// History may run ahead of the log. Where the two differ, the log is right.
+	History History `json:"history,omitempty"`
 	// Installing says that the folder incoming/ is whole, and is to replace the node's data.
 	Installing bool `json:"installing,omitempty"`
 	// Damage keeps the node from starting until its files verify, and Barred for good.
@@ -50,6 +53,11 @@ type Record struct {
 type Place struct {
 	Index uint64 `json:"index"`
 	Term  uint64 `json:"term"`
+}
+
+// Before reports whether a log that ends at p is less up to date than one that ends at other.
+func (p Place) Before(other Place) bool {
+	return p.Term < other.Term || p.Term == other.Term && p.Index < other.Index
 }
 
 // Members is who belongs to a cluster. Its slices are replaced, never changed.
@@ -110,15 +118,20 @@ func Load(fsys disk.FS, dir string) (r Record, _ error) {
 func Save(fsys disk.FS, dir string, r Record) error {
 	r.Version = version
 	line, err := json.Marshal(r)
-	path := filepath.Join(dir, Name)
-	if err == nil {
-		err = disk.WriteFile(fsys, path+".new", fmt.Appendf(nil, "%s\n%s", line, sum(line)))
+	if err != nil {
+		return err
 	}
+	return Replace(fsys, filepath.Join(dir, Name), fmt.Appendf(nil, "%s\n%s", line, sum(line)))
+}
+
+// Replace durably gives a file new contents. A crash leaves the old ones or the new.
+func Replace(fsys disk.FS, path string, contents []byte) error {
+	err := disk.WriteFile(fsys, path+".new", contents)
 	if err == nil {
 		err = fsys.Rename(path+".new", path)
 	}
 	if err == nil {
-		err = fsys.SyncDir(dir)
+		err = fsys.SyncDir(filepath.Dir(path))
 	}
 	return err
 }

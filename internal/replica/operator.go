@@ -64,6 +64,27 @@ type Status struct {
 	Members []Member
 }
 
+// Disk is the condition of a node's disk. Greater values are worse, and nodes send them to each other.
+type Disk byte
+
+const (
+	// DiskOK has room, and answers.
+	DiskOK Disk = iota
+	// DiskLow has less free space than min_free_disk.
+	DiskLow
+	// DiskFull has no room for what the node must write next.
+	DiskFull
+	// DiskStalled has left an operation unanswered for seconds.
+	DiskStalled
+)
+
+// Writable reports whether the node can add to its log.
+func (d Disk) Writable() bool { return d < DiskFull }
+
+func (d Disk) String() string {
+	return [...]string{"ok", "low", "full", "stalled"}[min(d, DiskStalled)]
+}
+
 // Member is one node of a cluster.
 type Member struct {
 	Name string
@@ -72,6 +93,8 @@ type Member struct {
 	Role    Role
 	// Problem says why this node cannot reach it, and is empty if it can.
 	Problem string
+	// Disk is what it last said of its disk.
+	Disk Disk
 	// Ports has, by adapter type, the address for clients of its first listener of
 	// that type. It is empty until the node has been reached.
 	Ports map[string]string

@@ -32,6 +32,9 @@ type Node interface {
 	// DropThrough says that a durable checkpoint holds the batches through index.
 	// Some are kept for slow followers, unless the disk is tight.
 	DropThrough(index uint64, tight bool) error
+	// LowOnDisk reports whether the node leads, and too many of the others have less free
+	// space than min_free_disk for appends to be taken.
+	LowOnDisk() bool
 	// Socket returns a listener for the adapter at that place in the configuration.
 	// The port stays bound from one broker to the next.
 	Socket(adapter int, typ, address string) (net.Listener, error)

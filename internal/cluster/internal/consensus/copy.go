@@ -4,8 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net"
+	"syscall"
 	"time"
 
 	"go.etcd.io/raft/v3"
@@ -13,16 +15,20 @@ import (
 
 	"github.com/weirmq/weir/internal/backup"
 	"github.com/weirmq/weir/internal/cluster/internal/link"
+	"github.com/weirmq/weir/internal/disk"
 	"github.com/weirmq/weir/internal/nodefile"
 	"github.com/weirmq/weir/internal/replica"
 	"github.com/weirmq/weir/wal"
 )
 
-// A copy is Raft's snapshot message with the members as its data, and then the archive
+// A copy is Raft's snapshot message with a description as its data, and then the archive
 // of a backup. The receiver answers with a note, which is empty if all is well.
 
 // copyStall is how long a copy may make no progress. The receiver syncs large files meanwhile.
 const copyStall = 2 * time.Minute
+
+// copyRoomTime is how long a node waits for room for a copy before it has the leader try again.
+const copyRoomTime = 10 * time.Second
 
 // startCopy is called under n.mu.
 func (n *Node) startCopy(p *peer, m *pb.Message) {
@@ -82,10 +88,9 @@ func (n *Node) sendCopy(ctx context.Context, p *peer, m *pb.Message) error {
 	var described *pb.Snapshot
 	snapshot, err := n.Log.Snapshot(func() {
 		n.step(func() {
-			if n.state.leading && n.state.term == m.GetTerm() {
+			if data := n.describe(m.GetTerm()); data != nil {
 				if described, _ = (storage{n}).Snapshot(); described != nil { // nil says as much as the error
-					described.Data, _ = json.Marshal(n.members) // which has nothing that JSON cannot hold
-					p.copied = n.committed
+					described.Data, p.copied = data, n.committed
 				}
 			}
 		})
@@ -136,46 +141,70 @@ func (n *Node) receiveCopy(p *peer, conn *link.Conn) {
 	n.receiving.Lock()
 	defer n.receiving.Unlock()
 	var problem string
-	if err := n.takeCopy(p, steady{conn}); n.life.Err() != nil {
+	size, err := n.takeCopy(p, steady{conn})
+	if n.life.Err() != nil {
 		return // the next start sees to the files
 	} else if err = errors.Join(err, n.Log.Discard()); err != nil {
 		problem = err.Error()
 		n.warn("could not take a copy of the leader's data", "error", err)
 	}
 	_ = replica.Send(steady{conn}, problem) // a leader that does not hear tries again
+	if disk.Full(err) {
+		// The leader sends nothing meanwhile. The wait has an end because its data may shrink.
+		_ = conn.Close() // it may be closed already
+		ctx, cancel := context.WithTimeout(n.staying, copyRoomTime)
+		defer cancel()
+		_ = n.awaitRoom(ctx, size) // either way the leader tries again
+	}
 }
 
-func (n *Node) takeCopy(p *peer, stream io.Reader) error {
+// takeCopy also returns about how large the copy is, if it got that far.
+func (n *Node) takeCopy(p *peer, stream io.Reader) (size int64, _ error) {
 	m, err := new(link.Coder).Read(stream)
 	if err != nil {
-		return err
+		return 0, err
 	} else if m.GetType() != pb.MsgSnap || m.GetFrom() != p.id {
-		return errors.New("the copy does not start with its description")
+		return 0, errors.New("the copy does not start with its description")
 	}
-	if err := n.Log.Receive(stream, m.GetSnapshot().GetMetadata().GetIndex()); err != nil {
-		return err
+	if err := n.Log.Receive(stream, m.GetSnapshot().GetMetadata().GetIndex(), func(stated int64) error {
+		if size = stated; !n.hasRoom(size) {
+			return fmt.Errorf("a copy of about %d bytes does not fit: %w", size, syscall.ENOSPC)
+		}
+		return nil
+	}); err != nil {
+		return size, err
 	}
 	n.step(func() { n.receive(p, m) })
 	// Raft has no use for a copy if the log has got that far meanwhile.
-	return n.await(context.Background(), func() bool { return !n.installing })
+	return size, n.await(context.Background(), func() bool { return !n.installing })
 }
 
 // install runs where the log is written.
 func (n *Node) install(s *pb.Snapshot) (err error) {
-	var members nodefile.Members
-	if err := json.Unmarshal(s.GetData(), &members); err != nil {
+	var leader description
+	if err := json.Unmarshal(s.GetData(), &leader); err != nil {
 		return err
 	}
 	base := nodefile.Place{Index: s.GetMetadata().GetIndex(), Term: s.GetMetadata().GetTerm()}
 	n.Suspend(func() {
-		if err = n.Log.Install(base, members); err != nil {
+		failed := false
+		if err = n.untilItFits(func() error {
+			if failed {
+				if err := n.Log.Reopen(); err != nil || n.Log.Record().Base == base {
+					return err
+				}
+			}
+			failed = true
+			return n.Log.Install(base, leader.Members, leader.History)
+		}); err != nil {
 			n.Fail(err)
 			return
 		}
 		n.dropped.forget()
 		n.locked(func() {
 			n.committed, n.installing = base.Index, false
-			n.setMembers(members)
+			n.apply()
+			n.setMembers(leader.Members)
 			n.wake()
 		})
 		n.Logger.Info("installed a copy of the leader's data", "index", base.Index)

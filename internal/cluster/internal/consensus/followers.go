@@ -22,6 +22,9 @@ type mark struct {
 // live reports whether the peer answers a leader. The caller holds Node.mu.
 func (p *peer) live() bool { return p != nil && time.Since(p.heard) < electionTime }
 
+// working reports whether the peer answers a leader and can store its entries. The caller holds Node.mu.
+func (p *peer) working() bool { return p.live() && p.problem == "" && p.disk().Writable() }
+
 // followers calls visit with each other member. The caller holds n.mu, and the node leads.
 func (n *Node) followers(visit func(p *peer, progress tracker.Progress)) {
 	n.raft.WithProgress(func(id uint64, _ raft.ProgressType, progress tracker.Progress) {
@@ -44,7 +47,7 @@ func (n *Node) heeds(p *peer) bool {
 	})
 	if !behind {
 		return true
-	} else if time.Since(p.prodded) < prodEvery {
+	} else if time.Since(p.prodded) < prodEvery || !p.disk().Writable() {
 		return false
 	}
 	p.prodded = time.Now()
@@ -78,12 +81,13 @@ func (n *Node) promote(id uint64) {
 	})
 }
 
-// successor returns the live voter that is furthest on, or 0. The caller holds n.mu.
+// successor returns the working voter that is furthest on among those with the best disks, or 0.
+// The caller holds n.mu.
 func (n *Node) successor() (id uint64) {
-	var furthest uint64
+	furthest, best := uint64(0), replica.DiskLow
 	n.followers(func(p *peer, progress tracker.Progress) {
-		if !progress.IsLearner && p.live() && p.problem == "" && progress.Match > furthest {
-			id, furthest = p.id, progress.Match
+		if d := p.disk(); !progress.IsLearner && p.working() && progress.Match > 0 && (d < best || d == best && progress.Match > furthest) {
+			id, furthest, best = p.id, progress.Match, d
 		}
 	})
 	return id
@@ -105,7 +109,7 @@ func (n *Node) Status() replica.Status {
 		n.followers(func(p *peer, progress tracker.Progress) { matches[p.id] = progress.Match })
 	}
 	for _, m := range n.members.Nodes {
-		described := replica.Member{Name: m.Name, Address: n.Config.Peers[m.Name], Role: replica.Follower, Ports: n.ports}
+		described := replica.Member{Name: m.Name, Address: n.Config.Peers[m.Name], Role: replica.Follower, Ports: n.ports, Disk: n.disk}
 		if m.Learner {
 			described.Role = replica.Learner
 		} else if m.Name == s.Leader {
@@ -115,6 +119,7 @@ func (n *Node) Status() replica.Status {
 			s.Role, s.Waiting = described.Role, ""
 		} else {
 			described.Address, described.Problem, described.Ports, described.Copying = p.address, p.problem, p.ports, p.copying
+			described.Disk = p.disk()
 			if match, known := matches[m.ID]; known && match < n.committed {
 				described.Behind, described.Lag = n.committed-match, time.Since(p.mark.at)
 			}

@@ -10,27 +10,30 @@ import (
 
 	pb "go.etcd.io/raft/v3/raftpb"
 
+	"github.com/weirmq/weir/internal/admission"
 	"github.com/weirmq/weir/internal/cluster/internal/link"
+	"github.com/weirmq/weir/internal/cluster/internal/raftlog"
+	"github.com/weirmq/weir/internal/disk"
 	"github.com/weirmq/weir/internal/nodefile"
 	"github.com/weirmq/weir/internal/replica"
 )
 
-// mostGreetings is how many connections may be proving themselves at once. The others wait.
-const mostGreetings = 512
-
 func (n *Node) acceptLoop(socket net.Listener) {
 	context.AfterFunc(n.life, func() { _ = socket.Close() })
-	slots := make(chan struct{}, mostGreetings)
+	gate := admission.ForPeerPort()
 	for n.life.Err() == nil {
 		accepted, err := socket.Accept()
 		if err != nil {
 			pause(n.life, redial) // which mostly means too many open files
 			continue
 		}
-		slots <- struct{}{}
+		place := new(admission.Place)
+		gate.Enter(place, func() { _ = accepted.Close() }) // every place is a stranger's, so there is always one to close
 		n.running.Go(func() {
 			conn, err := n.key.Accept(n.life, accepted, n.answer)
-			if <-slots; err == nil {
+			if err == nil && conn.Other.Purpose == link.Pass {
+				n.admit(conn, place.Leave)
+			} else if place.Leave(); err == nil {
 				n.serve(conn)
 			} else if errors.As(err, new(link.Refusal)) {
 				n.warn("refused a node"+refused(conn.Other), "from", accepted.RemoteAddr().String(), "reason", err.Error())
@@ -52,7 +55,10 @@ func refused(caller link.Hello) string {
 func (n *Node) answer(caller link.Hello) link.Hello {
 	own := n.hello()
 	if own.Cluster == "" && !own.HasData && caller.Cluster != "" && caller.To == own.Node && caller.ToID == n.id {
-		if err := n.join(caller.Cluster); err != nil {
+		if err := n.join(caller.Cluster); disk.Full(err) {
+			own.Refusal = fmt.Sprintf("node %q joins once its disk has room", own.Node)
+			return own
+		} else if err != nil {
 			n.Fail(err)
 		}
 		own = n.hello()
@@ -88,9 +94,6 @@ func (n *Node) join(cluster string) error {
 }
 
 func (n *Node) serve(conn *link.Conn) {
-	if conn.Other.Purpose == link.Pass && n.admit(conn) {
-		return
-	}
 	defer conn.Close()
 	var p *peer
 	if conn.Other.Purpose == link.Raft || conn.Other.Purpose == link.Copy {
@@ -98,6 +101,7 @@ func (n *Node) serve(conn *link.Conn) {
 		n.step(func() {
 			if !slices.Contains(n.members.Removed, conn.Other.ID) {
 				p = n.meet(conn.Other.ID, conn.Other.Node, conn.Other.Address)
+				n.require(conn.Other.Committed)
 			}
 		})
 	}
@@ -117,7 +121,7 @@ func (n *Node) receiveMessages(p *peer, conn *link.Conn) {
 	defer cancel()
 	go func() {
 		for pause(ctx, pulseEvery) {
-			if _, err := conn.Write([]byte{0}); err != nil {
+			if _, err := conn.Write([]byte{byte(n.Disk())}); err != nil {
 				_ = conn.Close() // it may be closed already
 			}
 		}
@@ -136,8 +140,13 @@ func (n *Node) receiveMessages(p *peer, conn *link.Conn) {
 func (n *Node) receive(p *peer, m *pb.Message) {
 	p.heard = time.Now()
 	switch kind := m.GetType(); {
+	case m.GetSnapshot() != nil && !n.checkLeader(p, m), n.unelectable(m):
+	case kind == pb.MsgAppResp && n.state.leading && m.GetTerm() == n.state.term && !m.GetReject() && m.GetIndex() > n.last:
+		n.bar(fmt.Sprintf("node %q has lost entries that it had sent as the leader, as when a machine is rolled back; %s", n.Config.Node, raftlog.Replacing))
 	case kind == pb.MsgHeartbeat && m.GetTerm() >= n.state.term && m.GetCommit() > n.last:
 		n.barForgetful() // a leader says so only of entries that this node has acknowledged
+	case (kind == pb.MsgApp || kind == pb.MsgTimeoutNow) && !n.disk.Writable(), kind != pb.MsgHeartbeat && kind != pb.MsgSnap && !n.state.leading && n.writes.backedUp():
+		// These would only pile up in memory. Raft makes up for lost messages.
 	case kind == pb.MsgVoteResp:
 		// Raft would let the others elect a node whose own term and log are not synced yet. After
 		// a power cut it could lead that term again, with other entries. So votes wait for the disk.
@@ -149,15 +158,20 @@ func (n *Node) receive(p *peer, m *pb.Message) {
 }
 
 // admit gives a client's connection to the broker, which may still be getting ready to lead.
-func (n *Node) admit(conn *link.Conn) bool {
+// It calls settled once the broker counts the connection, or that is closed.
+func (n *Node) admit(conn *link.Conn, settled func()) {
 	ctx, cancel := context.WithTimeout(n.life, link.GreetTime)
 	defer cancel()
 	var t *tenure
 	if n.await(ctx, func() bool { t = n.tenure; return t != nil || !n.state.leading }) != nil || t == nil {
-		return false
+		_ = conn.Close() // it may be closed already
+		settled()
+		return
 	}
-	go t.host.Admit(conn)
-	return true
+	go func() {
+		t.host.Admit(conn)
+		settled()
+	}()
 }
 
 // Tunnel implements [replica.Node].

@@ -46,6 +46,8 @@ func (n *Node) Add(ctx context.Context, name, address string) error {
 		return refuse("node %q must be running at %s before it is added: %v", name, address, err)
 	case node.HasData || node.Cluster != "":
 		return refuse("node %q has data of its own; stop it, empty its data directory, and start it again", name)
+	case slices.Contains(n.Log.Record().Members.Removed, node.ID):
+		return refuse("node %q has been removed, and its data directory cannot join again; stop it, empty that, and start it again", name)
 	default:
 		return n.change(ctx, pb.ConfChangeAddLearnerNode, func() (nodefile.Member, error) {
 			return nodefile.Member{ID: node.ID, Name: name, Address: address, Learner: true}, admissible()
@@ -65,7 +67,7 @@ func (n *Node) Remove(ctx context.Context, name string) error {
 		voters, live := 0, 0
 		for _, other := range n.members.Nodes {
 			if other.ID != m.ID && !other.Learner {
-				if voters++; other.ID == n.id || n.peers[other.ID].live() && n.peers[other.ID].problem == "" {
+				if voters++; other.ID == n.id || n.peers[other.ID].working() {
 					live++
 				}
 			}
@@ -92,6 +94,8 @@ func (n *Node) Transfer(name string) (string, error) {
 			err = refuse("node %q is a learner, and cannot lead until it has caught up", to.Name)
 		case !n.peers[to.ID].live():
 			err = refuse("node %q is not answering", to.Name)
+		case !n.peers[to.ID].disk().Writable():
+			err = refuse("the disk of node %q is %s", to.Name, n.peers[to.ID].disk())
 		default:
 			n.running.Go(func() { n.HandOver(to.ID, false) })
 		}
@@ -145,8 +149,9 @@ func (n *Node) change(ctx context.Context, kind pb.ConfChangeType, choose func()
 	return nil
 }
 
-// applyChange records a committed change before anything after it can reach a checkpoint.
-func (n *Node) applyChange(e *pb.Entry) {
+// applyChange reports false if the change has yet to be recorded, and starts that. Nothing after
+// it may reach a checkpoint until then.
+func (n *Node) applyChange(e *pb.Entry) bool {
 	var change pb.ConfChange
 	var m nodefile.Member
 	if err := errors.Join(proto.Unmarshal(e.GetData(), &change), json.Unmarshal(change.GetContext(), &m)); err != nil {
@@ -163,12 +168,33 @@ func (n *Node) applyChange(e *pb.Entry) {
 	default:
 		next.Nodes, what = append(next.Nodes, m), "a learner has caught up, and now votes"
 	}
-	if err := n.Log.Update(func(r *nodefile.Record) { r.Members = next }); err != nil {
-		panic(err)
+	if n.Log.Record().Members.Index < next.Index {
+		n.recording = true
+		n.running.Go(func() { n.recordMembers(next) })
+		return false
 	}
 	n.Logger.Info(what, "node", m.Name)
 	n.setMembers(next)
 	n.raft.ApplyConfChange(&change)
+	return true
+}
+
+// recordMembers waits for the disk without holding up Raft, and then goes on applying.
+func (n *Node) recordMembers(next nodefile.Members) {
+	err := n.untilItFits(func() error {
+		return n.Log.Update(func(r *nodefile.Record) {
+			if r.Members.Index < next.Index { // a copy may have been installed meanwhile
+				r.Members = next
+			}
+		})
+	})
+	if err != nil {
+		n.Fail(err)
+	}
+	n.step(func() {
+		n.recording = false
+		n.apply()
+	})
 }
 
 // setMembers is called under n.mu.

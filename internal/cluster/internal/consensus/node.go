@@ -1,8 +1,7 @@
 // Package consensus drives etcd's Raft for one node, and is most of a [replica.Node].
 //
 // Raft runs under one lock, on whichever goroutine has something for it. It waits for no
-// disk but to read old entries and to record a change of members: one goroutine writes the
-// log, and each peer has its own for sending.
+// disk but to read old entries: one goroutine writes the log, and each peer has its own for sending.
 package consensus
 
 import (
@@ -16,6 +15,7 @@ import (
 	"time"
 
 	"go.etcd.io/raft/v3"
+	pb "go.etcd.io/raft/v3/raftpb"
 
 	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/internal/cluster/internal/link"
@@ -32,8 +32,10 @@ type Options struct {
 	Config *config.Cluster
 	Log    *raftlog.Log
 	// Tail is how many bytes of log to keep behind a checkpoint for followers.
-	Tail   int64
-	Logger *slog.Logger
+	Tail int64
+	// MinFreeDisk is the free space below which the disk is low.
+	MinFreeDisk int64
+	Logger      *slog.Logger
 	// Suspend closes the node's broker, runs do, and then has the next one opened.
 	Suspend func(do func())
 }
@@ -56,6 +58,11 @@ type Node struct {
 	arriving atomic.Pointer[link.Conn] // the latest copy
 	start    uint64                    // the checkpoint's index at the start, and so committed
 
+	space space
+	// staying ends when the node starts to shut down, so that nothing waits for room any longer.
+	staying context.Context
+	leave   context.CancelCauseFunc
+
 	founding  sync.Mutex // held while the node becomes a cluster's
 	changing  sync.Mutex // held through a change of members
 	receiving sync.Mutex // held from the start of a copy until it is installed or discarded
@@ -75,8 +82,16 @@ type Node struct {
 	resigning  int           // hand-overs under way, during which no tenure starts
 	questions  uint64        // counts the confirmations of leadership
 	promoting  bool
-	installing bool   // Raft has taken a copy that is not in place yet
-	waiting    string // what an outsider waits for
+	yielding   bool          // it is handing over because of its disk
+	disk       replica.Disk  // as of the last tick
+	unapplied  []*pb.Message // committed entries, which may wait for a change of members to be recorded
+	recording  bool          // that is under way
+	installing bool          // Raft has taken a copy that is not in place yet
+	waiting    string        // what an outsider waits for
+
+	led      nodefile.Term  // the latest term that this node has led
+	required nodefile.Place // a committed entry that any candidate must have
+	withheld int            // requests for votes that were dropped for want of it
 }
 
 // New returns a Node that talks to nobody until Start.
@@ -84,6 +99,8 @@ func New(opts Options) (_ *Node, err error) {
 	record := opts.Log.Record()
 	n := &Node{Options: opts, id: record.ID, peers: map[uint64]*peer{}, endView: make(chan struct{}), waiting: "it has only just started"}
 	n.life, n.end = context.WithCancelCause(context.Background())
+	n.staying, n.leave = context.WithCancelCause(n.life)
+	n.space.free.Store(opts.Log.FreeSpace())
 	n.view.Ended, n.writes.ready = n.endView, make(chan struct{}, 1)
 	store, err := opts.Log.Checkpoints()
 	if err != nil {
@@ -107,6 +124,7 @@ func (n *Node) Start(socket net.Listener, ports map[string]string) {
 	n.running.Go(func() { n.acceptLoop(socket) })
 	n.running.Go(n.writeLoop)
 	n.running.Go(n.tickLoop)
+	n.running.Go(n.diskLoop)
 }
 
 // Done is closed when the node has failed or been stopped.
@@ -120,7 +138,7 @@ func (n *Node) Stop() error {
 	if err := context.Cause(n.life); !errors.Is(err, errStopped) {
 		return err
 	}
-	return nil
+	return unlessFull(n.Log.NoteCommitted(n.committed))
 }
 
 // Fail stops the node. Damage is recorded, so that a restart does not bring it back to vote.

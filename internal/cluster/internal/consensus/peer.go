@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	pb "go.etcd.io/raft/v3/raftpb"
@@ -15,11 +16,12 @@ import (
 	"github.com/weirmq/weir/internal/cluster/internal/link"
 	"github.com/weirmq/weir/internal/cluster/internal/raftlog"
 	"github.com/weirmq/weir/internal/nodefile"
+	"github.com/weirmq/weir/internal/replica"
 )
 
 const (
-	// The node that takes Raft's messages sends a byte back every pulseEvery, and the
-	// sender starts afresh after pulseTime without one.
+	// The node that takes Raft's messages sends back a byte, the condition of its disk, every pulseEvery.
+	// The sender starts afresh after pulseTime without one.
 	pulseEvery = 250 * time.Millisecond
 	pulseTime  = 2 * time.Second
 	// redial is the pause between attempts to reach a peer, and redialRefused that after a refusal.
@@ -36,6 +38,7 @@ type peer struct {
 	life          context.Context
 	forget        context.CancelFunc
 	entries, rest queue
+	pulse         atomic.Uint32 // the latest
 
 	// These are guarded by Node.mu.
 	problem string
@@ -46,6 +49,8 @@ type peer struct {
 	copying bool
 	copied  uint64 // where the latest copy for it ends
 }
+
+func (p *peer) disk() replica.Disk { return replica.Disk(p.pulse.Load()) }
 
 // meet returns the peer with that ID, and starts to call it if it is new. The caller holds n.mu.
 func (n *Node) meet(id uint64, name, address string) *peer {
@@ -65,7 +70,8 @@ func (n *Node) meet(id uint64, name, address string) *peer {
 // send never waits. The caller holds n.mu.
 func (n *Node) send(m *pb.Message) {
 	switch p := n.peers[m.GetTo()]; {
-	case p == nil:
+	case p == nil || n.unelectable(m):
+	case asksForVote(m) && !n.disk.Writable(): // it could not lead
 	case m.GetType() == pb.MsgSnap:
 		n.startCopy(p, m)
 	case m.GetType() != pb.MsgApp:
@@ -80,7 +86,7 @@ func (n *Node) sendLoop(p *peer, q *queue) {
 		conn, err := n.dial(p.life, link.Raft, p.name, p.id, p.address)
 		if err == nil {
 			n.reached(p, q, conn.Other.Ports, nil)
-			err = pump(p.life, conn, q)
+			err = n.pump(p, conn, q)
 		}
 		q.take(nil)
 		n.reached(p, q, nil, err)
@@ -91,8 +97,8 @@ func (n *Node) sendLoop(p *peer, q *queue) {
 }
 
 // pump sends what q is given until the connection fails.
-func pump(ctx context.Context, conn *link.Conn, q *queue) error {
-	ctx, cancel := context.WithCancelCause(ctx)
+func (n *Node) pump(p *peer, conn *link.Conn, q *queue) error {
+	ctx, cancel := context.WithCancelCause(p.life)
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
 	go func() {
 		for pulse := make([]byte, 1); ctx.Err() == nil; {
@@ -101,11 +107,14 @@ func pump(ctx context.Context, conn *link.Conn, q *queue) error {
 				cancel(errors.New("it has closed the connection"))
 			} else if err != nil {
 				cancel(err)
+			} else {
+				p.pulse.Store(uint32(pulse[0]))
 			}
 		}
 	}()
 	var coder link.Coder
 	var messages []*pb.Message
+	var described uint64
 	for {
 		select {
 		case <-q.ready:
@@ -113,7 +122,7 @@ func pump(ctx context.Context, conn *link.Conn, q *queue) error {
 			return context.Cause(ctx)
 		}
 		messages = q.take(messages)
-		if err := coder.Write(conn, messages...); err != nil {
+		if err := coder.Write(conn, n.introduce(messages, &described)...); err != nil {
 			cancel(err)
 		}
 		clear(messages)
@@ -172,7 +181,7 @@ func (n *Node) hello() link.Hello {
 	c := n.Config
 	return link.Hello{
 		Node: c.Node, ID: n.id, Cluster: n.Log.Record().Cluster, Address: c.Peers[c.Node], Ports: n.ports,
-		Peers: slices.Sorted(maps.Keys(c.Peers)), HasData: last > 0,
+		Peers: slices.Sorted(maps.Keys(c.Peers)), HasData: last > 0, Committed: n.Log.Committed(),
 	}
 }
 

@@ -2,6 +2,7 @@ package consensus
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"go.etcd.io/raft/v3"
@@ -95,8 +96,8 @@ func (n *Node) drain() {
 			case raft.LocalAppendThread:
 				n.write(m)
 			case raft.LocalApplyThread:
-				n.apply(m.GetEntries())
-				n.deliver(m.GetResponses())
+				n.unapplied = append(n.unapplied, m)
+				n.apply()
 			default:
 				n.send(m)
 			}
@@ -118,15 +119,23 @@ func (n *Node) deliver(responses []*pb.Message) {
 	}
 }
 
-// apply takes note of committed entries. The broker reads their batches at its own pace.
-func (n *Node) apply(entries []*pb.Entry) {
-	for _, e := range entries {
-		if e.GetType() == pb.EntryConfChange {
-			n.applyChange(e)
+// apply takes note of committed entries. The broker reads their batches at its own pace. It stops
+// at a change of members that is not recorded yet, and is called again once that is.
+func (n *Node) apply() {
+	defer n.wake()
+	for len(n.unapplied) > 0 && !n.recording {
+		m := n.unapplied[0]
+		for _, e := range m.GetEntries() {
+			if e.GetIndex() <= n.committed || n.installing { // a copy includes them all
+				continue
+			} else if e.GetType() == pb.EntryConfChange && !n.applyChange(e) {
+				return
+			}
+			n.committed = e.GetIndex()
 		}
-		n.committed = e.GetIndex()
+		n.unapplied = slices.Delete(n.unapplied, 0, 1)
+		n.deliver(m.GetResponses())
 	}
-	n.wake()
 }
 
 // observe brings the tenure and the view up to date with Raft.
@@ -148,6 +157,9 @@ func (n *Node) observe() {
 	}
 	if n.tenure != nil && (!now.leading || now.term != n.state.term) {
 		n.endTenure()
+	}
+	if now.leading && now.term != n.led.Term {
+		n.beginTerm(now.term)
 	}
 	if now.term != n.state.term || leader != n.view.Leader {
 		n.announce(leader, now.term)
@@ -185,8 +197,12 @@ func (n *Node) tickLoop() {
 		select {
 		case <-ticker.C:
 			n.step(func() {
-				if n.raft.Tick(); n.state.leading {
+				if n.observeDisk(); !n.writes.backedUp() { // each campaign would add to them
+					n.raft.Tick()
+				}
+				if n.watchMajority(); n.state.leading {
 					n.watchFollowers()
+					n.yieldForDisk()
 				}
 			})
 		case <-n.life.Done():

@@ -54,6 +54,7 @@ func TestANodeStartsAtMostOneChangeOfMembersBehindItsLog(t *testing.T) {
 	n, err := New(Options{Config: &config.Cluster{Node: "a", Secret: "a secret of this test"}, Log: log, Logger: slog.New(slog.DiscardHandler)})
 	must(t, err)
 	n.Start(listen(t), nil)
+	must(t, n.await(t.Context(), func() bool { return len(n.unapplied) == 0 }))
 	var names []string
 	for _, m := range n.Status().Members {
 		names = append(names, m.Name)

@@ -3,11 +3,13 @@ package consensus
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"go.etcd.io/raft/v3"
 	pb "go.etcd.io/raft/v3/raftpb"
 
 	"github.com/weirmq/weir/internal/nodefile"
+	"github.com/weirmq/weir/internal/replica"
 )
 
 // storage is a [raft.Storage]. Raft calls it under Node.mu.
@@ -36,7 +38,7 @@ func (s storage) Entries(from, before, maxSize uint64) (entries []*pb.Entry, _ e
 	if floor, _ := s.Log.Bounds(); from <= floor {
 		return nil, raft.ErrCompacted
 	}
-	read, err := s.Log.Read(from, before-1)
+	read, err := s.read(from, before-1)
 	if errors.Is(err, raft.ErrCompacted) {
 		return nil, err
 	} else if err != nil {
@@ -54,6 +56,31 @@ func (s storage) Entries(from, before, maxSize uint64) (entries []*pb.Entry, _ e
 		entries = append(entries, &pb.Entry{Index: new(e.Index), Term: new(e.Term), Type: kind.Enum(), Data: e.Data})
 	}
 	return entries, nil
+}
+
+// read gives up on a stalled disk if the entries are only wanted for a follower, since the whole
+// node waits meanwhile. Raft then turns to a copy, which waits without the lock.
+func (s storage) read(from, to uint64) ([]replica.Entry, error) {
+	if from > s.committed || len(s.unapplied) > 0 || s.installing {
+		return s.Log.Read(from, to)
+	} else if s.Log.Stalled() {
+		return nil, raft.ErrCompacted
+	}
+	var entries []replica.Entry
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		entries, err = s.Log.Read(from, to)
+		done <- err
+	}()
+	for !s.Log.Stalled() {
+		select {
+		case err := <-done:
+			return entries, err
+		case <-time.After(tick):
+		}
+	}
+	return nil, raft.ErrCompacted
 }
 
 // entryOverhead is at least what an entry's protocol buffer has beside its data.

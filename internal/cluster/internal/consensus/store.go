@@ -28,7 +28,7 @@ func (n *Node) DropThrough(index uint64, tight bool) error {
 			}
 		})
 	})
-	return n.Log.DropThrough(index, keep)
+	return unlessFull(n.Log.DropThrough(index, keep)) // the next append fails too, and has the log reopened
 }
 
 // Store implements [replica.Node]. It removes the files that the broker before was still reading.

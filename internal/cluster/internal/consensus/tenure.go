@@ -41,6 +41,7 @@ func (n *Node) Next(ctx context.Context, after uint64, host replica.Host) (batch
 	} else if begun != nil {
 		return nil, begun, nil
 	}
+	n.noteCommitted(through)
 	entries, err := n.Log.Read(after+1, through)
 	if err != nil {
 		n.Fail(err)
@@ -90,7 +91,10 @@ func (t *tenure) commit(propose func() error) error {
 	} else if err != nil {
 		return err
 	}
-	return t.await(func() bool { return n.committed >= index })
+	if err = t.await(func() bool { return n.committed >= index }); err == nil {
+		n.noteCommitted(index)
+	}
+	return err
 }
 
 // await fails if the tenure has ended, whatever else has happened: what is committed by
@@ -133,7 +137,10 @@ const drainTime = time.Second
 // HandOver gives leadership, if this node has it, to the voter with that ID, or with 0 to
 // the best. It returns when that has happened or failed. With last, the node never leads again.
 func (n *Node) HandOver(to uint64, last bool) {
-	leading := false
+	if last {
+		defer n.leave(errStopped)
+	}
+	leading, drain := false, drainTime
 	n.locked(func() { leading, n.resigning = n.state.leading, n.resigning+1 })
 	defer n.locked(func() {
 		if !last {
@@ -144,11 +151,14 @@ func (n *Node) HandOver(to uint64, last bool) {
 	if !leading {
 		return
 	}
+	if !n.Disk().Writable() {
+		drain = 0 // nothing could be answered
+	}
 	closed := make(chan struct{})
 	go n.Suspend(func() { close(closed) })
 	select {
 	case <-closed:
-	case <-time.After(drainTime):
+	case <-time.After(drain):
 	}
 	n.step(func() {
 		if n.endTenure(); to == 0 {

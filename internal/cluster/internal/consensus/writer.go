@@ -1,11 +1,12 @@
 package consensus
 
 import (
-	"fmt"
+	"math"
 	"sync"
 
 	pb "go.etcd.io/raft/v3/raftpb"
 
+	"github.com/weirmq/weir/internal/disk"
 	"github.com/weirmq/weir/internal/nodefile"
 	"github.com/weirmq/weir/internal/replica"
 )
@@ -41,9 +42,14 @@ func (q *queue) take(spent []*pb.Message) (messages []*pb.Message) {
 	return messages
 }
 
-// mostWrites is how many of Raft's requests may wait for a disk that has stalled. A
-// follower gets up to twenty a second meanwhile.
-const mostWrites = 100_000
+// mostWrites is how many of Raft's requests may wait for the disk before the node stops giving it cause for more.
+const mostWrites = 4096
+
+func (q *queue) backedUp() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return len(q.messages) >= mostWrites
+}
 
 // write queues one of Raft's requests to store something. The caller holds n.mu.
 func (n *Node) write(m *pb.Message) {
@@ -53,9 +59,7 @@ func (n *Node) write(m *pb.Message) {
 	if entries := m.GetEntries(); len(entries) > 0 {
 		n.last = entries[len(entries)-1].GetIndex()
 	}
-	if !n.writes.put(m, mostWrites) {
-		panic(fmt.Errorf("%d writes are waiting for the disk", mostWrites))
-	}
+	n.writes.put(m, math.MaxInt)
 }
 
 // writeLoop carries out all the requests that are waiting, syncs once, and only then
@@ -69,12 +73,11 @@ func (n *Node) writeLoop() {
 			return
 		}
 		requests = n.writes.take(requests)
-		var err error
-		for i := 0; i < len(requests) && err == nil; i++ {
-			err = n.store(requests[i])
-		}
-		if err == nil {
-			err = n.Log.Sync()
+		err := n.storeAll(requests)
+		for disk.Full(err) { // the disk had less room than it said
+			if err = n.reopenLog(); err == nil {
+				err = n.storeAll(requests)
+			}
 		}
 		if err != nil {
 			n.Fail(err)
@@ -89,21 +92,45 @@ func (n *Node) writeLoop() {
 	}
 }
 
-// store saves no commit index: the checkpoint, the record and the log give one to start from.
+// storeAll may be repeated after a failure, since nothing rests on the requests yet.
+func (n *Node) storeAll(requests []*pb.Message) error {
+	for i, m := range requests {
+		if err := n.store(m); err != nil {
+			return err
+		} else if m.GetSnapshot() != nil {
+			for _, earlier := range requests[:i] {
+				earlier.Entries = nil // the copy has replaced them
+			}
+		}
+	}
+	return n.Log.Sync()
+}
+
+// store leaves out Raft's commit index, which may be ahead of this log. See noteCommitted.
 func (n *Node) store(m *pb.Message) error {
 	if r := n.Log.Record(); m.GetTerm() != 0 && (m.GetTerm() != r.Term || m.GetVote() != r.Vote) {
-		if err := n.Log.Update(func(r *nodefile.Record) { r.Term, r.Vote = m.GetTerm(), m.GetVote() }); err != nil {
+		if err := n.untilItFits(func() error {
+			return n.Log.Update(func(r *nodefile.Record) { r.Term, r.Vote = m.GetTerm(), m.GetVote() })
+		}); err != nil {
 			return err
 		}
 	}
-	if s := m.GetSnapshot(); s != nil {
+	if s := m.GetSnapshot(); s != nil && s.GetMetadata().GetIndex() > n.Log.Record().Base.Index {
 		if err := n.install(s); err != nil {
 			return err
 		}
 	}
+	if len(m.GetEntries()) == 0 {
+		return nil
+	}
+	var size int64
 	entries := make([]replica.Entry, len(m.GetEntries()))
 	for i, e := range m.GetEntries() {
 		entries[i] = replica.Entry{Index: e.GetIndex(), Term: e.GetTerm(), Membership: e.GetType() == pb.EntryConfChange, Data: e.GetData()}
+		size += int64(len(e.GetData())) + storedOverhead
+	}
+	if err := n.claimRoom(size); err != nil {
+		return err
 	}
 	return n.Log.Append(entries)
 }

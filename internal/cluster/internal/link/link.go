@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/crypto/argon2"
 
+	"github.com/weirmq/weir/internal/nodefile"
 	"github.com/weirmq/weir/internal/replica"
 )
 
@@ -53,6 +54,8 @@ type Hello struct {
 	// Peers are the names in its configuration, and HasData says that its log is not empty.
 	Peers   []string `json:"peers"`
 	HasData bool     `json:"has_data"`
+	// Committed is the latest entry that it knows to be committed.
+	Committed nodefile.Place `json:"committed"`
 
 	// These are the caller's. ToID is 0 if it does not know the node yet.
 	Purpose Purpose `json:"purpose,omitempty"`

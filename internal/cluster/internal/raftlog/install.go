@@ -25,8 +25,9 @@ var (
 func (l *Log) incoming() string { return filepath.Join(l.dir, "incoming") }
 
 // Receive stores an archive, less the entries after index, for Install. Calls of
-// Receive, Install and Discard must not overlap.
-func (l *Log) Receive(archive io.Reader, index uint64) error {
+// Receive, Install and Discard must not overlap. Before it stores anything it calls admit with
+// about the archive's size, and gives up if that fails.
+func (l *Log) Receive(archive io.Reader, index uint64, admit func(size int64) error) error {
 	if err := l.Discard(); err != nil {
 		return err
 	}
@@ -34,7 +35,11 @@ func (l *Log) Receive(archive io.Reader, index uint64) error {
 	if err := l.makeFolders(dir); err != nil {
 		return err
 	}
-	err := backup.Read(archive, nil, func(name string, contents io.Reader) error {
+	var refusal error
+	err := backup.Read(archive, func(size int64) { refusal = admit(size) }, func(name string, contents io.Reader) error {
+		if refusal != nil {
+			return refusal
+		}
 		f, err := l.fs.Create(filepath.Join(dir, filepath.FromSlash(name)))
 		if err != nil {
 			return err
@@ -63,10 +68,13 @@ func (l *Log) Receive(archive io.Reader, index uint64) error {
 }
 
 // Install replaces the node's data with what was received. Nobody may be using its checkpoints.
-func (l *Log) Install(base nodefile.Place, members nodefile.Members) error {
+// After a failure and Reopen, the base in the record shows whether it took effect.
+func (l *Log) Install(base nodefile.Place, members nodefile.Members, history nodefile.History) error {
 	return l.write(func() (err error) {
 		if err, l.wal = l.wal.Close(), nil; err == nil {
-			err = l.Update(func(r *nodefile.Record) { r.Base, r.Members, r.Installing = base, members, true })
+			err = l.Update(func(r *nodefile.Record) {
+				r.Base, r.Members, r.History, r.Installing = base, members, history.Through(base.Index).Latest(), true
+			})
 		}
 		if err == nil {
 			err = l.finishInstall()

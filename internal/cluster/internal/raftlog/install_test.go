@@ -28,6 +28,8 @@ type holding struct {
 
 const blockSize = len("term 2")
 
+func anySize(int64) error { return nil }
+
 // fill gives a log entries through last, and a checkpoint three before that.
 func fill(t *testing.T, l *Log, last, term uint64) {
 	found(t, l, last, term)
@@ -117,9 +119,9 @@ func TestPowerLossAtEachStepOfTakingACopy(t *testing.T) {
 				return nil
 			})
 			defer d.SetBefore(nil)
-			must(t, l.Receive(bytes.NewReader(archive), after.Base.Index))
+			must(t, l.Receive(bytes.NewReader(archive), after.Base.Index, anySize))
 			allowed = append(allowed, after)
-			must(t, l.Install(after.Base, nodefile.Members{Index: after.Members}))
+			must(t, l.Install(after.Base, nodefile.Members{Index: after.Members}, nil))
 			if len(seen) != 2 {
 				t.Errorf("crashes left only the data that starts from %v", seen)
 			}
@@ -140,12 +142,12 @@ func TestABadCopyIsRefusedAndAGoodOneCanFollow(t *testing.T) {
 		archive []byte
 		index   uint64
 	}{"cut off": {archive[:len(archive)/2], 19}, "altered": {altered, 19}, "too short": {archive, 21}, "too new": {archive, 16}} {
-		if err := l.Receive(bytes.NewReader(c.archive), c.index); err == nil || !reflect.DeepEqual(holdingOf(t, l), before) {
+		if err := l.Receive(bytes.NewReader(c.archive), c.index, anySize); err == nil || !reflect.DeepEqual(holdingOf(t, l), before) {
 			t.Errorf("a copy that is %s gave %v, and left %+v", name, err, holdingOf(t, l))
 		}
 	}
-	must(t, l.Receive(bytes.NewReader(archive), after.Base.Index))
-	must(t, l.Install(after.Base, nodefile.Members{Index: after.Members}))
+	must(t, l.Receive(bytes.NewReader(archive), after.Base.Index, anySize))
+	must(t, l.Install(after.Base, nodefile.Members{Index: after.Members}, nil))
 	if got := holdingOf(t, l); !reflect.DeepEqual(got, after) {
 		t.Errorf("got %+v, want %+v", got, after)
 	}

@@ -9,9 +9,13 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"path/filepath"
 	"sync"
+	"time"
 
+	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/internal/cluster/internal/diskwatch"
 	"github.com/weirmq/weir/internal/disk"
 	"github.com/weirmq/weir/internal/nodefile"
 	"github.com/weirmq/weir/internal/replica"
@@ -25,7 +29,7 @@ const Replacing = "replace it: empty its data directory, start it, and run `weir
 type Log struct {
 	dir  string
 	opts wal.Options
-	fs   disk.FS
+	fs   *diskwatch.FS
 	lock io.Closer // held even while the write-ahead log is closed
 
 	saving sync.Mutex // held while the record is replaced
@@ -36,9 +40,13 @@ type Log struct {
 
 	cutting sync.Mutex // held while a segment shrinks, and taken after writing
 
-	mu     sync.Mutex // guards the fields below, and is never held over a file operation
-	record nodefile.Record
-	files  replica.Log
+	commitFile commitFile
+
+	mu        sync.Mutex // guards the fields below, and is never held over a file operation
+	record    nodefile.Record
+	files     replica.Log
+	committed uint64            // as in commitFile
+	tags      map[uint64]uint64 // by term, as leaders have given them
 	shape
 }
 
@@ -47,7 +55,9 @@ func Open(dir, node string, opts wal.Options) (_ *Log, err error) {
 	if opts.Disk.FS == nil {
 		opts.Disk.FS = disk.OS{}
 	}
-	l := &Log{opts: opts, fs: opts.Disk.FS}
+	watched := diskwatch.New(opts.Disk.FS)
+	opts.Disk.FS = watched
+	l := &Log{opts: opts, fs: watched, tags: map[uint64]uint64{}}
 	if l.dir, err = filepath.Abs(dir); err == nil {
 		err = disk.MkdirAll(l.fs, l.dir)
 	}
@@ -103,13 +113,16 @@ func (l *Log) recover(node string) (err error) {
 	if err == nil {
 		err = l.openLog()
 	}
-	if err == nil && l.last < max(l.record.Base.Index, l.record.Members.Index) {
-		err = fmt.Errorf("%w: the log in %s ends at entry %d, before what the file %s says is committed", wal.ErrDamaged, l.dir, l.last, nodefile.Name)
+	if err == nil {
+		err = l.openCommitted()
+	}
+	if committed := max(l.record.Base.Index, l.record.Members.Index, l.committed); err == nil && l.last < committed {
+		err = fmt.Errorf("%w: the log in %s ends at entry %d, and it had committed entries through %d", wal.ErrDamaged, l.dir, l.last, committed)
 	}
 	if err == nil {
 		err = l.Discard()
 	}
-	if err != nil {
+	if err != nil || l.record.Node == node && l.record.Damage == "" && l.record.Version == checkpoint.FormatVersion {
 		return err
 	}
 	return l.Update(func(r *nodefile.Record) { r.Node, r.Damage = node, "" })
@@ -133,11 +146,39 @@ func (l *Log) openLog() (err error) {
 		return err
 	}
 	files := l.wal.Replicated()
-	found, err := survey(files, l.wal.LastIndex(), l.Record().Base)
+	found, err := survey(files, l.wal.LastIndex(), l.Record())
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.files, l.shape = files, found
 	return err
+}
+
+// Reopen recovers the log after a write that failed for want of room, and finishes an Install that did.
+// Entries that were not synced may be gone. Nobody may be using its checkpoints.
+func (l *Log) Reopen() error {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	if l.wal != nil {
+		_, l.wal = l.wal.Close(), nil // which repeats the failure
+	}
+	if l.Record().Installing {
+		if err := l.finishInstall(); err != nil {
+			return err
+		}
+	}
+	return l.openLog()
+}
+
+// Stalled reports whether the disk has left an operation unanswered for too long.
+func (l *Log) Stalled() bool { return l.fs.Stalled(time.Now()) }
+
+// FreeSpace returns the bytes that the disk can still take, or the greatest number if the system cannot tell.
+func (l *Log) FreeSpace() int64 {
+	free, err := l.fs.FreeSpace(l.dir)
+	if err != nil {
+		return math.MaxInt64
+	}
+	return free
 }
 
 // Close syncs the log and unlocks the directory.
@@ -146,6 +187,9 @@ func (l *Log) Close() (err error) {
 	defer l.writing.Unlock()
 	if l.wal != nil {
 		err, l.wal = l.wal.Close(), nil
+	}
+	if file := l.commitFile.file; file != nil {
+		err = errors.Join(err, l.SyncCommitted(), file.Close())
 	}
 	return errors.Join(err, l.lock.Close())
 }
@@ -186,6 +230,6 @@ func (l *Log) Found(cluster string, members []nodefile.Member) error {
 	})
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.shape = shape{segments: l.files.Segments(), last: base.Index, floor: base.Index, terms: []nodefile.Place{base}}
+	l.shape = shape{segments: l.files.Segments(), last: base.Index, floor: base.Index, terms: historyThrough(nil, base)}
 	return err
 }

@@ -15,12 +15,12 @@ func (l *Log) Bounds() (floor, last uint64) {
 	return l.floor, l.last
 }
 
-// Settled returns an entry that the log, as it was opened, showed to be committed, or 0. It is
-// the last change of members but one, since a leader makes none before the previous is committed.
+// Settled returns the latest entry that the directory shows to be committed, or 0. That is at
+// least the last change of members but one, since a leader makes none before the previous is committed.
 func (l *Log) Settled() uint64 {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.settled
+	return max(l.settled, l.committed)
 }
 
 // Term is that of [raft.Storage].
@@ -32,7 +32,8 @@ func (l *Log) Term(index uint64) (uint64, error) {
 	} else if index > l.last {
 		return 0, raft.ErrUnavailable
 	}
-	return l.termOf(index), nil
+	t, _ := l.terms.At(index)
+	return t.Term, nil
 }
 
 // Read returns the entry from, and some or all of those after it through the entry to.

@@ -1,7 +1,6 @@
 package raftlog
 
 import (
-	"slices"
 	"sort"
 
 	"github.com/weirmq/weir/internal/nodefile"
@@ -21,8 +20,8 @@ type shape struct {
 	last     uint64
 	// floor is the entry before the first that Raft may ask for. Its term is known.
 	floor uint64
-	// terms has the first entry of each term, from floor's on.
-	terms []nodefile.Place
+	// terms reaches back at least to floor. It is replaced, never changed.
+	terms nodefile.History
 	// settled is what Log.Settled returns.
 	settled uint64
 
@@ -30,10 +29,12 @@ type shape struct {
 	recentSize int
 }
 
-// survey reads the terms of the entries after base.
-func survey(files replica.Log, last uint64, base nodefile.Place) (shape, error) {
-	s := shape{segments: files.Segments(), last: last, floor: base.Index, terms: []nodefile.Place{base}}
+// survey reads the terms of the entries after the record's base. The record adds their tags, and the earlier terms.
+func survey(files replica.Log, last uint64, record nodefile.Record) (shape, error) {
+	base, saved := record.Base, record.History
+	s := shape{segments: files.Segments(), last: last, floor: base.Index}
 	s.raiseFloor()
+	s.terms = historyThrough(saved, base)
 	var change uint64 // of members, the latest
 	for i, first := range s.segments {
 		if s.endOf(i) <= base.Index || base.Index == 0 {
@@ -47,12 +48,25 @@ func survey(files replica.Log, last uint64, base nodefile.Place) (shape, error) 
 			if e.Index <= base.Index {
 				continue
 			}
-			if s.noteTerm(e); e.Membership {
+			if e.Index == s.floor {
+				s.terms = historyThrough(saved, nodefile.Place{Index: e.Index, Term: e.Term})
+			} else if e.Term != s.terms[len(s.terms)-1].Term {
+				s.terms = append(s.terms, nodefile.Term{Index: e.Index, Term: e.Term, Tag: saved.TagOf(e.Term)})
+			}
+			if e.Membership {
 				s.settled, change = change, e.Index
 			}
 		}
 	}
 	return s, nil
+}
+
+// historyThrough returns the part of saved that leads up to an entry, or else a history that starts with the entry.
+func historyThrough(saved nodefile.History, entry nodefile.Place) nodefile.History {
+	if t, known := saved.At(entry.Index); known && t.Term == entry.Term {
+		return saved.Through(entry.Index)
+	}
+	return nodefile.History{{Index: entry.Index, Term: entry.Term, Tag: saved.TagOf(entry.Term)}}
 }
 
 // raiseFloor follows the loss of old segments. The oldest entry that is left gives its term.
@@ -75,18 +89,7 @@ func (s *shape) segmentOf(index uint64) int {
 	return sort.Search(len(s.segments), func(i int) bool { return s.segments[i] > index }) - 1
 }
 
-func (s *shape) termOf(index uint64) uint64 {
-	return s.terms[sort.Search(len(s.terms), func(i int) bool { return s.terms[i].Index > index })-1].Term
-}
-
-func (s *shape) noteTerm(e replica.Entry) {
-	if e.Term != s.terms[len(s.terms)-1].Term {
-		s.terms = append(s.terms, nodefile.Place{Index: e.Index, Term: e.Term})
-	}
-}
-
 func (s *shape) add(e replica.Entry) {
-	s.noteTerm(e)
 	s.last, s.recent, s.recentSize = e.Index, append(s.recent, e), s.recentSize+len(e.Data)+entryCost
 	for s.recentSize > recentSize && len(s.recent) > 1 {
 		s.recentSize -= len(s.recent[0].Data) + entryCost
@@ -98,5 +101,5 @@ func (s *shape) add(e replica.Entry) {
 func (s *shape) cutAfter(index uint64) {
 	s.last, s.recent, s.recentSize = index, nil, 0
 	s.segments = s.segments[:s.segmentOf(index+1)+1]
-	s.terms = slices.DeleteFunc(s.terms, func(p nodefile.Place) bool { return p.Index > index })
+	s.terms = s.terms.Through(index)
 }

@@ -2,6 +2,7 @@ package raftlog
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/weirmq/weir/internal/checkpoint"
 	"github.com/weirmq/weir/internal/replica"
@@ -29,7 +30,9 @@ func (l *Log) Append(entries []replica.Entry) error {
 					return err
 				}
 			}
-			if err := l.files.Append(e); err != nil {
+			if err := l.startTerm(e); err != nil {
+				return err
+			} else if err := l.files.Append(e); err != nil {
 				return err
 			}
 			l.mu.Lock()
@@ -44,6 +47,9 @@ func (l *Log) Append(entries []replica.Entry) error {
 func (l *Log) truncateAfter(index uint64) error {
 	l.cutting.Lock()
 	defer l.cutting.Unlock()
+	if committed := l.Committed().Index; index < committed {
+		return fmt.Errorf("entries through %d are committed, and the leader would replace those after %d", committed, index)
+	}
 	l.mu.Lock()
 	l.cutAfter(index)
 	l.mu.Unlock()

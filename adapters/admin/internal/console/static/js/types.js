@@ -72,6 +72,7 @@
  * @property {string} role
  * @property {boolean} reachable
  * @property {string} problem
+ * @property {string} disk
  * @property {number} [lag_batches]
  * @property {number} [lag_ms]
  * @property {boolean} [copying]

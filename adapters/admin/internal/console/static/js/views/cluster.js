@@ -11,8 +11,9 @@ import { message, name } from "../text.js";
 const tones = { leader: "info", learner: "warn" };
 
 /** @param {ClusterNode} node */
-function state({ reachable, problem, copying }) {
+function state({ reachable, problem, disk, copying }) {
   if (!reachable) return el("span", {}, badge("bad", "Unreachable"), " ", muted(message(problem)));
+  if (disk !== "ok") return badge(disk === "low" ? "warn" : "bad", `Disk ${disk}`);
   return copying ? badge("warn", "Being sent a checkpoint") : badge("good", "Reachable");
 }
 
