@@ -7,14 +7,15 @@ COPY . .
 ARG TARGETOS TARGETARCH
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -o /out/weir ./cmd/weir \
  && install -D -m 644 deploy/container.yaml /out/etc/broker.yaml \
- && mkdir /out/data
+ && mkdir -p /out/lib && mkdir -m 700 /out/lib/weir
 
 FROM scratch
 # Bridges check their servers' certificates against these.
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /out/weir /usr/local/bin/weir
 COPY --from=build /out/etc /etc/weir
-COPY --from=build --chown=65532:65532 /out/data /var/lib/weir
+# COPY keeps the mode of a folder only if it is inside the one that is copied.
+COPY --from=build --chown=65532:65532 /out/lib /var/lib
 ENV PATH=/usr/local/bin WEIR_USER=admin
 USER 65532:65532
 # Every command finds ./broker.yaml here.

@@ -32,9 +32,28 @@ func (p *program) backupCommand() *cobra.Command {
 		}
 		if terminal.Is(r.OutOrStdout()) {
 			return errors.New("a backup is not for a terminal; name a file, or redirect the output")
+		} else if err := keepPrivate(r.OutOrStdout()); err != nil {
+			return err
 		}
 		return backup.Send(r.OutOrStdout(), func(w io.Writer) error { return r.download(ctx, w) })
 	})
+}
+
+// keepPrivate takes all rights to a redirected output from everybody but its owner. A shell makes the file
+// readable by all. One that belongs to another user, as under sudo, may stay open to its group.
+func keepPrivate(output io.Writer) error {
+	f, ok := output.(*os.File)
+	if !ok {
+		return nil
+	}
+	info, err := f.Stat()
+	if err != nil || !info.Mode().IsRegular() || info.Mode().Perm()&0o077 == 0 {
+		return err
+	} else if err := f.Chmod(0o600); err != nil && info.Mode().Perm()&0o007 != 0 {
+		return fmt.Errorf("every user could read the backup, and the output's mode cannot be changed: %w; "+
+			"redirect to a new file after `umask 077`, or through `| cat` on a file system without modes", errors.Unwrap(err))
+	}
+	return nil
 }
 
 // download checks the archive on its way to w.

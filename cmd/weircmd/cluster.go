@@ -40,6 +40,8 @@ func (p *program) clusterStatusCommand() *cobra.Command {
 			}
 			if !m.Reachable {
 				state = "unreachable: " + terminal.Line(m.Problem)
+			} else if m.Disk != "" && m.Disk != "ok" {
+				state = "disk " + terminal.Line(m.Disk)
 			} else if m.Copying {
 				state = "being sent a checkpoint"
 			}

@@ -1,22 +1,27 @@
 package weircmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"runtime/debug"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"github.com/weirmq/weir/adapters/admin"
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/internal/admission"
 	"github.com/weirmq/weir/internal/cluster"
+	"github.com/weirmq/weir/internal/control"
 )
 
 // gcPercent keeps the process near its memory setting. Entries have no pointers,
@@ -30,16 +35,17 @@ func (p *program) serveCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		switch *format {
 		case "text":
-			return p.serve(cmd, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)))
+			return p.serve(cmd, slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 		case "json":
-			return p.serve(cmd, slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil)))
+			return p.serve(cmd, slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
 		}
 		return fmt.Errorf("--log-format is text or json, not %q", *format)
 	}
 	return cmd
 }
 
-func (p *program) serve(cmd *cobra.Command, logger *slog.Logger) error {
+func (p *program) serve(cmd *cobra.Command, log slog.Handler) error {
+	logger := slog.New(control.Handler{Handler: log})
 	ctx, restoreSignals := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer restoreSignals()
 	hangups := make(chan os.Signal, 1)
@@ -58,17 +64,27 @@ func (p *program) serve(cmd *cobra.Command, logger *slog.Logger) error {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
 	}
+	var addresses atomic.Pointer[[]broker.Address]
+	reloads := make(chan chan<- control.Verdict)
+	if stop, err := control.Serve(p.identity(&addresses), reloads); err != nil {
+		logger.Warn("`weir reload` cannot reach this broker; send it SIGHUP instead", "error", err)
+	} else {
+		defer stop()
+	}
 	b, err := open(ctx, cfg, broker.Options{Adapters: p.adapters, Logger: logger})
 	if ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx))) {
 		return nil // stopped during recovery, before anything was accepted
 	} else if err != nil {
 		return err
 	}
+	addresses.Store(new(b.Addresses()))
 	_, _ = fmt.Fprint(cmd.OutOrStdout(), banner(cfg, b.Addresses())) // a closed terminal is no reason to stop
 	for {
 		select {
 		case <-hangups:
 			p.reload(ctx, b, logger)
+		case verdict := <-reloads:
+			verdict <- p.reload(ctx, b, logger)
 		case <-ctx.Done():
 			restoreSignals() // a second signal ends the process at once
 			logger.Info("stopping")
@@ -94,19 +110,35 @@ func open(ctx context.Context, cfg *config.Config, opts broker.Options) (server,
 	return broker.Open(ctx, cfg, opts)
 }
 
-func (p *program) reload(ctx context.Context, b server, logger *slog.Logger) {
+// identity returns what tells `weir reload` that it has found this process. addresses is set once it is ready.
+func (p *program) identity(addresses *atomic.Pointer[[]broker.Address]) func() control.Identity {
+	file, _ := filepath.Abs(cmp.Or(p.file, defaultFile)) // without a working directory, no path names it
+	return func() control.Identity {
+		id := control.Identity{PID: os.Getpid(), File: file}
+		for _, address := range *cmp.Or(addresses.Load(), new([]broker.Address)) {
+			if address.Type == admin.Type.Name {
+				id.Admin = append(id.Admin, address.Addr.String())
+			}
+		}
+		return id
+	}
+}
+
+func (p *program) reload(ctx context.Context, b server, logger *slog.Logger) (v control.Verdict) {
 	cfg, err := p.load()
 	if info, statErr := os.Stat(p.file); statErr == nil && info.Size() == 0 {
 		err = fmt.Errorf("%s is empty, as it is while being rewritten; write {} for the defaults", p.file)
 	}
 	if err == nil {
-		err = b.Reload(context.WithoutCancel(ctx), cfg)
+		v.Log = control.Transcribe(context.WithoutCancel(ctx), func(ctx context.Context) { err = b.Reload(ctx, cfg) })
 	}
 	if err != nil {
 		logger.Error("the configuration was not reloaded, and the running one stays", "error", err)
+		v.Refusal = err.Error()
 	} else {
 		logger.Info("reloaded the configuration")
 	}
+	return v
 }
 
 // banner says where the broker listens. Scripts wait for its last line.

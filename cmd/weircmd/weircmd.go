@@ -38,7 +38,7 @@ type Options struct {
 
 // Run carries out a command line, given without the program's name. It never
 // exits the process. `serve` returns when ctx ends, or on SIGTERM or SIGINT,
-// and reloads its configuration on SIGHUP.
+// and reloads its configuration on SIGHUP or for `weir reload`.
 func Run(ctx context.Context, args []string, opts Options) error {
 	p := &program{adapters: append([]broker.AdapterType{
 		resp.Type, websocket.Type, mqtt.Type, nats.Type, admin.Type, sentinel.Type, mqttbridge.Type, natsbridge.Type,
@@ -52,7 +52,7 @@ func Run(ctx context.Context, args []string, opts Options) error {
 	root.PersistentFlags().StringVarP(&p.file, "config", "c", "", "the configuration `file` (default ./"+defaultFile+" if there is one)")
 	root.AddCommand(p.streamsCommand(), p.groupsCommand(), p.pendingCommand(), p.publishCommand(), p.tailCommand(), p.redriveCommand())
 	root.AddCommand(p.clusterCommand(), p.backupCommand(), p.restoreCommand(), hashPasswordCommand(), versionCommand())
-	root.AddCommand(p.serveCommand(), &cobra.Command{
+	root.AddCommand(p.serveCommand(), p.reloadCommand(), &cobra.Command{
 		Use: "check [file]", Short: "Validate a configuration file", Args: cobra.MaximumNArgs(1), RunE: p.check,
 	}, &cobra.Command{
 		Use: "verify [data-dir]", Short: "Check every byte of a data directory", Args: cobra.MaximumNArgs(1), RunE: p.verify,

@@ -225,3 +225,18 @@ func TestStalledBackupDoesNotKeepWeirFromStopping(t *testing.T) {
 	w.ok(err)
 	wait().fails("weir: ")
 }
+
+func TestRedirectedBackupIsForItsOwnerAlone(t *testing.T) {
+	t.Parallel()
+	w := startWeir(t, listeners)
+	file, err := os.Create(w.path("monday.tar"))
+	w.ok(err)
+	defer file.Close()
+	w.ok(file.Chmod(0o644))
+	cmd := w.command("backup", "-")
+	cmd.Stdout = file
+	w.start(cmd)().prints("")
+	if info, err := file.Stat(); err != nil || info.Mode().Perm() != 0o600 || info.Size() == 0 {
+		t.Fatalf("the backup is %v, %v", info, err)
+	}
+}

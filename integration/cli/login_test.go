@@ -88,3 +88,10 @@ func TestHashPasswordFromAPipe(t *testing.T) {
 	s.pipe("\n", "hash-password").fails("empty")
 	s.pipe(strings.Repeat("x", 73), "hash-password").fails("72 bytes")
 }
+
+func TestNoPasswordGoesToAPortThatTheFileDoesNotGiveWeir(t *testing.T) {
+	t.Parallel()
+	s := newShell(t).with("WEIR_USER=ops", "WEIR_PASSWORD=secret")
+	s.write("broker.yaml", respOnly)
+	s.run("streams").fails("broker.yaml has no admin adapter", "--url")
+}

@@ -4,6 +4,7 @@ package adminclient
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -39,15 +40,9 @@ type Client struct {
 
 // New connects to nothing yet.
 func New(opts Options) (*Client, error) {
-	if strings.Contains(opts.URL, "@") {
-		return nil, errors.New("the URL must not hold a user or a password; use --user, and WEIR_PASSWORD or the prompt")
-	}
-	if !strings.Contains(opts.URL, "://") {
-		opts.URL = "http://" + opts.URL
-	}
-	base, err := url.Parse(opts.URL)
-	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Host == "" || strings.ContainsAny(opts.URL, "?#") {
-		return nil, errors.New("expected the admin listener's URL, such as http://" + DefaultAddress)
+	base, err := parseURL(opts.URL)
+	if err != nil {
+		return nil, err
 	}
 	if base.Scheme == "http" && opts.Given() {
 		return nil, errors.New("--ca, --cert and --key need a URL that starts with https://")
@@ -68,6 +63,29 @@ func New(opts Options) (*Client, error) {
 			},
 		},
 	}, nil
+}
+
+func parseURL(text string) (*url.URL, error) {
+	if strings.Contains(text, "@") {
+		return nil, errors.New("the URL must not hold a user or a password; use --user, and WEIR_PASSWORD or the prompt")
+	}
+	if !strings.Contains(text, "://") {
+		text = "http://" + text
+	}
+	base, err := url.Parse(text)
+	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Host == "" || strings.ContainsAny(text, "?#") {
+		return nil, errors.New("expected the admin listener's URL, such as http://" + DefaultAddress)
+	}
+	return base, nil
+}
+
+// HostAndPort returns where a Client with that URL would connect.
+func HostAndPort(text string) (host, port string, _ error) {
+	base, err := parseURL(text)
+	if err != nil {
+		return "", "", err
+	}
+	return cmp.Or(base.Hostname(), "localhost"), cmp.Or(base.Port(), map[string]string{"http": "80", "https": "443"}[base.Scheme]), nil
 }
 
 // WithPassword returns a Client that logs in with password.

@@ -27,7 +27,7 @@ type Cluster struct {
 type Node struct {
 	Name, Address, Role Name
 	Reachable, Copying  bool
-	Problem             string
+	Problem, Disk       string
 	LagBatches          uint64 `json:"lag_batches"`
 	LagMS               int64  `json:"lag_ms"`
 }

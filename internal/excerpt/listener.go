@@ -19,11 +19,11 @@ type Listener struct {
 	Certificate string
 }
 
-// FirstListener returns a file's first listener of an adapter type, or else one at the
-// usual address. Its errors tell the user to pass flag instead.
+// FirstListener returns a file's first listener of an adapter type, or for a file that lists no
+// adapters, one at the usual address. Its errors tell the user to pass flag instead.
 func FirstListener(file, typ, usual, flag string) (Listener, error) {
 	cfg, err := Load(file, func(all map[string]any) map[string]any {
-		adapters, _ := all["adapters"].([]any)
+		adapters, listed := all["adapters"].([]any)
 		for _, item := range adapters {
 			if keys, _ := item.(map[string]any); strings.EqualFold(fmt.Sprint(keys["type"]), typ) {
 				if tls, ok := keys["tls"].(map[string]any); ok {
@@ -31,6 +31,9 @@ func FirstListener(file, typ, usual, flag string) (Listener, error) {
 				}
 				return map[string]any{"adapters": []any{Only(keys, "type", "listen", "tls")}}
 			}
+		}
+		if listed {
+			return map[string]any{"adapters": []any{}}
 		}
 		return map[string]any{"adapters": []any{map[string]any{"type": typ}}}
 	})
@@ -40,7 +43,9 @@ func FirstListener(file, typ, usual, flag string) (Listener, error) {
 			Cert config.Path `yaml:"cert"`
 		} `yaml:"tls"`
 	}
-	if err == nil {
+	if err == nil && len(cfg.Adapters) == 0 { // whoever has the usual port must not be sent a password
+		return Listener{}, fmt.Errorf("%s has no %s adapter; add {type: %[2]s} under `adapters` and restart Weir, or pass %s", file, typ, flag)
+	} else if err == nil {
 		err = cfg.Adapters[0].Decode(&keys)
 	}
 	if err != nil {

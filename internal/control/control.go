@@ -1,0 +1,37 @@
+// Package control lets `weir reload` ask a broker on the same machine to reload, and learn the outcome.
+//
+// Each broker listens on a Unix socket with a random name, outside its data directory. Only its own
+// user and root are served, who could send it SIGHUP too. The broker first sends its [Identity]. A caller
+// that wants this broker then sends a request, and gets a [Verdict]. Each is one line of JSON.
+package control
+
+import "time"
+
+const (
+	// namePrefix starts the name of every broker's socket.
+	namePrefix = "weir-reload-"
+	// request is the only one there is.
+	request = "\"reload\"\n"
+	// identityTime is how long a caller waits for an Identity, and requestTime how long a broker waits for the request.
+	identityTime = 5 * time.Second
+	requestTime  = 2 * identityTime
+	// longestAnswer bounds what a caller reads.
+	longestAnswer = 64 << 20
+)
+
+// Identity tells one broker from the others on a machine.
+type Identity struct {
+	PID int `json:"pid"`
+	// File is the absolute path of the configuration that it reloads.
+	File string `json:"file"`
+	// Admin has the addresses of its admin listeners, once they are known.
+	Admin []string `json:"admin"`
+}
+
+// Verdict is the outcome of a reload.
+type Verdict struct {
+	// Refusal is why nothing has changed, or empty.
+	Refusal string `json:"refusal,omitempty"`
+	// Log is what the broker logged about the reload: what has changed, and what takes a restart.
+	Log []string `json:"log"`
+}
