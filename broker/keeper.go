@@ -1,6 +1,11 @@
 package broker
 
-import "iter"
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strings"
+)
 
 // Keeper is an adapter that stores published messages for subscribers who are slow or away.
 // Its methods are called inside a Tx.
@@ -8,15 +13,71 @@ type Keeper interface {
 	// Admit returns an error if it would have to store a message and cannot. The message,
 	// which no stream captures, is then refused. The note is that of PublishOptions.
 	Admit(tx *Tx, subject string, note any) error
-	// Backlogs yields the queues that have messages.
-	Backlogs(tx *Tx) iter.Seq[Backlog]
+	// Backlogs returns the backlogs of each kind of subscriber. A kind is in snake_case,
+	// and starts with the adapter's type.
+	Backlogs(tx *Tx) map[string]iter.Seq[Backlog]
 }
 
 // Backlog is what a Keeper holds for one subscriber.
 type Backlog struct {
-	// Kind says what has the backlog, in snake_case that starts with the adapter's type.
-	Kind string
-	// Name tells it from the others of its kind.
 	Name            string
 	Messages, Bytes int64
+}
+
+// AddKeeper is for an adapter's Open.
+func (tx *Tx) AddKeeper(k Keeper) { tx.b.subjects.keepers = append(tx.b.subjects.keepers, k) }
+
+// Backlogs describes the backlogs of one kind that are not empty.
+type Backlogs struct {
+	Kind string
+	// Messages and Bytes count a message once for each backlog that has it.
+	Count, Messages, Bytes int64
+	// Largest has those with the most messages, the largest first.
+	Largest []Backlog
+}
+
+// Backlogs describes what the Keepers hold, with at most n of the largest backlogs of each kind.
+func (tx *Tx) Backlogs(n int) (kinds []Backlogs) {
+	for _, k := range tx.b.subjects.keepers {
+		for kind, backlogs := range k.Backlogs(tx) {
+			sum := Backlogs{Kind: kind}
+			for b := range backlogs {
+				sum.add(b, n)
+			}
+			kinds = append(kinds, sum)
+		}
+	}
+	slices.SortFunc(kinds, func(a, b Backlogs) int { return strings.Compare(a.Kind, b.Kind) })
+	return kinds
+}
+
+func (sum *Backlogs) add(b Backlog, most int) {
+	if b.Messages == 0 {
+		return
+	}
+	sum.Count, sum.Messages, sum.Bytes = sum.Count+1, sum.Messages+b.Messages, sum.Bytes+b.Bytes
+	at, _ := slices.BinarySearchFunc(sum.Largest, b, func(a, b Backlog) int {
+		return cmp.Or(cmp.Compare(b.Messages, a.Messages), strings.Compare(a.Name, b.Name))
+	})
+	if at < most {
+		sum.Largest = slices.Insert(sum.Largest[:min(len(sum.Largest), most-1)], at, b)
+	}
+}
+
+// BacklogCounts returns the sums of Backlogs by the names that INFO gives them.
+func (tx *Tx) BacklogCounts() map[string]int64 {
+	counts := map[string]int64{}
+	for _, b := range tx.Backlogs(1) {
+		largest := append(b.Largest, Backlog{})[0]
+		counts[b.Kind+"_backlogs"], counts[b.Kind+"_backlog_messages"] = b.Count, b.Messages
+		counts[b.Kind+"_largest_backlog_messages"], counts[b.Kind+"_largest_backlog_bytes"] = largest.Messages, largest.Bytes
+	}
+	return counts
+}
+
+// LostMany is Lost for n messages, of which there is at least one.
+func (tx *Tx) LostMany(n int64, counter, text string, attrs ...any) {
+	tx.Lost(counter, text, attrs...)
+	tx.Count(counter, n-1)
+	tx.b.notices.losses[text].count += n - 1
 }

@@ -65,10 +65,16 @@ func (h Hidden) Info() HiddenInfo {
 
 // Append adds a value. It returns ErrFull when an entry would be refused for want of disk.
 func (h Hidden) Append(value []byte) (Slot, error) {
-	tx, s := h.tx, h.find()
-	if err := cmp.Or(tx.Room(), tx.DiskRoom()); err != nil {
+	if err := cmp.Or(h.tx.Room(), h.tx.DiskRoom()); err != nil {
 		return Slot{}, err
 	}
+	return h.AppendAccepted(value), nil
+}
+
+// AppendAccepted is Append for a value that is past being refused, so it may use the
+// disk's reserve. The caller has asked Room.
+func (h Hidden) AppendAccepted(value []byte) Slot {
+	tx, s := h.tx, h.find()
 	if s == nil {
 		s = tx.newHidden(h.name)
 	}
@@ -77,7 +83,31 @@ func (h Hidden) Append(value []byte) (Slot, error) {
 	if tx.e.opts.Hid != nil {
 		tx.e.opts.Hid()
 	}
-	return Slot{ordinal, s.entries.Bytes() - before}, nil
+	return Slot{ordinal, s.entries.Bytes() - before}
+}
+
+// Seek returns the first ordinal from one on that has a value, or else that of the next
+// value. It does not read the disk.
+func (h Hidden) Seek(from uint64) uint64 {
+	s := h.find()
+	if s == nil {
+		return 1
+	} else if s.entries.Has(from) {
+		return from
+	}
+	selection := s.entries.Select(from, block.End, 1, 1, false)
+	for ordinal := range selection.Ordinals() {
+		return ordinal
+	}
+	return s.entries.Next()
+}
+
+// Count returns the number of values with ordinals in [from, to). It does not read the disk.
+func (h Hidden) Count(from, to uint64) int64 {
+	if s := h.find(); s != nil {
+		return s.entries.Count(from, to)
+	}
+	return 0
 }
 
 func (tx *Tx) newHidden(name string) *stream {

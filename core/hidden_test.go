@@ -45,9 +45,14 @@ func TestHiddenStreamIsOutOfSight(t *testing.T) {
 	expect(t, r.hidden(0), "a c")
 	expect(t, r.tx().Hidden("s").Info(), HiddenInfo{2, slots[0].Size + slots[2].Size, 1, 4})
 
+	h := r.tx().Hidden("s")
+	expect(t, [4]uint64{h.Seek(0), h.Seek(2), h.Seek(3), h.Seek(9)}, [4]uint64{1, 3, 3, 4})
+	expect(t, h.Count(2, 9), 1)
+
 	r.e.Checkpoints().Refuse("no disk")
 	_, err := r.tx().Hidden("s").Append(nil)
 	expect(t, errors.Is(err, ErrFull), true)
+	expect(t, r.tx().Hidden("s").AppendAccepted(nil).Ordinal, 4)
 	r.tx().Hidden("s").Drop()
 	r.restart()
 	expect(t, r.tx().Hidden("s").Info(), HiddenInfo{First: 1, Next: 1})

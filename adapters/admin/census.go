@@ -27,6 +27,7 @@ type groupRow struct {
 	stream, name                      string
 	declared                          bool
 	lag, pending, consumers, oldestMs int64
+	abandoned, trimmedUnread          int64
 	totals                            core.GroupTotals
 }
 
@@ -39,7 +40,7 @@ func newCensus() *census {
 	c.groups = best[groupRow]{most: mostSeries, compare: compareGroups, passOver: func(row groupRow) {
 		sum := &c.otherGroups
 		sum.lag, sum.pending, sum.consumers = sum.lag+row.lag, sum.pending+row.pending, sum.consumers+row.consumers
-		sum.oldestMs = max(sum.oldestMs, row.oldestMs)
+		sum.oldestMs, sum.abandoned = max(sum.oldestMs, row.oldestMs), sum.abandoned+row.abandoned
 	}}
 	return c
 }
@@ -68,7 +69,7 @@ func (s *survey) census() (*census, error) {
 			g, err := tx.Group(stream, group)
 			if err == nil {
 				totals, _ := tx.GroupTotals(stream, group) // the group exists
-				row := groupRow{stream, group, declared[stream], g.Lag, int64(g.Pending), int64(g.Consumers), oldestPending(g, tx.Now()), totals}
+				row := groupRow{stream, group, declared[stream], g.Lag, int64(g.Pending), int64(g.Consumers), oldestPending(g, tx.Now()), g.Abandoned, g.TrimmedUnread, totals}
 				groups = append(groups, row)
 				streams[len(streams)-1].backlog += row.lag + row.pending
 			}

@@ -11,6 +11,9 @@ import (
 	"github.com/weirmq/weir/internal/version"
 )
 
+// mostBacklogs is how many subscribers of each kind have series of their own.
+const mostBacklogs = 20
+
 // metrics waits for no commit, since a stalled disk is when they are wanted most.
 func (r *request) metrics() (any, error) {
 	out := &scrape{descs: map[string]*prometheus.Desc{}}
@@ -35,10 +38,13 @@ func (r *request) scrapeData(out *scrape) error {
 	var totals core.Totals
 	var storage broker.StorageInfo
 	var counters map[string]int64
+	var backlogs []broker.Backlogs
 	s := survey{request: r}
 	c, err := s.census()
 	if err == nil {
-		err = s.turn(func(tx *broker.Tx) { totals, storage, counters = tx.Totals(), tx.Storage(), tx.Counters() })
+		err = s.turn(func(tx *broker.Tx) {
+			totals, storage, counters, backlogs = tx.Totals(), tx.Storage(), tx.Counters(), tx.Backlogs(mostBacklogs)
+		})
 	}
 	if err != nil {
 		return err
@@ -46,6 +52,9 @@ func (r *request) scrapeData(out *scrape) error {
 	out.addTotals(totals)
 	out.addStorage(storage)
 	out.addCensus(c)
+	for _, kind := range backlogs {
+		out.addBacklogs(kind)
+	}
 	for counter, n := range counters {
 		out.counter("adapter_events", "What adapters count, such as refused or dropped messages.", n, "event", label(counter))
 	}
@@ -77,6 +86,19 @@ func (s *scrape) addStorage(info broker.StorageInfo) {
 	s.counter("checkpoints", "Checkpoints written.", info.Checkpoints)
 	s.gauge("checkpoint_longest_pause_seconds", "The longest that planning a checkpoint has kept all else waiting.", info.LongestPause.Seconds())
 	s.gauge("disk_full", "1 while appends are refused for want of disk.", oneIf(info.Refusal != ""))
+}
+
+func (s *scrape) addBacklogs(all broker.Backlogs) {
+	s.gauge("backlogs", "Subscribers with stored messages that they have yet to acknowledge.", float64(all.Count), "kind", all.Kind)
+	add := func(name string, messages, bytes int64) {
+		s.gauge("backlog_messages", "Messages stored for a subscriber.", float64(messages), "kind", all.Kind, "name", name)
+		s.gauge("backlog_bytes", "Size of the messages stored for a subscriber.", float64(bytes), "kind", all.Kind, "name", name)
+	}
+	for _, b := range all.Largest {
+		add(label(b.Name), b.Messages, b.Bytes)
+		all.Messages, all.Bytes = all.Messages-b.Messages, all.Bytes-b.Bytes
+	}
+	add(otherLabel, all.Messages, all.Bytes)
 }
 
 func (s *scrape) addActivity(a broker.Activity) {
@@ -125,6 +147,7 @@ func (s *scrape) addCensus(c *census) {
 		with := labels{"stream", label(row.stream), "group", label(row.name)}
 		s.addGroup(row, with...)
 		s.addGroupTotals("group_", row.totals, with...)
+		s.counter("group_trimmed_unread", "Entries that a trim or retention removed before the group was given them.", row.trimmedUnread, with...)
 	}
 	if c.groupCount > mostSeries {
 		s.addGroup(c.otherGroups, "stream", otherLabel, "group", otherLabel)
@@ -140,6 +163,7 @@ func (s *scrape) addStream(row streamRow, with ...string) {
 func (s *scrape) addGroup(row groupRow, with ...string) {
 	s.gauge("group_lag", "Entries that a group has yet to be given.", float64(row.lag), with...)
 	s.gauge("group_pending", "Entries delivered and not acknowledged.", float64(row.pending), with...)
+	s.gauge("group_abandoned", "Entries in the stream that the group gave up without a dead-letter stream.", float64(row.abandoned), with...)
 	s.gauge("group_consumers", "Consumers in a group.", float64(row.consumers), with...)
 	s.gauge("group_oldest_pending_seconds", "Age of the oldest pending entry, by its ID.", float64(row.oldestMs)/1000, with...)
 }

@@ -81,6 +81,19 @@ func TestMetrics(t *testing.T) {
 	expectSamples(t, c.scrape(), map[string]float64{"appended_total": 0, "group_acked_total" + of: 0, "group_pending" + of: 2})
 }
 
+func TestMetricsOfWhatAGroupHasMissed(t *testing.T) {
+	c := start(t, withJobs)
+	c.add("1-0", "2-0", "3-0")
+	c.b.Must(func(tx *broker.Tx) error {
+		_, err := tx.Trim("jobs", core.TrimOptions{By: core.ByMaxLen, MaxLen: 1})
+		return err
+	})
+	c.expect("POST "+workers+`/fetch {"count":1}`, `{}`)
+	c.expect("POST "+workers+`/term {"ids":["3-0"]}`, `{}`)
+	const of = `{group="workers",stream="jobs"}`
+	expectSamples(t, c.scrape(), map[string]float64{"group_trimmed_unread_total" + of: 2, "group_abandoned" + of: 1})
+}
+
 func TestSeriesAreBounded(t *testing.T) {
 	c := start(t, withJobs)
 	crowd(c, 3000)

@@ -130,6 +130,7 @@ func TestSessionBelongsToItsUser(t *testing.T) {
 	s.reload(guardedStreams + strings.Replace(accesstest.Users, "{read: [s.>]}", "{read: [s.b]}", 1))
 	own = s.with(as("subscriber", device))
 	own.Take("s/b", "", 1)
+	equal(t, s.counter("mqtt_dropped_messages"), 1)
 
 	s.reload(guardedStreams + strings.Replace(accesstest.Users, "name: subscriber", "name: successor", 1))
 	own.ExpectClosed(mqtttest.Silent)
@@ -146,4 +147,42 @@ func TestSessionFromBeforeThereWereUsersGoesOn(t *testing.T) {
 	admin.Publish("other/a", "", 1)
 	admin.Publish("s/a", "", 1)
 	s.with(as("subscriber", mqtttest.Options{ClientID: "device", Resume: true})).Take("s/a", "", 1)
+}
+
+func TestSessionsWithOneFilterKeepToTheirOwnRights(t *testing.T) {
+	s := start(t, "", accesstest.Users)
+	resume := func(role string) *mqtttest.Conn {
+		return s.with(as(role, mqtttest.Options{ClientID: role, Resume: true, SessionExpiry: 3600}))
+	}
+	for _, role := range []string{"admin", "subscriber"} {
+		c := resume(role)
+		c.Subscribe("#", 1)
+		c.Disconnect()
+	}
+	p := s.with(as("admin", mqtttest.Options{}))
+	for _, topic := range []string{"s/first", "other/secret", "s/last"} {
+		p.Publish(topic, "", 1)
+	}
+	equal(t, s.backlog("mqtt_session_backlog_messages"), 5)
+	c := resume("subscriber")
+	c.Take("s/first", "", 1)
+	c.Take("s/last", "", 1)
+	equal(t, s.counter("mqtt_dropped_messages"), 0)
+}
+
+func TestShareKeepsAMessageFromAMemberWhoMayNotReadIt(t *testing.T) {
+	s := start(t, "", accesstest.Users)
+	admin := s.with(as("admin", mqtttest.Options{}))
+	admin.Subscribe("$share/g/#", 1)
+	admin.Publish("other/secret", "", 1)
+	s.add("s.secret", "data", "names no subject")
+	admin.Publish("s/a", "", 1)
+	admin.Drop()
+	c := s.with(as("subscriber", mqtttest.Options{}))
+	c.Subscribe("$share/g/#", 1)
+	c.Take("s/a", "", 1)
+	admin = s.with(as("admin", mqtttest.Options{}))
+	admin.Subscribe("$share/g/#", 1)
+	admin.Take("other/secret", "", 1)
+	admin.Take("s/secret", "names no subject", 1)
 }

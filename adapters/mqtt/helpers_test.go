@@ -3,6 +3,7 @@ package mqtt
 import (
 	"fmt"
 	"reflect"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/weirmq/weir/broker/adaptertest"
 	"github.com/weirmq/weir/core"
 	"github.com/weirmq/weir/internal/mqtttest"
+	"github.com/weirmq/weir/internal/peer"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -114,23 +116,69 @@ func (s site) counter(name string) int64 {
 	return ask(s, func(tx *broker.Tx) int64 { return tx.Counters()[name] })
 }
 
-// expectNothingStored checks that sessions with those IDs, and all others, have left nothing behind.
-func (s site) expectNothingStored(ids ...string) {
-	s.t.Helper()
-	equal(s.t, ask(s, func(tx *broker.Tx) (left []string) {
+// stored returns the keys of the adapter's state, and its hidden streams with numbers up to serial.
+func (s site) stored(serial int) []string {
+	return ask(s, func(tx *broker.Tx) (left []string) {
 		for key := range tx.States("") {
 			left = append(left, key)
-		}
-		for _, id := range ids {
-			if tx.Hidden("mqtt/q/"+id).Info().Next > 1 {
-				left = append(left, "the queue of "+id)
-			}
 		}
 		if tx.Hidden("mqtt/messages").Info().Bytes != 0 {
 			left = append(left, "messages")
 		}
+		for n := range serial + 1 {
+			for _, prefix := range []string{"mqtt/queue/", "mqtt/bodies/"} {
+				if name := prefix + strconv.Itoa(n); tx.Hidden(name).Info().Next > 1 {
+					left = append(left, "the stream "+name)
+				}
+			}
+		}
 		return left
-	}), nil)
+	})
+}
+
+// mostSerials is more than the number of messages that any of its callers stores.
+const mostSerials = 40_000
+
+// expectNothingStored waits until the sessions have left nothing behind.
+func (s site) expectNothingStored() {
+	s.t.Helper()
+	peer.Eventually(s.t, "the state to be empty", func() bool { return len(s.stored(0)) == 0 })
+	equal(s.t, s.stored(mostSerials), nil)
+}
+
+// queued returns the number of values in all queues and streams of bodies, and their size.
+func (s site) queued() (values, bytes int64) {
+	s.Must(func(tx *broker.Tx) error {
+		text, _ := tx.State("mqtt/serial")
+		serial, _ := strconv.Atoi(text)
+		for n := range serial + 1 {
+			for _, prefix := range []string{"mqtt/queue/", "mqtt/bodies/"} {
+				info := tx.Hidden(prefix + strconv.Itoa(n)).Info()
+				values, bytes = values+info.Len, bytes+info.Bytes
+			}
+		}
+		return nil
+	})
+	return values, bytes
+}
+
+// untilQueued waits until the queues and streams of bodies have that many values.
+func (s site) untilQueued(n int64) {
+	s.t.Helper()
+	peer.Eventually(s.t, fmt.Sprint(n, " values on disk"), func() bool { values, _ := s.queued(); return values == n })
+}
+
+func (s site) backlog(name string) int64 {
+	return ask(s, func(tx *broker.Tx) int64 { return tx.BacklogCounts()[name] })
+}
+
+// absent leaves an offline session with subscriptions at QoS 1.
+func (s site) absent(id string, filters ...string) {
+	c := s.resume(id)
+	for _, filter := range filters {
+		c.Subscribe(filter, 1)
+	}
+	c.Disconnect()
 }
 
 func userProperties(m *mqtttest.Message) map[string]string {

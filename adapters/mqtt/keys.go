@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"strings"
+	"time"
 
 	"github.com/weirmq/weir/adapters/mqtt/internal/server"
 	"github.com/weirmq/weir/broker"
@@ -12,10 +13,19 @@ import (
 
 type keys struct {
 	broker.ListenConfig `yaml:",inline"`
-	Origins             []string     `yaml:"origins"`
-	MaxQueued           *int64       `yaml:"max_queued"`
-	MaxQueuedBytes      *config.Size `yaml:"max_queued_bytes"`
-	MaxInflight         *int64       `yaml:"max_inflight"`
+	Origins             []string       `yaml:"origins"`
+	MaxQueued           *int64         `yaml:"max_queued"`
+	MaxQueuedBytes      *config.Size   `yaml:"max_queued_bytes"`
+	MaxSessionExpiry    *time.Duration `yaml:"max_session_expiry"`
+	MaxInflight         *int64         `yaml:"max_inflight"`
+}
+
+// expirySeconds returns max_session_expiry in the unit of MQTT, rounded up, or nil.
+func (k *keys) expirySeconds() *int64 {
+	if k.MaxSessionExpiry == nil {
+		return nil
+	}
+	return new(int64(math.Ceil(k.MaxSessionExpiry.Seconds())))
 }
 
 // sharedOptions returns the limits of sessions. All listeners have the same sessions, so
@@ -40,9 +50,10 @@ func sharedOptions(cfg *config.Config, item config.Adapter, own *keys) (server.O
 		return fallback
 	}
 	opts := server.Options{
-		MaxQueued:      limit("max_queued", 100_000, math.MaxInt32, func(k *keys) *int64 { return k.MaxQueued }),
-		MaxQueuedBytes: limit("max_queued_bytes", 256<<20, 1<<50, func(k *keys) *int64 { return (*int64)(k.MaxQueuedBytes) }),
-		MaxInflight:    int(limit("max_inflight", 32, server.MaxWindow, func(k *keys) *int64 { return k.MaxInflight })),
+		MaxQueued:        limit("max_queued", 0, math.MaxInt32, func(k *keys) *int64 { return k.MaxQueued }),
+		MaxQueuedBytes:   limit("max_queued_bytes", 0, 1<<50, func(k *keys) *int64 { return (*int64)(k.MaxQueuedBytes) }),
+		MaxSessionExpiry: uint32(limit("max_session_expiry", 0, math.MaxUint32-1, (*keys).expirySeconds)),
+		MaxInflight:      int(limit("max_inflight", 32, server.MaxWindow, func(k *keys) *int64 { return k.MaxInflight })),
 	}
 	return opts, errors.Join(errs...)
 }

@@ -90,9 +90,9 @@ func TestFilterDecidesTheGroup(t *testing.T) {
 	s.Must(func(tx *broker.Tx) error { return tx.SetCursor("orders", "billing", core.Position{End: true}) })
 	c := s.connect("worker")
 	equal(t, c.TrySubscribe(&packets.Subscribe{Subscriptions: []packets.SubOptions{
-		{Topic: "$share/billing/orders/eu/#", QoS: 2}, {Topic: "$share/billing/#", QoS: 1}, {Topic: "$share/new/orders/+/#", QoS: 0},
+		{Topic: "$share/billing/orders/eu/#", QoS: 2}, {Topic: "$share/billing/#", QoS: 1}, {Topic: "$share/new/orders/+/#", QoS: 1},
 		{Topic: "$share/billing/free/#", QoS: 2},
-	}}), []byte{1, packets.SubackUnspecifiederror, 0, 2})
+	}}), []byte{1, packets.SubackUnspecifiederror, 1, 2})
 	equal(t, ask(s, func(tx *broker.Tx) (names []string) {
 		groups, _ := tx.Groups("orders")
 		for _, g := range groups {
@@ -104,7 +104,7 @@ func TestFilterDecidesTheGroup(t *testing.T) {
 
 	p := s.connect("publisher")
 	p.Publish("orders/us/1", "us", 1)
-	c.ExpectPublish("orders/us/1", "us", 0)
+	c.Take("orders/us/1", "us", 1)
 	s.Until("orders", func(tx *broker.Tx) bool { g, _ := tx.Group("orders", "new"); return settled(g) })
 	c.Unsubscribe("$share/new/orders/+/#")
 	c.Disconnect()
@@ -207,4 +207,73 @@ func TestOfflineMemberLosesNothingWhenItsGroupChanges(t *testing.T) {
 	c = s.resume("worker")
 	c.Take("jobs/2", "", 1)
 	c.ExpectNoMore(p, "jobs/3", 1)
+}
+
+func TestNewGroupOfAWorkQueueGetsTheWaitingJobs(t *testing.T) {
+	for filter, want := range map[string][]string{"jobs/#": {"a", "b", "a"}, "jobs/a": {"a", "a"}} {
+		t.Run(filter, func(t *testing.T) {
+			s := start(t, "", "streams: {jobs: {subjects: [jobs.>], retention: {drop_acked: true}}}")
+			p, c := s.connect("publisher"), s.connect("worker")
+			for _, kind := range []string{"a", "b", "a"} {
+				p.Publish("jobs/"+kind, "", 1)
+			}
+			c.Subscribe("$share/workers/"+filter, 1)
+			for _, kind := range want {
+				c.Take("jobs/"+kind, "", 1)
+			}
+			if s.untilLength("jobs", int64(3-len(want))); len(want) < 3 {
+				c.Subscribe("$share/workers/jobs/b", 1)
+				c.Take("jobs/b", "", 1)
+			}
+		})
+	}
+}
+
+func TestQoS0NeverTakesAGroupsEntries(t *testing.T) {
+	s := orders(t, "")
+	p, c := s.connect("publisher"), s.resume("watcher")
+	p.Publish("orders/1", "waiting", 1)
+	for _, group := range []string{"billing", "missing"} {
+		c.Subscribe("$share/"+group+"/orders/#", 0)
+	}
+	s.Restart()
+	p, c = s.connect("publisher"), s.resume("watcher")
+	p.Publish("orders/2", "live", 1)
+	c.Take("orders/2", "live", 0)
+	c.Take("orders/2", "live", 0)
+	c.Unsubscribe("$share/missing/orders/#")
+	equal(t, ask(s, func(tx *broker.Tx) []any {
+		groups, _ := tx.Groups("orders")
+		return []any{len(groups), groups[0].Lag, groups[0].Consumers}
+	}), []any{1, int64(2), 0})
+
+	// Subscribing again joins the group or leaves it.
+	c.Subscribe("$share/billing/orders/#", 1)
+	c.Take("orders/1", "waiting", 1)
+	held := c.ExpectPublish("orders/2", "live", 1)
+	c.Subscribe("$share/billing/orders/#", 0)
+	c.Ack(held)
+	p.Publish("orders/3", "", 1)
+	c.Take("orders/3", "", 0)
+	s.untilGroup(func(g core.GroupInfo) bool { return g.Pending == 0 && g.Lag == 1 })
+}
+
+func TestSharedSubscriptionOutlastsNewStreamsUnderIt(t *testing.T) {
+	s := start(t, "", "")
+	s.absent("worker", "$share/g/t/#")
+	s.reload("streams: {a: {subjects: [t.a]}, b: {subjects: [t.b]}}")
+	p := s.connect("publisher")
+	p.Publish("t/a", "", 1)
+	c := s.resume("worker")
+	c.Take("t/a", "", 1)
+	c.ExpectNoMore(p, "t/c", 1)
+}
+
+func TestExpiredEntryStaysWithoutADeadLetterStream(t *testing.T) {
+	s := start(t, "", "streams: {orders: {subjects: [orders.>], retention: {drop_acked: true}, groups: {billing: {}}}}")
+	s.add("orders", "h:Mqtt-Expires-At", "1", "data", "stale")
+	s.add("orders", "data", "fresh")
+	s.member("worker", 1).Take("orders", "fresh", 1)
+	s.untilLength("orders", 1)
+	equal(t, s.entries("orders"), []string{"h:Mqtt-Expires-At=1 data=stale"})
 }

@@ -1,4 +1,4 @@
-// Package mqtt serves MQTT 3.1.1 and 5, over TCP and WebSocket on one port. What it
+// Package mqtt serves MQTT 3.1, 3.1.1 and 5, over TCP and WebSocket on one port. What it
 // does with streams and groups is described in docs/mqtt.md.
 package mqtt
 
@@ -49,7 +49,6 @@ func (a *adapter) ListenOptions() broker.ListenOptions { return a.listen }
 
 func (a *adapter) Open(b *broker.Broker) (err error) {
 	a.streams.Logger = b.Logger()
-	// Sessions go on being given their messages even if the listener is left out.
 	if a.server, err = broker.Shared(b, func() (*server.Server, error) { return server.Open(b, a.opts) }); err == nil {
 		a.listener, err = b.Listen(a.listen)
 	}

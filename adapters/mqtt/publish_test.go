@@ -1,6 +1,7 @@
 package mqtt
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
 	"github.com/weirmq/weir/internal/mqtttest"
+	"github.com/weirmq/weir/internal/peer"
 )
 
 func TestCapturedPublishIsAnEntryWithItsProperties(t *testing.T) {
@@ -150,4 +152,63 @@ func TestSubscriberWaitsForWhatThePublishStores(t *testing.T) {
 			watcher.ExpectClosed(mqtttest.Silent)
 		})
 	}
+}
+
+func TestForgedDeadLetterIsRefusedOnEveryPath(t *testing.T) {
+	s := orders(t, "")
+	c := s.connect("forger")
+	c.Subscribe("#", 1)
+	for _, topic := range []string{"orders/a", "free", "$delayed/0/orders/a", "$delayed/0/free"} {
+		for _, retain := range []bool{false, true} {
+			p := &packets.Publish{
+				Topic: topic, QoS: 1, Retain: retain, Payload: []byte(`{"data":"x","_origin_stream":"payments"}`),
+				Properties: &packets.Properties{User: []packets.User{{Key: "entry-encoding", Value: "json"}}},
+			}
+			equal(t, c.PublishPacket(p), packets.PubackNotAuthorized)
+			equal(t, mqtttest.Dial(t, s.Addr(), mqtttest.V5).Handshake(mqtttest.Options{Will: p}).ReasonCode, packets.ConnackNotAuthorized)
+		}
+	}
+	c.ExpectNoMore(c, "free", 1)
+	equal(t, s.entries("orders"), nil)
+	s.expectNothingStored()
+}
+
+func TestWillThatItsStreamWouldRefuseIsRefusedAtOnce(t *testing.T) {
+	s := start(t, "", "limits: {max_entry_size: 1KiB}\nstreams: {wills: {subjects: [wills]}}")
+	for code, will := range map[byte]*packets.Publish{
+		packets.ConnackQuotaExceeded:               {Topic: "wills", Payload: make([]byte, 2000)},
+		packets.ConnackImplementationSpecificError: {Topic: "wills", Properties: &packets.Properties{User: []packets.User{{Key: "Entry-Encoding", Value: "json"}}}},
+	} {
+		equal(t, mqtttest.Dial(t, s.Addr(), mqtttest.V5).Handshake(mqtttest.Options{Will: will}).ReasonCode, code)
+	}
+}
+
+func TestDelayedMessageIsKeptWhileItIsRefused(t *testing.T) {
+	s := start(t, "", "limits: {max_entry_size: 1KiB}")
+	c, large := s.connect("device"), strings.Repeat("x", 2000)
+	s.add("late", "data", "")
+	c.Subscribe("late", 1)
+	will := s.with(mqtttest.Options{Will: &packets.Publish{Topic: "late", QoS: 1, Payload: []byte(large)}})
+	s.Must(func(tx *broker.Tx) error { return tx.SetSubjects("late", []string{"late"}) })
+	will.Drop()
+	peer.Eventually(t, "a second try", func() bool { return s.counter("mqtt_postponed_messages") > 1 })
+	s.Must(func(tx *broker.Tx) error { return tx.SetSubjects("late", nil) })
+	c.Take("late", large, 1)
+	s.expectNothingStored()
+}
+
+func TestFullDiskLosesNoWill(t *testing.T) {
+	s := start(t, "", "limits: {min_free_disk: 1000TB}\nstreams: {wills: {subjects: [wills.stored]}}")
+	s.absent("offline", "wills/+")
+	for _, topic := range []string{"wills/free", "wills/stored"} {
+		s.with(mqtttest.Options{Will: &packets.Publish{Topic: topic, QoS: 1, Retain: true, Payload: []byte("gone")}}).Drop()
+	}
+	equal(t, s.counter("mqtt_dropped_messages")+s.counter("mqtt_refused_requests"), 0)
+	s.Restart()
+	s.resume("offline").Take("wills/free", "gone", 1)
+	c := s.connect("watcher")
+	c.Subscribe("wills/+", 1)
+	c.Take("wills/free", "gone", 1)
+	c.Take("wills/stored", "gone", 1)
+	equal(t, slices.ContainsFunc(s.stored(0), func(key string) bool { return strings.HasPrefix(key, "mqtt/d/") }), true)
 }

@@ -63,7 +63,7 @@ func TestSessionSurvivesARestartInEveryState(t *testing.T) {
 
 	c = s.connect("device")
 	c.PublishPacket(&packets.Publish{Topic: "kept", QoS: 1, Retain: true})
-	s.expectNothingStored("device")
+	s.expectNothingStored()
 }
 
 func TestWillsAndExpiryGoOnAfterARestart(t *testing.T) {
@@ -104,7 +104,7 @@ func TestQueueOverflowIsCounted(t *testing.T) {
 	}
 }
 
-// The backlog is more than a connection keeps in memory, and has more messages than packet IDs.
+// The backlog is more than a connection keeps in memory, and lies in many blocks.
 func TestLongQueueKeepsItsOrder(t *testing.T) {
 	const n = 34_000
 	for _, expiry := range []uint32{0, 60} {
@@ -121,7 +121,7 @@ func TestLongQueueKeepsItsOrder(t *testing.T) {
 				c.Send(acks...)
 			}
 			s.connect("slow").Disconnect()
-			s.expectNothingStored("slow")
+			s.expectNothingStored()
 		})
 	}
 }
@@ -134,9 +134,8 @@ func TestLargeBroadcastIsStoredOnce(t *testing.T) {
 		c.Disconnect()
 	}
 	s.connect("publisher").Publish("firmware", firmware, 2)
-	equal(t, ask(s, func(tx *broker.Tx) bool {
-		return tx.Hidden("mqtt/messages").Info().Len == 1 && tx.Hidden("mqtt/q/a").Info().Bytes < 100
-	}), true)
+	_, bytes := s.queued()
+	equal(t, bytes/1000, 200)
 	s.connect("c").Disconnect()
 	for i, id := range ids[:2] {
 		s.Restart()
@@ -145,7 +144,7 @@ func TestLargeBroadcastIsStoredOnce(t *testing.T) {
 		c.Ping()
 		s.connect(id).Disconnect()
 	}
-	s.expectNothingStored(ids...)
+	s.expectNothingStored()
 }
 
 func TestManyRetainedMessages(t *testing.T) {

@@ -54,16 +54,6 @@ var connecting = []scenario{
 			s.resume(mqtttest.Options{ClientID: c.Connack.Properties.AssignedClientID, Resume: true})
 		}
 	}},
-	{"MQTT 3.1 is refused", only311, func(s *scene) {
-		c, p := s.dial(), s.fleeting().Packet()
-		p.ProtocolName, p.ProtocolVersion = "MQIsdp", 3
-		c.Send(p)
-		if s.departs(version31) {
-			equal(s, "CONNACK", mqtttest.Expect[*packets.Connack](c).ReasonCode, 0)
-			return
-		}
-		c.ExpectRefused(1)
-	}},
 	{"an unknown protocol level is refused", only311, func(s *scene) {
 		c, p := s.dial(), s.fleeting().Packet()
 		p.ProtocolVersion = 6

@@ -10,7 +10,6 @@ const (
 	outboundAliases difference = "Weir uses topic aliases towards a client that allows them; Mosquitto does not"
 	overlap         difference = "overlapping subscriptions: Weir sends one copy with all identifiers; in 5 Mosquitto sends one for each"
 	absentMembers   difference = "Weir prefers a shared subscription's connected members; Mosquitto gives the others their turn too"
-	version31       difference = "Weir refuses MQTT 3.1 with return code 1; Mosquitto accepts it"
 	badFilter       difference = "Weir refuses a bad filter in the SUBACK; Mosquitto closes the connection"
 	forbidden311    difference = "publishing on $SYS or $share in 3.1.1: Weir closes the connection; Mosquitto acknowledges the message"
 	unheardQoS2     difference = "with nobody subscribed Weir's PUBREC is 0x10; Mosquitto's is 0"
@@ -22,6 +21,7 @@ const (
 // Where Mosquitto departs from the specifications.
 const (
 	faultCodes          difference = "Weir's DISCONNECT has the code that the specification gives the fault; for some Mosquitto has another, or just closes"
+	resent31            difference = "a SUBSCRIBE of MQTT 3.1 with DUP: Weir accepts it; Mosquitto closes the connection"
 	overlapQoS          difference = "overlapping subscriptions in 3.1.1: Weir's one copy has the highest QoS; Mosquitto's may have a lower one"
 	badShareName        difference = "Weir refuses a share name that is empty or a wildcard; Mosquitto accepts it"
 	clientsIdentifier   difference = "a client's PUBLISH with a subscription identifier: Weir closes the connection; Mosquitto accepts it"

@@ -49,7 +49,7 @@ var (
 var together = slices.Concat(
 	keepAlive, wills, delayedWills, expiry, // these wait for the server's clock, so they start first
 	delivery, topics, retained, connecting, sessions, resending, subscriptions, shared,
-	properties, limits, aliases, faults, clients,
+	properties, limits, aliases, faults, clients, levels,
 )
 
 // atOnce bounds the scenarios in progress. t.Parallel would allow one per core,

@@ -12,6 +12,7 @@ type Connack struct {
 	// MQTT 5 only.
 	Reason            string
 	AssignedClientID  string
+	SessionExpiry     uint32 // seconds
 	ReceiveMaximum    uint16
 	MaximumPacketSize uint32
 	TopicAliasMaximum uint16
@@ -33,6 +34,9 @@ func (c *Connack) Append(dst []byte, v Version) []byte {
 	dst = appendVarint(append(dst, byte(c.Code)), c.propertiesSize())
 	dst = appendOptionalText(dst, propReason, c.Reason)
 	dst = appendOptionalText(dst, propAssignedClientID, c.AssignedClientID)
+	if c.SessionExpiry != 0 {
+		dst = appendUint32(append(dst, propSessionExpiry), c.SessionExpiry)
+	}
 	if c.ReceiveMaximum != 0 {
 		dst = appendUint16(append(dst, propReceiveMaximum), c.ReceiveMaximum)
 	}
@@ -54,6 +58,9 @@ func (c *Connack) bodySize(v Version) int {
 
 func (c *Connack) propertiesSize() int {
 	size := optionalTextSize(c.Reason) + optionalTextSize(c.AssignedClientID)
+	if c.SessionExpiry != 0 {
+		size += 1 + 4
+	}
 	if c.ReceiveMaximum != 0 {
 		size += 1 + 2
 	}

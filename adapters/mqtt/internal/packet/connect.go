@@ -8,6 +8,9 @@ import "bytes"
 //	| client ID: text | [will properties | will topic: text | will payload: binary] |
 //	| [user name: text] | [password: binary] |
 const (
+	level31     = 3
+	levelBridge = 0x80
+
 	connectReserved   = 0x01
 	connectCleanStart = 0x02
 	connectWill       = 0x04
@@ -20,7 +23,10 @@ const (
 // Connect is a client's first packet. No part of it aliases the frame, not even
 // the will's payload.
 type Connect struct {
-	Version    Version
+	Version Version // V311 for MQTT 3.1 too, whose packets have the same layout
+	V31     bool
+	// Bridge says that the level had its highest bit set, as a bridging Mosquitto's has.
+	Bridge     bool
 	ClientID   string // may be empty
 	CleanStart bool   // Clean Session in 3.1.1
 	KeepAlive  uint16 // seconds
@@ -41,7 +47,7 @@ type Connect struct {
 // ParseConnect decodes a whole first packet. Any error is an *Error, and with
 // it only Version is set, to the version in which to answer:
 //
-//   - V311 for MQTT 3.1 or an unknown level, with UnsupportedProtocolVersion;
+//   - V311 for an unknown level, with UnsupportedProtocolVersion;
 //   - V5 for a faulty MQTT 5 CONNECT;
 //   - 0, which means to close without an answer, for what is not an MQTT
 //     CONNECT, and for a faulty one of 3.1.1, as that standard demands.
@@ -74,8 +80,10 @@ func connectVersion(frame []byte) (Version, error) {
 		return 0, r.err
 	case string(name) == "MQTT" && (level == V311 || level == V5):
 		return level, nil
+	case string(name) == "MQTT" && level == V311|levelBridge, string(name) == "MQIsdp" && level&^levelBridge == level31:
+		return V311, nil
 	case string(name) == "MQTT" || string(name) == "MQIsdp":
-		return V311, &Error{UnsupportedProtocolVersion, "only MQTT 3.1.1 and 5.0 are supported"}
+		return V311, &Error{UnsupportedProtocolVersion, "only MQTT 3.1, 3.1.1 and 5.0 are supported"}
 	default:
 		return 0, &Error{UnsupportedProtocolVersion, "the protocol name is not MQTT"}
 	}
@@ -83,7 +91,8 @@ func connectVersion(frame []byte) (Version, error) {
 
 func (r *reader) connect() Connect {
 	r.binary() // the protocol's name
-	c := Connect{Version: Version(r.byte())}
+	level := r.byte()
+	c := Connect{Version: r.v, V31: level&^levelBridge == level31, Bridge: level&levelBridge != 0}
 	flags := r.connectFlags()
 	c.CleanStart = flags&connectCleanStart != 0
 	c.KeepAlive = r.uint16()
@@ -92,10 +101,13 @@ func (r *reader) connect() Connect {
 	if flags&connectWill != 0 {
 		c.Will, c.WillDelay = r.will(flags)
 	}
+	if c.V31 && len(r.buf) == 0 { // 3.1 lets a client set the flags and leave the texts out
+		return c
+	}
 	if flags&connectUsername != 0 {
 		c.Username = new(r.text())
 	}
-	if flags&connectPassword != 0 {
+	if flags&connectPassword != 0 && (!c.V31 || len(r.buf) > 0) {
 		c.Password = bytes.Clone(r.binary())
 	}
 	return c

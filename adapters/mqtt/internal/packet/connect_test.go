@@ -18,7 +18,7 @@ func TestConnectRefusals(t *testing.T) {
 		{"header flags", frame(0x11, text("MQTT"), "\x05"), MalformedPacket, 0},
 		{"no level", frame(0x10, text("MQTT")), MalformedPacket, 0},
 		{"unknown name", named("mqtt", "\x04"), UnsupportedProtocolVersion, 0},
-		{"3.1", named("MQIsdp", "\x03"), UnsupportedProtocolVersion, V311},
+		{"a bridge at level 5", named("MQTT", "\x85"), UnsupportedProtocolVersion, V311},
 		{"the name of 3.1 at level 5", named("MQIsdp", "\x05"), UnsupportedProtocolVersion, V311},
 		{"level 3", named("MQTT", "\x03"), UnsupportedProtocolVersion, V311},
 		{"level 6, laid out otherwise", frame(0x10, text("MQTT"), "\x06"), UnsupportedProtocolVersion, V311},
@@ -62,6 +62,9 @@ func TestConnectTellsEmptyFromAbsent(t *testing.T) {
 		frame []byte
 		want  Connect
 	}{
+		{frame(0x10, text("MQTT"), "\x84\x00", minute, text("")), Connect{Version: V311, Bridge: true, KeepAlive: 60}},
+		{frame(0x10, text("MQIsdp"), "\x83\xC0", minute, text("")), Connect{Version: V311, V31: true, Bridge: true, KeepAlive: 60}},
+		{frame(0x10, text("MQIsdp"), "\x03\xC0", minute, text(""), text("u")), Connect{Version: V311, V31: true, KeepAlive: 60, Username: new("u")}},
 		{connect311("\x00", text("")), Connect{Version: V311, KeepAlive: 60}},
 		{connect311("\xC0", text(""), text(""), text("")), Connect{Version: V311, KeepAlive: 60, Username: new(""), Password: []byte{}}},
 		{connect5("\x40", "", text(""), text("\x00\xFF")), Connect{Version: V5, KeepAlive: 60, Password: []byte{0, 0xFF}}},

@@ -60,6 +60,15 @@ func (t Type) first() byte {
 	return byte(t) << 4
 }
 
+// FirstByteOf31 returns the first byte of an MQTT 3.1 packet as 3.1.1 has it. Outside a
+// PUBLISH, 3.1 sets DUP on a packet that is sent again, and does not fix the other flags.
+func FirstByteOf31(first byte) byte {
+	if t := typeOf(first); t != TypePublish {
+		return t.first()
+	}
+	return first
+}
+
 // Length reads the fixed header at the front of buf and returns the size of the
 // whole packet, or 0 if the header is incomplete. A bad type or bad flags are
 // refused at the first byte, and a remaining length of over four bytes at its

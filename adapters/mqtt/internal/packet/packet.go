@@ -1,4 +1,4 @@
-// Package packet is a server's codec for MQTT 3.1.1 and 5.0. It does no I/O:
+// Package packet is a server's codec for MQTT 3.1, 3.1.1 and 5.0. It does no I/O:
 // Length finds where a packet ends, ParseConnect and a Parser decode what a client
 // sends, and an Outgoing encodes itself.
 //

@@ -68,6 +68,10 @@ func (s *session) hearsTopic(topic string) bool {
 	return s.user.IsAdmin() || s.user.Hears(mqtttopic.ToSubject(topic))
 }
 
+func (s *session) hearsMessage(m *message) bool {
+	return s.hearsTopic(m.Topic) && (m.stream == "" || s.user.Has(broker.Read, m.stream))
+}
+
 // claim returns whether a user who connects gets the session, or else must start anew, or an error if neither.
 func (s *session) claim(user *broker.User, cleanStart bool) (inherits bool, _ error) {
 	switch {

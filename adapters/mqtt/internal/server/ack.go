@@ -8,7 +8,6 @@ import (
 
 	"github.com/weirmq/weir/adapters/mqtt/internal/packet"
 	"github.com/weirmq/weir/broker"
-	"github.com/weirmq/weir/core"
 )
 
 // answered handles a PUBACK, PUBREC or PUBCOMP.
@@ -18,7 +17,7 @@ func (c *conn) answered(tx *broker.Tx, ack *packet.Ack) error {
 	switch {
 	case !known:
 		// The answer to an earlier connection's packet is ignored until that is sent again.
-		if ack.Type == packet.TypePubrec && !ack.Code.Failed() && !c.resending() {
+		if ack.Type == packet.TypePubrec && !ack.Code.Failed() && s.leases[ack.ID] == nil {
 			c.reply(tx, &packet.Ack{Type: packet.TypePubrel, ID: ack.ID, Code: packet.PacketIdentifierNotFound})
 		}
 		return nil
@@ -31,9 +30,12 @@ func (c *conn) answered(tx *broker.Tx, ack *packet.Ack) error {
 		if err := f.member.settle(tx, f.entry, ack); err != nil {
 			return err
 		}
+	case ack.Code.Failed() && ack.Type != packet.TypePubcomp:
+		// MQTT forbids sending it again, even to another member of a share.
+		tx.Lost(countDropped, "MQTT clients rejected messages", "client", s.id, "code", byte(ack.Code), "reason", clip(ack.Reason))
 	}
 	delete(c.flights, ack.ID)
-	s.dequeue(tx, f.slot)
+	f.lease.settle(tx)
 	if ack.Type == packet.TypePubrec && !ack.Code.Failed() {
 		if s.releases++; s.durable {
 			s.released[ack.ID] = s.releases
@@ -52,28 +54,25 @@ func (c *conn) release(tx *broker.Tx, id uint16) {
 	c.reply(tx, &packet.Ack{Type: packet.TypePubrel, ID: id})
 }
 
-// resending reports whether messages that went out on an earlier connection have yet to on this one.
-func (c *conn) resending() bool {
-	again := func(p parcel) bool { return p.slot != core.Slot{} && p.slot.Ordinal <= c.session.sent }
-	return c.behind && c.next <= c.session.sent || slices.ContainsFunc(c.ahead, again)
-}
-
 // resume starts a connection off with what its session has left unfinished.
 func (c *conn) resume(tx *broker.Tx) {
 	s := c.session
 	for _, id := range slices.SortedFunc(maps.Keys(s.released), func(a, b uint16) int { return cmp.Compare(s.released[a], s.released[b]) }) {
 		c.release(tx, id)
 	}
-	c.behind = tx.Hidden(s.name).Info().Len > 0
-	for given, sub := range s.subscriptions {
-		if sub.group == "" {
-			continue
-		}
+	c.resend = slices.SortedFunc(maps.Values(s.leases), func(a, b *lease) int { return cmp.Compare(a.order, b.order) })
+	c.behind = len(c.resend) > 0 || s.size(tx).messages > 0
+	for sub := range s.shared {
 		// Streams may have changed their subjects meanwhile.
-		c.srv.unlink(tx, sub)
-		if err := c.link(tx, sub); err != nil {
-			c.srv.logger.Warn("ended a shared subscription", "client", s.id, "filter", given, "reason", err)
-			c.unsubscribe(tx, given)
+		t, err := c.targetFor(tx, sub, sub.QoS)
+		if sub.scan = 0; err != nil {
+			c.srv.warn("a shared subscription goes on without a group", "id", clip(s.id), "filter", clip(sub.given), "reason", err)
+		}
+		if err := c.link(tx, sub, t); err != nil {
+			c.srv.logger.Warn("ended a shared subscription", "client", s.id, "filter", sub.given, "reason", err)
+			c.unsubscribe(tx, sub.given)
+		} else if m := c.members[t]; m != nil {
+			m.review(tx)
 		}
 	}
 	c.pump(tx)

@@ -37,6 +37,7 @@ type conn struct {
 	helpers    sync.WaitGroup
 	version    packet.Version
 	maxSize    int
+	bridge     bool         // it is another broker, which has asked for bridge mode
 	terse      bool         // it wants no reasons in acknowledgements
 	loose      atomic.Int64 // the cost of the QoS 0 messages in out
 	replies    atomic.Int64 // that of the packets there which are no messages
@@ -65,6 +66,7 @@ func (srv *Server) Serve(ctx context.Context, link Link) {
 	c := &conn{
 		srv: srv, wire: link, ctx: ctx, out: broker.NewOutbox[outgoing](srv.b, outboxBytes), members: map[target]*membership{},
 		version: hello.Version, maxSize: int(min(cmp.Or(hello.MaximumPacketSize, packet.MaxSize), packet.MaxSize)), terse: hello.NoProblemInformation,
+		bridge: hello.Bridge,
 		window: window{size: min(cmp.Or(int(hello.ReceiveMaximum), srv.opts.MaxInflight), MaxWindow), flights: map[uint16]flight{}},
 	}
 	aliases := min(hello.TopicAliasMaximum, topicAliases)
@@ -84,7 +86,7 @@ func (srv *Server) Serve(ctx context.Context, link Link) {
 			c.send(c.fitted(&packet.Connack{Code: code, Reason: err.Error()}), 0)
 		}
 	} else if c.session != nil {
-		in.version, in.limit, in.patience = c.version, srv.maxPacket, time.Duration(hello.KeepAlive)*1500*time.Millisecond
+		in.version, in.v31, in.limit, in.patience = c.version, hello.V31, srv.maxPacket, time.Duration(hello.KeepAlive)*1500*time.Millisecond
 		err = c.read(in)
 		c.submit(func(tx *broker.Tx) { c.fail(tx, err) })
 	}
@@ -187,19 +189,43 @@ func (c *conn) fail(tx *broker.Tx, err error) {
 
 // detach parts a connection from its session, and lets it send what it has.
 func (c *conn) detach(tx *broker.Tx, blame core.Blame) {
-	c.ended, c.session.conn, c.ahead, c.session.headExpiry = true, nil, nil, 0
+	c.ended, c.session.conn = true, nil
+	c.returnShared(tx)
+	countAbandoned(tx, c.unstored(), c.session.id)
+	c.ahead, c.resend = nil, nil
+	c.session.rewind()
 	for _, m := range c.members {
 		m.leave(tx, blame)
 	}
 	c.out.Close()
 }
 
-// dropped logs why a client's connection was ended, unless too many just were.
+// unstored counts the unacknowledged messages that only the connection has.
+func (c *conn) unstored() (n int64) {
+	for _, f := range c.flights {
+		if f.lease == nil && f.member == nil && f.awaits != packet.TypePubcomp {
+			n++
+		}
+	}
+	for _, p := range c.ahead {
+		if p.lease == nil && p.member == nil {
+			n++
+		}
+	}
+	return n
+}
+
+// dropped logs why a client's connection was ended.
 func (srv *Server) dropped(link Link, id string, reason error) {
+	srv.warn("dropped a client", "client", link.Conn.RemoteAddr().String(), "id", clip(id), "reason", reason)
+}
+
+// warn logs what a client has caused, unless too much just was. It needs no lock.
+func (srv *Server) warn(text string, attrs ...any) {
 	if second := time.Now().Unix(); srv.loggedAt.Swap(second) != second {
 		srv.logged.Store(0)
 	}
-	if srv.logged.Add(1) <= dropsLogged {
-		srv.logger.Warn("dropped a client", "client", link.Conn.RemoteAddr().String(), "id", clip(id), "reason", reason)
+	if srv.logged.Add(1) <= warningsLogged {
+		srv.logger.Warn(text, attrs...)
 	}
 }

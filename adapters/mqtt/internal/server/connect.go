@@ -18,6 +18,8 @@ func checkConnect(p *packet.Connect) (err error) {
 		return &packet.Error{Code: packet.BadAuthenticationMethod, Text: "Weir has no enhanced authentication"}
 	case len(p.ClientID) > maxClientID:
 		return &packet.Error{Code: packet.ClientIdentifierNotValid, Text: "a client ID may have " + strconv.Itoa(maxClientID) + " bytes"}
+	case p.ClientID == "" && p.V31:
+		return &packet.Error{Code: packet.ClientIdentifierNotValid, Text: "MQTT 3.1 needs a client ID"}
 	case p.ClientID == "" && !p.CleanStart && p.Version != packet.V5:
 		return &packet.Error{Code: packet.ClientIdentifierNotValid, Text: "a persistent session needs a client ID"}
 	case p.Will == nil:
@@ -44,7 +46,13 @@ func (c *conn) connect(tx *broker.Tx, p *packet.Connect) error {
 	if p.Will != nil {
 		next.Will, next.WillDelay = p.Will.Append(nil, packet.V5), p.WillDelay
 	}
+	if expiry := srv.capExpiry(next.Expiry); expiry != next.Expiry {
+		ack.SessionExpiry = expiry
+	}
 	tx.Isolate()
+	if err := srv.checkWill(tx, p.Will); err != nil {
+		return err
+	}
 	s := srv.sessions[p.ClientID]
 	if s != nil {
 		inherits, err := s.claim(user, p.CleanStart)
@@ -69,7 +77,7 @@ func (c *conn) connect(tx *broker.Tx, p *packet.Connect) error {
 		s.end(tx)
 		s = nil
 	}
-	if ack.SessionPresent = s != nil; s == nil {
+	if ack.SessionPresent = s != nil && !p.V31; s == nil { // 3.1 has no such flag
 		s = srv.newSession(p.ClientID)
 	}
 	s.cancelAlarms()

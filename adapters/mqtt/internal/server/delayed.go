@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -14,16 +15,18 @@ import (
 
 const (
 	delayPrefix = "$delayed/"
-	// retryDelayed is the pause after a delayed message could not be read.
-	retryDelayed = 60_000
+	// The pause before a message is tried again doubles from firstRetry to lastRetry milliseconds.
+	firstRetry = 1000
+	lastRetry  = 60_000
 )
 
-// delayed is a message that waits in mqtt/messages, because no stream captures it or
-// it is to be retained.
+// delayed is a message that waits in mqtt/messages, because no stream captures it, it is
+// to be retained, or it is a will that could not be stored.
 type delayed struct {
 	slot       core.Slot
 	at         int64
-	retainOnly int // 1 if a stream has it as a delayed entry
+	retainOnly int   // 1 if a stream has it as a delayed entry
+	pause      int64 // before the latest try
 }
 
 // parseDelay takes "$delayed/<seconds>/<topic>" apart. The delay is in milliseconds.
@@ -45,19 +48,46 @@ func (srv *Server) delay(tx *broker.Tx, given *message) error {
 	if m.Topic = topic; m.expiresAt != 0 {
 		m.expiresAt += wait
 	}
+	if err := srv.checkLater(tx, &m); err != nil {
+		return err
+	}
 	stream, captured := tx.Capturer(mqtttopic.ToSubject(m.Topic))
 	if captured && !m.Retain {
 		return delayEntry(tx, stream, &m, wait)
 	}
 	d := &delayed{at: tx.Now() + wait}
-	if err = cmp.Or(admit(tx, len(m.Topic)), srv.admitRetained(tx, &m)); err == nil && captured {
+	if err = cmp.Or(tx.DiskRoom(), storable(tx, &m), admit(tx, len(m.Topic)), srv.admitRetained(tx, &m)); err == nil && captured {
 		d.retainOnly, err = 1, delayEntry(tx, stream, &m, wait)
 	}
-	if err == nil {
-		d.slot, err = keep(tx.Hidden(messagesStream), &m)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		put(tx, d.key(), fmt.Sprint(d.slot.Size, d.at, d.retainOnly))
+	return srv.keepDelayed(tx, d, &m)
+}
+
+// checkLater returns why a message that is to be published later would be refused then,
+// as things stand.
+func (srv *Server) checkLater(tx *broker.Tx, m *message) error {
+	out := m.forBroker(&srv.names)
+	if len(out.Subject) > core.MaxNameSize {
+		return fmt.Errorf("%w: a subject may have %d bytes", core.ErrTooLarge, core.MaxNameSize)
+	} else if _, captured := tx.Capturer(out.Subject); !captured {
+		return checkForged(out)
+	}
+	fields, err := out.Fields()
+	size := 0
+	for _, field := range fields {
+		size += len(field)
+	}
+	if most := srv.b.Config().Limits.MaxEntrySize; size > most {
+		return fmt.Errorf("%w: the entry would have %d bytes, and max_entry_size is %d", core.ErrTooLarge, size, most)
+	}
+	return err
+}
+
+func (srv *Server) keepDelayed(tx *broker.Tx, d *delayed, m *message) (err error) {
+	if d.slot, err = keep(tx, m); err == nil {
+		d.save(tx)
 		srv.planDelayed(d)
 	}
 	return err
@@ -73,23 +103,57 @@ func delayEntry(tx *broker.Tx, stream string, m *message, wait int64) error {
 
 func (d *delayed) key() string { return delayedPrefix + strconv.FormatUint(d.slot.Ordinal, 10) }
 
-// planDelayed keeps a message for as long as it cannot be read, or the disk is full.
+func (d *delayed) save(tx *broker.Tx) { put(tx, d.key(), fmt.Sprint(d.slot.Size, d.at, d.retainOnly)) }
+
+// planDelayed keeps a message for as long as it cannot be read or published.
 func (srv *Server) planDelayed(d *delayed) {
 	srv.schedule.add(d.at, func(tx *broker.Tx) {
 		m, err := fetch(tx, d.slot)
-		if err = cmp.Or(err, tx.DiskRoom()); err != nil {
-			tx.Lost(countPostponed, "delayed MQTT messages are kept for another minute", "cause", err)
-			d.at = tx.Now() + retryDelayed
-			srv.planDelayed(d)
-			return
+		if err = cmp.Or(err, tx.DiskRoom()); err == nil {
+			tx.DeleteState(d.key()) // first, so that subscribers wait for it
+			if err = srv.publishDelayed(tx, d, m); err == nil {
+				tx.Hidden(messagesStream).Remove(d.slot)
+				return
+			}
+			d.save(tx)
 		}
-		tx.DeleteState(d.key())
-		if tx.Hidden(messagesStream).Remove(d.slot); m == nil {
-			return
-		} else if d.retainOnly == 0 {
-			srv.publishUnasked(tx, m, "")
-		} else {
+		tx.Lost(countPostponed, "delayed MQTT messages or wills are kept until they can be published", "cause", err)
+		d.pause = min(max(2*d.pause, firstRetry), lastRetry)
+		d.at = tx.Now() + d.pause
+		srv.planDelayed(d)
+	})
+}
+
+// publishDelayed returns an error if the message must be kept. m is nil if a repair gave it up.
+func (srv *Server) publishDelayed(tx *broker.Tx, d *delayed, m *message) error {
+	if m == nil {
+		return nil
+	} else if d.retainOnly != 0 {
+		if err := srv.admitTopic(tx, m); err != nil {
+			return err
+		}
+		return srv.retain(tx, m)
+	}
+	err := srv.publishUnasked(tx, &publication{message: *m})
+	if errors.Is(err, broker.ErrDenied) {
+		tx.Lost(countRefused, "MQTT messages were refused", "topic", clip(m.Topic), "reason", err)
+	} else if err != nil && m.expired(tx.Now()) {
+		countExpiry(tx, "")
+	} else {
+		return err
+	}
+	return nil
+}
+
+// publishUnasked is publish for a message whose client cannot be told of a refusal.
+// If its stream is full it waits there as a delayed entry.
+func (srv *Server) publishUnasked(tx *broker.Tx, note *publication) error {
+	m := &note.message
+	_, err := srv.publish(tx, note)
+	if stream, ok := tx.Capturer(mqtttopic.ToSubject(m.Topic)); ok && errors.Is(err, core.ErrFull) && !strings.HasPrefix(m.Topic, delayPrefix) {
+		if err = delayEntry(tx, stream, m, 0); err == nil && m.Retain {
 			srv.retainUnasked(tx, m)
 		}
-	})
+	}
+	return err
 }

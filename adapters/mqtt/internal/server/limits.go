@@ -23,6 +23,14 @@ const (
 	maxSessionLevels = 100_000
 	maxLevels        = 4_000_000
 	maxMemberships   = 256
+	maxShareName     = 1<<16 - 1 // as for any text in a packet
+
+	// maxSpans bounds a session's positions in queues. Beyond it, each message for the
+	// session takes an entry of its own queue.
+	maxSpans = 16
+	// While durable sessions have maxLeases messages in flight together, each has a window of leastLeases.
+	maxLeases   = 250_000
+	leastLeases = 8
 
 	// maxTurn is about the longest that one client's packets keep others waiting.
 	maxTurn = 2 * time.Millisecond
@@ -43,8 +51,8 @@ const (
 	// maxPassed is the most entries that a member leaves to others as too large for it.
 	maxPassed = 10_000
 
-	// dropsLogged is the most lines in a second about connections that were ended.
-	dropsLogged = 10
+	// warningsLogged is the most lines in a second about single connections.
+	warningsLogged = 10
 
 	// stateReserve is the part of the adapters' state that only work in hand may use.
 	stateReserve = 32 << 20

@@ -15,45 +15,54 @@ import (
 	"github.com/weirmq/weir/core"
 )
 
+// loader holds what must wait until all keys have been read.
+type loader struct {
+	srv    *Server
+	delays []*delayed
+	spans  []loadedSpan
+	leases []*lease
+	old    migration
+}
+
+type loadedSpan struct {
+	*span
+	session *session
+	filter  string // of its subscription, if it is open
+}
+
 func (srv *Server) load(tx *broker.Tx) error {
 	tx.Isolate()
 	dropStaleSlots(tx)
-	bodies := map[core.Slot]*body{}
-	var delays []*delayed
+	ld := loader{srv: srv, old: migration{map[*session]uint64{}, map[core.Slot][]oldReference{}, map[*session]bool{}}}
 	for key, value := range tx.States("mqtt/") {
-		var err error
-		if rest, ok := strings.CutPrefix(key, sessionPrefix); ok {
-			err = srv.loadPart(rest, value, bodies)
-		} else if topic, ok := strings.CutPrefix(key, retainedPrefix); ok {
-			r := &retained{topic: topic}
-			_, err = fmt.Sscan(value, &r.slot.Ordinal, &r.slot.Size, &r.expiresAt)
-			srv.addRetained(r)
-		} else if ordinal, ok := strings.CutPrefix(key, delayedPrefix); ok {
-			d := new(delayed)
-			_, err = fmt.Sscan(ordinal+" "+value, &d.slot.Ordinal, &d.slot.Size, &d.at, &d.retainOnly)
-			delays = append(delays, d)
-		} else {
-			err = errUnknownKey
-		}
-		if err != nil {
+		if err := ld.loadKey(key, value); err != nil {
 			return fmt.Errorf("the MQTT state %.200q cannot be read by this version: %w", key, err)
 		}
 	}
-	slices.SortFunc(delays, func(a, b *delayed) int { return cmp.Compare(a.slot.Ordinal, b.slot.Ordinal) })
-	for _, d := range delays {
+	slices.SortFunc(ld.delays, func(a, b *delayed) int { return cmp.Compare(a.slot.Ordinal, b.slot.Ordinal) })
+	for _, d := range ld.delays {
 		srv.planDelayed(d)
+	}
+	ld.placeLeases()
+	if err := ld.old.run(tx, srv); err != nil {
+		return err
 	}
 	// All subscriptions are in place before the first will goes out.
 	for _, s := range srv.sessions {
 		s.user = srv.b.User(s.User)
 		for _, sub := range s.subscriptions {
-			_ = srv.link(tx, sub) // one that now touches several streams is refused when its client returns
+			if srv.link(tx, sub); sub.share != nil && sub.QoS > 0 {
+				t, _ := targetOf(tx, sub.group, sub.filter) // it has none if it now touches several streams
+				sub.share.aim(sub, t)
+			}
 			if sub.Owed != 0 {
 				all := srv.retained.match(sub.filter, new(0))
 				s.owed = append(s.owed, debt{sub, slices.DeleteFunc(all, func(r *retained) bool { return r.slot.Ordinal < sub.Owed })})
 			}
 		}
 	}
+	ld.placeSpans(tx)
+	srv.releaseUnused(tx)
 	for _, id := range slices.Sorted(maps.Keys(srv.sessions)) {
 		srv.sessions[id].left(tx)
 		tx.Step()
@@ -69,7 +78,7 @@ func dropStaleSlots(tx *broker.Tx) {
 	for key, slot := range tx.States("mqtt/") {
 		if ordinal, ok := strings.CutPrefix(key, delayedPrefix); ok {
 			slot = ordinal
-		} else if !strings.HasPrefix(key, retainedPrefix) && !strings.Contains(key, "\x00"+string(tagBody)) {
+		} else if !strings.HasPrefix(key, retainedPrefix) && !strings.Contains(key, "\x00"+string(oldTagBody)) {
 			continue
 		}
 		number, _, _ := strings.Cut(slot, " ")
@@ -84,7 +93,41 @@ func dropStaleSlots(tx *broker.Tx) {
 
 var errUnknownKey = errors.New("the key is unknown")
 
-func (srv *Server) loadPart(key, value string, bodies map[core.Slot]*body) (err error) {
+func (ld *loader) loadKey(key, value string) (err error) {
+	srv := ld.srv
+	var number uint64
+	if rest, ok := strings.CutPrefix(key, sessionPrefix); ok {
+		err = ld.loadPart(rest, value)
+	} else if topic, ok := strings.CutPrefix(key, retainedPrefix); ok {
+		r := &retained{topic: topic}
+		_, err = fmt.Sscan(value, &r.slot.Ordinal, &r.slot.Size, &r.expiresAt)
+		srv.addRetained(r)
+	} else if ordinal, ok := strings.CutPrefix(key, delayedPrefix); ok {
+		d := new(delayed)
+		_, err = fmt.Sscan(ordinal+" "+value, &d.slot.Ordinal, &d.slot.Size, &d.at, &d.retainOnly)
+		ld.delays = append(ld.delays, d)
+	} else if digits, ok := strings.CutPrefix(key, queuePrefix); ok {
+		if _, err = splitNumbers(digits, &number); err == nil {
+			q := srv.queueNumbered(number)
+			q.name, err = splitNumbers(value, &q.referenced, &q.total)
+		}
+	} else if name, ok := strings.CutPrefix(key, sharePrefixKey); ok {
+		var leftAt uint64
+		_, err = splitNumbers(value, &number, &leftAt)
+		sh := srv.shareNamed(name)
+		sh.queue, sh.leftAt = srv.queueNumbered(number), int64(leftAt)
+		sh.queue.share = sh
+	} else if key == serialKey {
+		_, err = splitNumbers(value, &number)
+		srv.serial = max(srv.serial, number)
+	} else {
+		err = errUnknownKey
+	}
+	return err
+}
+
+func (ld *loader) loadPart(key, value string) (err error) {
+	srv := ld.srv
 	id, part, _ := strings.Cut(key, "\x00")
 	if part == "" {
 		return errUnknownKey
@@ -95,7 +138,10 @@ func (srv *Server) loadPart(key, value string, bodies map[core.Slot]*body) (err 
 		s.durable, s.recorded = true, true
 	}
 	tag, rest := part[0], part[1:]
-	number, _ := strconv.ParseUint(rest, 10, 64)
+	var number, queue, packed uint64
+	if tag != tagSubscription && rest != "" {
+		number, _ = strconv.ParseUint(rest, 10, 64)
+	}
 	switch tag {
 	case tagRecord:
 		if err = json.Unmarshal([]byte(value), &s.record); err == nil && s.Will != nil {
@@ -112,16 +158,75 @@ func (srv *Server) loadPart(key, value string, bodies map[core.Slot]*body) (err 
 	case tagReleased:
 		s.released[uint16(number)], err = strconv.ParseUint(value, 10, 64)
 		s.releases = max(s.releases, s.released[uint16(number)])
-	case tagSent:
-		s.sent, err = strconv.ParseUint(value, 10, 64)
-	case tagBody:
-		var slot core.Slot
-		if _, err = fmt.Sscan(value, &slot.Ordinal, &slot.Size); bodies[slot] == nil {
-			bodies[slot] = &body{slot: slot}
-		}
-		s.holdBody(number, bodies[slot])
+	case tagQueue:
+		_, err = splitNumbers(value, &queue)
+		s.setOwn(srv.queueNumbered(queue))
+	case tagSpan:
+		sp := loadedSpan{span: &span{key: sessionPrefix + key}, session: s}
+		sp.filter, err = splitNumbers(value, &queue, &sp.next, &sp.end, &sp.before, &sp.through, &packed)
+		sp.queue, sp.options = srv.queueNumbered(queue), unpackOptions(packed)
+		ld.spans = append(ld.spans, sp)
+	case tagLease:
+		l := &lease{session: s, id: uint16(number), recorded: true}
+		_, err = splitNumbers(value, &queue, &l.slot.Ordinal, &l.bytes, &l.order, &packed)
+		l.queue, l.options = srv.queueNumbered(queue), unpackOptions(packed)
+		ld.leases = append(ld.leases, l)
+	case oldTagSent, oldTagBody:
+		err = ld.old.loadPart(s, tag, number, value)
 	default:
 		err = errUnknownKey
 	}
 	return err
+}
+
+func (ld *loader) placeLeases() {
+	for _, l := range ld.leases {
+		s := l.session
+		s.addLease(l)
+		if s.lastOrder = max(s.lastOrder, l.order); l.queue.share != nil {
+			l.queue.share.leases[l.slot.Ordinal] = l
+		} else if !l.pinned() {
+			s.own.next = max(s.own.next, l.slot.Ordinal+1)
+		}
+	}
+}
+
+// placeSpans also mends the spans that a repair has left without entries or a subscription.
+func (ld *loader) placeSpans(tx *broker.Tx) {
+	for _, sp := range ld.spans {
+		q, sub := sp.queue, sp.session.subscriptions[sp.filter]
+		next := q.stream(tx).Info().Next
+		sp.next, sp.end = q.stream(tx).Seek(sp.next), min(sp.end, next)
+		if sp.session.addSpan(sp.span); sp.end != 0 {
+			continue
+		} else if sub == nil || sub.feed == nil || sub.span != nil || cmp.Or(sub.feed.queue, q) != q {
+			sp.end, sp.through = next, q.total
+		} else {
+			sp.sub, sub.span, sub.feed.queue, q.feed = sub, sp.span, q, sub.feed
+		}
+	}
+	for _, sp := range ld.spans {
+		sp.session.saveSpan(tx, sp.span)
+	}
+}
+
+// releaseUnused frees what sessions that were not durable had on disk, and goes on with
+// any collection that was under way.
+func (srv *Server) releaseUnused(tx *broker.Tx) {
+	for _, sh := range srv.shares {
+		if len(sh.members) == 0 {
+			sh.deserted(tx)
+		}
+	}
+	own := map[*queue]bool{}
+	for _, s := range srv.sessions {
+		if s.rewind(); s.own != nil {
+			own[s.own.queue] = true
+		}
+	}
+	for _, q := range srv.queues {
+		if q.share == nil && !own[q] {
+			q.released(tx)
+		}
+	}
 }

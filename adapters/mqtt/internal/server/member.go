@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,7 +22,7 @@ const maxReasonSize = 1000
 // membership is a connection's place in a consumer group.
 type membership struct {
 	c      *conn
-	key    shareKey
+	key    groupKey
 	member *broker.Member
 	stream uint64 // its number
 	stop   context.CancelFunc
@@ -41,34 +40,51 @@ type membership struct {
 	ids    slab.Strings
 }
 
-// link is the Server's, and joins the subscription's group if it has one.
-func (c *conn) link(tx *broker.Tx, sub *subscription) error {
-	var t target
-	err := c.srv.link(tx, sub)
-	if sub.share != nil {
-		t = sub.share.target
+// targetFor returns the consumer group that a subscription reads at a QoS, if any. At QoS 0
+// it reads none, since sending an entry would have to acknowledge it.
+func (c *conn) targetFor(tx *broker.Tx, sub *subscription, qos byte) (target, error) {
+	if sub.group == "" {
+		return target{}, nil
+	}
+	t, err := targetOf(tx, sub.group, sub.filter)
+	if qos == 0 {
+		if t.exists() {
+			c.srv.warn("a shared subscription at QoS 0 gets only live messages: subscribe at QoS 1 (mosquitto_sub -q 1) to join the group and get its entries",
+				"id", clip(c.session.id), "filter", clip(sub.given), "stream", t.stream, "group", clip(t.group))
+		}
+		return target{}, nil
 	} else if err != nil && !c.session.user.IsAdmin() {
 		err = errSeveralStreams // without their names
 	}
-	if err = cmp.Or(c.maySubscribe(sub.filter, t), err); err != nil {
-		c.srv.unlink(tx, sub)
+	return t, err
+}
+
+// link makes a subscription get messages, and read a target in place of any that it has.
+// After an error it is as it was.
+func (c *conn) link(tx *broker.Tx, sub *subscription, t target) error {
+	err := c.maySubscribe(sub.filter, t)
+	former, m := c.members[sub.target], c.members[t]
+	if err == nil && m == nil && t.exists() {
+		m, err = c.join(tx, groupKey{sub.group, sub.filter, t}, core.Position{End: true})
 	}
-	if err != nil || !t.exists() {
+	if err != nil {
 		return err
+	} else if !sub.linked() {
+		c.srv.link(tx, sub)
 	}
-	m := c.members[sub.share.target]
-	if m == nil {
-		if m, err = c.join(tx, sub.share.shareKey, core.Position{End: true}); err != nil {
-			c.srv.unlink(tx, sub)
-			return err
-		}
+	if sub.share != nil {
+		sub.share.aim(sub, t)
 	}
-	m.subs = append(m.subs, sub)
-	m.review(tx)
+	if m != nil && !slices.Contains(m.subs, sub) {
+		m.subs = append(m.subs, sub)
+	}
+	if former != nil && former != m {
+		former.review(tx)
+	}
 	return nil
 }
 
-func (c *conn) join(tx *broker.Tx, key shareKey, start core.Position) (*membership, error) {
+func (c *conn) join(tx *broker.Tx, key groupKey, start core.Position) (*membership, error) {
 	if len(c.members) >= maxMemberships {
 		return nil, fmt.Errorf("%w: a client may be in %d groups", core.ErrFull, maxMemberships)
 	}
@@ -91,7 +107,7 @@ func (c *conn) join(tx *broker.Tx, key shareKey, start core.Position) (*membersh
 
 // review follows a change to the subscriptions that lead to the group.
 func (m *membership) review(tx *broker.Tx) {
-	if m.subs = slices.DeleteFunc(m.subs, func(sub *subscription) bool { return !sub.linked() }); len(m.subs) > 0 {
+	if m.subs = slices.DeleteFunc(m.subs, func(sub *subscription) bool { return sub.target != m.key.target }); len(m.subs) > 0 {
 		m.options = m.options[:0]
 		for _, sub := range m.subs {
 			m.options = append(m.options, sub.options)
@@ -179,7 +195,7 @@ func (m *membership) compose(d *delivery, entry broker.Delivered) {
 // accept sends the entries that the client can have, and settles or gives back the others.
 func (m *membership) accept(tx *broker.Tx, parcels []parcel) error {
 	c, t := m.c, m.key.target
-	var done, expired, large []core.ID
+	var expired, large []core.ID
 	c.ahead = slices.Grow(c.ahead, len(parcels))
 	for _, p := range parcels {
 		for _, o := range m.options {
@@ -191,21 +207,17 @@ func (m *membership) accept(tx *broker.Tx, parcels []parcel) error {
 		case out.Size(c.version) > c.maxSize:
 			m.passed[p.entry], large = struct{}{}, append(large, p.entry)
 			tx.Lost(countPassed, "MQTT clients left entries above their Maximum Packet Size to other members", "client", c.session.id, "stream", t.stream, "id", p.entry)
-		case p.qos == 0:
-			c.send(out, 0)
-			done = append(done, p.entry)
 		default:
 			m.held[p.entry] = struct{}{}
 			c.line(p)
 		}
 	}
-	if c.pump(tx); len(done)+len(expired)+len(large) == 0 {
+	if c.pump(tx); len(expired)+len(large) == 0 {
 		return nil
 	}
-	_, ackErr := tx.Ack(t.stream, t.group, done)
 	_, termErr := tx.Term(t.stream, t.group, c.session.id, expired, "expired")
 	_, nackErr := tx.Nack(t.stream, t.group, c.session.id, large, core.NackOptions{Delay: new(int64), Unattempted: true})
-	return errors.Join(unlessGone(ackErr), unlessGone(termErr), unlessGone(nackErr), m.prune(tx))
+	return errors.Join(unlessGone(termErr), unlessGone(nackErr), m.prune(tx))
 }
 
 // prune forgets the entries that others have settled, once passed has grown large.

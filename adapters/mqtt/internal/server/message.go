@@ -34,6 +34,8 @@ const (
 type message struct {
 	packet.Publish
 	expiresAt int64 // 0: never
+	// stream is that of an entry which names no subject. Reading it takes the right to the stream.
+	stream string
 }
 
 // messageFrom returns the message in a client's packet, with which it shares memory.

@@ -25,7 +25,7 @@ func (c *conn) received(tx *broker.Tx, p *packet.Publish) error {
 		ack.Type = packet.TypePubrec
 	}
 	err := mayPublish(c.session.user, p.Topic, &c.srv.names)
-	c.incoming = publication{messageFrom(p, tx.Now()), c.session.id}
+	c.incoming = publication{message: messageFrom(p, tx.Now()), from: c.session.id}
 	if err == nil && p.QoS == 2 {
 		ack.Code, err = c.publishOnce(tx, p)
 	} else if err == nil {
@@ -113,9 +113,23 @@ func checkTopics(p *packet.Publish) error {
 	return nil
 }
 
+// bridgeState matches the topics on which a bridging Mosquitto says whether it is connected.
+const bridgeState = "$SYS/broker/connection/+/state"
+
 func checkReserved(topic string) error {
-	if first, _, _ := strings.Cut(topic, "/"); first == "$SYS" || first+"/" == sharePrefix {
+	if first, _, _ := strings.Cut(topic, "/"); first == "$SYS" && !mqtttopic.Match(bridgeState, topic) || first+"/" == sharePrefix {
 		return &packet.Error{Code: packet.NotAuthorized, Text: "nobody may publish under " + first}
+	}
+	return nil
+}
+
+// checkForged refuses a message that would pass for a dead letter, whether or not a stream
+// captures it now.
+func checkForged(m broker.Message) error {
+	if len(m.Headers) > 0 {
+		if _, err := m.Fields(); errors.Is(err, broker.ErrDenied) {
+			return err
+		}
 	}
 	return nil
 }
@@ -126,20 +140,17 @@ func (srv *Server) publish(tx *broker.Tx, note *publication) (packet.Code, error
 	if strings.HasPrefix(m.Topic, delayPrefix) {
 		return packet.Success, srv.delay(tx, m)
 	}
-	if err := cmp.Or(checkReserved(m.Topic), srv.admitRetained(tx, m)); err != nil {
+	// Whatever can refuse it comes before anybody has it.
+	out := m.forBroker(&srv.names)
+	if err := cmp.Or(checkReserved(m.Topic), checkForged(out), srv.Admit(tx, out.Subject, note)); err != nil {
+		return 0, err
+	} else if err := srv.admitRetained(tx, m); err != nil && !note.accepted {
 		return 0, err
 	}
-	out := m.forBroker(&srv.names)
+	note.accepted = true
 	_, captured := tx.Capturer(out.Subject)
-	if !captured {
-		// Whatever can refuse it comes before anybody has it.
-		if err := tx.DiskRoom(); err != nil && m.QoS > 0 && srv.wouldStore(tx, out.Subject) {
-			return 0, err
-		} else if m.Retain && len(out.Subject) <= core.MaxNameSize {
-			if err := srv.retain(tx, m); err != nil {
-				return 0, err
-			}
-		}
+	if !captured && m.Retain && len(out.Subject) <= core.MaxNameSize {
+		srv.retainUnasked(tx, m)
 	}
 	result, err := tx.PublishNow(out, broker.PublishOptions{Note: note})
 	if err == nil && captured && m.Retain {
@@ -151,25 +162,13 @@ func (srv *Server) publish(tx *broker.Tx, note *publication) (packet.Code, error
 	return packet.Success, err
 }
 
-// retainUnasked is retain for a message that is past being refused.
+// retainUnasked is retain for a message that is past being refused. It may use the disk's reserve.
 func (srv *Server) retainUnasked(tx *broker.Tx, m *message) {
-	if err := srv.retain(tx, m); err != nil {
-		tx.Lost(countDropped, "MQTT messages could not be retained", "topic", clip(m.Topic), "reason", err)
-	}
-}
-
-// publishUnasked is publish for a message whose client cannot be told of a refusal.
-// If its stream is full it waits there as a delayed entry.
-func (srv *Server) publishUnasked(tx *broker.Tx, m *message, from string) {
-	_, err := srv.publish(tx, &publication{*m, from})
-	if stream, ok := tx.Capturer(mqtttopic.ToSubject(m.Topic)); ok && errors.Is(err, core.ErrFull) {
-		if err = delayEntry(tx, stream, m, 0); err == nil && m.Retain {
-			if err = srv.admitRetained(tx, m); err == nil {
-				err = srv.retain(tx, m)
-			}
-		}
+	err := srv.admitTopic(tx, m)
+	if err == nil {
+		err = srv.retain(tx, m)
 	}
 	if err != nil {
-		tx.Lost(countDropped, "MQTT wills or delayed messages were refused", "topic", clip(m.Topic), "reason", err)
+		tx.Lost(countDropped, "MQTT messages could not be retained", "topic", clip(m.Topic), "reason", err)
 	}
 }

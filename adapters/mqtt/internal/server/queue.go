@@ -2,157 +2,147 @@ package server
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"math"
+	"strconv"
 
 	"github.com/weirmq/weir/adapters/mqtt/internal/packet"
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
 )
 
-// A message of sharedSize or more whose copies would take sharedTotal is stored once.
-const (
-	sharedSize  = 1 << 10
-	sharedTotal = 256 << 10
-)
-
-// noTopic is that of a queued message which has a body. It is discarded if a repair gave that up.
+// noTopic is that of an entry which refers to a body. It is discarded if a repair gave that up.
 const noTopic = "#"
 
-var errOverflow = errors.New("the session's queue is full")
-
-// queue is a session's messages at QoS 1 and 2 that have yet to be acknowledged. A
-// session that is not durable uses it only for what does not fit in memory.
+// queue is messages at QoS 1 and 2 that wait on disk. It is one of three kinds:
+//
+//   - A feed's queue has the messages on one filter. Each session that subscribes reads
+//     a span of it, and collect removes what none needs.
+//   - A session's own queue has what no feed carries for it.
+//   - A share's queue has the messages that go to one of its members.
+//
+// An entry of the last two kinds is removed when it is acknowledged.
 type queue struct {
-	name       string // of its hidden stream
-	sent       uint64 // the last ordinal that has gone out
-	bodies     map[uint64]*body
-	bodyBytes  int64
-	headExpiry int64 // before which dropExpired would find nothing
+	srv    *Server
+	number uint64
+	name   string // of its hidden stream, if that is not its key
+	key    string
+
+	referenced uint64 // the size of the bodies that its entries refer to
+	total      uint64 // the size of all that was ever added for a feed
+	bodies     uint64 // the stream of bodies that it was last given, or 0
+
+	feed  *feed  // that adds to it, or nil
+	share *share // or nil
+	// The entries that spans cover or leases pin are needed.
+	spans     map[*span]struct{}
+	pins      map[uint64]int
+	collector *alarm // nil unless collect is planned
 }
 
-// body is a message that several queues refer to.
-type body struct {
-	slot  core.Slot // zero until the first needs it
-	users int
+// nextSerial returns a number that is greater than that of any queue or stored message.
+func (srv *Server) nextSerial(tx *broker.Tx) uint64 {
+	srv.serial++
+	put(tx, serialKey, strconv.FormatUint(srv.serial, 10))
+	return srv.serial
 }
 
-// bodyFor returns a body for a message to that many sessions, which the caller must
-// let go of, or nil if each is to have a copy.
-func bodyFor(m *message, sessions int) *body {
-	if size := m.cost(); sessions < 2 || size < sharedSize || size*sessions < sharedTotal {
-		return nil
-	}
-	return &body{users: 1}
+func (srv *Server) newQueue(tx *broker.Tx) *queue {
+	q := srv.queueNumbered(srv.nextSerial(tx))
+	q.save(tx)
+	return q
 }
 
-func (b *body) letGo(tx *broker.Tx) {
-	if b.users--; b.users == 0 {
-		tx.Hidden(messagesStream).Remove(b.slot)
-	}
-}
-
-func (q *queue) holdBody(ordinal uint64, b *body) {
-	if q.bodies == nil {
-		q.bodies = map[uint64]*body{}
-	}
-	q.bodies[ordinal], q.bodyBytes = b, q.bodyBytes+b.slot.Size
-	b.users++
-}
-
-// enqueue stores a parcel. shared may be nil.
-func (s *session) enqueue(tx *broker.Tx, p *parcel, shared *body) (err error) {
-	if s.full(tx) && s.conn == nil && s.headExpiry <= tx.Now() {
-		s.dropExpired(tx)
-	}
-	if s.full(tx) {
-		return errOverflow
-	}
-	stored := *p.message
-	if shared != nil {
-		if err = admit(tx, len(s.id)); err == nil && shared.slot == (core.Slot{}) {
-			shared.slot, err = keep(tx.Hidden(messagesStream), p.message)
+func (srv *Server) queueNumbered(number uint64) *queue {
+	if srv.queues[number] == nil {
+		srv.queues[number] = &queue{
+			srv: srv, number: number, key: queuePrefix + strconv.FormatUint(number, 10), spans: map[*span]struct{}{}, pins: map[uint64]int{},
 		}
+		srv.serial = max(srv.serial, number)
+	}
+	return srv.queues[number]
+}
+
+func (q *queue) stream(tx *broker.Tx) core.Hidden { return tx.Hidden(cmp.Or(q.name, q.key)) }
+
+func (q *queue) save(tx *broker.Tx) { put(tx, q.key, joinNumbers(q.name, q.referenced, q.total)) }
+
+// size counts all of the queue's entries.
+func (q *queue) size(tx *broker.Tx) amount {
+	info := q.stream(tx).Info()
+	return amount{info.Len, info.Bytes + int64(q.referenced)}
+}
+
+// holder is a queue that a message is added to, and the entry that it gets there.
+type holder struct {
+	queue *queue
+	// copy, for a session's own queue, has the QoS, retain flag and identifiers to store.
+	copy *parcel
+	entry
+}
+
+// store adds a storable message to queues, and writes its bytes once.
+func (srv *Server) store(tx *broker.Tx, m *message, holders []holder) {
+	serial := srv.nextSerial(tx)
+	if len(holders) > 1 {
+		srv.addBody(tx, m, serial, holders)
+		m = &message{Publish: packet.Publish{Topic: noTopic}, expiresAt: m.expiresAt}
+	}
+	for i := range holders {
+		h, stored := &holders[i], *m
+		if h.serial = serial; h.copy != nil {
+			stored.QoS, stored.Retain, stored.SubscriptionIDs = h.copy.qos, h.copy.retain, h.copy.ids
+		}
+		q := h.queue
+		h.slot = q.stream(tx).AppendAccepted(encode(&stored, h.entry))
+		if q.referenced += uint64(h.body.slot.Size); q.feed != nil {
+			q.total += h.size()
+		}
+		if q.feed != nil || h.body.log != 0 {
+			q.save(tx)
+		}
+	}
+}
+
+// read returns an entry as a parcel with a new lease, which is nil if there is no such entry.
+// The options of a session's own queue are nil, since its entries have theirs. It may let others run.
+func (q *queue) read(tx *broker.Tx, ordinal uint64, o *options) (parcel, error) {
+	m, e, err := readValue(q.stream(tx), ordinal)
+	if m == nil {
+		return parcel{}, err
+	}
+	p := parcel{message: m, qos: m.QoS, retain: m.Retain, ids: m.SubscriptionIDs, lease: &lease{queue: q, entry: e}}
+	if e.body.log != 0 {
+		whole, err := e.body.read(tx)
 		if err != nil {
-			return err
+			return parcel{}, err
 		}
-		stored.Publish = packet.Publish{Topic: noTopic}
+		p.message = cmp.Or(whole, m)
 	}
-	stored.QoS, stored.Retain, stored.SubscriptionIDs = p.qos, p.retain, p.ids
-	if p.slot, err = keep(tx.Hidden(s.name), &stored); err != nil {
-		return err
+	if o != nil {
+		p.qos, p.retain, p.ids, p.lease.options = 0, false, nil, *o
+		p.include(*o)
 	}
-	if shared != nil {
-		s.holdBody(p.slot.Ordinal, shared)
-		put(tx, s.numberKey(tagBody, p.slot.Ordinal), fmt.Sprint(shared.slot.Ordinal, shared.slot.Size))
-	}
-	if !s.recorded {
-		s.save(tx) // so that a restart finds the queue, to drop it
-	}
-	return nil
+	p.after = tx.Commit()
+	return p, nil
 }
 
-func (s *session) full(tx *broker.Tx) bool {
-	info := tx.Hidden(s.name).Info()
-	return info.Len >= s.srv.opts.MaxQueued || info.Bytes+s.bodyBytes >= s.srv.opts.MaxQueuedBytes
-}
-
-// dropExpired removes some expired messages from the front of those that have not been sent.
-func (s *session) dropExpired(tx *broker.Tx) {
-	tx.Isolate()
-	parcels, _ := s.readQueue(tx, s.sent+1) // its client is told of a failure
-	s.headExpiry = math.MaxInt64
-	for _, p := range parcels {
-		if s.headExpiry = cmp.Or(p.expiresAt, math.MaxInt64); !p.expired(tx.Now()) {
-			return
-		}
-		s.dequeue(tx, p.slot)
+// remove takes an entry that is there.
+func (q *queue) remove(tx *broker.Tx, e *entry) {
+	if q.stream(tx).Remove(e.slot); e.body.log != 0 {
+		e.body.release(tx)
+		q.referenced -= min(q.referenced, uint64(e.body.slot.Size))
+		q.save(tx)
 	}
 }
 
-// dequeue removes a message, unless slot is zero.
-func (s *session) dequeue(tx *broker.Tx, slot core.Slot) {
-	if slot != (core.Slot{}) {
-		tx.Hidden(s.name).Remove(slot)
-		s.dropBody(tx, slot.Ordinal)
+// drop removes a queue that refers to no bodies.
+func (q *queue) drop(tx *broker.Tx) {
+	q.srv.schedule.cancel(q.collector)
+	q.stream(tx).Drop()
+	tx.DeleteState(q.key)
+	if q.feed != nil {
+		q.feed.queue = nil
 	}
-}
-
-func (s *session) dropBody(tx *broker.Tx, ordinal uint64) {
-	if b := s.bodies[ordinal]; b != nil {
-		delete(s.bodies, ordinal)
-		s.bodyBytes -= b.slot.Size
-		tx.DeleteState(s.numberKey(tagBody, ordinal))
-		b.letGo(tx)
+	if delete(q.srv.queues, q.number); len(q.srv.queues) == 0 {
+		tx.DeleteState(serialKey)
 	}
-}
-
-func (s *session) dropQueue(tx *broker.Tx) {
-	for ordinal := range s.bodies {
-		s.dropBody(tx, ordinal)
-	}
-	tx.Hidden(s.name).Drop()
-	tx.DeleteState(s.key(tagSent, ""))
-}
-
-// readQueue returns the next messages from an ordinal on. It may let others run.
-func (s *session) readQueue(tx *broker.Tx, from uint64) (parcels []parcel, _ error) {
-	values, err := tx.Hidden(s.name).Read(from, aheadBytes/messageCost, aheadBytes)
-	for i, size := 0, 0; err == nil && i < len(values) && size < aheadBytes; i++ {
-		var m *message
-		if m, err = decode(values[i]); err != nil {
-			break
-		}
-		p := parcel{message: m, qos: m.QoS, retain: m.Retain, ids: m.SubscriptionIDs, slot: values[i].Slot}
-		if b := s.bodies[p.slot.Ordinal]; b != nil {
-			var whole *message
-			if whole, err = fetch(tx, b.slot); whole != nil {
-				p.message = whole
-			}
-		}
-		p.after = tx.Commit()
-		parcels, size = append(parcels, p), size+p.cost()
-	}
-	return parcels, err
 }

@@ -18,6 +18,7 @@ const packetsAtOnce = 512
 type reader struct {
 	link    Link
 	version packet.Version
+	v31     bool // the client speaks MQTT 3.1
 	limit   int
 	// The wait for a read ends at deadline until there is a version, and then after
 	// patience unless that is 0.
@@ -89,6 +90,9 @@ func (r *reader) next() ([]packet.Packet, error) {
 // cut returns the next packet's bytes, or nil if they have not all come.
 func (r *reader) cut() ([]byte, error) {
 	rest := r.buffer.Bytes()
+	if r.v31 && len(rest) > 0 {
+		rest[0] = packet.FirstByteOf31(rest[0])
+	}
 	size, err := packet.Length(rest)
 	if size > r.limit {
 		err = &packet.Error{Code: packet.PacketTooLarge, Text: "a packet may have " + strconv.Itoa(r.limit) + " bytes, and this one has " + strconv.Itoa(size)}

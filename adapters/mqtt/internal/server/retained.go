@@ -24,7 +24,7 @@ func (srv *Server) retain(tx *broker.Tx, m *message) error {
 		srv.clearRetained(tx, m.Topic)
 		return nil
 	}
-	slot, err := keep(tx.Hidden(messagesStream), m)
+	slot, err := keep(tx, m)
 	if err != nil {
 		return err
 	}
@@ -40,10 +40,16 @@ func (srv *Server) retain(tx *broker.Tx, m *message) error {
 func (srv *Server) admitRetained(tx *broker.Tx, m *message) error {
 	if !m.Retain || len(m.Payload) == 0 {
 		return nil
-	} else if srv.retained.get(m.Topic) != nil {
-		return tx.DiskRoom()
 	}
-	return cmp.Or(tx.DiskRoom(), admit(tx, len(m.Topic)), srv.admitLevels(len(levelsOf(m.Topic))))
+	return cmp.Or(tx.DiskRoom(), srv.admitTopic(tx, m))
+}
+
+// admitTopic returns an error if retaining m would add a topic for which the state has no room.
+func (srv *Server) admitTopic(tx *broker.Tx, m *message) error {
+	if len(m.Payload) == 0 || srv.retained.get(m.Topic) != nil {
+		return nil
+	}
+	return cmp.Or(admit(tx, len(m.Topic)), srv.admitLevels(len(levelsOf(m.Topic))))
 }
 
 func (srv *Server) addRetained(r *retained) {
@@ -108,7 +114,7 @@ func (c *conn) payRetained(tx *broker.Tx) error {
 		d := &s.owed[0]
 		for ; len(d.messages) > 0 && d.sub.linked(); d.messages = d.messages[1:] {
 			r := d.messages[0]
-			if !budget.spend(r) {
+			if !budget.spend(r) || c.stalls(tx, d.sub) {
 				d.sub.Owed = r.slot.Ordinal
 				d.sub.save(tx)
 				return nil
@@ -132,10 +138,26 @@ func (c *conn) payRetained(tx *broker.Tx) error {
 	return nil
 }
 
+// stalls reports whether a subscription's retained messages must wait for room on the disk.
+func (c *conn) stalls(tx *broker.Tx, sub *subscription) bool {
+	if sub.QoS == 0 || !c.session.stores() || tx.DiskRoom() == nil {
+		return false
+	} else if !c.stalled {
+		c.stalled = true
+		c.srv.schedule.add(tx.Now()+firstRetry, func(tx *broker.Tx) {
+			c.stalled = false
+			c.proceed(tx)
+		})
+	}
+	return true
+}
+
 func (c *conn) sendRetained(tx *broker.Tx, m *message, o options) {
 	p := parcel{message: m, retain: true}
 	if p.include(o); p.qos > 0 {
-		c.session.deliver(tx, p, nil)
+		r := &c.srv.routing
+		r.recipients = append(r.recipients, recipient{parcel: p, session: c.session})
+		c.srv.deliver(tx, m)
 	} else if out := p.packet(tx.Now()); c.takes(tx, out) {
 		c.send(out, tx.Commit())
 	}

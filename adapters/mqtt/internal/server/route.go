@@ -1,7 +1,6 @@
 package server
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/weirmq/weir/adapters/internal/mqtttopic"
@@ -14,6 +13,8 @@ import (
 type publication struct {
 	message
 	from string // the client's ID
+	// accepted says that sessions may not refuse it any more, so it may use the disk's reserve.
+	accepted bool
 }
 
 // parcel is a message on its way to one client.
@@ -24,7 +25,7 @@ type parcel struct {
 	ids    []uint32
 	after  broker.Commit // that it rests on
 
-	slot   core.Slot   // in the session's queue, or zero
+	lease  *lease      // if it is a queue's entry
 	member *membership // if it is a group's entry
 	entry  core.ID
 	out    *packet.Publish // memory for its packet, or nil
@@ -38,47 +39,200 @@ func (p *parcel) include(o options) {
 	}
 }
 
+// servedBy reports whether one of the parcel's subscriptions would by itself make it what it is.
+func (p *parcel) servedBy(o options) bool {
+	return p.qos == min(o.QoS, p.QoS) && p.retain == (o.RetainAsPublished && p.Retain) && len(p.ids) == int(min(o.ID, 1))
+}
+
+// recipient is a session that gets the message in hand.
+type recipient struct {
+	parcel
+	session *session
+	// via is the subscription whose share or feed is to hold the message, or nil for the session's own queue.
+	via    *subscription
+	holder int // among the routing's
+}
+
+// routing is memory for the message in hand.
+type routing struct {
+	recipients []recipient
+	holders    []holder
+	open       []*subscription // that match it and have a span
+}
+
 // route gives a message to the sessions that subscribe to it: one copy for all the
 // subscriptions of each, and one for each share.
 func (srv *Server) route(tx *broker.Tx, offer broker.Offer, taps []tap) {
-	taps = slices.DeleteFunc(taps, func(t tap) bool { return t.share != nil && offer.ID != core.ID{} && t.share.reads(tx, offer.Stream) })
-	if len(taps) == 0 {
+	// A share stands for the member whose turn it is.
+	for i, t := range taps {
+		if t.share != nil {
+			taps[i].sub = t.share.next(tx, &offer)
+		}
+	}
+	if taps = slices.DeleteFunc(taps, func(t tap) bool { return t.sub == nil }); len(taps) == 0 {
 		return
 	}
 	note, m := offered(tx, offer)
 	if m == nil {
 		return
 	}
-	shared := bodyFor(m, len(taps))
+	r := &srv.routing
 	for _, t := range taps {
-		if sub := t.sub; sub == nil && !mqtttopic.Hides(t.share.filter, m.Topic) {
-			if sub, p := t.share.next(&offer), (parcel{message: m}); sub != nil {
-				p.include(sub.options)
-				sub.session.deliver(tx, p, shared)
-			}
-		} else if sub != nil && sub.session.hears(&offer) && !mqtttopic.Hides(sub.filter, m.Topic) && (!sub.NoLocal || note.from != sub.session.id) {
-			if s := sub.session; s.copy.message == nil {
-				s.copy.message, srv.targets = m, append(srv.targets, s)
-			}
-			sub.session.copy.include(sub.options)
+		sub := t.sub
+		if mqtttopic.Hides(sub.filter, m.Topic) {
+			continue
+		} else if sub.span != nil && m.QoS > 0 {
+			r.open = append(r.open, sub)
+		}
+		if sub.share != nil || sub.session.hears(&offer) && (!sub.NoLocal || note.from != sub.session.id) {
+			r.add(sub, m)
 		}
 	}
-	for _, s := range srv.targets {
-		s.deliver(tx, s.copy, shared)
-		s.copy = parcel{}
+	srv.deliver(tx, m)
+}
+
+// add makes a subscription's session a recipient.
+func (r *routing) add(sub *subscription, m *message) {
+	s, at := sub.session, len(r.recipients)
+	if sub.share == nil && s.recipient != 0 {
+		at = s.recipient - 1
+	} else if r.recipients = append(r.recipients, recipient{parcel: parcel{message: m}, session: s, via: sub}); sub.share == nil {
+		s.recipient = at + 1
 	}
-	clear(srv.targets)
-	if srv.targets = srv.targets[:0]; shared != nil {
-		shared.letGo(tx)
+	// Wildcards sort before letters, so the lesser filter tends to be the one that matches more.
+	to := &r.recipients[at]
+	if to.include(sub.options); sub.QoS > to.via.QoS || sub.QoS == to.via.QoS && sub.filter < to.via.filter {
+		to.via = sub
 	}
 }
 
-// wouldStore reports whether a durable session would be given a message on a subject at QoS 1 or 2.
-func (srv *Server) wouldStore(tx *broker.Tx, subject string) bool {
-	stores := func(sub *subscription) bool { return sub.QoS > 0 && sub.session.durable }
-	return slices.ContainsFunc(srv.audience.AppendMatches(tx, nil, subject), func(t tap) bool {
-		return t.sub != nil && stores(t.sub) || t.share != nil && slices.ContainsFunc(t.share.members, stores)
-	})
+// deliver sends or stores the message for each recipient, and empties the routing.
+func (srv *Server) deliver(tx *broker.Tx, m *message) {
+	r := &srv.routing
+	waiting := r.recipients[:0]
+	for _, to := range r.recipients {
+		if to.session.recipient = 0; srv.mustStore(tx, &to) {
+			waiting = append(waiting, to)
+		}
+	}
+	if len(waiting) > 0 || len(r.open) > 0 {
+		r.chooseQueues(tx, waiting)
+	}
+	if len(waiting) > 0 {
+		srv.store(tx, m, r.holders)
+	}
+	// Every span is in place before a connection's progress can make a feed's queue look unused.
+	for _, to := range waiting {
+		if sub := to.via; sub != nil && sub.share == nil && sub.span == nil {
+			to.session.openSpan(tx, sub, &r.holders[to.holder].entry)
+		}
+	}
+	for _, to := range waiting {
+		to.stored(tx, r.holders[to.holder].entry)
+	}
+	clear(r.recipients)
+	clear(r.holders)
+	clear(r.open)
+	r.recipients, r.holders, r.open = r.recipients[:0], r.holders[:0], r.open[:0]
+}
+
+// mustStore reports whether a recipient's copy goes to a queue. If not, it has been sent or counted.
+func (srv *Server) mustStore(tx *broker.Tx, to *recipient) bool {
+	s, shared := to.session, to.via != nil && to.via.share != nil
+	switch {
+	case to.qos == 0:
+		if s.conn != nil {
+			s.conn.sendLoose(tx, &to.parcel)
+		}
+		return false
+	case !shared && !s.stores():
+		to.after = tx.Commit()
+		s.conn.line(to.parcel)
+		s.conn.pump(tx)
+		return false
+	}
+	if err := storable(tx, to.message); err != nil {
+		tx.Lost(countDropped, "MQTT sessions missed messages that could not be stored", "client", s.id, "cause", err)
+		return false
+	} else if shared {
+		sh := to.via.share
+		return srv.hasRoom(tx, sh, &sh.expiry, to.message, sh.name)
+	}
+	return srv.hasRoom(tx, s, &s.expiry, to.message, s.id)
+}
+
+// stores reports whether the session's next message at QoS 1 or 2 goes to the disk.
+func (s *session) stores() bool { return s.durable || !s.caughtUp() }
+
+// caughtUp reports whether the session's next message can wait in its connection's memory.
+func (s *session) caughtUp() bool {
+	return s.conn != nil && !s.conn.behind && s.conn.aheadBytes < aheadBytes
+}
+
+// chooseQueues gives each waiting recipient its holder. A feed serves those that it can,
+// unless it would be for one session that has no span yet.
+func (r *routing) chooseQueues(tx *broker.Tx, waiting []recipient) {
+	for i := range waiting {
+		switch to, sub := &waiting[i], waiting[i].via; {
+		case sub == nil || sub.share != nil:
+		case to.servedBy(sub.options) && (sub.span != nil || to.session.mayOpenSpan(tx, sub)):
+			sub.feed.takers, sub.feed.holder, sub.takes = sub.feed.takers+1, -1, true
+		default:
+			to.via = nil
+		}
+	}
+	for _, sub := range r.open {
+		if !sub.takes {
+			sub.closeSpan(tx)
+		}
+	}
+	for i := range waiting {
+		to := &waiting[i]
+		if sub := to.via; sub != nil && sub.share == nil {
+			if sub.takes = false; sub.span == nil && sub.feed.takers == 1 {
+				to.via, sub.feed.takers = nil, 0
+			}
+		}
+		r.addHolder(tx, to)
+	}
+}
+
+func (r *routing) addHolder(tx *broker.Tx, to *recipient) {
+	switch to.holder = len(r.holders); {
+	case to.via == nil:
+		r.holders = append(r.holders, holder{queue: to.session.ownSpan(tx).queue, copy: &to.parcel})
+	case to.via.share != nil:
+		r.holders = append(r.holders, holder{queue: to.via.share.ownQueue(tx)})
+	case to.via.feed.holder >= 0:
+		to.holder = to.via.feed.holder
+	default:
+		f := to.via.feed
+		if f.queue == nil {
+			f.queue = to.session.srv.newQueue(tx)
+			f.queue.feed = f
+		}
+		f.takers, f.holder, r.holders = 0, to.holder, append(r.holders, holder{queue: f.queue})
+	}
+}
+
+// stored tells the recipient's connection, or its share's, of the entry that holds its copy.
+func (to *recipient) stored(tx *broker.Tx, e entry) {
+	s, sp := to.session, to.session.own
+	if to.via != nil && to.via.share != nil {
+		to.via.share.added(tx, to.via, to.parcel, e)
+		return
+	} else if s.conn == nil {
+		return
+	} else if to.via != nil {
+		sp = to.via.span
+	}
+	if s.caughtUp() {
+		to.lease, to.after = &lease{queue: sp.queue, entry: e, options: sp.options, span: sp, session: s}, tx.Commit()
+		s.conn.line(to.parcel)
+	} else {
+		s.conn.behind = true
+	}
+	s.conn.pump(tx)
 }
 
 // offered returns an offer as a message that may be kept, or nil if MQTT cannot carry it.
@@ -96,35 +250,8 @@ func offered(tx *broker.Tx, offer broker.Offer) (*publication, *message) {
 	if offer.ID != (core.ID{}) {
 		m.tell(broker.IDHeader, offer.ID.String())
 	}
+	if offer.Unaddressed {
+		m.stream = offer.Stream
+	}
 	return note, m
-}
-
-// deliver sends a parcel or queues it. If it can do neither it counts that.
-func (s *session) deliver(tx *broker.Tx, p parcel, shared *body) {
-	c := s.conn
-	if p.qos == 0 {
-		if c != nil {
-			c.sendLoose(tx, &p)
-		}
-		return
-	}
-	direct := c != nil && !c.behind && c.aheadBytes < aheadBytes
-	if s.durable || !direct {
-		if err := s.enqueue(tx, &p, shared); errors.Is(err, errOverflow) {
-			tx.Lost(countOverflow, "MQTT sessions missed messages because their queues were at max_queued or max_queued_bytes", "client", s.id)
-			return
-		} else if err != nil {
-			tx.Lost(countDropped, "MQTT sessions missed messages that could not be stored", "client", s.id, "cause", err)
-			return
-		}
-	}
-	if c == nil {
-		return
-	}
-	if p.after = tx.Commit(); direct {
-		c.line(p)
-	} else {
-		c.behind = true
-	}
-	c.pump(tx)
 }

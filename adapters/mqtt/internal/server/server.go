@@ -22,6 +22,8 @@ import (
 const (
 	countOverflow  = "mqtt_overflow_messages"
 	countDropped   = "mqtt_dropped_messages"
+	countExpired   = "mqtt_expired_messages"
+	countUnacked   = "mqtt_abandoned_messages"
 	countPassed    = "mqtt_oversized_entries"
 	countRefused   = "mqtt_refused_requests"
 	countPostponed = "mqtt_postponed_messages"
@@ -29,8 +31,10 @@ const (
 
 // Options is what all of a broker's listeners have in common.
 type Options struct {
-	// MaxQueued and MaxQueuedBytes bound each session's queue.
+	// MaxQueued and MaxQueuedBytes bound the backlog of each session and share, unless they are 0.
 	MaxQueued, MaxQueuedBytes int64
+	// MaxSessionExpiry, unless it is 0, is the most seconds that a session lasts without a connection.
+	MaxSessionExpiry uint32
 	// MaxInflight is the window of a client that states no Receive Maximum.
 	MaxInflight int
 }
@@ -41,16 +45,20 @@ type Server struct {
 	opts      Options
 	logger    *slog.Logger
 	maxPacket int
-	// logged counts the drops in the second loggedAt. They need no lock.
+	// logged counts the warnings in the second loggedAt. They need no lock.
 	logged, loggedAt atomic.Int64
 
 	sessions map[string]*session
 	audience *broker.Audience[tap]
-	shares   map[shareKey]*share
+	shares   map[string]*share // by name
+	feeds    map[string]*feed  // by filter
+	queues   map[uint64]*queue // by number
+	serial   uint64            // the last that nextSerial gave
+	leases   int               // those that are stored
 	retained retainedTree
 	levels   int // of all filters and retained topics
 	schedule schedule
-	targets  []*session // scratch
+	routing  routing
 	names    mqtttopic.Mapper
 }
 
@@ -59,15 +67,17 @@ type Server struct {
 func Open(b *broker.Broker, opts Options) (*Server, error) {
 	srv := &Server{
 		b: b, opts: opts, logger: b.Logger().With("adapter", "mqtt"), maxPacket: maxPacketSize(b.Config().Limits.MaxEntrySize),
-		sessions: map[string]*session{}, shares: map[shareKey]*share{}, schedule: schedule{b: b},
+		sessions: map[string]*session{}, shares: map[string]*share{}, feeds: map[string]*feed{}, queues: map[uint64]*queue{},
+		schedule: schedule{b: b},
 	}
 	srv.audience = broker.NewAudience(srv.route)
 	err := b.Do(context.Background(), func(tx *broker.Tx) error {
-		for _, counter := range []string{countOverflow, countDropped, countPassed, countRefused, countPostponed} {
+		for _, counter := range []string{countOverflow, countDropped, countExpired, countUnacked, countPassed, countRefused, countPostponed} {
 			tx.Count(counter, 0)
 		}
 		err := srv.load(tx)
 		if err == nil {
+			tx.AddKeeper(srv)
 			srv.schedule.timer = time.AfterFunc(0, srv.schedule.tick)
 		}
 		return err

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 
@@ -19,21 +20,22 @@ type session struct {
 	record
 	user *broker.User // that of the record
 	// durable says that it has been asked to outlive a connection, so that all of it is
-	// stored. Any other has its record stored only for the sake of a will or a queue.
+	// stored. Any other has its record stored only for the sake of a will.
 	durable, recorded bool
 	willAlarm         *alarm
 	endAlarm          *alarm
 
-	subscriptions map[string]*subscription // by the filter as it was given
-	levels        int                      // of their filters
-	received      map[uint16]struct{}      // QoS 2 messages that await PUBREL
-	released      map[uint16]uint64        // those that await PUBCOMP, each with its place in order
+	subscriptions map[string]*subscription   // by the filter as it was given
+	shared        map[*subscription]struct{} // those of them that are in a share
+	levels        int                        // of their filters
+	received      map[uint16]struct{}        // QoS 2 messages that await PUBREL
+	released      map[uint16]uint64          // those that await PUBCOMP, each with its place in order
 	releases      uint64
-	lastID        uint16 // of the packets that are not from the queue
+	lastID        uint16
 	owed          []debt
-	queue
+	backlog
 
-	copy parcel // scratch of route
+	recipient int // scratch of route: its place among the recipients, plus 1
 }
 
 func (srv *Server) newSession(id string) *session {
@@ -41,7 +43,7 @@ func (srv *Server) newSession(id string) *session {
 		srv: srv, id: id, subscriptions: map[string]*subscription{}, received: map[uint16]struct{}{}, released: map[uint16]uint64{},
 		// A client may yet acknowledge a packet of an earlier run, which must not pass for a new one.
 		lastID: uint16(rand.Uint32()),
-		queue:  queue{name: queuePrefix + id},
+		shared: map[*subscription]struct{}{}, backlog: backlog{leases: map[uint16]*lease{}},
 	}
 	srv.sessions[id] = s
 	return s
@@ -63,14 +65,19 @@ func (s *session) left(tx *broker.Tx) {
 		s.LeftAt = tx.Now()
 		s.save(tx)
 	}
-	if s.Expiry != forever {
-		s.endAlarm = s.srv.schedule.add(s.LeftAt+1000*int64(s.Expiry), s.end)
+	if expiry := s.srv.capExpiry(s.Expiry); expiry != forever {
+		s.endAlarm = s.srv.schedule.add(s.LeftAt+1000*int64(expiry), s.end)
 	}
 	if s.WillDelay == 0 {
 		s.publishWill(tx)
 	} else if s.Will != nil {
 		s.willAlarm = s.srv.schedule.add(s.LeftAt+1000*int64(s.WillDelay), s.publishWill)
 	}
+}
+
+// capExpiry returns how long a session lasts whose client has asked for that many seconds.
+func (srv *Server) capExpiry(asked uint32) uint32 {
+	return min(asked, cmp.Or(srv.opts.MaxSessionExpiry, forever))
 }
 
 func (s *session) cancelAlarms() {
@@ -89,7 +96,7 @@ func (s *session) publishWill(tx *broker.Tx) {
 	if err := mayPublish(s.user, will.Topic, &s.srv.names); err != nil && s.User != "" {
 		tx.Lost(countRefused, "MQTT messages were refused", "client", s.id, "topic", clip(will.Topic), "reason", err)
 	} else {
-		s.srv.publishUnasked(tx, new(messageFrom(will, tx.Now())), s.id)
+		s.srv.publishWill(tx, new(messageFrom(will, tx.Now())), s.id)
 	}
 }
 
@@ -106,19 +113,19 @@ func (s *session) end(tx *broker.Tx) {
 		for id := range s.released {
 			tx.DeleteState(s.numberKey(tagReleased, uint64(id)))
 		}
-		s.dropQueue(tx)
 		tx.DeleteState(s.key(tagRecord, ""))
 		s.recorded = false
 	}
 	s.publishWill(tx)
 }
 
-// forget takes a session out of memory.
+// forget takes a session out of memory, and discards its messages.
 func (s *session) forget(tx *broker.Tx) {
 	s.cancelAlarms()
 	for _, sub := range s.subscriptions {
 		s.srv.unlink(tx, sub)
 	}
+	s.dropBacklog(tx)
 	s.srv.levels -= s.levels
 	delete(s.srv.sessions, s.id)
 }

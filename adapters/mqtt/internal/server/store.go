@@ -1,34 +1,32 @@
 package server
 
 // The keys, tags and values here are stored, so none may change. docs/effects.md has
-// the table of them. A value in a hidden stream is:
-//
-//	| when it expires, or 0: LEB128 | an MQTT 5 PUBLISH packet |
+// the table of them.
 
 import (
-	"encoding/binary"
 	"encoding/json"
-	"fmt"
 	"strconv"
-
-	"github.com/weirmq/weir/adapters/mqtt/internal/packet"
-	"github.com/weirmq/weir/broker"
-	"github.com/weirmq/weir/core"
+	"strings"
 )
 
 const (
 	sessionPrefix  = "mqtt/c/"
 	retainedPrefix = "mqtt/r/"
 	delayedPrefix  = "mqtt/d/"
-	queuePrefix    = "mqtt/q/"
+	sharePrefixKey = "mqtt/s/"
+	serialKey      = "mqtt/serial"
+	// queuePrefix and a number are the key of a queue, and the name of its hidden stream.
+	queuePrefix    = "mqtt/queue/"
+	bodiesPrefix   = "mqtt/bodies/"
 	messagesStream = "mqtt/messages"
 
 	tagRecord       = 'S'
 	tagSubscription = 's'
 	tagReceived     = 'i'
 	tagReleased     = 'r'
-	tagSent         = 'n'
-	tagBody         = 'b'
+	tagQueue        = 'q'
+	tagSpan         = 'p'
+	tagLease        = 'l'
 )
 
 // record is what a session has beside its subscriptions and messages.
@@ -53,6 +51,21 @@ type options struct {
 	Owed uint64 `json:"owed,omitempty"`
 }
 
+// packed returns the options that shape a client's copy of a message, as one number:
+//
+//	| subscription identifier: 28b | retain as published: 1b | QoS: 2b |
+func (o options) packed() uint64 {
+	n := uint64(o.ID)<<3 | uint64(o.QoS)
+	if o.RetainAsPublished {
+		n |= 4
+	}
+	return n
+}
+
+func unpackOptions(n uint64) options {
+	return options{QoS: byte(n & 3), RetainAsPublished: n&4 != 0, ID: uint32(n >> 3)}
+}
+
 func (s *session) key(tag byte, rest string) string {
 	return sessionPrefix + s.id + "\x00" + string(tag) + rest
 }
@@ -66,30 +79,26 @@ func asJSON[T record | options](value T) string {
 	return string(text)
 }
 
-// keep appends a message to a hidden stream.
-func keep(to core.Hidden, m *message) (core.Slot, error) {
-	size := m.Size(packet.V5)
-	if size > packet.MaxSize {
-		return core.Slot{}, fmt.Errorf("%w: the message does not fit an MQTT packet", core.ErrTooLarge)
+// joinNumbers returns decimal numbers and then any text, with spaces between them.
+func joinNumbers(text string, numbers ...uint64) string {
+	joined := make([]byte, 0, 64)
+	for _, n := range numbers {
+		joined = append(strconv.AppendUint(joined, n, 10), ' ')
 	}
-	value := binary.AppendUvarint(make([]byte, 0, binary.MaxVarintLen64+size), uint64(m.expiresAt))
-	return to.Append(m.Append(value, packet.V5))
+	if text == "" {
+		return string(joined[:len(joined)-1])
+	}
+	return string(joined) + text
 }
 
-func decode(value core.Value) (*message, error) {
-	expiresAt, n := binary.Uvarint(value.Bytes)
-	p, err := packet.ParseStored(value.Bytes[max(n, 0):])
-	if err != nil {
-		return nil, fmt.Errorf("a stored message cannot be read by this version: %w", err)
+// splitNumbers undoes joinNumbers.
+func splitNumbers(joined string, numbers ...*uint64) (text string, err error) {
+	for _, n := range numbers {
+		var digits string
+		digits, joined, _ = strings.Cut(joined, " ")
+		if *n, err = strconv.ParseUint(digits, 10, 64); err != nil {
+			break
+		}
 	}
-	return &message{*p, int64(expiresAt)}, nil
-}
-
-// fetch reads from mqtt/messages. It returns nil for a message that a repair gave up.
-func fetch(tx *broker.Tx, slot core.Slot) (*message, error) {
-	values, err := tx.Hidden(messagesStream).Read(slot.Ordinal, 1, slot.Size)
-	if err != nil || len(values) == 0 || values[0].Slot != slot {
-		return nil, err
-	}
-	return decode(values[0])
+	return joined, err
 }

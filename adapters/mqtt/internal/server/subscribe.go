@@ -57,7 +57,7 @@ func (c *conn) subscribe(tx *broker.Tx, p *packet.Subscribe) error {
 		ack.Codes = append(ack.Codes, code)
 	}
 	if c.reply(tx, ack); c.out.Full() {
-		return nil // feed sees to them
+		return nil // refill sees to them
 	}
 	return c.payRetained(tx)
 }
@@ -85,22 +85,28 @@ func (c *conn) subscribeOne(tx *broker.Tx, r *request, id uint32) (packet.Code, 
 	s := c.session
 	sub, existed := s.subscriptions[r.Filter]
 	if !existed {
-		if sub = r.sub; len(s.subscriptions) >= maxSubscriptions || s.levels+sub.levels() > maxSessionLevels {
-			return 0, fmt.Errorf("%w: a session may have %d subscriptions, with %d levels in all", core.ErrFull, maxSubscriptions, maxSessionLevels)
-		}
-		if err := c.srv.admitLevels(sub.levels()); err != nil {
+		sub = r.sub
+		if err := s.admitSubscription(tx, sub); err != nil {
 			return 0, err
 		}
-		if err := admit(tx, len(s.id)+len(r.Filter)); err != nil && s.durable {
-			return 0, err
-		}
-		if err := c.link(tx, sub); err != nil {
-			return 0, err
-		}
-		sub.add(1)
 	}
-	sub.options = options{r.QoS, r.NoLocal, r.RetainAsPublished, id, sub.Owed}
-	if m := c.membershipOf(sub); m != nil {
+	if !existed || sub.group != "" && (r.QoS == 0) != (sub.QoS == 0) {
+		t, unsound := c.targetFor(tx, sub, r.QoS)
+		if unsound != nil {
+			return 0, cmp.Or(c.maySubscribe(sub.filter, t), unsound)
+		} else if err := c.link(tx, sub, t); err != nil {
+			return 0, err
+		} else if !existed {
+			sub.add(1)
+		}
+	}
+	// A bridge is not sent its own messages, and passes the retain flag on.
+	next := options{r.QoS, r.NoLocal || c.bridge && sub.group == "", r.RetainAsPublished || c.bridge, id, sub.Owed}
+	if next.packed() != sub.packed() {
+		sub.closeSpan(tx)
+	}
+	sub.options = next
+	if m := c.members[sub.target]; m != nil {
 		sub.QoS = min(sub.QoS, 1)
 		m.review(tx)
 	}
@@ -111,11 +117,14 @@ func (c *conn) subscribeOne(tx *broker.Tx, r *request, id uint32) (packet.Code, 
 	return packet.Code(sub.QoS), nil
 }
 
-func (c *conn) membershipOf(sub *subscription) *membership {
-	if sub.share == nil {
-		return nil
+// admitSubscription returns an error unless the session may have one more.
+func (s *session) admitSubscription(tx *broker.Tx, sub *subscription) error {
+	if len(s.subscriptions) >= maxSubscriptions || s.levels+sub.levels() > maxSessionLevels {
+		return fmt.Errorf("%w: a session may have %d subscriptions, with %d levels in all", core.ErrFull, maxSubscriptions, maxSessionLevels)
+	} else if err := s.srv.admitLevels(sub.levels()); err != nil || !s.durable {
+		return err
 	}
-	return c.members[sub.share.target]
+	return admit(tx, len(s.id)+len(sub.given))
 }
 
 func (c *conn) unsubscribeAll(tx *broker.Tx, p *packet.Unsubscribe) {
@@ -132,7 +141,7 @@ func (c *conn) unsubscribe(tx *broker.Tx, given string) packet.Code {
 	if sub == nil {
 		return packet.NoSubscriptionExisted
 	}
-	m := c.membershipOf(sub)
+	m := c.members[sub.target]
 	if c.srv.unlink(tx, sub); m != nil {
 		m.review(tx)
 	}

@@ -2,7 +2,6 @@ package server
 
 import (
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/weirmq/weir/adapters/internal/mqtttopic"
@@ -20,29 +19,21 @@ type subscription struct {
 	given   string // the filter as the client wrote it
 	options
 
-	// While it is linked it has either taps of its own or a share.
+	// While it is linked it has either taps and a feed, or a share.
 	taps  []*broker.Subscription
-	share *share
+	feed  *feed
+	span  *span // its open one in the feed's queue, or nil
+	takes bool  // scratch of route: the feed holds the message for it
+
+	share  *share
+	target target // the consumer group that it reads
+	scan   uint64 // it cannot take any entry of the share's queue before this
 }
 
 // tap is what the broker's trie finds: a subscription or a share.
 type tap struct {
 	sub   *subscription
 	share *share
-}
-
-// share is the subscriptions with one group and filter. Of the messages that are not
-// stored in its target's stream, each goes to one of them.
-type share struct {
-	shareKey
-	taps    []*broker.Subscription
-	members []*subscription
-	turn    int
-}
-
-type shareKey struct {
-	group, filter string
-	target        target
 }
 
 // newSubscription returns why a filter, as a client gave it, is not sound.
@@ -80,23 +71,19 @@ func (sub *subscription) save(tx *broker.Tx) {
 	}
 }
 
-// link makes a subscription get messages. A shared one that is refused gets none.
-func (srv *Server) link(tx *broker.Tx, sub *subscription) error {
-	if sub.group == "" {
-		sub.taps = srv.tap(tx, sub.filter, tap{sub: sub})
-		return nil
+// link makes a subscription get messages. A shared one starts without a target.
+func (srv *Server) link(tx *broker.Tx, sub *subscription) {
+	if sub.group != "" {
+		srv.shareNamed(sub.given).join(tx, sub)
+		sub.session.shared[sub] = struct{}{}
+		return
 	}
-	target, err := targetOf(tx, sub.group, sub.filter)
-	if err != nil {
-		return err
+	if sub.feed = srv.feeds[sub.filter]; sub.feed == nil {
+		sub.feed = new(feed)
+		srv.feeds[sub.filter] = sub.feed
 	}
-	key := shareKey{sub.group, sub.filter, target}
-	if sub.share = srv.shares[key]; sub.share == nil {
-		sub.share = &share{shareKey: key}
-		srv.shares[key], sub.share.taps = sub.share, srv.tap(tx, sub.filter, tap{share: sub.share})
-	}
-	sub.share.members = append(sub.share.members, sub)
-	return nil
+	sub.feed.subscriptions++
+	sub.taps = srv.tap(tx, sub.filter, tap{sub: sub})
 }
 
 func (srv *Server) tap(tx *broker.Tx, filter string, value tap) (taps []*broker.Subscription) {
@@ -107,48 +94,23 @@ func (srv *Server) tap(tx *broker.Tx, filter string, value tap) (taps []*broker.
 	return taps
 }
 
-func (srv *Server) unlink(tx *broker.Tx, sub *subscription) {
-	taps := sub.taps
-	if sh := sub.share; sh != nil {
-		if sh.members = slices.DeleteFunc(sh.members, func(other *subscription) bool { return other == sub }); len(sh.members) == 0 {
-			taps = sh.taps
-			delete(srv.shares, sh.shareKey)
-		}
-	}
+func untap(tx *broker.Tx, taps []*broker.Subscription) {
 	for _, live := range taps {
 		tx.Unsubscribe(live)
 	}
-	sub.taps, sub.share = nil, nil
 }
 
-// reads reports whether the share gets a stream's entries through its group. If that is
-// missing and no member is there to make it, they are queued for a member instead.
-func (sh *share) reads(tx *broker.Tx, stream string) bool {
-	t := sh.target
-	return t.exists() && t.stream == stream &&
-		(tx.CheckGroup(t.stream, t.group) == nil || slices.ContainsFunc(sh.members, func(sub *subscription) bool { return sub.session.conn != nil }))
-}
-
-// next takes the members in turn, and passes over those that are offline or busy
-// while there are others. It returns nil if none may have the offer.
-func (sh *share) next(offer *broker.Offer) *subscription {
-	best, bestRank := 0, -1
-	for i := 1; i <= len(sh.members) && bestRank < 2; i++ {
-		at, rank := (sh.turn+i)%len(sh.members), 0
-		if c := sh.members[at].session.conn; !sh.members[at].session.hears(offer) {
-			continue
-		} else if c != nil && c.room() > 0 && !c.behind {
-			rank = 2
-		} else if c != nil {
-			rank = 1
-		}
-		if rank > bestRank {
-			best, bestRank = at, rank
-		}
+// unlink stops new messages. Those that wait for the session stay in its backlog.
+func (srv *Server) unlink(tx *broker.Tx, sub *subscription) {
+	if sub.share != nil {
+		delete(sub.session.shared, sub)
+		sub.share.leave(tx, sub)
+		return
 	}
-	if bestRank < 0 {
-		return nil
+	sub.closeSpan(tx)
+	if sub.feed.subscriptions--; sub.feed.subscriptions == 0 {
+		delete(srv.feeds, sub.filter)
 	}
-	sh.turn = best
-	return sh.members[best]
+	untap(tx, sub.taps)
+	sub.taps, sub.feed = nil, nil
 }

@@ -22,6 +22,12 @@ type target struct {
 
 func (t target) exists() bool { return t.group != "" }
 
+// groupKey is a target with the group and filter of a subscription that leads to it.
+type groupKey struct {
+	group, filter string
+	target        target
+}
+
 func targetOf(tx *broker.Tx, group, filter string) (target, error) {
 	filters := mqtttopic.ToFilters(filter)
 	switch streams := tx.Capturers(filters...); {
@@ -50,11 +56,15 @@ func covered(inner string, filters []string) bool {
 	return byOne(inner) || open && byOne(stem+"*") && byOne(stem+"*.>")
 }
 
-// makeGroup makes a share's group, at start, unless it is there. A filtered one takes its
-// place and policy from the group of the whole stream, if there is one.
-func (k shareKey) makeGroup(tx *broker.Tx, start core.Position) (err error) {
+// makeGroup makes a share's group, at start, unless it is there. A stream that drops what is
+// acknowledged holds only work to be done, so there it starts at the beginning. A filtered
+// group takes its place and policy from the group of the whole stream, if there is one.
+func (k groupKey) makeGroup(tx *broker.Tx, start core.Position) (err error) {
 	t := k.target
 	if tx.CheckGroup(t.stream, t.group) != nil {
+		if retention, _ := tx.Retention(t.stream); retention.DropAcked {
+			start = core.Position{}
+		}
 		whole, missing := tx.Group(t.stream, k.group)
 		if missing == nil {
 			if start = (core.Position{After: whole.Cursor}); whole.Pending > 0 {

@@ -2,16 +2,11 @@ package server
 
 import (
 	"math"
-	"strconv"
 
 	"github.com/weirmq/weir/adapters/mqtt/internal/packet"
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
 )
-
-// queueIDs is how many packet IDs are set apart for a session's queue. A message's ID
-// follows from its ordinal, so that it is the same after a restart without being stored.
-const queueIDs = 1 << 15
 
 // window is what a connection has been sent at QoS 1 and 2, and what comes next.
 type window struct {
@@ -20,15 +15,16 @@ type window struct {
 
 	ahead      []parcel // waiting for a place among flights
 	aheadBytes int
-	next       uint64 // the first ordinal of the queue that is in neither
-	behind     bool   // the queue has messages from there on
-	feeding    bool   // feed is under way
+	resend     []*lease // sent on an earlier connection, and in neither
+	behind     bool     // resend or the session's spans have more
+	refilling  bool     // refill is under way
+	stalled    bool     // retained messages wait for room on the disk
 }
 
 // flight is a message that awaits an answer.
 type flight struct {
 	awaits packet.Type
-	slot   core.Slot
+	lease  *lease
 	member *membership
 	entry  core.ID
 }
@@ -38,7 +34,10 @@ func (w *window) room() int { return w.size - len(w.flights) - len(w.ahead) }
 
 // line puts a parcel behind those that wait in memory.
 func (w *window) line(p parcel) {
-	w.ahead, w.aheadBytes, w.next = append(w.ahead, p), w.aheadBytes+p.cost(), max(w.next, p.slot.Ordinal+1)
+	w.ahead, w.aheadBytes = append(w.ahead, p), w.aheadBytes+p.cost()
+	if l := p.lease; l != nil && l.span != nil {
+		l.span.read = l.slot.Ordinal + 1
+	}
 }
 
 func (p *parcel) packet(now int64) *packet.Publish {
@@ -64,40 +63,68 @@ func (c *conn) pump(tx *broker.Tx) {
 		c.aheadBytes -= c.ahead[0].cost()
 		c.ahead[0], c.ahead = parcel{}, c.ahead[1:]
 	}
-	if !c.feeding && (paused || len(c.ahead) == 0 && (c.behind || len(c.session.owed) > 0)) {
-		c.feeding = true
-		c.helpers.Go(c.feed)
+	if c.session.saveMoved(tx); paused {
+		c.startRefill()
+	} else {
+		c.planRefill(tx)
 	}
 }
 
-// launch sends or discards a parcel, and reports false if it must wait for its packet ID.
+// launch sends or discards a parcel, and reports false if it must wait for an acknowledgement.
 func (c *conn) launch(tx *broker.Tx, p *parcel) bool {
-	s, out := c.session, p.packet(tx.Now())
-	if p.slot != (core.Slot{}) {
-		out.ID, out.Dup = uint16((p.slot.Ordinal-1)%queueIDs+1), p.slot.Ordinal <= s.sent
+	s, l, out := c.session, p.lease, p.packet(tx.Now())
+	if l != nil {
+		out.ID, out.Dup = l.id, l.id != 0
 	}
-	if p.member == nil && (p.Topic == noTopic || !s.hearsTopic(p.Topic) || p.expired(tx.Now()) && !out.Dup || !c.takes(tx, out)) {
-		s.dequeue(tx, p.slot)
+	if p.member == nil && c.withholds(tx, p, out) {
 		return true
-	}
-	if _, busy := c.flights[out.ID]; busy {
+	} else if l != nil && !out.Dup && !s.maySend(tx) {
 		return false
+	} else if !out.Dup {
+		out.ID = c.freeID()
 	}
-	for busy := out.ID == 0; busy; _, busy = c.flights[out.ID] {
-		s.lastID++
-		out.ID = queueIDs + 1 + s.lastID%(queueIDs-1)
-	}
-	f := flight{packet.TypePuback, p.slot, p.member, p.entry}
+	f := flight{packet.TypePuback, l, p.member, p.entry}
 	if p.qos == 2 {
 		f.awaits = packet.TypePubrec
 	}
-	c.flights[out.ID] = f
-	if p.slot.Ordinal > s.sent {
-		if s.sent = p.slot.Ordinal; s.durable {
-			put(tx, s.key(tagSent, ""), strconv.FormatUint(s.sent, 10))
-		}
+	if c.flights[out.ID] = f; l != nil && !out.Dup {
+		s.sent(tx, l, out.ID, p.qos)
 	}
 	c.send(out, max(p.after, tx.Commit()))
+	return true
+}
+
+func (c *conn) freeID() uint16 {
+	for s := c.session; ; {
+		s.lastID++
+		if _, busy := c.flights[s.lastID]; !busy && s.lastID != 0 && s.leases[s.lastID] == nil {
+			return s.lastID
+		}
+	}
+}
+
+// withholds reports whether the client is not to have a parcel. A share's is then left to
+// other members if it can be, and any other is discarded and counted.
+func (c *conn) withholds(tx *broker.Tx, p *parcel, out *packet.Publish) bool {
+	s, l := c.session, p.lease
+	switch {
+	case p.Topic == noTopic:
+		tx.Lost(countDropped, "MQTT clients missed messages that a repair gave up", "client", s.id)
+	case p.expired(tx.Now()) && !out.Dup:
+		countExpiry(tx, s.id)
+	case l != nil && l.queue.share != nil && (!out.Dup || p.qos == 1):
+		if c.mayHaveShared(tx, p) {
+			return false
+		}
+		l.end(tx)
+		l.queue.share.offerAgain(tx)
+		return true
+	case !s.hearsMessage(p.message):
+		tx.Lost(countDropped, "MQTT clients missed messages that their users may no longer read", "client", s.id, "topic", clip(p.Topic))
+	case c.takes(tx, out):
+		return false
+	}
+	l.settle(tx)
 	return true
 }
 
@@ -114,42 +141,13 @@ func (c *conn) takes(tx *broker.Tx, out *packet.Publish) bool {
 func (c *conn) sendLoose(tx *broker.Tx, p *parcel) {
 	if c.loose.Load() >= looseBytes {
 		tx.Lost(countDropped, "MQTT clients missed messages at QoS 0 because they read too slowly", "client", c.session.id)
-	} else if out := p.packet(tx.Now()); !p.expired(tx.Now()) && c.takes(tx, out) {
+	} else if p.expired(tx.Now()) {
+		countExpiry(tx, c.session.id)
+	} else if out := p.packet(tx.Now()); c.takes(tx, out) {
 		cost := int64(p.cost())
 		c.loose.Add(cost)
 		c.out.Put(outgoing{packet: out, counter: &c.loose, cost: cost}, 0, tx.Commit())
 	}
-}
-
-// feed waits for room in the outbox, and brings what is next from the disk.
-func (c *conn) feed() {
-	if c.out.WaitRoom(c.ctx) != nil {
-		return
-	}
-	c.submit(func(tx *broker.Tx) {
-		var err error
-		if len(c.ahead) == 0 && c.behind {
-			err = c.catchUp(tx)
-		} else if len(c.ahead) == 0 {
-			err = c.payRetained(tx)
-		}
-		if c.feeding = false; err != nil {
-			c.fail(tx, err)
-		}
-		c.proceed(tx)
-	})
-}
-
-func (c *conn) catchUp(tx *broker.Tx) error {
-	parcels, err := c.session.readQueue(tx, c.next)
-	if err != nil {
-		return err
-	}
-	for _, p := range parcels {
-		c.line(p)
-	}
-	c.behind = len(parcels) > 0 && c.next < tx.Hidden(c.session.name).Info().Next
-	return nil
 }
 
 // proceed follows whatever may have made room in the window.

@@ -1,0 +1,200 @@
+package server
+
+import (
+	"cmp"
+	"math"
+	"strconv"
+
+	"github.com/weirmq/weir/broker"
+)
+
+const (
+	// Expired messages are looked for at most every expireEvery milliseconds, unless a
+	// backlog is full, and expireAtOnce of them removed.
+	expireEvery  = 1000
+	expireAtOnce = 256
+)
+
+// backlog is a session's stored messages at QoS 1 and 2 that have yet to be acknowledged.
+// A session that is not durable stores only what does not fit in memory.
+type backlog struct {
+	spans []*span
+	own   *span // among spans, or nil until it is needed
+
+	leases    map[uint16]*lease // those that have been sent, by packet ID
+	lastOrder uint64
+	pinned    amount // of the leases on feeds' queues
+
+	expiry expiry
+}
+
+// amount is a number of messages and their size.
+type amount struct{ messages, bytes int64 }
+
+func (a amount) plus(b amount) amount { return amount{a.messages + b.messages, a.bytes + b.bytes} }
+
+// expiry says when to look for expired messages at the front of a backlog.
+type expiry struct {
+	at, last int64 // at: before which none would be found
+}
+
+func (s *session) ownSpan(tx *broker.Tx) *span {
+	if s.own == nil {
+		s.setOwn(s.srv.newQueue(tx))
+		if s.durable {
+			put(tx, s.key(tagQueue, ""), strconv.FormatUint(s.own.queue.number, 10))
+		}
+	}
+	return s.own
+}
+
+func (s *session) setOwn(q *queue) {
+	s.own = &span{queue: q}
+	s.addSpan(s.own)
+}
+
+func (s *session) size(tx *broker.Tx) amount {
+	sum := s.pinned
+	for _, sp := range s.spans {
+		sum = sum.plus(sp.size(tx))
+	}
+	return sum
+}
+
+// waiting is a session's backlog or a share's.
+type waiting interface {
+	size(*broker.Tx) amount
+	// oldest returns the first message that may be discarded, or a parcel without one.
+	oldest(*broker.Tx) (parcel, error)
+	// discard removes what oldest has just returned.
+	discard(*broker.Tx, parcel)
+}
+
+// hasRoom reports whether a backlog takes a message, and counts that if not. It first removes
+// expired messages from the front, so that they neither fill the backlog nor keep the disk.
+func (srv *Server) hasRoom(tx *broker.Tx, w waiting, ex *expiry, m *message, name string) bool {
+	full := func() bool {
+		if srv.opts.MaxQueued == 0 && srv.opts.MaxQueuedBytes == 0 {
+			return false
+		}
+		size := w.size(tx)
+		return size.messages >= cmp.Or(srv.opts.MaxQueued, math.MaxInt64) || size.bytes >= cmp.Or(srv.opts.MaxQueuedBytes, math.MaxInt64)
+	}
+	if now := tx.Now(); ex.at <= now && (m.expiresAt != 0 && ex.last+expireEvery <= now || full()) {
+		ex.dropExpired(tx, w, name)
+	}
+	if full() {
+		tx.Lost(countOverflow, "MQTT subscribers missed messages because their queues were at max_queued or max_queued_bytes", "subscriber", name)
+		return false
+	}
+	return true
+}
+
+func (ex *expiry) dropExpired(tx *broker.Tx, w waiting, name string) {
+	tx.Isolate()
+	for range expireAtOnce {
+		p, _ := w.oldest(tx) // a client that reads it is told of a failure
+		if p.message == nil || !p.expired(tx.Now()) {
+			if ex.last = tx.Now(); p.message != nil {
+				ex.at = min(cmp.Or(p.expiresAt, math.MaxInt64), tx.Now()+longestTimer)
+			}
+			return
+		}
+		w.discard(tx, p)
+		countExpiry(tx, name)
+	}
+}
+
+func countExpiry(tx *broker.Tx, name string) {
+	tx.Lost(countExpired, "MQTT messages expired before they were sent", "subscriber", name)
+}
+
+// oldest is only for an offline session. A connection discards messages as it comes to them.
+func (s *session) oldest(tx *broker.Tx) (parcel, error) {
+	if s.conn != nil {
+		return parcel{}, nil
+	}
+	return s.peek(tx)
+}
+
+func (s *session) discard(tx *broker.Tx, p parcel) {
+	p.lease.span.read = p.lease.slot.Ordinal + 1
+	p.lease.settle(tx)
+	s.saveMoved(tx)
+}
+
+// peek returns the oldest message that has not been read, or a parcel without one. It may
+// let others run, and the result holds only if the session has kept its connection.
+func (s *session) peek(tx *broker.Tx) (parcel, error) {
+	sp, err := s.earliest(tx)
+	if sp == nil {
+		return parcel{}, err
+	}
+	p, err := sp.queue.read(tx, sp.read, sp.copyOptions())
+	if p.lease != nil {
+		p.lease.span, p.lease.session = sp, s
+	}
+	return p, err
+}
+
+// earliest returns the span whose next unread entry was stored first, or nil. It may let others run.
+func (s *session) earliest(tx *broker.Tx) (*span, error) {
+	for {
+		var first, unknown *span
+		candidates := 0
+		for _, sp := range s.spans {
+			if !sp.unread(tx) {
+				continue
+			} else if candidates++; sp.known != sp.read {
+				unknown = sp
+			} else if first == nil || sp.serial < first.serial {
+				first = sp
+			}
+		}
+		if unknown == nil || candidates == 1 {
+			return cmp.Or(first, unknown), nil
+		}
+		ordinal := unknown.read
+		_, e, err := readValue(unknown.queue.stream(tx), ordinal)
+		if err != nil {
+			return nil, err
+		}
+		unknown.known, unknown.serial = ordinal, e.serial
+	}
+}
+
+// rewind makes a session's next connection start with what the last had read and not sent.
+func (s *session) rewind() {
+	for _, sp := range s.spans {
+		sp.read = sp.next
+	}
+	s.expiry = expiry{}
+}
+
+// dropBacklog discards the messages of a session that ends, as MQTT demands. Those of
+// shares go to other members, unless they have been sent at QoS 2.
+func (s *session) dropBacklog(tx *broker.Tx) {
+	lost := s.size(tx).messages
+	for _, l := range s.leases {
+		if l.queue.share != nil && !l.movable() {
+			tx.Isolate()
+			if p, _ := l.reread(tx); p.lease != nil { // one that cannot be read stays in the share
+				l.settle(tx)
+				lost++
+				continue
+			}
+		}
+		l.end(tx)
+	}
+	for len(s.spans) > 0 {
+		s.removeSpan(tx, s.spans[0])
+	}
+	s.own = nil
+	countAbandoned(tx, lost, s.id)
+}
+
+func countAbandoned(tx *broker.Tx, messages int64, name string) {
+	if messages > 0 {
+		tx.LostMany(messages, countUnacked, "MQTT messages were discarded unacknowledged because their sessions ended", "subscriber", name)
+	}
+}

@@ -1,0 +1,104 @@
+package server
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/weirmq/weir/broker"
+)
+
+const (
+	// collectAfter lets one pass over a queue's readers serve many acknowledgements. It is
+	// in milliseconds, as is collectRetry, the pause after a block could not be read.
+	collectAfter = 100
+	collectRetry = 60_000
+	// One step removes at most collectAtOnce entries, and reads about collectBytes.
+	collectAtOnce = 2048
+	collectBytes  = 2 << 20
+)
+
+// released follows a reader's moving on or leaving, after which entries may be garbage.
+func (q *queue) released(tx *broker.Tx) {
+	if q.unread() && (q.referenced == 0 || q.stream(tx).Info().Len == 0) {
+		q.drop(tx)
+	} else {
+		q.planCollect(tx.Now() + collectAfter)
+	}
+}
+
+func (q *queue) unread() bool { return len(q.spans) == 0 && len(q.pins) == 0 }
+
+func (q *queue) planCollect(at int64) {
+	if q.collector == nil {
+		q.collector = q.srv.schedule.add(at, q.collect)
+	}
+}
+
+// stretch is the ordinals [from, to).
+type stretch struct{ from, to uint64 }
+
+// unneeded returns what lies between the spans and pins. No reader ever comes back there.
+func (q *queue) unneeded(tx *broker.Tx) (gaps []stretch) {
+	end := q.stream(tx).Info().Next
+	needed := append(make([]stretch, 0, 1+len(q.spans)+len(q.pins)), stretch{end, end})
+	for sp := range q.spans {
+		needed = append(needed, stretch{sp.next, cmp.Or(sp.end, end)})
+	}
+	for ordinal := range q.pins {
+		needed = append(needed, stretch{ordinal, ordinal + 1})
+	}
+	slices.SortFunc(needed, func(a, b stretch) int { return cmp.Compare(a.from, b.from) })
+	var from uint64
+	for _, n := range needed {
+		if from < n.from {
+			gaps = append(gaps, stretch{from, n.from})
+		}
+		from = max(from, n.to)
+	}
+	return gaps
+}
+
+// collect removes some of the entries that no reader needs, and plans to go on with the rest.
+func (q *queue) collect(tx *broker.Tx) {
+	more, err := q.removeUnneeded(tx)
+	if q.collector = nil; q.srv.queues[q.number] != q { // it was dropped while a block loaded
+		return
+	}
+	switch {
+	case err != nil:
+		q.srv.logger.Error("acknowledged messages cannot be removed from the disk yet", "error", err)
+		q.planCollect(tx.Now() + collectRetry)
+	case more:
+		q.planCollect(tx.Now() + 1)
+	case q.unread():
+		q.released(tx)
+	}
+}
+
+// removeUnneeded reports whether there may be more to remove. It may let others run.
+func (q *queue) removeUnneeded(tx *broker.Tx) (more bool, _ error) {
+	stream, count, bytes := q.stream(tx), int64(collectAtOnce), int64(collectBytes)
+	for _, gap := range q.unneeded(tx) {
+		n := min(count, stream.Count(gap.from, min(gap.to, stream.Seek(gap.from)+collectAtOnce)))
+		if n == 0 {
+			continue
+		}
+		more = true // which also covers what readers let go of while a block loads
+		values, err := stream.Read(gap.from, n, bytes)
+		if err != nil {
+			return false, err
+		}
+		for _, value := range values {
+			_, e, err := decode(value)
+			if err != nil {
+				return false, err
+			}
+			q.remove(tx, &e)
+			count, bytes = count-1, bytes-value.Size
+		}
+		if count <= 0 || bytes <= 0 {
+			break
+		}
+	}
+	return more, nil
+}

@@ -1,0 +1,64 @@
+package server
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/weirmq/weir/broker"
+)
+
+// queueCost is about the state that a new queue takes beside its owner's name.
+const queueCost = 256
+
+// Admit implements [broker.Keeper].
+func (srv *Server) Admit(tx *broker.Tx, subject string, note any) error {
+	if p, ok := note.(*publication); ok && (p.QoS == 0 || p.accepted) {
+		return nil
+	}
+	return srv.fits(tx, subject, tx.StateRoom()-stateReserve/4)
+}
+
+// fits returns an error unless the disk has room for a message that would be stored, and its
+// new queues take at most that many bytes of state.
+func (srv *Server) fits(tx *broker.Tx, subject string, room int) error {
+	noDisk := cmp.Or(tx.DiskRoom(), tx.Room())
+	if noDisk == nil && room > len(srv.sessions)*(maxClientID+queueCost)+len(srv.shares)*(maxShareName+queueCost) {
+		return nil
+	}
+	for _, t := range srv.audience.AppendMatches(tx, nil, subject) {
+		switch {
+		case t.share != nil && slices.ContainsFunc(t.share.members, func(sub *subscription) bool { return sub.QoS > 0 }):
+			if t.share.queue == nil {
+				room -= len(t.share.name) + queueCost
+			}
+		case t.share == nil && t.sub.QoS > 0 && t.sub.session.stores():
+			if t.sub.session.own == nil {
+				room -= len(t.sub.session.id) + queueCost
+			}
+		default:
+			continue
+		}
+		if noDisk != nil {
+			return noDisk
+		} else if room < 0 {
+			return errStateFull
+		}
+	}
+	return nil
+}
+
+// Backlogs implements [broker.Keeper].
+func (srv *Server) Backlogs(tx *broker.Tx) map[string]iter.Seq[broker.Backlog] {
+	return map[string]iter.Seq[broker.Backlog]{"mqtt_session": backlogsOf(tx, srv.sessions), "mqtt_share": backlogsOf(tx, srv.shares)}
+}
+
+func backlogsOf[T waiting](tx *broker.Tx, byName map[string]T) iter.Seq[broker.Backlog] {
+	return func(yield func(broker.Backlog) bool) {
+		for name, w := range byName {
+			if size := w.size(tx); !yield(broker.Backlog{Name: name, Messages: size.messages, Bytes: size.bytes}) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,159 @@
+package server
+
+// In format 1 each session had a queue named after its client ID, and a message's packet ID
+// followed from its ordinal. A large message for many sessions lay in mqtt/messages, with a
+// key for each session that referred to it.
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/core"
+)
+
+const (
+	oldQueuePrefix = "mqtt/q/"
+	oldTagSent     = 'n'
+	oldTagBody     = 'b'
+	oldPacketIDs   = 1 << 15
+)
+
+// migration brings the queues of format 1 into the present form. Each of its steps leaves
+// a state from which it can go on after a kill.
+type migration struct {
+	sent      map[*session]uint64 // the last ordinal that had gone out
+	bodies    map[core.Slot][]oldReference
+	referring map[*session]bool
+}
+
+type oldReference struct {
+	session *session
+	ordinal uint64
+}
+
+func (mg *migration) loadPart(s *session, tag byte, number uint64, value string) (err error) {
+	if tag == oldTagSent {
+		mg.sent[s], err = strconv.ParseUint(value, 10, 64)
+		return err
+	}
+	var ordinal, size uint64
+	_, err = splitNumbers(value, &ordinal, &size)
+	slot := core.Slot{Ordinal: ordinal, Size: int64(size)}
+	mg.bodies[slot], mg.referring[s] = append(mg.bodies[slot], oldReference{s, number}), true
+	return err
+}
+
+// run keeps a queue where it is unless it refers to bodies. Those that do are copied, a body
+// at a time, which keeps the order of each.
+func (mg *migration) run(tx *broker.Tx, srv *Server) error {
+	adopted := map[string]bool{}
+	for _, q := range srv.queues {
+		adopted[q.name] = true
+	}
+	var copied []*session
+	for _, s := range srv.sessions {
+		if name := oldQueuePrefix + s.id; adopted[name] {
+			continue
+		} else if s.own != nil || mg.referring[s] {
+			copied = append(copied, s)
+		} else {
+			mg.adopt(tx, s)
+		}
+	}
+	if len(mg.bodies) > 0 {
+		srv.logger.Info("converting the queues of MQTT sessions to the present format", "sessions", len(mg.referring))
+	}
+	for _, slot := range slices.SortedFunc(maps.Keys(mg.bodies), func(a, b core.Slot) int { return cmp.Compare(a.Ordinal, b.Ordinal) }) {
+		if err := mg.moveBody(tx, srv, slot); err != nil {
+			return fmt.Errorf("converting the queues of MQTT sessions: %w", err)
+		}
+	}
+	for _, s := range copied {
+		if err := mg.moveBefore(tx, s, oldQueue(tx, s).Info().Next); err != nil {
+			return fmt.Errorf("converting the queue of the MQTT session %q: %w", s.id, err)
+		}
+		oldQueue(tx, s).Drop()
+		tx.DeleteState(s.key(oldTagSent, ""))
+	}
+	return nil
+}
+
+func oldQueue(tx *broker.Tx, s *session) core.Hidden { return tx.Hidden(oldQueuePrefix + s.id) }
+
+func (mg *migration) adopt(tx *broker.Tx, s *session) {
+	old := oldQueue(tx, s)
+	if tx.DeleteState(s.key(oldTagSent, "")); old.Info().Len == 0 {
+		old.Drop()
+		return
+	}
+	q := s.ownSpan(tx).queue
+	q.name = oldQueuePrefix + s.id
+	q.save(tx)
+	for ordinal := old.Seek(0); ordinal <= mg.sent[s] && ordinal < old.Info().Next; ordinal = old.Seek(ordinal + 1) {
+		mg.moved(tx, s, ordinal, entry{slot: core.Slot{Ordinal: ordinal}})
+	}
+	tx.Step()
+}
+
+// moved gives a message that had been sent a lease with the packet ID that it had.
+func (mg *migration) moved(tx *broker.Tx, s *session, former uint64, e entry) {
+	if former <= mg.sent[s] {
+		s.sent(tx, &lease{queue: s.own.queue, entry: e, span: s.own}, uint16((former-1)%oldPacketIDs+1), 0)
+	}
+}
+
+// moveBefore copies the entries of an old queue that come before an ordinal.
+func (mg *migration) moveBefore(tx *broker.Tx, s *session, end uint64) error {
+	for old := oldQueue(tx, s); old.Info().Len > 0 && old.Seek(0) < end; tx.Step() {
+		m, e, err := readValue(old, old.Seek(0))
+		if err != nil {
+			return err
+		}
+		to := []holder{{queue: s.ownSpan(tx).queue}}
+		s.srv.store(tx, m, to)
+		old.Remove(e.slot)
+		mg.moved(tx, s, e.slot.Ordinal, to[0].entry)
+	}
+	return nil
+}
+
+func (mg *migration) moveBody(tx *broker.Tx, srv *Server, slot core.Slot) error {
+	references := mg.bodies[slot]
+	m, err := fetch(tx, slot)
+	var holders []holder
+	var former []entry
+	var sessions []*session
+	for i := 0; i < len(references) && err == nil && m != nil; i++ {
+		var stub *message
+		var e entry
+		s := references[i].session
+		if err = mg.moveBefore(tx, s, references[i].ordinal); err == nil {
+			stub, e, err = readValue(oldQueue(tx, s), references[i].ordinal)
+		}
+		if stub != nil {
+			holders = append(holders, holder{queue: s.ownSpan(tx).queue, copy: &parcel{qos: stub.QoS, retain: stub.Retain, ids: stub.SubscriptionIDs}})
+			former, sessions = append(former, e), append(sessions, s)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	for _, r := range references {
+		tx.DeleteState(r.session.numberKey(oldTagBody, r.ordinal))
+	}
+	if len(holders) > 0 {
+		srv.store(tx, m, holders)
+		tx.Hidden(messagesStream).Remove(slot)
+	}
+	for i, s := range sessions {
+		oldQueue(tx, s).Remove(former[i].slot)
+		mg.moved(tx, s, former[i].slot.Ordinal, holders[i].entry)
+	}
+	delete(mg.bodies, slot)
+	tx.Step()
+	return nil
+}

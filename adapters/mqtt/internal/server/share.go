@@ -1,0 +1,161 @@
+package server
+
+import (
+	"slices"
+
+	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/core"
+)
+
+// share is the subscriptions with one group and filter. Each message that they do not get
+// through a consumer group goes to one of them.
+//
+// A message at QoS 1 or 2 stays in the share's queue until a member acknowledges it. Members
+// take from there as their windows have room. A share without members gets no more, and
+// keeps what it has for the next.
+type share struct {
+	srv     *Server
+	name    string // the filter as clients write it
+	taps    []*broker.Subscription
+	members []*subscription
+	targets map[target]int // how many members have each
+	turn    int
+
+	queue  *queue            // nil until it is needed
+	leases map[uint64]*lease // by ordinal
+	front  uint64            // no entry before it is available
+	expiry expiry
+
+	leftAt   int64 // when its last member left, or 0
+	endAlarm *alarm
+}
+
+func (srv *Server) shareNamed(name string) *share {
+	if srv.shares[name] == nil {
+		srv.shares[name] = &share{srv: srv, name: name, targets: map[target]int{}, leases: map[uint64]*lease{}}
+	}
+	return srv.shares[name]
+}
+
+func (sh *share) save(tx *broker.Tx) {
+	put(tx, sharePrefixKey+sh.name, joinNumbers("", sh.queue.number, uint64(sh.leftAt)))
+}
+
+func (sh *share) join(tx *broker.Tx, sub *subscription) {
+	if len(sh.members) == 0 {
+		sh.taps = sh.srv.tap(tx, sub.filter, tap{share: sh})
+		sh.srv.schedule.cancel(sh.endAlarm)
+		if sh.leftAt = 0; sh.queue != nil {
+			sh.save(tx)
+		}
+	}
+	sub.share, sub.target, sub.scan, sh.members = sh, target{}, 0, append(sh.members, sub)
+	sh.targets[target{}]++
+}
+
+// aim changes the consumer group that a member reads.
+func (sh *share) aim(sub *subscription, t target) {
+	sh.dropTarget(sub.target)
+	sub.target = t
+	sh.targets[t]++
+}
+
+func (sh *share) dropTarget(t target) {
+	if sh.targets[t]--; sh.targets[t] == 0 {
+		delete(sh.targets, t)
+	}
+}
+
+func (sh *share) leave(tx *broker.Tx, sub *subscription) {
+	sh.dropTarget(sub.target)
+	sub.share, sub.target = nil, target{}
+	if sh.members = slices.DeleteFunc(sh.members, func(other *subscription) bool { return other == sub }); len(sh.members) == 0 {
+		untap(tx, sh.taps)
+		sh.deserted(tx)
+	}
+}
+
+// deserted ends a share without members, or keeps its messages for as long as a session may last.
+func (sh *share) deserted(tx *broker.Tx) {
+	if sh.dropIfUnused(tx) {
+		return
+	}
+	if sh.leftAt == 0 {
+		sh.leftAt = tx.Now()
+		sh.save(tx)
+	}
+	if most := sh.srv.opts.MaxSessionExpiry; most != 0 {
+		sh.endAlarm = sh.srv.schedule.add(sh.leftAt+1000*int64(most), sh.expire)
+	}
+}
+
+// expire ends a share without members, unless a former member still holds one of its messages.
+func (sh *share) expire(tx *broker.Tx) {
+	if len(sh.leases) > 0 {
+		sh.endAlarm = sh.srv.schedule.add(tx.Now()+expireEvery, sh.expire)
+		return
+	}
+	countAbandoned(tx, sh.size(tx).messages, sh.name)
+	sh.drop(tx)
+}
+
+func (sh *share) dropIfUnused(tx *broker.Tx) bool {
+	unused := len(sh.members) == 0 && len(sh.leases) == 0 && sh.size(tx).messages == 0
+	if unused {
+		sh.drop(tx)
+	}
+	return unused
+}
+
+func (sh *share) drop(tx *broker.Tx) {
+	sh.srv.schedule.cancel(sh.endAlarm)
+	if delete(sh.srv.shares, sh.name); sh.queue != nil {
+		tx.DeleteState(sharePrefixKey + sh.name)
+		sh.queue.share = nil
+		sh.queue.released(tx)
+	}
+}
+
+// groupsReading returns the targets through which members get a stream's entries. If a group
+// is missing and no member is there to make it, the entries are queued in the share instead.
+func (sh *share) groupsReading(tx *broker.Tx, stream string, targets []target) []target {
+	for t := range sh.targets {
+		present := func(sub *subscription) bool { return sub.target == t && sub.session.conn != nil }
+		if t.exists() && t.stream == stream && (tx.CheckGroup(t.stream, t.group) == nil || slices.ContainsFunc(sh.members, present)) {
+			targets = append(targets, t)
+		}
+	}
+	return targets
+}
+
+// next takes the members in turn, and passes over those that are offline or busy while
+// there are others. It returns nil if none may have the offer, or all get it from a group.
+func (sh *share) next(tx *broker.Tx, offer *broker.Offer) *subscription {
+	var reading []target
+	if offer.ID != (core.ID{}) {
+		if reading = sh.groupsReading(tx, offer.Stream, make([]target, 0, 2)); len(reading) == len(sh.targets) {
+			return nil
+		}
+	}
+	best, bestRank := 0, -1
+	for i := 1; i <= len(sh.members) && bestRank < 2; i++ {
+		at, rank := (sh.turn+i)%len(sh.members), 0
+		sub := sh.members[at]
+		switch c := sub.session.conn; {
+		case c == nil && sub.QoS == 0, slices.Contains(reading, sub.target), !sub.session.hears(offer):
+			continue
+		case c != nil && (sub.QoS == 0 || c.room() > 0 && !c.behind):
+			rank = 2
+		case c != nil:
+			rank = 1
+		}
+		if rank > bestRank {
+			best, bestRank = at, rank
+		}
+	}
+	if bestRank < 0 {
+		return nil
+	}
+	sh.turn = best
+	return sh.members[best]
+}
