@@ -56,6 +56,9 @@ func TestDeposedLeaderForgetsWhatWasNeverCommitted(t *testing.T) {
 			expect(t, old, "XPENDING s g", `[:1 "1-0" "1-0" [["ann" "1"]]]`)
 			expect(t, old, "XLEN kept", ":1")
 			expect(t, old, "XREADGROUP GROUP g cy STREAMS s >", `[["s" [["2-0" ["f" "second"]]]]]`)
+			if strings.Contains(old.Output(), "committed entries") {
+				t.Fatal("replacing entries that were never committed raised an alarm")
+			}
 			if found := filesWith(t, old, ".", "ghostghost"); len(found) > 0 {
 				t.Fatalf("the entry that was never committed is in %v", found)
 			}

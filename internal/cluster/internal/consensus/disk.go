@@ -108,8 +108,15 @@ func (n *Node) LowOnDisk() bool { return n.space.majorityLow.Load() }
 // watchMajority finds out whether appends would use up the last room of the nodes that every
 // commit needs. The caller holds n.mu.
 func (n *Node) watchMajority() {
-	roomy := func(p *peer) bool { return p.disk() != replica.DiskLow && p.disk() != replica.DiskFull }
-	low := n.state.leading && !n.hasMajority(true, roomy)
+	low := false
+	if n.state.leading {
+		short := false // of room, rather than only down or stalled
+		roomy := n.hasMajority(true, func(p *peer) bool {
+			short = short || p.disk() == replica.DiskLow || p.disk() == replica.DiskFull
+			return p.live() && p.disk() == replica.DiskOK
+		})
+		low = short && !roomy
+	}
 	if n.space.majorityLow.Swap(low) != low && low {
 		n.warn("appends are refused, because too many of the other nodes have less free space than min_free_disk; see `weir cluster status`")
 	}

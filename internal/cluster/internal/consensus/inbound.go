@@ -120,7 +120,7 @@ func (n *Node) receiveMessages(p *peer, conn *link.Conn) {
 	ctx, cancel := context.WithCancel(p.life)
 	defer cancel()
 	go func() {
-		for pause(ctx, pulseEvery) {
+		for wait := time.Duration(0); pause(ctx, wait); wait = pulseEvery {
 			if _, err := conn.Write([]byte{byte(n.Disk())}); err != nil {
 				_ = conn.Close() // it may be closed already
 			}

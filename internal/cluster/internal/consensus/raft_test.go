@@ -35,7 +35,9 @@ func script(t *testing.T) scripted {
 	}
 	n.startRaft()
 	t.Cleanup(func() {
-		must(t, n.Stop())
+		if err := n.Stop(); log.Record().Barred == "" {
+			must(t, err)
+		}
 		must(t, log.Close())
 	})
 	return scripted{n, t}
@@ -85,5 +87,15 @@ func TestANodeDoesNotLeadATermThatItHasNotSynced(t *testing.T) {
 	s.until(func() bool { return s.state.leading })
 	if r := s.Log.Record(); r.Term != 2 || r.Vote != s.id {
 		t.Fatalf("its disk has term %d and a vote for %d", r.Term, r.Vote)
+	}
+}
+
+// As when its machine, memory included, has been put back to a snapshot.
+func TestALeaderStopsIfAFollowerHasEntriesOfItsTermThatItLacks(t *testing.T) {
+	s := script(t)
+	s.elect()
+	s.hear(nodeC, pb.MsgAppResp, 3)
+	if s.life.Err() == nil || s.Log.Record().Barred == "" {
+		t.Fatal("it leads on")
 	}
 }

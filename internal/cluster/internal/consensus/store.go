@@ -9,17 +9,20 @@ import (
 
 	"github.com/weirmq/weir/internal/checkpoint"
 	"github.com/weirmq/weir/internal/cluster/internal/raftlog"
+	"github.com/weirmq/weir/internal/replica"
 	"github.com/weirmq/weir/wal"
 )
 
 // mostHeld is how much log a leader keeps for a follower that answers, but is slow or being sent a copy.
+// It also keeps no more than half of its spare room, so that such a follower cannot make it refuse appends.
 const mostHeld = 8 << 30
 
 // DropThrough implements [replica.Node].
 func (n *Node) DropThrough(index uint64, tight bool) error {
 	keep := raftlog.Keep{Wanted: math.MaxUint64}
-	if !tight {
-		keep.Tail, keep.Most = n.Tail, mostHeld
+	// A leader that is short of room only on other nodes has all the more reason to keep what they lack.
+	if !tight || n.LowOnDisk() && n.Disk() == replica.DiskOK {
+		keep.Tail, keep.Most = n.Tail, min(mostHeld, max(0, n.space.free.Load()-n.MinFreeDisk)/2)
 	}
 	n.step(func() {
 		n.followers(func(p *peer, progress tracker.Progress) {

@@ -25,12 +25,13 @@ func (l *Log) LearnTags(leaders nodefile.History) {
 // that entry one day, and never has the tag.
 func (l *Log) startTerm(e replica.Entry) error {
 	l.mu.Lock()
+	l.terms = l.terms.Through(e.Index - 1) // an append that did not fit may have started another
 	terms, tag := l.terms, l.tags[e.Term]
 	l.mu.Unlock()
 	if terms[len(terms)-1].Term == e.Term {
 		return nil
 	}
-	terms = append(terms.Through(e.Index), nodefile.Term{Index: e.Index, Term: e.Term, Tag: tag})
+	terms = append(terms, nodefile.Term{Index: e.Index, Term: e.Term, Tag: tag})
 	if err := l.Update(func(r *nodefile.Record) { r.History = terms.Latest() }); err != nil {
 		return err
 	}
