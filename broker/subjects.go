@@ -125,6 +125,8 @@ type PublishOptions struct {
 	Note any
 	// Producer and Key are as in core.AppendOptions. A repeat goes to nobody.
 	Producer, Key []byte
+	// DropUnwanted is as in core.AppendOptions.
+	DropUnwanted bool
 }
 
 // PublishNow is Publish for a caller that must know what subscribers made of the
@@ -144,7 +146,7 @@ func (tx *Tx) publish(m Message, opts PublishOptions) (p Published, _ error) {
 	if p.Stream, captured = tx.Capturer(m.Subject); captured {
 		fields, err := tx.layout.of(m)
 		if err == nil {
-			p.ID, err = tx.Append(p.Stream, fields, core.AppendOptions{Producer: opts.Producer, Key: opts.Key})
+			p.ID, err = tx.Append(p.Stream, fields, core.AppendOptions{Producer: opts.Producer, Key: opts.Key, DropUnwanted: opts.DropUnwanted})
 		}
 		if tx.layout.reset(); err != nil {
 			return Published{}, err

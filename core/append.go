@@ -37,6 +37,9 @@ type AppendOptions struct {
 	// remembers this producer's Key, Append returns the ID that it made then and
 	// stores nothing. Without a Key, the fields serve as one.
 	Producer, Key []byte
+	// DropUnwanted removes the entry at once if no group is going to be given it. It then
+	// takes no room from others under the stream's Retention.
+	DropUnwanted bool
 }
 
 // Append adds an entry whose fields are given as name, value, name, value.
@@ -94,7 +97,7 @@ func (tx *Tx) append(name string, fields [][]byte, opts *AppendOptions) (ID, err
 	again := opts.Trim // what is left to trim once the entry is there
 	if s == nil {
 		s = tx.newStream(name)
-	} else if opts.Trim.By != NoTrim || s.retention != nil {
+	} else if opts.Trim.By != NoTrim || s.retention != nil && (!opts.DropUnwanted || s.wants(fields)) {
 		again.keepUnacked = s.retention != nil && s.retention.KeepUnacked
 		if plan, room, err = tx.planAppend(s, &again, id, size, make([]block.Run, 0, 1)); err != nil {
 			return ID{}, err
@@ -117,6 +120,9 @@ func (tx *Tx) append(name string, fields [][]byte, opts *AppendOptions) (ID, err
 	}
 	if plan.runs != nil {
 		tx.carryOutTrim(s, &opts.Trim, plan)
+	}
+	if opts.DropUnwanted && !s.wants(fields) {
+		tx.deleteOne(s, id, &block.Entry{Ordinal: s.entries.Next() - 1, Size: size}, KeepRefs)
 	}
 	if again.By != NoTrim {
 		if _, err := tx.trim(s, &again); err != nil {

@@ -76,3 +76,21 @@ func TestArrivalsTakeBoundedMemoryAndAreNeverEarly(t *testing.T) {
 		}
 	}
 }
+
+func TestIdempotencyRecordAgesFromArrival(t *testing.T) {
+	r := newRig(t)
+	r.now = today
+	r.must(r.add(today * 1000))
+	add := func() ID {
+		id, err := r.tx().Append("s", fields("n", "v"), AppendOptions{Producer: []byte("p"), Key: []byte("k")})
+		r.must(err)
+		return id
+	}
+	first := add()
+	r.seal()
+	r.evict()
+	r.restart()
+	expect(t, add(), first)
+	r.tick(defaultRecordSeconds * 1000)
+	expect(t, first.Less(add()), true)
+}

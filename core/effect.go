@@ -66,9 +66,10 @@ const (
 	leavePush    kind = 47 //
 	refund       kind = 48 //
 
-	markRemoved kind = 50 // ids
-	countUnread kind = 51 // entries
-	arrive      kind = 52 // first ordinal or 0 for the next, time
+	markRemoved   kind = 50 // ids
+	countUnread   kind = 51 // entries
+	arrive        kind = 52 // first ordinal or 0 for the next, time
+	setRecordTime kind = 53 // seconds
 
 	setState   kind = 60 // key, value
 	dropState  kind = 61 // key
@@ -157,9 +158,10 @@ var effects = [256]struct {
 	leavePush:    {inConsumer, ChangedGroup, "", (*Engine).leavePush},
 	refund:       {inConsumer, ChangedGroup, "", (*Engine).refund},
 
-	markRemoved: {inGroup, ChangedPending, "i", (*Engine).markRemoved},
-	countUnread: {inGroup, ChangedPending, "n", (*Engine).countUnread},
-	arrive:      {inStream, ChangedPending, "nn", (*Engine).arrive},
+	markRemoved:   {inGroup, ChangedPending, "i", (*Engine).markRemoved},
+	countUnread:   {inGroup, ChangedPending, "n", (*Engine).countUnread},
+	arrive:        {inStream, ChangedPending, "nn", (*Engine).arrive},
+	setRecordTime: {inStream, ChangedPending, "n", (*Engine).setRecordTime},
 
 	setState:   {anywhere, quiet, "bb", (*Engine).setState},
 	dropState:  {anywhere, quiet, "b", (*Engine).dropState},

@@ -145,6 +145,21 @@ func (g *group) wants(entry *block.Entry) bool {
 	}
 }
 
+// wants reports whether any group would be given a new entry with those fields.
+func (s *stream) wants(fields [][]byte) bool {
+	if len(s.filtered) < len(s.groups) || len(s.groups) == 0 {
+		return len(s.groups) > 0
+	}
+	on := s.name
+	for pair := range slices.Chunk(fields, 2) {
+		if string(pair[0]) == SubjectField {
+			on = string(pair[1])
+			break
+		}
+	}
+	return len(s.sieves.AppendMatches(nil, on)) > 0
+}
+
 // lag counts the entries that a group has yet to be given. It reads on, with pauses,
 // to find those that pass a filter. An isolated Tx counts the unread ones as passing.
 func (tx *Tx) lag(g *group, effort *int) (int64, error) {

@@ -24,10 +24,25 @@ const (
 
 // Idempotency is how long a stream remembers idempotent appends.
 type Idempotency struct {
-	// Seconds counts from the time in the entry's ID, or from when it was delayed.
+	// Seconds counts from the entry's arrival, or from when it was delayed.
 	Seconds int64
 	// Keys is how many of each producer's latest keys are kept.
 	Keys int64
+}
+
+var errIdempotency = refusal{ErrInvalid, fmt.Sprintf("records last at most %d seconds, and a producer keeps at most %d", MaxIdempotencySeconds, MaxIdempotencyKeys)}
+
+// SetIdempotencySeconds changes how long records last, those that the stream has now included.
+func (tx *Tx) SetIdempotencySeconds(stream string, seconds int64) error {
+	switch s := tx.find(stream); {
+	case s == nil:
+		return ErrNoStream
+	case seconds < 1 || seconds > MaxIdempotencySeconds:
+		return errIdempotency
+	case seconds != s.idempotency().Seconds:
+		tx.in(s).do(setRecordTime, uint64(seconds))
+	}
+	return nil
 }
 
 // SetIdempotency changes the settings that are not zero. If that makes any
@@ -38,7 +53,7 @@ func (tx *Tx) SetIdempotency(stream string, to Idempotency) error {
 		return ErrNoStream
 	}
 	if to.Seconds < 0 || to.Seconds > MaxIdempotencySeconds || to.Keys < 0 || to.Keys > MaxIdempotencyKeys {
-		return refusal{ErrInvalid, fmt.Sprintf("records last at most %d seconds, and a producer keeps at most %d", MaxIdempotencySeconds, MaxIdempotencyKeys)}
+		return errIdempotency
 	}
 	was := s.idempotency()
 	if to.Seconds == 0 {
@@ -135,7 +150,18 @@ func (e *Engine) setRecording(r *wire.Reader) {
 	t.Forget(math.MaxUint64)
 }
 
-func (e *Engine) addRecord(r *wire.Reader) { e.record(e.at.stream.last.Ms, e.at.stream.last, r) }
+func (e *Engine) setRecordTime(r *wire.Reader) {
+	e.at.stream.table().Seconds = r.Int()
+	e.planSweep(e.at.stream, 1)
+}
+
+func (e *Engine) addRecord(r *wire.Reader) {
+	s, ms := e.at.stream, e.at.stream.last.Ms
+	if arrived, recorded := s.arrivals.of(s.entries.Next() - 1); recorded {
+		ms = max(uint64(arrived), 1)
+	}
+	e.record(ms, s.last, r)
+}
 
 func (e *Engine) recordTicket(r *wire.Reader) { e.record(max(r.Number(), 1), ID(r.ID()), r) }
 

@@ -622,6 +622,8 @@ components:
               stream: {$ref: "#/components/schemas/Bytes"}
               carried: {type: integer, description: Messages stored here or taken by the remote.}
               dropped: {type: integer, description: "Messages dropped, skipped or set aside."}
+              gaps: {type: integer, description: "Occasions on which in routes missed messages, or may have."}
+              lost: {type: integer, description: "Messages that in routes missed, where their number is known."}
               group: {$ref: "#/components/schemas/Bytes"}
               lag: {type: integer}
               pending: {type: integer}

@@ -78,6 +78,31 @@ var retention = []scenario{
 		s.ok(got[2].Term())
 		s.holds(0, 4, 3)
 	}},
+	{"a work queue keeps a message that is out of deliveries", func(s *scene) {
+		s.create(streamConfig{Retention: jetstream.WorkQueuePolicy})
+		s.fill("a", "a")
+		c := s.durable(consumerConfig{Durable: "c", MaxDeliver: 2, AckWait: moment, MaxAckPending: 1})
+		s.take(c, 1)
+		s.take(c, 1)
+		s.settle(s.take(c, 2)...)
+		s.holds(1, 1, 2)
+		s.ok(s.stream.DeleteConsumer(s.ctx, "c"))
+		s.take(s.durable(consumerConfig{}), 1)
+	}},
+	{"a message that a limit removes frees its place among the unacknowledged", func(s *scene) {
+		s.create(streamConfig{MaxMsgs: 2})
+		s.fill("a")
+		c := s.durable(consumerConfig{MaxAckPending: 1, AckWait: 10 * patience})
+		s.take(c, 1)
+		s.fill("a", "a", "a", "a")
+		s.take(c, 4)
+	}},
+	{"changing the duplicate window keeps the message IDs", func(s *scene) {
+		s.create(streamConfig{})
+		must(s.publish("a", "first", jetstream.WithMsgID("id")))(s)
+		must(s.js().UpdateStream(s.ctx, s.own(streamConfig{Duplicates: time.Hour})))(s)
+		equal(s, "whether it is a duplicate", must(s.publish("a", "again", jetstream.WithMsgID("id")))(s).Duplicate, true)
+	}},
 	{"a work queue has one consumer for a subject", func(s *scene) {
 		s.create(streamConfig{Retention: jetstream.WorkQueuePolicy})
 		s.fill("a", "b", "a")
@@ -109,6 +134,26 @@ var retention = []scenario{
 		s.holds(1, 2, 2)
 		s.ok(s.stream.DeleteConsumer(s.ctx, "b"))
 		s.holds(0, 3, 2)
+	}},
+	{"a change to interest retention drops what was acknowledged, or all without consumers", func(s *scene) {
+		s.fill("a", "a")
+		s.settle(s.take(s.durable(consumerConfig{Durable: "c"}), 1)...)
+		change := func(to jetstream.RetentionPolicy) {
+			must(s.js().UpdateStream(s.ctx, s.own(streamConfig{Retention: to})))(s)
+		}
+		change(jetstream.InterestPolicy)
+		s.holds(1, 2, 2)
+		change(jetstream.LimitsPolicy)
+		s.ok(s.stream.DeleteConsumer(s.ctx, "c"))
+		s.holds(1, 2, 2)
+		change(jetstream.InterestPolicy)
+		s.holds(0, 3, 2)
+	}},
+	{"a message that nobody wants pushes out no other", func(s *scene) {
+		s.create(streamConfig{Retention: jetstream.InterestPolicy, MaxMsgs: 1})
+		c := s.durable(consumerConfig{FilterSubject: s.subject("a")})
+		s.fill("a", "b")
+		s.take(c, 1)
 	}},
 	{"interest retention drops what nobody wants", func(s *scene) {
 		s.create(streamConfig{Retention: jetstream.InterestPolicy})

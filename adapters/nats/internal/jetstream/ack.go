@@ -86,7 +86,7 @@ func (js *JetStream) acknowledge(tx *broker.Tx, subject string, reply Inbox, bod
 		case "-NAK", "+WPI":
 			err = r.postpone(tx, c, string(verb) == "-NAK", rest)
 		case "+TERM":
-			err = r.giveUp(tx, strings.ToValidUTF8(string(rest[:min(len(rest), maxReasonSize)]), ""))
+			err = r.giveUp(tx, js.streamNote(tx, r.stream).Native, strings.ToValidUTF8(string(rest[:min(len(rest), maxReasonSize)]), ""))
 		default:
 			return Unheard
 		}
@@ -135,8 +135,12 @@ func (r *receipt) postpone(tx *broker.Tx, c *consumer, giveBack bool, delay []by
 	return err
 }
 
-// giveUp counts however late it comes, as an acknowledgement does.
-func (r *receipt) giveUp(tx *broker.Tx, reason string) error {
+// giveUp counts however late it comes, as an acknowledgement does. In JetStream it is one, so
+// it lets a message leave a stream that was made over NATS, unless there is a dead-letter stream.
+func (r *receipt) giveUp(tx *broker.Tx, native bool, reason string) error {
+	if policy, _ := tx.Policy(r.stream, r.group); native && policy.DeadLetter == "" {
+		return r.settle(tx, false)
+	}
 	entries, err := tx.Pending(r.stream, r.group, core.PendingOptions{Start: r.id, End: r.id})
 	if len(entries) == 0 {
 		return err
@@ -146,10 +150,6 @@ func (r *receipt) giveUp(tx *broker.Tx, reason string) error {
 	if err != nil || len(done) > 0 {
 		return err
 	}
-	if policy, _ := tx.Policy(r.stream, r.group); policy.DeadLetter == "" {
-		_, err = tx.Ack(r.stream, r.group, ids)
-	} else {
-		_, err = tx.Release(r.stream, r.group, ids, core.ReleaseOptions{Blame: core.Fatal})
-	}
+	_, err = tx.Release(r.stream, r.group, ids, core.ReleaseOptions{Blame: core.Fatal})
 	return err
 }

@@ -213,11 +213,10 @@ func (c *consumer) remove(tx *broker.Tx) error {
 	if c.end(tx); c.view != nil {
 		return nil
 	}
-	err := tx.DestroyGroup(c.stream, c.name)
-	if err == nil && c.js.dropsUnwanted(tx, c.stream) {
-		_, err = tx.Trim(c.stream, core.TrimOptions{By: core.ByMaxLen, Refs: core.OnlyAcked})
+	if err := tx.DestroyGroup(c.stream, c.name); err != nil {
+		return err
 	}
-	return err
+	return c.js.dropUnwanted(tx, c.stream)
 }
 
 // end tells the waiting pulls that the consumer is no more.

@@ -30,6 +30,7 @@ const (
 	defaultInactivity = 5 * time.Second
 )
 
+// everything is how format 1 stored a filter that a client had taken away.
 var everything = []string{">"}
 
 type consumerConfig struct {

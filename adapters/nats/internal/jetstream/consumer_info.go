@@ -2,6 +2,7 @@ package jetstream
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/weirmq/weir/adapters/nats/internal/protocol"
@@ -66,23 +67,26 @@ func (d *consumerInfo) describeGroup(tx *broker.Tx, c *consumer) error {
 	if err = cmp.Or(err, unreadable); err != nil {
 		return err
 	}
-	d.Pending, d.AckPending, d.Delivered = g.Lag, g.Pending, sequences{Consumer: c.progress(tx).sequence, Stream: next - 1}
+	d.Pending, d.AckPending, d.Delivered = g.Lag, g.Pending-g.Removed, sequences{Consumer: c.progress(tx).sequence, Stream: next - 1}
 	consumers, _ := tx.Consumers(c.stream, c.name)
 	for _, other := range consumers {
 		if at := time.UnixMilli(other.ActiveAt).UTC(); other.ActiveAt > 0 && at.After(d.Delivered.Active) {
 			d.Delivered.Active = at
 		}
 	}
-	if d.AckFloor = (sequences{Consumer: d.Delivered.Consumer, Stream: d.Delivered.Stream}); g.Pending == 0 {
+	if d.AckFloor = (sequences{Consumer: d.Delivered.Consumer, Stream: d.Delivered.Stream}); d.AckPending == 0 {
 		return nil
 	}
 
 	// The engine does not keep which delivery an entry had, so the floor's consumer
 	// sequence takes off those that are known to have come after it.
 	pending, _ := tx.Pending(c.stream, c.name, core.PendingOptions{End: core.MaxID(), Count: maxCounted})
+	if pending = slices.DeleteFunc(pending, func(entry core.PendingEntry) bool { return entry.Removed }); len(pending) > 0 {
+		g.FirstPending = pending[0].ID
+	}
 	before, _ := g.FirstPending.Previous()
 	first, err := tx.OrdinalAfter(c.stream, before)
-	later := uint64(g.Pending)
+	later := uint64(d.AckPending)
 	if filters, _ := tx.Filter(c.stream, c.name); filters == nil && first < next {
 		later = next - first
 	}

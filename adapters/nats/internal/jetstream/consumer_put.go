@@ -168,7 +168,10 @@ func (c *consumer) update(tx *broker.Tx, user *broker.User, asked consumerConfig
 	if err = cmp.Or(mayChange, err, next.Config.checkUpdate(&present), c.checkWorkQueue(tx, &next.Config)); err != nil {
 		return err
 	} else if c.view == nil {
-		return c.apply(tx, &next.Config, &present, note)
+		if err = c.apply(tx, &next.Config, &present, note); err != nil || slices.Equal(next.Config.filters(), present.filters()) {
+			return err
+		}
+		return c.js.dropUnwanted(tx, c.stream)
 	}
 	view, err := tx.NewView(c.stream, c.view.Next(), next.Config.filters())
 	if err == nil {
@@ -192,13 +195,7 @@ func (c *consumer) apply(tx *broker.Tx, next, present *consumerConfig, note stri
 			policy.AckWait = ackWait
 		}
 	}
-	// What a filter has passed over would count as acknowledged in a group without one.
-	filters := next.filters()
-	had, _ := tx.Filter(c.stream, c.name)
-	if retention, _ := tx.Retention(c.stream); filters == nil && had != nil && retention.DropAcked {
-		filters = everything
-	}
-	err := cmp.Or(tx.SetPolicy(c.stream, c.name, policy), tx.SetFilter(c.stream, c.name, filters),
+	err := cmp.Or(tx.SetPolicy(c.stream, c.name, policy), tx.SetFilter(c.stream, c.name, next.filters()),
 		tx.SetGroupNote(c.stream, c.name, settingsNote, note), c.refresh(tx))
 	if c.activeAt = tx.Now(); err == nil {
 		c.rest(tx)

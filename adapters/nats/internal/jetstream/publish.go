@@ -68,7 +68,7 @@ func (js *JetStream) Store(tx *broker.Tx, user *broker.User, stream string, m br
 
 func (js *JetStream) store(tx *broker.Tx, stream string, m broker.Message, note any, ack *pubAck) error {
 	opts := onceOnly(&m)
-	opts.Note, ack.Duplicate = note, repeats(tx, stream, opts)
+	opts.Note, opts.DropUnwanted, ack.Duplicate = note, js.dropsUnwanted(tx, stream), repeats(tx, stream, opts)
 	result, err := tx.PublishNow(m, opts)
 	if err != nil {
 		return err
@@ -76,8 +76,6 @@ func (js *JetStream) store(tx *broker.Tx, stream string, m broker.Message, note 
 	info, _ := tx.Stream(result.Stream)
 	if ack.Duplicate {
 		info.NextOrdinal, err = tx.OrdinalAfter(stream, result.ID)
-	} else if js.dropsUnwanted(tx, result.Stream) {
-		_, _ = tx.Delete(result.Stream, []core.ID{result.ID}, core.OnlyAcked) // it is in memory
 	}
 	ack.Sequence = max(info.NextOrdinal, 1) - 1
 	return err

@@ -66,6 +66,14 @@ func (js *JetStream) dropsUnwanted(tx *broker.Tx, stream string) bool {
 	return retention.DropAcked
 }
 
+// dropUnwanted follows a change after which such a stream may have messages that no group wants.
+func (js *JetStream) dropUnwanted(tx *broker.Tx, stream string) (err error) {
+	if js.dropsUnwanted(tx, stream) {
+		_, err = tx.Trim(stream, core.TrimOptions{By: core.ByMaxLen, Refs: core.OnlyAcked})
+	}
+	return err
+}
+
 // streamConfig returns a stream's configuration as it is now.
 func (js *JetStream) streamConfig(tx *broker.Tx, stream string) (streamConfig, error) {
 	info, err := tx.Stream(stream)
@@ -186,5 +194,5 @@ func (n streamNote) applyTo(tx *broker.Tx, stream string) error {
 		err = tx.SetRetention(stream, retention)
 	}
 	return cmp.Or(err, tx.SetSubjects(stream, c.Subjects), tx.SetStreamNote(stream, settingsNote, note),
-		tx.SetIdempotency(stream, core.Idempotency{Seconds: seconds(c.Duplicates)}))
+		tx.SetIdempotencySeconds(stream, seconds(c.Duplicates)))
 }

@@ -95,10 +95,13 @@ func (r *request) apply(tx *broker.Tx, next *streamNote, present *streamConfig) 
 			err = r.user.MayCapture(filter)
 		}
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		err = next.applyTo(tx, r.stream)
 	}
-	return next.applyTo(tx, r.stream)
+	if groups, _ := tx.GroupNames(r.stream); err == nil && len(groups) == 0 && present != nil && present.Retention != next.Config.Retention {
+		err = r.js.dropUnwanted(tx, r.stream) // with consumers, nats-server drops only what they have acknowledged
+	}
+	return err
 }
 
 // streamPage returns the names, as clients spell them, that a request for a list asks for.
