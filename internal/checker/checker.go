@@ -4,7 +4,8 @@
 // and records each request as acknowledged, refused or unknown. [Checker.Verify]
 // reads the whole state and holds it against that history. Both need only a RESP
 // address, which may differ from call to call, so one Checker follows a broker
-// through any number of restarts. A [Timeline] checks that replies are linearizable.
+// through any number of restarts. A [Timeline] checks that replies are linearizable,
+// and a [Ledger] that no accepted message has gone without a reason.
 package checker
 
 import (

@@ -12,6 +12,8 @@ type Rule string
 const (
 	// Lost: an entry that a client was told of is gone, and nobody removed it.
 	Lost Rule = "lost entry"
+	// Unaccounted: an accepted message is not stored, acknowledged or a dead letter, and no limit has counted it.
+	Unaccounted Rule = "unaccounted message"
 	// Changed: an entry has had two values.
 	Changed Rule = "changed entry"
 	// Phantom: there is an entry that was refused, never sent, or absent at the last Verify.
