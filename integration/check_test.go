@@ -89,13 +89,14 @@ func TestCheckAcceptsTheShippedFile(t *testing.T) {
 
 func TestCheckAcceptsTheDocumentedExamples(t *testing.T) {
 	pages, _ := filepath.Glob("../docs/*.md") // the pattern is well formed
+	variables := strings.NewReplacer("${N}", "1", "${BILLING_PASSWORD}", "secret")
 	yamlBlock, examples := regexp.MustCompile("(?ms)^```yaml\r?\n(.*?)^```"), 0
 	for _, page := range append(pages, "../README.md") {
 		text, err := os.ReadFile(page)
 		must(t, err)
 		for _, block := range yamlBlock.FindAllStringSubmatch(string(text), -1) {
 			examples++
-			if output, code := (program{dir: folderWith(t, strings.ReplaceAll(block[1], "${N}", "1"))}).run(t, peer.Weir(t), "check"); code != 0 {
+			if output, code := (program{dir: folderWith(t, variables.Replace(block[1]))}).run(t, peer.Weir(t), "check"); code != 0 {
 				t.Errorf("%s has the example\n%s%s", page, block[1], output)
 			}
 		}

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/crypto/bcrypt"
 
 	"github.com/weirmq/weir/internal/accesstest"
+	"github.com/weirmq/weir/internal/clustertest"
 	"github.com/weirmq/weir/internal/peer"
 	"github.com/weirmq/weir/internal/resptest"
 )
@@ -166,5 +167,31 @@ func TestBurstOfUsersAllLogIn(t *testing.T) {
 	}
 	for _, c := range clients {
 		c.ExpectNext("+OK")
+	}
+}
+
+func TestFollowerKeepsUsersAndDescriptorsFromStrangers(t *testing.T) {
+	t.Parallel()
+	c := clustertest.Start(t, clustertest.Options{
+		Binary: withFewFiles(t, 256), Adapters: []string{"admin"}, Direct: true, YAML: "memory: 1MiB\n" + accesstest.Users,
+	})
+	leader := c.Leader()
+	follower := c.Others(leader)[0]
+	logIn := func() *resptest.Conn {
+		conn := resptest.Dial(t, follower.Addr("resp"))
+		conn.Expect("AUTH admin "+accesstest.Password, "+OK")
+		return conn
+	}
+	first := logIn()
+	for _, addr := range []string{leader.Peer, follower.Peer, leader.Addr("resp"), follower.Addr("admin"), follower.Addr("resp")} {
+		idlers(t, addr, 300)
+	}
+	logIn()
+	expectStatus(t, follower.Addr("admin"), "/healthz", http.StatusOK)
+	appendLarge(t, first)
+	for _, n := range c.Nodes {
+		if !n.Running() || strings.Contains(n.Output(), "too many open files") {
+			t.Errorf("node %s has run out of descriptors", n.Name)
+		}
 	}
 }

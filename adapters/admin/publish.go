@@ -29,7 +29,7 @@ func (r *request) publish() (any, error) {
 		opts.Choice, opts.ID = core.GivenID, r.id("id", r.text("id"))
 	}
 	fields, err := r.parseFields(r.body["fields"], new(2*maxPublishFields))
-	if err = cmp.Or(r.invalid, err); err != nil {
+	if err = cmp.Or(r.invalid, err, r.user.MayGiveID(r.stream, opts.ID)); err != nil {
 		return nil, err
 	}
 	var id core.ID

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"bytes"
 	"errors"
 
@@ -30,7 +31,7 @@ func xadd(c *client, args [][]byte) error {
 		return failure("ERR The ID specified in XADD must be greater than 0-0")
 	}
 	stream, user := c.str(args[1]), c.conn.User()
-	if err = user.MayAppend(stream, rest[1:]); err == nil && opts.Trim.By != core.NoTrim {
+	if err = cmp.Or(user.MayAppend(stream, rest[1:]), user.MayGiveID(stream, opts.ID)); err == nil && opts.Trim.By != core.NoTrim {
 		err = user.May(broker.Manage, stream)
 	}
 	if err != nil {
