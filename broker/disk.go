@@ -7,6 +7,10 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
+// reserveUnit is the step in which the reserve grows. The reserve is disk space that no
+// other program can take: enough for the next checkpoint, and one to two units for the log.
+const reserveUnit = 2 << 20
+
 // diskState says whether appends are refused for want of space.
 type diskState struct {
 	// checking is held around a reading of the free space, so that an old one never
@@ -21,7 +25,7 @@ type diskState struct {
 	refusal string
 }
 
-// checkDiskAfter checks often enough that the log cannot use up the reserve in
+// checkDiskAfter checks often enough that the log cannot use up min_free_disk in
 // between, however fast it grows.
 func (b *Broker) checkDiskAfter(logged int) {
 	if b.disk.unchecked += int64(logged); b.disk.unchecked > b.cfg.Limits.MinFreeDisk/16 {
@@ -37,7 +41,12 @@ func (b *Broker) checkDisk() {
 	b.disk.checking.Lock()
 	defer b.disk.checking.Unlock()
 	if free, err := b.checkpoints.store.FreeSpace(); err == nil { // not every system can tell
-		b.changeDisk(func(d *diskState) { d.low = free < b.cfg.Limits.MinFreeDisk })
+		var unwritten int64
+		b.changeDisk(func(d *diskState) {
+			d.low, unwritten = free < b.cfg.Limits.MinFreeDisk, b.checkpoints.source.Usage().Unwritten
+		})
+		size := (unwritten/reserveUnit + 2) * reserveUnit
+		b.checkpoints.store.Reserve(min(size, b.cfg.Limits.MinFreeDisk/4), b.cfg.Limits.MinFreeDisk)
 	}
 }
 

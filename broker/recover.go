@@ -40,7 +40,7 @@ func (b *Broker) recover(ctx context.Context) error {
 		return errors.Join(fmt.Errorf("recovering %s: %w", b.cfg.DataDir, err), log.Close())
 	}
 	b.gate = commit.NewGate(log.LastIndex())
-	b.log = intercept.Apply(ctx, log)
+	b.log = intercept.Apply(ctx, waitingLog{log, b})
 	return nil
 }
 

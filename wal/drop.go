@@ -7,9 +7,9 @@ import (
 	"github.com/weirmq/weir/wal/internal/segment"
 )
 
-// maxHeldOpen bounds the file descriptors that one DropThrough holds. Segments
+// maxHeldOpen bounds the file descriptors that dropped segments hold. Segments
 // beyond it are freed as they are unlinked.
-const maxHeldOpen = 128
+const maxHeldOpen = 16
 
 // DropThrough durably lets go of the sealed segments whose entries are all at or
 // below index. It rewrites nothing and never drops the newest segment, so
@@ -40,14 +40,16 @@ func (l *Log) unlink(segments []uint64) error {
 	defer l.freeing.Go(func() {
 		for _, file := range held {
 			file.Close()
+			l.heldOpen.Add(-1)
 		}
 	})
 	for _, first := range segments {
 		path := segment.Path(l.dir.LogPath(), first)
 		// Windows cannot unlink an open file.
-		if len(held) < maxHeldOpen && runtime.GOOS != "windows" {
+		if l.heldOpen.Load() < maxHeldOpen && runtime.GOOS != "windows" {
 			if file, err := l.dir.FS.Open(path); err == nil {
 				held = append(held, file)
+				l.heldOpen.Add(1)
 			}
 		}
 		if err := l.dir.FS.Remove(path); err != nil {

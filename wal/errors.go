@@ -17,4 +17,8 @@ var (
 	ErrNewerFormat = fault.ErrNewerFormat
 )
 
+// ErrNoRoom is matched by the error of an append that a full disk has refused. The log is
+// as it was before, and the append can be tried again.
+var ErrNoRoom = errors.New("the disk has no room for the log")
+
 var errClosed = errors.New("the log is closed")

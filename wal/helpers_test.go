@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -35,8 +36,9 @@ func must(t testing.TB, err error) {
 	}
 }
 
+// on returns the options of a log that writes nothing in the background.
 func on(fsys disk.FS, segmentSize int) Options {
-	return Options{Disk: disk.Setup{FS: fsys, SegmentSize: segmentSize}}
+	return Options{Disk: disk.Setup{FS: fsys, SegmentSize: segmentSize, RecordEvery: time.Hour}}
 }
 
 // openOn opens a log with small segments, and closes it when the test ends.

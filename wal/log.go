@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 
 	"github.com/weirmq/weir/internal/checkpoint"
 	"github.com/weirmq/weir/internal/disk"
@@ -23,12 +24,14 @@ const MaxBatch = 1 << 30
 //
 // The first failed write or sync is final, since what reached the disk is then
 // unknown. Every later call returns that error, and only Close and a new Open
-// make the log usable again.
+// make the log usable again. The exception is [ErrNoRoom].
 type Log struct {
 	dir      recovery.Dir
 	lock     io.Closer
 	appender disk.Appender // nil once closed
 
+	recorder    *recorder
+	reserve     reserve
 	checkpoints *store.Store
 	pins        *pin.FS // dir.FS
 
@@ -38,9 +41,10 @@ type Log struct {
 	synced   uint64   // the last index known to be durable
 	tail     tail
 
-	entry   []byte         // reused to encode each entry
-	err     error          // the first failure, or errClosed
-	freeing sync.WaitGroup // goroutines that are releasing dropped segments
+	entry    []byte         // reused to encode each entry
+	err      error          // the first failure, or errClosed
+	heldOpen atomic.Int64   // dropped segments that are not closed yet
+	freeing  sync.WaitGroup // goroutines that are releasing dropped segments
 }
 
 // LastIndex returns the index of the last batch appended, synced or not. It is
@@ -56,13 +60,16 @@ func (l *Log) Checkpoints() checkpoint.Store { return checkpoints{l.checkpoints,
 // not keep batch, which may be empty. The entry is not promised to be durable
 // before Sync, though the Append that fills a segment waits for the disk.
 //
-// A batch larger than MaxBatch is refused, and the log stays usable.
+// A batch larger than MaxBatch is refused, and so is one for which the disk has no
+// room, with [ErrNoRoom]. The log then stays usable.
 func (l *Log) Append(batch []byte) error { return l.append(segment.Header{}, batch) }
 
 // append fills in what header says of the log.
 func (l *Log) append(header segment.Header, batch []byte) error {
 	if l.err != nil {
 		return l.err
+	} else if err := l.recorder.err(); err != nil {
+		return l.fail("writing", err)
 	}
 	if len(batch) > MaxBatch {
 		return fmt.Errorf("a batch of %d bytes is over the log's limit of %d", len(batch), MaxBatch)
@@ -70,10 +77,16 @@ func (l *Log) append(header segment.Header, batch []byte) error {
 	header.LogID, header.Index, header.Synced = l.id, l.last+1, l.synced
 	l.entry = segment.AppendEntry(l.entry[:0], header, batch)
 	rolled, err := l.appender.Append(header.Index, l.entry)
+	for err != nil {
+		if err := l.makeRoom(err, len(l.entry)); err != nil {
+			return err
+		}
+		rolled, err = l.appender.Append(header.Index, l.entry)
+	}
 	if l.tail.written += disk.Framed(l.entry); len(l.entry) > l.dir.SegmentSize {
 		l.entry = nil
 	}
-	if err == nil && rolled {
+	if rolled {
 		err = l.adoptSegment(header.Index + 1)
 	}
 	if err != nil {
@@ -111,6 +124,7 @@ func (l *Log) sync() error {
 		return l.fail("syncing", err)
 	}
 	l.synced, l.tail.synced = l.last, l.tail.written
+	l.recorder.advance(l.synced)
 	return nil
 }
 
@@ -122,6 +136,10 @@ func (l *Log) Close() error {
 		return l.err
 	}
 	l.checkpoints.Close()
+	l.reserve.close()
+	if l.recorder.stop(); l.err == nil && l.recorder.err() != nil {
+		_ = l.fail("writing", l.recorder.err()) // finish returns it
+	}
 	err := l.finish()
 	if closeErr := l.appender.Close(); err == nil && closeErr != nil {
 		err = l.fail("closing", closeErr)
@@ -148,10 +166,6 @@ func (l *Log) Close() error {
 // record describes what is durable now.
 func (l *Log) record() state.Record {
 	return state.Record{LogID: l.id, Oldest: l.segments[0], Newest: l.segments[len(l.segments)-1], Synced: l.synced}
-}
-
-func (l *Log) store(record state.Record) error {
-	return state.Update(l.dir.FS, l.dir.StatePath(), record)
 }
 
 // fail latches err as the answer to every later call.

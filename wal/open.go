@@ -1,9 +1,11 @@
 package wal
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"github.com/weirmq/weir/internal/disk"
 	"github.com/weirmq/weir/wal/internal/pin"
@@ -38,14 +40,14 @@ func Open(dataDir string, opts Options) (*Log, error) {
 	}
 	l := &Log{dir: dir, lock: lock, pins: pin.New(dir.FS, dir.Logger)}
 	l.dir.FS = l.pins
-	if err := l.start(); err != nil {
+	if err := l.start(cmp.Or(opts.Disk.RecordEvery, recordEvery)); err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
 	return l, nil
 }
 
 // start recovers the locked directory and readies l for appending.
-func (l *Log) start() error {
+func (l *Log) start(recordEvery time.Duration) error {
 	checkpoints, err := store.Inspect(l.dir)
 	if err != nil {
 		return err
@@ -59,7 +61,10 @@ func (l *Log) start() error {
 	}
 	l.id, l.segments = found.Record.LogID, found.Segments
 	l.last, l.synced = found.Record.Synced, found.Record.Synced
-	return l.openAppender(found.TailSize)
+	if err = l.openAppender(found.TailSize); err == nil {
+		l.recorder = startRecorder(l.dir, found.Record, recordEvery)
+	}
+	return err
 }
 
 // openAppender continues the newest segment, which has that size.

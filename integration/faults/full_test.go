@@ -27,7 +27,7 @@ func TestFullDiskWithoutReserve(t *testing.T) {
 		must(t, (&life{machine: m, requests: 30}).live())
 		m.disk.SetCapacity(m.disk.Used() + m.random.Int64N(8<<10))
 		for range 2 {
-			if err := (&life{machine: m, requests: 100_000}).live(); !errors.Is(err, syscall.ENOSPC) {
+			if err := (&life{machine: m, requests: 100_000, impatient: true}).live(); !errors.Is(err, syscall.ENOSPC) {
 				t.Fatalf("the broker ended with %v, want a full disk", err)
 			}
 		}

@@ -21,8 +21,10 @@ type life struct {
 	// unread leaves out the Verify that otherwise follows the start, so that unknown
 	// requests stay unknown.
 	unread bool
-	ending ending
-	before hook
+	// impatient closes the broker as soon as it says that it waits for room.
+	impatient bool
+	ending    ending
+	before    hook
 
 	// The disk's turn guards these while the broker runs.
 	compactions compactions
@@ -60,7 +62,7 @@ func (l *life) live() error {
 }
 
 func (l *life) work() error {
-	p, err := l.startOn(&l.compactions)
+	p, err := l.startOn(&l.compactions, l.impatient)
 	if err != nil {
 		return err
 	}

@@ -1,13 +1,16 @@
 package faults
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/weirmq/weir/adapters/resp"
 	"github.com/weirmq/weir/broker"
@@ -91,20 +94,37 @@ type process struct {
 }
 
 // start returns a process that the caller must close.
-func (m *machine) start() (*process, error) { return m.startOn(m.disk) }
+func (m *machine) start() (*process, error) { return m.startOn(m.disk, false) }
 
-func (m *machine) startOn(fsys disk.FS) (*process, error) {
+// fullDiskWatch is a broker's log. It signals the line that says that the broker waits for room.
+type fullDiskWatch chan struct{}
+
+func (w fullDiskWatch) Write(line []byte) (int, error) {
+	if bytes.Contains(line, []byte("every client waits")) && len(w) == 0 {
+		w <- struct{}{}
+	}
+	return len(line), nil
+}
+
+func (m *machine) startOn(fsys disk.FS, impatient bool) (*process, error) {
 	cfg, err := config.Parse(m.yaml(), filepath.Join(m.disk.Root(), "broker.yaml"))
 	if err != nil {
 		return nil, err
 	}
-	ctx := disk.With(context.Background(), disk.Setup{FS: fsys, SegmentSize: segmentSize})
-	b, err := broker.Open(ctx, cfg, broker.Options{Adapters: []broker.AdapterType{resp.Type}})
+	ctx := disk.With(context.Background(), disk.Setup{FS: fsys, SegmentSize: segmentSize, RecordEvery: 2 * time.Millisecond})
+	opts, full := broker.Options{Adapters: []broker.AdapterType{resp.Type}}, make(fullDiskWatch, 1)
+	if impatient {
+		opts.Logger = slog.New(slog.NewTextHandler(full, nil))
+	}
+	b, err := broker.Open(ctx, cfg, opts)
 	if err != nil {
 		return nil, err
 	}
 	go func() {
-		<-b.Done()
+		select {
+		case <-b.Done():
+		case <-full:
+		}
 		_ = b.Close() // the caller's Close reports the same
 	}()
 	return &process{b, b.Addresses()[0].Addr.String()}, nil

@@ -37,6 +37,7 @@ var neededSyncs = map[string]ending{
 var unseenSyncs = map[string]string{
 	"sync LOGSTATE in adoptSegment>store":            "lets a start notice that the newest segment has been deleted",
 	"sync LOGSTATE in Close>store":                   "lets a start tell damage to the last entries from an unfinished write",
+	"sync LOGSTATE in run>recordSynced":              "does so after a power cut",
 	"syncdir log in DropThrough>unlink":              "keeps freed space free; a start deletes a segment that has come back",
 	"sync state/N.twin in write>writeState":          "only a repair reads the twin",
 	"sync MANIFEST.twin.new in write>commit":         "only a repair needs the twin; a start rewrites a bad one",
@@ -64,6 +65,7 @@ var writesAndRenames = []string{
 	"write LOGSTATE in adoptSegment>store",
 	"write LOGSTATE in DropThrough>store",
 	"write LOGSTATE in Close>store",
+	"write LOGSTATE in run>recordSynced",
 	"write MANIFEST.new in prepare>commit",
 	"write MANIFEST.twin.new in prepare>commit",
 	"rename MANIFEST in prepare>commit",

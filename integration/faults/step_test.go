@@ -18,6 +18,7 @@ const (
 	committing    phase = "commit"
 	checkpointing phase = "checkpoint"
 	compacting    phase = "compaction"
+	recording     phase = "record of the synced index"
 	closing       phase = "close"
 )
 
@@ -43,6 +44,8 @@ func stepOf(op powerloss.Op) step {
 	inBroker, inWAL := calls.in("broker"), calls.in("wal", "wal/internal/recovery", "wal/internal/store")
 	s := step{checkpointing, string(op.Kind) + " " + fileOf(op) + " in " + strings.Join(inWAL[max(0, len(inWAL)-2):], ">")}
 	switch {
+	case slices.Contains(inWAL, "recordSynced"):
+		s.phase = recording
 	case slices.Contains(inBroker, "replay"):
 		s.phase = replaying
 	case slices.Contains(inBroker, "recover"):

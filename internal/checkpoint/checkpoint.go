@@ -56,8 +56,8 @@ type Reader interface {
 	ReadBlock(Extent) ([]byte, error)
 }
 
-// Store holds a data directory's checkpoints. ReadBlock and FreeSpace may be
-// called at any time on any goroutine. The other methods are for one goroutine
+// Store holds a data directory's checkpoints. ReadBlock, FreeSpace, Reserve and
+// Unreserve may be called at any time on any goroutine. The other methods are for one goroutine
 // at a time, which need not be the log's.
 type Store interface {
 	Reader
@@ -77,6 +77,12 @@ type Store interface {
 	Remove(number uint64) error
 	// FreeSpace returns the bytes that the data directory's disk can still take.
 	FreeSpace() (int64, error)
+	// Reserve holds size bytes of the disk against other programs, if that leaves at
+	// least leave bytes free. It never lowers the reserve, which the log draws on
+	// when the disk is full.
+	Reserve(size, leave int64)
+	// Unreserve frees up to bytes of the reserve, but keeps at least keep.
+	Unreserve(bytes, keep int64)
 	// Snapshot takes the durable checkpoint and every batch appended since. Unlike
 	// the rest, it is for the log's goroutine alone. It waits for no disk.
 	Snapshot() Snapshot

@@ -3,7 +3,10 @@
 // a test can observe it, fail it, or work out what a power cut would leave.
 package disk
 
-import "io"
+import (
+	"io"
+	"time"
+)
 
 // Setup chooses what a data directory is kept on. It is for this module's tests.
 type Setup struct {
@@ -12,6 +15,9 @@ type Setup struct {
 	// SegmentSize is the length at which a log segment is sealed. Zero means
 	// 4 MiB, which is also the most that it may be.
 	SegmentSize int
+	// RecordEvery is how soon the log records its synced index in the background.
+	// Zero means 50 ms.
+	RecordEvery time.Duration
 }
 
 // FS is a file system, safe for concurrent use. A change to a file's bytes is
@@ -43,11 +49,22 @@ type FS interface {
 	SyncDir(path string) error
 	// FreeSpace returns the bytes that the disk which holds path can still take.
 	FreeSpace(path string) (int64, error)
+	// Reserve starts an empty reservation on the disk that holds dir. The error of
+	// this or of Resize matches errors.ErrUnsupported where there is no such thing.
+	Reserve(dir string) (Reservation, error)
 	// Lock takes an exclusive lock on the file at path, creating it if need be.
 	// It does not wait: ok is false if someone else holds the lock.
 	Lock(path string) (lock io.Closer, ok bool, err error)
 	// OpenAppender continues the log that tail describes.
 	OpenAppender(tail Tail) (Appender, error)
+}
+
+// Reservation is disk space that nothing else can use until it is given back, which
+// Close and the end of the process do too.
+type Reservation interface {
+	io.Closer
+	// Resize takes or gives back space. After an error the size is as it was.
+	Resize(size int64) error
 }
 
 // Reader is a file open for reading.

@@ -63,10 +63,11 @@ type Disk struct {
 	root string
 	// turn is held through each operation, Before included. It comes before mu.
 	turn sync.Mutex
-	// mu guards capacity and every node. Nodes change only under both locks.
+	// mu guards capacity, reserved and every node. Nodes change only under both locks.
 	mu       sync.Mutex
 	top      *node
 	capacity int64
+	reserved int64
 }
 
 // New returns a disk of 1 TiB for root, an empty directory given as an absolute path.

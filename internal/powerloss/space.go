@@ -3,6 +3,8 @@ package powerloss
 import (
 	"io/fs"
 	"syscall"
+
+	"github.com/weirmq/weir/internal/disk"
 )
 
 // SetCapacity sets how many bytes the disk's files may hold in all. A write that
@@ -27,7 +29,31 @@ func (d *Disk) FreeSpace(string) (int64, error) { return d.free(), nil }
 func (d *Disk) free() int64 {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return max(0, d.capacity-d.top.size())
+	return max(0, d.capacity-d.top.size()-d.reserved)
+}
+
+// Reserve implements [disk.FS]. A disk has one reservation at a time, which a crash ends.
+func (d *Disk) Reserve(string) (disk.Reservation, error) { return reservation{d}, nil }
+
+type reservation struct{ *Disk }
+
+func (r reservation) Resize(size int64) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if size > r.reserved && size > r.capacity-r.top.size() {
+		return syscall.ENOSPC
+	}
+	r.reserved = size
+	return nil
+}
+
+func (r reservation) Close() error { return r.Resize(0) }
+
+// Fill lowers the capacity so that only that many bytes are free, as another program could.
+func (d *Disk) Fill(leave int64) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.capacity = d.top.size() + d.reserved + leave
 }
 
 // admit returns the part of a write to n that is carried out, and its outcome,

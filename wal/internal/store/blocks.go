@@ -11,6 +11,17 @@ import (
 	"github.com/weirmq/weir/wal/internal/frame"
 )
 
+// maxReads bounds the blocks that are read at once, and so the file descriptors that
+// readers hold however many clients there are.
+const maxReads = 16
+
+// ReadBlock implements [checkpoint.Reader].
+func (s *Store) ReadBlock(e checkpoint.Extent) ([]byte, error) {
+	s.reads <- struct{}{}
+	defer func() { <-s.reads }()
+	return s.layout.ReadBlock(e)
+}
+
 // ReadBlock implements [checkpoint.Reader]. The frame's checksum vouches for the
 // file too, so its header is not read. Clients see the damage that it reports,
 // which therefore names the file from within the data directory.

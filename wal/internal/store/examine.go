@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/weirmq/weir/wal/internal/fault"
-	"github.com/weirmq/weir/wal/internal/manifest"
 	"github.com/weirmq/weir/wal/internal/recovery"
 	"github.com/weirmq/weir/wal/internal/segment"
 )
@@ -36,7 +35,7 @@ func Begun(dir recovery.Dir) (bool, error) {
 // the directory's log, and refused says that the directory does not open as it is.
 // Of the errors of package fault, it returns only that of a newer format.
 func Examine(dir recovery.Dir, id segment.LogID, refused bool) (*Examination, error) {
-	e := &Examination{Store: &Store{layout: layout{Dir: dir, id: id}, record: manifest.Record{LogID: id}}}
+	e := &Examination{Store: newStore(dir, id)}
 	var err error
 	if e.contents, err = e.look(); err != nil || !e.contents.begun() {
 		return e, err

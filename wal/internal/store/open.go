@@ -1,7 +1,6 @@
 package store
 
 import (
-	"github.com/weirmq/weir/wal/internal/manifest"
 	"github.com/weirmq/weir/wal/internal/recovery"
 	"github.com/weirmq/weir/wal/internal/segment"
 )
@@ -55,7 +54,7 @@ func (f Findings) Anchor() *recovery.Anchor {
 // Open finishes what a crash interrupted. The log with the given ID must have been
 // recovered, which syncs the data directory and so makes the manifest durable.
 func (f Findings) Open(id segment.LogID) (*Store, error) {
-	s := &Store{layout: layout{Dir: f.dir, id: id}, record: manifest.Record{LogID: id}}
+	s := newStore(f.dir, id)
 	if !f.begun() {
 		return s, nil
 	}

@@ -16,7 +16,9 @@ import (
 	"github.com/weirmq/weir/internal/checkpoint"
 	"github.com/weirmq/weir/wal/internal/frame"
 	"github.com/weirmq/weir/wal/internal/manifest"
+	"github.com/weirmq/weir/wal/internal/recovery"
 	"github.com/weirmq/weir/wal/internal/section"
+	"github.com/weirmq/weir/wal/internal/segment"
 )
 
 var errClosed = errors.New("the data directory is closed")
@@ -33,6 +35,12 @@ type Store struct {
 	prepared bool
 	err      error // the first final failure
 	closed   atomic.Bool
+	reads    chan struct{} // has an item for each block that is being read
+}
+
+// newStore returns a Store that has no checkpoint yet.
+func newStore(dir recovery.Dir, id segment.LogID) *Store {
+	return &Store{layout: layout{Dir: dir, id: id}, record: manifest.Record{LogID: id}, reads: make(chan struct{}, maxReads)}
 }
 
 // adopt makes r the current record, with the primaries of its state files.

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/weirmq/weir/internal/disk"
 	"github.com/weirmq/weir/internal/replica"
@@ -21,7 +22,7 @@ func must(t *testing.T, err error) {
 // open uses segments of a few entries.
 func open(t *testing.T, fsys disk.FS, dir string) *Log {
 	t.Helper()
-	l, err := Open(dir, "a", wal.Options{Disk: disk.Setup{FS: fsys, SegmentSize: 300}})
+	l, err := Open(dir, "a", wal.Options{Disk: disk.Setup{FS: fsys, SegmentSize: 300, RecordEvery: time.Hour}})
 	must(t, err)
 	return l
 }

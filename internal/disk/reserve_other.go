@@ -1,0 +1,8 @@
+//go:build !linux
+
+package disk
+
+import "errors"
+
+// Reserve implements [FS].
+func (OS) Reserve(string) (Reservation, error) { return nil, errors.ErrUnsupported }
