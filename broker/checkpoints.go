@@ -60,6 +60,9 @@ func (c *checkpointer) wanted() bool {
 // caller holds b.mu, and the open batch is empty.
 func (c *checkpointer) makePlan(round compact.Round) {
 	began := time.Now()
+	if round.From > 0 && len(round.Move) > 0 {
+		c.source.Shorten(round.Move[0], round.From)
+	}
 	c.plan, c.written = c.source.Plan(round.Move, round.Merge)
 	c.logged, c.longestPause = 0, max(c.longestPause, time.Since(began))
 }
@@ -150,7 +153,7 @@ func (b *Broker) syncLog(between func()) (ok bool) {
 // writePlan makes the plan durable, or keeps it for later if the disk is full.
 func (b *Broker) writePlan() error {
 	c := &b.checkpoints
-	err := c.checkRoom()
+	err := b.checkRoom()
 	if err == nil {
 		err = c.store.Write(c.plan)
 	}
@@ -164,6 +167,8 @@ func (b *Broker) writePlan() error {
 		c.source.Finish()
 		c.count++
 		b.mu.Unlock()
+	} else {
+		b.unreserve(stateRoom) // its state files may be larger than that
 	}
 	b.setStuck(err != nil)
 	return nil
@@ -179,8 +184,11 @@ func (b *Broker) setStuck(stuck bool) {
 }
 
 // checkRoom keeps a checkpoint that cannot fit from taking the log's last space.
-func (c *checkpointer) checkRoom() error {
-	if free, err := c.store.FreeSpace(); err == nil && c.plan.Blocks != nil && free < c.plan.Files[len(c.plan.Files)-1].Size {
+func (b *Broker) checkRoom() error {
+	plan := b.checkpoints.plan
+	if plan.Blocks == nil {
+		return nil
+	} else if size := plan.Files[len(plan.Files)-1].Size; b.findRoom(size) < size {
 		return syscall.ENOSPC
 	}
 	return nil

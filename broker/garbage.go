@@ -8,10 +8,18 @@ import (
 
 	"github.com/weirmq/weir/broker/internal/compact"
 	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/wal"
 )
 
-// largestCopy is the most that a checkpoint copies out of older files.
-const largestCopy = 64 << 20
+const (
+	// largestCopy is the most that a checkpoint copies out of older files.
+	largestCopy = 64 << 20
+	// A checkpoint on a full disk takes this much of the reserve beyond its new entries:
+	// stateRoom for its other files, and copyRoom if there is garbage to free by copying.
+	stateRoom, copyRoom = 256 << 10, 4 << 20
+	// logRoom is the part of the reserve that checkpoints leave to the log.
+	logRoom = 1 << 20
+)
 
 // chooseWork says whether a checkpoint is due, what it should copy, and whether
 // the disk has room for it.
@@ -27,37 +35,101 @@ func (b *Broker) chooseWork(look bool) (round compact.Round, fits bool) {
 	if look {
 		c.files.Look(files)
 	}
-	free, err := c.store.FreeSpace()
-	if err != nil {
-		free = math.MaxInt64 // not every system can tell
+	var room int64
+	if low && slices.ContainsFunc(files, func(f checkpoint.File) bool { return compact.Garbage(f) > 0 }) {
+		room = copyRoom
 	}
-	spare := free - fresh
-	limits := compact.Limits{Worth: c.budget.trigger, Copy: min(largestCopy, max(spare, 0)/4)}
+	spare := b.findRoom(fresh+room) - fresh
+	limit := min(largestCopy, max(spare, 0)/4)
 	if low {
-		// The log may hold entries that have been trimmed since.
-		limits.Worth, wanted = 1, wanted || look && logged > 0
+		round = b.reclaim(files, limit)
+		wanted = wanted || look && logged > 0 // the log may hold entries that have been trimmed since
+	} else {
+		round = c.files.Plan(files, compact.Limits{Worth: c.budget.trigger, Copy: limit})
 	}
-	round = c.files.Plan(files, limits)
-	if round.Due = round.Due || wanted; round.Due {
-		round.Move = slices.DeleteFunc(round.Move, b.damaged)
+	if round.Due = round.Due || wanted; !round.Due || spare < 0 {
+		return round, spare >= 0
 	}
+	round.Move = slices.DeleteFunc(round.Move, b.unreadable)
 	if spare < 2*c.budget.unwritten {
-		round.Merge = 0 // a plan that has to wait keeps every file that it copies from
+		round.Merge = 0 // the room is for new entries
 	}
-	return round, spare >= 0
+	b.prepare(c.source.CheckMerges, round.Merge)
+	return round, true
 }
 
-// damaged checks a file before its blocks are copied, and leaves a bad one for
-// `weir repair`.
-func (b *Broker) damaged(file uint64) bool {
+// findRoom returns the free space, after drawing on the reserve if a checkpoint with that
+// many bytes of blocks would not fit.
+func (b *Broker) findRoom(blocks int64) int64 {
+	store := b.checkpoints.store
+	free, err := store.FreeSpace()
+	if lack := blocks + stateRoom - free; err == nil && lack > 0 && blocks > 0 {
+		b.unreserve(lack)
+		free, err = store.FreeSpace()
+	}
+	if err != nil {
+		return math.MaxInt64 // not every system can tell
+	}
+	return free
+}
+
+func (b *Broker) unreserve(bytes int64) {
+	b.checkpoints.store.Unreserve(bytes, min(logRoom, b.cfg.Limits.MinFreeDisk/16))
+}
+
+// reclaim chooses the work for a disk that is low. Removed entries that share a block
+// with live ones come last: repacking turns the block into garbage for a later round.
+func (b *Broker) reclaim(files []checkpoint.File, limit int64) compact.Round {
+	c := &b.checkpoints
+	b.mu.Lock()
+	files = slices.DeleteFunc(files, func(f checkpoint.File) bool { return f.Live > 0 && c.source.Held(f.Number) })
+	b.mu.Unlock()
+	round := c.files.Reclaim(files, limit)
+	if !round.Due {
+		round.Due = b.prepare(c.source.Repack, min(limit, c.budget.trigger))
+	}
+	return round
+}
+
+// prepare reads the blocks that the next plan needs, and reports whether it needs any.
+func (b *Broker) prepare(choose func(limit int64) checkpoint.Preparation, limit int64) bool {
+	b.mu.Lock()
+	read := choose(limit)
+	b.mu.Unlock()
+	return read(b.distrust)
+}
+
+// unreadable checks a file before its blocks are copied.
+func (b *Broker) unreadable(file uint64) bool {
 	err := b.checkpoints.store.CheckFile(file)
 	if err != nil {
-		b.logger.Error("a block file is damaged and stays as it is; see weir verify", "error", err)
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		b.checkpoints.source.Distrust(file)
+		b.distrust(file, err)
 	}
 	return err != nil
+}
+
+// distrust leaves a damaged file for `weir repair`. A read that failed otherwise is tried again.
+func (b *Broker) distrust(file uint64, err error) {
+	if !errors.Is(err, wal.ErrDamaged) {
+		b.logger.Warn("compaction cannot read a block file for now", "error", err)
+		return
+	}
+	b.logger.Error("a block file is damaged and stays as it is; see weir verify", "error", err)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.checkpoints.source.Distrust(file)
+}
+
+// detach reports whether the unfinished plan, if there is one, can do without a dead file.
+func (b *Broker) detach(file uint64) bool {
+	b.mu.Lock()
+	load := b.checkpoints.source.Detach(file)
+	b.mu.Unlock()
+	err := load()
+	if err != nil {
+		b.distrust(file, err)
+	}
+	return err == nil
 }
 
 // releaseDead makes room for a checkpoint that does not fit. It takes the files
@@ -65,7 +137,10 @@ func (b *Broker) damaged(file uint64) bool {
 func (b *Broker) releaseDead() error {
 	c := &b.checkpoints
 	var dead []uint64
-	if !b.syncLog(func() { dead = c.source.Dead() }) || len(dead) == 0 {
+	if !b.syncLog(func() { dead = c.source.Dead() }) {
+		return b.removeUnused()
+	}
+	if dead = slices.DeleteFunc(dead, func(file uint64) bool { return !b.detach(file) }); len(dead) == 0 {
 		return b.removeUnused()
 	}
 	isDead := func(f checkpoint.File) bool { return slices.Contains(dead, f.Number) }
@@ -85,10 +160,16 @@ func (b *Broker) releaseDead() error {
 	return b.removeUnused()
 }
 
+// removeUnused frees the files, and the ends of files, that nothing needs any more.
 func (b *Broker) removeUnused() error {
 	b.mu.Lock()
-	unused := b.checkpoints.source.Unused()
+	unused, shortened := b.checkpoints.source.Unused(), b.checkpoints.source.Shortened()
 	b.mu.Unlock()
+	for _, file := range shortened {
+		if err := b.checkpoints.store.Shorten(file); err != nil {
+			return err
+		}
+	}
 	for _, file := range unused {
 		if err := b.checkpoints.store.Remove(file); err != nil {
 			return err

@@ -20,6 +20,10 @@ type checkpoints struct {
 	log *Log
 }
 
+func (c checkpoints) Shorten(number uint64) error {
+	return c.Store.Shorten(number, c.log.pins.WhenUnpinned)
+}
+
 // Snapshot relies on running where the log does: nothing is appended or dropped
 // meanwhile, so the log reaches from the checkpoint to all that it rests on.
 func (c checkpoints) Snapshot() checkpoint.Snapshot {

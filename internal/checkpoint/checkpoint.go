@@ -27,6 +27,9 @@ type File struct {
 	Number uint64
 	// Size is the file's length, and Live that of the frames still in use.
 	Size, Live int64
+	// Shortened says that the file was once longer than Size. It may still be, until
+	// it is truncated.
+	Shortened bool
 }
 
 // Manifest describes the latest checkpoint. The zero value is that of a new directory.
@@ -75,6 +78,8 @@ type Store interface {
 	CheckFile(number uint64) error
 	// Remove deletes a block file that the durable checkpoint does not list.
 	Remove(number uint64) error
+	// Shorten truncates a block file to the size that the durable checkpoint lists.
+	Shorten(number uint64) error
 	// FreeSpace returns the bytes that the data directory's disk can still take.
 	FreeSpace() (int64, error)
 	// Reserve holds size bytes of the disk against other programs, if that leaves at

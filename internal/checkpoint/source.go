@@ -36,6 +36,11 @@ type Rename struct {
 	From, To string
 }
 
+// Preparation reads blocks for the next plan. It runs once, before that plan and without
+// the engine's lock. It calls failed for each block that it cannot read, and reports
+// whether it has found any work for the plan.
+type Preparation func(failed func(file uint64, err error)) bool
+
 // Source is the engine's side of checkpoints. Its methods are used as the
 // engine's own are, by one goroutine at a time.
 type Source interface {
@@ -49,6 +54,16 @@ type Source interface {
 	Files() []File
 	// Distrust keeps a file's blocks where they are from now on.
 	Distrust(file uint64)
+	// Held reports whether a reader would keep a file's space from being freed.
+	Held(file uint64) bool
+	// Shorten makes the next plan, which must move the file, leave the blocks that
+	// start before an offset. The file then ends with the last of those.
+	Shorten(file uint64, from int64)
+	// CheckMerges keeps the next plan from merging a block that cannot be read.
+	CheckMerges(merge int64) Preparation
+	// Repack has the next plan rewrite up to limit bytes of blocks, leaving out the
+	// fields of their removed entries.
+	Repack(limit int64) Preparation
 	// Plan takes what has changed since the plan before, which must be finished.
 	// The open batch must be empty. Blocks in the files to move go into the new
 	// file too, and so do up to merge bytes of small blocks from other files. Once
@@ -57,9 +72,12 @@ type Source interface {
 	Plan(move []uint64, merge int64) (plan *Plan, written func())
 	// Finish lets go of the memory and files that the latest plan has replaced.
 	Finish()
-	// Dead returns the files whose blocks have all been removed, and which an
-	// unfinished plan does not read.
+	// Dead returns the files whose blocks have all been removed, even those that an
+	// unfinished plan copies.
 	Dead() []uint64
+	// Detach returns a function that lets an unfinished plan do without a dead file.
+	// It needs no lock.
+	Detach(file uint64) func() error
 	// Release is for dead files that the durable manifest has stopped listing. Its
 	// sections may still name them, if the log after it removes those blocks.
 	Release(files []uint64)
@@ -67,6 +85,8 @@ type Source interface {
 	Missing() []uint64
 	// Unused returns, once, the files that no checkpoint or reader needs.
 	Unused() []uint64
+	// Shortened returns, once, the files whose ends no checkpoint or reader needs.
+	Shortened() []uint64
 	// Refuse makes appends fail with a reason, until it is given "".
 	Refuse(reason string)
 

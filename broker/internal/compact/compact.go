@@ -3,6 +3,7 @@ package compact
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/weirmq/weir/internal/checkpoint"
@@ -28,6 +29,8 @@ type Limits struct {
 type Round struct {
 	// Move is the files whose live blocks it should copy.
 	Move []uint64
+	// From, if it is not 0, is the offset from which to copy the blocks of the one file in Move.
+	From int64
 	// Merge is what is left of the limit on copying, for small blocks in other files.
 	Merge int64
 	// Due says that a checkpoint is worth making for this alone.
@@ -37,6 +40,7 @@ type Round struct {
 // Planner remembers how files were. The zero value is ready to use.
 type Planner struct {
 	before, latest map[uint64]int64 // live bytes by file, at the last two looks
+	triedFrom      map[uint64]int64 // the latest Round.From by file
 }
 
 // Look notes the files as they are. Call it at intervals: a file that is still
@@ -46,6 +50,7 @@ func (p *Planner) Look(files []checkpoint.File) {
 	for _, f := range files {
 		p.latest[f.Number] = f.Live
 	}
+	maps.DeleteFunc(p.triedFrom, func(number uint64, _ int64) bool { return p.latest[number] == 0 })
 }
 
 // Plan picks the files that are less than half in use, the emptiest first, and

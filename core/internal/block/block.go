@@ -37,6 +37,7 @@ type block struct {
 	offset      uint32     // in file
 	size        uint32     // bytes of the body in use
 	lo, n       uint16     // entry lo is the first live one
+	blanked     uint16     // how many entries were removed when repacking last looked at it
 	cut         bool       // the body has entries after n that do not count
 	changed     bool       // its ordinal is in List.changed
 }

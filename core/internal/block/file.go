@@ -17,9 +17,12 @@ type file struct {
 	// trusted says that this process wrote it, so that its blocks may be read
 	// again to be merged without checking it first.
 	trusted, damaged, moving bool
-	// copied says that an unfinished plan reads it, and released that it was gone
-	// before the start, and only the log can say that its blocks are too.
-	copied, released bool
+	staying                  staying // while it is moving
+	// copies counts the live blocks that an unfinished plan takes from it.
+	copies int
+	// released says that it was gone before the start, and only the log can say that
+	// its blocks are too.
+	released bool
 
 	// readers counts those outside the engine who may yet read it.
 	readers atomic.Int64

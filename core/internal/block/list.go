@@ -111,6 +111,15 @@ func (l *List) Release() {
 	}
 }
 
+// firstHot returns the place of the first hot block, or the number of blocks.
+func (l *List) firstHot() int {
+	i := len(l.blocks)
+	for i > 0 && l.blocks[i-1].body != nil {
+		i--
+	}
+	return i
+}
+
 // index returns the place of the first block that ends after ordinal.
 func (l *List) index(ordinal uint64) int {
 	if len(l.blocks) == 0 || l.blocks[0].end() > ordinal {
@@ -121,7 +130,7 @@ func (l *List) index(ordinal uint64) int {
 
 // Remove deletes the entries with ordinals in [from, to), which take that many bytes.
 func (l *List) Remove(from, to uint64, bytes int64) {
-	l.bytes -= bytes
+	l.bytes, l.shelf.packed = l.bytes-bytes, false
 	start := l.index(from)
 	kept, i := start, start
 	for ; i < len(l.blocks) && l.blocks[i].ordinal < to; i++ {

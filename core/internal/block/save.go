@@ -20,17 +20,18 @@ const leastMerged = 4
 // shelf's new file. It then calls save for each block whose record has changed,
 // with none for a block that is gone, encoding them in the memory of scratch.
 func (l *List) Save(moving bool, scratch *[]byte, save func(ordinal uint64, record []byte)) {
-	i := len(l.blocks)
-	for i > 0 && l.blocks[i-1].body != nil {
-		i--
-	}
-	if moving {
+	i := l.firstHot()
+	if len(l.shelf.repacked) > 0 {
+		l.adoptRepacked()
+		i = 0
+	} else if moving {
 		i = 0
 	}
 	kept := i
 	for i < len(l.blocks) {
 		end := i + joinable(l.blocks[i:])
 		if end == i {
+			l.blocks[i].stays()
 			l.blocks[kept] = l.blocks[i]
 			kept, i = kept+1, i+1
 			continue
@@ -70,7 +71,9 @@ func (r *run) take(b, before, after *block) bool {
 	return true
 }
 
-func (b *block) mustWrite() bool { return b.body != nil || b.file.moving }
+func (b *block) mustWrite() bool {
+	return b.body != nil || b.file.moving && int64(b.offset) >= b.file.staying.before
+}
 
 // joinable returns how many of the first blocks must be written, and fit in one.
 func joinable(blocks []*block) int {
@@ -95,7 +98,8 @@ func (s *Shelf) absorb(cold, written []*block) int {
 	}
 	n, next, left := 0, written[0], s.mayMerge
 	for _, b := range slices.Backward(cold) {
-		if !b.file.trusted || int(b.size) > 2*r.size || int64(b.size) > left || !r.take(b, b, next) {
+		readable := b.file.trusted && !b.file.moving && (s.checked == nil || s.checked[b.spot()])
+		if !readable || int(b.size) > 2*r.size || int64(b.size) > left || !r.take(b, b, next) {
 			break
 		}
 		n, next, left = n+1, b, left-int64(b.size)
@@ -117,8 +121,10 @@ func (l *List) place(sources []*block) *block {
 		p.size += source.size
 		if s.release(source); source.body != nil {
 			s.planned += source.body.cost()
-		} else {
-			source.file.copied = true
+		}
+		if source.file != nil {
+			source.file.copies++
+			s.sources[p.offset] = append(s.sources[p.offset], source.file)
 		}
 		if i > 0 {
 			l.touch(source)
@@ -147,7 +153,7 @@ func (b *block) join(next *block) {
 		}
 		b.dead = dead
 	}
-	b.n, b.last = b.n+next.n, next.last
+	b.n, b.last, b.blanked = b.n+next.n, next.last, b.blanked+next.blanked
 }
 
 func (b *block) appendRecord(dst []byte) []byte {

@@ -21,6 +21,15 @@ type Shelf struct {
 	mayMerge       int64 // how many more bytes of cold blocks the plan may merge
 	// Files with no live block: in the durable checkpoint still, and not any more.
 	retiring, retired []*file
+	// Files that are to be truncated: in the unfinished plan, and in a durable checkpoint.
+	shortening, shortened []*file
+	// sources has the files that the plan takes each block from, by its new offset.
+	sources map[uint32][]*file
+
+	// These are filled outside the engine's lock, and only Save reads them.
+	checked  map[spot]bool  // the cold blocks that the next plan may merge; nil is any
+	repacked map[spot]*body // what it writes in place of cold blocks
+	packed   bool           // repacking has looked at every block since the last removal
 }
 
 // Open gives the shelf its files.
@@ -73,8 +82,12 @@ func (s *Shelf) Cached() int64 {
 func (s *Shelf) release(b *block) {
 	if b.body != nil {
 		s.fresh -= b.body.cost()
-	} else {
-		b.file.Live -= int64(b.size) + checkpoint.FrameSize
+		return
+	}
+	if b.file.Live -= int64(b.size) + checkpoint.FrameSize; b.file == s.writing {
+		for _, f := range s.sources[b.offset] {
+			f.copies--
+		}
 	}
 }
 
@@ -102,7 +115,7 @@ func (s *Shelf) Distrust(number uint64) {
 // StartPlan begins a checkpoint that empties those files. Every list that has
 // changed is then saved, or all of them if any file is to move, and EndPlan follows.
 func (s *Shelf) StartPlan(move []uint64, merge int64) {
-	s.mayMerge = merge
+	s.mayMerge, s.sources = merge, map[uint32][]*file{}
 	for _, number := range move {
 		if f := s.files[number]; f != nil {
 			f.moving = true
@@ -118,9 +131,9 @@ func (s *Shelf) EndPlan(plan *checkpoint.Plan) (written func()) {
 	if len(f.pieces) > 0 {
 		s.files[f.Number], s.lastFile, plan.Blocks = f, f.Number, f.writeBlocks
 	}
-	plan.LastFile = s.lastFile
+	plan.LastFile, s.checked, s.repacked = s.lastFile, nil, nil
 	for _, f := range s.sortedFiles() {
-		if f.Live == 0 {
+		if s.endMove(f); f.Live == 0 {
 			delete(s.files, f.Number)
 			s.retiring = append(s.retiring, f)
 		} else if !f.released {
@@ -159,19 +172,44 @@ func (f *file) written() {
 func (s *Shelf) Finish() {
 	s.writing.trusted, s.writing, s.planned = true, nil, 0
 	s.retired, s.retiring = append(s.retired, s.retiring...), nil
+	s.shortened, s.shortening, s.sources = append(s.shortened, s.shortening...), nil, nil
 	for _, f := range s.files {
-		f.copied = false
+		f.copies = 0
 	}
 }
 
-// Dead returns the files that have no live block and are no part of an unfinished plan.
+// Dead returns the files that have no live block, and from which an unfinished plan takes none.
 func (s *Shelf) Dead() (numbers []uint64) {
 	for _, f := range append(s.sortedFiles(), s.retiring...) {
-		if f.Live == 0 && !f.copied && f != s.writing {
+		if f.Live == 0 && f.copies == 0 && f != s.writing {
 			numbers = append(numbers, f.Number)
 		}
 	}
 	return numbers
+}
+
+// Detach returns a function that loads the blocks which an unfinished plan takes from a dead
+// file. They have been removed since, but the plan must still write them. The function
+// needs no lock, and must not run while the plan is being written.
+func (s *Shelf) Detach(number uint64) func() error {
+	f := s.writing
+	return func() error {
+		for i := 0; f != nil && i < len(f.pieces); i++ {
+			for j, part := range f.pieces[i].parts {
+				if part.body != nil || part.file.Number != number {
+					continue
+				}
+				b, err := part.load(0)
+				if err != nil {
+					return err
+				}
+				f.mu.Lock()
+				f.pieces[i].parts[j].body = b
+				f.mu.Unlock()
+			}
+		}
+		return nil
+	}
 }
 
 // Release lets dead files go without a checkpoint.

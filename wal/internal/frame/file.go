@@ -14,6 +14,8 @@ type File struct {
 	Identity
 	Path string
 	Size int64
+	// Shortened says that there may be bytes after Size, which do not count.
+	Shortened bool
 }
 
 // CheckHeader checks the file's header and length, and reads no further.
@@ -84,7 +86,7 @@ func (f File) match(r disk.Reader) error {
 		return fault.Damaged(f.Path, "the header is that of file %d", id.Number)
 	}
 	size, err := r.Size()
-	if err == nil && size != f.Size {
+	if err == nil && (size < f.Size || size > f.Size && !f.Shortened) {
 		return fault.Damaged(f.Path, "the file has %d bytes instead of %d", size, f.Size)
 	}
 	return err

@@ -13,7 +13,8 @@
 //	| number | size |               for each of S state files
 //	+--------+------+
 //
-// Each list ascends by number.
+// Each list ascends by number. The top bit of a block file's size says that the file
+// has been shortened, and may still be longer than that.
 package manifest
 
 import (
@@ -30,6 +31,8 @@ import (
 
 // maxFileSize is enough for ten million block files.
 const maxFileSize = 256 << 20
+
+const shortenedBit = 1 << 63
 
 // Record is the contents of a manifest.
 type Record struct {
@@ -66,7 +69,11 @@ func validate(kind string, files []checkpoint.File, last uint64) error {
 func (r Record) Encode() []byte {
 	words := []uint64{r.Index, r.LastFile, r.LastState, uint64(len(r.Files)), uint64(len(r.States))}
 	for _, f := range r.Files {
-		words = append(words, f.Number, uint64(f.Size), uint64(f.Live))
+		size := uint64(f.Size)
+		if f.Shortened {
+			size |= shortenedBit
+		}
+		words = append(words, f.Number, size, uint64(f.Live))
 	}
 	for _, f := range r.States {
 		words = append(words, f.Number, uint64(f.Size))
@@ -123,7 +130,8 @@ func (r *Record) decodePayload(b []byte) bool {
 		return false
 	}
 	for range blocks {
-		r.Files = append(r.Files, checkpoint.File{Number: word(), Size: int64(word()), Live: int64(word())})
+		number, size, live := word(), word(), word()
+		r.Files = append(r.Files, checkpoint.File{Number: number, Size: int64(size &^ shortenedBit), Live: int64(live), Shortened: size&shortenedBit != 0})
 	}
 	for range states {
 		r.States = append(r.States, checkpoint.File{Number: word(), Size: int64(word())})

@@ -1,5 +1,5 @@
-// Package pin lets a reader outlive the removal of files. It is only for files
-// that a start deletes once nothing lists them, and whose names are never reused.
+// Package pin lets a reader outlive the removal or truncation of files. It is only for
+// changes that a start would make too, and for files whose names are never reused.
 package pin
 
 import (
@@ -16,13 +16,13 @@ type FS struct {
 
 	mu       sync.Mutex // guards what follows, and is never held over a file operation
 	pins     map[string]int
-	doomed   map[string]bool // pinned, and to be removed
+	doomed   map[string]func() error // the changes that wait for pins
 	removing sync.WaitGroup
 }
 
 // New returns an FS with nothing pinned.
 func New(fsys disk.FS, logger *slog.Logger) *FS {
-	return &FS{FS: fsys, logger: logger, pins: map[string]int{}, doomed: map[string]bool{}}
+	return &FS{FS: fsys, logger: logger, pins: map[string]int{}, doomed: map[string]func() error{}}
 }
 
 // Pin keeps files until each has been unpinned as often. No Remove of one may have begun.
@@ -34,14 +34,14 @@ func (f *FS) Pin(paths ...string) {
 	}
 }
 
-// Unpin undoes one Pin, and carries out a removal that was waiting for that.
+// Unpin undoes one Pin, and carries out a change that was waiting for that.
 func (f *FS) Unpin(path string) {
 	f.mu.Lock()
 	if f.pins[path]--; f.pins[path] > 0 {
 		f.mu.Unlock()
 		return
 	}
-	doomed := f.doomed[path]
+	change, doomed := f.doomed[path]
 	delete(f.pins, path)
 	delete(f.doomed, path)
 	if doomed {
@@ -50,46 +50,52 @@ func (f *FS) Unpin(path string) {
 	}
 	f.mu.Unlock()
 	if doomed {
-		f.removeLate(path)
+		f.changeLate(change)
 	}
 }
 
-// Doomed reports whether only a pin keeps a file.
+// Doomed reports whether only a pin keeps a file, or its end.
 func (f *FS) Doomed(path string) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.doomed[path]
+	return f.doomed[path] != nil
 }
 
 // Remove implements [disk.FS].
 func (f *FS) Remove(path string) error {
+	return f.WhenUnpinned(path, func() error { return f.FS.Remove(path) })
+}
+
+// WhenUnpinned changes a file now if it has no pin, and otherwise once it has none.
+// The change replaces any that was waiting.
+func (f *FS) WhenUnpinned(path string, change func() error) error {
 	f.mu.Lock()
 	pinned := f.pins[path] > 0
 	if pinned {
-		f.doomed[path] = true
+		f.doomed[path] = change
 	}
 	f.mu.Unlock()
 	if pinned {
 		return nil
 	}
-	return f.FS.Remove(path)
+	return change()
 }
 
-// Close carries out every removal that is waiting, so that no Unpin touches the
+// Close carries out every change that is waiting, so that no Unpin touches the
 // directory afterwards. Remove must not be called again.
 func (f *FS) Close() {
 	f.mu.Lock()
 	doomed := f.doomed
 	f.doomed = nil
 	f.mu.Unlock()
-	for path := range doomed {
-		f.removeLate(path)
+	for _, change := range doomed {
+		f.changeLate(change)
 	}
 	f.removing.Wait()
 }
 
-func (f *FS) removeLate(path string) {
-	if err := f.FS.Remove(path); err != nil {
+func (f *FS) changeLate(change func() error) {
+	if err := change(); err != nil {
 		f.logger.Warn("leaving a file that a backup kept until the next start", "error", err)
 	}
 }

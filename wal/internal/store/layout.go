@@ -44,7 +44,7 @@ func (l layout) blockPath(number uint64) string {
 
 func (l layout) blockFile(f checkpoint.File) frame.File {
 	id := frame.Identity{Magic: frame.Blocks, LogID: l.id, Number: f.Number}
-	return frame.File{Identity: id, Path: l.blockPath(f.Number), Size: f.Size}
+	return frame.File{Identity: id, Path: l.blockPath(f.Number), Size: f.Size, Shortened: f.Shortened}
 }
 
 func (l layout) stateFile(f checkpoint.File) frame.File {

@@ -67,6 +67,13 @@ func (f Findings) Open(id segment.LogID) (*Store, error) {
 	if err := s.remove(f.unlisted(s.record)...); err != nil {
 		return nil, err
 	}
+	for _, file := range s.record.Files {
+		if !file.Shortened {
+			continue
+		} else if err := s.truncate(file); err != nil {
+			return nil, err
+		}
+	}
 	return s, nil
 }
 

@@ -40,6 +40,18 @@ func (s *Store) stateBytes() (size int64) {
 	return size
 }
 
+// turnToTwins reads the twin of each damaged state file from now on, and reports
+// whether there was one.
+func (s *Store) turnToTwins() (turned bool) {
+	for i, f := range s.states {
+		if err := f.Check(s.FS); err != nil && twinOf(f).Check(s.FS) == nil {
+			s.Logger.Error("a state file is damaged, so the checkpoint replaces it from its twin", "error", err)
+			s.states[i], turned = twinOf(f), true
+		}
+	}
+	return turned
+}
+
 // writeState makes a state file and its twin durable, and returns their size.
 // They hold changes or, with merge, the whole state after them.
 func (s *Store) writeState(number uint64, changes *checkpoint.Sections, weight int64, merge bool) (size int64, err error) {

@@ -1,9 +1,9 @@
-// Package store keeps a data directory's checkpoints: immutable block files and
-// state files, and the manifest that says which of them count.
+// Package store keeps a data directory's checkpoints: block files and state files,
+// whose bytes never change, and the manifest that says which of them count.
 //
 // Two rules make a crash harmless. All that a manifest lists is durable before
-// that manifest can be. And nothing that a manifest lists is removed until both
-// copies of a later one are durable.
+// that manifest can be. And nothing that a manifest lists is removed or cut off until
+// both copies of a later one are durable.
 package store
 
 import (

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weirmq/weir/internal/checkpoint"
 	"github.com/weirmq/weir/internal/disk"
+	"github.com/weirmq/weir/wal/internal/fault"
 	"github.com/weirmq/weir/wal/internal/section"
 )
 
@@ -64,7 +65,7 @@ func (s *Store) checkPlan(plan *checkpoint.Plan) error {
 		kept = kept[:len(kept)-1]
 	}
 	for _, f := range kept {
-		if have, _ := find(s.record.Files, f.Number); have.Size != f.Size {
+		if have, _ := find(s.record.Files, f.Number); f.Size > have.Size || f.Size < have.Size && !f.Shortened {
 			return fmt.Errorf("the plan keeps block file %d of %d bytes, which the checkpoint lacks", f.Number, f.Size)
 		}
 	}
@@ -98,7 +99,11 @@ func (s *Store) write(plan *checkpoint.Plan, rewrite bool) (err error) {
 		next.LastState++
 		file := checkpoint.File{Number: next.LastState}
 		created = append(created, s.statePaths(file)...)
-		if file.Size, err = s.writeState(file.Number, changes, weight, merge); err != nil {
+		file.Size, err = s.writeState(file.Number, changes, weight, merge)
+		if errors.Is(err, fault.ErrDamaged) && s.turnToTwins() {
+			file.Size, err = s.writeState(file.Number, changes, weight, merge)
+		}
+		if err != nil {
 			return err
 		}
 		next.States = append(slices.Clip(next.States), file)

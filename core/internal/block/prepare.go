@@ -1,0 +1,105 @@
+package block
+
+import (
+	"iter"
+
+	"github.com/weirmq/weir/core/internal/wire"
+	"github.com/weirmq/weir/internal/checkpoint"
+)
+
+// A plan cannot be taken back, and its sizes are fixed before anything is read. So the
+// cold blocks that it may merge or repack are read ahead of it, outside the engine's lock.
+
+// CheckMerges lets the next plan merge only the cold blocks that the result has read.
+func (s *Shelf) CheckMerges(merge int64, lists iter.Seq[*List]) checkpoint.Preparation {
+	var spots []spot
+	s.checked, s.mayMerge = nil, merge
+	for l := range lists {
+		if i := l.firstHot(); i < len(l.blocks) {
+			for _, b := range l.blocks[i-s.absorb(l.blocks[:i], l.blocks[i:i+joinable(l.blocks[i:])]) : i] {
+				spots = append(spots, b.spot())
+			}
+		}
+	}
+	checked := map[spot]bool{}
+	s.checked = checked
+	return func(failed func(file uint64, err error)) bool {
+		for _, at := range spots {
+			if _, err := at.read(); err != nil {
+				failed(at.file.Number, err)
+			} else {
+				checked[at] = true
+			}
+		}
+		return len(checked) > 0
+	}
+}
+
+// blankFields stands in for the fields of a removed entry, whose ID must stay in its block.
+// It is one field, with an empty name and value.
+var blankFields = wire.AppendNumbers(nil, 1, 0, 0)
+
+// leastSaving is the part of a block that repacking it must save, as a divisor.
+const leastSaving = 16
+
+// Repack has the next plan rewrite up to limit bytes of blocks without the fields of their
+// removed entries. walk offers each list to take, which reports whether the plan must save it.
+func (s *Shelf) Repack(limit int64, walk func(take func(*List) bool)) checkpoint.Preparation {
+	var chosen []block
+	if !s.packed && limit > 0 {
+		s.packed = true
+		walk(func(l *List) bool {
+			before := len(chosen)
+			for _, b := range l.blocks[:l.firstHot()] {
+				dead := b.n - uint16(b.live(int(b.lo), int(b.n)))
+				if dead <= b.blanked || b.file.damaged {
+					continue
+				} else if int64(b.size) > limit {
+					s.packed = false
+					break
+				}
+				b.blanked, limit, chosen = dead, limit-int64(b.size), append(chosen, *b)
+			}
+			return len(chosen) > before
+		})
+	}
+	repacked := map[spot]*body{}
+	s.repacked = repacked
+	return func(failed func(file uint64, err error)) bool {
+		for _, b := range chosen {
+			if old, err := b.spot().load(int(b.n)); err != nil {
+				failed(b.file.Number, err)
+			} else if packed := b.repack(old); len(packed.data) <= int(b.size-b.size/leastSaving) {
+				repacked[b.spot()] = packed
+			}
+		}
+		return len(repacked) > 0
+	}
+}
+
+// repack returns the block's body with blank fields in its removed entries.
+func (b *block) repack(old *body) *body {
+	packed, size := &body{data: make([]byte, b.size), offsets: make([]uint16, b.n)}, 0
+	for i := range int(b.n) {
+		id, fields := old.entry(i)
+		if (i < int(b.lo) || b.dead.has(i)) && len(fields) > len(blankFields) {
+			fields = blankFields
+		}
+		packed.put(i, size, id, fields)
+		size += EntrySize(id, len(fields))
+	}
+	return packed.resized(size, int(b.n))
+}
+
+// adoptRepacked makes the list's repacked blocks hot, for the plan that is being made. They
+// keep their file meanwhile, since the durable checkpoint still needs it for them.
+func (l *List) adoptRepacked() {
+	for _, b := range l.blocks {
+		if packed := l.shelf.repacked[b.spot()]; packed != nil {
+			l.touch(b)
+			l.shelf.release(b)
+			b.body, b.size = packed, uint32(len(packed.data))
+			l.shelf.fresh += packed.cost()
+		}
+	}
+}
