@@ -63,8 +63,11 @@ func (b *onDisk) checkSample() (n int) {
 		b.must(func(tx *broker.Tx) error {
 			entries, _ := tx.Range(fmt.Sprint("s", i), core.RangeOptions{End: core.MaxID()})
 			for entry, err := range entries.All() {
-				if n++; err != nil || !bytes.HasSuffix(entry.Fields, sampleValue(entry.ID)) {
-					return fmt.Errorf("entry %v is wrong: %w", entry.ID, err)
+				expect(b.t, err, nil)
+				for _, value := range entry.Fields() {
+					if n++; !bytes.Equal(value, sampleValue(entry.ID)) {
+						return fmt.Errorf("entry %v is wrong", entry.ID)
+					}
 				}
 			}
 			return nil
@@ -95,6 +98,9 @@ func trimAll(keep int64) func(*broker.Tx) error {
 	return func(tx *broker.Tx) (err error) {
 		for i := 0; i < 100 && err == nil; i++ {
 			_, err = tx.Trim(fmt.Sprint("s", i), core.TrimOptions{By: core.ByMaxLen, MaxLen: keep})
+			if errors.Is(err, core.ErrNoStream) {
+				return nil
+			}
 		}
 		return err
 	}

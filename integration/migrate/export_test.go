@@ -30,10 +30,10 @@ func TestExportLosesAndOverwritesNothing(t *testing.T) {
 
 func TestAFailedExportLeavesNothing(t *testing.T) {
 	for name, c := range map[string]struct{ at, inRedis, inWeir, want, keys string }{
-		"a lost connection": {at: "XCLAIM", want: "failed", keys: "[]"},
-		"a write to Weir":   {at: "XRANGE", inWeir: "XADD s * f v", want: "changed in Weir", keys: "[]"},
-		"a full Redis":      {at: "XADD", inRedis: "CONFIG SET maxmemory 1", want: "OOM", keys: "[]"},
-		"a race for a key":  {at: "RENAMENX", inRedis: "SET s mine", want: "meanwhile", keys: `["s"]`},
+		"lost connections": {at: "XCLAIM", want: "failed", keys: "[]"},
+		"a write to Weir":  {at: "XRANGE", inWeir: "XADD s * f v", want: "changed in Weir", keys: "[]"},
+		"a full Redis":     {at: "XADD", inRedis: "CONFIG SET maxmemory 1", want: "OOM", keys: "[]"},
+		"a race for a key": {at: "RENAMENX", inRedis: "SET s mine", want: "meanwhile", keys: `["s"]`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t, "")
@@ -45,10 +45,12 @@ func TestAFailedExportLeavesNothing(t *testing.T) {
 			}
 			var done atomic.Bool
 			s.redisAddr = relay(t, s.redisAddr, func(sent []byte) bool {
-				if !strings.Contains(string(sent), c.at) || done.Swap(true) {
+				if !strings.Contains(string(sent), c.at) {
 					return true
 				} else if c.inRedis+c.inWeir == "" {
 					return false
+				} else if done.Swap(true) {
+					return true
 				}
 				_, _ = other.Write(resptest.Encode(nil, strings.Fields(c.inRedis+c.inWeir)...))
 				_, err := other.Next()

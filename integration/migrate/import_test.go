@@ -100,6 +100,7 @@ func TestAnEntryThatIsTooLargeLeavesNoGap(t *testing.T) {
 	fill(s.redis, "s", 2)
 	s.redis.Do("XADD", "s", "3", "f", strings.Repeat("v", 2000))
 	s.do(s.redis, "XADD s 4 f v")
+	s.fails("import --dry-run", `refused "s"`, "entry 3-0 has 2001 bytes", "max_entry_size")
 	s.fails("import", `refused "s"`, "entry 3-0", "max_entry_size")
 	s.weir.Expect("XLEN s", ":2")
 	s.do(s.redis, "XDEL s 3")
@@ -110,6 +111,11 @@ func TestAnEntryThatIsTooLargeLeavesNoGap(t *testing.T) {
 // relay returns an address that leads to another. Before it passes on what a client has
 // sent, it asks whether to go on.
 func relay(t *testing.T, to string, pass func(sent []byte) bool) string {
+	return relayTo(t, func() string { return to }, pass)
+}
+
+// relayTo is relay, and asks for the other address at each connection.
+func relayTo(t *testing.T, to func() string, pass func(sent []byte) bool) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -117,12 +123,15 @@ func relay(t *testing.T, to string, pass func(sent []byte) bool) string {
 	t.Cleanup(func() { _ = listener.Close() })
 	serve := func(client net.Conn) {
 		defer client.Close()
-		server, err := net.Dial("tcp", to)
+		server, err := net.Dial("tcp", to())
 		if err != nil {
 			return
 		}
 		defer server.Close()
-		go func() { _, _ = io.Copy(client, server) }()
+		go func() {
+			_, _ = io.Copy(client, server)
+			_ = client.Close()
+		}()
 		for buffer := make([]byte, 16<<10); ; {
 			n, err := client.Read(buffer)
 			if err != nil || !pass(buffer[:n]) {

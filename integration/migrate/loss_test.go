@@ -3,9 +3,11 @@ package migrate
 import (
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/resptest"
 )
 
 func TestEntriesThatARestartLostAreKept(t *testing.T) {
@@ -52,6 +54,95 @@ func TestEntriesThatAReplicaLostWithItsPrimaryAreKept(t *testing.T) {
 	follow(peer.Redis(t, "--repl-diskless-sync-delay", "0"))
 	s.fails("import", `refused "s"`)
 	s.weir.Expect("XLEN s", ":3")
+}
+
+func TestEntriesThatRedisLostWithoutARestartAreKept(t *testing.T) {
+	restore := func(s *scene, older string) { s.redis.Do("RESTORE", "s", "0", older, "REPLACE") }
+	failBack := func(s *scene, older string) {
+		addr := peer.Redis(s.t, "--repl-diskless-sync-delay", "0")
+		resptest.Dial(s.t, addr).Do("RESTORE", "s", "0", older)
+		s.do(s.redis, "REPLICAOF "+strings.Replace(addr, ":", " ", 1))
+		peer.Eventually(s.t, "the older copy", func() bool { return s.redis.Do("XLEN", "s").Text == "5" })
+		s.do(s.redis, "REPLICAOF NO ONE")
+	}
+	reload := func(s *scene, _ string) { s.do(s.redis, "DEBUG RELOAD NOSAVE") }
+	goOn := strings.Repeat("XADD s * f v,", 12)
+	for name, c := range map[string]struct {
+		lose func(s *scene, older string)
+		then string
+	}{
+		"a failback":                  {failBack, ""},
+		"a failback, and appends":     {failBack, goOn},
+		"a failback, and deletions":   {failBack, "XADD s 11 f v,XDEL s 11,XSETID s 11 ENTRIESADDED 11"},
+		"a reload":                    {reload, ""},
+		"a restore":                   {restore, ""},
+		"a restore, and the same IDs": {restore, "XADD s 6 f v,XADD s 10 n 9,XSETID s 10 ENTRIESADDED 10"},
+		"a flush":                     {nil, "FLUSHALL"},
+		"a flush, appends and a trim": {nil, "FLUSHALL," + goOn + "XTRIM s MAXLEN 1"},
+		"a key that is gone":          {nil, "DEL s"},
+		"a key of another type":       {nil, "SET s v"},
+		"a stream that was made anew": {nil, "DEL s," + goOn},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t, "")
+			s.newRedis("--enable-debug-command", "yes")
+			fill(s.redis, "s", 5)
+			s.do(s.redis, "SAVE")
+			older := s.redis.Do("DUMP", "s").Text
+			fill(s.redis, "s", 10)
+			s.succeeds("import", `verified "s" (entries: 10`)
+			before := state(s.weir, nil)
+			if c.lose != nil {
+				c.lose(s, older)
+			}
+			s.do(s.redis, strings.FieldsFunc(c.then, func(r rune) bool { return r == ',' })...)
+			for _, command := range []string{"import --dry-run", "import", "import"} {
+				s.fails(command, `refused "s"`, "only copy")
+			}
+			if after := state(s.weir, nil); fmt.Sprint(after) != fmt.Sprint(before) {
+				t.Fatalf("the import changed\n%q to\n%q", before, after)
+			}
+		})
+	}
+}
+
+func TestGroupsThatWentBackWithRedisAreKept(t *testing.T) {
+	s := newScene(t, "")
+	older := map[string]string{}
+	for _, name := range []string{"moved", "lost", "same"} {
+		fill(s.redis, name, 3)
+		older[name] = s.redis.Do("DUMP", name).Text
+		s.do(s.redis, "XGROUP CREATE "+name+" g 0")
+	}
+	older["moved"] = s.redis.Do("DUMP", "moved").Text
+	s.do(s.redis, "XREADGROUP GROUP g c STREAMS moved >")
+	s.succeeds("import")
+	s.do(s.redis, "XDEL same 2")
+	for _, name := range []string{"moved", "lost"} {
+		s.redis.Do("RESTORE", name, "0", older[name], "REPLACE")
+	}
+	s.fails("import", `refused "moved"`, `refused "lost"`, `verified "same" (entries: 2`)
+	s.weir.Expect("XPENDING moved g", `[:3 "1-0" "3-0" [["c" "3"]]]`)
+}
+
+func TestEntriesThatRedisLosesDuringAnImportAreKept(t *testing.T) {
+	for _, loss := range []string{"FLUSHALL", "DEL s"} {
+		t.Run(loss, func(t *testing.T) {
+			s := newScene(t, "")
+			fill(s.redis, "s", 100)
+			var done atomic.Bool
+			other := resptest.Dial(t, s.redisAddr)
+			s.redisAddr = relay(t, s.redisAddr, func(sent []byte) bool {
+				if strings.Contains(string(sent), "\r\n8-1\r\n") && s.weir.Do("XLEN", "s").Text == "100" && !done.Swap(true) {
+					other.Do(strings.Fields(loss)...) // ahead of the verification's second page
+				}
+				return true
+			})
+			s.succeeds("import", "was changing")
+			s.weir.Expect("XLEN s", ":100")
+			s.fails("import", `refused "s"`)
+		})
+	}
 }
 
 func TestCopyingNothingByMistakeIsNoSuccess(t *testing.T) {

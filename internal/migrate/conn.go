@@ -24,16 +24,24 @@ const (
 	window = 1024
 )
 
-// conn is a RESP2 connection for one goroutine. It never reconnects or sends a
-// command twice.
+// conn is a RESP2 connection for one goroutine.
 type conn struct {
-	name    string // of the server, for errors
-	r       *bufio.Reader
-	w       *bufio.Writer
-	close   func()
-	owed    int   // replies
-	failure error // the first since the last drain
-	broken  error // the connection is of no more use
+	name string // of the server, for errors
+	socket
+	// reconnect, if it is not nil, tries to replace a socket that is broken.
+	reconnect func()
+}
+
+// socket is the part of a conn that a reconnection replaces.
+type socket struct {
+	r        *bufio.Reader
+	w        *bufio.Writer
+	close    func()
+	used     time.Time // when a command was last written
+	watching bool      // it has a WATCH or a MULTI, which a new socket would lack
+	owed     int       // replies
+	failure  error     // the first since the last drain
+	broken   error     // it is of no more use
 }
 
 // serverError is an error reply.
@@ -56,25 +64,22 @@ func (c patientConn) Write(p []byte) (int, error) {
 	return c.Conn.Write(p)
 }
 
-// dial connects and logs in. The connection ends with ctx.
+// dial connects. The connection ends with ctx.
 func dial(ctx context.Context, a Address) (*conn, error) {
 	dialer := &net.Dialer{Timeout: dialTime}
 	connect := dialer.DialContext
 	if a.TLS != nil {
 		connect = (&tls.Dialer{NetDialer: dialer, Config: a.TLS}).DialContext
 	}
-	socket, err := connect(ctx, "tcp", a.Host)
+	link, err := connect(ctx, "tcp", a.Host)
 	if err != nil {
 		return nil, fmt.Errorf("cannot connect to %s: %w", a.Host, err)
 	}
-	stop := context.AfterFunc(ctx, func() { _ = socket.Close() })
-	c := &conn{name: a.Host, r: bufio.NewReaderSize(patientConn{socket}, 64<<10), w: bufio.NewWriterSize(patientConn{socket}, 64<<10)}
-	c.close = func() { stop(); _ = socket.Close() }
-	if err := c.login(a); err != nil {
-		c.close()
-		return nil, err
-	}
-	return c, nil
+	stop := context.AfterFunc(ctx, func() { _ = link.Close() })
+	return &conn{name: a.Host, socket: socket{
+		r: bufio.NewReaderSize(patientConn{link}, 64<<10), w: bufio.NewWriterSize(patientConn{link}, 64<<10),
+		close: func() { stop(); _ = link.Close() },
+	}}, nil
 }
 
 func (c *conn) login(a Address) (err error) {
@@ -130,6 +135,7 @@ func (r *raw) add(args ...any) {
 func (c *conn) write(args ...any) {
 	command := raw{bytes: make([]byte, 0, 256)}
 	command.add(args...)
+	c.used = time.Now()
 	_, _ = c.w.Write(appendHeader(c.w.AvailableBuffer(), '*', command.count))
 	_, _ = c.w.Write(command.bytes)
 }
@@ -137,6 +143,9 @@ func (c *conn) write(args ...any) {
 // send is for a command whose reply matters only if it is an error. It may return that
 // of an earlier one, and drain returns the rest.
 func (c *conn) send(args ...any) error {
+	if c.owed == 0 {
+		c.wake()
+	}
 	c.write(args...)
 	if c.owed++; c.owed < window {
 		return nil
@@ -155,9 +164,16 @@ func (c *conn) drain() error {
 	return err
 }
 
+// ready is drain for a command that is about to be written.
+func (c *conn) ready() error {
+	err := c.drain()
+	c.wake()
+	return err
+}
+
 // do runs a command if all that were sent before it have succeeded.
 func (c *conn) do(args ...any) (value, error) {
-	if err := c.drain(); err != nil {
+	if err := c.ready(); err != nil {
 		return value{}, err
 	}
 	c.write(args...)
@@ -166,7 +182,7 @@ func (c *conn) do(args ...any) (value, error) {
 
 // doAll is do for a few commands in one round trip.
 func (c *conn) doAll(commands ...[]any) (replies []value, err error) {
-	if err := c.drain(); err != nil {
+	if err := c.ready(); err != nil {
 		return nil, err
 	}
 	for _, args := range commands {

@@ -28,6 +28,7 @@ type exporter struct {
 	*run
 	suffix            string // of the keys that copies are made under
 	nacks, idempotent bool   // Redis has XNACK; XCFGSET
+	committing        bool   // the transaction that names the copies may have run
 	began             int64  // by Redis's clock
 }
 
@@ -57,7 +58,7 @@ func Export(ctx context.Context, opts Options) error {
 	}
 	if err != nil {
 		err = fmt.Errorf("%w; nothing was exported", cmp.Or(context.Cause(ctx), err))
-	} else if err = ex.publish(); err == nil {
+	} else if err = ex.commit(); err == nil {
 		ex.report("exported", fmt.Sprintf("Streams exported and verified equal: %d.", len(ex.jobs)))
 		return nil
 	}
@@ -71,15 +72,18 @@ func (ex *exporter) prepare(ctx context.Context) error {
 	case !redis.since(6, 2):
 		return fmt.Errorf("%s is Redis %s, and an export needs 6.2 or later", redis.name, terminal.Line(redis.info["redis_version"]))
 	}
-	var errs [4]error
-	var now value
-	var names []string
-	ex.nacks, errs[0] = ex.redis.serves("XNACK")
-	ex.idempotent, errs[1] = ex.redis.serves("XCFGSET")
-	now, errs[2] = ex.redis.do("TIME")
-	names, errs[3] = ex.weir.streams(ex.Match)
-	if ex.began = millis(now); cmp.Or(errs[:]...) != nil {
+	err := ex.retry(func() error {
+		var errs [3]error
+		var now value
+		ex.nacks, errs[0] = ex.redis.serves("XNACK")
+		ex.idempotent, errs[1] = ex.redis.serves("XCFGSET")
+		now, errs[2] = ex.redis.do("TIME")
+		ex.began = millis(now)
 		return cmp.Or(errs[:]...)
+	})
+	names, listErr := ex.streams(ex.weir)
+	if err = cmp.Or(err, listErr); err != nil {
+		return err
 	}
 	return cmp.Or(ex.enlist(ctx, names), ex.matched())
 }
@@ -138,12 +142,41 @@ func (ex *exporter) confirm(p pair, j *job) error {
 	return ex.check(p, j)
 }
 
+// commit runs publish, and says what Redis has after a failure.
+func (ex *exporter) commit() error {
+	err := ex.retry(ex.publish)
+	if err != nil && ex.committing {
+		return fmt.Errorf("%w; look in Redis, which has either all the streams or none", err)
+	} else if err != nil {
+		return fmt.Errorf("%w; nothing was exported", err)
+	}
+	return nil
+}
+
+// published reports whether every copy has lost its own name and has its stream's.
+func (ex *exporter) published() (bool, error) {
+	for _, j := range ex.jobs {
+		replies, err := ex.redis.doAll([]any{"EXISTS", j.name}, []any{"EXISTS", j.name + ex.suffix})
+		if err != nil || replies[0].text != "1" || replies[1].text != "0" {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
 // publish gives all the copies their names in one transaction.
 func (ex *exporter) publish() error {
+	if ex.committing {
+		if done, err := ex.published(); done || err != nil {
+			return err
+		}
+	}
 	names, err := ex.weir.streams(ex.Match)
 	if err == nil && !slices.EqualFunc(names, ex.jobs, func(name string, j *job) bool { return name == j.name }) {
 		err = errors.New("a stream was made or deleted in Weir meanwhile")
 	}
+	ex.redis.wake()
+	ex.redis.watching = true
 	for i := 0; i < len(ex.jobs) && err == nil; i++ {
 		var replies []value
 		j := ex.jobs[i]
@@ -164,15 +197,15 @@ func (ex *exporter) publish() error {
 		}
 	}
 	if err = cmp.Or(err, ex.redis.drain()); err != nil {
-		return fmt.Errorf("%w; nothing was exported", err)
+		return err
 	}
+	again := ex.committing
+	ex.committing = true
 	reply, err := ex.redis.do("EXEC")
-	if err != nil {
-		return fmt.Errorf("%w; look in Redis, which has either all the streams or none", err)
-	} else if len(reply.items) == 0 && len(ex.jobs) > 0 {
-		return errors.New("one of the keys was written to in Redis meanwhile; nothing was exported")
+	if err == nil && len(reply.items) == 0 && len(ex.jobs) > 0 {
+		ex.committing, err = again, errors.New("one of the keys was written to in Redis meanwhile")
 	}
-	return nil
+	return err
 }
 
 // cleanUp removes the copies over a new connection, even though ctx has ended.
@@ -180,12 +213,10 @@ func (ex *exporter) cleanUp(ctx context.Context) error {
 	ex.close()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTime)
 	defer cancel()
-	c, err := dial(ctx, ex.Redis)
+	c, err := open(ctx, ex.Redis)
 	if err == nil {
 		defer c.close()
-		if ex.Redis.Database != 0 {
-			_, err = c.do("SELECT", ex.Redis.Database)
-		}
+		err = c.selectDatabase(ex.Redis)
 		for _, j := range ex.jobs {
 			err = cmp.Or(err, c.send("UNLINK", j.name+ex.suffix))
 		}

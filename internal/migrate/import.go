@@ -7,9 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/weirmq/weir/core"
 	"github.com/weirmq/weir/internal/transfer"
 )
 
@@ -33,7 +31,10 @@ func Import(ctx context.Context, opts Options) error {
 	}
 	defer r.close()
 	opts.Source = cmp.Or(opts.Source, opts.Redis.String())
-	im := &importer{run: r, life: r.redis.life(), gone: map[*job]bool{}}
+	im := &importer{run: r, gone: map[*job]bool{}}
+	if err = r.retry(func() (err error) { im.life, err = r.redis.life(); return err }); err != nil {
+		return err
+	}
 	im.token = im.life + rand.Text()
 	if err = im.list(ctx); err == nil {
 		err = r.each("", im.plan)
@@ -63,10 +64,10 @@ func Import(ctx context.Context, opts Options) error {
 }
 
 func (im *importer) list(ctx context.Context) (err error) {
-	if im.names, err = im.redis.streams(im.Match); err != nil {
+	if im.names, err = im.streams(im.redis); err != nil {
 		return err
 	}
-	here, err := im.weir.streams(im.Match)
+	here, err := im.streams(im.weir)
 	if err == nil {
 		err = im.enlist(ctx, slices.Compact(slices.Sorted(slices.Values(slices.Concat(im.names, here)))))
 	}
@@ -107,45 +108,10 @@ func (im *importer) plan(p pair, j *job) (err error) {
 			err = im.refusal(j.facts)
 		}
 	}
-	if err != nil || !im.ours(j.facts) || strings.HasPrefix(j.facts.token, im.life) {
+	if err != nil || !im.ours(j.facts) {
 		return err
 	}
-	lost := im.gone[j]
-	if !lost {
-		lost, err = p.wentBack(j.name, j.head)
-	}
-	if err == nil && lost {
-		err = errors.New("it is gone or has gone back in Redis, which has restarted or changed its primary since the last import " +
-			"and may have lost entries; DEL it in Weir to follow Redis")
-	}
-	return err
-}
-
-// wentBack reports whether Redis may have lost entries that Weir has, as opposed to
-// deleting them. Producers soon take its last ID and its count past Weir's again, but
-// it then has more entries after Weir's last than its count has grown by.
-func (p pair) wentBack(stream string, want head) (bool, error) {
-	have, err := p.weir.head(stream)
-	counted := p.redis.since(7, 0)
-	if err != nil || want.last.Less(have.last) || counted && want.added < have.added {
-		return true, err
-	}
-	var missing, later int64
-	err = merge(p.redis.entries(stream, core.ID{}, want.last), p.weir.entries(stream, core.ID{}, have.last), func(theirs, ours *entry) error {
-		switch {
-		case theirs == nil:
-			missing++
-		case have.last.Less(theirs.id):
-			later++
-		case ours != nil && !ours.is(theirs):
-			return errMadeAnew
-		}
-		return nil
-	})
-	if errors.Is(err, errMadeAnew) {
-		return true, nil
-	}
-	return missing > 0 && (!counted || later > want.added-have.added), err
+	return im.checkSource(p, j)
 }
 
 func (im *importer) pass(p pair, j *job, thorough bool) (changes int, err error) {
@@ -170,7 +136,7 @@ func (im *importer) copy(p pair, j *job) error {
 	if im.gone[j] {
 		kind, err := p.redis.do("TYPE", j.name)
 		if j.changing = kind.text == "stream"; err == nil && !j.changing {
-			_, err = p.weir.do("WEIR.IMPORT", j.name, j.facts.token, "DROP")
+			err = im.endImport(p, j, j.facts.token, "DROP")
 		}
 		return err
 	}
@@ -178,6 +144,17 @@ func (im *importer) copy(p pair, j *job) error {
 	if err == nil {
 		_, err = im.pass(p, j, false)
 	}
+	return err
+}
+
+// endImport takes a step that ends a stream's mark, unless an earlier attempt has.
+func (im *importer) endImport(p pair, j *job, token, step string) error {
+	if j.repeated {
+		if f, err := p.weir.inspect(j.name); err != nil || !im.ours(f) {
+			return err
+		}
+	}
+	_, err := p.weir.do("WEIR.IMPORT", j.name, token, step)
 	return err
 }
 
@@ -215,7 +192,7 @@ func (im *importer) confirm(p pair, j *job) error {
 }
 
 func (im *importer) conclude() error {
-	names, err := im.redis.streams(im.Match)
+	names, err := im.streams(im.redis)
 	if err != nil {
 		return err
 	}
@@ -270,7 +247,7 @@ func (im *importer) sayLimits(records int64) {
 func (im *importer) finish() error {
 	err := im.each("", func(p pair, j *job) (err error) {
 		if !im.gone[j] {
-			_, err = p.weir.do("WEIR.IMPORT", j.name, im.token, "FINISH")
+			err = im.endImport(p, j, im.token, "FINISH")
 		}
 		return err
 	})

@@ -17,6 +17,7 @@ type mirror struct {
 	thorough      bool // it compares the entries that Weir has already
 	count         func()
 
+	want    head   // the source's, when the pass began
 	digest  digest // of the source
 	changes int
 	last    core.ID // Weir's, once all that was sent is done
@@ -30,16 +31,26 @@ func (m *mirror) step(args ...any) error {
 	return m.weir.send(append([]any{"WEIR.IMPORT", m.stream, m.token}, args...)...)
 }
 
+// remove is step for one that takes entries or a group away.
+func (m *mirror) remove(args ...any) error {
+	if err := m.confirmSource(); err != nil {
+		return err
+	}
+	return m.step(args...)
+}
+
 // list gathers the values of steps that start alike.
 type list struct {
-	m      *mirror
+	step   func(args ...any) error
 	start  func() []any
 	first  []any
 	values raw
 	items  int
 }
 
-func (m *mirror) list(start ...any) *list { return &list{m: m, start: func() []any { return start }} }
+func listOf(step func(...any) error, start ...any) *list {
+	return &list{step: step, start: func() []any { return start }}
+}
 
 func (l *list) add(values ...any) error {
 	if l.items++; l.items == 1 {
@@ -53,7 +64,7 @@ func (l *list) add(values ...any) error {
 
 func (l *list) flush() (err error) {
 	if l.items > 0 {
-		err = l.m.step(append(slices.Clone(l.first), l.values)...)
+		err = l.step(append(slices.Clone(l.first), l.values)...)
 	}
 	l.items, l.values = 0, raw{bytes: l.values.bytes[:0]}
 	return err
@@ -69,12 +80,13 @@ func (m *mirror) run() (head, error) {
 	if err != nil {
 		return want, err
 	}
-	m.digest = digestOf(want)
+	m.want, m.digest = want, digestOf(want)
+	if err = m.follows(m.stream, want, have); err != nil {
+		return want, err
+	}
 	if err = m.entries(want, have); errors.Is(err, errMadeAnew) {
-		have.counts, have.first = counts{}, core.ID{}
-		if err = cmp.Or(m.step("TRIM", core.MaxID()), m.step("HEAD", "0-0", "0-0", 0, 0, 0, 0)); err == nil {
-			err = m.entries(want, have)
-		}
+		err = m.startAnew(want)
+		have.counts = counts{}
 	}
 	// The last ID must not pass an entry that was refused.
 	if err = cmp.Or(err, m.weir.drain()); err != nil {
@@ -92,6 +104,21 @@ func (m *mirror) run() (head, error) {
 	return want, cmp.Or(err, m.weir.drain())
 }
 
+// startAnew copies the whole stream again, if Redis has every entry that Weir has.
+func (m *mirror) startAnew(want head) error {
+	have, err := m.weir.head(m.stream)
+	if err != nil {
+		return err
+	} else if o, err := m.overlap(m.stream, want, have); err != nil || o.missing > 0 {
+		return cmp.Or(err, errWentBack)
+	} else if err := m.remove("TRIM", core.MaxID()); err != nil {
+		return err
+	} else if err := m.step("HEAD", "0-0", "0-0", 0, 0, 0, 0); err != nil {
+		return err
+	}
+	return m.entries(want, head{})
+}
+
 func (m *mirror) entries(want, have head) error {
 	if m.last = have.last; want.last.Less(have.last) {
 		return errMadeAnew
@@ -101,7 +128,7 @@ func (m *mirror) entries(want, have head) error {
 		gone, _ = want.first.Previous()
 	}
 	if have.length > 0 && !gone.Less(have.first) {
-		if err := m.step("TRIM", gone); err != nil {
+		if err := m.remove("TRIM", gone); err != nil {
 			return err
 		}
 	}
@@ -109,7 +136,7 @@ func (m *mirror) entries(want, have head) error {
 	if m.thorough {
 		after = core.ID{}
 	}
-	adds, deletes := &list{m: m, start: func() []any { return []any{"ADD", m.last} }}, m.list("DELETE")
+	adds, deletes := &list{step: m.step, start: func() []any { return []any{"ADD", m.last} }}, listOf(m.remove, "DELETE")
 	err := merge(m.redis.entries(m.stream, after, want.last), m.weir.entries(m.stream, after, have.last), func(theirs, ours *entry) error {
 		switch m.count(); {
 		case theirs == nil:
@@ -154,13 +181,13 @@ func (m *mirror) groups(want, have head) error {
 		}
 	}
 	for name := range imported {
-		err = cmp.Or(err, m.step("DROPGROUP", name))
+		err = cmp.Or(err, m.remove("DROPGROUP", name))
 	}
 	return err
 }
 
 func (m *mirror) group(want, have group) error {
-	pends, settles := m.list("PEND", want.name), m.list("SETTLE", want.name)
+	pends, settles := listOf(m.step, "PEND", want.name), listOf(m.step, "SETTLE", want.name)
 	err := merge(m.redis.pendingOf(m.stream, want), m.weir.pendingOf(m.stream, have), func(theirs, ours *pending) error {
 		if theirs == nil {
 			return settles.add(ours.id)

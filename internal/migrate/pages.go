@@ -16,6 +16,7 @@ const (
 type entry struct {
 	id     core.ID
 	fields raw
+	size   int64 // of their names and values
 }
 
 // pending has a time below 0 if it is released.
@@ -62,6 +63,19 @@ func (p *pages[T]) peek() (_ *T, err error) {
 	return &p.page[0], nil
 }
 
+// feeding is for a list whose items become commands to c. It has c finish those before
+// each page is waited for, so that c is not left idle in the middle of a command.
+func (p *pages[T]) feeding(c *conn) *pages[T] {
+	fetch := p.fetch
+	p.fetch = func(from core.ID) ([]T, bool, error) {
+		if err := c.drain(); err != nil {
+			return nil, false, err
+		}
+		return fetch(from)
+	}
+	return p
+}
+
 func (p *pages[T]) each(visit func(*T) error) error {
 	return merge(p, &pages[T]{ended: true}, func(item, _ *T) error { return visit(item) })
 }
@@ -99,7 +113,7 @@ func (s *server) entries(stream string, after, through core.ID) *pages[entry] {
 	from, _ := after.Next()
 	count := 8 // until their size is known
 	return &pages[entry]{from: from, ended: !after.Less(through), fetch: func(from core.ID) (_ []entry, more bool, err error) {
-		if err := s.drain(); err != nil {
+		if err := s.ready(); err != nil {
 			return nil, false, err
 		}
 		if s.write("XRANGE", stream, from, through, "COUNT", count); s.w.Flush() != nil {

@@ -144,6 +144,7 @@ func (c *conn) entry(buffer []byte) (e entry, _ []byte, err error) {
 		var n int
 		if n, err = c.expect('$'); err == nil {
 			buffer, err = c.body(appendHeader(buffer, '$', n), n)
+			e.size += int64(n)
 		}
 	}
 	if err != nil {

@@ -39,6 +39,7 @@ type job struct {
 	digest   string // likewise
 	facts    facts
 	changing bool
+	repeated bool  // an earlier attempt at this phase was cut off
 	err      error // why it is refused or has failed
 }
 
@@ -70,8 +71,20 @@ func (r *run) enlist(ctx context.Context, names []string) error {
 			return err
 		}
 		r.crew = append(r.crew, p)
+		if p.redis.info["run_id"] != r.redis.info["run_id"] {
+			return fmt.Errorf("%s leads to more than one Redis, or has just restarted", r.redis.name)
+		}
 	}
 	return nil
+}
+
+// streams returns the names of one side's streams that the run is for.
+func (r *run) streams(side *server) (names []string, err error) {
+	err = r.retry(func() error {
+		names, err = side.streams(r.Match)
+		return err
+	})
+	return names, err
 }
 
 // matched refuses a pattern that has picked nothing, which is most likely mistyped.
@@ -103,8 +116,12 @@ func (r *run) each(phase string, work func(pair, *job) error) error {
 		wait.Go(func() {
 			for i := next.Add(1) - 1; i < int64(len(r.jobs)); i = next.Add(1) - 1 {
 				if j := r.jobs[i]; j.err == nil {
-					err := work(p, j)
-					j.err = cmp.Or(err, p.redis.drain(), p.weir.drain())
+					j.repeated = false
+					j.err = p.retry(func() error {
+						err := work(p, j)
+						j.repeated = true
+						return cmp.Or(err, p.redis.drain(), p.weir.drain())
+					})
 				}
 				if p.broken() != nil {
 					next.Store(int64(len(r.jobs)))

@@ -18,20 +18,28 @@ type server struct {
 	weir bool
 }
 
+// open connects and logs in. It tries twice, since the connection can be closed as idle even then.
 func open(ctx context.Context, a Address) (*server, error) {
-	c, err := dial(ctx, a)
-	if err != nil {
-		return nil, err
-	}
-	s := &server{conn: c}
-	if s.info, err = s.section("default"); err != nil {
-		if c.close(); c.broken != nil && a.TLS == nil {
+	for last := false; ; last = true {
+		c, err := dial(ctx, a)
+		if err != nil {
+			return nil, err
+		}
+		s := &server{conn: c}
+		if err = c.login(a); err == nil {
+			s.info, err = s.section("default")
+		}
+		if err == nil {
+			s.weir = s.info["server_name"] == "weir"
+			return s, nil
+		}
+		if c.close(); c.closed() && !last {
+			continue
+		} else if c.broken != nil && a.TLS == nil {
 			err = fmt.Errorf("%w; if it wants TLS, use rediss://", err)
 		}
 		return nil, err
 	}
-	s.weir = s.info["server_name"] == "weir"
-	return s, nil
 }
 
 // section returns a part of INFO.
@@ -44,15 +52,6 @@ func (s *server) section(name string) (map[string]string, error) {
 		}
 	}
 	return fields, err
-}
-
-// life changes whenever the server may have gone back to older data: when it restarts,
-// and for a replica when its primary does. It ends in a slash.
-func (s *server) life() string {
-	if s.info["role"] == "slave" {
-		return s.info["run_id"] + "+" + s.info["master_replid"] + "/"
-	}
-	return s.info["run_id"] + "/"
 }
 
 // since reports whether the server has the commands of a version of Redis.
@@ -104,8 +103,10 @@ func connect(ctx context.Context, opts *Options) (p pair, err error) {
 		p.redis.close()
 		return p, err
 	}
-	if err = p.check(opts); err == nil && opts.Redis.Database != 0 {
-		_, err = p.redis.do("SELECT", opts.Redis.Database)
+	p.redis.keepConnected(ctx, opts.Redis)
+	p.weir.keepConnected(ctx, opts.Weir)
+	if err = p.check(opts); err == nil {
+		err = p.retry(func() error { return p.redis.selectDatabase(opts.Redis) })
 	}
 	if err != nil {
 		p.close()

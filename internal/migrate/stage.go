@@ -13,7 +13,8 @@ import (
 // it has pending, so each deleted one that is pending has a stand-in until that is done.
 func (ex *exporter) stage(p pair, j *job) error {
 	h, key := j.head, j.name+ex.suffix
-	_, err := p.redis.atomically([]any{"XGROUP", "CREATE", key, "g", "0", "MKSTREAM"}, []any{"XGROUP", "DESTROY", key, "g"}, []any{"EXPIRE", key, stagedFor})
+	_, err := p.redis.atomically([]any{"UNLINK", key}, // an earlier attempt's
+		[]any{"XGROUP", "CREATE", key, "g", "0", "MKSTREAM"}, []any{"XGROUP", "DESTROY", key, "g"}, []any{"EXPIRE", key, stagedFor})
 	if err != nil {
 		return err
 	}
@@ -67,7 +68,7 @@ func (ex *exporter) stageEntries(p pair, j *job, key string) (standIns []core.ID
 		return page, len(ids) > 0, nil
 	}}
 	count := ex.counter()
-	err := merge(p.weir.entries(j.name, core.ID{}, j.head.last), wanted, func(e, wanted *entry) error {
+	err := merge(p.weir.entries(j.name, core.ID{}, j.head.last).feeding(p.redis.conn), wanted, func(e, wanted *entry) error {
 		if e == nil {
 			standIns = append(standIns, wanted.id)
 			return p.redis.send("XADD", key, "NOMKSTREAM", wanted.id, "", "")
@@ -86,7 +87,7 @@ func stageGroup(p pair, stream, key string, g group, d digest) error {
 	if err != nil {
 		return err
 	}
-	return p.weir.pendingOf(stream, g).each(func(e *pending) error {
+	return p.weir.pendingOf(stream, g).feeding(p.redis.conn).each(func(e *pending) error {
 		if d.add(e); e.released() {
 			return p.redis.send("XNACK", key, g.name, "FAIL", "IDS", 1, e.id, "RETRYCOUNT", e.count, "FORCE")
 		}

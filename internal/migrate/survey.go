@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weirmq/weir/core"
 	"github.com/weirmq/weir/internal/terminal"
 )
 
@@ -15,6 +16,9 @@ const examples = 20
 
 // rehearse reports what an import would do, and what it would leave behind.
 func (im *importer) rehearse() error {
+	if err := im.each("checking", im.checkSizes); err != nil {
+		return err
+	}
 	var records int64
 	for _, j := range im.jobs {
 		switch records += j.head.records; {
@@ -34,13 +38,28 @@ func (im *importer) rehearse() error {
 	}
 	refused := im.sayRefusals()
 	im.sayLimits(records)
-	if err := cmp.Or(im.surveyKeys(), im.surveyDatabases(), im.surveyCommands()); err != nil {
+	if err := cmp.Or(im.retry(im.surveyKeys), im.retry(im.surveyDatabases), im.retry(im.surveyCommands)); err != nil {
 		return err
 	}
 	if im.say("Nothing was changed."); refused > 0 {
 		return fmt.Errorf("streams that would be refused: %d", refused)
 	}
 	return nil
+}
+
+// checkSizes reads a stream for an entry that Weir would refuse.
+func (im *importer) checkSizes(p pair, j *job) error {
+	reply, err := p.weir.do("CONFIG", "GET", "proto-max-bulk-len")
+	if err != nil {
+		return err
+	}
+	limit, count := reply.at(1).numberOr(0), im.counter()
+	return p.redis.entries(j.name, core.ID{}, j.head.last).each(func(e *entry) error {
+		if count(); limit > 0 && e.size > limit {
+			return fmt.Errorf("entry %v has %d bytes, and max_entry_size is %d", e.id, e.size, limit)
+		}
+		return nil
+	})
 }
 
 func (im *importer) surveyKeys() error {
@@ -72,6 +91,9 @@ func (im *importer) surveyKeys() error {
 
 func (im *importer) surveyDatabases() error {
 	databases, err := im.redis.section("keyspace")
+	if err != nil {
+		return err
+	}
 	delete(databases, fmt.Sprint("db", im.Redis.Database))
 	var lines []string
 	for _, name := range slices.Sorted(maps.Keys(databases)) {
