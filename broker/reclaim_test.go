@@ -99,7 +99,7 @@ func trimAll(keep int64) func(*broker.Tx) error {
 		for i := 0; i < 100 && err == nil; i++ {
 			_, err = tx.Trim(fmt.Sprint("s", i), core.TrimOptions{By: core.ByMaxLen, MaxLen: keep})
 			if errors.Is(err, core.ErrNoStream) {
-				return nil
+				err = nil
 			}
 		}
 		return err
@@ -175,7 +175,7 @@ func tight(t *testing.T) (*onDisk, *powerloss.Disk) {
 	d := powerloss.New(peer.Scratch(t))
 	b := openLimited(t, d, 1<<20)
 	b.fillSample(inTen(2))
-	d.Fill(600_000)
+	d.Fill(400_000)
 	pass(3 * time.Second)
 	return b, d
 }

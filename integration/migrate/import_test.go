@@ -89,7 +89,7 @@ func TestWhatWeirHasAlready(t *testing.T) {
 	s.fails("import --match declared --source-name "+first, "has restarted")
 	fill(s.redis, "declared", 2)
 	s.fails("import --source-name "+first, "has restarted")
-	s.do(s.redis, "XADD declared 3 n 2", "XADD declared 4 n 3")
+	s.do(s.redis, "XADD declared 3 n 2", "XADD declared 4 n 3", "XGROUP CREATE declared g 2")
 	s.fails("import", "being imported from")
 	s.succeeds("import --source-name "+first, `verified "declared" (entries: 4`)
 	s.weir.Expect("XREADGROUP GROUP own c COUNT 1 STREAMS declared >", `[["declared" [["1-0" ["n" "0"]]]]]`)

@@ -67,5 +67,6 @@ func (emptyStore) CheckFile(uint64) error                       { return errors.
 func (emptyStore) Remove(uint64) error                          { return errors.ErrUnsupported }
 func (emptyStore) FreeSpace() (int64, error)                    { return 0, errors.ErrUnsupported }
 func (emptyStore) Reserve(_, _ int64)                           {}
-func (emptyStore) Unreserve(int64) bool                         { return false }
+func (emptyStore) Unreserve(_, _ int64)                         {}
+func (emptyStore) Shorten(uint64) error                         { return errors.ErrUnsupported }
 func (emptyStore) Snapshot() checkpoint.Snapshot                { return nil } // only a leader takes one
