@@ -42,8 +42,9 @@ func (b *Broker) checkDisk() {
 	defer b.disk.checking.Unlock()
 	if free, err := b.checkpoints.store.FreeSpace(); err == nil { // not every system can tell
 		var unwritten int64
+		others := b.clusterIsLow()
 		b.changeDisk(func(d *diskState) {
-			d.low, unwritten = free < b.cfg.Limits.MinFreeDisk, b.checkpoints.source.Usage().Unwritten
+			d.low, unwritten = free < b.cfg.Limits.MinFreeDisk || others, b.checkpoints.source.Usage().Unwritten
 		})
 		size := (unwritten/reserveUnit + 2) * reserveUnit
 		b.checkpoints.store.Reserve(min(size, b.cfg.Limits.MinFreeDisk/4), b.cfg.Limits.MinFreeDisk)
