@@ -77,7 +77,20 @@ XADD @dead * f second
 WEIR.TERM @ruled g ann 5-1 REASON why
 WEIR.DELAY @dead IDMP producer key 0 f waits-for-room
 WEIR.DELAY @dead AT 2000000000000 f never
-WEIR.CANCEL @dead 2000000000000-2`
+WEIR.CANCEL @dead 2000000000000-2
+XGROUP CREATE @queue g 0 MKSTREAM
+WEIR.POLICY SET @queue g max_pending 9
+XADD @queue 1-1 f removed-while-pending
+XREADGROUP GROUP g ann STREAMS @queue >
+XADD @queue 2-1 f trimmed-unread
+XADD @queue MAXLEN 1 3-1 f skipped
+XGROUP SETID @queue g $
+WEIR.RETENTION SET @queue drop_acked yes
+XADD @queue 4-1 f abandoned
+XADD @queue 5-1 f acknowledged-late
+XREADGROUP GROUP g ann STREAMS @queue >
+WEIR.TERM @queue g ann 4-1 5-1
+XACK @queue g 5-1`
 
 // fixtureQuestions have replies that do not depend on the time. STATE is no
 // command: it asks for an adapter's state.
@@ -99,6 +112,8 @@ XACK @ruled g 1-1 4-1
 XREADGROUP GROUP g bob STREAMS @ruled >
 WEIR.INFO @ruled
 WEIR.INFO @dead
+WEIR.INFO @queue
+XRANGE @queue - +
 STATE @kept
 STATE @dropped`
 
@@ -182,6 +197,7 @@ func playFixture(t *testing.T, b *adaptertest.Broker, c *resptest.Conn, prefix s
 	b.Must(func(tx *broker.Tx) error {
 		must(t, tx.SetState(prefix+"dropped", "value"))
 		tx.DeleteState(prefix + "dropped")
+		must(t, tx.SetIdempotencySeconds(prefix+"once", 86399))
 		return tx.SetState(prefix+"kept", "value")
 	})
 }
