@@ -82,6 +82,9 @@ func (n *Node) sendCopy(ctx context.Context, p *peer, m *pb.Message) error {
 		return err
 	}
 	defer conn.Close()
+	if isOlder(conn.Other) {
+		return errors.New(olderProblem)
+	}
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 
 	// The commit index is read after the checkpoint, and so is not before it.

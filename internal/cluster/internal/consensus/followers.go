@@ -23,7 +23,10 @@ type mark struct {
 func (p *peer) live() bool { return p != nil && time.Since(p.heard) < electionTime }
 
 // working reports whether the peer answers a leader and can store its entries. The caller holds Node.mu.
-func (p *peer) working() bool { return p.live() && p.problem == "" && p.disk().Writable() }
+func (p *peer) working() bool { return p.live() && p.problem == "" && p.takesEntries() }
+
+// takesEntries reports whether it is of any use to send the peer some. The caller holds Node.mu.
+func (p *peer) takesEntries() bool { return !p.older && p.disk().Writable() }
 
 // followers calls visit with each other member. The caller holds n.mu, and the node leads.
 func (n *Node) followers(visit func(p *peer, progress tracker.Progress)) {
@@ -47,7 +50,7 @@ func (n *Node) heeds(p *peer) bool {
 	})
 	if !behind {
 		return true
-	} else if time.Since(p.prodded) < prodEvery || !p.disk().Writable() {
+	} else if time.Since(p.prodded) < prodEvery || !p.takesEntries() {
 		return false
 	}
 	p.prodded = time.Now()
@@ -119,7 +122,9 @@ func (n *Node) Status() replica.Status {
 			s.Role, s.Waiting = described.Role, ""
 		} else {
 			described.Address, described.Problem, described.Ports, described.Copying = p.address, p.problem, p.ports, p.copying
-			described.Disk = p.disk()
+			if described.Disk = p.disk(); p.older && p.problem == "" && n.state.leading {
+				described.Problem = olderProblem
+			}
 			if match, known := matches[m.ID]; known && match < n.committed {
 				described.Behind, described.Lag = n.committed-match, time.Since(p.mark.at)
 			}

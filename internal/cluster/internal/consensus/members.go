@@ -94,6 +94,8 @@ func (n *Node) Transfer(name string) (string, error) {
 			err = refuse("node %q is a learner, and cannot lead until it has caught up", to.Name)
 		case !n.peers[to.ID].live():
 			err = refuse("node %q is not answering", to.Name)
+		case n.peers[to.ID].older:
+			err = refuse("node %q cannot lead: %s", to.Name, olderProblem)
 		case !n.peers[to.ID].disk().Writable():
 			err = refuse("the disk of node %q is %s", to.Name, n.peers[to.ID].disk())
 		default:

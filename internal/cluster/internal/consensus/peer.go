@@ -13,6 +13,7 @@ import (
 
 	pb "go.etcd.io/raft/v3/raftpb"
 
+	"github.com/weirmq/weir/internal/checkpoint"
 	"github.com/weirmq/weir/internal/cluster/internal/link"
 	"github.com/weirmq/weir/internal/cluster/internal/raftlog"
 	"github.com/weirmq/weir/internal/nodefile"
@@ -43,6 +44,7 @@ type peer struct {
 	// These are guarded by Node.mu.
 	problem string
 	ports   map[string]string
+	older   bool // it could not read this node's entries
 	heard   time.Time
 	prodded time.Time // when its answer to a heartbeat last had it sent an append
 	mark    mark
@@ -85,11 +87,11 @@ func (n *Node) sendLoop(p *peer, q *queue) {
 	for wait := time.Duration(0); pause(p.life, wait); {
 		conn, err := n.dial(p.life, link.Raft, p.name, p.id, p.address)
 		if err == nil {
-			n.reached(p, q, conn.Other.Ports, nil)
+			n.reached(p, q, conn.Other, nil)
 			err = n.pump(p, conn, q)
 		}
 		q.take(nil)
-		n.reached(p, q, nil, err)
+		n.reached(p, q, link.Hello{}, err)
 		if wait = redial; errors.As(err, new(link.Refusal)) {
 			wait = redialRefused
 		}
@@ -121,7 +123,9 @@ func (n *Node) pump(p *peer, conn *link.Conn, q *queue) error {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
-		messages = q.take(messages)
+		if messages = q.take(messages); isOlder(conn.Other) {
+			messages = forOlder(messages)
+		}
 		if err := coder.Write(conn, n.introduce(messages, &described)...); err != nil {
 			cancel(err)
 		}
@@ -130,7 +134,7 @@ func (n *Node) pump(p *peer, conn *link.Conn, q *queue) error {
 }
 
 // reached records how an attempt to reach p went.
-func (n *Node) reached(p *peer, q *queue, ports map[string]string, err error) {
+func (n *Node) reached(p *peer, q *queue, answer link.Hello, err error) {
 	n.step(func() {
 		if err != nil {
 			n.raft.ReportUnreachable(p.id)
@@ -139,7 +143,7 @@ func (n *Node) reached(p *peer, q *queue, ports map[string]string, err error) {
 			return
 		}
 		if err == nil {
-			p.problem, p.ports = "", ports
+			p.problem, p.ports, p.older = "", answer.Ports, isOlder(answer)
 			n.Logger.Info("reached a node", "node", p.name)
 			return
 		}
@@ -181,7 +185,7 @@ func (n *Node) hello() link.Hello {
 	c := n.Config
 	return link.Hello{
 		Node: c.Node, ID: n.id, Cluster: n.Log.Record().Cluster, Address: c.Peers[c.Node], Ports: n.ports,
-		Peers: slices.Sorted(maps.Keys(c.Peers)), HasData: last > 0, Committed: n.Log.Committed(),
+		Peers: slices.Sorted(maps.Keys(c.Peers)), HasData: last > 0, Committed: n.Log.Committed(), Format: checkpoint.FormatVersion,
 	}
 }
 

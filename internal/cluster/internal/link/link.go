@@ -54,6 +54,8 @@ type Hello struct {
 	// Peers are the names in its configuration, and HasData says that its log is not empty.
 	Peers   []string `json:"peers"`
 	HasData bool     `json:"has_data"`
+	// Format is the newest version of the stored format that it can read. Version 1 does not say.
+	Format int `json:"format"`
 	// Committed is the latest entry that it knows to be committed.
 	Committed nodefile.Place `json:"committed"`
 
