@@ -44,6 +44,12 @@ func (b *Broker) Cluster() replica.Operator {
 
 // restore fills the engine from the checkpoint. The log comes as the node learns what is committed.
 func (b *Broker) restore() (err error) {
+	// Streams that no data could make acceptable are refused at the start, and not on coming to lead.
+	var tx core.Tx
+	core.New(core.Options{}).Begin(&tx, time.Now().UnixMilli())
+	if err := tx.CheckConfiguration(configuredStreams(b.cfg)); err != nil {
+		return err
+	}
 	c, r := &b.checkpoints, b.cluster
 	if c.store, err = r.node.Store(); err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -117,4 +118,12 @@ func TestFollowerRefusesAReloadThatItCouldNotLeadWith(t *testing.T) {
 		next.lead()
 		expect(t, b.Do(t.Context(), add("s", "v")), nil)
 	})
+}
+
+func TestFollowerDoesNotStartWithStreamsThatNoLeaderCouldApply(t *testing.T) {
+	cfg := parse(t, plain)
+	cfg.Streams = []config.Stream{{Name: strings.Repeat("n", core.MaxNameSize+1)}}
+	if _, err := broker.Open(replica.With(t.Context(), &node{}), cfg, broker.Options{}); !errors.Is(err, core.ErrTooLarge) {
+		t.Fatalf("got %v, want the name refused", err)
+	}
 }
