@@ -8,6 +8,7 @@ import (
 
 	"github.com/weirmq/weir/internal/clustertest"
 	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/resptest"
 )
 
 // put appends the entries from first through last, with IDs and values that tell them apart.
@@ -42,7 +43,7 @@ func TestLeaderWithABadDiskHandsOverAndPassesItsClientsOn(t *testing.T) {
 	for _, trouble := range []condition{stalled, full, overQuota, fullAtSync} {
 		t.Run(string(trouble), func(t *testing.T) {
 			t.Parallel()
-			c := startFragile(t, clustertest.Options{YAML: "limits: {min_free_disk: 0}", Adapters: withAdmin})
+			c := startFragile(t, clustertest.Options{YAML: "limits: {min_free_disk: 0}", Adapters: []string{"admin", "sentinel"}})
 			put(t, c.Leader(), "s", 1, 3)
 			old := c.Leader()
 			setDisk(t, old, trouble)
@@ -54,6 +55,14 @@ func TestLeaderWithABadDiskHandsOverAndPassesItsClientsOn(t *testing.T) {
 			for _, n := range c.Nodes {
 				expect(t, n, "XLEN s", ":6")
 			}
+			peer.Eventually(t, "its sentinel to name the new leader", func() bool {
+				sentinel := resptest.Dial(t, old.Addr("sentinel"))
+				defer sentinel.Close()
+				sentinel.Send("SENTINEL", "GET-MASTER-ADDR-BY-NAME", "weir")
+				named, err := sentinel.Next()
+				_, port, _ := strings.Cut(c.Leader().Addr("resp"), ":")
+				return err == nil && strings.Contains(named.String(), port)
+			})
 			setDisk(t, old, healthy)
 			expectCaughtUp(t, c, old, 6)
 		})
