@@ -1,9 +1,15 @@
 package broker
 
 import (
+	"fmt"
+	"net"
+
 	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/internal/admission"
 )
+
+// errNoRoom matches net.ErrClosed, since the connection is.
+var errNoRoom = fmt.Errorf("%w: there was no room for it at its login", net.ErrClosed)
 
 // MaxConnections returns how many clients a broker with cfg takes in this process. That is
 // limits.max_connections, or fewer if the limit on open files would leave too few for storage.
@@ -69,7 +75,7 @@ func (c *Conn) admitOrClose() error {
 		return nil
 	}
 	_ = c.Close() // it may be closed already
-	return ErrClosed
+	return errNoRoom
 }
 
 // leaveToLeader lets the leader time a follower's client's login, and count it.

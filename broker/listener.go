@@ -47,8 +47,9 @@ type Listener struct {
 	gate      *admission.Gate
 	tls       atomic.Pointer[tls.Config]
 	loginTime time.Duration
-	adapter   int        // its index in the configuration
-	routed    chan *Conn // in a cluster, the connections that are for this node's adapter
+	adapter   int           // its index in the configuration
+	routed    chan *Conn    // in a cluster, the connections that are for this node's adapter
+	opening   chan struct{} // on a follower, has a slot for each tunnel that may be opening
 	closed    chan struct{}
 	close     func() error
 	draining  sync.Once

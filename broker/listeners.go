@@ -48,7 +48,7 @@ func (b *Broker) Listen(opts ListenOptions) (*Listener, error) {
 	listeners := append(slices.Clone(b.allListeners()), l)
 	slices.SortStableFunc(listeners, func(x, y *Listener) int { return x.adapter - y.adapter })
 	if b.cluster != nil {
-		l.routed = make(chan *Conn)
+		l.routed, l.opening = make(chan *Conn), make(chan struct{}, mostOpening)
 		defer func() { go l.routeLoop(b.attendants[l.adapter]) }()
 	}
 	b.listeners.Store(&listeners)
