@@ -139,6 +139,9 @@ func (b *Broker) takeCharge(ctx context.Context, cfg *config.Config, adapters []
 	if err == nil {
 		err = b.startAdapters(adapters)
 	}
+	if err == nil {
+		_, err = b.Submit(func(tx *Tx) { b.engine.ForgetGaps(&tx.Tx) })
+	}
 	return err
 }
 

@@ -318,17 +318,18 @@ func TestCheckpointGoesOnPastDamage(t *testing.T) {
 			defer b.close()
 			for round := range 20 {
 				b.must(add("slow", "first of all"))
-				b.must(add("big", strings.Repeat("v", 530_000)))
-				b.must(func(tx *broker.Tx) error { tx.DeleteStream("big"); return nil })
+				for range 18 { // a checkpoint's worth, which pushes the slow stream out of the cache
+					b.must(add("big", strings.Repeat("v", 30_000)))
+				}
 				if pass(time.Second); round == 0 {
 					path := filepath.Join(d.Root(), "data", folder, "00000000000000000001")
 					data, err := os.ReadFile(path)
 					expect(t, err, nil)
-					data[len(data)-1] ^= 1
+					data[max(bytes.Index(data, []byte("first of all")), 50)] ^= 1
 					expect(t, os.WriteFile(path, data, 0o600), nil)
 				}
 			}
-			expect(t, b.storage().Checkpoints >= 20, true)
+			expect(t, b.storage().Checkpoints > 17, true)
 		})
 	}
 }

@@ -53,7 +53,7 @@ func (tx *Tx) restore(name string) {
 		}
 		made := tx.newGroup(s, g.Name)
 		if tx.adoptPolicy(made, false); g.StartAtEnd {
-			tx.jump(setCursor, made, s.last, s.entries.Next(), unknownRead)
+			tx.startAtEnd(made)
 		}
 	}
 }

@@ -96,6 +96,9 @@ type Source interface {
 	// entries, the making, naming, expiry and removal of streams, and the making of
 	// groups. batches yields nil for each gap.
 	Rescue(batches iter.Seq[[]byte]) ([]Loss, []Rename)
+	// NoteGap tells each stream that has not been told yet where a declared group starts
+	// if a gap has lost it: after the stream's present last ID, or else at its beginning.
+	NoteGap(atLastID bool)
 	// GiveUpBlocks removes the blocks in those files that cannot be read, and any
 	// in released files.
 	GiveUpBlocks(files []uint64) ([]Loss, error)

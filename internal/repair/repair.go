@@ -75,7 +75,9 @@ func (d *Directory) load(dataDir string) error {
 		return d.engine.Apply(batch)
 	})
 	if err == nil && d.LogGap {
+		source.NoteGap(true)
 		d.Losses, d.Renames = source.Rescue(func(yield func([]byte) bool) { err = d.beyondGap(next, yield) })
+		source.NoteGap(false) // for the streams that were made since
 	}
 	if err != nil {
 		return err

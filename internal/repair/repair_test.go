@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/core"
 	"github.com/weirmq/weir/wal"
 )
@@ -51,6 +52,37 @@ func TestEntriesAfterAGapAreKept(t *testing.T) {
 	found, got := mend(t, f.write(t))
 	expect(t, found.Losses, "[{a 0 44-0 47-0} {a 0 60-0 } {b 0 44-0 45-0} {b 0 58-0 }]")
 	expect(t, got.lengths(), "map[a:58 b:58]")
+}
+
+func TestDeclaredGroupFromAGapSkipsNothing(t *testing.T) {
+	// start declares a group, and returns what the group has yet to read.
+	start := func(dir, group string) (unread int64) {
+		yaml := fmt.Appendf(nil, "{data_dir: %q, adapters: [], streams: {s: {groups: {%s: {start: end}}}}}", dir, group)
+		cfg, err := config.Parse(yaml, "broker.yaml")
+		must(t, err)
+		b, err := broker.Open(t.Context(), cfg, broker.Options{})
+		must(t, err)
+		must(t, b.Do(t.Context(), func(tx *broker.Tx) error {
+			entries, err := tx.Read("s", group, "c", core.ReadOptions{})
+			unread = int64(entries.Len())
+			return err
+		}))
+		must(t, b.Close())
+		return unread
+	}
+	dir := t.TempDir()
+	runBroker(t, dir, "1MiB", add(t, "s", 1, 3))
+	expect(t, start(dir, "made-in-the-gap"), "0")
+	runBroker(t, dir, "1MiB", add(t, "s", 4, 5), add(t, "s", 6, 8))
+	f := readFiles(t, dir)
+	f.spoil(t, "log", "made-in-the-gap")
+	dir = f.write(t)
+	d, err := Examine(dir, wal.Options{})
+	must(t, err)
+	_, err = d.Repair()
+	must(t, errors.Join(err, d.Close()))
+	expect(t, start(dir, "made-in-the-gap"), "5")
+	expect(t, start(dir, "later"), "0")
 }
 
 func TestNamesAfterAGap(t *testing.T) {
