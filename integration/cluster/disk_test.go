@@ -168,8 +168,15 @@ func TestAppendsGoOnWhileAMajorityHasMinFreeDisk(t *testing.T) {
 	put(t, c.Leader(), "s", 1, 3)
 	first := c.Leader()
 	setDisk(t, first, low)
-	c.Leader(c.Others(first)...)
+	leader := c.Leader(c.Others(first)...)
 	put(t, first, "s", 4, 6)
+
+	// Appends would now use up the room that the majority needs for deletes.
+	setDisk(t, c.Others(first, leader)[0], low)
+	peer.Eventually(t, "appends to be refused", func() bool { return strings.Contains(ask(t, leader, "XADD filler * f v"), "min_free_disk") })
+	expect(t, leader, "XDEL s 1-0", ":1")
+	setDisk(t, first, healthy)
+	peer.Eventually(t, "appends to be taken", func() bool { return ask(t, leader, "XADD filler * f v")[0] != '-' })
 }
 
 func TestNodeThatWaitsForRoomStopsWhenAsked(t *testing.T) {

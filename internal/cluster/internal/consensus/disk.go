@@ -11,7 +11,7 @@ func (n *Node) Disk() replica.Disk {
 	switch free := n.space.free.Load(); {
 	case n.Log.Stalled():
 		return replica.DiskStalled
-	case n.space.waiters.Load() > 0 || free < reserve:
+	case n.space.waiters.Load() > 0 || free < headroom:
 		return replica.DiskFull
 	case free < n.MinFreeDisk:
 		return replica.DiskLow
@@ -31,7 +31,7 @@ func (n *Node) AwaitDisk() {
 // diskLoop does the work on the disk that no request waits for.
 func (n *Node) diskLoop() {
 	for pause(n.life, diskEvery) {
-		n.space.free.Store(n.Log.FreeSpace())
+		n.hasRoom(0)
 		var committed uint64
 		n.step(func() { committed = n.committed })
 		n.noteCommitted(committed)

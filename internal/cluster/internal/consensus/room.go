@@ -11,8 +11,8 @@ import (
 const (
 	// diskEvery is the time between looks at the free space, and between attempts on a full disk.
 	diskEvery = 250 * time.Millisecond
-	// reserve is the room that the log leaves for the node's record and for a manifest.
-	reserve = 256 << 10
+	// headroom is the room that the log leaves for the node's record and for a manifest.
+	headroom = 256 << 10
 	// ample is the free space above which the latest look is trusted for a write.
 	ample = 64 << 20
 	// storedOverhead is at least what an entry takes in the log beside its data.
@@ -27,11 +27,15 @@ type space struct {
 	majorityLow atomic.Bool
 }
 
-// hasRoom looks at the disk.
+// hasRoom looks at the disk, and draws on the space that the broker has reserved if need be.
 func (n *Node) hasRoom(size int64) bool {
 	free := n.Log.FreeSpace()
+	if free < size+headroom {
+		n.Log.Unreserve(size + 2*headroom - free)
+		free = n.Log.FreeSpace()
+	}
 	n.space.free.Store(free)
-	return free >= size+reserve
+	return free >= size+headroom
 }
 
 // claimRoom returns once the log can grow by size. Waiting beforehand is cheaper than a failed write.
@@ -70,14 +74,8 @@ func (n *Node) untilItFits(write func() error) error {
 	return err
 }
 
-// reopenLog makes the log usable again after a write that did not fit.
-func (n *Node) reopenLog() error {
-	n.space.waiters.Add(1)
-	defer n.space.waiters.Add(-1)
-	err := n.awaitRoom(n.staying, 0)
-	if err != nil {
-		return err
-	}
+// reopenLog makes the log usable again after a failure for want of room that it could not undo, such as a sync's.
+func (n *Node) reopenLog() (err error) {
 	n.locked(n.endTenure) // a leading broker cannot close while it waits for this write
 	n.Suspend(func() {
 		if err = n.untilItFits(n.Log.Reopen); err != nil {

@@ -1,14 +1,15 @@
 package consensus
 
 import (
+	"errors"
 	"math"
 	"sync"
 
 	pb "go.etcd.io/raft/v3/raftpb"
 
-	"github.com/weirmq/weir/internal/disk"
 	"github.com/weirmq/weir/internal/nodefile"
 	"github.com/weirmq/weir/internal/replica"
+	"github.com/weirmq/weir/wal"
 )
 
 // queue hands messages to one goroutine. Raft's flow control, or whoever fills it, is its bound.
@@ -73,12 +74,16 @@ func (n *Node) writeLoop() {
 			return
 		}
 		requests = n.writes.take(requests)
-		err := n.storeAll(requests)
-		for disk.Full(err) { // the disk had less room than it said
-			if err = n.reopenLog(); err == nil {
-				err = n.storeAll(requests)
+		var failure error // of an attempt on a disk that had less room than it said
+		err := n.untilItFits(func() error {
+			if failure != nil && !errors.Is(failure, wal.ErrNoRoom) {
+				if err := n.reopenLog(); err != nil {
+					return err
+				}
 			}
-		}
+			failure = n.storeAll(requests)
+			return failure
+		})
 		if err != nil {
 			n.Fail(err)
 			return

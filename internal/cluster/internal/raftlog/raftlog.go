@@ -45,6 +45,7 @@ type Log struct {
 	mu        sync.Mutex // guards the fields below, and is never held over a file operation
 	record    nodefile.Record
 	files     replica.Log
+	store     checkpoint.Store  // that of files, for calls that must not wait for writing
 	committed uint64            // as in commitFile
 	tags      map[uint64]uint64 // by term, as leaders have given them
 	shape
@@ -149,7 +150,7 @@ func (l *Log) openLog() (err error) {
 	found, err := survey(files, l.wal.LastIndex(), l.Record())
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.files, l.shape = files, found
+	l.files, l.store, l.shape = files, l.wal.Checkpoints(), found
 	return err
 }
 
@@ -179,6 +180,14 @@ func (l *Log) FreeSpace() int64 {
 		return math.MaxInt64
 	}
 	return free
+}
+
+// Unreserve frees up to that much of the disk space that is held for the log.
+func (l *Log) Unreserve(bytes int64) {
+	l.mu.Lock()
+	store := l.store
+	l.mu.Unlock()
+	store.Unreserve(bytes, 0)
 }
 
 // Close syncs the log and unlocks the directory.
