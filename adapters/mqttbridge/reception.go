@@ -128,7 +128,7 @@ func (r *reception) storer(m mqtt.Message) func(*broker.Tx, string) error {
 		return r.retained.once(tx, stream, seen, func() error {
 			err := limit.Append(tx, stream, fields)
 			if err == nil && !seen.queued && !seen.replayed {
-				_ = tx.SetState(r.keys.stateKey(qos0State), "") // a failure costs a warning
+				_ = tx.SetState(r.session.qos0Key, "") // a failure costs a warning
 			}
 			return err
 		})

@@ -16,6 +16,8 @@ type session struct {
 	b    *broker.Broker
 	log  *bridge.Log
 	keys *keys
+	// breaksKey and qos0Key are state keys that each message needs.
+	breaksKey, qos0Key string
 	// streams are those of the in routes.
 	streams []string
 	// former has the routes that have left the file, for as long as the remote may have
@@ -35,7 +37,7 @@ const (
 )
 
 func loadSession(tx *broker.Tx, b *broker.Broker, log *bridge.Log, k *keys) (*session, error) {
-	s := &session{b: b, log: log, keys: k}
+	s := &session{b: b, log: log, keys: k, breaksKey: k.stateKey(breaksState), qos0Key: k.stateKey(qos0State)}
 	for _, route := range k.In {
 		s.streams = append(s.streams, route.Stream)
 	}
@@ -61,13 +63,13 @@ func (s *session) saveRoutes(tx *broker.Tx) error {
 }
 
 func (s *session) breaks(tx *broker.Tx) uint32 {
-	text, _ := tx.State(s.keys.stateKey(breaksState))
+	text, _ := tx.State(s.breaksKey)
 	n, _ := strconv.ParseUint(text, 10, 32) // 0 at first
 	return uint32(n)
 }
 
 func (s *session) noteBreak(tx *broker.Tx) {
-	_ = tx.SetState(s.keys.stateKey(breaksState), strconv.FormatUint(uint64(s.breaks(tx)+1), 10)) // it fails only if all state is full
+	_ = tx.SetState(s.breaksKey, strconv.FormatUint(uint64(s.breaks(tx)+1), 10)) // it fails only if all state is full
 }
 
 // loggedIn reports what the remote did not keep while the bridge was away.
@@ -76,11 +78,11 @@ func (s *session) loggedIn(resumed bool) error {
 	_, err := s.b.Submit(func(tx *broker.Tx) {
 		_, had = tx.State(s.keys.stateKey(sessionState))
 		_, counted := tx.State(s.keys.stateKey(droppedState)) // the only sign of a session in format 1
-		_, qos0 = tx.State(s.keys.stateKey(qos0State))
+		_, qos0 = tx.State(s.qos0Key)
 		if had = had || counted && len(s.keys.In) > 0; had && !resumed {
 			s.noteBreak(tx)
 		}
-		tx.DeleteState(s.keys.stateKey(qos0State))
+		tx.DeleteState(s.qos0Key)
 		_ = tx.SetState(s.keys.stateKey(sessionState), "") // a failure costs a warning
 	})
 	if had && !resumed {

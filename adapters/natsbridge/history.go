@@ -54,6 +54,7 @@ func (p *puller) read(ctx context.Context, from uint64) (*stored, error) {
 func (p *puller) readMatching(ctx context.Context, from uint64, filter string) (*stored, error) {
 	ctx, cancel := p.socket.Patiently(ctx, p.remote.patience)
 	defer cancel()
+	p.noteAsked()
 	request, _ := json.Marshal(map[string]any{"seq": from, "next_by_subj": filter})
 	var answer struct {
 		Message *stored             `json:"message"`

@@ -20,9 +20,10 @@ const (
 	batchMessages = 256
 	batchBytes    = 8 << 20
 	// A connection's pulls start at firstBatchBytes and grow while a batch takes less than
-	// quickBatch. The remote hangs up on a client that is 10 s behind what it was sent.
+	// quickBatch. By default the remote hangs up when one write takes it longer than writeDeadline.
 	firstBatchBytes = 64 << 10
 	quickBatch      = time.Second
+	writeDeadline   = 10 * time.Second
 	// heldBack is how long storing a batch may take before the route looks for a gap.
 	heldBack = 100 * time.Millisecond
 	// pullExpiry is how long the remote keeps a pull, and so how often an idle one is heard from.
@@ -43,6 +44,10 @@ type puller struct {
 	created int64  // of the remote stream
 	next    uint64 // the consumer's sequence number for its next delivery
 	gaps    gaps
+
+	// asked is when messages were last asked for, and received the socket's count then.
+	asked    time.Time
+	received int64
 
 	batch, bytes int  // the most that a pull asks for
 	tooBig       bool // the next message alone is over bytes
@@ -76,8 +81,14 @@ func (r *receiver) pull(ctx context.Context, up func()) error {
 		}
 		_ = c.flush() // a lost acknowledgement costs only a redelivery
 	}
-	return fmt.Errorf("remote stream %q: %w", r.RemoteStream, c.explain(err))
+	err = fmt.Errorf("remote stream %q: %w", r.RemoteStream, c.explain(err))
+	if !p.asked.IsZero() && time.Since(p.asked) > writeDeadline && c.socket.Received()-p.received > firstBatchBytes {
+		return fmt.Errorf("%w, while a message was arriving slowly; the remote's write_deadline must allow for the largest message", err)
+	}
+	return err
 }
+
+func (p *puller) noteAsked() { p.asked, p.received = time.Now(), p.socket.Received() }
 
 // pullAll has one pull open at a time. It uses neither nats.go's consumers nor NextMsg, which
 // take an empty message with a Status header for the server's and so never hand it over.
@@ -96,6 +107,7 @@ func (p *puller) pullAll(ctx context.Context) error {
 // finishBatch waits until a batch is stored, and looks for what the remote removed meanwhile.
 func (p *puller) finishBatch(ctx context.Context, got int) error {
 	wasCaughtUp, began := p.caughtUp, time.Now()
+	p.asked = time.Time{}
 	if wasCaughtUp {
 		if err := p.noteCaughtUp(ctx); err != nil {
 			return err
@@ -119,6 +131,7 @@ func (p *puller) pullBatch(ctx context.Context, answers <-chan *nats.Msg, reply 
 	if p.tooBig {
 		count, bytes, p.tooBig = 1, 0, false
 	}
+	p.noteAsked()
 	request := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d}`, count, bytes, pullExpiry)
 	if err := p.nc.PublishRequest("$JS.API.CONSUMER.MSG.NEXT."+p.RemoteStream+"."+p.consumer, reply, request); err != nil {
 		return 0, err

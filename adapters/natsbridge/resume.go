@@ -108,6 +108,9 @@ func (p *puller) firstMark(stream *jetstream.StreamInfo, consumer *jetstream.Con
 func (p *puller) checkMark(ctx context.Context, m mark, stream *jetstream.StreamInfo) (mark, error) {
 	// Its last message being in place settles it, even in a stream restored from a backup.
 	if m.seq > 0 {
+		if state := stream.State; state.Msgs > 0 && state.LastSeq == m.seq && state.LastTime.UnixNano() == m.newest {
+			return m, nil // which saves fetching a message that may be large
+		}
 		if last, err := p.read(ctx, m.seq); err != nil || last != nil && last.place() == (place{m.seq, m.newest}) {
 			return m, err
 		}

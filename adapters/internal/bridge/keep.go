@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -18,6 +19,12 @@ type Link struct {
 	// the connection or ctx ends. It returns why, with no secret in the error.
 	Run func(ctx context.Context, up func()) error
 }
+
+// afterProgress marks the end of a connection that got work done, so that its link's
+// backoff starts over however short it was.
+type afterProgress struct{ error }
+
+func (e afterProgress) Unwrap() error { return e.error }
 
 // Keep runs each link again and again, with a Backoff, and returns once ctx and
 // all of them have ended. It logs "bridge connected" whenever all are up.
@@ -75,7 +82,7 @@ func (k *keeper) keep(ctx context.Context, link Link) {
 		switch k.linkFailed(!upAt.IsZero(), cause); {
 		case !upAt.IsZero():
 			k.log.Warn("bridge disconnected", "link", link.Name, "cause", cause)
-			if logged = ""; time.Since(upAt) >= steady {
+			if logged = ""; time.Since(upAt) >= steady || errors.As(err, new(afterProgress)) {
 				backoff = Backoff{}
 			}
 		case cause != logged || time.Since(loggedAt) >= reportEvery:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/weirmq/weir/broker"
@@ -79,6 +80,8 @@ type Outbound struct {
 	// flight is held from an entry's sending to its answer: for writing by one that
 	// is sent alone, and for reading by any other.
 	flight sync.RWMutex
+	// settled says that an entry was confirmed or set aside in this Run.
+	settled atomic.Bool
 }
 
 // NewOutbound declares the routes' streams and groups. It starts nothing.
@@ -110,5 +113,8 @@ func (out *Outbound) Run(ctx context.Context, remote Remote) error {
 	}
 	running.Wait()
 	<-ctx.Done()
+	if out.settled.Swap(false) {
+		return afterProgress{context.Cause(ctx)}
+	}
 	return context.Cause(ctx)
 }

@@ -49,6 +49,7 @@ func (r *route) settle(remote Remote, inFlight <-chan sent, setBack context.Canc
 			switch err := outcome(s.receipt); {
 			case err == nil:
 				confirmed, r.advanced = append(confirmed, s.id), true
+				r.out.settled.Store(true)
 				r.out.log.watched.add(RouteState{Stream: r.Stream, Group: r.Group, Carried: 1})
 				if r.doubted.Less(s.id) {
 					r.failures = 0
@@ -148,5 +149,6 @@ func (r *route) setAside(id core.ID, event, reason string, cause error) {
 			_, _ = tx.Nack(r.Stream, r.Group, consumer, []core.ID{id}, core.NackOptions{Delay: new(int64(core.MaxWait)), Unattempted: true})
 		}
 	})
+	r.out.settled.Store(true)
 	r.out.log.leftOut(setAsideCounter, r.Stream, r.Group, event+"; it stays pending, or is a dead letter", "group", r.Group, "id", id, "cause", cause)
 }

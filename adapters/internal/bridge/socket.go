@@ -85,6 +85,9 @@ func (s *Socket) Write(p []byte) (total int, _ error) {
 	return total, nil
 }
 
+// Received returns how many bytes have been read.
+func (s *Socket) Received() int64 { return s.received.Load() }
+
 // Written returns how many bytes have been written, or are about to be.
 func (s *Socket) Written() int64 { return s.written.Load() }
 
