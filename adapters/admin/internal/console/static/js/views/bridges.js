@@ -6,12 +6,12 @@ import { poll } from "../poll.js";
 import { message, name } from "../text.js";
 /** @import {Bridge, Page, Route} from "../types.js" */
 
-/** @param {Route} route */
-const routeRow = ({ direction, stream, group, carried, dropped, lag, pending }) => [
+/** @param {Route & {gaps?: number, lost?: number}} route */
+const routeRow = ({ direction, stream, group, carried, dropped, gaps, lost, lag, pending }) => [
   direction === "in" ? "In, from the remote" : "Out, to the remote",
   streamLink(stream),
   group ? groupLink(stream, group) : "–",
-  ...[carried, dropped, lag, pending].map((n) => (n === undefined ? "–" : count(n))),
+  ...[carried, dropped, gaps, lost, lag, pending].map((n) => (n === undefined ? "–" : count(n))),
 ];
 
 /** @param {Bridge} bridge */
@@ -22,7 +22,7 @@ function bridgeCard(bridge) {
     el("span", {}, name(bridge.name), " ", badge("plain", bridge.type), " ", muted(name(bridge.remote))),
     [connected ? badge("good", "Connected") : badge("bad", "Disconnected"), muted(past)],
     last_error && notice(connected ? "warn" : "bad", "Last error:", message(last_error)),
-    table(["Direction", "Stream", "Group", "#Carried", "#Dropped", "#Lag", "#Pending"], routes.map(routeRow), "This bridge has no routes."),
+    table(["Direction", "Stream", "Group", "#Carried", "#Dropped", "#Gaps", "#Lost", "#Lag", "#Pending"], routes.map(routeRow), "This bridge has no routes."),
   );
 }
 

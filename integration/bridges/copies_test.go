@@ -1,0 +1,103 @@
+package bridges_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/weirmq/weir/internal/clustertest"
+	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/resptest"
+)
+
+const (
+	ordersBridge = `{type: nats-bridge, name: hq, url: "nats://%s", out: [{stream: orders, subject: orders, jetstream: true}]}`
+	ordersGroup  = "nats-bridge:hq:orders"
+)
+
+// startOrders runs a JetStream, and returns its address and a function that counts its messages.
+func startOrders(t *testing.T) (addr string, count func() uint64) {
+	addr = peer.StartNATS(t).Addr
+	nc := must(nats.Connect(addr))
+	t.Cleanup(nc.Close)
+	orders := must(must(jetstream.New(nc)).CreateStream(t.Context(), jetstream.StreamConfig{Name: "ORDERS", Subjects: []string{"orders"}}))
+	return addr, func() uint64 { return must(orders.Info(t.Context())).State.Msgs }
+}
+
+// order adds 100 like entries, with the IDs from first on.
+func order(conn *resptest.Conn, first int) {
+	for i := range 100 {
+		conn.Do("XADD", "orders", strconv.Itoa(first+i), "data", "x")
+	}
+}
+
+func awaitSent(t *testing.T, conn *resptest.Conn) {
+	peer.Eventually(t, "every entry to be sent", func() bool {
+		group := conn.Do("XINFO", "GROUPS", "orders").Items[0]
+		return group.Get("lag").Text == "0" && group.Get("pending").Text == "0"
+	})
+}
+
+func TestBackupRestoredTwiceSendsAllNewEntries(t *testing.T) {
+	t.Parallel()
+	remote, count := startOrders(t)
+	backup, admin := filepath.Join(t.TempDir(), "backup.tar"), peer.FreeAddr(t)
+	command := func(dir string, args ...string) {
+		if code := peer.Start(t, dir, peer.Weir(t), args...).Wait(); code != 0 {
+			t.Fatalf("weir %q exited with %d", args, code)
+		}
+	}
+	for run := range 3 {
+		dir, addr := t.TempDir(), peer.FreeAddr(t)
+		yaml := fmt.Sprintf("adapters: [{type: resp, listen: %q}, {type: admin, listen: %q}, "+ordersBridge+"]", addr, admin, remote)
+		if err := os.WriteFile(filepath.Join(dir, "broker.yaml"), []byte(yaml), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if run > 0 {
+			command(dir, "restore", backup)
+		}
+		weir := peer.Start(t, dir, peer.Weir(t), "serve")
+		weir.AwaitOutput("bridge connected")
+		conn := resptest.Dial(t, addr)
+		if run == 0 {
+			order(conn, 1)
+			command(dir, "backup", backup)
+		}
+		order(conn, 101)
+		if awaitSent(t, conn); count() != uint64(200+100*run) {
+			t.Fatalf("JetStream has %d messages after run %d", count(), run)
+		}
+		weir.Stop()
+	}
+}
+
+func TestFailoverSendsEachEntryOnce(t *testing.T) {
+	t.Parallel()
+	remote, count := startOrders(t)
+	link := peer.StartLink(t, remote)
+	c := clustertest.New(t, clustertest.Options{Binary: peer.Weir(t), Direct: true})
+	c.Bridges = []string{fmt.Sprintf(ordersBridge, link.Addr)}
+	c.StartAll()
+	first := c.Leader()
+	first.AwaitOutput("bridge connected")
+	link.Throttle(5000)
+	order(first.Dial(), 1)
+	peer.Eventually(t, "some messages", func() bool { return count() >= 10 })
+	first.Kill()
+	link.Throttle(0)
+
+	conn := c.Leader(c.Others(first)...).Dial()
+	order(conn, 101)
+	if reply := conn.Do("XGROUP", "SETID", "orders", ordersGroup, "0").String(); !strings.Contains(reply, "OK") { // so that all are sent again
+		t.Fatal(reply)
+	}
+	if awaitSent(t, conn); count() != 200 {
+		t.Errorf("JetStream has %d messages", count())
+	}
+}
