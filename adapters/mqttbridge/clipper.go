@@ -27,8 +27,8 @@ var errPacketLength = errors.New("the remote sent a packet with an impossible le
 type clipper struct {
 	source *bufio.Reader
 	limit  int
-	// observe, if set, is told each packet's type.
-	observe func(kind byte)
+	// observe, if set, is told each packet's first byte.
+	observe func(first byte)
 
 	// What is left of the current packet, in this order.
 	header     []byte
@@ -72,7 +72,7 @@ func (c *clipper) nextPacket() error {
 		return errPacketLength
 	}
 	if c.observe != nil {
-		c.observe(first >> 4)
+		c.observe(first)
 	}
 	c.pass = min(int(length), c.limit)
 	c.skip = int(length) - c.pass

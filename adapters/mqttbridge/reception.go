@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	mqtt "github.com/eclipse/paho.mqtt.golang"
 
@@ -20,7 +19,6 @@ type reception struct {
 	*subscriber
 	loggedIn chan struct{} // closed once the session has noted the login
 	dropped  chan struct{} // a token says that the remote has dropped messages
-	queued   atomic.Int64  // how many messages have come at QoS 1
 
 	// open ends when no more messages are taken at QoS 1. Those that follow are left
 	// unacknowledged, so the remote sends them again on the next connection.
@@ -61,7 +59,7 @@ func (r *reception) receive(m mqtt.Message) {
 	r.offering.Lock()
 	defer r.offering.Unlock()
 	if m.Qos() > 0 {
-		if r.queued.Add(1); r.open.Err() != nil {
+		if r.open.Err() != nil {
 			return
 		}
 		r.overtaken = r.overtaken || len(r.early) > 0 && r.early[rowKey("", m.Topic())]

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/eclipse/paho.mqtt.golang/packets"
@@ -16,6 +17,8 @@ import (
 const (
 	pingPacket       = "\xc0\x00"
 	disconnectPacket = "\xe0\x00"
+	// qosBits are in the first byte of a PUBLISH.
+	qosBits = 0b110
 )
 
 // errSocketEnded is all that paho is told, since it takes no notice of net.ErrClosed.
@@ -35,6 +38,9 @@ type socket struct {
 	// the end of each.
 	pings, publications unanswered
 	ponged              chan struct{} // a token says that a ping was answered
+
+	// deliveries counts the messages that have come at QoS 1, and acks the PUBACKs written.
+	deliveries, acks atomic.Int64
 }
 
 // unanswered pairs packets with their answers. An answer can be read before Write returns.
@@ -66,9 +72,13 @@ func (u *unanswered) answered(raw *bridge.Socket) {
 	u.ends = u.ends[1:]
 }
 
-// observe is told the type of each packet that begins to arrive.
-func (s *socket) observe(kind byte) {
-	switch kind {
+// observe is told the first byte of each packet that begins to arrive.
+func (s *socket) observe(first byte) {
+	switch first >> 4 {
+	case packets.Publish:
+		if first&qosBits != 0 {
+			s.deliveries.Add(1)
+		}
 	case packets.Pingresp:
 		s.pings.answered(s.raw)
 		bridge.Signal(s.ponged)
@@ -102,6 +112,8 @@ func (s *socket) Write(packet []byte) (int, error) {
 		bridge.Signal(s.ponged) // its answer may have come already
 	case packet[0]>>4 == packets.Publish:
 		s.publications.sent(s.raw)
+	case packet[0]>>4 == packets.Puback:
+		s.acks.Add(1)
 	}
 	return len(packet), nil
 }

@@ -102,14 +102,17 @@ func (r *reception) afterBacklog(c *connection) {
 }
 
 // awaitBacklog returns true once all that has come is acknowledged and the remote sends no
-// more. It takes two round trips, since the first ping may overtake an acknowledgement.
+// more. It takes two round trips, since a remote may answer a ping before it turns to its queue.
 func (r *reception) awaitBacklog(c *connection) bool {
 	for backoff := (bridge.Backoff{}); ; {
-		before := r.queued.Load()
-		if !r.inbound.Drain(r.open) || !c.socket.roundTrip(r.open) || !c.socket.roundTrip(r.open) {
-			return false
+		r.inbound.Drain(r.open)
+		acks := c.socket.acks.Load()
+		for range 2 {
+			if !c.socket.roundTrip(r.open) {
+				return false
+			}
 		}
-		if r.queued.Load() == before {
+		if c.socket.deliveries.Load() == acks {
 			return true
 		}
 		if !backoff.Wait(r.open) {
