@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -74,6 +76,25 @@ func TestLargestBacklogsAreShown(t *testing.T) {
 	expectContains(t, string(metrics), `weir_backlogs{kind="mqtt_session"} 30`, `weir_backlogs{kind="mqtt_share"} 0`,
 		`weir_backlog_messages{kind="mqtt_session",name="device-0"} 30`, `weir_backlog_messages{kind="mqtt_session",name="(other)"} 55`)
 	expectEqual(t, "the series", strings.Count(string(metrics), `weir_backlog_bytes{kind="mqtt_session"`), 21)
+	redis := w.dial()
+	expectEqual(t, "the largest in INFO", infoNumber(t, redis, "mqtt_session_largest_backlog_messages"), 30)
+	expectEqual(t, "the sum in INFO", infoNumber(t, redis, "mqtt_session_backlog_messages"), 465)
+}
+
+func TestWillsAndRetainedMessagesWaitForRoomOnTheDisk(t *testing.T) {
+	t.Parallel()
+	w := startWeir(t, withMQTT+"limits: {min_free_disk: 1000TB}")
+	mqtttest.Connect(t, w.addr("mqtt"), mqtttest.Options{Will: &packets.Publish{Topic: "orders/gone", Payload: []byte("w"), QoS: 1, Retain: true}}).Drop()
+	c := w.resumeMQTT("device")
+	c.Subscribe("orders/#", 1)
+	c.ExpectQuiet()
+	w.Kill()
+	must(t, os.WriteFile(filepath.Join(w.dir, "broker.yaml"), []byte(withMQTT), 0o600))
+	w.start()
+	c = w.resumeMQTT("device")
+	first, second := c.Take("orders/gone", "w", 1), c.Take("orders/gone", "w", 1)
+	expectEqual(t, "one retained and one live", first.Retain, !second.Retain)
+	w.dial().Expect("XLEN orders", ":1")
 }
 
 func TestMosquittoSubAtQoS0LeavesAGroupAlone(t *testing.T) {

@@ -130,6 +130,10 @@ func (s *scrape) addBridge(state bridge.State) {
 		with := append(labels{"direction", direction(route), "stream", label(route.Stream), "group", group}, of...)
 		s.counter("bridge_carried", "Messages stored here or taken by the remote.", route.Carried, with...)
 		s.counter("bridge_dropped", "Messages dropped, skipped or set aside.", route.Dropped, with...)
+		if direction(route) == "in" {
+			s.counter("bridge_gaps", "Occasions on which a route missed messages, or may have.", route.Gaps, with...)
+			s.counter("bridge_lost", "Messages that a route missed, where their number is known.", route.Lost, with...)
+		}
 	}
 }
 

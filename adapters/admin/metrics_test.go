@@ -175,6 +175,7 @@ func TestBridgesAreShown(t *testing.T) {
 	expectSamples(t, got, map[string]float64{
 		`bridge_connected{bridge="plant",type="fake"}`:                                         0,
 		`bridge_carried_total{bridge="plant",direction="in",group="",stream="in",type="fake"}`: 1,
+		`bridge_gaps_total{bridge="plant",direction="in",group="",stream="in",type="fake"}`:    0,
 	})
 
 	manual, err := os.ReadFile("../../docs/admin.md")

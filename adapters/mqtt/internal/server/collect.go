@@ -8,9 +8,11 @@ import (
 )
 
 const (
-	// collectAfter lets one pass over a queue's readers serve many acknowledgements. It is
-	// in milliseconds, as is collectRetry, the pause after a block could not be read.
+	// A pass over a queue's readers serves the acknowledgements of collectAfter milliseconds,
+	// and of one more for each readersPerMs, so that passes take a bounded part of the time.
 	collectAfter = 100
+	readersPerMs = 10
+	// collectRetry is the pause after a block could not be read.
 	collectRetry = 60_000
 	// One step removes at most collectAtOnce entries, and reads about collectBytes.
 	collectAtOnce = 2048
@@ -22,11 +24,15 @@ func (q *queue) released(tx *broker.Tx) {
 	if q.unread() && (q.referenced == 0 || q.stream(tx).Info().Len == 0) {
 		q.drop(tx)
 	} else {
-		q.planCollect(tx.Now() + collectAfter)
+		q.collectSoon(tx)
 	}
 }
 
 func (q *queue) unread() bool { return len(q.spans) == 0 && len(q.pins) == 0 }
+
+func (q *queue) collectSoon(tx *broker.Tx) {
+	q.planCollect(tx.Now() + collectAfter + int64(len(q.spans)+len(q.pins))/readersPerMs)
+}
 
 func (q *queue) planCollect(at int64) {
 	if q.collector == nil {
@@ -69,7 +75,7 @@ func (q *queue) collect(tx *broker.Tx) {
 		q.srv.logger.Error("acknowledged messages cannot be removed from the disk yet", "error", err)
 		q.planCollect(tx.Now() + collectRetry)
 	case more:
-		q.planCollect(tx.Now() + 1)
+		q.planCollect(tx.Now() + 1 + int64(len(q.spans)+len(q.pins))/(10*readersPerMs))
 	case q.unread():
 		q.released(tx)
 	}

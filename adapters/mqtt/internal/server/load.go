@@ -43,7 +43,7 @@ func (srv *Server) load(tx *broker.Tx) error {
 	for _, d := range ld.delays {
 		srv.planDelayed(d)
 	}
-	ld.placeLeases()
+	ld.placeLeases(tx)
 	if err := ld.old.run(tx, srv); err != nil {
 		return err
 	}
@@ -138,10 +138,8 @@ func (ld *loader) loadPart(key, value string) (err error) {
 		s.durable, s.recorded = true, true
 	}
 	tag, rest := part[0], part[1:]
-	var number, queue, packed uint64
-	if tag != tagSubscription && rest != "" {
-		number, _ = strconv.ParseUint(rest, 10, 64)
-	}
+	number, _ := strconv.ParseUint(rest, 10, 64)
+	var queue, packed uint64
 	switch tag {
 	case tagRecord:
 		if err = json.Unmarshal([]byte(value), &s.record); err == nil && s.Will != nil {
@@ -179,14 +177,21 @@ func (ld *loader) loadPart(key, value string) (err error) {
 	return err
 }
 
-func (ld *loader) placeLeases() {
+// placeLeases also finds where each session's own queue has yet to be sent. It drops the
+// leases that a repair has left without entries.
+func (ld *loader) placeLeases(tx *broker.Tx) {
+	slices.SortFunc(ld.leases, func(a, b *lease) int { return cmp.Compare(a.slot.Ordinal, b.slot.Ordinal) })
 	for _, l := range ld.leases {
-		s := l.session
+		s, stream, ordinal := l.session, l.queue.stream(tx), l.slot.Ordinal
+		if stream.Count(ordinal, ordinal+1) == 0 {
+			tx.DeleteState(s.numberKey(tagLease, uint64(l.id)))
+			continue
+		}
 		s.addLease(l)
 		if s.lastOrder = max(s.lastOrder, l.order); l.queue.share != nil {
-			l.queue.share.leases[l.slot.Ordinal] = l
-		} else if !l.pinned() {
-			s.own.next = max(s.own.next, l.slot.Ordinal+1)
+			l.queue.share.leases[ordinal] = l
+		} else if !l.pinned() && stream.Seek(s.own.next) == ordinal {
+			s.own.next = ordinal + 1
 		}
 	}
 }

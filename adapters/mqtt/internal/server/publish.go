@@ -123,8 +123,8 @@ func checkReserved(topic string) error {
 	return nil
 }
 
-// checkForged refuses a message that would pass for a dead letter, whether or not a stream
-// captures it now.
+// checkForged refuses a message that would pass for a dead letter. It is for one that no
+// stream captures, since storing an entry makes the same check.
 func checkForged(m broker.Message) error {
 	if len(m.Headers) > 0 {
 		if _, err := m.Fields(); errors.Is(err, broker.ErrDenied) {
@@ -142,13 +142,17 @@ func (srv *Server) publish(tx *broker.Tx, note *publication) (packet.Code, error
 	}
 	// Whatever can refuse it comes before anybody has it.
 	out := m.forBroker(&srv.names)
-	if err := cmp.Or(checkReserved(m.Topic), checkForged(out), srv.Admit(tx, out.Subject, note)); err != nil {
-		return 0, err
-	} else if err := srv.admitRetained(tx, m); err != nil && !note.accepted {
+	_, captured := tx.Capturer(out.Subject)
+	err := cmp.Or(checkReserved(m.Topic), storable(tx, m), srv.Admit(tx, out.Subject, note))
+	if !captured {
+		err = cmp.Or(checkForged(out), err)
+	}
+	if !note.accepted {
+		err = cmp.Or(err, srv.admitRetained(tx, m))
+	}
+	if note.accepted = true; err != nil {
 		return 0, err
 	}
-	note.accepted = true
-	_, captured := tx.Capturer(out.Subject)
 	if !captured && m.Retain && len(out.Subject) <= core.MaxNameSize {
 		srv.retainUnasked(tx, m)
 	}

@@ -81,7 +81,7 @@ func (s *session) saveSpan(tx *broker.Tx, sp *span) {
 func (s *session) saveMoved(tx *broker.Tx) {
 	for i := len(s.spans) - 1; i >= 0; i-- {
 		if sp := s.spans[i]; sp.moved {
-			sp.queue.planCollect(tx.Now() + collectAfter)
+			sp.queue.collectSoon(tx)
 			s.saveSpan(tx, sp)
 		}
 	}

@@ -126,7 +126,8 @@ func infoStorage(c *client, r *report) {
 	r.add("longest_checkpoint_pause_usec", s.LongestPause.Microseconds())
 	r.add("dropped_unacked_entries", s.DroppedUnacked)
 	r.add("abandoned_entries", s.Abandoned)
-	counters := c.tx.Counters()
+	counters := c.tx.BacklogCounts()
+	maps.Copy(counters, c.tx.Counters())
 	for _, name := range slices.Sorted(maps.Keys(counters)) {
 		r.add(name, counters[name])
 	}
