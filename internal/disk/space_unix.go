@@ -18,7 +18,7 @@ func (OS) FreeSpace(path string) (int64, error) {
 }
 
 func available(stat *syscall.Statfs_t) int64 {
-	return max(0, int64(stat.Bavail)) * blockSize(stat) //nolint:unconvert // the field's type varies by system
+	return max(0, int64(stat.Bavail)) * blockSize(stat)
 }
 
 // Full reports whether err says that the disk, or the user's share of it, is full.
