@@ -132,20 +132,27 @@ func (b *Broker) detach(file uint64) bool {
 	return err == nil
 }
 
-// releaseDead makes room for a checkpoint that does not fit. It takes the files
-// that trims and deletes have emptied off the manifest, which needs room only for that.
+// releaseDead makes room for a checkpoint that does not fit. It takes the files, and
+// the ends of files, that trims and deletes have emptied off the manifest, which needs
+// room only for that.
 func (b *Broker) releaseDead() error {
 	c := &b.checkpoints
 	var dead []uint64
-	if !b.syncLog(func() { dead = c.source.Dead() }) {
+	var ends []checkpoint.File
+	if !b.syncLog(func() { dead, ends = c.source.Dead(), c.source.DeadEnds() }) {
 		return b.removeUnused()
 	}
-	if dead = slices.DeleteFunc(dead, func(file uint64) bool { return !b.detach(file) }); len(dead) == 0 {
+	if dead = slices.DeleteFunc(dead, func(file uint64) bool { return !b.detach(file) }); len(dead)+len(ends) == 0 {
 		return b.removeUnused()
 	}
 	isDead := func(f checkpoint.File) bool { return slices.Contains(dead, f.Number) }
 	manifest := c.store.Manifest()
 	manifest.Files = slices.DeleteFunc(manifest.Files, isDead)
+	for i, left := 0, ends; len(left) > 0; i++ { // both are in the order of their numbers
+		if manifest.Files[i].Number == left[0].Number {
+			manifest.Files[i], left = left[0], left[1:]
+		}
+	}
 	if err := c.store.Write(&checkpoint.Plan{Manifest: manifest}); errors.Is(err, syscall.ENOSPC) {
 		return b.removeUnused()
 	} else if err != nil {
@@ -156,6 +163,7 @@ func (b *Broker) releaseDead() error {
 	}
 	b.mu.Lock()
 	c.source.Release(dead)
+	c.source.ReleaseEnds(ends)
 	b.mu.Unlock()
 	return b.removeUnused()
 }

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -307,6 +308,67 @@ func TestDeletionFreesTheFilesThatAWaitingCheckpointCopies(t *testing.T) {
 		b.must(trimAll(0))
 		pass(3 * time.Second)
 		b.must(add("more", "v"))
+	})
+}
+
+func TestDeadEndsOfFilesMakeRoomForACheckpoint(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d, lost := powerloss.New(peer.Scratch(t)), peer.Scratch(t)
+		b := openLimited(t, d, 0)
+		defer b.close()
+		for range 13 { // two block files, and nearly enough for a third
+			b.must(func(tx *broker.Tx) (err error) {
+				for range 4 {
+					err = errors.Join(err, add("kept", strings.Repeat("v", 29_000))(tx))
+				}
+				return err
+			})
+			synctest.Wait()
+		}
+		d.Fill(270_000)
+		b.must(add("kept", strings.Repeat("v", 200_000)))
+		pass(2 * time.Second)
+		expect(t, errors.Is(b.Do(t.Context(), add("more", "v")), core.ErrFull), true)
+
+		var crashes []*powerloss.Disk
+		d.SetBefore(func(op powerloss.Op) error {
+			if left, _ := os.ReadDir(lost); len(left) == 0 && strings.Contains(op.Path, "state/") {
+				if _, err := d.Kill(lost); err != nil {
+					return err
+				}
+			}
+			crash, err := d.CutPower(peer.Scratch(t), rand.New(rand.NewPCG(1, 0)))
+			crashes = append(crashes, crash)
+			return err
+		})
+		b.must(func(tx *broker.Tx) error { // all but the first entry of each file
+			entries, err := tx.Range("kept", core.RangeOptions{End: core.MaxID(), Count: 40})
+			var ids []core.ID
+			for entry := range entries.All() {
+				ids = append(ids, entry.ID)
+			}
+			_, deleteErr := tx.Delete("kept", slices.Concat(ids[1:20], ids[21:]), core.KeepRefs)
+			return errors.Join(err, deleteErr)
+		})
+		pass(3 * time.Second)
+		d.SetBefore(nil)
+		b.must(add("more", "v"))
+		for _, crash := range crashes {
+			expectSound(t, crash)
+			b := openLimited(t, crash, 0)
+			if n := b.count("kept"); n != 53 && n != 15 {
+				t.Errorf("a crash left %d entries", n)
+			}
+			b.close()
+		}
+
+		segments, _ := filepath.Glob(filepath.Join(lost, "data/log/*"))
+		expect(t, os.Truncate(segments[len(segments)-1], 0), nil)
+		found, err := repair.Examine(filepath.Join(lost, "data"), wal.Options{})
+		expect(t, err, nil)
+		_, err = found.Repair()
+		expect(t, errors.Join(err, found.Close()), nil)
+		expect(t, fmt.Sprint(len(found.Damage), found.Losses[0].Entries, found.Entries), "1 19 15")
 	})
 }
 

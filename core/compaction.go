@@ -1,6 +1,8 @@
 package core
 
 import (
+	"iter"
+
 	"github.com/weirmq/weir/core/internal/block"
 	"github.com/weirmq/weir/internal/checkpoint"
 )
@@ -18,14 +20,24 @@ func (s *stream) lists() []*block.List {
 	return []*block.List{&s.entries, &s.aside.entries}
 }
 
-func (e source) CheckMerges(merge int64) checkpoint.Preparation {
-	return e.shelf.CheckMerges(merge, func(yield func(*block.List) bool) {
-		for _, s := range e.unsaved {
+// listsOf yields the lists of all the streams.
+func listsOf(streams map[uint64]*stream) iter.Seq[*block.List] {
+	return func(yield func(*block.List) bool) {
+		for _, s := range streams {
 			for _, l := range s.lists() {
-				yield(l)
+				if !yield(l) {
+					return
+				}
 			}
 		}
-	})
+	}
+}
+
+func (e source) DeadEnds() []checkpoint.File         { return e.shelf.DeadEnds(listsOf(e.byNumber)) }
+func (e source) ReleaseEnds(files []checkpoint.File) { e.shelf.ReleaseEnds(files) }
+
+func (e source) CheckMerges(merge int64) checkpoint.Preparation {
+	return e.shelf.CheckMerges(merge, listsOf(e.unsaved))
 }
 
 func (e source) Repack(limit int64) checkpoint.Preparation {

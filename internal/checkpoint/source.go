@@ -81,7 +81,11 @@ type Source interface {
 	// Release is for dead files that the durable manifest has stopped listing. Its
 	// sections may still name them, if the log after it removes those blocks.
 	Release(files []uint64)
-	// Missing returns the released files whose blocks the log so far has not removed.
+	// DeadEnds describes the files that end in removed blocks, as they would be without
+	// those, and ReleaseEnds is Release for them. There are none while a plan is unfinished.
+	DeadEnds() []File
+	ReleaseEnds(files []File)
+	// Missing returns the files with released blocks that the log so far has not removed.
 	Missing() []uint64
 	// Unused returns, once, the files that no checkpoint or reader needs.
 	Unused() []uint64

@@ -23,6 +23,8 @@ type file struct {
 	// released says that it was gone before the start, and only the log can say that
 	// its blocks are too.
 	released bool
+	// missing counts the live blocks whose places were released before the start.
+	missing int
 
 	// readers counts those outside the engine who may yet read it.
 	readers atomic.Int64

@@ -183,14 +183,16 @@ func (l *List) RestoreBlock(ordinal uint64, r *wire.Reader) {
 		}
 	}
 	inOrder := len(l.blocks) == 0 || l.blocks[len(l.blocks)-1].end() <= ordinal
-	if f == nil || max(offset, size) > checkpoint.MaxFileSize || int64(offset+size) > f.Size && !f.released || n > maxEntries || lo >= n ||
+	if f == nil || max(offset, size) > checkpoint.MaxFileSize || int64(offset+size) > f.Size && !b.freed() || n > maxEntries || lo >= n ||
 		b.dead.has(int(lo)) || !inOrder || ordinal == 0 || ordinal > l.last || b.end() > l.Next() {
 		r.Fail()
 		return
 	}
 	l.blocks = append(l.blocks, b)
 	l.live += int64(b.live(int(lo), int(n)))
-	f.Live += int64(size) + checkpoint.FrameSize
+	if f.Live += int64(size) + checkpoint.FrameSize; b.freed() {
+		f.missing++
+	}
 }
 
 // Unreadable is a cold block whose body cannot be had.
@@ -200,14 +202,14 @@ type Unreadable struct {
 	FirstID sorted.Key
 }
 
-// Unreadable tries every block that lies in one of the files. Those in released
-// files count as unreadable.
+// Unreadable tries every block that lies in one of the files. Those whose places
+// were released count as unreadable.
 func (l *List) Unreadable(files map[uint64]bool) (lost []Unreadable) {
 	for _, b := range l.blocks {
-		if b.file == nil || !files[b.file.Number] && !b.file.released {
+		if b.file == nil || !files[b.file.Number] && !b.freed() {
 			continue
 		}
-		if _, err := b.spot().load(int(b.n)); err != nil || b.file.released {
+		if _, err := b.spot().load(int(b.n)); err != nil || b.freed() {
 			live := int64(b.live(int(b.lo), int(b.n)))
 			lost = append(lost, Unreadable{Run{First: b.ordinal, Last: b.end() - 1, LastID: b.last, N: live}, b.first})
 		}

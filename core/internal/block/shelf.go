@@ -50,10 +50,10 @@ func (s *Shelf) restored(number uint64) *file {
 	return s.files[number]
 }
 
-// Missing returns the released files that still have live blocks.
+// Missing returns the files that still have live blocks in places that were released.
 func (s *Shelf) Missing() (numbers []uint64) {
 	for _, f := range s.sortedFiles() {
-		if f.released && f.Live > 0 {
+		if f.missing > 0 {
 			numbers = append(numbers, f.Number)
 		}
 	}
@@ -83,6 +83,9 @@ func (s *Shelf) release(b *block) {
 	if b.body != nil {
 		s.fresh -= b.body.cost()
 		return
+	}
+	if b.file.missing > 0 && b.freed() {
+		b.file.missing--
 	}
 	if b.file.Live -= int64(b.size) + checkpoint.FrameSize; b.file == s.writing {
 		for _, f := range s.sources[b.offset] {

@@ -1,6 +1,7 @@
 package block
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/weirmq/weir/internal/checkpoint"
@@ -26,8 +27,8 @@ func (s *Shelf) Shorten(number uint64, from int64) {
 // stays counts a cold block that the plan does not move.
 func (b *block) stays() {
 	if f := b.file; f.moving {
-		frame := int64(b.size) + checkpoint.FrameSize
-		f.staying.live, f.staying.end = f.staying.live+frame, max(f.staying.end, int64(b.offset)+frame)
+		f.staying.live += int64(b.size) + checkpoint.FrameSize
+		f.staying.end = max(f.staying.end, b.frameEnd())
 	}
 }
 
@@ -56,4 +57,41 @@ func (s *Shelf) Shortened() (numbers []uint64) {
 		return unused
 	})
 	return numbers
+}
+
+// DeadEnds describes the files that end in removed blocks, as they would be without
+// those. It returns none while a plan is unfinished.
+func (s *Shelf) DeadEnds(lists iter.Seq[*List]) (files []checkpoint.File) {
+	if s.writing != nil {
+		return nil
+	}
+	ends := map[*file]int64{}
+	for l := range lists {
+		for _, b := range l.blocks[:l.firstHot()] {
+			ends[b.file] = max(ends[b.file], b.frameEnd())
+		}
+	}
+	for _, f := range s.sortedFiles() {
+		if end := ends[f]; 0 < end && end < f.Size && !f.damaged {
+			files = append(files, checkpoint.File{Number: f.Number, Size: end, Live: f.Live, Shortened: true})
+		}
+	}
+	return files
+}
+
+// ReleaseEnds lets the ends of files go without a checkpoint, as DeadEnds described them.
+func (s *Shelf) ReleaseEnds(files []checkpoint.File) {
+	for _, short := range files {
+		f := s.files[short.Number]
+		f.Size, f.Shortened = short.Size, true
+		s.shortened = append(s.shortened, f)
+	}
+}
+
+// frameEnd returns the offset after a cold block.
+func (b *block) frameEnd() int64 { return int64(b.offset) + int64(b.size) + checkpoint.FrameSize }
+
+// freed reports whether a cold block's place was released before the start.
+func (b *block) freed() bool {
+	return b.file.released || b.file.Shortened && b.frameEnd() > b.file.Size
 }
