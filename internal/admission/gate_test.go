@@ -56,7 +56,8 @@ func TestOldestStrangerGoesAndNeverAClient(t *testing.T) {
 func TestStrangerHasTimeToLogIn(t *testing.T) {
 	withCrowd(t, Limits{Clients: 1, Strangers: 100, Total: 200, Spare: 2}, func(c *crowd) {
 		c.add(100, c.Enter)
-		time.AfterFunc(99*graceEach, func() { c.places[0].Admit() })
+		first := c.places[0]
+		time.AfterFunc(99*graceEach, func() { first.Admit() })
 		c.add(1, c.Enter)
 		c.expectEvicted()
 		c.add(1, c.Enter)
