@@ -20,6 +20,9 @@ const (
 	encodingJSON   = "json"
 )
 
+// originFields is how many fields a dead letter's Origin takes.
+const originFields = 5
+
 // errForgedOrigin is for every publisher. The right to publish on a subject says nothing
 // about the stream to which a redrive would send such an entry.
 var errForgedOrigin = fmt.Errorf("%w: %w", core.ErrInvalid, denial("a message may not have the field _origin_stream, which marks a dead letter"))
@@ -126,12 +129,21 @@ func SubjectOf(stream string, entry core.Entry) string {
 // subject share the entry's memory.
 //
 // A dead letter is the message that it was, with the fields of its Origin as headers.
+// That of a removed entry has its Origin as JSON for a payload.
 func MessageOf(stream string, entry core.Entry) Message {
 	original, origin, dead := entry.DeadLetter()
 	for again, n := dead, 1; again && n < mostOrigins; n++ {
 		original, _, again = original.DeadLetter()
 	}
 	m := plainMessage(stream, original)
+	if _, ok := original.Field(originField); ok && original.Len() == originFields {
+		m.Headers = nil // with the encoding header, another Weir would refuse it as forged
+		for name, value := range original.Fields() {
+			if !dead {
+				m.Headers = append(m.Headers, Header{string(name), string(value)})
+			}
+		}
+	}
 	if dead {
 		for name, value := range origin.Fields() {
 			m.Headers = append(m.Headers, Header{name, value})

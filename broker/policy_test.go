@@ -106,6 +106,22 @@ func TestDeadLetterAsMessage(t *testing.T) {
 	expect(t, fmt.Sprint(heard), "[dead=x deader=x]")
 }
 
+func TestLetterOfARemovedEntryCanBePublishedAgain(t *testing.T) {
+	b := adaptertest.Start(t, "adapters: []\nstreams: {s: {groups: {g: {dead_letter: dead}}}}")
+	b.Must(func(tx *broker.Tx) error {
+		id, _ := tx.Append("s", split("data x"), core.AppendOptions{Choice: core.GivenID, ID: core.ID{Ms: 1}})
+		_, _ = tx.Read("s", "g", "c", core.ReadOptions{})
+		_, _ = tx.Trim("s", core.TrimOptions{By: core.ByMaxLen})
+		_, _ = tx.Nack("s", "g", "c", []core.ID{id}, core.NackOptions{})
+		letter, _, _ := tx.At("dead", 1)
+		m := broker.MessageOf("dead", letter)
+		expect(t, fmt.Sprint(m.Headers), "[{_origin_stream s} {_origin_group g} {_origin_id 1-0} {_deliveries 1} {_reason trimmed}]")
+		expect(t, strings.Contains(string(m.Payload), `"_reason":"trimmed"`), true)
+		_, err := m.Fields()
+		return err
+	})
+}
+
 func TestOnlySoManyOriginsAreTakenOff(t *testing.T) {
 	b := adaptertest.Start(t, plain)
 	const origin = " _origin_stream s _origin_group g _origin_id 1-0 _deliveries 1 _reason term"
