@@ -153,7 +153,7 @@ func (e *Engine) setLastID(r *wire.Reader) {
 	if last.Less(s.last) {
 		s.entries.CutTail(top)
 		for _, g := range s.groups {
-			if g.markedThrough = (sorted.Key{}); last.Less(g.cursor) {
+			if g.markedThrough, g.lostThrough = (sorted.Key{}), (sorted.Key{}); last.Less(g.cursor) {
 				g.next, g.unsaved = 0, true // entries yet to come may fall below the cursor
 			}
 		}

@@ -17,6 +17,8 @@ const (
 	idLead = 1000
 	// earliestClock is in 2001. An ID below it is a counter or a number of seconds, not a time.
 	earliestClock = 1_000_000_000_000
+	// latestClock is in 2286. An ID above it is in a finer unit than milliseconds.
+	latestClock = 10 * earliestClock
 	// maxArrivals is how many times a stream records before it merges neighbours. Merging
 	// makes an entry look younger by at most 1/arrivalPrecision of its age, and never older.
 	maxArrivals      = 2048

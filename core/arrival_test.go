@@ -94,3 +94,19 @@ func TestIdempotencyRecordAgesFromArrival(t *testing.T) {
 	r.tick(defaultRecordSeconds * 1000)
 	expect(t, first.Less(add()), true)
 }
+
+func TestRepairMakesNoEntryOlder(t *testing.T) {
+	const hour = 3_600_000
+	r := newRig(t)
+	r.now = 2 * earliestClock
+	r.fill(1)
+	r = r.repairedAfter(func() {
+		_, err := r.tx().Trim("s", TrimOptions{By: ByMaxLen}) // the stream stops recording times
+		r.must(err)
+		r.now += 2 * hour
+		r.append(AppendOptions{})
+	})
+	r.tx().Retain("s", Retention{MaxAge: hour})
+	r.tick(1)
+	expect(t, r.length(), 1)
+}

@@ -20,6 +20,7 @@ type chores struct {
 	keyFrom  sorted.Key // where to look for pending entries without a key
 
 	markedThrough sorted.Key // the pending entries up to here are marked as removed
+	lostThrough   sorted.Key // those up to here are given up, and wait for the dead-letter stream
 }
 
 // The times of a group's chores.

@@ -117,13 +117,14 @@ func (tx *Tx) bury(g *group, entry block.Entry) error {
 // left its stream are its Origin alone.
 func (g *group) letterOf(entry block.Entry) [][]byte {
 	s, id, reason := g.stream, ID(entry.ID), reasonSpent
-	if entry.Ordinal == 0 && s.maxDeleted.Less(id) {
+	record := g.pending.Get(entry.ID)
+	if entry.Ordinal == 0 && !record.Deleted && (record.Removed || s.maxDeleted.Less(id)) {
 		reason = reasonTrimmed
 	} else if entry.Ordinal == 0 {
 		reason = reasonDeleted
 	}
 	fields := entryOf(entry).flat()
-	origin := Origin{s.name, g.name, id, g.pending.Get(entry.ID).Count, cmp.Or(g.pending.Reason(entry.ID), reason)}
+	origin := Origin{s.name, g.name, id, record.Count, cmp.Or(g.pending.Reason(entry.ID), reason)}
 	for name, value := range origin.Fields() {
 		fields = append(fields, []byte(name), []byte(value))
 	}

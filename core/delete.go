@@ -68,7 +68,11 @@ func (tx *Tx) deleteOne(s *stream, id ID, entry *block.Entry, refs Refs) Outcome
 	}
 	if refs == DeleteRefs {
 		for _, g := range s.groups {
-			tx.settleOne(g, id.key())
+			if g.pending.Copy(id.key()) != 0 {
+				tx.settleOne(g, id.key())
+			} else {
+				tx.lose(g, id.key())
+			}
 		}
 	}
 	if !s.entries.Has(entry.Ordinal) {
@@ -77,7 +81,7 @@ func (tx *Tx) deleteOne(s *stream, id ID, entry *block.Entry, refs Refs) Outcome
 	tx.in(s).do(deleteEntry, entry.Ordinal, id.Ms, id.Seq, uint64(entry.Size))
 	for _, g := range s.groups {
 		if g.policy != noPolicy && !s.marked {
-			tx.markRemoved(g, id.key(), id.key())
+			tx.markRemoved(markDeleted, g, id.key(), id.key())
 		}
 	}
 	return Deleted

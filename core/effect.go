@@ -70,6 +70,8 @@ const (
 	countUnread   kind = 51 // entries
 	arrive        kind = 52 // first ordinal or 0 for the next, time
 	setRecordTime kind = 53 // seconds
+	markDeleted   kind = 54 // ids
+	countBehind   kind = 55 // first ordinal, lowest id, entries
 
 	setState   kind = 60 // key, value
 	dropState  kind = 61 // key
@@ -162,6 +164,8 @@ var effects = [256]struct {
 	countUnread:   {inGroup, ChangedPending, "n", (*Engine).countUnread},
 	arrive:        {inStream, ChangedPending, "nn", (*Engine).arrive},
 	setRecordTime: {inStream, ChangedPending, "n", (*Engine).setRecordTime},
+	markDeleted:   {inGroup, ChangedPending, "i", (*Engine).markDeleted},
+	countBehind:   {inStream, ChangedPending, "nnnn", (*Engine).countBehind},
 
 	setState:   {anywhere, quiet, "bb", (*Engine).setState},
 	dropState:  {anywhere, quiet, "b", (*Engine).dropState},

@@ -42,8 +42,8 @@ func (tx *Tx) SetFilter(stream, group string, filters []string) error {
 		return err
 	}
 	if had, _ := tx.Filter(stream, group); !slices.Equal(had, filters) {
-		if had != nil && g.skipped.Less(g.cursor) {
-			tx.setSkipped(g, g.cursor)
+		if had != nil {
+			tx.skipToCursor(g)
 		}
 		tx.emit(wire.AppendBytes(tx.inGroup(g).start(setFilter), appendNames(nil, filters)))
 	}

@@ -15,7 +15,12 @@ func (tx *Tx) importGroupStep(s *stream, step transfer.Step) error {
 		if g == nil {
 			g = tx.newGroup(s, step.Name)
 		}
-		tx.setSkipped(g, ID{}) // Redis does not say, so what it has passed counts as acknowledged
+		// Redis does not say what a group skipped, but one that was made at the end or moved has no count of entries read.
+		if cursor := ID(step.Cursor); step.Read < 0 || s.last.Less(cursor) {
+			tx.setSkipped(g, cursor)
+		} else {
+			tx.setSkipped(g, ID{})
+		}
 		tx.moveCursor(setCursor, g, ID(step.Cursor), 0, max(step.Read, unknownRead))
 		return tx.SetGroupNote(s.name, g.name, importNote, "1")
 	case transfer.DropGroup:

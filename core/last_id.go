@@ -38,6 +38,11 @@ func (tx *Tx) SetLastID(stream string, id ID, opts LastIDOptions) error {
 			return none, ErrCountTooSmall
 		}
 		tx.in(s).do(setLastID, id.Ms, id.Seq, uint64(added), deleted.Ms, deleted.Seq, top.ID.Ms, top.ID.Seq)
+		for _, g := range s.groups {
+			if id.Less(g.cursor) {
+				tx.skipToCursor(g) // entries yet to come may fall behind its cursor
+			}
+		}
 		return none, nil
 	})
 	return err

@@ -143,6 +143,7 @@ func (tx *Tx) carryOutRead(g *group, name string, opts *ReadOptions, plan *readP
 	if len(plan.ids) == 0 {
 		return
 	}
+	tx.endSkipping(g, ID(plan.ids[0]))
 	if g.abandoned.Len() > 0 { // after the cursor was set back
 		for ordinal := range plan.New.selection.Ordinals() {
 			tx.reclaim(g, ordinal)

@@ -12,25 +12,50 @@ import (
 	"github.com/weirmq/weir/core/internal/wire"
 )
 
-// unread is how many entries of a run one group has yet to be given.
+// unread is how many entries of a run at the front of a stream its groups have yet to be given.
 type unread struct {
+	front  front
+	behind bool // some group is behind the whole run
+	others []groupCount
+}
+
+type groupCount struct {
 	group *group
 	n     int64
 }
 
-// unreadIn lists the groups that have yet to be given some of a run at the front of a stream.
-func (tx *Tx) unreadIn(s *stream, run block.Run) (list []unread) {
-	for i := 0; i < len(s.groups) && run.N > 0; i++ {
-		g := s.groups[i]
+// front is where a stream starts: its first ordinal, and an ID that is not above that entry's.
+type front struct {
+	ordinal uint64
+	lowest  ID
+}
+
+// behind reports whether a group is sure to need every entry from the front on. One effect
+// counts for all such groups, so that idle groups add nothing to what an append logs.
+func (g *group) behind(f front) bool {
+	return g.sieve == nil && g.held.Len() == 0 && (g.next != 0 && g.next <= f.ordinal || g.next == 0 && g.cursor.Less(f.lowest))
+}
+
+func (tx *Tx) unreadIn(s *stream, run block.Run) (missed unread) {
+	if run.N == 0 || len(s.groups) == 0 {
+		return missed
+	}
+	segment, _ := s.entries.FirstSegment(run.First)
+	missed.front = front{s.entries.First(), ID(segment.Lowest)}
+	for _, g := range s.groups {
+		if g.behind(missed.front) {
+			missed.behind = true
+			continue
+		}
 		n := g.held.Count(run.First, run.Last)
 		if g.cursor.Less(ID(run.LastID)) {
 			n += tx.countAhead(g, run.Last+1)
 		}
 		if n > 0 {
-			list = append(list, unread{g, n})
+			missed.others = append(missed.others, groupCount{g, n})
 		}
 	}
-	return list
+	return missed
 }
 
 // countAhead counts a group's entries from its cursor up to an ordinal.
@@ -44,34 +69,58 @@ func (tx *Tx) countAhead(g *group, end uint64) int64 {
 }
 
 // removeFront removes a run at the front of a stream, whoever needs it.
-func (tx *Tx) removeFront(s *stream, run block.Run, missed []unread) {
+func (tx *Tx) removeFront(s *stream, run block.Run, missed unread) {
 	if run.N == 0 {
 		return
+	}
+	if !s.marked || !tx.unnoticed { // an import moves the groups' cursors afterwards
+		tx.countUnread(s, run.N, missed)
 	}
 	tx.removeRun(s, run)
 	for _, g := range s.groups {
 		if g.policy != noPolicy && !s.marked {
-			tx.markRemoved(g, g.markedThrough, run.LastID)
+			tx.markRemoved(markRemoved, g, g.markedThrough, run.LastID)
 			g.markedThrough = run.LastID
 		}
 	}
-	if s.marked {
-		return // an import moves the groups' cursors afterwards
+}
+
+func (tx *Tx) countUnread(s *stream, n int64, missed unread) {
+	report := tx.e.opts.TrimmedUnread
+	for _, m := range missed.others {
+		if tx.inGroup(m.group).do(countUnread, uint64(m.n)); report != nil {
+			report(s.name, m.group.name, m.n)
+		}
 	}
-	for _, m := range missed {
-		if tx.inGroup(m.group).do(countUnread, uint64(m.n)); tx.e.opts.TrimmedUnread != nil {
-			tx.e.opts.TrimmedUnread(s.name, m.group.name, m.n)
+	if f := missed.front; missed.behind {
+		tx.in(s).do(countBehind, f.ordinal, f.lowest.Ms, f.lowest.Seq, uint64(n))
+		for i := 0; i < len(s.groups) && report != nil; i++ {
+			if g := s.groups[i]; g.behind(f) {
+				report(s.name, g.name, n)
+			}
 		}
 	}
 }
 
-func (e *Engine) countUnread(r *wire.Reader) {
-	e.at.group.trimmedUnread += r.Int()
-	e.at.group.missedUnsaved = true
+func (e *Engine) countUnread(r *wire.Reader) { e.at.group.addUnread(r.Int()) }
+
+func (e *Engine) countBehind(r *wire.Reader) {
+	f, n := front{r.Number(), ID(r.ID())}, r.Int()
+	for _, g := range e.at.stream.groups {
+		if g.behind(f) {
+			g.addUnread(n)
+		}
+	}
+}
+
+func (g *group) addUnread(n int64) {
+	g.trimmedUnread += n
+	g.unsaved, g.missedUnsaved = true, true
 }
 
 // markRemoved tells a group's policy that the stream has no entry left from one ID through another.
-func (tx *Tx) markRemoved(g *group, from, through sorted.Key) {
+// k is markRemoved after a trim, and markDeleted after a delete.
+func (tx *Tx) markRemoved(k kind, g *group, from, through sorted.Key) {
 	var ids []sorted.Key
 	for id, record := range g.pending.From(from) {
 		if through.Less(id) {
@@ -81,12 +130,15 @@ func (tx *Tx) markRemoved(g *group, from, through sorted.Key) {
 		}
 	}
 	if ids != nil {
-		tx.emit(wire.AppendIDs(tx.inGroup(g).start(markRemoved), ids))
+		tx.emit(wire.AppendIDs(tx.inGroup(g).start(k), ids))
 	}
 }
 
-// markRemoved gives up at once the entries that no worker holds.
-func (e *Engine) markRemoved(r *wire.Reader) {
+func (e *Engine) markRemoved(r *wire.Reader) { e.markPending(r, false) }
+func (e *Engine) markDeleted(r *wire.Reader) { e.markPending(r, true) }
+
+// markPending gives up at once the entries that no worker holds.
+func (e *Engine) markPending(r *wire.Reader, deleted bool) {
 	list := &e.at.group.pending
 	for id := range r.IDs(int64(list.Len())) {
 		record := list.Get(id)
@@ -95,7 +147,7 @@ func (e *Engine) markRemoved(r *wire.Reader) {
 		} else if record.State != pending.Doomed && (record.State != pending.Out || record.Owner == pending.Nobody) {
 			e.giveUp(id, "")
 		}
-		list.MarkRemoved(id)
+		list.MarkRemoved(id, deleted)
 	}
 	e.roused = true // there may be room under MaxPending
 }
@@ -111,7 +163,7 @@ func (tx *Tx) lose(g *group, id sorted.Key) {
 
 // loseThrough is lose for all the pending entries up to an ID, but for redriven ones.
 func (tx *Tx) loseThrough(g *group, through ID) {
-	id, ok := g.pending.Next(sorted.Key{})
+	id, ok := g.pending.Next(g.lostThrough)
 	if ok && !through.Less(ID(id)) && g.policy.DeadLetter == "" {
 		tx.inGroup(g).do(settleThrough, through.Ms, through.Seq)
 		return
@@ -120,6 +172,7 @@ func (tx *Tx) loseThrough(g *group, through ID) {
 		if g.pending.Copy(id) == 0 {
 			tx.lose(g, id)
 		}
+		g.lostThrough = id
 	}
 }
 

@@ -141,3 +141,61 @@ func TestEntriesTrimmedUnreadAreCountedForEachGroup(t *testing.T) {
 		expect(t, strings.Join(got, ", "), "filtered 2, g 6, late 1, ordered 5")
 	})
 }
+
+func TestDeadLetterSaysWhatRemovedItsEntry(t *testing.T) {
+	r := governed(t, 5, Policy{AckWait: 100, DeadLetter: "dead"})
+	r.read("a", ReadOptions{Count: 4})
+	_, err := r.tx().Delete("s", idsOf(2, 5), KeepRefs)
+	r.must(err)
+	r.addTrimming(6, TrimOptions{By: ByMinID, MinID: ID{Ms: 4}})
+	r.seal()
+	r.evict()
+	r.restart()
+	_, err = r.tx().Delete("s", idsOf(4), DeleteRefs)
+	r.must(err)
+	r.tick(0)
+	expect(t, r.origins(), "4-0:deleted")
+	r.tick(100)
+	expect(t, r.origins(), "4-0:deleted 1-0:trimmed 2-0:deleted 3-0:trimmed")
+}
+
+func TestOneGroupsDeleteLeavesADeadLetterForAnother(t *testing.T) {
+	r := governed(t, 1, Policy{DeadLetter: "dead"})
+	r.must(r.tx().CreateGroup("s", "h", GroupOptions{}))
+	r.read("a", justOne)
+	_, err := r.tx().Read("s", "h", "a", justOne)
+	r.must(err)
+	_, err = r.tx().AckAndDelete("s", "h", idsOf(1), DeleteRefs)
+	r.must(err)
+	r.tick(0)
+	expect(t, r.origins(), "1-0:deleted")
+}
+
+func TestTrimLogsNoMoreForManyGroupsThatAreBehind(t *testing.T) {
+	const groups, appends = 200, 2000
+	r := newRig(t)
+	r.fill(10)
+	r.read("a", ReadOptions{Count: 3})
+	for i := range groups {
+		r.must(r.tx().CreateGroup("s", fmt.Sprint("idle", i), GroupOptions{}))
+	}
+	for ms := range uint64(appends) {
+		r.seal()
+		r.addTrimming(ms+11, TrimOptions{By: ByMaxLen, MaxLen: 10})
+		if ms == appends/2 {
+			r.seal()
+			r.evict()
+		}
+	}
+	if size := len(r.seal()); size > 64 {
+		t.Fatalf("one append logged %d bytes", size)
+	}
+	for range 2 {
+		idle, err := r.tx().Group("s", "idle7")
+		r.must(err)
+		expect(t, idle.TrimmedUnread, appends)
+		expect(t, r.group().TrimmedUnread, appends-3)
+		r.evict()
+		r.restart()
+	}
+}

@@ -66,6 +66,7 @@ func (r *rescue) skim(batch []byte) {
 	var s *stream
 	var made *group // by the effect before
 	var used [2]uint64
+	var dated bool // the next entry's arrival is recorded
 	for in := (wire.Reader{Rest: batch}); len(in.Rest) > 0 && effects[in.Rest[0]].apply != nil; {
 		k := kind(in.Rest[0])
 		in.Rest = in.Rest[1:]
@@ -109,6 +110,9 @@ func (r *rescue) skim(batch []byte) {
 				r.emit(wire.AppendBytes(r.inGroup(g).start(redrive, id.Ms, id.Seq), values.Bytes()))
 			}
 		case (k == setFilter || k == noteGroup) && r.groups[used] != nil:
+			if k == setFilter {
+				r.skipToCursor(r.groups[used])
+			}
 			r.emit(append(r.inGroup(r.groups[used]).start(k), encoded...))
 		case k == noteStream:
 			r.emit(append(r.in(s).start(k), encoded...))
@@ -126,13 +130,18 @@ func (r *rescue) skim(batch []byte) {
 		case k == setSkipped:
 			made = g // it comes between making a group and placing its cursor
 		case k == arrive:
-			if values.Number() == 0 {
+			if dated = values.Number() == 0; dated {
 				r.in(s).do(arrive, 0, values.Number())
 			}
 		case k == delayEntry:
 			r.emit(wire.AppendBytes(r.in(s).start(delayEntry, values.Number()), values.Bytes()))
 		case k == appendEntry:
-			r.append(s, ID(values.ID()), values.Bytes())
+			id := ID(values.ID())
+			if !dated && s.arrivals.list != nil && id.Ms < latestClock {
+				r.in(s).do(arrive, 0, id.Ms) // in the log the stream had been emptied, and went by its IDs again
+			}
+			dated = false
+			r.append(s, id, values.Bytes())
 		}
 	}
 }

@@ -73,7 +73,7 @@ func (r *Retention) limit(x excess) string {
 type drop struct {
 	block.Run
 	unacked int64
-	missed  []unread
+	missed  unread
 }
 
 func (tx *Tx) planDrop(s *stream, run block.Run) drop {

@@ -191,10 +191,10 @@ func (r *rig) dump() string {
 	for _, name := range names {
 		info, _ := tx.Stream(name)
 		info.Blocks = 0
-		fmt.Fprintln(&text, name, info, show(tx.Range(name, RangeOptions{End: MaxID()})), r.e.streams[name].stored)
+		fmt.Fprintln(&text, name, info, show(tx.Range(name, RangeOptions{End: MaxID()})), r.e.streams[name].stored, r.e.streams[name].arrivals.list)
 		groups, _ := tx.Groups(name)
 		for _, g := range groups {
-			fmt.Fprintln(&text, g, show(tx.Policy(name, g.Name)), show(tx.Filter(name, g.Name)), show(tx.Consumers(name, g.Name)), show(tx.Pending(name, g.Name, PendingOptions{End: MaxID()})))
+			fmt.Fprintln(&text, g, r.e.streams[name].groups.get(g.Name).skipped, show(tx.Policy(name, g.Name)), show(tx.Filter(name, g.Name)), show(tx.Consumers(name, g.Name)), show(tx.Pending(name, g.Name, PendingOptions{End: MaxID()})))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.e.hidden)) {

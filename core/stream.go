@@ -90,7 +90,7 @@ type group struct {
 	next   uint64 // the ordinal at which the entries above cursor start, or 0 if unknown
 	read   int64
 
-	skipped       ID         // it may have skipped entries up to this one
+	skipped       ID         // it may have skipped entries up to this one; see endSkipping
 	abandoned     bitset.Set // ordinals that it gave up and that are in no dead-letter stream
 	trimmedUnread int64
 
@@ -113,7 +113,7 @@ type group struct {
 }
 
 func newGroup(s *stream, number uint64, name string) *group {
-	return &group{number: number, name: name, stream: s, read: unknownRead, policy: noPolicy}
+	return &group{number: number, name: name, stream: s, read: unknownRead, policy: noPolicy, skipped: MaxID()}
 }
 
 // start returns the ordinal at which the entries beyond the cursor start.

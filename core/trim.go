@@ -48,7 +48,7 @@ type TrimOptions struct {
 // trimPlan is a trim's decision. Only with OnlyAcked can it have several runs.
 type trimPlan struct {
 	runs   []block.Run
-	missed []unread
+	missed unread
 	kept   bool // it may have stopped at an entry that a group needs
 }
 
@@ -174,10 +174,13 @@ func (tx *Tx) acked(s *stream, groups []*group, within stretch, want, patience i
 		if !anyUnacked(groups, &segment) {
 			add(segment.From, segment.To, segment.Live)
 			continue
+		} else if allAbandoned(groups, &segment) {
+			joined, patience = false, patience-segment.Live
+			continue
 		}
 		tx.e.ids = segment.AppendIDs(&tx.pager, tx.e.scratch())
 		for i, id := range tx.e.ids {
-			if ordinal := segment.From + uint64(i); !segment.Has(ordinal) || want <= 0 {
+			if ordinal := segment.From + uint64(i); !segment.Has(ordinal) || want <= 0 || patience <= 0 {
 				continue
 			} else if neededBy(groups, &block.Entry{ID: id, Ordinal: ordinal}) != nil {
 				joined, patience = false, patience-1

@@ -10,6 +10,8 @@ package core
 //     entry stays until it is acknowledged there after all.
 
 import (
+	"slices"
+
 	"github.com/weirmq/weir/core/internal/block"
 	"github.com/weirmq/weir/core/internal/wire"
 )
@@ -28,6 +30,24 @@ func (tx *Tx) jump(k kind, g *group, cursor ID, next uint64, read int64) {
 func (tx *Tx) setSkipped(g *group, through ID) {
 	if g.skipped != through {
 		tx.inGroup(g).do(setSkipped, through.Ms, through.Seq)
+	}
+}
+
+// skipToCursor is for a change after which the entries behind a group's cursor may include
+// some that it was never given.
+func (tx *Tx) skipToCursor(g *group) {
+	if g.skipped.Less(g.cursor) {
+		tx.setSkipped(g, g.cursor)
+	}
+}
+
+// endSkipping is for a group that is about to be given the entry first. A new group, one from
+// format 1 and one that starts at an entry yet to come count all entries as skipped until then.
+func (tx *Tx) endSkipping(g *group, first ID) {
+	if g.skipped == MaxID() {
+		before, _ := first.Previous()
+		tx.setSkipped(g, before)
+		tx.skipToCursor(g)
 	}
 }
 
@@ -70,6 +90,13 @@ func (e *Engine) abandon(r *wire.Reader) {
 func (e *Engine) reclaim(r *wire.Reader) {
 	ordinal := r.Number()
 	e.at.group.abandoned.Remove(ordinal, ordinal)
+}
+
+// allAbandoned reports whether one of the groups has abandoned every entry of a segment.
+func allAbandoned(groups []*group, segment *block.Segment) bool {
+	return slices.ContainsFunc(groups, func(g *group) bool {
+		return g.abandoned.Len() >= segment.Live && g.abandoned.Count(segment.From, segment.To-1) == segment.Live
+	})
 }
 
 // findAbandoned returns the entries with those IDs that the group has abandoned.

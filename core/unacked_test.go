@@ -2,7 +2,10 @@ package core
 
 import (
 	"errors"
+	"slices"
 	"testing"
+
+	"github.com/weirmq/weir/internal/transfer"
 )
 
 // sweptAfterRestart checks what is kept, and again once a restart from a checkpoint has swept the stream.
@@ -124,4 +127,112 @@ func TestRedrivenEntryIsNeverDroppedUnacknowledged(t *testing.T) {
 	r.must(r.tx().SetPolicy("s", "g", Policy{DeadLetter: "dead"}))
 	r.tick(0)
 	expect(t, r.letters("dead"), "1*2:term")
+}
+
+func TestEntryAddedBelowTheCursorIsNotAcknowledged(t *testing.T) {
+	retained(t, 3, Retention{DropAcked: true}, func(r *rig, step func()) {
+		r.read("c", ReadOptions{})
+		r.ack("g", 1, 2, 3)
+		r.must(r.tx().SetLastID("s", ID{Ms: 1}, LastIDOptions{}))
+		r.must(r.add(2))
+		step()
+		r.sweptAfterRestart(Retention{DropAcked: true}, "2")
+	})
+}
+
+func TestGroupThatStartsInTheFutureAcknowledgesWhatItReads(t *testing.T) {
+	retained(t, 1, Retention{DropAcked: true}, func(r *rig, step func()) {
+		r.must(r.tx().SetCursor("s", "g", Position{End: true, Ordinal: 3}))
+		r.must(r.add(2))
+		r.must(r.add(3))
+		step()
+		expect(t, r.read("c", ReadOptions{NoAck: true}), "3")
+		r.sweptAfterRestart(Retention{DropAcked: true}, "1 2")
+	})
+}
+
+// Format 1 made a group at the end with these two effects, and did not record what it skipped.
+func TestGroupFromFormat1MayHaveSkippedAllBehindItsCursor(t *testing.T) {
+	for _, checkpointed := range []bool{false, true} {
+		r := newRig(t)
+		r.must(r.add(1))
+		r.must(r.add(2))
+		tx := r.tx()
+		tx.moveCursor(setCursor, tx.newGroup(r.e.streams["s"], "g"), ID{Ms: 2}, 0, unknownRead)
+		if r.seal(); checkpointed {
+			r.evict()
+		}
+		r.restart()
+		r.tx().Retain("s", Retention{DropAcked: true})
+		r.sweptAfterRestart(Retention{DropAcked: true}, "1 2")
+		r.must(r.add(3))
+		expect(t, r.read("c", ReadOptions{NoAck: true}), "3")
+		r.sweptAfterRestart(Retention{DropAcked: true}, "1 2")
+	}
+}
+
+func TestImportedGroupAcknowledgedOnlyWhatItIsKnownToHaveRead(t *testing.T) {
+	for name, c := range map[string]struct {
+		group transfer.Group
+		want  string
+	}{
+		"it has read":           {transfer.Group{Name: "g", Cursor: transfer.ID{Ms: 1}, Read: 1}, "2"},
+		"it was made at $":      {transfer.Group{Name: "g", Cursor: transfer.ID{Ms: 1}, Read: -1}, "1 2"},
+		"it is past the stream": {transfer.Group{Name: "g", Cursor: transfer.ID{Ms: 9}, Read: 1}, "1 2"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			add := transfer.Add{Entries: []transfer.Entry{{ID: transfer.ID{Ms: 1}, Fields: fields("f", "v")}}}
+			for _, step := range []transfer.Step{transfer.Begin{Source: "old"}, add, c.group, transfer.Finish{}} {
+				r.must(r.tx().Import("s", "t", step))
+			}
+			r.must(r.add(2))
+			r.tx().Retain("s", Retention{DropAcked: true})
+			r.sweptAfterRestart(Retention{DropAcked: true}, c.want)
+		})
+	}
+}
+
+// repairedAfter returns an Engine that has r's log so far, then a gap, and then what later changes.
+func (r *rig) repairedAfter(later func()) *rig {
+	r.seal()
+	repaired := newRig(r.t)
+	for _, batch := range r.log {
+		r.must(repaired.e.Apply(batch))
+	}
+	later()
+	repaired.e.Checkpoints().Rescue(slices.Values([][]byte{nil, r.seal()}))
+	repaired.now = r.now
+	return repaired
+}
+
+func TestRepairKeepsWhatAFilterPassed(t *testing.T) {
+	r := newRig(t)
+	r.fill(2)
+	r.must(r.tx().SetFilter("s", "g", []string{"a"}))
+	r.addressed("a")
+	r.read("c", ReadOptions{})
+	r = r.repairedAfter(func() { r.must(r.tx().SetFilter("s", "g", nil)) })
+	r.tx().Retain("s", Retention{DropAcked: true})
+	r.tick(sweepEvery)
+	expect(t, r.length(), 3)
+}
+
+func TestAbandonedEntriesAreNotReadAgain(t *testing.T) {
+	const n = 5000
+	r := newRig(t)
+	r.fill(n)
+	r.tx().Retain("s", Retention{DropAcked: true, KeepUnacked: true})
+	r.read("a", ReadOptions{})
+	_, err := r.tx().DeleteConsumer("s", "g", "a")
+	r.must(err)
+	r.tick(sweepEvery)
+	r.seal()
+	r.evict()
+	before := r.loads
+	r.addTrimming(n+1, TrimOptions{By: ByMaxLen, MaxLen: 1})
+	r.read("a", ReadOptions{NoAck: true})
+	r.tick(sweepEvery)
+	expect(t, r.length(), n)
+	expect(t, r.loads-before, 0)
 }

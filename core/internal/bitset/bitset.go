@@ -60,11 +60,15 @@ func (s *Set) Next(from uint64) (uint64, bool) {
 
 // Count returns how many of the ordinals first to last are in the set.
 func (s *Set) Count(first, last uint64) (n int64) {
-	for at, ok := s.Next(first); ok && at <= last; at, ok = s.Next(at + 1) {
-		if at%chunkSize == 0 && last-at >= chunkSize {
-			n, at = n+s.chunks.Get(keyOf(at)).len(), at+chunkSize-1
-		} else {
-			n++
+	for key, c := range s.chunks.From(keyOf(first)) {
+		for i, word := range c {
+			lowest := key.Seq*chunkSize + uint64(64*i)
+			if lowest > last {
+				return n
+			} else if last-lowest < 63 {
+				word &= 1<<(last-lowest+1) - 1
+			}
+			n += int64(bits.OnesCount64(word >> (max(first, lowest) - lowest)))
 		}
 	}
 	return n

@@ -27,8 +27,8 @@ type Record struct {
 	// Behind says that another pending entry has its key, and must be settled
 	// before this one goes out again.
 	Behind bool
-	// Removed says that the entry is known to have left its stream.
-	Removed bool
+	// Removed says that the entry is known to have left its stream, and Deleted that it was not by a trim.
+	Removed, Deleted bool
 }
 
 type share struct {
@@ -57,20 +57,22 @@ func (l *List) Len() int { return l.records.Len() }
 // Live returns the number of pending entries that are not marked as Removed.
 func (l *List) Live() int { return l.Len() - l.removed }
 
-// MarkRemoved sets Removed, if id is pending.
-func (l *List) MarkRemoved(id sorted.Key) { l.edit(id, func(r *Record) { r.Removed = true }) }
+// MarkRemoved sets Removed and Deleted, if id is pending.
+func (l *List) MarkRemoved(id sorted.Key, deleted bool) {
+	l.edit(id, func(r *Record) { r.Removed, r.Deleted = true, deleted })
+}
 
 // Get returns the record of id, valid until the next change, or nil.
 func (l *List) Get(id sorted.Key) *Record { return l.records.Get(id) }
 
 // Put makes id pending and Out with owner, whatever it was before. It keeps its
-// key, its copy and Removed.
+// key, its copy, Removed and Deleted.
 func (l *List) Put(id sorted.Key, owner Owner, time, count int64) {
 	l.stamp++
 	r := Record{Time: time, Count: count, stamp: l.stamp, Owner: owner}
 	if last, ok := l.records.Last(); ok && !last.Less(id) {
 		if old := l.records.Get(id); old != nil {
-			r.Key, r.Behind, r.Removed = old.Key, old.Behind, old.Removed
+			r.Key, r.Behind, r.Removed, r.Deleted = old.Key, old.Behind, old.Removed, old.Deleted
 			l.disown(id, old)
 		}
 	}

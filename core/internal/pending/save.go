@@ -4,7 +4,7 @@ package pending
 // ms and the time count from the record before, wrapping around.
 //
 //	| ms | seq | time | count | stamp | owner * 2, + 1 if due, + 2^21 if more follows | more |
-//	more: | state | until | key | 1 if behind, + 2 if removed | its copy's ordinal, or 0 | reason: bytes |
+//	more: | state | until | key | 1 if behind, + 2 if removed, + 4 if deleted | its copy's ordinal, or 0 | reason: bytes |
 
 import (
 	"iter"
@@ -28,7 +28,7 @@ func (l *List) Save(scratch *[]byte, save func(page uint64, records []byte)) {
 			b = wire.AppendNumbers(b, id.Ms-ms, id.Seq, uint64(r.Time-time), uint64(r.Count), r.stamp,
 				2*uint64(r.Owner)+wire.Flag(r.State == Due)+moreFollows*wire.Flag(more))
 			if more {
-				b = wire.AppendBytes(wire.AppendNumbers(b, uint64(r.State), uint64(r.Until), r.Key, wire.Flag(r.Behind)+2*wire.Flag(r.Removed), l.copies[id]), l.reasons[id])
+				b = wire.AppendBytes(wire.AppendNumbers(b, uint64(r.State), uint64(r.Until), r.Key, wire.Flag(r.Behind)+2*wire.Flag(r.Removed)+4*wire.Flag(r.Deleted), l.copies[id]), l.reasons[id])
 			}
 			ms, time = id.Ms, r.Time
 		}
@@ -61,7 +61,7 @@ func (l *List) restoreMore(id sorted.Key, record *Record, r *wire.Reader) {
 	state := r.Number()
 	record.State, record.Until, record.Key = State(state), r.Int(), r.Number()
 	flags := r.Number()
-	record.Behind, record.Removed = flags&1 != 0, flags&2 != 0
+	record.Behind, record.Removed, record.Deleted = flags&1 != 0, flags&2 != 0, flags&4 != 0
 	if ordinal := r.Number(); ordinal != 0 {
 		l.SetCopy(id, ordinal)
 	}
