@@ -228,8 +228,11 @@ func (s *Shelf) Release(numbers []uint64) {
 }
 
 // Unused returns, once, the files that no checkpoint or reader needs.
-func (s *Shelf) Unused() (numbers []uint64) {
-	s.retired = slices.DeleteFunc(s.retired, func(f *file) bool {
+func (s *Shelf) Unused() []uint64 { return takeUnread(&s.retired) }
+
+// takeUnread removes from files those that have no reader, and returns their numbers.
+func takeUnread(files *[]*file) (numbers []uint64) {
+	*files = slices.DeleteFunc(*files, func(f *file) bool {
 		unused := f.readers.Load() == 0
 		if unused {
 			numbers = append(numbers, f.Number)

@@ -2,7 +2,6 @@ package block
 
 import (
 	"iter"
-	"slices"
 
 	"github.com/weirmq/weir/internal/checkpoint"
 )
@@ -48,16 +47,7 @@ func (s *Shelf) Held(number uint64) bool {
 }
 
 // Shortened returns, once, the files whose ends no checkpoint or reader needs.
-func (s *Shelf) Shortened() (numbers []uint64) {
-	s.shortened = slices.DeleteFunc(s.shortened, func(f *file) bool {
-		unused := f.readers.Load() == 0
-		if unused {
-			numbers = append(numbers, f.Number)
-		}
-		return unused
-	})
-	return numbers
-}
+func (s *Shelf) Shortened() []uint64 { return takeUnread(&s.shortened) }
 
 // DeadEnds describes the files that end in removed blocks, as they would be without
 // those. It returns none while a plan is unfinished.
