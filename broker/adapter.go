@@ -79,7 +79,10 @@ func (b *Broker) startAdapters(adapters []Adapter) error {
 	for i, adapter := range adapters {
 		if b.opening = i; adapter == nil {
 			continue
-		} else if err := adapter.Open(b); err != nil {
+		} else if err := adapter.Open(b); errors.Is(err, errLeftOut) {
+			b.logger.Warn(err.Error(), "adapter", b.cfg.Adapters[i].Type)
+			adapters[i] = nil
+		} else if err != nil {
 			return err
 		}
 	}

@@ -2,12 +2,24 @@ package broker
 
 import (
 	"errors"
+	"fmt"
 	"net"
 	"slices"
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/weirmq/weir/config"
 )
+
+// errLeftOut says that a default listener does not run, and the others do.
+var errLeftOut = errors.New("a default listener is left out")
+
+// mayLeaveOut reports whether the broker starts without a listener whose port is taken. It does
+// only for a default one to which nobody would send a password of this broker's.
+func (b *Broker) mayLeaveOut(item config.Adapter) bool {
+	return item.Optional() && item.Type != "admin" && len(b.cfg.Users) == 0 && b.cluster == nil
+}
 
 // Listen binds a port. Only an adapter's Open or Attend may call it.
 func (b *Broker) Listen(opts ListenOptions) (*Listener, error) {
@@ -28,7 +40,9 @@ func (b *Broker) Listen(opts ListenOptions) (*Listener, error) {
 		return nil, err
 	}
 	socket, err := b.bind(opts)
-	if errors.Is(err, syscall.EADDRINUSE) {
+	if errors.Is(err, syscall.EADDRINUSE) && b.mayLeaveOut(opts.Item) {
+		return nil, fmt.Errorf("%w: %s is in use; list `adapters` in broker.yaml to give it another address or to do without it", errLeftOut, opts.Config.Listen)
+	} else if errors.Is(err, syscall.EADDRINUSE) {
 		return nil, opts.Item.Errorf("listen", "%s is already in use: stop the program that has it, "+
 			"or give the %s adapter another `listen` under `adapters` in broker.yaml, or leave it out there. "+
 			"Only the adapters in that list run, as in adapters: [{type: resp}, {type: admin, listen: \"127.0.0.1:8223\"}]",

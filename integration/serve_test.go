@@ -80,7 +80,18 @@ func TestTakenDefaultPortStopsTheStart(t *testing.T) {
 				t.Skip("a default port is taken:", err)
 			}
 			defer taken.Close()
-			p := peer.Start(t, t.TempDir(), peer.Weir(t), "serve")
+			dir := t.TempDir()
+			if adapter != "admin" { // which give way where there are no passwords
+				p := peer.Start(t, dir, peer.Weir(t), "serve")
+				peer.Eventually(t, "the start", func() bool { return p.Exited() || strings.Contains(p.Output(), "weir is ready") })
+				if p.Exited() && !strings.Contains(p.Output(), addr+" is already in use") {
+					t.Skip("another default port is taken:", p.Output())
+				}
+				expectContains(t, p.Output(), "a default listener is left out: "+addr)
+				expectEqual(t, "the exit code", p.Stop(), 0)
+				dir = folderWith(t, "users: [{name: ann, password: p}]")
+			}
+			p := peer.Start(t, dir, peer.Weir(t), "serve")
 			if expectEqual(t, "the exit code", p.Wait(), 1); !strings.Contains(p.Output(), addr) && strings.Contains(p.Output(), " in use") {
 				t.Skip("another default port is taken:", p.Output())
 			}
