@@ -68,7 +68,7 @@ func (l *Listener) route(c *Conn) error {
 		if view.Local && l.handOver(c, view.Ended) {
 			return nil
 		} else if !view.Local && view.Leader != "" {
-			if tunnel, err := c.openTunnel(ctx, view); err == nil {
+			if tunnel, err := c.openTunnelInTurn(view); err == nil {
 				c.relay(tunnel, view)
 				return nil
 			} else if errors.As(err, new(passRefusal)) {
