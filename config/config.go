@@ -74,6 +74,16 @@ type Limits struct {
 	MaxConnections int
 	// MinFreeDisk is the free bytes on the data's disk below which appends are refused. With 0 they never are.
 	MinFreeDisk int64
+
+	// defaultWritten says that the file gives max_entry_size, as its default value.
+	defaultWritten bool
+}
+
+const defaultMaxEntrySize = 8 << 20
+
+// MaxEntrySizeIsSet reports whether somebody chose MaxEntrySize, by changing it or by writing it in the file.
+func (l Limits) MaxEntrySizeIsSet() bool {
+	return l.MaxEntrySize != defaultMaxEntrySize || l.defaultWritten
 }
 
 // Default returns a new Config with the settings of an empty file in the working directory.
@@ -85,7 +95,7 @@ func Default() *Config {
 			listener("resp", "127.0.0.1:6379"), listener("websocket", "127.0.0.1:8080"),
 			optional("mqtt", "127.0.0.1:1883"), optional("nats", "127.0.0.1:4222"), optional("admin", "127.0.0.1:8222"),
 		},
-		Limits: Limits{MaxEntrySize: 8 << 20, MaxConnections: 20000, MinFreeDisk: 256 << 20},
+		Limits: Limits{MaxEntrySize: defaultMaxEntrySize, MaxConnections: 20000, MinFreeDisk: 256 << 20},
 	}
 }
 

@@ -89,7 +89,10 @@ func decode(root *document.Node, report *document.Report, folder string) *Config
 	c.SyncInterval = time.Duration(keys.Sync)
 	c.Memory = int64(keys.Memory)
 	c.AllowAnonymous, c.Users, c.Cluster = keys.AllowAnonymous, keys.Users, keys.Cluster
-	c.Limits = Limits{int(min(keys.Limits.MaxEntrySize, math.MaxInt)), keys.Limits.MaxConnections, int64(keys.Limits.MinFreeDisk)}
+	c.Limits = Limits{
+		MaxEntrySize: int(min(keys.Limits.MaxEntrySize, math.MaxInt)), MaxConnections: keys.Limits.MaxConnections, MinFreeDisk: int64(keys.Limits.MinFreeDisk),
+		defaultWritten: keys.Limits.MaxEntrySize == defaultMaxEntrySize && root.At("limits", "max_entry_size").Text != "",
+	}
 	if keys.Adapters != nil {
 		c.Adapters = decodeAdapters(binder, keys.Adapters, folder)
 	}

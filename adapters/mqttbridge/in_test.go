@@ -95,6 +95,18 @@ func TestOnlyASizeLimitThatWasSetDropsAMessage(t *testing.T) {
 	w.expectNoLog("disconnected")
 }
 
+func TestSizeLimitThatWasSetToTheDefaultApplies(t *testing.T) {
+	t.Parallel()
+	m := peer.StartMosquitto(t)
+	w := &weir{t: t, dir: t.TempDir(), limits: "max_entry_size: 8MiB"}
+	w.reopen(m.Addr, sensors)
+	d := newDevice(t, m.Addr)
+	d.publish("s/huge", strings.Repeat("x", 9<<20))
+	d.publish("s/last", "kept")
+	w.expectStored("telemetry", "s.last=kept")
+	w.awaitLog("over a size limit", "topic=s/huge")
+}
+
 func TestStreamWithTheGreatestIDHoldsBack(t *testing.T) {
 	t.Parallel()
 	m := peer.StartMosquitto(t)
@@ -143,6 +155,24 @@ func TestWarnsOfALostSession(t *testing.T) {
 	w.reopen(m.Addr, sensors)
 	w.awaitLog("lost the bridge's session")
 	w.expectCounter("gaps", 1)
+}
+
+func TestWarnsOfALostSessionOfFormat1(t *testing.T) {
+	t.Parallel()
+	m := peer.StartMosquitto(t, "sys_interval 0")
+	w := connect(t, m.Addr, sensors)
+	w.stop()
+	w.open("tcp://"+peer.FreeAddr(t), sensors)
+	w.Must(func(tx *broker.Tx) error { // format 1 has neither
+		tx.DeleteState("mqtt-bridge/plant/" + sessionState)
+		tx.DeleteState("mqtt-bridge/plant/" + routesState)
+		return nil
+	})
+	w.stop()
+	loseSession(t, m.Addr)
+	w.reopen(m.Addr, sensors)
+	w.expectCounter("gaps", 1)
+	w.awaitLog("lost the bridge's session")
 }
 
 func TestWarnsOfQoS0(t *testing.T) {

@@ -49,6 +49,8 @@ func loadSession(tx *broker.Tx, b *broker.Broker, log *bridge.Log, k *keys) (*se
 		if err := json.Unmarshal([]byte(saved), &known); err != nil {
 			return nil, err
 		}
+	} else if _, ran := tx.State(k.stateKey(filtersState)); ran && len(k.In) > 0 { // the only sign of a session in format 1
+		_ = tx.SetState(k.stateKey(sessionState), "") // a failure costs a warning
 	}
 	known = slices.DeleteFunc(known, func(r inRoute) bool { return slices.Contains(k.In, r) })
 	if s.former.Store(&known); len(known) > 0 {
@@ -77,9 +79,8 @@ func (s *session) loggedIn(resumed bool) error {
 	var had, qos0 bool
 	_, err := s.b.Submit(func(tx *broker.Tx) {
 		_, had = tx.State(s.keys.stateKey(sessionState))
-		_, counted := tx.State(s.keys.stateKey(droppedState)) // the only sign of a session in format 1
 		_, qos0 = tx.State(s.qos0Key)
-		if had = had || counted && len(s.keys.In) > 0; had && !resumed {
+		if had && !resumed {
 			s.noteBreak(tx)
 		}
 		tx.DeleteState(s.qos0Key)

@@ -9,10 +9,10 @@ import (
 // SizeLimit is the most bytes in an entry that an in route stores, or 0 for no limit.
 type SizeLimit int
 
-// SizeLimitOf returns max_entry_size if somebody has changed it. A bridge cannot refuse a
+// SizeLimitOf returns max_entry_size if somebody has set it. A bridge cannot refuse a
 // message, so the default would discard some that nobody meant to lose.
 func SizeLimitOf(cfg *config.Config) SizeLimit {
-	if cfg.Limits.MaxEntrySize == config.Default().Limits.MaxEntrySize {
+	if !cfg.Limits.MaxEntrySizeIsSet() {
 		return 0
 	}
 	return SizeLimit(cfg.Limits.MaxEntrySize)
