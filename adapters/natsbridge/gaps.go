@@ -22,8 +22,9 @@ type gaps struct {
 	// missing is a loss.
 	whole bool
 	// partial says that the route takes only some of a stream that removes messages by its
-	// limits alone. The remote cannot say whose the removed ones were. In a work queue or
-	// an interest stream, other consumers remove theirs all the time, so nothing can be told.
+	// limits alone. The remote cannot say whose the removed ones were. In an interest
+	// stream, or a work queue with other consumers, other subjects' messages go all the time,
+	// so nothing can be told.
 	partial, limitsOnly bool
 	// verified is when whole was last checked against the stream's messages.
 	verified time.Time
@@ -39,8 +40,8 @@ func (p *puller) loadGaps(ctx context.Context, m mark) error {
 		return err
 	}
 	g := &p.gaps
-	g.whole, g.limitsOnly = takesAll(p.filter(), stream.Config), stream.Config.Retention == jetstream.LimitsPolicy
-	g.partial = !g.whole && g.limitsOnly
+	g.whole = takesAll(p.filter(), stream.Config)
+	g.noteRetention(stream)
 	var saved string
 	if err := p.b.Do(ctx, func(tx *broker.Tx) error { saved, _ = tx.State(p.accountedKey()); return nil }); err != nil {
 		return err
@@ -48,7 +49,7 @@ func (p *puller) loadGaps(ctx context.Context, m mark) error {
 	switch accounted, err := strconv.ParseUint(saved, 10, 64); {
 	case err == nil:
 		g.accounted = max(min(accounted, stream.State.LastSeq), m.seq)
-	case m.seq > 0 && g.whole:
+	case m.seq > 0:
 		g.accounted = m.seq
 	case stream.State.NumDeleted > 0:
 		g.accounted = stream.State.LastSeq
@@ -57,6 +58,12 @@ func (p *puller) loadGaps(ctx context.Context, m mark) error {
 	}
 	p.noteFirst(stream.State)
 	return p.saveGaps()
+}
+
+func (g *gaps) noteRetention(stream *jetstream.StreamInfo) {
+	retention := stream.Config.Retention
+	g.limitsOnly = retention == jetstream.LimitsPolicy || retention == jetstream.WorkQueuePolicy && stream.State.Consumers == 1
+	g.partial = !g.whole && g.limitsOnly
 }
 
 // takesAll reports whether each of a stream's sequence numbers stands for a message that fits a filter.
@@ -161,6 +168,7 @@ func (p *puller) noteCaughtUp(ctx context.Context) error {
 func (p *puller) checkFirst(ctx context.Context) error {
 	stream, err := p.sameStream(ctx)
 	if err == nil {
+		p.gaps.noteRetention(stream) // a work queue may have gained a consumer
 		p.noteFirst(stream.State)
 	}
 	return err

@@ -36,6 +36,60 @@ func TestMessagesRemovedWhileWeirIsStopped(t *testing.T) {
 	}
 }
 
+func TestMessagesRemovedSinceFormat1(t *testing.T) {
+	t.Parallel()
+	for route, lost := range routesWithLosses {
+		s := startServer(t, "", lastFive(jetstream.LimitsPolicy))
+		w := connect(t, s.Addr, route)
+		w.expect("events", s.store("events.a", numbers(1, 6)...)...)
+		w = w.stop().again(s.Addr, "in: [{subject: unused, stream: other}]")
+		key := "nats-bridge/hq/in/" + s.consumer().Name + "/accounted" // which format 1 does not have
+		w.b.Must(func(tx *broker.Tx) error {
+			if _, ok := tx.State(key); !ok {
+				t.Errorf("there is no state %q", key)
+			}
+			tx.DeleteState(key)
+			return nil
+		})
+		w.stop()
+		s.store("events.a", numbers(6, 51)...)
+		w = w.again(s.Addr, route)
+		w.expectCounts(1, lost)
+		w.await("removed messages.*from=6 to=45")
+	}
+}
+
+func TestFilteredWorkQueueReportsRemovedMessages(t *testing.T) {
+	t.Parallel()
+	s := startServer(t, "", lastFive(jetstream.WorkQueuePolicy))
+	w := connect(t, s.Addr, filtered)
+	w.expect("events", s.store("events.a", numbers(1, 6)...)...)
+	s.awaitAcks()
+	w.stop().never("WARN")
+	s.store("events.a", numbers(6, 51)...)
+	w.again(s.Addr, filtered).expectCounts(1, 0)
+}
+
+func TestOtherWorkersRaiseNoAlarm(t *testing.T) {
+	t.Parallel()
+	s := startServer(t, "", lastFive(jetstream.WorkQueuePolicy))
+	w := connect(t, s.Addr, filtered).stop()
+	other := must(s.js.CreateConsumer(t.Context(), "EVENTS", jetstream.ConsumerConfig{Durable: "other", FilterSubject: "events.b"}))
+	s.store("events.b", "taken")
+	s.ok(must(other.Next()).DoubleAck(t.Context()))
+	peer.Eventually(t, "an empty queue", func() bool { return s.stream("EVENTS").CachedInfo().State.Msgs == 0 })
+	w.again(s.Addr, filtered).never("WARN")
+}
+
+func TestRouteThatHadNothingToReadRaisesNoAlarm(t *testing.T) {
+	t.Parallel()
+	s := startServer(t, "", lastFive(jetstream.LimitsPolicy))
+	w := connect(t, s.Addr, filtered)
+	peer.Eventually(t, "a pull", func() bool { return s.consumer().NumWaiting > 0 })
+	s.store("events.b", numbers(0, 40)...)
+	w.stop().again(s.Addr, filtered).never("WARN")
+}
+
 func TestMessagesRemovedWhileHeldBack(t *testing.T) {
 	t.Parallel()
 	for route, lost := range routesWithLosses {

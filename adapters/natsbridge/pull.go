@@ -106,7 +106,7 @@ func (p *puller) pullAll(ctx context.Context) error {
 
 // finishBatch waits until a batch is stored, and looks for what the remote removed meanwhile.
 func (p *puller) finishBatch(ctx context.Context, got int) error {
-	wasCaughtUp, began := p.caughtUp, time.Now()
+	wasCaughtUp := p.caughtUp
 	p.asked = time.Time{}
 	if wasCaughtUp {
 		if err := p.noteCaughtUp(ctx); err != nil {
@@ -114,6 +114,7 @@ func (p *puller) finishBatch(ctx context.Context, got int) error {
 		}
 	}
 	p.caughtUp = false // no pull is open
+	began := time.Now()
 	if !p.inbound.Drain(ctx) {
 		return cmp.Or(ctx.Err(), bridge.ErrClosed)
 	}

@@ -49,6 +49,7 @@ func (p *puller) resume(ctx context.Context, up func()) error {
 		err := p.js.DeleteConsumer(ctx, p.RemoteStream, p.consumer)
 		return cmp.Or(err, fmt.Errorf("consumer %q was ahead of its stream, and is made anew", p.consumer))
 	}
+	p.caughtUp = consumer.NumPending == 0
 	p.next, p.batch = consumer.Delivered.Consumer+1, min(batchMessages, cmp.Or(consumer.Config.MaxRequestBatch, batchMessages))
 	return nil
 }
