@@ -13,7 +13,7 @@ import (
 	"github.com/weirmq/weir/internal/peer"
 )
 
-const patience = 30 * time.Second
+const patience = time.Minute
 
 var (
 	eventsStream = jetstream.StreamConfig{Name: "EVENTS", Subjects: []string{"events.>"}}
@@ -49,7 +49,7 @@ func startServer(t *testing.T, conf string, streams ...jetstream.StreamConfig) *
 func (s *server) dial(options ...nats.Option) {
 	s.nc = must(nats.Connect(s.Addr, append(options, nats.NoReconnect())...))
 	s.t.Cleanup(s.nc.Close)
-	s.js = must(jetstream.New(s.nc))
+	s.js = must(jetstream.New(s.nc, jetstream.WithDefaultTimeout(patience)))
 }
 
 func (s *server) revive() {

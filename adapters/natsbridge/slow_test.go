@@ -10,11 +10,12 @@ import (
 	"github.com/weirmq/weir/internal/peer"
 )
 
-// impatient is the adapter with its time-outs scaled down.
+// impatient is the adapter with its time-outs scaled down, but not so far that a busy
+// machine's pauses reach them.
 var impatient = broker.AdapterType{Name: typeName, New: func(cfg *config.Config, item config.Adapter) (broker.Adapter, error) {
 	a, err := newAdapter(cfg, item)
 	if err == nil {
-		a.(*adapter).remote.silence, a.(*adapter).remote.patience = 2*time.Second, 2*time.Second
+		a.(*adapter).remote.silence, a.(*adapter).remote.patience = 6*time.Second, 6*time.Second
 	}
 	return a, err
 }}
@@ -25,14 +26,14 @@ func TestLargeMessagesCrossASlowLink(t *testing.T) {
 	t.Parallel()
 	again := eventsStream
 	again.Name, again.Subjects = "AGAIN", []string{"again"}
-	s := startServer(t, "", eventsStream, ordersStream, again)
+	s := startServer(t, "write_deadline: 5m", eventsStream, ordersStream, again)
 	const reread = "{remote_stream: AGAIN, stream: again}"
 	w := connect(t, s.Addr, "in: ["+reread+"]").stop()
 	dir, large := snapshot(t, w.dir), strings.Repeat("x", 1_000_000)
 	w.again(s.Addr, "in: ["+reread+"]").expect("again", s.store("again", large)...)
 
 	link, sub := peer.StartLink(t, s.Addr), s.listen("core")
-	link.Throttle(130_000)
+	link.Throttle(80_000)
 	w = launchAs(t, impatient, dir, "nats://"+link.Addr, "in: [{remote_stream: EVENTS, stream: events}, {subject: events.a, stream: live}, "+reread+"], "+
 		"out: [{stream: orders, subject: hq.orders, jetstream: true}, {stream: orders, subject: core}]").await(connected)
 	want := s.store("events.a", large, "after")

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -26,7 +27,7 @@ func startOrders(t *testing.T) (addr string, count func() uint64) {
 	addr = peer.StartNATS(t).Addr
 	nc := must(nats.Connect(addr))
 	t.Cleanup(nc.Close)
-	orders := must(must(jetstream.New(nc)).CreateStream(t.Context(), jetstream.StreamConfig{Name: "ORDERS", Subjects: []string{"orders"}}))
+	orders := must(must(jetstream.New(nc, jetstream.WithDefaultTimeout(time.Minute))).CreateStream(t.Context(), jetstream.StreamConfig{Name: "ORDERS", Subjects: []string{"orders"}, Duplicates: time.Hour}))
 	return addr, func() uint64 { return must(orders.Info(t.Context())).State.Msgs }
 }
 
@@ -44,36 +45,76 @@ func awaitSent(t *testing.T, conn *resptest.Conn) {
 	})
 }
 
+// node is a Weir with the orders bridge, and a directory of its own.
+type node struct {
+	t         *testing.T
+	dir, addr string
+	weir      *peer.Process
+}
+
+func newNode(t *testing.T, remote string) *node {
+	n := &node{t: t, dir: t.TempDir(), addr: peer.FreeAddr(t)}
+	yaml := fmt.Sprintf("adapters: [{type: resp, listen: %q}, {type: admin, listen: %q}, "+ordersBridge+"]", n.addr, peer.FreeAddr(t), remote)
+	if err := os.WriteFile(filepath.Join(n.dir, "broker.yaml"), []byte(yaml), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return n
+}
+
+func (n *node) command(args ...string) {
+	if code := peer.Start(n.t, n.dir, peer.Weir(n.t), args...).Wait(); code != 0 {
+		n.t.Fatalf("weir %q exited with %d", args, code)
+	}
+}
+
+func (n *node) serve() *resptest.Conn {
+	n.weir = peer.Start(n.t, n.dir, peer.Weir(n.t), "serve")
+	n.weir.AwaitOutput("bridge connected")
+	return resptest.Dial(n.t, n.addr)
+}
+
 func TestBackupRestoredTwiceSendsAllNewEntries(t *testing.T) {
 	t.Parallel()
 	remote, count := startOrders(t)
-	backup, admin := filepath.Join(t.TempDir(), "backup.tar"), peer.FreeAddr(t)
-	command := func(dir string, args ...string) {
-		if code := peer.Start(t, dir, peer.Weir(t), args...).Wait(); code != 0 {
-			t.Fatalf("weir %q exited with %d", args, code)
-		}
-	}
+	backup := filepath.Join(t.TempDir(), "backup.tar")
 	for run := range 3 {
-		dir, addr := t.TempDir(), peer.FreeAddr(t)
-		yaml := fmt.Sprintf("adapters: [{type: resp, listen: %q}, {type: admin, listen: %q}, "+ordersBridge+"]", addr, admin, remote)
-		if err := os.WriteFile(filepath.Join(dir, "broker.yaml"), []byte(yaml), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		n := newNode(t, remote)
 		if run > 0 {
-			command(dir, "restore", backup)
+			n.command("restore", backup)
 		}
-		weir := peer.Start(t, dir, peer.Weir(t), "serve")
-		weir.AwaitOutput("bridge connected")
-		conn := resptest.Dial(t, addr)
+		conn := n.serve()
 		if run == 0 {
 			order(conn, 1)
-			command(dir, "backup", backup)
+			n.command("backup", backup)
 		}
 		order(conn, 101)
 		if awaitSent(t, conn); count() != uint64(200+100*run) {
 			t.Fatalf("JetStream has %d messages after run %d", count(), run)
 		}
-		weir.Stop()
+		n.weir.Stop()
+	}
+}
+
+func TestBackupWithEntriesInFlightRestoredTwiceSendsEachOnce(t *testing.T) {
+	t.Parallel()
+	remote, count := startOrders(t)
+	link, backup := peer.StartLink(t, remote), filepath.Join(t.TempDir(), "backup.tar")
+	original := newNode(t, link.Addr)
+	conn := original.serve()
+	link.Throttle(500)
+	order(conn, 1)
+	peer.Eventually(t, "a message", func() bool { return count() > 0 })
+	original.command("backup", backup)
+	original.weir.Kill()
+	link.Cut()
+	for i := range uint64(2) {
+		restored := newNode(t, remote)
+		restored.command("restore", backup)
+		conn := restored.serve()
+		order(conn, 101)
+		if awaitSent(t, conn); count() != 200+100*i {
+			t.Fatalf("JetStream has %d messages after copy %d", count(), i)
+		}
 	}
 }
 
