@@ -79,9 +79,8 @@ func TestEntriesThatRedisLostWithoutARestartAreKept(t *testing.T) {
 		"a restore, and the same IDs": {restore, "XADD s 6 f v,XADD s 10 n 9,XSETID s 10 ENTRIESADDED 10"},
 		"a flush":                     {nil, "FLUSHALL"},
 		"a flush, appends and a trim": {nil, "FLUSHALL," + goOn + "XTRIM s MAXLEN 1"},
-		"a key that is gone":          {nil, "DEL s"},
-		"a key of another type":       {nil, "SET s v"},
-		"a stream that was made anew": {nil, "DEL s," + goOn},
+		"an eviction":                 {nil, "CONFIG SET maxmemory-policy allkeys-random,CONFIG SET maxmemory 1,CONFIG SET maxmemory 0"},
+		"a client's earlier copy":     {nil, "DEL s,XADD s 1 n 0,XADD s 2 n 1"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t, "")
@@ -140,7 +139,11 @@ func TestEntriesThatRedisLosesDuringAnImportAreKept(t *testing.T) {
 			})
 			s.succeeds("import", "was changing")
 			s.weir.Expect("XLEN s", ":100")
-			s.fails("import", `refused "s"`)
+			if loss == "FLUSHALL" {
+				s.fails("import", `refused "s"`)
+			} else {
+				s.succeeds("import", `removed "s"`)
+			}
 		})
 	}
 }

@@ -10,9 +10,8 @@ import (
 )
 
 // work sends random commands, of which some fail. IDs are small, so that a stream that
-// is made anew has some that it had before. It returns the streams that it has removed,
-// replaced or set back, which an import may refuse.
-func work(random *rand.Rand, c *resptest.Conn, n int) (replaced []string) {
+// is made anew has some that it had before.
+func work(random *rand.Rand, c *resptest.Conn, n int) {
 	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 	number := func(below int) string { return fmt.Sprint(random.IntN(below)) }
 	for range n {
@@ -47,15 +46,8 @@ func work(random *rand.Rand, c *resptest.Conn, n int) (replaced []string) {
 				{"DEL", s}, {"RENAME", s, "b"}, {"XAUTOCLAIM", s, g, who, "0", "0", "COUNT", "2"},
 			}
 		}
-		switch command := commands[random.IntN(len(commands))]; {
-		case c.Do(command...).Kind == '-':
-		case command[0] == "DEL" || command[0] == "RENAME":
-			replaced = append(replaced, command[1:]...)
-		case command[0] == "XSETID":
-			replaced = append(replaced, s)
-		}
+		c.Do(commands[random.IntN(len(commands))]...)
 	}
-	return replaced
 }
 
 func TestStateIsEqualAfterImportCatchUpAndExport(t *testing.T) {
@@ -63,9 +55,7 @@ func TestStateIsEqualAfterImportCatchUpAndExport(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			s, random := newScene(t, ""), rand.New(rand.NewPCG(seed, 0))
 			for round := range 6 {
-				for _, name := range work(random, s.redis, 30+random.IntN(300)) {
-					s.weir.Do("DEL", name)
-				}
+				work(random, s.redis, 30+random.IntN(300))
 				s.succeeds("import", "changing: 0, refused: 0")
 				if round == 3 {
 					s.process.Kill()

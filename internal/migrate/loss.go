@@ -12,14 +12,14 @@ import (
 )
 
 // Weir's copy of an entry may be the only one left. So an import removes it only if
-// Redis shows that a client has deleted or trimmed it, as opposed to Redis having gone
+// Redis shows that a client has removed it, as opposed to Redis having gone
 // back to older data.
 
 const lossRemedy = ", so Weir may have the only copy of some of it; DEL it in Weir to follow Redis"
 
 var (
-	errWentBack = errors.New("it is gone, has gone back or was made anew in Redis" + lossRemedy)
-	errReplaced = errors.New("it is gone or has gone back in Redis, which has restarted, changed its primary or had data replaced " +
+	errWentBack = errors.New("it has gone back to an earlier state in Redis" + lossRemedy)
+	errReplaced = errors.New("it is gone or has gone back in Redis, which has restarted, changed its primary or had data replaced or evicted " +
 		"since the last import" + lossRemedy)
 	errReplacedMeanwhile = errors.New("Redis changed its primary or had data replaced during this run; run the import again") //nolint:staticcheck // a name
 )
@@ -34,7 +34,7 @@ func (s *server) life() (string, error) {
 	for _, section := range []struct {
 		name string
 		keys []string
-	}{{"server", []string{"run_id"}}, {"replication", []string{"master_replid"}}, {"commandstats", replacing}} {
+	}{{"server", []string{"run_id"}}, {"replication", []string{"master_replid"}}, {"stats", []string{"evicted_keys"}}, {"commandstats", replacing}} {
 		fields, err := s.section(section.name)
 		if err != nil {
 			return "", err
@@ -61,9 +61,10 @@ type overlap struct {
 	later int64
 	// returned says that Redis has an entry which an earlier import saw deleted.
 	returned bool
+	// differs says that an ID has other fields in Redis.
+	differs bool
 }
 
-// overlap fails with errWentBack if an ID has other fields in Redis.
 func (p pair) overlap(stream string, want, have head) (o overlap, err error) {
 	err = merge(p.redis.entries(stream, core.ID{}, want.last), p.weir.entries(stream, core.ID{}, have.last), func(theirs, ours *entry) error {
 		switch {
@@ -76,48 +77,40 @@ func (p pair) overlap(stream string, want, have head) (o overlap, err error) {
 		case ours.is(theirs):
 			o.kept++
 		default:
-			return errWentBack
+			o.differs = true
 		}
 		return nil
 	})
 	return o, err
 }
 
-// checkLoss returns errWentBack if Redis may have lost entries that Weir has. Producers
-// soon take its last ID and its count past Weir's again, but it then has more entries
-// after Weir's last than its count has grown by.
-func (p pair) checkLoss(stream string, want, have head) (overlap, error) {
-	o, err := p.overlap(stream, want, have)
-	if err == nil && o.missing > 0 && (o.returned || p.redis.behind(want, have) || p.redis.since(7, 0) && o.later > want.added-have.added) {
-		err = errWentBack
-	}
-	return o, err
-}
-
-// follows is checkLoss, which it spares if Redis still has the entry with Weir's last ID.
-func (p pair) follows(stream string, want, have head) error {
-	if have.length == 0 {
+// checkSameLife is for a Redis whose life has not changed, so that only its clients can have
+// removed anything. It returns errWentBack if they have put an earlier state in the stream's place.
+func (p pair) checkSameLife(stream string, want, have head) error {
+	if !want.last.Less(have.last) {
 		return nil
 	}
-	before, _ := have.last.Previous()
-	theirs, theirErr := p.redis.entries(stream, before, have.last).peek()
-	ours, ourErr := p.weir.entries(stream, before, have.last).peek()
-	err := cmp.Or(theirErr, ourErr)
-	if err == nil && (theirs == nil || ours == nil || !ours.is(theirs) || p.redis.behind(want, have)) {
-		_, err = p.checkLoss(stream, want, have)
+	o, err := p.overlap(stream, want, have)
+	if err == nil && !o.differs && o.kept > 0 && want.last.Less(o.lastMissing) {
+		return errWentBack
 	}
 	return err
 }
 
-// checkNewLife is checkLoss for a Redis whose life has changed since the last import.
-// Whatever a loss could explain then counts as one.
+// checkNewLife is for a Redis whose life has changed since the last import. It returns
+// errReplaced if a loss could explain what Redis lacks.
 func (p pair) checkNewLife(stream string, want, have head) error {
 	if p.redis.behind(want, have) {
-		return errWentBack
+		return errReplaced
 	}
-	o, err := p.checkLoss(stream, want, have)
-	if err != nil || o.missing == 0 {
+	o, err := p.overlap(stream, want, have)
+	if err != nil || !o.differs && o.missing == 0 {
 		return err
+	}
+	// Producers soon take Redis's last ID and count past Weir's again, but it then has
+	// more entries after Weir's last than its count has grown by.
+	if o.differs || o.returned || o.later > want.added-have.added {
+		return errReplaced
 	}
 	// Clients may have gone on deleting during the comparison.
 	if want, err = p.redis.head(stream); err != nil {
@@ -127,7 +120,7 @@ func (p pair) checkNewLife(stream string, want, have head) error {
 	// Deletions of later entries would hide the loss of Weir's last ones.
 	deleted := !want.maxDeleted.Less(o.lastMissing) && (o.lastMissing != have.last || want.maxDeleted == have.last)
 	if !p.redis.since(7, 0) || o.kept == 0 || !trimmed && !deleted {
-		return errWentBack
+		return errReplaced
 	}
 	return nil
 }
@@ -147,22 +140,15 @@ func groupsWentBack(imported []string, want, have head) bool {
 // checkSource refuses a stream that was imported before, if following Redis could lose some of it.
 func (im *importer) checkSource(p pair, j *job) error {
 	have, err := p.weir.head(j.name)
-	switch {
-	case err != nil:
-	case strings.HasPrefix(j.facts.token, im.life) && !im.gone[j]:
-		err = p.follows(j.name, j.head, have)
-	case strings.HasPrefix(j.facts.token, im.life):
-		if have.length > 0 {
-			err = errWentBack
-		}
+	switch sameLife := strings.HasPrefix(j.facts.token, im.life); {
+	case err != nil || sameLife && im.gone[j]:
+		return err
+	case sameLife:
+		return p.checkSameLife(j.name, j.head, have)
 	case im.gone[j] || groupsWentBack(j.facts.groups, j.head, have):
-		err = errReplaced
-	default:
-		if err = p.checkNewLife(j.name, j.head, have); errors.Is(err, errWentBack) {
-			err = errReplaced
-		}
+		return errReplaced
 	}
-	return err
+	return p.checkNewLife(j.name, j.head, have)
 }
 
 // confirmSource comes before a pass removes anything. Redis may have gone back while

@@ -81,7 +81,7 @@ func (m *mirror) run() (head, error) {
 		return want, err
 	}
 	m.want, m.digest = want, digestOf(want)
-	if err = m.follows(m.stream, want, have); err != nil {
+	if err = m.checkSameLife(m.stream, want, have); err != nil {
 		return want, err
 	}
 	if err = m.entries(want, have); errors.Is(err, errMadeAnew) {
@@ -104,14 +104,9 @@ func (m *mirror) run() (head, error) {
 	return want, cmp.Or(err, m.weir.drain())
 }
 
-// startAnew copies the whole stream again, if Redis has every entry that Weir has.
+// startAnew copies the whole stream again.
 func (m *mirror) startAnew(want head) error {
-	have, err := m.weir.head(m.stream)
-	if err != nil {
-		return err
-	} else if o, err := m.overlap(m.stream, want, have); err != nil || o.missing > 0 {
-		return cmp.Or(err, errWentBack)
-	} else if err := m.remove("TRIM", core.MaxID()); err != nil {
+	if err := m.remove("TRIM", core.MaxID()); err != nil {
 		return err
 	} else if err := m.step("HEAD", "0-0", "0-0", 0, 0, 0, 0); err != nil {
 		return err
