@@ -36,18 +36,42 @@ type Backlogs struct {
 	Largest []Backlog
 }
 
+// Looking at a subscriber's backlog holds the lock. So an answer about more than exactBacklogs
+// is given again for a millisecond for each backlogsPerMs beyond those.
+const (
+	exactBacklogs = 10_000
+	backlogsPerMs = 20
+)
+
+// recentBacklogs is an answer of Tx.Backlogs, for the times [from, until).
+type recentBacklogs struct {
+	kinds       []Backlogs
+	from, until int64
+}
+
 // Backlogs describes what the Keepers hold, with at most n of the largest backlogs of each kind.
+// With many subscribers it may be some seconds old. The caller must not change it.
 func (tx *Tx) Backlogs(n int) (kinds []Backlogs) {
-	for _, k := range tx.b.subjects.keepers {
+	s, now := &tx.b.subjects, tx.Now()
+	if recent := s.backlogs[n]; recent.from <= now && now < recent.until {
+		return recent.kinds
+	}
+	var seen int64
+	for _, k := range s.keepers {
 		for kind, backlogs := range k.Backlogs(tx) {
 			sum := Backlogs{Kind: kind}
 			for b := range backlogs {
 				sum.add(b, n)
+				seen++
 			}
 			kinds = append(kinds, sum)
 		}
 	}
 	slices.SortFunc(kinds, func(a, b Backlogs) int { return strings.Compare(a.Kind, b.Kind) })
+	if s.backlogs == nil {
+		s.backlogs = map[int]recentBacklogs{}
+	}
+	s.backlogs[n] = recentBacklogs{kinds, now, now + (seen-exactBacklogs)/backlogsPerMs}
 	return kinds
 }
 

@@ -54,6 +54,7 @@ type subjects struct {
 	live     subject.Trie[*Subscription]
 	matchers []*Subscription
 	keepers  []Keeper
+	backlogs map[int]recentBacklogs // by the argument of Tx.Backlogs
 	names    slab.Strings
 
 	// What this step has published: each offer, and where its subscribers end.
