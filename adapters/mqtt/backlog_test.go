@@ -42,6 +42,23 @@ func TestBacklogCostsAPosition(t *testing.T) {
 	equal(t, s.backlog("mqtt_session_backlogs"), sessions-2)
 }
 
+// A message on both filters lies in the queue of one, which is no reason to leave the other.
+func TestOverlappingFiltersCostAPositionEach(t *testing.T) {
+	const sessions, n = 5, 90
+	s, topics := start(t, "", "sync: 1s"), []string{"a/x", "a/b", "y/b"}
+	for i := range sessions {
+		s.absent(fmt.Sprint("device", i), "a/+", "+/b")
+	}
+	publishMany(s.connect("publisher"), n, func(i int) packets.Publish { return numbered(topics[i%3], "")(i) })
+	values, _ := s.queued()
+	equal(t, values, n)
+	s.Restart()
+	c := s.resume("device0")
+	for i := range n {
+		c.Take(topics[i%3], strconv.Itoa(i), 1)
+	}
+}
+
 func TestQueueHasNoLimitByDefault(t *testing.T) {
 	const n = 100_500
 	s := start(t, "", "sync: 1s")
@@ -143,6 +160,33 @@ func TestExpiredMessagesLeaveTheDiskAndAreCounted(t *testing.T) {
 	s.untilQueued(0)
 	equal(t, s.counter("mqtt_expired_messages"), 6)
 	s.resume("a").ExpectNoMore(p, "t", 1)
+}
+
+// One message must not pause the broker for all that has expired in all of its sessions.
+func TestExpiredMessagesOfManySessionsLeaveAFewAtATime(t *testing.T) {
+	const sessions, n = 64, 100
+	s := start(t, "", "sync: 1s")
+	for i := range sessions {
+		s.absent(fmt.Sprint("device", i), "t")
+	}
+	publish := func(times int) {
+		s.Must(func(tx *broker.Tx) (err error) {
+			for range times {
+				_, err = tx.Publish(broker.Message{Subject: "t", Headers: []broker.Header{{Name: "Mqtt-Expires-At", Value: "1"}}})
+			}
+			return err
+		})
+	}
+	publish(n)
+	s.Restart()
+	publish(1)
+	equal(t, s.counter("mqtt_expired_messages"), 256)
+	publish(n)
+	equal(t, s.counter("mqtt_expired_messages") >= sessions*n, true)
+	left := s.backlog("mqtt_session_backlog_messages")
+	equal(t, left+s.counter("mqtt_expired_messages"), sessions*(2*n+1))
+	s.Restart()
+	equal(t, s.backlog("mqtt_session_backlog_messages"), left)
 }
 
 func TestDiscardsThatMQTTOrdersAreCounted(t *testing.T) {

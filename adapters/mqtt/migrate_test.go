@@ -1,6 +1,7 @@
 package mqtt
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"testing"
@@ -76,4 +77,59 @@ func TestQueuesOfFormat1AreConverted(t *testing.T) {
 			}
 		})
 	}
+}
+
+// writeBodies stores n messages of format 1 that each have a body. A session is listed once
+// for each copy that it has of every message, and has been sent its first entry.
+func writeBodies(tx *broker.Tx, ids []string, n int) (err error) {
+	set := func(id, part, value string) { err = cmp.Or(err, tx.SetState("mqtt/c/"+id+"\x00"+part, value)) }
+	add := func(stream, topic, payload string) core.Slot {
+		p := packet.Publish{Topic: topic, Payload: []byte(payload), QoS: 1}
+		return tx.Hidden(stream).AppendAccepted(p.Append([]byte{0}, packet.V5))
+	}
+	for i := range n {
+		body := add("mqtt/messages", "a", strconv.Itoa(i))
+		for _, id := range ids {
+			set(id, fmt.Sprint("b", add("mqtt/q/"+id, "#", "").Ordinal), fmt.Sprint(body.Ordinal, body.Size))
+		}
+	}
+	for _, id := range ids {
+		set(id, "S", `{"expiry":4294967295}`)
+		set(id, "sa", `{"qos":1}`)
+		set(id, "n", "1")
+	}
+	return err
+}
+
+func TestConvertedBacklogCostsAPosition(t *testing.T) {
+	const n = 50
+	s, ids := start(t, "", "sync: 1s"), []string{"a", "b", "c", "d"}
+	s.Must(func(tx *broker.Tx) error { return writeBodies(tx, ids, n) })
+	s.Restart()
+	s.connect("publisher").Publish("a", strconv.Itoa(n), 1)
+	// The message in flight is a body, and a token and an entry for each session.
+	values, _ := s.queued()
+	equal(t, values, int64(1+2*len(ids)+n))
+	s.Restart()
+	for _, id := range ids {
+		takeMany(s.resume(id), 0, n+1, "a", "")
+		s.connect(id).Disconnect()
+	}
+	s.expectNothingStored()
+}
+
+// A session has a message twice if it has both a plain and a shared subscription to it.
+func TestBothCopiesOfAMessageAreConverted(t *testing.T) {
+	const n = 50
+	s := start(t, "", "sync: 1s")
+	s.Must(func(tx *broker.Tx) error { return writeBodies(tx, []string{"twice", "twice", "once"}, n) })
+	s.Restart()
+	equal(t, s.backlog("mqtt_session_backlog_messages"), 3*n)
+	c := s.resume("twice")
+	for i := range 2 * n {
+		c.Take("a", strconv.Itoa(i/2), 1)
+	}
+	takeMany(s.resume("once"), 0, n, "a", "")
+	equal(t, s.counter("mqtt_dropped_messages"), 0)
+	s.untilQueued(0)
 }

@@ -10,9 +10,11 @@ import (
 
 const (
 	// Expired messages are looked for at most every expireEvery milliseconds, unless a
-	// backlog is full, and expireAtOnce of them removed.
-	expireEvery  = 1000
-	expireAtOnce = 256
+	// backlog is full. A new message removes at most expireAtOnce of them from all its
+	// recipients' backlogs, or expireAtLeast from each if that is more.
+	expireEvery   = 1000
+	expireAtOnce  = 256
+	expireAtLeast = 4
 )
 
 // backlog is a session's stored messages at QoS 1 and 2 that have yet to be acknowledged.
@@ -81,7 +83,7 @@ func (srv *Server) hasRoom(tx *broker.Tx, w waiting, ex *expiry, m *message, nam
 		return size.messages >= cmp.Or(srv.opts.MaxQueued, math.MaxInt64) || size.bytes >= cmp.Or(srv.opts.MaxQueuedBytes, math.MaxInt64)
 	}
 	if now := tx.Now(); ex.at <= now && (m.expiresAt != 0 && ex.last+expireEvery <= now || full()) {
-		ex.dropExpired(tx, w, name)
+		ex.dropExpired(tx, w, name, max(expireAtOnce/len(srv.routing.recipients), expireAtLeast))
 	}
 	if full() {
 		tx.Lost(countOverflow, "MQTT subscribers missed messages because their queues were at max_queued or max_queued_bytes", "subscriber", name)
@@ -90,9 +92,9 @@ func (srv *Server) hasRoom(tx *broker.Tx, w waiting, ex *expiry, m *message, nam
 	return true
 }
 
-func (ex *expiry) dropExpired(tx *broker.Tx, w waiting, name string) {
+func (ex *expiry) dropExpired(tx *broker.Tx, w waiting, name string, most int) {
 	tx.Isolate()
-	for range expireAtOnce {
+	for range most {
 		p, _ := w.oldest(tx) // a client that reads it is told of a failure
 		if p.message == nil || !p.expired(tx.Now()) {
 			if ex.last = tx.Now(); p.message != nil {

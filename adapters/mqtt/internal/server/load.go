@@ -44,9 +44,6 @@ func (srv *Server) load(tx *broker.Tx) error {
 		srv.planDelayed(d)
 	}
 	ld.placeLeases(tx)
-	if err := ld.old.run(tx, srv); err != nil {
-		return err
-	}
 	// All subscriptions are in place before the first will goes out.
 	for _, s := range srv.sessions {
 		s.user = srv.b.User(s.User)
@@ -62,6 +59,9 @@ func (srv *Server) load(tx *broker.Tx) error {
 		}
 	}
 	ld.placeSpans(tx)
+	if err := ld.old.run(tx, srv); err != nil {
+		return err
+	}
 	srv.releaseUnused(tx)
 	for _, id := range slices.Sorted(maps.Keys(srv.sessions)) {
 		srv.sessions[id].left(tx)

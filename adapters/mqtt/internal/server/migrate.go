@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/weirmq/weir/adapters/internal/mqtttopic"
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
 )
@@ -48,7 +49,7 @@ func (mg *migration) loadPart(s *session, tag byte, number uint64, value string)
 }
 
 // run keeps a queue where it is unless it refers to bodies. Those that do are copied, a body
-// at a time, which keeps the order of each.
+// at a time, which keeps the order of each. Subscriptions and spans must be in place.
 func (mg *migration) run(tx *broker.Tx, srv *Server) error {
 	adopted := map[string]bool{}
 	for _, q := range srv.queues {
@@ -58,7 +59,7 @@ func (mg *migration) run(tx *broker.Tx, srv *Server) error {
 	for _, s := range srv.sessions {
 		if name := oldQueuePrefix + s.id; adopted[name] {
 			continue
-		} else if s.own != nil || mg.referring[s] {
+		} else if len(s.spans) > 0 || mg.referring[s] {
 			copied = append(copied, s)
 		} else {
 			mg.adopt(tx, s)
@@ -121,39 +122,73 @@ func (mg *migration) moveBefore(tx *broker.Tx, s *session, end uint64) error {
 	return nil
 }
 
+// moveBody stores a body as a new message would be, so that its sessions share their feeds' queues.
 func (mg *migration) moveBody(tx *broker.Tx, srv *Server, slot core.Slot) error {
-	references := mg.bodies[slot]
 	m, err := fetch(tx, slot)
-	var holders []holder
-	var former []entry
-	var sessions []*session
-	for i := 0; i < len(references) && err == nil && m != nil; i++ {
-		var stub *message
-		var e entry
-		s := references[i].session
-		if err = mg.moveBefore(tx, s, references[i].ordinal); err == nil {
-			stub, e, err = readValue(oldQueue(tx, s), references[i].ordinal)
-		}
-		if stub != nil {
-			holders = append(holders, holder{queue: s.ownSpan(tx).queue, copy: &parcel{qos: stub.QoS, retain: stub.Retain, ids: stub.SubscriptionIDs}})
-			former, sessions = append(former, e), append(sessions, s)
-		}
+	var former []core.Slot
+	if m != nil && err == nil {
+		former, err = mg.findRecipients(tx, &srv.routing, m, mg.bodies[slot])
 	}
 	if err != nil {
 		return err
 	}
-	for _, r := range references {
-		tx.DeleteState(r.session.numberKey(oldTagBody, r.ordinal))
+	for _, ref := range mg.bodies[slot] {
+		tx.DeleteState(ref.session.numberKey(oldTagBody, ref.ordinal))
 	}
-	if len(holders) > 0 {
-		srv.store(tx, m, holders)
+	if r := &srv.routing; m != nil {
+		mg.findFeeds(tx, srv, m, former)
+		srv.enqueue(tx, m, r.recipients)
+		for i, to := range r.recipients {
+			to.session.recipient = 0
+			oldQueue(tx, to.session).Remove(former[i])
+			mg.moved(tx, to.session, former[i].Ordinal, r.holders[to.holder].entry)
+		}
+		r.reset()
 		tx.Hidden(messagesStream).Remove(slot)
-	}
-	for i, s := range sessions {
-		oldQueue(tx, s).Remove(former[i].slot)
-		mg.moved(tx, s, former[i].slot.Ordinal, holders[i].entry)
 	}
 	delete(mg.bodies, slot)
 	tx.Step()
 	return nil
+}
+
+// findRecipients copies what lies before each reference, adds a recipient for it to the routing,
+// and returns the slots in the old queues. A session has a further reference for each share
+// that chose it, and these are next to each other.
+func (mg *migration) findRecipients(tx *broker.Tx, r *routing, m *message, references []oldReference) (former []core.Slot, _ error) {
+	slices.SortFunc(references, func(a, b oldReference) int { return cmp.Compare(a.ordinal, b.ordinal) })
+	for _, ref := range references {
+		s := ref.session
+		if s.recipient == 0 {
+			if err := mg.moveBefore(tx, s, ref.ordinal); err != nil {
+				return nil, err
+			}
+		}
+		stub, e, err := readValue(oldQueue(tx, s), ref.ordinal)
+		if err != nil {
+			return nil, err
+		} else if stub != nil {
+			r.recipients = append(r.recipients, recipient{parcel: parcel{message: m, qos: stub.QoS, retain: stub.Retain, ids: stub.SubscriptionIDs}, session: s})
+			s.recipient, former = len(r.recipients), append(former, e.slot)
+		}
+	}
+	return former, nil
+}
+
+// findFeeds gives each session's last copy a subscription that would make it, unless it has been sent.
+func (mg *migration) findFeeds(tx *broker.Tx, srv *Server, m *message, former []core.Slot) {
+	r := &srv.routing
+	for _, t := range srv.audience.AppendMatches(tx, nil, mqtttopic.ToSubject(m.Topic)) {
+		sub := t.sub
+		if sub == nil || mqtttopic.Hides(sub.filter, m.Topic) {
+			continue
+		} else if sub.span != nil {
+			r.open = append(r.open, sub)
+		}
+		at := sub.session.recipient - 1
+		if at < 0 || former[at].Ordinal <= mg.sent[sub.session] {
+			continue
+		} else if to := &r.recipients[at]; to.servedBy(sub.options) && (to.via == nil || sub.filter < to.via.filter) {
+			to.via = sub
+		}
+	}
 }

@@ -41,7 +41,8 @@ func (p *parcel) include(o options) {
 
 // servedBy reports whether one of the parcel's subscriptions would by itself make it what it is.
 func (p *parcel) servedBy(o options) bool {
-	return p.qos == min(o.QoS, p.QoS) && p.retain == (o.RetainAsPublished && p.Retain) && len(p.ids) == int(min(o.ID, 1))
+	return p.qos == min(o.QoS, p.QoS) && p.retain == (o.RetainAsPublished && p.Retain) &&
+		len(p.ids) == int(min(o.ID, 1)) && (o.ID == 0 || p.ids[0] == o.ID)
 }
 
 // recipient is a session that gets the message in hand.
@@ -108,28 +109,38 @@ func (r *routing) add(sub *subscription, m *message) {
 
 // deliver sends or stores the message for each recipient, and empties the routing.
 func (srv *Server) deliver(tx *broker.Tx, m *message) {
-	r := &srv.routing
+	r, unfit := &srv.routing, storable(tx, m)
 	waiting := r.recipients[:0]
-	for _, to := range r.recipients {
-		if to.session.recipient = 0; srv.mustStore(tx, &to) {
-			waiting = append(waiting, to)
+	for i := range r.recipients {
+		to := &r.recipients[i]
+		if to.session.recipient = 0; srv.mustStore(tx, to, unfit) {
+			waiting = append(waiting, *to)
 		}
 	}
-	if len(waiting) > 0 || len(r.open) > 0 {
-		r.chooseQueues(tx, waiting)
-	}
-	if len(waiting) > 0 {
-		srv.store(tx, m, r.holders)
-	}
 	// Every span is in place before a connection's progress can make a feed's queue look unused.
-	for _, to := range waiting {
-		if sub := to.via; sub != nil && sub.share == nil && sub.span == nil {
+	srv.enqueue(tx, m, waiting)
+	for i := range waiting {
+		waiting[i].stored(tx, r.holders[waiting[i].holder].entry)
+	}
+	r.reset()
+}
+
+// enqueue stores the message for recipients, and leaves their entries in the routing's holders.
+func (srv *Server) enqueue(tx *broker.Tx, m *message, waiting []recipient) {
+	if len(waiting) == 0 {
+		return
+	}
+	r := &srv.routing
+	r.chooseQueues(tx, waiting)
+	srv.store(tx, m, r.holders)
+	for i := range waiting {
+		if to, sub := &waiting[i], waiting[i].via; sub != nil && sub.share == nil && sub.span == nil {
 			to.session.openSpan(tx, sub, &r.holders[to.holder].entry)
 		}
 	}
-	for _, to := range waiting {
-		to.stored(tx, r.holders[to.holder].entry)
-	}
+}
+
+func (r *routing) reset() {
 	clear(r.recipients)
 	clear(r.holders)
 	clear(r.open)
@@ -137,7 +148,8 @@ func (srv *Server) deliver(tx *broker.Tx, m *message) {
 }
 
 // mustStore reports whether a recipient's copy goes to a queue. If not, it has been sent or counted.
-func (srv *Server) mustStore(tx *broker.Tx, to *recipient) bool {
+// unfit is what storable has said of the message.
+func (srv *Server) mustStore(tx *broker.Tx, to *recipient, unfit error) bool {
 	s, shared := to.session, to.via != nil && to.via.share != nil
 	switch {
 	case to.qos == 0:
@@ -151,8 +163,8 @@ func (srv *Server) mustStore(tx *broker.Tx, to *recipient) bool {
 		s.conn.pump(tx)
 		return false
 	}
-	if err := storable(tx, to.message); err != nil {
-		tx.Lost(countDropped, "MQTT sessions missed messages that could not be stored", "client", s.id, "cause", err)
+	if unfit != nil {
+		tx.Lost(countDropped, "MQTT sessions missed messages that could not be stored", "client", s.id, "cause", unfit)
 		return false
 	} else if shared {
 		sh := to.via.share
@@ -181,8 +193,9 @@ func (r *routing) chooseQueues(tx *broker.Tx, waiting []recipient) {
 			to.via = nil
 		}
 	}
+	// A span must not grow over a message that is not for it.
 	for _, sub := range r.open {
-		if !sub.takes {
+		if !sub.takes && sub.feed.takers > 0 {
 			sub.closeSpan(tx)
 		}
 	}

@@ -18,7 +18,7 @@ type feed struct {
 
 // span is a session's position in a queue: the entries from next on have yet to be sent.
 // While it is open it grows with the queue, so it is closed when its subscription changes
-// or ends, or is passed over for a message.
+// or ends, or the queue gets a message that is not for it.
 type span struct {
 	queue *queue
 	// key is empty for the span of the session's own queue, which is always open.
