@@ -161,8 +161,6 @@ func TestWarnsOfALostSessionOfFormat1(t *testing.T) {
 	t.Parallel()
 	m := peer.StartMosquitto(t, "sys_interval 0")
 	w := connect(t, m.Addr, sensors)
-	w.stop()
-	w.open("tcp://"+peer.FreeAddr(t), sensors)
 	w.Must(func(tx *broker.Tx) error { // format 1 has neither
 		tx.DeleteState("mqtt-bridge/plant/" + sessionState)
 		tx.DeleteState("mqtt-bridge/plant/" + routesState)
