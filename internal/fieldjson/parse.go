@@ -47,7 +47,7 @@ func Parse(data []byte) ([][]byte, error) {
 		return nil, fmt.Errorf("fields: %w", err)
 	}
 	if len(bytes.Trim(tokens.rest(), " \t\r\n")) > 0 {
-		return nil, errors.New("fields: unexpected data after the closing bracket")
+		return nil, errAfterEnd
 	}
 	if len(flat) == 0 {
 		return nil, errors.New("fields: an entry needs at least one field")

@@ -28,7 +28,7 @@ func (p Position) String() string {
 }
 
 // Reader reads entries one after another, each as for [Parse] and on any number of lines. An array
-// that starts with an entry is a list of them. It holds one entry at a time, and reads no further than its end.
+// that starts with an entry is a list of them. It holds one entry at a time, and waits for nothing beyond its last line.
 type Reader struct {
 	in       *bufio.Reader
 	line     int
@@ -46,10 +46,32 @@ func (r *Reader) Next() (fields [][]byte, at Position, err error) {
 	if err = r.split(&at); err == nil {
 		fields, err = Parse(r.text)
 	}
+	if err == nil && at.Item == 0 {
+		err = r.checkRestOfLine()
+	}
 	if at.LastLine = r.line; err != nil && !errors.Is(err, io.EOF) {
 		err = fmt.Errorf("%s: %w", at, err)
 	}
 	return fields, at, err
+}
+
+// checkRestOfLine refuses an entry that a misplaced bracket has ended early. Only another entry may follow on its line.
+func (r *Reader) checkRestOfLine() error {
+	for {
+		next, err := r.in.Peek(1)
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		case next[0] == ' ' || next[0] == '\t':
+			r.take(next[0])
+		case strings.IndexByte("\r\n{[", next[0]) >= 0 || r.atByteOrderMark():
+			return nil
+		default:
+			return errAfterEnd
+		}
+	}
 }
 
 // split copies the next entry to r.text.
@@ -154,6 +176,15 @@ func (r *Reader) copyRest() error {
 
 var byteOrderMark = []byte("\ufeff")
 
+// atByteOrderMark waits for further bytes only if the next one could start a mark.
+func (r *Reader) atByteOrderMark() bool {
+	next, _ := r.in.Peek(1) // the next read meets an error again
+	if len(next) > 0 && next[0] == byteOrderMark[0] {
+		next, _ = r.in.Peek(len(byteOrderMark))
+	}
+	return bytes.Equal(next, byteOrderMark)
+}
+
 // peek returns the next byte that is not white space, and sets at.Line to its line. It skips
 // byte order marks too, which remain where files were joined.
 func (r *Reader) peek(at *Position) (byte, error) {
@@ -167,9 +198,7 @@ func (r *Reader) peek(at *Position) (byte, error) {
 		if isSpace(c) {
 			r.take(c)
 			continue
-		} else if c != byteOrderMark[0] {
-			return c, nil
-		} else if next, _ = r.in.Peek(len(byteOrderMark)); !bytes.Equal(next, byteOrderMark) {
+		} else if !r.atByteOrderMark() {
 			return c, nil
 		}
 		_, _ = r.in.Discard(len(byteOrderMark)) // it is in the buffer

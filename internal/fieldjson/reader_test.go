@@ -81,3 +81,12 @@ func FuzzReaderAgreesWithParse(f *testing.F) {
 		}
 	})
 }
+
+func TestReaderReturnsNoPartOfAMalformedLine(t *testing.T) {
+	for _, line := range []string{`{"a":{"b":1}},"c":2}`, `{"a":1}}`, `{"a":1} oops`, `["a",[1]],"b",2]`, "{\"a\":1}\xef"} {
+		got := readAll(iotest.OneByteReader(strings.NewReader("{\"n\":1}\ufeff{\"n\":2} \t\r" + line + "\n{\"n\":3}\n")))
+		if want := "line 1: n 1; line 1: n 2; line 2: " + errAfterEnd.Error(); got != want {
+			t.Errorf("%s:\n got %s\nwant %s", line, got, want)
+		}
+	}
+}

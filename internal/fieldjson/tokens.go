@@ -14,6 +14,7 @@ import (
 
 var (
 	errEndsEarly = errors.New("invalid JSON: it ends too early")
+	errAfterEnd  = errors.New("fields: unexpected data after the closing bracket")
 	errNotUTF8   = errors.New(`the string is not valid UTF-8; send other bytes as {"b64":"..."}`)
 )
 
