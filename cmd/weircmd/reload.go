@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
@@ -30,14 +31,13 @@ func (p *program) reloadCommand() *cobra.Command {
 		ctx, stop := interruptible(cmd.Context())
 		defer stop()
 		r.out = terminal.NewOutput(cmd.OutOrStdout(), r.json)
-		err := r.reload(ctx)
-		_ = r.out.Flush() // the verdict matters more
-		return err
+		return r.reload(ctx)
 	}
 	return r.Command
 }
 
-// reload asks every broker that fits, since several may share one file.
+// reload asks every broker that fits, since several may share one file. It asks them all at once,
+// so that one which is still recovering, or another user's which never answers, holds up no other.
 func (r *remote) reload(ctx context.Context) error {
 	wanted, err := r.wantedBroker()
 	if err != nil {
@@ -59,21 +59,30 @@ func (r *remote) reload(ctx context.Context) error {
 	if len(chosen) == 0 {
 		return wanted.notFound(survey)
 	}
-	for _, b := range chosen {
-		err = errors.Join(err, r.reloadOne(ctx, b))
+	var asking sync.WaitGroup
+	var printing sync.Mutex
+	failures := make([]error, len(chosen))
+	for i, b := range chosen {
+		asking.Go(func() {
+			verdict, err := b.Reload(ctx)
+			printing.Lock()
+			defer printing.Unlock()
+			if failures[i] = err; err == nil {
+				failures[i] = r.reportVerdict(b, verdict)
+			}
+		})
 	}
-	return err
+	asking.Wait()
+	return errors.Join(failures...)
 }
 
-func (r *remote) reloadOne(ctx context.Context, b *control.Broker) error {
-	verdict, err := b.Reload(ctx)
-	if err != nil {
-		return err
-	} else if verdict.Refusal != "" {
+func (r *remote) reportVerdict(b *control.Broker, verdict control.Verdict) error {
+	if verdict.Refusal != "" {
 		return fmt.Errorf("process %d has not reloaded, and keeps its running configuration:\n%s", b.PID, printable(strings.Split(verdict.Refusal, "\n")))
 	}
 	lines := append([]string{fmt.Sprintf("Process %d has reloaded %s.", b.PID, b.File)}, verdict.Log...)
 	_ = r.out.Line(map[string]any{"pid": b.PID, "file": b.File, "log": verdict.Log}, printable(lines)) // the verdict matters more
+	_ = r.out.Flush()                                                                                  // likewise
 	return nil
 }
 

@@ -112,9 +112,9 @@ func open(ctx context.Context, cfg *config.Config, opts broker.Options) (server,
 
 // identity returns what tells `weir reload` that it has found this process. addresses is set once it is ready.
 func (p *program) identity(addresses *atomic.Pointer[[]broker.Address]) func() control.Identity {
-	file, _ := filepath.Abs(cmp.Or(p.file, defaultFile)) // without a working directory, no path names it
+	file := cmp.Or(p.file, defaultFile)
 	return func() control.Identity {
-		id := control.Identity{PID: os.Getpid(), File: file}
+		id := control.Identity{PID: os.Getpid(), File: absolute(file)}
 		for _, address := range *cmp.Or(addresses.Load(), new([]broker.Address)) {
 			if address.Type == admin.Type.Name {
 				id.Admin = append(id.Admin, address.Addr.String())
@@ -124,9 +124,25 @@ func (p *program) identity(addresses *atomic.Pointer[[]broker.Address]) func() c
 	}
 }
 
+// absolute returns a path to the file that this process would open now. Unlike filepath.Abs, it does not
+// use $PWD, which may lead through a symbolic link that has since been pointed at another folder.
+func absolute(path string) string {
+	dir, err := syscall.Getwd()
+	if filepath.IsAbs(path) {
+		return path
+	} else if err != nil {
+		return "" // the working directory is gone, so no path names the file
+	} else if strings.Contains(path, "..") {
+		return dir + string(filepath.Separator) + path // Join would drop a link before ".."
+	}
+	return filepath.Join(dir, path)
+}
+
 func (p *program) reload(ctx context.Context, b server, logger *slog.Logger) (v control.Verdict) {
 	cfg, err := p.load()
-	if info, statErr := os.Stat(p.file); statErr == nil && info.Size() == 0 {
+	if p.file == "" {
+		err = fmt.Errorf("it was started without a file, and there is no %s", absolute(defaultFile))
+	} else if info, statErr := os.Stat(p.file); statErr == nil && info.Size() == 0 {
 		err = fmt.Errorf("%s is empty, as it is while being rewritten; write {} for the defaults", p.file)
 	}
 	if err == nil {

@@ -23,7 +23,10 @@ func TestReloadIsForTheBrokersUserAndRoot(t *testing.T) {
 	s.ok(os.Chmod(s.dir, 0o777))
 	program, err := os.ReadFile(s.binary())
 	s.ok(err)
-	s.ok(os.WriteFile(s.path("weir"), program, 0o755))
+	syscall.ForkLock.RLock() // a child of another test would hold the file open, and it could not be run
+	err = os.WriteFile(s.path("weir"), program, 0o755)
+	syscall.ForkLock.RUnlock()
+	s.ok(err)
 	s.ok(os.WriteFile(s.path("broker.yaml"), []byte(respOnly), 0o644))
 	as := func(user uint32, command string) *exec.Cmd {
 		cmd := s.command(command)

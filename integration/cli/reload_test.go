@@ -6,9 +6,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/weirmq/weir/internal/clustertest"
+	"github.com/weirmq/weir/internal/control"
 	"github.com/weirmq/weir/internal/peer"
 )
 
@@ -86,5 +89,55 @@ func TestReloadReachesTheNamedNodeOfACluster(t *testing.T) {
 	s.run("reload", "--url", peer.FreeAddr(t)).fails("nothing was reloaded", "on the broker's machine")
 	if strings.Contains(leader.Output(), "reloaded") {
 		t.Fatal("the leader has reloaded")
+	}
+}
+
+func TestReloadGoesByTheFileThatTheBrokerReads(t *testing.T) {
+	t.Parallel()
+	s := newShell(t)
+	for _, release := range []string{"first", "second"} {
+		s.ok(os.Mkdir(s.path(release), 0o700))
+		s.write(release+"/broker.yaml", respOnly)
+	}
+	s.ok(os.Symlink("first", s.path("current")))
+	serve := s.with("PWD=" + s.path("current")).command("serve")
+	serve.Dir = s.path("current")
+	wait := s.start(serve)
+	peer.Eventually(t, "the broker to start", func() bool { return len(s.glob("first/data/LOCK")) > 0 })
+	s.run("reload", "--config", "current/broker.yaml").prints(`Process \d+ has reloaded \S+`)
+
+	s.ok(os.Remove(s.path("current")))
+	s.ok(os.Symlink("second", s.path("current")))
+	s.run("reload", "--config", "current/broker.yaml").fails("nothing was reloaded", "first/broker.yaml")
+	s.run("reload", "--config", "first/broker.yaml").prints(`Process \d+ has reloaded \S+/first/broker.yaml\.`)
+	s.ok(serve.Process.Signal(syscall.SIGTERM))
+	wait()
+}
+
+func TestReloadAsksAllBrokersOfAFileAtOnce(t *testing.T) {
+	t.Parallel()
+	s := newShell(t)
+	requests := make(chan chan<- control.Verdict)
+	for pid := range 2 {
+		stop, err := control.Serve(func() control.Identity { return control.Identity{PID: pid, File: s.path("broker.yaml")} }, requests)
+		s.ok(err)
+		defer stop()
+	}
+	wait := s.start(s.command("reload"))
+	var asked []chan<- control.Verdict
+	for range 2 {
+		select {
+		case request := <-requests:
+			asked = append(asked, request)
+		case <-time.After(time.Minute):
+			t.Error("a broker that has yet to answer holds up the other")
+		}
+	}
+	for i, request := range asked {
+		request <- control.Verdict{Refusal: []string{"", "its certificate is gone"}[i]}
+	}
+	got := wait()
+	if got.fails("its certificate is gone"); strings.Count(got.out, "has reloaded") != 1 {
+		t.Fatal("want one reload in", got.out)
 	}
 }
