@@ -59,7 +59,7 @@ func (c *Conn) Read(p []byte) (n int, err error) {
 		return 0, ErrClosed
 	}
 	if err = c.secure(); err == nil && c.User().MayEnter() == nil {
-		if err = c.admitOrClose(); err == nil {
+		if err = c.admitOrRefuse(); err == nil {
 			n, err = c.Conn.Read(p)
 		}
 	} else if left := c.login.left.Load(); err == nil && left <= 0 {

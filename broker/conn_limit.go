@@ -1,15 +1,15 @@
 package broker
 
 import (
-	"fmt"
+	"errors"
 	"net"
 
 	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/internal/admission"
 )
 
-// errNoRoom matches net.ErrClosed, since the connection is.
-var errNoRoom = fmt.Errorf("%w: there was no room for it at its login", net.ErrClosed)
+// ErrNoRoom means that a login was right, but others have reached max_connections since the client connected.
+var ErrNoRoom = errors.New("the broker has reached max_connections; try again later")
 
 // MaxConnections returns how many clients a broker with cfg takes in this process. That is
 // limits.max_connections, or fewer if the limit on open files would leave too few for storage.
@@ -68,14 +68,14 @@ func (c *Conn) Admit() bool {
 	return false
 }
 
-// admitOrClose is for a connection that has logged in, or need not. If the last place has gone since it was
-// accepted, it is closed without an answer, which no client takes for a wrong password.
-func (c *Conn) admitOrClose() error {
+// admitOrRefuse is for a connection that needs no password, such as one that has shown its certificate.
+// If the last place has gone since it was accepted, it is turned away as a new one would be.
+func (c *Conn) admitOrRefuse() error {
 	if c.listener.opts.HealthChecks || c.Admit() {
 		return nil
 	}
-	_ = c.Close() // it may be closed already
-	return errNoRoom
+	c.refuse(c.listener.opts.Refusal)
+	return net.ErrClosed
 }
 
 // leaveToLeader lets the leader time a follower's client's login, and count it.

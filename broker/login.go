@@ -74,10 +74,10 @@ func (c *Conn) Login(ctx context.Context, name, password string) error {
 		a, ok = b.users.verify(ctx, name, password, c.Gone)
 		return ok
 	})
-	if ok {
-		if err := c.admitOrClose(); err != nil || c.become(a) {
-			return err
-		}
+	if ok && !c.Admit() {
+		return ErrNoRoom
+	} else if ok && c.become(a) {
+		return nil
 	}
 	b.failedLogins.Add(1)
 	// A name that is nobody's may be a password in the wrong place.

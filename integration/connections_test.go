@@ -9,9 +9,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
+	"github.com/gorilla/websocket"
 	"golang.org/x/crypto/bcrypt"
 
 	"github.com/weirmq/weir/internal/accesstest"
@@ -35,6 +37,8 @@ func listening(keys string) string {
 func withFewFiles(t *testing.T, files int) string {
 	path := filepath.Join(t.TempDir(), "weir")
 	script := fmt.Sprintf("#!/bin/sh\nulimit -n %d && exec %q \"$@\"\n", files, peer.Weir(t))
+	syscall.ForkLock.RLock() // a child of another test would hold the file open, and it could not be run
+	defer syscall.ForkLock.RUnlock()
 	must(t, os.WriteFile(path, []byte(script), 0o700))
 	return path
 }
@@ -123,11 +127,54 @@ func TestStrangersDoNotKeepUsersOut(t *testing.T) {
 	expectContains(t, late.Do("PING").Text, "NOAUTH")
 	w.dialAs("admin")
 	w.dial().ExpectNext("-ERR max number of clients reached")
-	late.Send("AUTH", "admin", accesstest.Password)
+	late.Expect("AUTH admin "+accesstest.Password, "-ERR max number of clients reached")
 	expectDisconnected(t, late)
 	expectStatus(t, w.addr("admin"), "/healthz", http.StatusOK)
 	expectStatus(t, w.addr("admin"), "/readyz", http.StatusOK)
 	expectStatus(t, w.addr("admin"), "/api/v1/streams", http.StatusServiceUnavailable)
+}
+
+// expectLastWords sends a request, and reads until the broker hangs up.
+func expectLastWords(t *testing.T, socket net.Conn, request, want string) {
+	t.Helper()
+	must(t, socket.SetDeadline(time.Now().Add(time.Minute)))
+	_, err := io.WriteString(socket, request)
+	must(t, err)
+	reply, _ := io.ReadAll(socket) // any kind of end will do
+	expectContains(t, string(reply), want)
+}
+
+func TestClientThatLosesTheLastPlaceIsToldSo(t *testing.T) {
+	t.Parallel()
+	w := startWeir(t, listening("")+"limits: {max_connections: 2}\nusers: [{name: u, password: p, admin: true}]")
+	watcher := http.Client{Transport: &http.Transport{MaxConnsPerHost: 1}} // which takes the first place
+	defer watcher.CloseIdleConnections()
+	page, _, err := websocket.DefaultDialer.Dial(webSocketURL(w), nil)
+	must(t, err)
+	defer page.Close()
+	late := map[string]net.Conn{}
+	for _, typ := range []string{"resp", "sentinel", "nats", "mqtt"} {
+		late[typ] = idlers(t, w.addr(typ), 1)[0]
+		peer.Eventually(t, "the connection to be accepted", func() bool {
+			reply, err := watcher.Get("http://u:p@" + w.addr("admin") + "/api/v1/status")
+			must(t, err)
+			defer reply.Body.Close()
+			status, err := io.ReadAll(reply.Body)
+			must(t, err)
+			return strings.Contains(string(status), fmt.Sprintf("%q:1", typ))
+		})
+	}
+	w.dial().Expect("AUTH u p", "+OK")
+
+	expectLastWords(t, late["resp"], "AUTH u p\r\n", "-ERR max number of clients reached")
+	expectLastWords(t, late["sentinel"], "AUTH u p\r\n", "-ERR max number of clients reached")
+	expectLastWords(t, late["nats"], `CONNECT {"user":"u","pass":"p"}`+"\r\n", "-ERR 'maximum connections exceeded'")
+	const connect, serverUnavailable = "\x10\x13\x00\x04MQTT\x04\xc2\x00\x00\x00\x01c\x00\x01u\x00\x01p", "\x20\x02\x00\x03"
+	expectLastWords(t, late["mqtt"], connect, serverUnavailable)
+	must(t, page.WriteJSON(map[string]any{"op": "auth", "ref": 0, "user": "u", "password": "p"}))
+	if _, _, err := page.ReadMessage(); !websocket.IsCloseError(err, websocket.CloseTryAgainLater) {
+		t.Fatalf("got %v, want the close code 1013", err)
+	}
 }
 
 func TestUnfinishedHandshakesDoNotKeepCertificatesOut(t *testing.T) {
@@ -137,7 +184,7 @@ func TestUnfinishedHandshakesDoNotKeepCertificatesOut(t *testing.T) {
 		w := &weir{t: t, dir: folderWith(t, listening("tls: {cert: cert.pem, key: key.pem, client_ca: ca.pem}")+"limits: {max_connections: 1}\n"+users)}
 		authority.Write(w.dir)
 		w.start()
-		idlers(t, w.addr("resp"), 140)
+		late := idlers(t, w.addr("resp"), 140)[139]
 		socket, err := tls.Dial("tcp", w.addr("resp"), authority.Client(authority.Issue("app")))
 		must(t, err)
 		defer socket.Close()
@@ -147,6 +194,9 @@ func TestUnfinishedHandshakesDoNotKeepCertificatesOut(t *testing.T) {
 		_, err = io.ReadFull(socket, reply)
 		must(t, err)
 		expectEqual(t, "the reply", string(reply), "+PONG")
+		config := authority.Client(authority.Issue("app"))
+		config.ServerName = "127.0.0.1"
+		expectLastWords(t, tls.Client(late, config), "PING\r\n", "-ERR max number of clients reached")
 		expectHungUp(t, idlers(t, w.addr("resp"), 1)[0])
 		w.AwaitOutput("max_connections is reached")
 	}
@@ -186,7 +236,10 @@ func TestFollowerKeepsUsersAndDescriptorsFromStrangers(t *testing.T) {
 	for _, addr := range []string{leader.Peer, follower.Peer, leader.Addr("resp"), follower.Addr("admin"), follower.Addr("resp")} {
 		idlers(t, addr, 300)
 	}
-	logIn()
+	for range 5 { // each comes at the end of a burst, while the leader is still closing strangers
+		idlers(t, follower.Addr("resp"), 100)
+		logIn()
+	}
 	expectStatus(t, follower.Addr("admin"), "/healthz", http.StatusOK)
 	appendLarge(t, first)
 	for _, n := range c.Nodes {

@@ -2,6 +2,7 @@ package admin
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"strings"
 	"time"
@@ -106,11 +107,11 @@ func (r *request) login() (err error) {
 	if r.user = r.conn.User(); err == nil {
 		err = r.user.MayEnter()
 	}
-	if err != nil {
-		return err
-	} else if !r.conn.Admit() {
+	if errors.Is(err, broker.ErrNoRoom) || err == nil && !r.conn.Admit() {
 		r.w.Header().Set("Connection", "close")
-		return refuse(http.StatusServiceUnavailable, codeUnavailable, "the broker has reached max_connections; try again later")
+		return refuse(http.StatusServiceUnavailable, codeUnavailable, "%v", broker.ErrNoRoom)
+	} else if err != nil {
+		return err
 	}
 	r.w.Header().Del("Connection")
 	return nil

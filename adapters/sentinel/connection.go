@@ -17,6 +17,9 @@ func (c *client) login(user, password string) error {
 	switch err := c.conn.Login(c.ctx, user, password); {
 	case errors.Is(err, broker.ErrBadLogin), !c.b.NeedsLogin() && user != defaultUser:
 		return errWrongPass
+	case errors.Is(err, broker.ErrNoRoom):
+		c.closing = true
+		return failure("ERR max number of clients reached")
 	case err != nil:
 		return failf("ERR %v", err)
 	}

@@ -2,6 +2,9 @@ package websocket
 
 import (
 	"context"
+	"errors"
+
+	gorilla "github.com/gorilla/websocket"
 
 	"github.com/weirmq/weir/broker"
 )
@@ -15,18 +18,21 @@ func (r *request) parseAuth(args *arguments) (p *problem) {
 	return nil
 }
 
-// logIn can take seconds, and later requests wait for it.
-func (c *client) logIn(ctx context.Context, r request) {
+// logIn can take seconds, and later requests wait for it. An error ends the connection.
+func (c *client) logIn(ctx context.Context, r request) error {
 	c.mu.Lock()
 	subscribed := len(c.subscriptions) > 0
 	c.mu.Unlock()
 	if subscribed && c.b.NeedsLogin() {
 		c.post(errorFrame{ref: r.ref, problem: badRequest("log in before subscribing")}, 0)
-	} else if err := c.link.socket.Login(ctx, r.name, r.password); err != nil {
+	} else if err := c.link.socket.Login(ctx, r.name, r.password); errors.Is(err, broker.ErrNoRoom) {
+		return &gorilla.CloseError{Code: gorilla.CloseTryAgainLater, Text: err.Error()}
+	} else if err != nil {
 		c.post(errorFrame{ref: r.ref, problem: r.explain(err)}, 0)
 	} else {
 		c.post(okFrame{ref: r.ref}, 0)
 	}
+	return nil
 }
 
 // authorize makes the checks that an op's table has. Some ops make more as they run.

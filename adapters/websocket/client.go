@@ -81,7 +81,9 @@ func (c *client) read(ctx context.Context) error {
 		switch r.user = c.link.socket.User(); {
 		case r.err == nil && r.op == opAuth:
 			c.runQueued()
-			c.logIn(ctx, r)
+			if err := c.logIn(ctx, r); err != nil {
+				return err
+			}
 		case r.err == nil && r.op == opSubscribe:
 			c.runQueued()
 			c.subscribe(ctx, r)

@@ -159,7 +159,7 @@ func codeOf(err error) packet.Code {
 	switch {
 	case errors.Is(err, broker.ErrBadLogin):
 		return packet.BadUserNameOrPassword
-	case errors.Is(err, broker.ErrLoginsBusy):
+	case errors.Is(err, broker.ErrLoginsBusy), errors.Is(err, broker.ErrNoRoom):
 		return packet.ServerBusy
 	case errors.Is(err, broker.ErrDenied), errors.Is(err, broker.ErrNoLogin):
 		return packet.NotAuthorized

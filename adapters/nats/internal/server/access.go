@@ -36,6 +36,8 @@ func (c *conn) logIn(ctx context.Context, op *protocol.Op) error {
 	}
 	if errors.Is(err, broker.ErrLoginsBusy) {
 		return &protocol.Error{Text: "Authentication Timeout"} // after which a client tries again
+	} else if errors.Is(err, broker.ErrNoRoom) {
+		return &protocol.Error{Text: "maximum connections exceeded"}
 	} else if err != nil || c.socket.User().MayEnter() != nil {
 		return errUnauthorized
 	}

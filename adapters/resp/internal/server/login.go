@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 
 	"github.com/weirmq/weir/broker"
 )
@@ -64,6 +65,9 @@ func (c *client) makeAttempt(ctx context.Context, a *attempt) {
 // loggedIn returns how the login that the running command asks for has gone.
 func (c *client) loggedIn(name []byte) error {
 	switch {
+	case c.attempt != nil && errors.Is(c.attempt.err, broker.ErrNoRoom):
+		c.closing = true
+		return failure("ERR max number of clients reached")
 	case c.attempt != nil:
 		return c.attempt.err
 	case c.server.b.NeedsLogin():

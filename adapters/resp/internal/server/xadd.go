@@ -1,8 +1,8 @@
 package server
 
 import (
-	"cmp"
 	"bytes"
+	"cmp"
 	"errors"
 
 	"github.com/weirmq/weir/broker"
