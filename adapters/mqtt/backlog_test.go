@@ -3,6 +3,8 @@ package mqtt
 import (
 	"errors"
 	"fmt"
+	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -23,7 +25,12 @@ func takeMany(c *mqtttest.Conn, from, to int, topic, padding string) {
 }
 
 func TestBacklogCostsAPosition(t *testing.T) {
-	const sessions, n = 1000, 2700
+	const n = 2700
+	sessions := 1000
+	// The race detector makes each of the 2,700,000 deliveries many times slower.
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		sessions = 100
+	}
 	s, padding := start(t, "", "memory: 1MiB\nsync: 1s"), strings.Repeat("x", 1096)
 	for i := range sessions {
 		s.absent(fmt.Sprint("device", i), "all", fmt.Sprint("own/", i))
@@ -34,12 +41,12 @@ func TestBacklogCostsAPosition(t *testing.T) {
 	equal(t, bytes < n*1150 && len(s.stored(0)) < 5*sessions, true)
 
 	s.Restart()
-	equal(t, s.backlog("mqtt_session_backlog_messages"), sessions*n)
+	equal(t, s.backlog("mqtt_session_backlog_messages"), int64(sessions*n))
 	equal(t, s.backlog("mqtt_session_largest_backlog_bytes"), bytes)
 	s.absent("newcomer", "all")
 	takeMany(s.resume("device0"), 0, n, "all", padding)
-	takeMany(s.resume("device999"), 0, n, "all", padding)
-	equal(t, s.backlog("mqtt_session_backlogs"), sessions-2)
+	takeMany(s.resume(fmt.Sprint("device", sessions-1)), 0, n, "all", padding)
+	equal(t, s.backlog("mqtt_session_backlogs"), int64(sessions-2))
 }
 
 // A message on both filters lies in the queue of one, which is no reason to leave the other.
