@@ -41,16 +41,23 @@ func (b *Broker) chooseWork(look bool) (round compact.Round, fits bool) {
 	}
 	spare := b.findRoom(fresh+room) - fresh
 	limit := min(largestCopy, max(spare, 0)/4)
-	if low {
-		round = b.reclaim(files, limit)
-		wanted = wanted || look && logged > 0 // the log may hold entries that have been trimmed since
-	} else {
-		round = c.files.Plan(files, compact.Limits{Worth: c.budget.trigger, Copy: limit})
+	wanted = wanted || low && look && logged > 0 // the log may hold entries that have been trimmed since
+	for {
+		if low {
+			round = b.reclaim(files, limit)
+		} else {
+			round = c.files.Plan(files, compact.Limits{Worth: c.budget.trigger, Copy: limit})
+		}
+		if round.Due = round.Due || wanted; !round.Due || spare < 0 {
+			return round, spare >= 0
+		}
+		chosen := slices.Clone(round.Move)
+		if round.Move = slices.DeleteFunc(round.Move, b.unreadable); len(round.Move) > 0 || len(chosen) == 0 {
+			break
+		}
+		// None of them can be read, so a checkpoint for their sake would free nothing.
+		files = slices.DeleteFunc(files, func(f checkpoint.File) bool { return slices.Contains(chosen, f.Number) })
 	}
-	if round.Due = round.Due || wanted; !round.Due || spare < 0 {
-		return round, spare >= 0
-	}
-	round.Move = slices.DeleteFunc(round.Move, b.unreadable)
 	if spare < 2*c.budget.unwritten {
 		round.Merge = 0 // the room is for new entries
 	}
@@ -82,7 +89,7 @@ func (b *Broker) unreserve(bytes int64) {
 func (b *Broker) reclaim(files []checkpoint.File, limit int64) compact.Round {
 	c := &b.checkpoints
 	b.mu.Lock()
-	files = slices.DeleteFunc(files, func(f checkpoint.File) bool { return f.Live > 0 && c.source.Held(f.Number) })
+	files = slices.DeleteFunc(slices.Clone(files), func(f checkpoint.File) bool { return f.Live > 0 && c.source.Held(f.Number) })
 	b.mu.Unlock()
 	round := c.files.Reclaim(files, limit)
 	if !round.Due {

@@ -395,3 +395,32 @@ func TestCheckpointGoesOnPastDamage(t *testing.T) {
 		})
 	}
 }
+
+func TestFileThatCannotBeReadForNowCausesNoCheckpoints(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := powerloss.New(peer.Scratch(t))
+		b := openLimited(t, d, minFree)
+		defer b.close()
+		b.fillSample(inTen(4))
+		d.Fill(minFree / 2)
+		pass(3 * time.Second)
+		// A link to itself cannot be opened, and is no damage.
+		path := filepath.Join(d.Root(), "data/blocks/00000000000000000001")
+		expect(t, errors.Join(os.Rename(path, path+".moved"), os.Symlink(path, path)), nil)
+		commits := 0
+		d.SetBefore(func(op powerloss.Op) error {
+			if op.Kind == powerloss.Rename {
+				if commits++; commits > 40 {
+					return errors.New("too many checkpoints")
+				}
+			}
+			return nil
+		})
+		b.must(deleteFirst)
+		pass(30 * time.Second)
+		expect(t, os.Rename(path+".moved", path), nil)
+		pass(3 * time.Second)
+		expect(t, b.checkSample(), 600)
+		expect(t, blockBytes(t, d) < 610*sampleSize, true)
+	})
+}

@@ -40,7 +40,7 @@ type Round struct {
 // Planner remembers how files were. The zero value is ready to use.
 type Planner struct {
 	before, latest map[uint64]int64 // live bytes by file, at the last two looks
-	triedFrom      map[uint64]int64 // the latest Round.From by file
+	tried          map[uint64]step  // the latest by file
 }
 
 // Look notes the files as they are. Call it at intervals: a file that is still
@@ -50,7 +50,7 @@ func (p *Planner) Look(files []checkpoint.File) {
 	for _, f := range files {
 		p.latest[f.Number] = f.Live
 	}
-	maps.DeleteFunc(p.triedFrom, func(number uint64, _ int64) bool { return p.latest[number] == 0 })
+	maps.DeleteFunc(p.tried, func(number uint64, _ step) bool { return p.latest[number] == 0 })
 }
 
 // Plan picks the files that are less than half in use, the emptiest first, and

@@ -53,3 +53,15 @@ func TestManySmallFilesAreJoined(t *testing.T) {
 		}
 	}
 }
+
+func TestStepThatMovedNothingIsRepeatedOnlyAfterARemoval(t *testing.T) {
+	var p Planner
+	for i, step := range []struct {
+		live int64
+		due  bool
+	}{{20, true}, {20, false}, {12, true}, {12, false}} {
+		if round := p.Reclaim(files(step.live), mib); round.Due != step.due {
+			t.Errorf("step %d: got %+v", i, round)
+		}
+	}
+}

@@ -14,6 +14,9 @@ const (
 	muchGarbage = 16
 )
 
+// step is an attempt to move the end of a file: its Round.From, and the file's live bytes before it.
+type step struct{ from, live int64 }
+
 // Garbage returns the bytes of a file that no live block takes.
 func Garbage(f checkpoint.File) int64 { return f.Size - f.Live - checkpoint.FileHeaderSize }
 
@@ -44,11 +47,12 @@ func (p *Planner) Reclaim(files []checkpoint.File, limit int64) (round Round) {
 	}
 	for _, f := range picked {
 		// A step has moved nothing if one block reaches from before its offset to the end.
-		if tried, ok := p.triedFrom[f.Number]; !ok || f.Size-limit < tried {
-			if p.triedFrom == nil {
-				p.triedFrom = map[uint64]int64{}
+		// It is worth repeating with more room, or once a block has gone.
+		if tried := p.tried[f.Number]; f.Live != tried.live || f.Size-limit < tried.from {
+			if p.tried == nil {
+				p.tried = map[uint64]step{}
 			}
-			p.triedFrom[f.Number] = f.Size - limit
+			p.tried[f.Number] = step{from: f.Size - limit, live: f.Live}
 			return Round{Move: []uint64{f.Number}, From: f.Size - limit, Due: true}
 		}
 	}
