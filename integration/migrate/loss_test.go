@@ -148,6 +148,69 @@ func TestEntriesThatRedisLosesDuringAnImportAreKept(t *testing.T) {
 	}
 }
 
+func TestStreamsThatRedisLosesWhileTheyAreListedAreKept(t *testing.T) {
+	s := newScene(t, "")
+	fill(s.redis, "s", 10)
+	var armed atomic.Bool
+	other := resptest.Dial(t, s.redisAddr)
+	s.redisAddr = relay(t, s.redisAddr, func(sent []byte) bool {
+		if strings.Contains(string(sent), "SCAN") && armed.Swap(false) {
+			other.Do("FLUSHALL")
+		}
+		return true
+	})
+	s.succeeds("import")
+	armed.Store(true)
+	s.fails("import", `refused "s"`)
+	s.weir.Expect("XLEN s", ":10")
+}
+
+func TestEntriesThatAnOlderCopyLacksAreKeptAfterAppends(t *testing.T) {
+	s := newScene(t, "")
+	fill(s.redis, "s", 5)
+	s.do(s.redis, "COPY s older")
+	fill(s.redis, "s", 10)
+	s.succeeds("import --match s")
+	s.do(s.redis, "RENAME older s", "XADD s 11 f v")
+	for range 2 {
+		s.fails("import", `refused "s"`, "only copy")
+		s.weir.Expect("XLEN s", ":11")
+	}
+}
+
+func TestEvictionsCountOnlyForStreamsThatCanBeEvicted(t *testing.T) {
+	s := newScene(t, "")
+	s.newRedis("--maxmemory-policy", "volatile-lru")
+	for _, name := range []string{"trimmed", "emptied", "deleted", "expiring"} {
+		fill(s.redis, name, 5)
+	}
+	s.do(s.redis, "EXPIRE expiring 100000")
+	var armed atomic.Bool
+	other := resptest.Dial(t, s.redisAddr)
+	s.redisAddr = relay(t, s.redisAddr, func(sent []byte) bool {
+		if strings.Contains(string(sent), "SCAN") && armed.Swap(false) {
+			evict(other)
+		}
+		return true
+	})
+	s.succeeds("import")
+	s.do(s.redis, "XTRIM trimmed MAXLEN 2", "XTRIM emptied MAXLEN 0", "DEL deleted")
+	evict(s.redis)
+	armed.Store(true)
+	s.fails("import", `verified "trimmed" (entries: 2`, `verified "emptied"`, `removed "deleted"`, `refused "expiring"`)
+	s.weir.Expect("XLEN expiring", ":5")
+}
+
+// evict has Redis evict a new key, and every other one that its policy allows.
+func evict(redis *resptest.Conn) {
+	redis.Do("SET", "cached", "v", "EX", "100000")
+	redis.Do("CONFIG", "SET", "maxmemory", "1")
+	for redis.Do("EXISTS", "cached", "expiring").Text != "0" {
+		redis.Do("PING")
+	}
+	redis.Do("CONFIG", "SET", "maxmemory", "0")
+}
+
 func TestCopyingNothingByMistakeIsNoSuccess(t *testing.T) {
 	s := newScene(t, "")
 	s.fails("import --finish", "no stream", "database")

@@ -136,7 +136,7 @@ func (im *importer) copy(p pair, j *job) error {
 	if im.gone[j] {
 		kind, err := p.redis.do("TYPE", j.name)
 		if j.changing = kind.text == "stream"; err == nil && !j.changing {
-			err = im.endImport(p, j, j.facts.token, "DROP")
+			err = im.drop(p, j)
 		}
 		return err
 	}
@@ -145,6 +145,14 @@ func (im *importer) copy(p pair, j *job) error {
 		_, err = im.pass(p, j, false)
 	}
 	return err
+}
+
+// drop removes a stream that is gone from Redis, unless Redis may have lost it since the run began.
+func (im *importer) drop(p pair, j *job) error {
+	if err := p.redis.confirmLife(im.token, j.imported); err != nil {
+		return err
+	}
+	return im.endImport(p, j, j.facts.token, "DROP")
 }
 
 // endImport takes a step that ends a stream's mark, unless an earlier attempt has.

@@ -21,20 +21,20 @@ var (
 	errWentBack = errors.New("it has gone back to an earlier state in Redis" + lossRemedy)
 	errReplaced = errors.New("it is gone or has gone back in Redis, which has restarted, changed its primary or had data replaced or evicted " +
 		"since the last import" + lossRemedy)
-	errReplacedMeanwhile = errors.New("Redis changed its primary or had data replaced during this run; run the import again") //nolint:staticcheck // a name
+	errReplacedMeanwhile = errors.New("Redis changed its primary or had data replaced or evicted during this run; run the import again") //nolint:staticcheck // a name
 )
 
 // replacing is the commands that can put older data in the place of a stream.
 var replacing = []string{"flushall", "flushdb", "swapdb", "restore", "debug", "replicaof", "slaveof"}
 
 // life returns a word that changes whenever the server may have gone back to older
-// data. It ends in a slash.
+// data. It has two parts that end in a slash, and the second counts evictions.
 func (s *server) life() (string, error) {
 	var signs []string
 	for _, section := range []struct {
 		name string
 		keys []string
-	}{{"server", []string{"run_id"}}, {"replication", []string{"master_replid"}}, {"stats", []string{"evicted_keys"}}, {"commandstats", replacing}} {
+	}{{"server", []string{"run_id"}}, {"replication", []string{"master_replid"}}, {"memory", []string{"maxmemory_policy"}}, {"commandstats", replacing}} {
 		fields, err := s.section(section.name)
 		if err != nil {
 			return "", err
@@ -44,7 +44,26 @@ func (s *server) life() (string, error) {
 			signs = append(signs, sign)
 		}
 	}
-	return fmt.Sprintf("%.16x/", sha256.Sum256([]byte(strings.Join(signs, " ")))), nil
+	stats, err := s.section("stats")
+	return fmt.Sprintf("%.16x/%s/", sha256.Sum256([]byte(strings.Join(signs, " "))), stats["evicted_keys"]), err
+}
+
+// sameLife reports whether token was made in that life, as far as the stream with the head h
+// is concerned. A volatile policy evicts only keys that expire.
+func (s *server) sameLife(token, life string, h head) bool {
+	if h.expires.at == 0 && strings.HasPrefix(s.info["maxmemory_policy"], "volatile-") {
+		life, _, _ = strings.Cut(life, "/")
+	}
+	return strings.HasPrefix(token, life)
+}
+
+// confirmLife returns errReplacedMeanwhile unless sameLife holds now.
+func (s *server) confirmLife(token string, h head) error {
+	life, err := s.life()
+	if err == nil && !s.sameLife(token, life, h) {
+		err = errReplacedMeanwhile
+	}
+	return err
 }
 
 // behind reports whether h is an earlier state of a stream than other, which has counts
@@ -140,7 +159,8 @@ func groupsWentBack(imported []string, want, have head) bool {
 // checkSource refuses a stream that was imported before, if following Redis could lose some of it.
 func (im *importer) checkSource(p pair, j *job) error {
 	have, err := p.weir.head(j.name)
-	switch sameLife := strings.HasPrefix(j.facts.token, im.life); {
+	j.imported = have
+	switch sameLife := p.redis.sameLife(j.facts.token, im.life, have); {
 	case err != nil || sameLife && im.gone[j]:
 		return err
 	case sameLife:
@@ -157,12 +177,11 @@ func (m *mirror) confirmSource() error {
 	now, err := m.redis.head(m.stream)
 	if err != nil {
 		return err
-	} else if m.redis.behind(now, m.want) {
+	}
+	// A client's XDEL raises the greatest deleted ID, and its trim the first ID.
+	unexplained := m.redis.since(7, 0) && now.length > 0 && now.first.Less(m.missing) && now.maxDeleted.Less(m.missing)
+	if unexplained || m.redis.behind(now, m.want) {
 		return errWentBack
 	}
-	life, err := m.redis.life()
-	if err == nil && !strings.HasPrefix(m.token, life) {
-		err = errReplacedMeanwhile
-	}
-	return err
+	return m.redis.confirmLife(m.token, m.have)
 }

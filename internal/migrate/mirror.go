@@ -17,8 +17,10 @@ type mirror struct {
 	thorough      bool // it compares the entries that Weir has already
 	count         func()
 
-	want    head   // the source's, when the pass began
-	digest  digest // of the source
+	want    head    // the source's, when the pass began
+	have    head    // Weir's, likewise
+	missing core.ID // the latest of Weir's entries that the source was found to lack
+	digest  digest  // of the source
 	changes int
 	last    core.ID // Weir's, once all that was sent is done
 }
@@ -80,7 +82,7 @@ func (m *mirror) run() (head, error) {
 	if err != nil {
 		return want, err
 	}
-	m.want, m.digest = want, digestOf(want)
+	m.want, m.have, m.digest = want, have, digestOf(want)
 	if err = m.checkSameLife(m.stream, want, have); err != nil {
 		return want, err
 	}
@@ -106,6 +108,7 @@ func (m *mirror) run() (head, error) {
 
 // startAnew copies the whole stream again.
 func (m *mirror) startAnew(want head) error {
+	m.missing = core.ID{}
 	if err := m.remove("TRIM", core.MaxID()); err != nil {
 		return err
 	} else if err := m.step("HEAD", "0-0", "0-0", 0, 0, 0, 0); err != nil {
@@ -135,6 +138,7 @@ func (m *mirror) entries(want, have head) error {
 	err := merge(m.redis.entries(m.stream, after, want.last), m.weir.entries(m.stream, after, have.last), func(theirs, ours *entry) error {
 		switch m.count(); {
 		case theirs == nil:
+			m.missing = ours.id
 			return deletes.add(ours.id)
 		case have.last.Less(theirs.id):
 			err := adds.add(theirs.id, theirs.fields.count, theirs.fields)

@@ -37,6 +37,7 @@ type job struct {
 	name     string
 	head     head   // of the source, as last read
 	digest   string // likewise
+	imported head   // of Weir's copy, as an earlier import left it
 	facts    facts
 	changing bool
 	repeated bool  // an earlier attempt at this phase was cut off
