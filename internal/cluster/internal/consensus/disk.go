@@ -1,9 +1,21 @@
 package consensus
 
 import (
+	"time"
+
 	"go.etcd.io/raft/v3/tracker"
 
 	"github.com/weirmq/weir/internal/replica"
+)
+
+// An election needs quick disks, so a leader does not start one over trouble that the others share.
+const (
+	// yieldAfter is how long a leader's disk is in trouble before it hands over. The others
+	// have reported the same trouble by then, if they have it.
+	yieldAfter = diskEvery + 2*pulseEvery
+	// recoveryTime is how long a follower's disk must have been writable for it to count as better.
+	// A disk that is slow throughout seems well at the start of each operation.
+	recoveryTime = 5 * time.Second
 )
 
 // Disk returns the condition of the node's disk. It waits for neither the disk nor Raft.
@@ -49,9 +61,17 @@ func (n *Node) noteCommitted(index uint64) {
 	}
 }
 
-// observeDisk logs a change in the disk's condition. The caller holds n.mu.
-func (n *Node) observeDisk() {
+// observeDisks keeps the times that yieldForDisk needs, and logs a change in this node's disk. The caller holds n.mu.
+func (n *Node) observeDisks() {
+	for _, p := range n.peers {
+		if !p.disk().Writable() {
+			p.unwritableAt = time.Now()
+		}
+	}
 	before := n.disk
+	if before == replica.DiskOK {
+		n.diskOKAt = time.Now()
+	}
 	switch n.disk = n.Disk(); {
 	case n.disk == before:
 	case n.disk == replica.DiskStalled:
@@ -83,10 +103,12 @@ func (n *Node) hasMajority(self bool, passes func(*peer) bool) bool {
 // yieldForDisk hands leadership over if the cluster would do better without this node's disk: the
 // others have a majority with better disks, and one of them has every entry. The caller holds n.mu.
 func (n *Node) yieldForDisk() {
-	if n.disk == replica.DiskOK || n.yielding {
+	if n.disk == replica.DiskOK || time.Since(n.diskOKAt) < yieldAfter || n.yielding {
 		return
 	}
-	better := func(p *peer) bool { return p.working() && p.disk() < n.disk }
+	better := func(p *peer) bool {
+		return p.working() && p.disk() < n.disk && time.Since(p.unwritableAt) >= recoveryTime
+	}
 	to, ready := n.successor(), false
 	n.followers(func(p *peer, progress tracker.Progress) {
 		ready = ready || p.id == to && better(p) && progress.Match == n.last

@@ -50,8 +50,10 @@ func (n *Node) heeds(p *peer) bool {
 	})
 	if !behind {
 		return true
-	} else if time.Since(p.prodded) < prodEvery || !p.takesEntries() {
+	} else if time.Since(p.prodded) < prodEvery || p.older {
 		return false
+	} else if !p.takesEntries() && n.hasMajority(true, (*peer).working) {
+		return false // without such a majority, Raft would step down unless it saw this answer
 	}
 	p.prodded = time.Now()
 	return true

@@ -84,6 +84,7 @@ type Node struct {
 	promoting  bool
 	yielding   bool          // it is handing over because of its disk
 	disk       replica.Disk  // as of the last tick
+	diskOKAt   time.Time     // when that was last DiskOK
 	unapplied  []*pb.Message // committed entries, which may wait for a change of members to be recorded
 	recording  bool          // that is under way
 	installing bool          // Raft has taken a copy that is not in place yet

@@ -50,6 +50,8 @@ type peer struct {
 	mark    mark
 	copying bool
 	copied  uint64 // where the latest copy for it ends
+
+	unwritableAt time.Time // when its disk was last known to be full or stalled
 }
 
 func (p *peer) disk() replica.Disk { return replica.Disk(p.pulse.Load()) }

@@ -197,7 +197,7 @@ func (n *Node) tickLoop() {
 		select {
 		case <-ticker.C:
 			n.step(func() {
-				if n.observeDisk(); !n.writes.backedUp() { // each campaign would add to them
+				if n.observeDisks(); !n.writes.backedUp() { // each campaign would add to them
 					n.raft.Tick()
 				}
 				if n.watchMajority(); n.state.leading {

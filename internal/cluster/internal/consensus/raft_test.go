@@ -23,15 +23,17 @@ type scripted struct {
 	t *testing.T
 }
 
-func script(t *testing.T) scripted {
-	log, err := raftlog.Open(t.TempDir(), "a", wal.Options{})
+func script(t *testing.T) scripted { return scriptWith(t, wal.Options{}) }
+
+func scriptWith(t *testing.T, opts wal.Options) scripted {
+	log, err := raftlog.Open(t.TempDir(), "a", opts)
 	must(t, err)
 	members := []nodefile.Member{{ID: log.Record().ID, Name: "a"}, {ID: nodeB, Name: "b"}, {ID: nodeC, Name: "c"}}
 	must(t, log.Found("cluster", members))
 	n, err := New(Options{Config: &config.Cluster{Node: "a", Secret: "a secret of this test"}, Log: log, Logger: slog.New(slog.DiscardHandler)})
 	must(t, err)
 	for _, m := range members[1:] {
-		n.peers[m.ID] = &peer{id: m.ID, name: m.Name, forget: func() {}}
+		n.peers[m.ID] = &peer{id: m.ID, name: m.Name, life: n.life, forget: func() {}}
 	}
 	n.startRaft()
 	t.Cleanup(func() {

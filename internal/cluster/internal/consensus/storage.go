@@ -63,6 +63,8 @@ func (s storage) Entries(from, before, maxSize uint64) (entries []*pb.Entry, _ e
 func (s storage) read(from, to uint64) ([]replica.Entry, error) {
 	if from > s.committed || len(s.unapplied) > 0 || s.installing {
 		return s.Log.Read(from, to)
+	} else if entries := s.Log.Recent(from, to); entries != nil {
+		return entries, nil
 	} else if s.Log.Stalled() {
 		return nil, raft.ErrCompacted
 	}

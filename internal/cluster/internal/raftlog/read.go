@@ -36,16 +36,25 @@ func (l *Log) Term(index uint64) (uint64, error) {
 	return t.Term, nil
 }
 
+// Recent is Read without the disk. It returns nil unless the entries are in memory.
+func (l *Log) Recent(from, to uint64) []replica.Entry {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.recent) == 0 || from < l.recent[0].Index {
+		return nil
+	}
+	first := l.recent[0].Index
+	return slices.Clone(l.recent[from-first : to+1-first])
+}
+
 // Read returns the entry from, and some or all of those after it through the entry to.
 // They must be in the log and stay there, unless they are dropped from its front: the
 // error is then [raft.ErrCompacted]. Their data must not be changed.
 func (l *Log) Read(from, to uint64) ([]replica.Entry, error) {
-	l.mu.Lock()
-	if len(l.recent) > 0 && from >= l.recent[0].Index {
-		defer l.mu.Unlock()
-		first := l.recent[0].Index
-		return slices.Clone(l.recent[from-first : to+1-first]), nil
+	if entries := l.Recent(from, to); entries != nil {
+		return entries, nil
 	}
+	l.mu.Lock()
 	i := l.segmentOf(from)
 	if i < 0 {
 		l.mu.Unlock()
