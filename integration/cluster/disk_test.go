@@ -15,8 +15,14 @@ import (
 func put(t *testing.T, n *clustertest.Node, stream string, first, last int) {
 	t.Helper()
 	for i := first; i <= last; i++ {
+		// While one disk is short of room, appends are refused whenever a busy machine delays another node.
+		var reply string
+		peer.Eventually(t, "a majority with min_free_disk", func() bool {
+			reply = ask(t, n, fmt.Sprintf("XADD %s %d-0 f %[1]s-%[2]d", stream, i))
+			return !strings.Contains(reply, "min_free_disk")
+		})
 		// If the first attempt's reply was lost, the ID is taken.
-		if reply := ask(t, n, fmt.Sprintf("XADD %s %d-0 f %[1]s-%[2]d", stream, i)); reply[0] == '-' && !strings.Contains(reply, "equal or smaller") {
+		if reply[0] == '-' && !strings.Contains(reply, "equal or smaller") {
 			t.Fatalf("entry %d at node %s: %s", i, n.Name, reply)
 		}
 	}

@@ -75,7 +75,7 @@ func TestNodeNeverDiscardsWhatItKnewToBeCommitted(t *testing.T) {
 				ask(t, witness, "XADD filler * f "+strings.Repeat("x", 8<<10))
 				awaitFile(t, witness, "blocks", "s-1")
 			}
-			if s.restarted { // which node led was left to chance
+			if c.Leader() != witness { // a follower may not know yet that the last entry is committed
 				expectCaughtUp(t, c, witness, s.entries)
 			}
 			if s.follower {
