@@ -3,10 +3,15 @@ package broker
 import (
 	"errors"
 	"net"
+	"time"
 
 	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/internal/admission"
 )
+
+// A follower may hear that the leader has taken a client before it sees the end of the stranger
+// that made room. It looks for that room every relayPause, for relayWait at most.
+const relayPause, relayWait = 2 * time.Millisecond, 100 * time.Millisecond
 
 // ErrNoRoom means that a login was right, but others have reached max_connections since the client connected.
 var ErrNoRoom = errors.New("the broker has reached max_connections; try again later")
@@ -82,7 +87,13 @@ func (c *Conn) admitOrRefuse() error {
 // It reports false if this node has no room for it.
 func (c *Conn) leaveToLeader() bool {
 	c.stopDeadline()
-	return c.place.Relay()
+	for end := time.Now().Add(relayWait); !c.place.Relay(); time.Sleep(relayPause) {
+		if c.life.Err() != nil || time.Now().After(end) {
+			c.listener.warnFull()
+			return false
+		}
+	}
+	return true
 }
 
 func (l *Listener) warnFull() {

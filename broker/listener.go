@@ -91,16 +91,18 @@ func (l *Listener) accept() (*Conn, error) {
 		} else if err != nil {
 			l.warn("cannot accept a connection", "error", err)
 			time.Sleep(acceptPause)
-		} else if conn := l.admit(socket); conn != nil {
+		} else if conn := l.admit(socket, func() {}); conn != nil {
 			return conn, nil
 		}
 	}
 }
 
-// admit returns nil if it has closed the socket. It may wait a second for room.
-func (l *Listener) admit(socket net.Conn) *Conn {
+// admit returns nil if it has closed the socket. It may wait a second for room,
+// and calls decided after that, before anything is written to the socket.
+func (l *Listener) admit(socket net.Conn, decided func()) *Conn {
 	conn := newConn(socket, l)
-	if !conn.enter() {
+	entered := conn.enter()
+	if decided(); !entered {
 		refuse(socket, l.opts.Refusal)
 	} else if l.register(conn) {
 		return conn

@@ -37,6 +37,7 @@ func (l *Listener) routeLoop(attended bool) {
 		if err != nil {
 			return
 		}
+		c.place.SetQueued(!attended)
 		go func() {
 			if attended {
 				l.handOver(c, nil)
@@ -49,6 +50,7 @@ func (l *Listener) routeLoop(attended bool) {
 
 // handOver gives c to Accept or closes it, unless ended is closed first.
 func (l *Listener) handOver(c *Conn, ended <-chan struct{}) (done bool) {
+	c.place.SetQueued(false)
 	select {
 	case l.routed <- c:
 	case <-l.closed:
@@ -99,6 +101,7 @@ func (c *Conn) refuse(text []byte) {
 
 // relay carries bytes both ways until the leader has finished with c, or is the leader no longer.
 func (c *Conn) relay(tunnel replica.Tunnel, view replica.View) {
+	c.place.SetQueued(false)
 	finished := make(chan struct{})
 	defer close(finished)
 	go func() {

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/weirmq/weir/internal/replica"
@@ -127,9 +128,14 @@ func (h host) Admit(tunnel replica.Tunnel) {
 		_ = tunnel.Close() // and the follower tries the next leader
 		return
 	}
-	if replica.Send(tunnel, refusal) != nil || refusal != "" {
+	// The answer waits until there is room for the client, which keeps the follower from sending more than fit.
+	answer := sync.OnceFunc(func() { _ = replica.Send(tunnel, refusal) }) // a closed tunnel fails the next read too
+	if refusal != "" || kin[socket.Nth].opts.HealthChecks {
+		answer() // a follower's /readyz does not wait
+	}
+	if refusal != "" {
 		_ = tunnel.Close()
-	} else if c := kin[socket.Nth].admit(socket); c != nil {
+	} else if c := kin[socket.Nth].admit(socket, answer); c != nil {
 		c.listener.handOver(c, nil)
 	}
 }

@@ -236,15 +236,34 @@ func TestFollowerKeepsUsersAndDescriptorsFromStrangers(t *testing.T) {
 	for _, addr := range []string{leader.Peer, follower.Peer, leader.Addr("resp"), follower.Addr("admin"), follower.Addr("resp")} {
 		idlers(t, addr, 300)
 	}
-	for range 5 { // each comes at the end of a burst, while the leader is still closing strangers
-		idlers(t, follower.Addr("resp"), 100)
-		logIn()
-	}
+	logIn()
 	expectStatus(t, follower.Addr("admin"), "/healthz", http.StatusOK)
 	appendLarge(t, first)
 	for _, n := range c.Nodes {
 		if !n.Running() || strings.Contains(n.Output(), "too many open files") {
 			t.Errorf("node %s has run out of descriptors", n.Name)
 		}
+	}
+}
+
+func TestUsersAmongStrangersGetThroughAFollower(t *testing.T) {
+	t.Parallel()
+	c := clustertest.Start(t, clustertest.Options{Binary: withFewFiles(t, 256), Adapters: []string{"admin"}, Direct: true, YAML: accesstest.Users})
+	addr := c.Others(c.Leader())[0].Addr("resp")
+	users := make([]*resptest.Conn, 30)
+	for i := range users {
+		idlers(t, addr, 23)
+		users[i] = resptest.Dial(t, addr)
+		users[i].Send("AUTH", "admin", accesstest.Password)
+	}
+	lost := 0
+	for _, user := range users {
+		if reply, err := user.Next(); err != nil || reply.Text != "OK" {
+			lost++
+		}
+	}
+	// A stranger has only 0.1 s with so few files, so a pause of the machine can cost a few users their turn.
+	if lost > len(users)/2 {
+		t.Fatalf("%d of %d users could not log in", lost, len(users))
 	}
 }

@@ -37,6 +37,7 @@ type Place struct {
 	gate    *Gate
 	evict   func()
 	since   time.Time
+	queued  bool       // it waits for a tunnel, and so has had no chance to log in
 	count   *int       // for a client or a relayed connection
 	queue   *list.List // for a stranger
 	element *list.Element
@@ -83,8 +84,11 @@ func (g *Gate) enter(p *Place, evict func(), total int) bool {
 			return false
 		}
 		oldest := g.oldest()
-		grace := min(time.Duration(strangers)*graceEach, mostGrace) - time.Since(oldest.since)
-		if grace <= 0 {
+		grace := min(time.Duration(strangers)*graceEach, mostGrace)
+		if oldest.queued {
+			grace = mostGrace
+		}
+		if grace -= time.Since(oldest.since); grace <= 0 {
 			oldest.vacate()
 			g.mu.Unlock()
 			oldest.evict()
@@ -114,8 +118,12 @@ func (p *Place) vacate() {
 		p.queue.Remove(p.element)
 	}
 	p.count, p.queue, p.element = nil, nil, nil
+	p.gate.wake()
+}
+
+func (g *Gate) wake() {
 	select {
-	case p.gate.freed <- struct{}{}:
+	case g.freed <- struct{}{}:
 	default:
 	}
 }
@@ -152,6 +160,15 @@ func (p *Place) Checking() (done func()) {
 	}
 	move(&g.checking, g.checking.PushBack)
 	return func() { move(&g.waiting, g.waiting.PushFront) }
+}
+
+// SetQueued says whether a stranger waits for a tunnel to the leader. Meanwhile it has the longest grace,
+// so that a follower accepts no faster than the leader does. Its usual grace starts afterwards.
+func (p *Place) SetQueued(queued bool) {
+	p.gate.mu.Lock()
+	defer p.gate.mu.Unlock()
+	p.queued, p.since = queued, time.Now()
+	p.gate.wake()
 }
 
 // EndRelay makes a relayed connection, which the leader no longer counts, the first stranger to be closed.

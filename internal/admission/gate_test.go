@@ -65,6 +65,21 @@ func TestStrangerHasTimeToLogIn(t *testing.T) {
 	})
 }
 
+func TestStrangerThatWaitsForATunnelHasTheLongestGrace(t *testing.T) {
+	withCrowd(t, Limits{Clients: 1, Strangers: 2, Total: 10, Spare: 2}, func(c *crowd) {
+		c.add(2, c.Enter)
+		first, second := c.places[0], c.places[1]
+		first.SetQueued(true)
+		second.SetQueued(true)
+		time.AfterFunc(mostGrace/2, func() { first.SetQueued(false) })
+		time.AfterFunc(mostGrace/2+graceEach, func() { first.Relay() })
+		c.add(1, c.Enter)
+		c.expectEvicted()
+		c.add(1, c.Enter)
+		c.expectEvicted(1)
+	})
+}
+
 func TestPasswordChecksAreSparedUnlessTheyAreTheMajority(t *testing.T) {
 	withCrowd(t, Limits{Clients: 1, Strangers: 4, Total: 10, Spare: 2}, func(c *crowd) {
 		c.add(4, c.Enter)
