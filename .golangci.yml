@@ -3,6 +3,7 @@ linters:
   default: standard
   enable:
     - copyloopvar
+    - depguard
     - durationcheck
     - errorlint
     - misspell
@@ -12,6 +13,45 @@ linters:
     - usetesting
     - wastedassign
   settings:
+    depguard: # imports run one way: cmd, adapters, broker, then core, wal and config, then internal
+      rules:
+        adapters:
+          files: ["${base-path}/adapters/**", "!$test"]
+          deny:
+            - {pkg: github.com/weirmq/weir/cmd, desc: an adapter works through the broker}
+            - {pkg: github.com/weirmq/weir/wal, desc: an adapter works through the broker}
+        broker:
+          files: ["${base-path}/broker/**", "!$test"]
+          deny:
+            - {pkg: github.com/weirmq/weir/cmd, desc: the broker knows no protocol}
+            - {pkg: github.com/weirmq/weir/adapters, desc: the broker knows no protocol}
+        engine-log-and-config:
+          files: ["${base-path}/core/*.go", "${base-path}/core/internal/**", "${base-path}/wal/**", "${base-path}/config/**", "!$test"]
+          deny:
+            - {pkg: github.com/weirmq/weir/cmd, desc: the broker joins these three}
+            - {pkg: github.com/weirmq/weir/adapters, desc: the broker joins these three}
+            - {pkg: github.com/weirmq/weir/broker, desc: the broker joins these three}
+            - {pkg: github.com/weirmq/weir/core$, desc: the broker joins these three}
+            - {pkg: github.com/weirmq/weir/wal$, desc: the broker joins these three}
+            - {pkg: github.com/weirmq/weir/config$, desc: the broker joins these three}
+        leaves:
+          files: ["${base-path}/internal/**", "!${base-path}/internal/testkit/**", "!${base-path}/internal/cluster/**", "!${base-path}/internal/repair/**", "!${base-path}/internal/restore/**", "!$test"]
+          deny:
+            - {pkg: github.com/weirmq/weir/cmd, desc: internal is below all of these}
+            - {pkg: github.com/weirmq/weir/adapters, desc: internal is below all of these}
+            - {pkg: github.com/weirmq/weir/broker, desc: internal is below all of these}
+            - {pkg: github.com/weirmq/weir/core, desc: internal is below all of these}
+            - {pkg: github.com/weirmq/weir/wal, desc: internal is below all of these}
+            - {pkg: github.com/weirmq/weir/config, desc: internal is below all of these}
+        testkit:
+          files: ["$all", "!${base-path}/internal/testkit/**", "!${base-path}/broker/adaptertest/**", "!$test"]
+          deny:
+            - {pkg: github.com/weirmq/weir/internal/testkit, desc: it is for tests}
+        core-has-no-io:
+          files: ["${base-path}/core/**", "!$test"]
+          deny:
+            - {pkg: os, desc: core has no files}
+            - {pkg: net, desc: core has no sockets}
     misspell:
       ignore-rules:
         - mosquitto
@@ -24,7 +64,7 @@ linters:
         - name: var-naming
     staticcheck:
       dot-import-whitelist:
-        - github.com/weirmq/weir/internal/accesstest # the tables read better without its name
+        - github.com/weirmq/weir/internal/testkit/accesstest # the tables read better without its name
     nolintlint:
       require-explanation: true
       require-specific: true

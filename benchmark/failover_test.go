@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weirmq/weir/internal/clustertest"
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/clustertest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // BenchmarkFailover kills the leader of three nodes that hold a million entries, and
@@ -25,7 +25,7 @@ func BenchmarkFailover(b *testing.B) {
 			other, length := c.Others(leader)[0], number(b, leader.Dial().Do("XLEN", "s").Text)
 			began := time.Now()
 			leader.Kill()
-			peer.Eventually(b, "an append", func() bool { return appends(other.Addr("resp")) })
+			testserver.Eventually(b, "an append", func() bool { return appends(other.Addr("resp")) })
 			gaps = append(gaps, time.Since(began).Seconds())
 			expectCount(b, "entries after the failover", int(number(b, other.Dial().Do("XLEN", "s").Text)), int(length)+1)
 			c.StartAll()

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 var (
@@ -22,7 +22,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	peer.Main(m)
+	m.Run()
 	if len(outcomes) == 0 {
 		return
 	}
@@ -38,7 +38,7 @@ func weirBinary(t testing.TB) string {
 	if *given != "" {
 		return *given
 	}
-	return peer.Weir(t)
+	return testserver.Weir(t)
 }
 
 // outcomes has the rows that have run.

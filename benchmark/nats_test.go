@@ -12,7 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 const natsClients = 4
@@ -39,7 +39,7 @@ func natsConsume(t testing.TB, s *server, entries int) result {
 	r := natsBench(t, s, entries, "consume")
 	consumer, err := connectJetStream(t, s).Consumer(t.Context(), "benchstream", "nats-bench")
 	must(t, err)
-	peer.Eventually(t, "every message to be acknowledged", func() bool {
+	testserver.Eventually(t, "every message to be acknowledged", func() bool {
 		info, err := consumer.Info(t.Context())
 		must(t, err)
 		return info.NumPending == 0 && info.NumAckPending == 0 && info.AckFloor.Stream == uint64(entries)
@@ -62,7 +62,7 @@ func makeStream(t testing.TB, s *server) (stream jetstream.Stream) {
 	if _, named := s.addrs["n0"]; named {
 		config.Replicas = len(s.processes)
 	}
-	peer.Eventually(t, "the stream to be made", func() bool { // a new cluster refuses until it has heard from its nodes
+	testserver.Eventually(t, "the stream to be made", func() bool { // a new cluster refuses until it has heard from its nodes
 		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
 		defer cancel()
 		var err error

@@ -11,13 +11,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/clustertest"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/clustertest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // server is one process, or the three of a cluster.
 type server struct {
-	processes []*peer.Process
+	processes []*testserver.Process
 	addrs     map[string]string // by protocol
 	// dir and restart are set for a single Weir.
 	dir     string
@@ -32,12 +32,12 @@ func weir(line string) func(testing.TB) *server {
 		s := &server{addrs: map[string]string{}, dir: t.TempDir()}
 		must(t, os.WriteFile(filepath.Join(s.dir, "broker.yaml"), []byte(weirConfig(line)), 0o600))
 		s.restart = func() {
-			p := peer.Start(t, s.dir, weirBinary(t), "serve")
+			p := testserver.Start(t, s.dir, weirBinary(t), "serve")
 			p.AwaitOutput("weir is ready")
 			for _, match := range listening.FindAllStringSubmatch(p.Output(), -1) {
 				s.addrs[match[1]] = match[2]
 			}
-			s.processes = []*peer.Process{p}
+			s.processes = []*testserver.Process{p}
 		}
 		s.restart()
 		return s
@@ -57,38 +57,38 @@ func valkey(fsync string) func(testing.TB) *server { return appendOnly("valkey-s
 
 func appendOnly(program, fsync string) func(testing.TB) *server {
 	return func(t testing.TB) *server {
-		addr := peer.FreeAddr(t)
+		addr := testserver.FreeAddr(t)
 		host, port, _ := net.SplitHostPort(addr)
-		p := peer.Start(t, t.TempDir(), peer.Program(t, program),
+		p := testserver.Start(t, t.TempDir(), testserver.Program(t, program),
 			"--bind", host, "--port", port, "--save", "", "--appendonly", "yes", "--appendfsync", fsync)
 		p.AwaitOutput("Ready to accept connections")
 		t.Cleanup(func() { p.Stop() }) // which also ends a child that is rewriting its log
-		return &server{processes: []*peer.Process{p}, addrs: map[string]string{"resp": addr}}
+		return &server{processes: []*testserver.Process{p}, addrs: map[string]string{"resp": addr}}
 	}
 }
 
 func mosquitto(t testing.TB) *server {
-	m := peer.StartMosquitto(t, "persistence false")
-	return &server{processes: []*peer.Process{m.Process}, addrs: map[string]string{"mqtt": m.Addr}}
+	m := testserver.StartMosquitto(t, "persistence false")
+	return &server{processes: []*testserver.Process{m.Process}, addrs: map[string]string{"mqtt": m.Addr}}
 }
 
 func jetStream(setting string) func(testing.TB) *server {
 	return func(t testing.TB) *server {
 		n := startNATS(t, "jetstream {"+setting+"}")
-		return &server{processes: []*peer.Process{n.Process}, addrs: map[string]string{"nats": n.Addr}}
+		return &server{processes: []*testserver.Process{n.Process}, addrs: map[string]string{"nats": n.Addr}}
 	}
 }
 
-func startNATS(t testing.TB, conf string) *peer.NATS {
+func startNATS(t testing.TB, conf string) *testserver.NATS {
 	path := filepath.Join(t.TempDir(), "nats.conf")
 	must(t, os.WriteFile(path, []byte(conf+"\n"), 0o600))
-	return peer.StartNATS(t, "--config", path)
+	return testserver.StartNATS(t, "--config", path)
 }
 
 // jetStreamCluster has all three addresses. natsPublish finds its stream's leader among them.
 func jetStreamCluster(setting string) func(testing.TB) *server {
 	return func(t testing.TB) *server {
-		routes := []string{peer.FreeAddr(t), peer.FreeAddr(t), peer.FreeAddr(t)}
+		routes := []string{testserver.FreeAddr(t), testserver.FreeAddr(t), testserver.FreeAddr(t)}
 		s := &server{addrs: map[string]string{}}
 		for i, route := range routes {
 			name := fmt.Sprint("n", i)

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // xadd is a load from redis-benchmark. Its latency is that of a pipeline's first reply.
@@ -52,7 +52,7 @@ func (x xadd) run(t testing.TB, s *server, entries int) result {
 // succeed runs a program and returns all that it printed.
 func succeed(t testing.TB, program string, args ...string) string {
 	t.Helper()
-	output, err := exec.Command(peer.Program(t, program), args...).CombinedOutput()
+	output, err := exec.Command(testserver.Program(t, program), args...).CombinedOutput()
 	if err != nil {
 		t.Fatalf("%s: %v\n%s", program, err, output)
 	}

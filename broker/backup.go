@@ -6,9 +6,9 @@ import (
 	"io"
 	"time"
 
-	"github.com/weirmq/weir/internal/backup"
-	"github.com/weirmq/weir/internal/checkpoint"
 	"github.com/weirmq/weir/internal/replica"
+	"github.com/weirmq/weir/internal/storage/backup"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 	"github.com/weirmq/weir/wal"
 )
 

@@ -13,9 +13,9 @@ import (
 
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/internal/backup"
-	"github.com/weirmq/weir/internal/disk"
 	"github.com/weirmq/weir/internal/restore"
+	"github.com/weirmq/weir/internal/storage/backup"
+	"github.com/weirmq/weir/internal/storage/disk"
 	"github.com/weirmq/weir/wal"
 )
 

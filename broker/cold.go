@@ -1,6 +1,6 @@
 package broker
 
-import "github.com/weirmq/weir/internal/checkpoint"
+import "github.com/weirmq/weir/internal/storage/checkpoint"
 
 // mostReadAheads is how many consumers' next blocks may be loading at once.
 const mostReadAheads = 4

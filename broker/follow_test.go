@@ -13,8 +13,8 @@ import (
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/internal/checkpoint"
 	"github.com/weirmq/weir/internal/replica"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 	"github.com/weirmq/weir/wal"
 )
 

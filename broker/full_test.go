@@ -15,9 +15,9 @@ import (
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/internal/disk"
-	"github.com/weirmq/weir/internal/powerloss"
 	"github.com/weirmq/weir/internal/repair"
+	"github.com/weirmq/weir/internal/storage/disk"
+	"github.com/weirmq/weir/internal/testkit/powerloss"
 	"github.com/weirmq/weir/wal"
 )
 

@@ -7,7 +7,7 @@ import (
 	"syscall"
 
 	"github.com/weirmq/weir/broker/internal/compact"
-	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 	"github.com/weirmq/weir/wal"
 )
 

@@ -18,11 +18,11 @@ import (
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/internal/disk"
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/powerloss"
 	"github.com/weirmq/weir/internal/repair"
 	"github.com/weirmq/weir/internal/restore"
+	"github.com/weirmq/weir/internal/storage/disk"
+	"github.com/weirmq/weir/internal/testkit/powerloss"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 	"github.com/weirmq/weir/wal"
 )
 
@@ -130,7 +130,7 @@ func TestLowDiskGetsBackWhatWasRemoved(t *testing.T) {
 			t.Run(fmt.Sprint(name, limits), func(t *testing.T) {
 				t.Parallel()
 				synctest.Test(t, func(t *testing.T) {
-					d := powerloss.New(peer.Scratch(t))
+					d := powerloss.New(testserver.Scratch(t))
 					b := openLimited(t, d, limits.minFree)
 					b.fillSample(c.streamOf)
 					pass(time.Second)
@@ -158,7 +158,7 @@ func TestLowDiskGetsBackWhatWasRemoved(t *testing.T) {
 
 func TestAppendsResumeOnceADeletedStreamIsFreed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d := powerloss.New(peer.Scratch(t))
+		d := powerloss.New(testserver.Scratch(t))
 		b := openLimited(t, d, minFree)
 		defer b.close()
 		b.fillSample(inTen(4))
@@ -173,7 +173,7 @@ func TestAppendsResumeOnceADeletedStreamIsFreed(t *testing.T) {
 
 // tight returns a broker that can free what deleteFirst removes only by shortening files.
 func tight(t *testing.T) (*onDisk, *powerloss.Disk) {
-	d := powerloss.New(peer.Scratch(t))
+	d := powerloss.New(testserver.Scratch(t))
 	b := openLimited(t, d, 1<<20)
 	b.fillSample(inTen(2))
 	d.Fill(400_000)
@@ -196,7 +196,7 @@ func TestPowerCutWhileFilesAreShortened(t *testing.T) {
 			if op.Kind == powerloss.Write || truncations > 4 {
 				return nil
 			}
-			crash, err := d.CutPower(peer.Scratch(t), random)
+			crash, err := d.CutPower(testserver.Scratch(t), random)
 			crashes = append(crashes, crash)
 			return err
 		})
@@ -264,7 +264,7 @@ func TestBackupOfShortenedFilesRestores(t *testing.T) {
 			return nil
 		})
 		pass(3 * time.Second)
-		found, err := restore.Into(disk.OS{}, peer.Scratch(t), r)
+		found, err := restore.Into(disk.OS{}, testserver.Scratch(t), r)
 		expect(t, err, nil)
 		expect(t, found.Entries, int64(800))
 		expect(t, b.storage().Checkpoints > before, true)
@@ -274,7 +274,7 @@ func TestBackupOfShortenedFilesRestores(t *testing.T) {
 
 func TestClientsWaitWhileTheLogHasNoRoom(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d := powerloss.New(peer.Scratch(t))
+		d := powerloss.New(testserver.Scratch(t))
 		b := openLimited(t, d, minFree)
 		defer b.close()
 		d.SetCapacity(0)
@@ -290,7 +290,7 @@ func TestClientsWaitWhileTheLogHasNoRoom(t *testing.T) {
 
 func TestDeletionFreesTheFilesThatAWaitingCheckpointCopies(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d := powerloss.New(peer.Scratch(t))
+		d := powerloss.New(testserver.Scratch(t))
 		b := openLimited(t, d, 0)
 		defer b.close()
 		b.fillSample(inTen(7))
@@ -313,7 +313,7 @@ func TestDeletionFreesTheFilesThatAWaitingCheckpointCopies(t *testing.T) {
 
 func TestDeadEndsOfFilesMakeRoomForACheckpoint(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d, lost := powerloss.New(peer.Scratch(t)), peer.Scratch(t)
+		d, lost := powerloss.New(testserver.Scratch(t)), testserver.Scratch(t)
 		b := openLimited(t, d, 0)
 		defer b.close()
 		for range 13 { // two block files, and nearly enough for a third
@@ -337,7 +337,7 @@ func TestDeadEndsOfFilesMakeRoomForACheckpoint(t *testing.T) {
 					return err
 				}
 			}
-			crash, err := d.CutPower(peer.Scratch(t), rand.New(rand.NewPCG(1, 0)))
+			crash, err := d.CutPower(testserver.Scratch(t), rand.New(rand.NewPCG(1, 0)))
 			crashes = append(crashes, crash)
 			return err
 		})
@@ -375,7 +375,7 @@ func TestDeadEndsOfFilesMakeRoomForACheckpoint(t *testing.T) {
 func TestCheckpointGoesOnPastDamage(t *testing.T) {
 	for _, folder := range []string{"blocks", "state"} {
 		synctest.Test(t, func(t *testing.T) {
-			d := powerloss.New(peer.Scratch(t))
+			d := powerloss.New(testserver.Scratch(t))
 			b := openLimited(t, d, 0)
 			defer b.close()
 			for round := range 20 {
@@ -398,7 +398,7 @@ func TestCheckpointGoesOnPastDamage(t *testing.T) {
 
 func TestFileThatCannotBeReadForNowCausesNoCheckpoints(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d := powerloss.New(peer.Scratch(t))
+		d := powerloss.New(testserver.Scratch(t))
 		b := openLimited(t, d, minFree)
 		defer b.close()
 		b.fillSample(inTen(4))

@@ -8,8 +8,8 @@ import (
 	"github.com/weirmq/weir/broker/internal/commit"
 	"github.com/weirmq/weir/broker/internal/compact"
 	"github.com/weirmq/weir/broker/internal/intercept"
-	"github.com/weirmq/weir/internal/disk"
-	"github.com/weirmq/weir/internal/nodefile"
+	"github.com/weirmq/weir/internal/storage/disk"
+	"github.com/weirmq/weir/internal/storage/nodefile"
 	"github.com/weirmq/weir/wal"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/internal/settings"
+	"github.com/weirmq/weir/core/settings"
 )
 
 // logSettings logs each key of a retention or policy that a configuration has changed.

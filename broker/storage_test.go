@@ -16,8 +16,8 @@ import (
 	"github.com/weirmq/weir/broker/adaptertest"
 	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/internal/disk"
-	"github.com/weirmq/weir/internal/slowdisk"
+	"github.com/weirmq/weir/internal/storage/disk"
+	"github.com/weirmq/weir/internal/testkit/slowdisk"
 )
 
 var kilobyte = strings.Repeat("v", 1000)

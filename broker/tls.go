@@ -8,7 +8,6 @@ import (
 	"io"
 
 	"github.com/weirmq/weir/config"
-	"github.com/weirmq/weir/internal/pem"
 )
 
 // TLSConfig is a listener's key "tls". Its files are read again at each Reload.
@@ -26,8 +25,8 @@ func (c *TLSConfig) load(item config.Adapter) (*tls.Config, error) {
 	} else if c.Cert == "" && c.Key == "" {
 		return nil, item.Errorf("tls", "expected cert and key, the names of PEM files")
 	}
-	pair, badPair := pem.Pair(item, c.Cert, c.Key)
-	clients, badClients := pem.Pool(item, "tls.client_ca", c.ClientCA)
+	pair, badPair := item.KeyPair(c.Cert, c.Key)
+	clients, badClients := item.CertPool("tls.client_ca", c.ClientCA)
 	// A resumed session would outlive a change of client_ca.
 	conf := &tls.Config{MinVersion: tls.VersionTLS12, Certificates: pair, ClientCAs: clients, SessionTicketsDisabled: clients != nil}
 	if clients != nil {

@@ -41,20 +41,19 @@ func (f *Files) Refresh(check func() error) error {
 	return err
 }
 
-// ReadFile returns a file that one of the adapter's keys names, which must not be changed. On a node of
-// a cluster, where adapters are made again when leadership moves, it is as at the start or the latest reload.
-func (a Adapter) ReadFile(path Path) ([]byte, error) {
-	if a.files == nil {
+// read goes to the disk each time if f is nil.
+func (f *Files) read(path Path) ([]byte, error) {
+	if f == nil {
 		return os.ReadFile(string(path))
 	}
-	a.files.mu.Lock()
-	defer a.files.mu.Unlock()
-	if text, kept := a.files.contents[path]; kept {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if text, kept := f.contents[path]; kept {
 		return text, nil
 	}
 	text, err := os.ReadFile(string(path))
 	if err == nil {
-		a.files.contents[path] = text
+		f.contents[path] = text
 	}
 	return text, err
 }

@@ -3,7 +3,7 @@ package core
 import (
 	"github.com/weirmq/weir/core/internal/sorted"
 	"github.com/weirmq/weir/core/internal/wire"
-	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
 func (e *Engine) makeStream(r *wire.Reader) { e.make(r, false) }

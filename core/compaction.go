@@ -4,7 +4,7 @@ import (
 	"iter"
 
 	"github.com/weirmq/weir/core/internal/block"
-	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
 func (e source) Held(file uint64) bool           { return e.shelf.Held(file) }

@@ -6,7 +6,7 @@ import (
 	"github.com/weirmq/weir/core/internal/block"
 	"github.com/weirmq/weir/core/internal/sorted"
 	"github.com/weirmq/weir/core/internal/wire"
-	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
 // Change says how far a change to a stream reaches. Each level includes those

@@ -9,7 +9,7 @@ import (
 
 	"github.com/weirmq/weir/core/internal/block"
 	"github.com/weirmq/weir/core/internal/wire"
-	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 	"github.com/weirmq/weir/internal/subject"
 )
 

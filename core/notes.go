@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/weirmq/weir/core/internal/wire"
-	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
 const maxNoteSize = 256 << 10

@@ -11,7 +11,7 @@ import (
 	"maps"
 
 	"github.com/weirmq/weir/core/internal/wire"
-	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
 type rescue struct {

@@ -8,7 +8,7 @@ import (
 	"github.com/weirmq/weir/core/internal/pending"
 	"github.com/weirmq/weir/core/internal/sorted"
 	"github.com/weirmq/weir/core/internal/wire"
-	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
 func (e source) Restore(with checkpoint.Shelving, m checkpoint.Manifest, sections func(func(key, value []byte) error) error) error {

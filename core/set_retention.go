@@ -2,7 +2,7 @@ package core
 
 import (
 	"github.com/weirmq/weir/core/internal/wire"
-	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
 // Retention returns what a stream keeps.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/gorilla/websocket"
 
-	. "github.com/weirmq/weir/internal/accesstest"
-	"github.com/weirmq/weir/internal/resptest"
+	. "github.com/weirmq/weir/internal/testkit/accesstest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
 )
 
 // respRights has every command, by who may run it. The tables of MQTT, NATS and the admin

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // streamCase is a file in testdata/cases. Its lines are:
@@ -44,7 +44,7 @@ func TestCases(t *testing.T) {
 
 // TestCasesHoldForRedis keeps the cases honest.
 func TestCasesHoldForRedis(t *testing.T) {
-	redis := peer.Redis(t)
+	redis := testserver.Redis(t)
 	for _, c := range readCases(t) {
 		if c.redisDiffers {
 			continue

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // folderWith returns a new folder that has a broker.yaml.
@@ -21,7 +21,7 @@ func folderWith(t *testing.T, yaml string) string {
 // expectRefusal runs weir in dir, and expects it to fail with a message that has all the parts.
 func expectRefusal(t *testing.T, dir string, args []string, parts ...string) {
 	t.Helper()
-	output, code := program{dir: dir}.run(t, peer.Weir(t), args...)
+	output, code := program{dir: dir}.run(t, testserver.Weir(t), args...)
 	expectContains(t, output, parts...)
 	expectEqual(t, "the exit code", code, 1)
 }
@@ -40,7 +40,7 @@ func TestCheckAccepts(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := folderWith(t, yaml)
-			expectContains(t, program{dir: dir}.succeed(t, peer.Weir(t), "check"), "broker.yaml is valid")
+			expectContains(t, program{dir: dir}.succeed(t, testserver.Weir(t), "check"), "broker.yaml is valid")
 			files, err := os.ReadDir(dir)
 			must(t, err)
 			expectEqual(t, "the number of files afterwards", len(files), 1)
@@ -75,7 +75,7 @@ func TestCheckRefuses(t *testing.T) {
 func TestCheckTakesAFileName(t *testing.T) {
 	file := filepath.Join(folderWith(t, "streams: {a: , b: }\n"+respOnly), "broker.yaml")
 	for _, args := range [][]string{{"check", file}, {"check", "--config", file}} {
-		expectContains(t, program{dir: t.TempDir()}.succeed(t, peer.Weir(t), args...), file+" is valid", "2 declared streams")
+		expectContains(t, program{dir: t.TempDir()}.succeed(t, testserver.Weir(t), args...), file+" is valid", "2 declared streams")
 	}
 	expectRefusal(t, t.TempDir(), []string{"check"}, "broker.yaml", "no such file")
 	expectRefusal(t, t.TempDir(), []string{"check", "other.yaml"}, "other.yaml", "no such file")
@@ -84,7 +84,7 @@ func TestCheckTakesAFileName(t *testing.T) {
 func TestCheckAcceptsTheShippedFile(t *testing.T) {
 	yaml, err := os.ReadFile("../broker.yaml")
 	must(t, err)
-	expectContains(t, program{dir: folderWith(t, string(yaml))}.succeed(t, peer.Weir(t), "check"), "broker.yaml is valid")
+	expectContains(t, program{dir: folderWith(t, string(yaml))}.succeed(t, testserver.Weir(t), "check"), "broker.yaml is valid")
 }
 
 func TestCheckAcceptsTheDocumentedExamples(t *testing.T) {
@@ -96,7 +96,7 @@ func TestCheckAcceptsTheDocumentedExamples(t *testing.T) {
 		must(t, err)
 		for _, block := range yamlBlock.FindAllStringSubmatch(string(text), -1) {
 			examples++
-			if output, code := (program{dir: folderWith(t, variables.Replace(block[1]))}).run(t, peer.Weir(t), "check"); code != 0 {
+			if output, code := (program{dir: folderWith(t, variables.Replace(block[1]))}).run(t, testserver.Weir(t), "check"); code != 0 {
 				t.Errorf("%s has the example\n%s%s", page, block[1], output)
 			}
 		}

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 var (
@@ -34,7 +34,7 @@ func TestSameAsRedisWhenCold(t *testing.T) {
 
 func compareWithRedis(t *testing.T, yaml string, beforeRestart func(*comparison)) {
 	// With one node for each stream, no reply depends on where Redis's nodes end.
-	redis := peer.Redis(t, "--stream-node-max-bytes", "0", "--stream-node-max-entries", "0")
+	redis := testserver.Redis(t, "--stream-node-max-bytes", "0", "--stream-node-max-entries", "0")
 	for seed := *compareSeed; seed < *compareSeed+*compareSeeds; seed++ {
 		version := strconv.Itoa(2 + int(seed%2))
 		t.Run(fmt.Sprintf("seed %d RESP%s", seed, version), func(t *testing.T) {

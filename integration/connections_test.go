@@ -16,10 +16,10 @@ import (
 	"github.com/gorilla/websocket"
 	"golang.org/x/crypto/bcrypt"
 
-	"github.com/weirmq/weir/internal/accesstest"
-	"github.com/weirmq/weir/internal/clustertest"
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/accesstest"
+	"github.com/weirmq/weir/internal/testkit/clustertest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 var everyListener = []string{"resp", "websocket", "mqtt", "nats", "sentinel", "admin"}
@@ -36,7 +36,7 @@ func listening(keys string) string {
 // withFewFiles returns a program that is Weir under `ulimit -n`.
 func withFewFiles(t *testing.T, files int) string {
 	path := filepath.Join(t.TempDir(), "weir")
-	script := fmt.Sprintf("#!/bin/sh\nulimit -n %d && exec %q \"$@\"\n", files, peer.Weir(t))
+	script := fmt.Sprintf("#!/bin/sh\nulimit -n %d && exec %q \"$@\"\n", files, testserver.Weir(t))
 	syscall.ForkLock.RLock() // a child of another test would hold the file open, and it could not be run
 	defer syscall.ForkLock.RUnlock()
 	must(t, os.WriteFile(path, []byte(script), 0o700))
@@ -84,13 +84,13 @@ func appendLarge(t *testing.T, c *resptest.Conn) {
 		id := fmt.Sprint(i, "-0")
 		expectEqual(t, "the ID", c.Do("XADD", "large", id, "f", strings.Repeat("x", 7<<20)).Text, id)
 	}
-	peer.Eventually(t, "a checkpoint", func() bool { return infoNumber(t, c, "checkpoints") > 0 })
+	testserver.Eventually(t, "a checkpoint", func() bool { return infoNumber(t, c, "checkpoints") > 0 })
 }
 
 func TestClientsLeaveFileDescriptorsForStorage(t *testing.T) {
 	t.Parallel()
 	w := &weir{t: t, dir: folderWith(t, listening("")+"memory: 1MiB\n")}
-	w.Process = peer.Start(t, w.dir, withFewFiles(t, 256), "serve")
+	w.Process = testserver.Start(t, w.dir, withFewFiles(t, 256), "serve")
 	w.AwaitOutput("weir is ready")
 	c := w.dial()
 	expectEqual(t, "maxclients", infoNumber(t, c, "maxclients"), 147)
@@ -105,7 +105,7 @@ func TestClientsLeaveFileDescriptorsForStorage(t *testing.T) {
 	expectEqual(t, "the notices", strings.Count(w.Output(), "the limit on open files lowers max_connections"), 1)
 	expectEqual(t, "the failures", strings.Count(w.Output(), "too many open files"), 0)
 
-	p := peer.Start(t, w.dir, withFewFiles(t, 64), "serve")
+	p := testserver.Start(t, w.dir, withFewFiles(t, 64), "serve")
 	expectEqual(t, "the exit code with 64 files", p.Wait(), 1)
 	expectContains(t, p.Output(), "ulimit -n")
 }
@@ -155,7 +155,7 @@ func TestClientThatLosesTheLastPlaceIsToldSo(t *testing.T) {
 	late := map[string]net.Conn{}
 	for _, typ := range []string{"resp", "sentinel", "nats", "mqtt"} {
 		late[typ] = idlers(t, w.addr(typ), 1)[0]
-		peer.Eventually(t, "the connection to be accepted", func() bool {
+		testserver.Eventually(t, "the connection to be accepted", func() bool {
 			reply, err := watcher.Get("http://u:p@" + w.addr("admin") + "/api/v1/status")
 			must(t, err)
 			defer reply.Body.Close()

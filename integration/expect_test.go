@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func must(t testing.TB, err error) {
@@ -40,7 +40,7 @@ func stopCleanly(t testing.TB, w *weir) {
 // awaitBlocked waits until one client of conn's server is in a blocking read.
 func awaitBlocked(t testing.TB, conn *resptest.Conn) {
 	t.Helper()
-	peer.Eventually(t, "a client to block", func() bool {
+	testserver.Eventually(t, "a client to block", func() bool {
 		return strings.Contains(conn.Do("INFO", "clients").Text, "\nblocked_clients:1\r")
 	})
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/weirmq/weir/adapters/resp"
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/broker/adaptertest"
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // A folder in testdata/formats is a data directory that some version left, and
@@ -132,7 +132,7 @@ func TestReleasedFormatsOpen(t *testing.T) {
 			must(t, err)
 			data := t.TempDir()
 			must(t, os.CopyFS(data, os.DirFS(filepath.Join(fixture, "data"))))
-			program{}.succeed(t, peer.Weir(t), "verify", data)
+			program{}.succeed(t, testserver.Weir(t), "verify", data)
 			b := adaptertest.Start(t, fmt.Sprintf("%sdata_dir: %q", respOnly, data), resp.Type)
 			if got := askBroker(t, b, regexp.MustCompile(`(?m)^\S.*`).FindAllString(string(want), -1)); got != string(want) {
 				t.Fatalf("got:\n%s\nwant:\n%s", got, want)
@@ -175,7 +175,7 @@ func writeFixture(t *testing.T, fixture string) {
 	c := resptest.Dial(t, b.Addr())
 	playFixture(t, b, c, "saved:")
 	c.Do("XADD", "filler", "MAXLEN", "0", "*", "f", strings.Repeat("x", 17<<10))
-	peer.Eventually(t, "a checkpoint", func() bool { return infoNumber(t, c, "checkpoints") > 0 })
+	testserver.Eventually(t, "a checkpoint", func() bool { return infoNumber(t, c, "checkpoints") > 0 })
 	playFixture(t, b, c, "logged:")
 	must(t, os.CopyFS(filepath.Join(fixture, "data"), os.DirFS(data))) // as a kill would leave it
 	must(t, os.Remove(filepath.Join(fixture, "data", "LOCK")))
@@ -209,7 +209,7 @@ func openReleased(t *testing.T, dir, yaml string, write func(w *weir, name strin
 		w := startWeir(t, yaml+"memory: 1MiB")
 		write(w, "saved")
 		redis := w.dial()
-		peer.Eventually(t, "a checkpoint", func() bool {
+		testserver.Eventually(t, "a checkpoint", func() bool {
 			redis.Do("XADD", "filler", "MAXLEN", "0", "*", "f", strings.Repeat("x", 4<<10))
 			return infoNumber(t, redis, "checkpoints") > 0
 		})
@@ -220,7 +220,7 @@ func openReleased(t *testing.T, dir, yaml string, write func(w *weir, name strin
 	}
 	w := &weir{t: t, dir: folderWith(t, yaml)}
 	must(t, os.CopyFS(filepath.Join(w.dir, "data"), os.DirFS(dir)))
-	program{}.succeed(t, peer.Weir(t), "verify", filepath.Join(w.dir, "data"))
+	program{}.succeed(t, testserver.Weir(t), "verify", filepath.Join(w.dir, "data"))
 	w.start()
 	return w
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/gorilla/websocket"
 
-	"github.com/weirmq/weir/internal/accesstest"
+	"github.com/weirmq/weir/internal/testkit/accesstest"
 )
 
 func TestWriterCannotUseUpAStreamsIDs(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
 )
 
 var idleTime = flag.Duration("idle.time", 20*time.Second, "how long BenchmarkWaitingEntries watches an idle broker")

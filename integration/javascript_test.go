@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 const (
@@ -45,7 +45,7 @@ adapters:
 // that of a client that is reconnecting to it.
 func lastingAddr(t *testing.T) (addr string) {
 	t.Helper()
-	peer.Eventually(t, "a free port", func() bool {
+	testserver.Eventually(t, "a free port", func() bool {
 		addr = "127.0.0.1:" + strconv.Itoa(20_000+rand.IntN(10_000))
 		l, err := net.Listen("tcp", addr)
 		return err == nil && l.Close() == nil
@@ -54,14 +54,14 @@ func lastingAddr(t *testing.T) (addr string) {
 }
 
 func TestJavaScriptInNode(t *testing.T) {
-	node := peer.Program(t, "node")
+	node := testserver.Program(t, "node")
 	for _, name := range []string{"requests", "connection", "tails", "members", "login"} {
 		t.Run(name, func(t *testing.T) {
 			w := startWeirForJS(t)
 			if name == "login" {
 				w.rewrite(guarded)
 			}
-			script := peer.Start(t, jsTests, node, withWebSocket, "--test-reporter=spec", name+".js", w.addr("websocket"), w.addr("resp"))
+			script := testserver.Start(t, jsTests, node, withWebSocket, "--test-reporter=spec", name+".js", w.addr("websocket"), w.addr("resp"))
 			expectEqual(t, "the exit code", script.Wait(), 0)
 			if !regexp.MustCompile(`(?m) pass [1-9]`).MatchString(script.Output()) {
 				t.Fatal("no test has passed")
@@ -72,8 +72,8 @@ func TestJavaScriptInNode(t *testing.T) {
 
 func TestJavaScriptSurvivesKillsInNode(t *testing.T) {
 	const kills = 3
-	node, w := peer.Program(t, "node"), startWeirForJS(t)
-	script := peer.Start(t, jsTests, node, withWebSocket, "kills-node.js", w.addr("websocket"), strconv.Itoa(kills))
+	node, w := testserver.Program(t, "node"), startWeirForJS(t)
+	script := testserver.Start(t, jsTests, node, withWebSocket, "kills-node.js", w.addr("websocket"), strconv.Itoa(kills))
 	killWhenBusy(t, w, kills, func(word string) string {
 		script.AwaitOutput(word)
 		return script.Output()
@@ -83,7 +83,7 @@ func TestJavaScriptSurvivesKillsInNode(t *testing.T) {
 
 func TestJavaScriptSurvivesKillsInChromium(t *testing.T) {
 	const kills = 2
-	chromium := peer.Program(t, "chromium")
+	chromium := testserver.Program(t, "chromium")
 	reports := make(chan string, kills+1)
 	mux := http.NewServeMux()
 	mux.Handle("/", http.FileServer(http.Dir(jsTests)))
@@ -126,7 +126,7 @@ func openInChromium(t *testing.T, chromium, url string) {
 	profile, err := os.MkdirTemp("", "weir-chromium") //nolint:usetesting // TempDir fails the test if a child of Chromium's is still writing
 	must(t, err)
 	t.Cleanup(func() {
-		peer.Eventually(t, "Chromium to leave its profile", func() bool { return os.RemoveAll(profile) == nil })
+		testserver.Eventually(t, "Chromium to leave its profile", func() bool { return os.RemoveAll(profile) == nil })
 	})
 	args := []string{
 		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
@@ -137,12 +137,12 @@ func openInChromium(t *testing.T, chromium, url string) {
 		args = append(args, "--no-sandbox")
 	}
 	t.Setenv("TMPDIR", profile) // it leaves a folder there
-	browser := peer.Start(t, profile, chromium, append(args, url)...)
+	browser := testserver.Start(t, profile, chromium, append(args, url)...)
 	t.Cleanup(func() { browser.Stop() }) // unlike a kill, this ends its children
 }
 
 func TestJavaScriptDocumentedExample(t *testing.T) {
-	node, w, dir := peer.Program(t, "node"), startWeirForJS(t), t.TempDir()
+	node, w, dir := testserver.Program(t, "node"), startWeirForJS(t), t.TempDir()
 	page, err := os.ReadFile("../docs/javascript.md")
 	must(t, err)
 	blocks := regexp.MustCompile("(?ms)^```js\r?\n(.*?)^```").FindAllStringSubmatch(string(page), -1)
@@ -157,7 +157,7 @@ func TestJavaScriptDocumentedExample(t *testing.T) {
 	must(t, err)
 	must(t, os.WriteFile(filepath.Join(dir, "weir.mjs"), module, 0o600))
 
-	script := peer.Start(t, dir, node, withWebSocket, "--no-warnings", "example.mjs")
+	script := testserver.Start(t, dir, node, withWebSocket, "--no-warnings", "example.mjs")
 	expectEqual(t, "the exit code", script.Wait(), 0)
 	expectEqual(t, "the output", script.Output(), "billing A-7\nsaw A-7\n")
 	expectEqual(t, "pending entries", w.dial().Do("XPENDING", "orders", "billing").Items[0].Text, "0")

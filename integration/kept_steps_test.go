@@ -9,9 +9,9 @@ import (
 	"github.com/eclipse/paho.golang/packets"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/weirmq/weir/internal/checker"
-	"github.com/weirmq/weir/internal/mqtttest"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/checker"
+	"github.com/weirmq/weir/internal/testkit/mqtttest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
 )
 
 func (k *keeper) pick(choices ...string) string { return choices[k.random.IntN(len(choices))] }

@@ -11,10 +11,10 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/weirmq/weir/internal/checker"
-	"github.com/weirmq/weir/internal/mqtttest"
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/checker"
+	"github.com/weirmq/weir/internal/testkit/mqtttest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 var (
@@ -111,12 +111,12 @@ func (k *keeper) finish() {
 			k.take(c, session, c.ReceivePublish())
 		}
 	}
-	peer.Eventually(k, "the bridge to bring in all that the remote accepted", func() bool {
+	testserver.Eventually(k, "the bridge to bring in all that the remote accepted", func() bool {
 		k.work("inbound", "g", true)
 		return k.ledger.Open("inbound") == 0
 	})
 	var group resptest.Value
-	peer.Eventually(k, "the entries that were trimmed while pending to become dead letters", func() bool {
+	testserver.Eventually(k, "the entries that were trimmed while pending to become dead letters", func() bool {
 		k.work("capped", "g", true)
 		group = k.resp.Do("WEIR.INFO", "capped").Get("groups").Items[0]
 		return group.Get("pending").Text == "0"
@@ -138,7 +138,7 @@ func (k *keeper) finish() {
 // groups that come and go, MQTT sessions, both bridges and kills. In the end every message
 // that was accepted must be stored, acknowledged, a dead letter, or counted by a limit.
 func TestAcceptedMessagesAreAccountedFor(t *testing.T) {
-	mosquitto, natsServer := peer.StartMosquitto(t), peer.StartNATS(t)
+	mosquitto, natsServer := testserver.StartMosquitto(t), testserver.StartNATS(t)
 	for seed := *keptSeed; seed < *keptSeed+*keptSeeds; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			k := &keeper{T: t, random: rand.New(rand.NewPCG(seed, 0)), name: fmt.Sprint("run", seed), values: map[[2]string]string{}}
@@ -147,7 +147,7 @@ func TestAcceptedMessagesAreAccountedFor(t *testing.T) {
 			must(t, err)
 			k.mosquitto = mqtttest.Connect(t, mosquitto.Addr, mqtttest.Options{ClientID: "device"})
 			k.weir = startWeir(t, fmt.Sprintf(keptConfig, mosquitto.Addr, natsServer.Addr, k.name))
-			peer.Eventually(t, "both bridges", func() bool { return strings.Count(k.weir.Output(), "bridge connected") >= 2 })
+			testserver.Eventually(t, "both bridges", func() bool { return strings.Count(k.weir.Output(), "bridge connected") >= 2 })
 			k.connect()
 			for range 1200 {
 				k.step()

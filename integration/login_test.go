@@ -16,10 +16,10 @@ import (
 	"github.com/redis/go-redis/v9"
 	"golang.org/x/crypto/bcrypt"
 
-	"github.com/weirmq/weir/internal/accesstest"
-	"github.com/weirmq/weir/internal/mqtttest"
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/accesstest"
+	"github.com/weirmq/weir/internal/testkit/mqtttest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // rewrite gives Weir another file, and waits for it to be applied or refused.
@@ -29,7 +29,7 @@ func (w *weir) rewrite(yaml string) {
 	before := reloads()
 	must(w.t, os.WriteFile(filepath.Join(w.dir, "broker.yaml"), []byte(yaml), 0o600))
 	w.Signal(syscall.SIGHUP)
-	peer.Eventually(w.t, "the reload", func() bool { return reloads() > before })
+	testserver.Eventually(w.t, "the reload", func() bool { return reloads() > before })
 }
 
 func expectDisconnected(t *testing.T, c *resptest.Conn) {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/eclipse/paho.golang/packets"
 
-	"github.com/weirmq/weir/internal/mqtttest"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/mqtttest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func (w *weir) connectMQTT() *mqtttest.Conn {
@@ -103,7 +103,7 @@ func TestMosquittoSubAtQoS0LeavesAGroupAlone(t *testing.T) {
 	redis := w.dial()
 	redis.Do("XADD", "orders", "*", "data", "waiting")
 	host, port, _ := strings.Cut(w.addr("mqtt"), ":")
-	sub := peer.Start(t, t.TempDir(), peer.Program(t, "mosquitto_sub"), "-h", host, "-p", port, "-C", "1", "-t", "$share/billing/orders/#")
+	sub := testserver.Start(t, t.TempDir(), testserver.Program(t, "mosquitto_sub"), "-h", host, "-p", port, "-C", "1", "-t", "$share/billing/orders/#")
 	w.AwaitOutput("subscribe at QoS 1")
 	redis.Do("XADD", "orders", "*", "_subject", "orders.eu", "data", "live")
 	sub.Wait()
@@ -120,7 +120,7 @@ func TestMosquittoBridgesToWeirWithoutAnEcho(t *testing.T) {
 			here.Subscribe("plain/#", 1)
 			state := w.connectMQTT()
 			state.Subscribe("$SYS/broker/connection/+/state", 1)
-			m := peer.StartMosquitto(t, "connection weir", "address "+w.addr("mqtt"), "topic plain/# both 1", setting)
+			m := testserver.StartMosquitto(t, "connection weir", "address "+w.addr("mqtt"), "topic plain/# both 1", setting)
 			expectEqual(t, "the bridge's state", string(state.ReceivePublish().Payload), "1")
 			there := mqtttest.Connect(t, m.Addr, mqtttest.Options{})
 			there.SubscribeWith(packets.SubOptions{Topic: "plain/#", QoS: 1, RetainAsPublished: true}, 0)

@@ -8,8 +8,8 @@ import (
 
 	"github.com/eclipse/paho.golang/packets"
 
-	"github.com/weirmq/weir/internal/mqtttest"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/mqtttest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 const withMQTT = `adapters: [{type: resp, listen: "127.0.0.1:0"}, {type: mqtt, listen: "127.0.0.1:0"}]
@@ -76,14 +76,14 @@ func TestMosquittoClientsShareAGroupWithRedis(t *testing.T) {
 	redis := w.dial()
 	host, port, _ := strings.Cut(w.addr("mqtt"), ":")
 	publish := func(payload string) {
-		program{}.succeed(t, peer.Program(t, "mosquitto_pub"), "-h", host, "-p", port, "-q", "2", "-t", "orders/eu", "-m", payload)
+		program{}.succeed(t, testserver.Program(t, "mosquitto_pub"), "-h", host, "-p", port, "-q", "2", "-t", "orders/eu", "-m", payload)
 	}
 	publish("for redis")
 	expectContains(t, redis.Do("XREADGROUP", "GROUP", "billing", "redis", "STREAMS", "orders", ">").String(), `"_subject" "orders.eu" "data" "for redis"`)
-	sub := peer.Start(t, t.TempDir(), peer.Program(t, "mosquitto_sub"), "-h", host, "-p", port, "-i", "sensor-7", "-q", "1", "-v", "-t", "$share/billing/orders/#")
+	sub := testserver.Start(t, t.TempDir(), testserver.Program(t, "mosquitto_sub"), "-h", host, "-p", port, "-i", "sensor-7", "-q", "1", "-v", "-t", "$share/billing/orders/#")
 	redis.Do("XADD", "orders", "*", "sku", "A-7")
 	sub.AwaitOutput(`orders {"sku":"A-7"}`)
 	expectContains(t, redis.Do("XINFO", "CONSUMERS", "orders", "billing").String(), `"sensor-7"`, `"redis"`)
-	peer.Eventually(t, "the PUBACK", func() bool { return redis.Do("XPENDING", "orders", "billing").Items[0].Text == "1" })
+	testserver.Eventually(t, "the PUBACK", func() bool { return redis.Do("XPENDING", "orders", "billing").Items[0].Text == "1" })
 	expectEqual(t, "overflow", infoNumber(t, redis, "mqtt_overflow_messages"), 0)
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/weirmq/weir/internal/mqtttest"
+	"github.com/weirmq/weir/internal/testkit/mqtttest"
 )
 
 func (w *weir) jetStream() jetstream.JetStream {

@@ -11,13 +11,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // TestOutsideModule makes testdata/outside a module of its own, which can use
 // only what Weir exports.
 func TestOutsideModule(t *testing.T) {
-	peer.Weir(t) // puts Weir's dependencies in the module cache
+	testserver.Weir(t) // puts Weir's dependencies in the module cache
 	root, err := filepath.Abs("..")
 	must(t, err)
 	module := program{dir: t.TempDir(), env: []string{"GOPROXY=off", "GOWORK=off"}}
@@ -45,7 +45,7 @@ func TestOutsideModule(t *testing.T) {
 func shareWithRESP(t *testing.T, path string) {
 	w := &weir{t: t, dir: folderWith(t, bothListeners+"  - {type: lines, listen: \"127.0.0.1:0\"}\nstreams: {s: {groups: {g: }}}\n")}
 	expectRefusal(t, w.dir, []string{"check"}, `got "lines"`)
-	w.Process = peer.Start(t, w.dir, path, "serve")
+	w.Process = testserver.Start(t, w.dir, path, "serve")
 	w.AwaitOutput("weir is ready")
 
 	conn, err := net.Dial("tcp", w.addr("lines"))

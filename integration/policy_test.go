@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // TestDelaysAndDeadLettersSurviveKills kills Weir again and again while delayed
@@ -26,7 +26,7 @@ streams: {s: {groups: {g: {ack_wait: 20ms, backoff: 5ms, max_deliveries: 3, dead
 		return n
 	}
 	reads := 0
-	peer.Eventually(t, "every job to end", func() bool {
+	testserver.Eventually(t, "every job to end", func() bool {
 		for _, stream := range c.Do("XREADGROUP", "GROUP", "g", "w", "COUNT", "5", "BLOCK", "20", "STREAMS", "s", ">").Items {
 			for _, entry := range stream.Items[1].Items {
 				n := number(entry)
@@ -60,5 +60,5 @@ streams: {s: {groups: {g: {ack_wait: 20ms, backoff: 5ms, max_deliveries: 3, dead
 	}
 	expectEqual(t, "the jobs that ended", ended, jobs)
 	w.Kill()
-	program{dir: w.dir}.succeed(t, peer.Weir(t), "verify")
+	program{dir: w.dir}.succeed(t, testserver.Weir(t), "verify")
 }

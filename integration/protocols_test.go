@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 const fourProtocols = `adapters:
@@ -110,14 +110,14 @@ func TestFourProtocolsShareAGroup(t *testing.T) {
 		for i, s := range speakers {
 			tally := &tallies[i]
 			published, done, killed := tally.acknowledged.Load(), tally.processed.Load(), tally.killed.Load()
-			peer.Eventually(t, "the "+s.adapter+" clients to do their share", func() bool {
+			testserver.Eventually(t, "the "+s.adapter+" clients to do their share", func() bool {
 				return tally.acknowledged.Load() >= published+50 && tally.processed.Load() >= done+50 && tally.killed.Load() > killed
 			})
 		}
 	}
 	stopProducing()
 	conn := w.dial()
-	peer.Eventually(t, "every acknowledged entry to be processed, and none to be pending", func() bool {
+	testserver.Eventually(t, "every acknowledged entry to be processed, and none to be pending", func() bool {
 		for payload := range acknowledged.Range {
 			if _, ok := processed.Load(payload); !ok {
 				return false

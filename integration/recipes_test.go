@@ -6,11 +6,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func TestRecipes(t *testing.T) {
-	bash, cli := peer.Program(t, "bash"), peer.Program(t, "redis-cli")
+	bash, cli := testserver.Program(t, "bash"), testserver.Program(t, "redis-cli")
 	page, err := os.ReadFile("../docs/recipes.md")
 	must(t, err)
 	recipes := regexp.MustCompile("(?s)\n## ([^\n]*).*?```yaml\n(.*?)```.*?```sh\n(.*?)```.*?```text\n(.*?)```").FindAllStringSubmatch(string(page), -1)

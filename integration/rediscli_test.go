@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // redisCLI runs redis-cli against a Weir of its own.
@@ -20,7 +20,7 @@ type redisCLI struct {
 }
 
 func newRedisCLI(t *testing.T) redisCLI {
-	return redisCLI{t, peer.Program(t, "redis-cli"), startWeir(t, respOnly)}
+	return redisCLI{t, testserver.Program(t, "redis-cli"), startWeir(t, respOnly)}
 }
 
 // args splits a command line at spaces.
@@ -39,8 +39,8 @@ func (c redisCLI) expect(line, want string) {
 	expectEqual(c.t, "redis-cli "+line, oneLine(c.run(line, "")), want)
 }
 
-func (c redisCLI) start(line string) *peer.Process {
-	return peer.Start(c.t, c.w.dir, c.path, c.args(line)...)
+func (c redisCLI) start(line string) *testserver.Process {
+	return testserver.Start(c.t, c.w.dir, c.path, c.args(line)...)
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 const notReloaded = "the configuration was not reloaded"
@@ -18,7 +18,7 @@ func (w *weir) hangUp(text string) {
 	w.t.Helper()
 	before := strings.Count(w.Output(), text)
 	w.Signal(syscall.SIGHUP)
-	peer.Eventually(w.t, "the log to say "+text, func() bool { return strings.Count(w.Output(), text) > before })
+	testserver.Eventually(w.t, "the log to say "+text, func() bool { return strings.Count(w.Output(), text) > before })
 }
 
 func (w *weir) reload(yaml, text string) {
@@ -102,7 +102,7 @@ func TestRetentionFromTheFileAndFromClients(t *testing.T) {
 	c := w.dial()
 	c.Expect("XADD aged 1 n from-1970", `"1-0"`)
 	c.Expect("XADD brief 1800000000000000 n in-microseconds", `"1800000000000000-0"`)
-	peer.Eventually(t, "the brief entry to go", func() bool { return c.Do("XLEN", "brief").Text == "0" })
+	testserver.Eventually(t, "the brief entry to go", func() bool { return c.Do("XLEN", "brief").Text == "0" })
 	c.Expect("XLEN aged", ":1")
 	c.Expect("XADD small 1 n "+strings.Repeat("x", 1000), `"1-0"`)
 	c.Expect("XADD small 2 n "+strings.Repeat("x", 100), `-ERR stream "small" is at its max_bytes of 1024`)

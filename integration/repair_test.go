@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // coldName would clear a terminal that it was printed to.
@@ -25,7 +25,7 @@ func stoppedWeir(t *testing.T) *weir {
 		c.Do("XADD", coldName, fmt.Sprint(ms+1), "f", strings.Repeat("cold", 500))
 	}
 	c.Do("EXEC")
-	peer.Eventually(t, "a checkpoint", func() bool { return infoNumber(t, c, "checkpoints") > 0 })
+	testserver.Eventually(t, "a checkpoint", func() bool { return infoNumber(t, c, "checkpoints") > 0 })
 	c.Expect("XADD hot 1 f the-last-entry", `"1-0"`)
 	stopCleanly(t, w)
 	return w
@@ -52,7 +52,7 @@ func flipIn(text string) func([]byte) {
 // expectRun runs a weir command in the broker's folder.
 func (w *weir) expectRun(command, stdin string, code int, parts ...string) {
 	w.t.Helper()
-	output, got := program{dir: w.dir, stdin: stdin}.run(w.t, peer.Weir(w.t), strings.Fields(command)...)
+	output, got := program{dir: w.dir, stdin: stdin}.run(w.t, testserver.Weir(w.t), strings.Fields(command)...)
 	for _, part := range parts {
 		if got != code || !strings.Contains(output, part) || strings.Contains(output, "\x1b") {
 			w.t.Fatalf("weir %s exited with %d, want %d and %q:\n%s", command, got, code, part, output)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/redis/rueidis"
 
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func startRueidis(t *testing.T) (*weir, rueidis.Client) {
@@ -98,7 +98,7 @@ func TestRueidisPubSub(t *testing.T) {
 		})
 		received <- messages
 	}()
-	peer.Eventually(t, "a message to find its subscriber", func() bool {
+	testserver.Eventually(t, "a message to find its subscriber", func() bool {
 		receivers, err := c.Do(t.Context(), c.B().Publish().Channel("news").Message("hello").Build()).AsInt64()
 		must(t, err)
 		return receivers == 1
@@ -119,7 +119,7 @@ func TestRueidisCacheIsInvalidated(t *testing.T) {
 		must(t, err)
 		expectEqual(t, "a second read comes from the cache", length().IsCacheHit(), true)
 		other.Expect(change.command, change.reply)
-		peer.Eventually(t, change.command+" to reach the cache", func() bool {
+		testserver.Eventually(t, change.command+" to reach the cache", func() bool {
 			after, err := length().AsInt64()
 			must(t, err)
 			return after != before

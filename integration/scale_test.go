@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 var largeEntries = flag.Int("large.n", 10_000_000, "how many entries BenchmarkLargeStream adds")
@@ -38,7 +38,7 @@ func BenchmarkLargeStream(b *testing.B) {
 func BenchmarkTrimBesideNeighbour(b *testing.B) {
 	for b.Loop() {
 		w := startWeir(b, respOnly)
-		neighbour := peer.Start(b, w.dir, peer.Program(b, "redis-benchmark"), redisFlags(w.addr("resp"),
+		neighbour := testserver.Start(b, w.dir, testserver.Program(b, "redis-benchmark"), redisFlags(w.addr("resp"),
 			"-q", "-c", "5", "-P", "32", "-n", "1000000", "XADD", "neighbour", "*", "data", xaddPayload)...)
 		xaddRate(b, w.addr("resp"), 10_000_000)
 		expectEqual(b, "the neighbour's exit code", neighbour.Wait(), 0)
@@ -59,7 +59,7 @@ func BenchmarkManyStreams(b *testing.B) {
 		pipeline(b, c, streams, func(i int) string { return "XGROUP CREATE " + name(i) + " g 0 MKSTREAM" })
 		pipeline(b, c, streams, func(i int) string { return "XADD " + name(i) + " * data " + xaddPayload })
 		pipeline(b, c, streams, func(i int) string { return "XREADGROUP GROUP g c STREAMS " + name(i) + " >" })
-		program{}.succeed(b, peer.Program(b, "redis-benchmark"), redisFlags(w.addr("resp"),
+		program{}.succeed(b, testserver.Program(b, "redis-benchmark"), redisFlags(w.addr("resp"),
 			"-q", "-c", "50", "-P", "32", "-n", "2000000", "-r", strconv.Itoa(streams), "XADD", "s:__rand_int__", "*", "data", xaddPayload)...)
 		w.reportCheckpoints(b, c)
 		c = w.killAndRestart(b, name(streams-1))
@@ -138,7 +138,7 @@ func readBacklog(b *testing.B, c *resptest.Conn) float64 {
 func (w *weir) trimAndWatch(b *testing.B, c *resptest.Conn) {
 	began := time.Now()
 	c.Do("XTRIM", "s", "MAXLEN", "1000")
-	peer.Eventually(b, "the disk to be freed", func() bool { return w.diskUse() <= 200 })
+	testserver.Eventually(b, "the disk to be freed", func() bool { return w.diskUse() <= 200 })
 	b.ReportMetric(float64(time.Since(began).Milliseconds()), "to-200MiB-ms")
 	b.ReportMetric(0, "ns/op")
 	c.Expect("XLEN s", ":1000")

@@ -6,7 +6,7 @@ import (
 	"os/exec"
 	"testing"
 
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func TestRedisPy(t *testing.T) {
@@ -17,13 +17,13 @@ func TestRedisPy(t *testing.T) {
 			return
 		}
 	}
-	peer.Missing(t, "redis-py")
+	testserver.Missing(t, "redis-py")
 }
 
 func TestIORedis(t *testing.T) {
-	node := peer.Program(t, "node")
+	node := testserver.Program(t, "node")
 	if _, err := os.Stat("testdata/ioredis/node_modules/ioredis"); err != nil {
-		peer.Missing(t, "ioredis")
+		testserver.Missing(t, "ioredis")
 	}
 	runScript(t, node, "testdata/ioredis/client.js")
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/gorilla/websocket"
 
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // bothListeners is a broker.yaml with a RESP port and a WebSocket port.
@@ -21,8 +21,8 @@ func webSocketURL(w *weir) string { return "ws://" + w.addr("websocket") + "/ws"
 
 func TestServeUsesDefaultsWithoutAFile(t *testing.T) {
 	w := &weir{t: t, dir: t.TempDir()}
-	w.Process = peer.Start(t, w.dir, peer.Weir(t), "serve")
-	peer.Eventually(t, "weir to start or give up", func() bool { return w.Exited() || strings.Contains(w.Output(), "weir is ready") })
+	w.Process = testserver.Start(t, w.dir, testserver.Weir(t), "serve")
+	testserver.Eventually(t, "weir to start or give up", func() bool { return w.Exited() || strings.Contains(w.Output(), "weir is ready") })
 	if strings.Contains(w.Output(), " in use") {
 		t.Skip("a default port is taken:", w.Output())
 	}
@@ -49,7 +49,7 @@ func TestServePrintsWhereItListens(t *testing.T) {
 
 func TestServeKeepsDataBesideTheNamedFile(t *testing.T) {
 	dir := folderWith(t, respOnly+"data_dir: store\n")
-	p := peer.Start(t, t.TempDir(), peer.Weir(t), "serve", "--config", filepath.Join(dir, "broker.yaml"))
+	p := testserver.Start(t, t.TempDir(), testserver.Weir(t), "serve", "--config", filepath.Join(dir, "broker.yaml"))
 	p.AwaitOutput("weir is ready")
 	p.Signal(os.Interrupt)
 	expectEqual(t, "the exit code after SIGINT", p.Wait(), 0)
@@ -82,8 +82,8 @@ func TestTakenDefaultPortStopsTheStart(t *testing.T) {
 			defer taken.Close()
 			dir := t.TempDir()
 			if adapter != "admin" { // which give way where there are no passwords
-				p := peer.Start(t, dir, peer.Weir(t), "serve")
-				peer.Eventually(t, "the start", func() bool { return p.Exited() || strings.Contains(p.Output(), "weir is ready") })
+				p := testserver.Start(t, dir, testserver.Weir(t), "serve")
+				testserver.Eventually(t, "the start", func() bool { return p.Exited() || strings.Contains(p.Output(), "weir is ready") })
 				if p.Exited() && !strings.Contains(p.Output(), addr+" is already in use") {
 					t.Skip("another default port is taken:", p.Output())
 				}
@@ -91,7 +91,7 @@ func TestTakenDefaultPortStopsTheStart(t *testing.T) {
 				expectEqual(t, "the exit code", p.Stop(), 0)
 				dir = folderWith(t, "users: [{name: ann, password: p}]")
 			}
-			p := peer.Start(t, dir, peer.Weir(t), "serve")
+			p := testserver.Start(t, dir, testserver.Weir(t), "serve")
 			if expectEqual(t, "the exit code", p.Wait(), 1); !strings.Contains(p.Output(), addr) && strings.Contains(p.Output(), " in use") {
 				t.Skip("another default port is taken:", p.Output())
 			}
@@ -124,7 +124,7 @@ func TestMaxConnectionsCountsEveryAdapter(t *testing.T) {
 	first.Expect("PING", "+PONG")
 
 	must(t, second.Close())
-	peer.Eventually(t, "RESP to get the place that WebSocket left", func() bool {
+	testserver.Eventually(t, "RESP to get the place that WebSocket left", func() bool {
 		conn := w.dial()
 		defer conn.Close()
 		_, _ = conn.Write([]byte("PING\r\n")) // a refusal may come first

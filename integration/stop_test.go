@@ -6,8 +6,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func TestSIGTERMDrains(t *testing.T) {
@@ -33,12 +33,12 @@ func TestSIGKILLLosesNothingThatWasTold(t *testing.T) {
 }
 
 func TestFailedWriteStopsTheBroker(t *testing.T) {
-	sh := peer.Program(t, "sh")
+	sh := testserver.Program(t, "sh")
 	for _, sync := range []string{"always", "1s"} {
 		t.Run("sync "+sync, func(t *testing.T) {
 			w := &weir{t: t, dir: folderWith(t, respOnly+"sync: "+sync+"\n")}
 			// That is 1 MiB or 2, by the shell's size of a block: less than a segment of the log.
-			w.Process = peer.Start(t, w.dir, sh, "-c", `ulimit -f 2048 && exec "$0" serve`, peer.Weir(t))
+			w.Process = testserver.Start(t, w.dir, sh, "-c", `ulimit -f 2048 && exec "$0" serve`, testserver.Weir(t))
 			w.AwaitOutput("weir is ready")
 			l := startLoad(t, w)
 			expectEqual(t, "the exit code", w.Wait(), 1)
@@ -98,7 +98,7 @@ func (l *load) add(conn *resptest.Conn, client int) {
 }
 
 func (l *load) awaitTold(count int) {
-	peer.Eventually(l.t, "the load to build up", func() bool {
+	testserver.Eventually(l.t, "the load to build up", func() bool {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		return len(l.told) >= count

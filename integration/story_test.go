@@ -6,7 +6,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 const (
@@ -27,7 +27,7 @@ streams:
 // their messages, and workers on two protocols share a group. Weir is killed
 // and comes back while the devices carry on.
 func TestStory(t *testing.T) {
-	cli, mosquitto := peer.Program(t, "redis-cli"), peer.StartMosquitto(t)
+	cli, mosquitto := testserver.Program(t, "redis-cli"), testserver.StartMosquitto(t)
 	w := startWeir(t, fmt.Sprintf(storyConfig, mosquitto.Addr))
 	w.AwaitOutput("bridge connected")
 	l := newLedger(t)
@@ -44,9 +44,9 @@ func TestStory(t *testing.T) {
 	awaitFlow := func(seconds int64, workers ...*worker) {
 		t.Helper()
 		target := d.count.Load() + seconds*deviceRate
-		peer.Eventually(t, "the devices to publish", func() bool { return d.count.Load() >= target })
+		testserver.Eventually(t, "the devices to publish", func() bool { return d.count.Load() >= target })
 		for _, worker := range workers {
-			peer.Eventually(t, "the worker "+worker.name+" to get its share", func() bool { return worker.finished.Load() >= 100 })
+			testserver.Eventually(t, "the worker "+worker.name+" to get its share", func() bool { return worker.finished.Load() >= 100 })
 		}
 	}
 
@@ -67,8 +67,8 @@ func TestStory(t *testing.T) {
 	awaitFlow(2, byCLI, byWebSocket)
 	published := d.stop()
 
-	peer.Eventually(t, "every message to be processed", func() bool { return l.hasShown(published) })
-	peer.Eventually(t, "the group to have no lag and nothing pending", func() bool {
+	testserver.Eventually(t, "every message to be processed", func() bool { return l.hasShown(published) })
+	testserver.Eventually(t, "the group to have no lag and nothing pending", func() bool {
 		group := conn.Do("XINFO", "GROUPS", storyStream).Items[0]
 		return group.Get("lag").Text == "0" && group.Get("pending").Text == "0"
 	})

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 const xaddPipeline = 32
@@ -27,7 +27,7 @@ var xaddPayload = strings.Repeat("x", 100)
 func xaddRate(t testing.TB, addr string, requests int) float64 {
 	t.Helper()
 	requests = (requests + xaddPipeline - 1) / xaddPipeline * xaddPipeline // it sends only whole pipelines
-	output := program{}.succeed(t, peer.Program(t, "redis-benchmark"), redisFlags(addr, "--csv",
+	output := program{}.succeed(t, testserver.Program(t, "redis-benchmark"), redisFlags(addr, "--csv",
 		"-c", "50", "-P", strconv.Itoa(xaddPipeline), "-n", strconv.Itoa(requests), "XADD", "s", "*", "data", xaddPayload)...)
 	rows, err := csv.NewReader(strings.NewReader(output)).ReadAll()
 	if err != nil || len(rows) != 2 || slices.Index(rows[0], "rps") != 1 {

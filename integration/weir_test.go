@@ -10,18 +10,16 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
-
-func TestMain(m *testing.M) { peer.Main(m) }
 
 // respOnly is a broker.yaml with one RESP port.
 const respOnly = "adapters: [{type: resp, listen: \"127.0.0.1:0\"}]\n"
 
 // weir is a running `weir serve`.
 type weir struct {
-	*peer.Process
+	*testserver.Process
 	t   testing.TB
 	dir string
 }
@@ -40,7 +38,7 @@ func startWeir(t testing.TB, yaml string) *weir {
 // start serves from the same folder again. A listener on port 0 gets another port.
 func (w *weir) start() {
 	w.t.Helper()
-	w.Process = peer.Start(w.t, w.dir, peer.Weir(w.t), "serve")
+	w.Process = testserver.Start(w.t, w.dir, testserver.Weir(w.t), "serve")
 	w.AwaitOutput("weir is ready")
 }
 

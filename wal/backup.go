@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 	"github.com/weirmq/weir/wal/internal/pin"
 	"github.com/weirmq/weir/wal/internal/recovery"
 	"github.com/weirmq/weir/wal/internal/segment"

@@ -7,23 +7,23 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/weirmq/weir/internal/checkpoint"
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/powerloss"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
+	"github.com/weirmq/weir/internal/testkit/powerloss"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 var checkpointScenarios = map[string]scenario{
 	"first": func(o *outage) {
-		d := powerloss.New(peer.Scratch(o.t))
+		d := powerloss.New(testserver.Scratch(o.t))
 		checkpointUnder(o, d, openOn(o.t, d, d.Root()), snapshot{}, nil)
 	},
 	"dropping a block file": func(o *outage) {
-		d := powerloss.New(peer.Scratch(o.t))
+		d := powerloss.New(testserver.Scratch(o.t))
 		l := openOn(o.t, d, d.Root())
 		checkpointUnder(o, d, l, populate(o.t, l), []uint64{1})
 	},
 	"merging the state": func(o *outage) {
-		d := powerloss.New(peer.Scratch(o.t))
+		d := powerloss.New(testserver.Scratch(o.t))
 		l, s := openOn(o.t, d, d.Root()), snapshot{}
 		for index := range uint64(16) {
 			s = advance(o.t, l, s, index)
@@ -93,13 +93,13 @@ func checkpointUnder(o *outage, d *powerloss.Disk, l *Log, s snapshot, drop []ui
 // startAfterKill starts on what a kill leaves before one step of a checkpoint
 // whose manifest is already visible.
 func startAfterKill(o *outage, at powerloss.Op) {
-	d := powerloss.New(peer.Scratch(o.t))
+	d := powerloss.New(testserver.Scratch(o.t))
 	l := openOn(o.t, d, d.Root())
 	s := populate(o.t, l)
 	var killed *powerloss.Disk
 	d.SetBefore(func(op powerloss.Op) (err error) {
 		if op == at {
-			killed, err = d.Kill(peer.Scratch(o.t))
+			killed, err = d.Kill(testserver.Scratch(o.t))
 		}
 		return err
 	})

@@ -10,10 +10,10 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/weirmq/weir/internal/checkpoint"
-	"github.com/weirmq/weir/internal/disk"
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/powerloss"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
+	"github.com/weirmq/weir/internal/storage/disk"
+	"github.com/weirmq/weir/internal/testkit/powerloss"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // buffered is the real file system, as if it had no O_DIRECT.
@@ -24,7 +24,7 @@ func (buffered) CreateDirect(string) (disk.File, error) { return nil, errors.Err
 func TestBlocksSurviveARestart(t *testing.T) {
 	t.Parallel()
 	const fillsAChunk = 1<<20 - checkpoint.FileHeaderSize - checkpoint.FrameSize
-	simulated := powerloss.New(peer.Scratch(t))
+	simulated := powerloss.New(testserver.Scratch(t))
 	for dir, fsys := range map[string]disk.FS{t.TempDir(): disk.OS{}, t.TempDir(): buffered{}, simulated.Root(): simulated} {
 		l, s := openOn(t, fsys, dir), snapshot{}
 		for i, sizes := range [][]int{{0}, {1, 4096, 32760}, {fillsAChunk}, {fillsAChunk - 3, 10}, nil} {
@@ -52,7 +52,7 @@ func countFiles(t *testing.T, dir string) int {
 
 func TestStateFollowsAModelThroughMerges(t *testing.T) {
 	t.Parallel()
-	d := powerloss.New(peer.Scratch(t))
+	d := powerloss.New(testserver.Scratch(t))
 	l, s, most := openOn(t, d, d.Root()), snapshot{}, 0
 	for index := range uint64(70) {
 		s = advance(t, l, s, index)
@@ -103,7 +103,7 @@ func TestBadPlanIsRefused(t *testing.T) {
 		"earlier index":            func(p *checkpoint.Plan) { p.Index = 5 },
 		"blocks that fail":         func(p *checkpoint.Plan) { p.Blocks = func(func([]byte) error) error { return errDisk } },
 	} {
-		d := powerloss.New(peer.Scratch(t))
+		d := powerloss.New(testserver.Scratch(t))
 		l := openOn(t, d, d.Root())
 		s := populate(t, l)
 		plan, _ := s.next(seeded(1), 14, nil, 10)
@@ -195,7 +195,7 @@ func TestReadBlockCatchesAFrameFromElsewhere(t *testing.T) {
 
 func TestLogCheckpointsAndReadersShareADisk(t *testing.T) {
 	t.Parallel()
-	d := powerloss.New(peer.Scratch(t))
+	d := powerloss.New(testserver.Scratch(t))
 	l := openOn(t, d, d.Root())
 	first, store := populate(t, l), l.Checkpoints()
 	last := first
@@ -220,7 +220,7 @@ func TestLogCheckpointsAndReadersShareADisk(t *testing.T) {
 	commit(t, l, 60)
 	group.Wait()
 	must(t, errors.Join(errs[:]...))
-	after, err := d.CutPower(peer.Scratch(t), seeded(1))
+	after, err := d.CutPower(testserver.Scratch(t), seeded(1))
 	must(t, err)
 	l = openOn(t, after, after.Root())
 	must(t, last.check(l.Checkpoints()))

@@ -11,9 +11,9 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/weirmq/weir/internal/disk"
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/powerloss"
+	"github.com/weirmq/weir/internal/storage/disk"
+	"github.com/weirmq/weir/internal/testkit/powerloss"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 	"github.com/weirmq/weir/wal/internal/segment"
 	"github.com/weirmq/weir/wal/internal/state"
 )
@@ -54,7 +54,7 @@ type crashRun struct {
 
 // runCrashes returns the first broken promise of a run.
 func runCrashes(t *testing.T, plan crashPlan) error {
-	base := peer.Scratch(t)
+	base := testserver.Scratch(t)
 	defer os.RemoveAll(base)
 	r := &crashRun{t: t, random: rand.New(rand.NewPCG(plan.seed, 0)), plan: plan, disk: powerloss.New(filepath.Join(base, "0"))}
 	must(t, os.Mkdir(r.disk.Root(), 0o700))

@@ -12,10 +12,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/checkpoint"
-	"github.com/weirmq/weir/internal/disk"
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/powerloss"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
+	"github.com/weirmq/weir/internal/storage/disk"
+	"github.com/weirmq/weir/internal/testkit/powerloss"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // sample is a populated data directory, of which tests damage copies.
@@ -26,7 +26,7 @@ type sample struct {
 
 func newSample(t *testing.T, clean bool) sample {
 	t.Helper()
-	d := powerloss.New(peer.Scratch(t))
+	d := powerloss.New(testserver.Scratch(t))
 	l := openOn(t, d, d.Root())
 	s := populate(t, l)
 	if clean {
@@ -39,7 +39,7 @@ func newSample(t *testing.T, clean bool) sample {
 // copy returns a real directory. Only the real file system sees changes to it.
 func (s sample) copy(t *testing.T) string {
 	t.Helper()
-	d, err := s.disk.Kill(peer.Scratch(t))
+	d, err := s.disk.Kill(testserver.Scratch(t))
 	must(t, err)
 	writeFile(t, filepath.Join(d.Root(), "LOCK"), nil)
 	return d.Root()
@@ -55,7 +55,7 @@ func (s sample) files(t *testing.T) []string {
 // loaded returns a simulated disk with the contents of the real directory dir, all durable.
 func loaded(t *testing.T, dir string) *powerloss.Disk {
 	t.Helper()
-	d, tree := powerloss.New(peer.Scratch(t)), readTree(t, dir)
+	d, tree := powerloss.New(testserver.Scratch(t)), readTree(t, dir)
 	for _, name := range slices.Sorted(maps.Keys(tree)) {
 		path := filepath.Join(d.Root(), name)
 		if tree[name] == "/" {
@@ -220,7 +220,7 @@ func TestFileFromAnotherDirectoryIsDamage(t *testing.T) {
 func TestManifestFromAnEarlierTimeIsDamage(t *testing.T) {
 	t.Parallel()
 	for later := range uint64(2) {
-		d := powerloss.New(peer.Scratch(t))
+		d := powerloss.New(testserver.Scratch(t))
 		dir := d.Root()
 		l := openOn(t, d, dir)
 		s := advance(t, l, snapshot{}, 1, 10)

@@ -6,14 +6,14 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/powerloss"
+	"github.com/weirmq/weir/internal/testkit/powerloss"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func TestWriteOnAFullDiskCanBeRetried(t *testing.T) {
 	t.Parallel()
 	for _, first := range []bool{true, false} {
-		d := powerloss.New(peer.Scratch(t))
+		d := powerloss.New(testserver.Scratch(t))
 		d.Buffered = !first
 		l, s := openOn(t, d, d.Root()), snapshot{}
 		if !first {
@@ -41,7 +41,7 @@ func TestWriteOnAFullDiskCanBeRetried(t *testing.T) {
 			t.Errorf("only %d attempts failed", failures)
 		}
 		d.SetCapacity(1 << 20)
-		left, err := d.CutPower(peer.Scratch(t), seeded(1))
+		left, err := d.CutPower(testserver.Scratch(t), seeded(1))
 		must(t, err)
 		must(t, holdsOneOf(14, next)(left))
 	}
@@ -66,7 +66,7 @@ func TestFailedWriteIsFinalUnlessAFullDiskChangedNothing(t *testing.T) {
 	plan, next := s.next(seeded(1), 14, nil, 10)
 	for _, failure := range []error{syscall.ENOSPC, errDisk} {
 		for step := 0; ; step++ {
-			d, err := s.disk.Kill(peer.Scratch(t))
+			d, err := s.disk.Kill(testserver.Scratch(t))
 			must(t, err)
 			l := openOn(t, d, d.Root())
 			before, failed := readTree(t, d.Root()), failAt(d, step, failure)
@@ -86,7 +86,7 @@ func TestFailedWriteIsFinalUnlessAFullDiskChangedNothing(t *testing.T) {
 			if !retry {
 				allowed = append(allowed, s.snapshot)
 			}
-			left, err := d.CutPower(peer.Scratch(t), seeded(uint64(step)))
+			left, err := d.CutPower(testserver.Scratch(t), seeded(uint64(step)))
 			must(t, err)
 			must(t, holdsOneOf(14, allowed...)(left))
 			kill(l)

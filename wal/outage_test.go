@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/powerloss"
+	"github.com/weirmq/weir/internal/testkit/powerloss"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 var outageSeeds = flag.Uint64("outages", 1, "number of power cuts to try at each step of a checkpoint or a repair")
@@ -79,7 +79,7 @@ func (o *outage) cut(d *powerloss.Disk, when string, kept promise) {
 	if o.survey || o.broken != nil || o.omit != "" && !o.omitted {
 		return
 	}
-	root := peer.Scratch(o.t)
+	root := testserver.Scratch(o.t)
 	defer os.RemoveAll(root)
 	left, err := d.CutPower(root, o.random)
 	must(o.t, err)

@@ -3,7 +3,7 @@ package wal
 import (
 	"errors"
 
-	"github.com/weirmq/weir/internal/disk"
+	"github.com/weirmq/weir/internal/storage/disk"
 	"github.com/weirmq/weir/wal/internal/segment"
 )
 

@@ -7,9 +7,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/weirmq/weir/internal/disk"
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/powerloss"
+	"github.com/weirmq/weir/internal/storage/disk"
+	"github.com/weirmq/weir/internal/testkit/powerloss"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // filling is a disk that fills up after it has been asked for its free space.
@@ -19,12 +19,12 @@ func (filling) FreeSpace(string) (int64, error) { return leastFree, nil }
 
 func TestEntriesThatFitAreSyncedWithoutRoomForZeros(t *testing.T) {
 	for _, room := range []int64{2 * entrySize, 2*entrySize + 7} {
-		d := powerloss.New(peer.Scratch(t))
+		d := powerloss.New(testserver.Scratch(t))
 		l := openOn(t, filling{d}, d.Root())
 		d.SetCapacity(d.Used() + room)
 		commit(t, l, 2)
 		wantEntries(t, l, 0, 2)
-		left, err := d.CutPower(peer.Scratch(t), seeded(1))
+		left, err := d.CutPower(testserver.Scratch(t), seeded(1))
 		must(t, err)
 		wantEntries(t, openOn(t, left, left.Root()), 0, 2)
 		must(t, l.Close())
@@ -33,7 +33,7 @@ func TestEntriesThatFitAreSyncedWithoutRoomForZeros(t *testing.T) {
 }
 
 func TestANearlyFullDiskGetsNoZeros(t *testing.T) {
-	d := powerloss.New(peer.Scratch(t))
+	d := powerloss.New(testserver.Scratch(t))
 	l := openOn(t, d, d.Root())
 	d.SetCapacity(d.Used() + leastFree - 1)
 	commit(t, l, 1)

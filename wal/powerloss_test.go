@@ -68,7 +68,7 @@ func syncSite() string {
 	for more := true; more; {
 		var frame runtime.Frame
 		frame, more = frames.Next()
-		if strings.Contains(frame.Function, "weirmq/weir/") && !strings.Contains(frame.Function, "internal/powerloss") &&
+		if strings.Contains(frame.Function, "weirmq/weir/") && !strings.Contains(frame.Function, "internal/testkit/powerloss") &&
 			!strings.HasSuffix(frame.File, "_test.go") {
 			folder, file := path.Split(frame.File)
 			chain = append(chain, fmt.Sprintf("%s.%s:%d", path.Base(folder), file, frame.Line))

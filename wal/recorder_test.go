@@ -7,13 +7,13 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/weirmq/weir/internal/disk"
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/powerloss"
+	"github.com/weirmq/weir/internal/storage/disk"
+	"github.com/weirmq/weir/internal/testkit/powerloss"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func openRecording(t *testing.T) (*Log, *powerloss.Disk) {
-	d := powerloss.New(peer.Scratch(t))
+	d := powerloss.New(testserver.Scratch(t))
 	l, err := Open(d.Root(), Options{Disk: disk.Setup{FS: d}})
 	must(t, err)
 	t.Cleanup(func() { l.Close() })
@@ -29,7 +29,7 @@ func wantCutsNoticed(t *testing.T, first int, crash func(root string) (*powerlos
 		"cut between entries": func(b []byte) []byte { return b[:at] },
 		"cut within an entry": func(b []byte) []byte { return b[:at+50] },
 	} {
-		left, err := crash(peer.Scratch(t))
+		left, err := crash(testserver.Scratch(t))
 		must(t, err)
 		path := segmentPath(left.Root(), 1)
 		writeFile(t, path, lose(readFile(t, path)))
@@ -85,7 +85,7 @@ func TestRecordClaimsNoEntryThatIsUnsyncedOrWasTruncated(t *testing.T) {
 		must(t, l.Append(batchFor(6)))
 		time.Sleep(time.Second)
 		for seed := range uint64(10) {
-			left, err := d.CutPower(peer.Scratch(t), seeded(seed))
+			left, err := d.CutPower(testserver.Scratch(t), seeded(seed))
 			must(t, err)
 			reopened := openOn(t, left, left.Root())
 			wantEntries(t, reopened, 0, max(reopened.LastIndex(), 5))

@@ -10,10 +10,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/checkpoint"
-	"github.com/weirmq/weir/internal/disk"
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/powerloss"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
+	"github.com/weirmq/weir/internal/storage/disk"
+	"github.com/weirmq/weir/internal/testkit/powerloss"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // linkless is a file system without hard links.
@@ -117,7 +117,7 @@ func (r repairing) canBeFinished(d *powerloss.Disk) error {
 
 // tryToOpen checks that a copy of d is refused as damaged, or opens correctly.
 func (r repairing) tryToOpen(d *powerloss.Disk) (refused bool, err error) {
-	root := peer.Scratch(r.t)
+	root := testserver.Scratch(r.t)
 	defer os.RemoveAll(root)
 	d, err = d.Kill(root)
 	must(r.t, err)

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/weirmq/weir/internal/checkpoint"
-	"github.com/weirmq/weir/internal/disk"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
+	"github.com/weirmq/weir/internal/storage/disk"
 )
 
 // replayed is what a Salvage makes of the log.

@@ -7,10 +7,10 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/weirmq/weir/internal/disk"
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/powerloss"
 	"github.com/weirmq/weir/internal/replica"
+	"github.com/weirmq/weir/internal/storage/disk"
+	"github.com/weirmq/weir/internal/testkit/powerloss"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // run returns the entries from first through last, as the leader of a term made them.
@@ -66,7 +66,7 @@ func TestPowerLossAtEachStepOfACut(t *testing.T) {
 	for index := range uint64(last) {
 		t.Run(fmt.Sprint("after", index), func(t *testing.T) {
 			t.Parallel()
-			d, random := powerloss.New(peer.Scratch(t)), rand.New(rand.NewPCG(index, 0))
+			d, random := powerloss.New(testserver.Scratch(t)), rand.New(rand.NewPCG(index, 0))
 			l, old := openOn(t, d, d.Root()), run(1, last, 1)
 			appendAll(t, l, old)
 			must(t, l.Sync())
@@ -85,9 +85,9 @@ func TestPowerLossAtEachStepOfACut(t *testing.T) {
 				}
 			}
 			crash := func(powerloss.Op) error {
-				check(d.Kill(peer.Scratch(t)))
+				check(d.Kill(testserver.Scratch(t)))
 				for range 6 {
-					check(d.CutPower(peer.Scratch(t), random))
+					check(d.CutPower(testserver.Scratch(t), random))
 				}
 				return nil
 			}
@@ -108,7 +108,7 @@ func TestPowerLossAtEachStepOfACut(t *testing.T) {
 func TestAFailedCutIsFinalAndLosesNothingBeforeIt(t *testing.T) {
 	t.Parallel()
 	for failing := 0; ; failing++ {
-		d, steps := powerloss.New(peer.Scratch(t)), 0
+		d, steps := powerloss.New(testserver.Scratch(t)), 0
 		l := openOn(t, d, d.Root())
 		appendAll(t, l, run(1, 14, 1))
 		must(t, l.Sync())

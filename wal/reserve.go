@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"sync"
 
-	"github.com/weirmq/weir/internal/disk"
+	"github.com/weirmq/weir/internal/storage/disk"
 	"github.com/weirmq/weir/wal/internal/recovery"
 	"github.com/weirmq/weir/wal/internal/segment"
 )

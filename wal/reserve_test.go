@@ -6,13 +6,13 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/powerloss"
+	"github.com/weirmq/weir/internal/testkit/powerloss"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func TestAppendOnAFullDiskCanBeRetried(t *testing.T) {
 	t.Parallel()
-	d := powerloss.New(peer.Scratch(t))
+	d := powerloss.New(testserver.Scratch(t))
 	l := openOn(t, d, d.Root())
 	for index := uint64(1); index < 10; index++ {
 		for room := int64(0); l.LastIndex() < index; room += 25 {
@@ -21,7 +21,7 @@ func TestAppendOnAFullDiskCanBeRetried(t *testing.T) {
 				t.Fatalf("entry %d with room for %d bytes: %v", index, room, err)
 			}
 			must(t, l.Sync())
-			left, err := d.CutPower(peer.Scratch(t), seeded(index))
+			left, err := d.CutPower(testserver.Scratch(t), seeded(index))
 			must(t, err)
 			wantEntries(t, openOn(t, left, left.Root()), 0, l.LastIndex())
 		}
@@ -29,7 +29,7 @@ func TestAppendOnAFullDiskCanBeRetried(t *testing.T) {
 }
 
 func TestSegmentThatCannotBeCreatedIsTriedAgain(t *testing.T) {
-	d := powerloss.New(peer.Scratch(t))
+	d := powerloss.New(testserver.Scratch(t))
 	l := openOn(t, d, d.Root())
 	commit(t, l, 3)
 	failAt(d, 2, &fs.PathError{Op: "open", Path: segmentPath(d.Root(), 5), Err: syscall.ENOSPC})
@@ -42,7 +42,7 @@ func TestSegmentThatCannotBeCreatedIsTriedAgain(t *testing.T) {
 }
 
 func TestLogDrawsOnTheReserve(t *testing.T) {
-	d := powerloss.New(peer.Scratch(t))
+	d := powerloss.New(testserver.Scratch(t))
 	l := openOn(t, d, d.Root())
 	l.Checkpoints().Reserve(1<<20, 0)
 	for index := range uint64(6) {

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
 // snapshot is the model of one checkpoint. The zero value is that of none.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/powerloss"
+	"github.com/weirmq/weir/internal/testkit/powerloss"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 var errDisk = errors.New("simulated disk error")
@@ -31,7 +31,7 @@ func watch(t *testing.T, d *powerloss.Disk) (want func(ops ...string)) {
 }
 
 func TestEachCallSyncsNoMoreThanItMust(t *testing.T) {
-	d := powerloss.New(peer.Scratch(t))
+	d := powerloss.New(testserver.Scratch(t))
 	l := openOn(t, d, d.Root())
 	want := watch(t, d)
 
@@ -54,7 +54,7 @@ func TestEachCallSyncsNoMoreThanItMust(t *testing.T) {
 }
 
 func TestOpenSyncsWhatAKilledProcessLeft(t *testing.T) {
-	d := powerloss.New(peer.Scratch(t))
+	d := powerloss.New(testserver.Scratch(t))
 	l := openOn(t, d, d.Root())
 	must(t, l.Append(batchFor(1)))
 	kill(l)
@@ -79,7 +79,7 @@ func failStep(d *powerloss.Disk, step int) (since func() int) {
 // The disk recovers at once, so a retry would succeed if one were made.
 func TestFirstFailedWriteOrSyncIsFinal(t *testing.T) {
 	for step := 0; ; step++ {
-		d := powerloss.New(peer.Scratch(t))
+		d := powerloss.New(testserver.Scratch(t))
 		l := openOn(t, d, d.Root())
 		commit(t, l, 2)
 		since := failStep(d, step)
@@ -133,7 +133,7 @@ func TestOpenCanFailAtEveryStepAndBeRepeated(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			for step := 0; ; step++ {
-				d := powerloss.New(peer.Scratch(t))
+				d := powerloss.New(testserver.Scratch(t))
 				last := prepare(d)
 				since := failStep(d, step)
 				l, err := Open(d.Root(), on(d, smallSegment))

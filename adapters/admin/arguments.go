@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/weirmq/weir/core"
+	"github.com/weirmq/weir/core/settings"
 	"github.com/weirmq/weir/internal/fieldjson"
-	"github.com/weirmq/weir/internal/settings"
 )
 
 // arguments are a request's query or body. A method that finds one unfit sets invalid,

@@ -7,7 +7,7 @@ import (
 
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/internal/settings"
+	"github.com/weirmq/weir/core/settings"
 )
 
 type groupView struct {

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/weirmq/weir/broker"
-	"github.com/weirmq/weir/internal/settings"
+	"github.com/weirmq/weir/core/settings"
 )
 
 // route is one operation of openapi.yaml.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/internal/settings"
+	"github.com/weirmq/weir/core/settings"
 )
 
 func keysOf[T any](table settings.Table[T]) (keys []string) {

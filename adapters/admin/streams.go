@@ -7,8 +7,8 @@ import (
 
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
+	"github.com/weirmq/weir/core/settings"
 	"github.com/weirmq/weir/internal/glob"
-	"github.com/weirmq/weir/internal/settings"
 )
 
 // maxPatternBytes bounds the time that matching a name can take.

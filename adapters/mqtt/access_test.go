@@ -8,8 +8,8 @@ import (
 
 	"github.com/weirmq/weir/adapters/mqtt/internal/packet"
 	"github.com/weirmq/weir/config"
-	"github.com/weirmq/weir/internal/accesstest"
-	"github.com/weirmq/weir/internal/mqtttest"
+	"github.com/weirmq/weir/internal/testkit/accesstest"
+	"github.com/weirmq/weir/internal/testkit/mqtttest"
 )
 
 const guardedStreams = "streams: {s: {subjects: [s.stored.>]}}"

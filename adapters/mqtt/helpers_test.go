@@ -13,8 +13,8 @@ import (
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/broker/adaptertest"
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/internal/mqtttest"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/mqtttest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -142,7 +142,7 @@ const mostSerials = 40_000
 // expectNothingStored waits until the sessions have left nothing behind.
 func (s site) expectNothingStored() {
 	s.t.Helper()
-	peer.Eventually(s.t, "the state to be empty", func() bool { return len(s.stored(0)) == 0 })
+	testserver.Eventually(s.t, "the state to be empty", func() bool { return len(s.stored(0)) == 0 })
 	equal(s.t, s.stored(mostSerials), nil)
 }
 
@@ -165,7 +165,7 @@ func (s site) queued() (values, bytes int64) {
 // untilQueued waits until the queues and streams of bodies have that many values.
 func (s site) untilQueued(n int64) {
 	s.t.Helper()
-	peer.Eventually(s.t, fmt.Sprint(n, " values on disk"), func() bool { values, _ := s.queued(); return values == n })
+	testserver.Eventually(s.t, fmt.Sprint(n, " values on disk"), func() bool { values, _ := s.queued(); return values == n })
 }
 
 func (s site) backlog(name string) int64 {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/internal/mqtttest"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/mqtttest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func TestCapturedPublishIsAnEntryWithItsProperties(t *testing.T) {
@@ -191,7 +191,7 @@ func TestDelayedMessageIsKeptWhileItIsRefused(t *testing.T) {
 	will := s.with(mqtttest.Options{Will: &packets.Publish{Topic: "late", QoS: 1, Payload: []byte(large)}})
 	s.Must(func(tx *broker.Tx) error { return tx.SetSubjects("late", []string{"late"}) })
 	will.Drop()
-	peer.Eventually(t, "a second try", func() bool { return s.counter("mqtt_postponed_messages") > 1 })
+	testserver.Eventually(t, "a second try", func() bool { return s.counter("mqtt_postponed_messages") > 1 })
 	s.Must(func(tx *broker.Tx) error { return tx.SetSubjects("late", nil) })
 	c.Take("late", large, 1)
 	s.expectNothingStored()

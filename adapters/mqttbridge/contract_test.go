@@ -8,7 +8,7 @@ import (
 	"github.com/eclipse/paho.mqtt.golang/packets"
 
 	"github.com/weirmq/weir/broker/adaptertest"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func TestContract(t *testing.T) {
@@ -30,7 +30,7 @@ type contractRemote struct {
 }
 
 func setUpContract(t *testing.T) adaptertest.Driver {
-	m := peer.StartMosquitto(t)
+	m := testserver.StartMosquitto(t)
 	r := &contractRemote{
 		device:     newDevice(t, m.Addr, "jobs"),
 		subscribed: make(chan struct{}, 100), acked: make(chan struct{}, 100), withheld: make(chan func(), 100),
@@ -50,7 +50,7 @@ func setUpContract(t *testing.T) adaptertest.Driver {
 	return adaptertest.Driver{
 		Item: fmt.Sprintf(`{type: mqtt-bridge, name: plant, url: "tcp://%s", in: [{topic: "in/#", stream: in}], out: [{stream: out, topic: jobs}]}`, r.relay.addr),
 		Publisher: func(*adaptertest.Broker) adaptertest.Publisher {
-			peer.Eventually(t, "a subscription", func() bool { return len(r.subscribed) > 0 })
+			testserver.Eventually(t, "a subscription", func() bool { return len(r.subscribed) > 0 })
 			return r
 		},
 		Worker: func(*adaptertest.Broker) adaptertest.Worker { return r },

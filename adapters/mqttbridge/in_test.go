@@ -12,14 +12,14 @@ import (
 
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 const sensors = `in: [{topic: "s/#", stream: telemetry}]`
 
 func TestStoresOncePerStream(t *testing.T) {
 	t.Parallel()
-	m := peer.StartMosquitto(t, "allow_duplicate_messages true")
+	m := testserver.StartMosquitto(t, "allow_duplicate_messages true")
 	w := connect(t, m.Addr, `in: [{topic: "s/+/temp", stream: a}, {topic: "s/1/+", stream: a}, {topic: "s/1/temp", stream: b}, {topic: "t/#", stream: b}]`)
 	d := newDevice(t, m.Addr)
 	d.publish("s/1/temp", "both")
@@ -33,7 +33,7 @@ func TestStoresOncePerStream(t *testing.T) {
 
 func TestInStreamsAreDeclared(t *testing.T) {
 	t.Parallel()
-	w := connect(t, peer.StartMosquitto(t).Addr, sensors)
+	w := connect(t, testserver.StartMosquitto(t).Addr, sensors)
 	w.Must(func(tx *broker.Tx) error {
 		tx.DeleteAllStreams()
 		_, err := tx.Stream("telemetry")
@@ -43,7 +43,7 @@ func TestInStreamsAreDeclared(t *testing.T) {
 
 func TestAcknowledgesInOrderAndSharesSyncs(t *testing.T) {
 	t.Parallel()
-	m := peer.StartMosquitto(t)
+	m := testserver.StartMosquitto(t)
 	var mu sync.Mutex
 	var sent, acked []uint16
 	r := startRelay(t, m.Addr, func(p passage) {
@@ -67,7 +67,7 @@ func TestAcknowledgesInOrderAndSharesSyncs(t *testing.T) {
 	}
 	hold.Release()
 	w.expectStored("telemetry", want...)
-	peer.Eventually(t, "every PUBACK", func() bool { return acks() == len(want) })
+	testserver.Eventually(t, "every PUBACK", func() bool { return acks() == len(want) })
 	if r.close(); !slices.Equal(sent, acked) {
 		t.Fatal("the PUBACKs were not in the order of the messages")
 	}
@@ -75,7 +75,7 @@ func TestAcknowledgesInOrderAndSharesSyncs(t *testing.T) {
 
 func TestOnlyASizeLimitThatWasSetDropsAMessage(t *testing.T) {
 	t.Parallel()
-	m := peer.StartMosquitto(t, "max_inflight_messages 1")
+	m := testserver.StartMosquitto(t, "max_inflight_messages 1")
 	w := connect(t, m.Addr, sensors)
 	d := newDevice(t, m.Addr)
 	huge := strings.Repeat("x", 9<<20)
@@ -97,7 +97,7 @@ func TestOnlyASizeLimitThatWasSetDropsAMessage(t *testing.T) {
 
 func TestSizeLimitThatWasSetToTheDefaultApplies(t *testing.T) {
 	t.Parallel()
-	m := peer.StartMosquitto(t)
+	m := testserver.StartMosquitto(t)
 	w := &weir{t: t, dir: t.TempDir(), limits: "max_entry_size: 8MiB"}
 	w.reopen(m.Addr, sensors)
 	d := newDevice(t, m.Addr)
@@ -109,7 +109,7 @@ func TestSizeLimitThatWasSetToTheDefaultApplies(t *testing.T) {
 
 func TestStreamWithTheGreatestIDHoldsBack(t *testing.T) {
 	t.Parallel()
-	m := peer.StartMosquitto(t)
+	m := testserver.StartMosquitto(t)
 	w := connect(t, m.Addr, sensors)
 	w.addAs(core.AppendOptions{Choice: core.GivenID, ID: core.MaxID()}, "telemetry", "data", "")
 	sent := newDevice(t, m.Addr).publishMany(3, "")
@@ -122,7 +122,7 @@ func TestStreamWithTheGreatestIDHoldsBack(t *testing.T) {
 func TestReadingPausesAtTheMemoryLimit(t *testing.T) {
 	t.Parallel()
 	for _, qos := range []byte{0, 1} {
-		m := peer.StartMosquitto(t, "max_inflight_messages 0")
+		m := testserver.StartMosquitto(t, "max_inflight_messages 0")
 		w := connect(t, m.Addr, sensors)
 		d, payload := newDevice(t, m.Addr), strings.Repeat("x", 1<<20)
 		hold := w.HoldSync()
@@ -139,7 +139,7 @@ func TestReadingPausesAtTheMemoryLimit(t *testing.T) {
 
 func TestWarnsOfALostSession(t *testing.T) {
 	t.Parallel()
-	m := peer.StartMosquitto(t, "persistence false")
+	m := testserver.StartMosquitto(t, "persistence false")
 	w := connect(t, m.Addr, sensors)
 	w.stop()
 	w.expectNoLog("level=WARN")
@@ -159,7 +159,7 @@ func TestWarnsOfALostSession(t *testing.T) {
 
 func TestWarnsOfALostSessionOfFormat1(t *testing.T) {
 	t.Parallel()
-	m := peer.StartMosquitto(t, "sys_interval 0")
+	m := testserver.StartMosquitto(t, "sys_interval 0")
 	w := connect(t, m.Addr, sensors)
 	w.Must(func(tx *broker.Tx) error { // format 1 has neither
 		tx.DeleteState("mqtt-bridge/plant/" + sessionState)
@@ -175,7 +175,7 @@ func TestWarnsOfALostSessionOfFormat1(t *testing.T) {
 
 func TestWarnsOfQoS0(t *testing.T) {
 	t.Parallel()
-	m := peer.StartMosquitto(t)
+	m := testserver.StartMosquitto(t)
 	w := connect(t, m.Addr, sensors)
 	d := newDevice(t, m.Addr)
 	for range 100 {
@@ -192,7 +192,7 @@ func TestWarnsOfQoS0(t *testing.T) {
 }
 
 func (w *weir) awaitFirstCount() {
-	peer.Eventually(w.t, "the first count", func() (known bool) {
+	testserver.Eventually(w.t, "the first count", func() (known bool) {
 		w.Must(func(tx *broker.Tx) error { _, known = tx.State("mqtt-bridge/plant/dropped"); return nil })
 		return known
 	})
@@ -200,7 +200,7 @@ func (w *weir) awaitFirstCount() {
 
 func TestWarnsOfDropsWhileAway(t *testing.T) {
 	t.Parallel()
-	m := peer.StartMosquitto(t, "max_queued_messages 5", "sys_interval 1")
+	m := testserver.StartMosquitto(t, "max_queued_messages 5", "sys_interval 1")
 	w := connect(t, m.Addr, sensors)
 	w.awaitFirstCount()
 	w.stop()
@@ -215,7 +215,7 @@ func TestWarnsOfDropsWhileAway(t *testing.T) {
 
 func TestWhatWasQueuedForAFormerRouteIsStored(t *testing.T) {
 	t.Parallel()
-	m := peer.StartMosquitto(t, "max_inflight_messages 1")
+	m := testserver.StartMosquitto(t, "max_inflight_messages 1")
 	w := connect(t, m.Addr, `in: [{topic: "old/#", stream: former}, {topic: "s/+", stream: a}]`)
 	w.stop()
 	d := newDevice(t, m.Addr)
@@ -236,7 +236,7 @@ func TestWhatWasQueuedForAFormerRouteIsStored(t *testing.T) {
 
 	d.publish("s/3", "queued")
 	w.reopen(m.Addr, `out: [{stream: b, topic: x}]`)
-	peer.Eventually(t, "the session to be given up", func() bool { has, _ := hasSession(w.Broker.Broker, &keys{Name: "plant"}); return !has })
+	testserver.Eventually(t, "the session to be given up", func() bool { has, _ := hasSession(w.Broker.Broker, &keys{Name: "plant"}); return !has })
 	w.stop()
 	w.reopen(m.Addr, `out: [{stream: b, topic: x}]`)
 	w.stop()
@@ -249,7 +249,7 @@ func TestWhatWasQueuedForAFormerRouteIsStored(t *testing.T) {
 
 func TestMessageForAnUnknownFilterIsKept(t *testing.T) {
 	t.Parallel()
-	m := peer.StartMosquitto(t)
+	m := testserver.StartMosquitto(t)
 	connect(t, m.Addr, `in: [{topic: "old/#", stream: a}]`).stop()
 	newDevice(t, m.Addr).publish("old/1", "queued")
 	connect(t, m.Addr, sensors).expectStored("mqtt-bridge:plant:unrouted", "old.1=queued") // on an empty data directory
@@ -257,7 +257,7 @@ func TestMessageForAnUnknownFilterIsKept(t *testing.T) {
 
 func TestRefusedSubscription(t *testing.T) {
 	t.Parallel()
-	m := peer.StartMosquitto(t)
+	m := testserver.StartMosquitto(t)
 	var allowed atomic.Bool
 	var forbidden atomic.Uint32
 	r := startRelay(t, m.Addr, func(p passage) {
@@ -284,7 +284,7 @@ func TestRefusedSubscription(t *testing.T) {
 
 func TestRemoteThatDisconnectsOverSys(t *testing.T) {
 	t.Parallel()
-	m := peer.StartMosquitto(t)
+	m := testserver.StartMosquitto(t)
 	r := startRelay(t, m.Addr, func(p passage) {
 		if subscribe, ok := p.packet.(*packets.SubscribePacket); ok && subscribe.Topics[0] == droppedTopic {
 			p.cut()
@@ -299,7 +299,7 @@ func TestRemoteThatDisconnectsOverSys(t *testing.T) {
 
 func TestFullStreamIsNotAcknowledgedUntilThereIsRoom(t *testing.T) {
 	t.Parallel()
-	m := peer.StartMosquitto(t)
+	m := testserver.StartMosquitto(t)
 	w := connect(t, m.Addr, sensors)
 	w.Must(func(tx *broker.Tx) error {
 		tx.Retain("telemetry", core.Retention{MaxEntries: 2, RefuseWhenFull: true})

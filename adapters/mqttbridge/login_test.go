@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // selfSigned writes a certificate for a host name, and its key.
@@ -43,16 +43,16 @@ func selfSigned(t *testing.T, name string) (certFile, keyFile string) {
 }
 
 // startSecured gives Mosquitto a second listener, with TLS and further settings.
-func startSecured(t *testing.T, settings ...string) (m *peer.Mosquitto, addr, ca string) {
+func startSecured(t *testing.T, settings ...string) (m *testserver.Mosquitto, addr, ca string) {
 	t.Helper()
 	ca, key := selfSigned(t, "remote.test")
-	addr = peer.FreeAddr(t)
+	addr = testserver.FreeAddr(t)
 	host, port, _ := net.SplitHostPort(addr)
 	conf := []string{"listener " + port + " " + host, "certfile " + ca, "keyfile " + key}
-	return peer.StartMosquitto(t, append(conf, settings...)...), addr, ca
+	return testserver.StartMosquitto(t, append(conf, settings...)...), addr, ca
 }
 
-func expectTraffic(t *testing.T, m *peer.Mosquitto, w *weir) {
+func expectTraffic(t *testing.T, m *testserver.Mosquitto, w *weir) {
 	t.Helper()
 	w.awaitLog(connected)
 	d := newDevice(t, m.Addr, "c")
@@ -66,7 +66,7 @@ func expectTraffic(t *testing.T, m *peer.Mosquitto, w *weir) {
 func TestTLSWithPassword(t *testing.T) {
 	t.Parallel()
 	passwords := filepath.Join(t.TempDir(), "passwords")
-	if output, err := exec.Command(peer.Program(t, "mosquitto_passwd"), "-c", "-b", passwords, "weir", "hunter2/@").CombinedOutput(); err != nil {
+	if output, err := exec.Command(testserver.Program(t, "mosquitto_passwd"), "-c", "-b", passwords, "weir", "hunter2/@").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
 	m, addr, ca := startSecured(t, "password_file "+passwords)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 
 func TestSendsOnTheEntrysSubject(t *testing.T) {
 	t.Parallel()
-	m := peer.StartMosquitto(t)
+	m := testserver.StartMosquitto(t)
 	d := newDevice(t, m.Addr, "#")
 	w := connect(t, m.Addr, `out: [{stream: orders}]`)
 	w.add("orders", "_subject", "eu.room%201/2", "data", "plain")
@@ -38,7 +38,7 @@ func TestSendsOnTheEntrysSubject(t *testing.T) {
 
 func TestMaxAgeAndPayloadField(t *testing.T) {
 	t.Parallel()
-	m := peer.StartMosquitto(t)
+	m := testserver.StartMosquitto(t)
 	d := newDevice(t, m.Addr, "#")
 	w := connect(t, m.Addr, `out: [{stream: commands, topic: c, max_age: 1h, payload_field: do}]`)
 	w.addAs(core.AppendOptions{Choice: core.GivenID, ID: core.ID{Ms: 1}}, "commands", "by", "ops", "do", "open")
@@ -48,11 +48,11 @@ func TestMaxAgeAndPayloadField(t *testing.T) {
 	w.awaitPending("commands", commandsGroup, 1)
 	w.stop()
 
-	w.open("tcp://"+peer.FreeAddr(t), commands)
+	w.open("tcp://"+testserver.FreeAddr(t), commands)
 	w.addAs(core.AppendOptions{Choice: core.GivenID, ID: core.MaxID()}, "commands", "do", "stale")
 	added := time.Now()
 	w.stop()
-	peer.Eventually(t, "the entry to age", func() bool { return time.Since(added) > 2*time.Second })
+	testserver.Eventually(t, "the entry to age", func() bool { return time.Since(added) > 2*time.Second })
 	w.reopen(m.Addr, `out: [{stream: commands, topic: c, max_age: 10ms}]`)
 	w.awaitLog("past max_age", "total=1")
 	w.awaitPending("commands", commandsGroup, 1)
@@ -61,7 +61,7 @@ func TestMaxAgeAndPayloadField(t *testing.T) {
 
 func TestRoutesKeepTheirPlaces(t *testing.T) {
 	t.Parallel()
-	m := peer.StartMosquitto(t)
+	m := testserver.StartMosquitto(t)
 	a, b, c := newDevice(t, m.Addr, "a"), newDevice(t, m.Addr, "b"), newDevice(t, m.Addr, "c")
 	w := connect(t, m.Addr, `out: [{stream: s, topic: a}, {stream: s, topic: gone}]`)
 	w.add("s", "data", "1")
@@ -84,7 +84,7 @@ func TestRoutesKeepTheirPlaces(t *testing.T) {
 
 func TestRejoins(t *testing.T) {
 	t.Parallel()
-	m := peer.StartMosquitto(t)
+	m := testserver.StartMosquitto(t)
 	d := newDevice(t, m.Addr, "c")
 	w := connect(t, m.Addr, commands)
 	for what, remove := range map[string]func(*broker.Tx) error{
@@ -106,7 +106,7 @@ func TestRejoins(t *testing.T) {
 
 func TestResendsWhatHadNoPuback(t *testing.T) {
 	t.Parallel()
-	m := peer.StartMosquitto(t)
+	m := testserver.StartMosquitto(t)
 	d := newDevice(t, m.Addr, "c")
 	var pubacks atomic.Int32
 	r := startRelay(t, m.Addr, func(p passage) {
@@ -128,7 +128,7 @@ func TestResendsWhatHadNoPuback(t *testing.T) {
 
 func TestLostConnectionsSpendNoDelivery(t *testing.T) {
 	t.Parallel()
-	m := peer.StartMosquitto(t)
+	m := testserver.StartMosquitto(t)
 	d := newDevice(t, m.Addr, "c")
 	var cuts atomic.Int32
 	r := startRelay(t, m.Addr, func(p passage) {
@@ -149,7 +149,7 @@ func TestLostConnectionsSpendNoDelivery(t *testing.T) {
 
 func TestUnsendableEntriesStayInAStreamThatDropsAcked(t *testing.T) {
 	t.Parallel()
-	m := peer.StartMosquitto(t)
+	m := testserver.StartMosquitto(t)
 	w := connect(t, m.Addr, `out: [{stream: jobs, payload_field: do}]`)
 	w.Must(func(tx *broker.Tx) error {
 		tx.Retain("jobs", core.Retention{DropAcked: true})
@@ -167,7 +167,7 @@ func TestUnsendableEntriesStayInAStreamThatDropsAcked(t *testing.T) {
 
 func TestSendsABacklogInOrder(t *testing.T) {
 	t.Parallel()
-	m := peer.StartMosquitto(t)
+	m := testserver.StartMosquitto(t)
 	d := newDevice(t, m.Addr, "c")
 	w := connect(t, m.Addr, commands)
 	d.expect(addMany(w, 3000, "")...)
@@ -189,7 +189,7 @@ func addMany(w *weir, n int, padding string) (received []string) {
 
 func TestSetsAsideAnEntryThatEndsEveryConnection(t *testing.T) {
 	t.Parallel()
-	m := peer.StartMosquitto(t, "max_packet_size 1000")
+	m := testserver.StartMosquitto(t, "max_packet_size 1000")
 	d, other := newDevice(t, m.Addr, "c"), newDevice(t, m.Addr, "d")
 	w := connect(t, m.Addr, `out: [{stream: commands, topic: c}, {stream: others, topic: d}]`)
 	poison := w.add("commands", "data", strings.Repeat("x", 2000))
@@ -207,7 +207,7 @@ func TestSetsAsideAnEntryThatEndsEveryConnection(t *testing.T) {
 		return err
 	})
 	w.stop()
-	roomy := peer.StartMosquitto(t)
+	roomy := testserver.StartMosquitto(t)
 	d = newDevice(t, roomy.Addr, "c")
 	w.reopen(roomy.Addr, commands)
 	d.expect("c=" + strings.Repeat("x", 2000))
@@ -216,7 +216,7 @@ func TestSetsAsideAnEntryThatEndsEveryConnection(t *testing.T) {
 
 func TestEntryThatEndsEveryConnectionCanBeADeadLetter(t *testing.T) {
 	t.Parallel()
-	m := peer.StartMosquitto(t, "max_packet_size 1000")
+	m := testserver.StartMosquitto(t, "max_packet_size 1000")
 	d := newDevice(t, m.Addr, "d")
 	w := connect(t, m.Addr, `out: [{stream: commands, topic: c}, {stream: dead, topic: d, payload_field: _reason}]`)
 	w.Must(func(tx *broker.Tx) error {
@@ -229,7 +229,7 @@ func TestEntryThatEndsEveryConnectionCanBeADeadLetter(t *testing.T) {
 
 func TestDeadLetterKeepsItsPayload(t *testing.T) {
 	t.Parallel()
-	m := peer.StartMosquitto(t)
+	m := testserver.StartMosquitto(t)
 	d := newDevice(t, m.Addr, "d")
 	w := connect(t, m.Addr, `out: [{stream: dead, topic: d}]`)
 	id := w.add("jobs", "data", "as it was")

@@ -10,14 +10,14 @@ import (
 
 	"github.com/eclipse/paho.mqtt.golang/packets"
 
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 const bothWays = sensors + ", " + commands
 
 func TestRemoteDownAtStartAndRestarted(t *testing.T) {
 	t.Parallel()
-	m := peer.StartMosquitto(t)
+	m := testserver.StartMosquitto(t)
 	m.Stop()
 	w := launch(t, "tcp://"+m.Addr, bothWays)
 	w.awaitLog("cannot connect", "link=in", "refused")
@@ -36,13 +36,13 @@ func TestRemoteDownAtStartAndRestarted(t *testing.T) {
 		d.publish(topic, "")
 		want = append(want, strings.Replace(topic, "/", ".", 1)+"=")
 		// A remote that stops before it has read a PUBACK sends that message again.
-		peer.Eventually(t, topic, func() bool { return slices.Equal(slices.Compact(w.stored("telemetry")), want) })
+		testserver.Eventually(t, topic, func() bool { return slices.Equal(slices.Compact(w.stored("telemetry")), want) })
 	}
 }
 
 func TestCleanRestartsNeitherLoseNorRepeat(t *testing.T) {
 	t.Parallel()
-	m := peer.StartMosquitto(t)
+	m := testserver.StartMosquitto(t)
 	d := newDevice(t, m.Addr, "c")
 	w := connect(t, m.Addr, bothWays)
 	w.stop()
@@ -61,7 +61,7 @@ func TestCleanRestartsNeitherLoseNorRepeat(t *testing.T) {
 
 func TestRemoteResendsWhatWasNeverSynced(t *testing.T) {
 	t.Parallel()
-	m := peer.StartMosquitto(t)
+	m := testserver.StartMosquitto(t)
 	w := connect(t, m.Addr, sensors)
 	hold := w.HoldSync()
 	want := newDevice(t, m.Addr).publishMany(100, "")
@@ -104,7 +104,7 @@ func TestStopsWhileRemoteIsMute(t *testing.T) {
 
 func TestStopsWhileRemoteIsHung(t *testing.T) {
 	t.Parallel()
-	m := peer.StartMosquitto(t)
+	m := testserver.StartMosquitto(t)
 	var hung atomic.Bool
 	r := startRelay(t, m.Addr, func(p passage) {
 		if _, ok := p.packet.(*packets.PublishPacket); ok && p.fromBridge {
@@ -117,7 +117,7 @@ func TestStopsWhileRemoteIsHung(t *testing.T) {
 	})
 	w := connect(t, r.addr, bothWays)
 	addMany(w, 16, strings.Repeat("x", 1000<<10))
-	peer.Eventually(t, "the first entry", hung.Load)
+	testserver.Eventually(t, "the first entry", hung.Load)
 	expectPromptStop(t, w)
 
 	d := newDevice(t, m.Addr, "c")

@@ -8,12 +8,12 @@ import (
 
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/broker/adaptertest"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func TestRetainedIsStoredOnce(t *testing.T) {
 	t.Parallel()
-	m := peer.StartMosquitto(t)
+	m := testserver.StartMosquitto(t)
 	d := newDevice(t, m.Addr)
 	d.retain("s/before", "1")
 	w := connect(t, m.Addr, sensors)
@@ -70,7 +70,7 @@ func TestStreamEndsOnTheRetainedState(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			m := peer.StartMosquitto(t, c.conf)
+			m := testserver.StartMosquitto(t, c.conf)
 			d := newDevice(t, m.Addr)
 			retain := func(all []publication) {
 				for _, p := range all {
@@ -88,7 +88,7 @@ func TestStreamEndsOnTheRetainedState(t *testing.T) {
 			retain(c.away)
 			w.reopen(m.Addr, sensors)
 			w.awaitLen("telemetry", len(c.live)+len(c.away))
-			peer.Eventually(t, "OPEN at the end", func() bool {
+			testserver.Eventually(t, "OPEN at the end", func() bool {
 				stored := w.stored("telemetry")
 				return stored[len(stored)-1] == "s.door=OPEN"
 			})
@@ -98,7 +98,7 @@ func TestStreamEndsOnTheRetainedState(t *testing.T) {
 
 func TestRetainedOverRemoteRestart(t *testing.T) {
 	t.Parallel()
-	m := peer.StartMosquitto(t)
+	m := testserver.StartMosquitto(t)
 	w := connect(t, m.Addr, sensors)
 	newDevice(t, m.Addr).retain("s/1", "on")
 	w.expectStored("telemetry", "s.1=on")

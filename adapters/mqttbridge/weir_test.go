@@ -13,7 +13,7 @@ import (
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/broker/adaptertest"
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -96,7 +96,7 @@ func (w *weir) awaitLog(parts ...string) {
 
 func (w *weir) awaitLines(n int, parts ...string) {
 	w.t.Helper()
-	peer.Eventually(w.t, fmt.Sprintf("%d log lines with %q", n, parts), func() bool { return w.lines(parts...) >= n })
+	testserver.Eventually(w.t, fmt.Sprintf("%d log lines with %q", n, parts), func() bool { return w.lines(parts...) >= n })
 }
 
 func (w *weir) lines(parts ...string) (n int) {

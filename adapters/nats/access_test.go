@@ -17,7 +17,7 @@ import (
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/broker/adaptertest"
 	"github.com/weirmq/weir/core"
-	. "github.com/weirmq/weir/internal/accesstest"
+	. "github.com/weirmq/weir/internal/testkit/accesstest"
 )
 
 const inbox = "_INBOX.0123456789abcdefghijkl"

@@ -12,11 +12,11 @@ import (
 
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func (s *site) untilWaiting(c jetstream.Consumer, pulls int) {
-	peer.Eventually(s.t, "the pulls", func() bool { return must(c.Info(s.ctx))(s.t).NumWaiting == pulls })
+	testserver.Eventually(s.t, "the pulls", func() bool { return must(c.Info(s.ctx))(s.t).NumWaiting == pulls })
 }
 
 func TestPullsTakeTurnsWithOtherMembers(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/broker/adaptertest"
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func TestContract(t *testing.T) {
@@ -78,7 +78,7 @@ func setUpContract(t *testing.T, jetStream bool) adaptertest.Driver {
 		Item: fmt.Sprintf(`{type: nats-bridge, name: hq, url: "nats://%s", in: [{%s, stream: in}], out: [{stream: out, subject: jobs, jetstream: %t}]}`,
 			c.tap.addr, in, jetStream),
 		Publisher: func(b *adaptertest.Broker) adaptertest.Publisher {
-			peer.Eventually(t, "a subscription", func() bool { return jetStream || len(c.listening) > 0 })
+			testserver.Eventually(t, "a subscription", func() bool { return jetStream || len(c.listening) > 0 })
 			c.b = b
 			return c
 		},
@@ -128,7 +128,7 @@ func (c *client) Receive(ctx context.Context) ([]byte, error) {
 // Ack passes on what was withheld until the last job is no longer pending, since one PONG
 // may confirm several.
 func (c *client) Ack(ctx context.Context) error {
-	peer.Eventually(c.t, "the job to be settled", func() (settled bool) {
+	testserver.Eventually(c.t, "the job to be settled", func() (settled bool) {
 		_, _ = c.b.Submit(func(tx *broker.Tx) {
 			pending, _ := tx.Pending(adaptertest.Out, "nats-bridge:hq:jobs", core.PendingOptions{Start: c.last, End: c.last})
 			settled = len(pending) == 0

@@ -7,7 +7,7 @@ import (
 
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 const filtered = "in: [{remote_stream: EVENTS, subject: events.a, stream: events}]"
@@ -77,7 +77,7 @@ func TestOtherWorkersRaiseNoAlarm(t *testing.T) {
 	other := must(s.js.CreateConsumer(t.Context(), "EVENTS", jetstream.ConsumerConfig{Durable: "other", FilterSubject: "events.b"}))
 	s.store("events.b", "taken")
 	s.ok(must(other.Next()).DoubleAck(t.Context()))
-	peer.Eventually(t, "an empty queue", func() bool { return s.stream("EVENTS").CachedInfo().State.Msgs == 0 })
+	testserver.Eventually(t, "an empty queue", func() bool { return s.stream("EVENTS").CachedInfo().State.Msgs == 0 })
 	w.again(s.Addr, filtered).never("WARN")
 }
 
@@ -85,7 +85,7 @@ func TestRouteThatHadNothingToReadRaisesNoAlarm(t *testing.T) {
 	t.Parallel()
 	s := startServer(t, "", lastFive(jetstream.LimitsPolicy))
 	w := connect(t, s.Addr, filtered)
-	peer.Eventually(t, "a pull", func() bool { return s.consumer().NumWaiting > 0 })
+	testserver.Eventually(t, "a pull", func() bool { return s.consumer().NumWaiting > 0 })
 	s.store("events.b", numbers(0, 40)...)
 	w.stop().again(s.Addr, filtered).never("WARN")
 }
@@ -148,7 +148,7 @@ func TestOtherSubjectsRaiseNoAlarm(t *testing.T) {
 		for i := range 2 {
 			s.store("events.a", numbers(i, i+1)...)
 			s.awaitAcks()
-			peer.Eventually(t, "a pull", func() bool { return s.consumer().NumWaiting > 0 })
+			testserver.Eventually(t, "a pull", func() bool { return s.consumer().NumWaiting > 0 })
 			s.store("events.b", numbers(0, 40)...)
 		}
 		w.stop().never("WARN")
@@ -174,7 +174,7 @@ func TestSubjectsThatAStreamOnceHadRaiseNoAlarm(t *testing.T) {
 func TestCoreRouteReportsEachAbsence(t *testing.T) {
 	t.Parallel()
 	s := startServer(t, "")
-	link := peer.StartLink(t, s.Addr)
+	link := testserver.StartLink(t, s.Addr)
 	const route = "in: [{subject: a, stream: a}]"
 	w := connect(t, link.Addr, route)
 	w.never("WARN")

@@ -10,7 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // finish expects exactly want in "events", once the remote has nothing left to deliver.
@@ -67,7 +67,7 @@ func TestWeirRestartsWithEveryAckLost(t *testing.T) {
 	dropped := p.drop(frame.isAck)
 	w := connect(t, p.addr, pulled)
 	want := s.store("events.a", numbers(0, 300)...)
-	peer.Eventually(t, "the acks", func() bool { return dropped.Load() == 300 })
+	testserver.Eventually(t, "the acks", func() bool { return dropped.Load() == 300 })
 	finish(s, w.stop().again(s.Addr, pulled), want)
 }
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func TestSubjectAndHeadersAreKept(t *testing.T) {
@@ -84,7 +84,7 @@ func TestWildcardDoesNotStoreTheBridgesOwnRequests(t *testing.T) {
 	s.awaitAcks()
 	s.ok(s.nc.Publish("end", []byte("end")))
 	var got []string
-	peer.Eventually(t, "the last message", func() bool {
+	testserver.Eventually(t, "the last message", func() bool {
 		got = nil
 		for _, m := range w.messages("all", 1) {
 			if !strings.HasPrefix(m.Subject, "$JS.EVENT.") {
@@ -225,7 +225,7 @@ func TestWorkQueueAndInterestStreams(t *testing.T) {
 		want = append(want, s.store("events.a", "later")...)
 		w = w.again(s.Addr, pulled)
 		w.expect("events", want...)
-		peer.Eventually(t, "an empty stream", func() bool { return s.stream("EVENTS").CachedInfo().State.Msgs == 0 })
+		testserver.Eventually(t, "an empty stream", func() bool { return s.stream("EVENTS").CachedInfo().State.Msgs == 0 })
 		w.never("WARN")
 	}
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/weirmq/weir/adapters/internal/bridge"
 	"github.com/weirmq/weir/config"
-	"github.com/weirmq/weir/internal/pem"
 )
 
 var schemes = bridge.Schemes{
@@ -57,7 +56,7 @@ func (k *keys) checkLogin(c *bridge.Checker) {
 func (k *keys) loginOptions(item config.Adapter) ([]nats.Option, error) {
 	options := []nats.Option{nats.UserInfo(k.Username, k.Password), nats.Token(k.Token)}
 	if k.Credentials != "" {
-		text, err := pem.ReadFile(item, "credentials", k.Credentials)
+		text, err := item.ReadFile("credentials", k.Credentials)
 		if err != nil {
 			return nil, err
 		}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/nats-io/nkeys"
 
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 type login struct{ url, keys, failure string }
@@ -22,7 +22,7 @@ type login struct{ url, keys, failure string }
 // and back. Each url has a %s for the address.
 func tryLogins(t *testing.T, conf string, logins ...login) {
 	t.Helper()
-	remote := peer.StartNATS(t, "--config", writeFile(t, conf))
+	remote := testserver.StartNATS(t, "--config", writeFile(t, conf))
 	for _, l := range logins {
 		w := launch(t, t.TempDir(), fmt.Sprintf(l.url, remote.Addr), "in: [{subject: a, stream: back}], out: [{stream: orders, subject: a}], "+l.keys)
 		if l.failure != "" {
@@ -84,7 +84,7 @@ func issue(issuer, holder nkeys.KeyPair, kind string) string {
 func TestCredentialsAreReadForEachConnection(t *testing.T) {
 	t.Parallel()
 	operator, system, account, user := must(nkeys.CreateOperator()), must(nkeys.CreateAccount()), must(nkeys.CreateAccount()), must(nkeys.CreateUser())
-	remote := peer.StartNATS(t, "--config", writeFile(t, fmt.Sprintf("operator: %q\nsystem_account: %s\nresolver: MEMORY\nresolver_preload: {%[2]s: %q, %s: %q}",
+	remote := testserver.StartNATS(t, "--config", writeFile(t, fmt.Sprintf("operator: %q\nsystem_account: %s\nresolver: MEMORY\nresolver_preload: {%[2]s: %q, %s: %q}",
 		issue(operator, operator, "operator"), must(system.PublicKey()), issue(operator, system, "account"), must(account.PublicKey()), issue(operator, account, "account"))))
 	creds := func(issuer nkeys.KeyPair) string {
 		const block = "-----BEGIN %s-----\n%s\n------END %[1]s------\n\n"

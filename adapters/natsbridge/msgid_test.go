@@ -8,7 +8,7 @@ import (
 
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // orderAs appends entries with the IDs from-0 and on, short of to, all with one payload.
@@ -31,7 +31,7 @@ func (s *server) expectCount(want uint64) {
 func TestCopiesOfADirectorySendAllTheirNewEntries(t *testing.T) {
 	t.Parallel()
 	s := startServer(t, "", ordersStream)
-	w := launch(t, t.TempDir(), "nats://"+peer.FreeAddr(t), published)
+	w := launch(t, t.TempDir(), "nats://"+testserver.FreeAddr(t), published)
 	w.orderAs(1, 11, "in every copy")
 	w.stop()
 	for i, dir := range []string{snapshot(t, w.dir), snapshot(t, w.dir), w.dir} {

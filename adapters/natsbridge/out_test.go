@@ -12,7 +12,7 @@ import (
 
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // describe leaves out the bridge's own two headers, which it expects.
@@ -253,7 +253,7 @@ func TestDeniedSubjectIsNotTakenForSent(t *testing.T) {
 	w := launch(t, t.TempDir(), "nats://"+s.Addr, "in: [{subject: secret, stream: s}], out: [{stream: orders, subject: hq.orders}]")
 	w.order("x")
 	w.await("link=in.0.*Permissions Violation for Subscription")
-	peer.Eventually(t, "more tries than would set it aside", func() bool { return w.logged("link=out.0.*Permissions Violation for Publish") > 5 })
+	testserver.Eventually(t, "more tries than would set it aside", func() bool { return w.logged("link=out.0.*Permissions Violation for Publish") > 5 })
 	w.settled(ordersGroup, 1)
 	w.never("set aside|" + connected)
 }

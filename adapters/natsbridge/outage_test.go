@@ -12,7 +12,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 const bothWays = pulled + ", " + published
@@ -50,7 +50,7 @@ func TestWeirRestartsBeforeAPubAck(t *testing.T) {
 	dropped := p.drop(frame.isPubAck)
 	w := connect(t, p.addr, published)
 	w.order("0", "1")
-	peer.Eventually(t, "a PubAck", func() bool { return dropped.Load() > 0 })
+	testserver.Eventually(t, "a PubAck", func() bool { return dropped.Load() > 0 })
 	w.stop().again(s.Addr, published).settled(ordersGroup, 0)
 	s.expectOrders("0", "1")
 }
@@ -94,7 +94,7 @@ func TestRemoteDownAtStartAndKilled(t *testing.T) {
 
 func TestReplicatedStreams(t *testing.T) {
 	t.Parallel()
-	routes := []string{peer.FreeAddr(t), peer.FreeAddr(t), peer.FreeAddr(t)}
+	routes := []string{testserver.FreeAddr(t), testserver.FreeAddr(t), testserver.FreeAddr(t)}
 	var nodes []*server
 	for i, addr := range routes {
 		nodes = append(nodes, startServer(t, fmt.Sprintf(`server_name: n%d
@@ -103,7 +103,7 @@ func TestReplicatedStreams(t *testing.T) {
 	s := nodes[0]
 	for _, conf := range []jetstream.StreamConfig{eventsStream, ordersStream} {
 		conf.Replicas = 3
-		peer.Eventually(t, "a cluster", func() bool {
+		testserver.Eventually(t, "a cluster", func() bool {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 			defer cancel()
 			_, err := s.js.CreateStream(ctx, conf)
@@ -154,6 +154,6 @@ func TestStopsWhileRemoteIsHung(t *testing.T) {
 		<-t.Context().Done()
 	})
 	w.order(slices.Repeat([]string{strings.Repeat("x", 900_000)}, 12)...)
-	peer.Eventually(t, "the first entry", hung.Load)
+	testserver.Eventually(t, "the first entry", hung.Load)
 	expectPromptStop(w)
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/broker/adaptertest"
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -99,7 +99,7 @@ func (w *weir) await(pattern string) *weir { return w.awaitTimes(1, pattern) }
 
 func (w *weir) awaitTimes(n int, pattern string) *weir {
 	w.Helper()
-	peer.Eventually(w, fmt.Sprintf("%q in the log, %d times", pattern, n), func() bool { return w.logged(pattern) >= n })
+	testserver.Eventually(w, fmt.Sprintf("%q in the log, %d times", pattern, n), func() bool { return w.logged(pattern) >= n })
 	return w
 }
 
@@ -113,7 +113,7 @@ func (w *weir) never(pattern string) {
 // expectCounts waits for a number of gaps and of lost messages, in the counters and the bridge's state.
 func (w *weir) expectCounts(gaps, lost int64) {
 	w.Helper()
-	peer.Eventually(w, fmt.Sprintf("%d gaps and %d lost", gaps, lost), func() bool {
+	testserver.Eventually(w, fmt.Sprintf("%d gaps and %d lost", gaps, lost), func() bool {
 		var counters map[string]int64
 		w.b.Must(func(tx *broker.Tx) error { counters = tx.Counters(); return nil })
 		route := bridge.RosterOf(w.b.Broker).States()[0].Routes[0]

@@ -10,7 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 const patience = time.Minute
@@ -22,7 +22,7 @@ var (
 
 // server is a real nats-server, and the test's own client of it.
 type server struct {
-	*peer.NATS
+	*testserver.NATS
 	t  *testing.T
 	nc *nats.Conn
 	js jetstream.JetStream
@@ -38,7 +38,7 @@ func writeFile(t *testing.T, text string) string {
 
 // startServer takes the text of a configuration file.
 func startServer(t *testing.T, conf string, streams ...jetstream.StreamConfig) *server {
-	s := &server{NATS: peer.StartNATS(t, "--config", writeFile(t, "debug: false\n"+conf)), t: t}
+	s := &server{NATS: testserver.StartNATS(t, "--config", writeFile(t, "debug: false\n"+conf)), t: t}
 	s.dial()
 	for _, stream := range streams {
 		s.create(stream)
@@ -96,7 +96,7 @@ func (s *server) listen(subject string) *nats.Subscription {
 func (s *server) contents(name string, n int) (all []jetstream.Msg) {
 	s.t.Helper()
 	var count int
-	peer.Eventually(s.t, "messages in "+name, func() bool {
+	testserver.Eventually(s.t, "messages in "+name, func() bool {
 		count = int(s.stream(name).CachedInfo().State.Msgs)
 		return count >= n
 	})
@@ -141,7 +141,7 @@ func (s *server) hurry() {
 
 func (s *server) awaitAcks() {
 	s.t.Helper()
-	peer.Eventually(s.t, "every acknowledgement", func() bool {
+	testserver.Eventually(s.t, "every acknowledgement", func() bool {
 		info := s.consumer()
 		return info.NumAckPending == 0 && info.NumPending == 0
 	})

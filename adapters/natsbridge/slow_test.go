@@ -7,7 +7,7 @@ import (
 
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/config"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // impatient is the adapter with its time-outs scaled down, but not so far that a busy
@@ -32,7 +32,7 @@ func TestLargeMessagesCrossASlowLink(t *testing.T) {
 	dir, large := snapshot(t, w.dir), strings.Repeat("x", 1_000_000)
 	w.again(s.Addr, "in: ["+reread+"]").expect("again", s.store("again", large)...)
 
-	link, sub := peer.StartLink(t, s.Addr), s.listen("core")
+	link, sub := testserver.StartLink(t, s.Addr), s.listen("core")
 	link.Throttle(80_000)
 	w = launchAs(t, impatient, dir, "nats://"+link.Addr, "in: [{remote_stream: EVENTS, stream: events}, {subject: events.a, stream: live}, "+reread+"], "+
 		"out: [{stream: orders, subject: hq.orders, jetstream: true}, {stream: orders, subject: core}]").await(connected)

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // block sends a command on a new connection, and waits until it is the nth to block.
@@ -72,7 +72,7 @@ func TestLostWakeUpDoesNotRestartTheTimeout(t *testing.T) {
 		v, _ := reader.Next()
 		answer <- v
 	}()
-	peer.Eventually(t, "the timeout", func() bool {
+	testserver.Eventually(t, "the timeout", func() bool {
 		c.SendRaw("MULTI\r\nXADD s * n v\r\nXREADGROUP GROUP g b STREAMS s >\r\nEXEC\r\n")
 		for range 4 {
 			c.Receive()

@@ -9,10 +9,10 @@ import (
 	"github.com/weirmq/weir/adapters/resp"
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/config"
-	"github.com/weirmq/weir/internal/disk"
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/resptest"
-	"github.com/weirmq/weir/internal/slowdisk"
+	"github.com/weirmq/weir/internal/storage/disk"
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/slowdisk"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // coldServer has the entries 1-0 to 3-0 of s in a block file that cannot be read
@@ -48,7 +48,7 @@ func startCold(t *testing.T) *coldServer {
 	}
 	c.Expect("XGROUP CREATE s g 0", "+OK")
 	c.Do("XADD", "filler", "*", "n", strings.Repeat("v", 20<<10))
-	peer.Eventually(t, "a checkpoint", func() bool { return strings.Contains(c.Do("INFO").Text, "checkpoints:1") })
+	testserver.Eventually(t, "a checkpoint", func() bool { return strings.Contains(c.Do("INFO").Text, "checkpoints:1") })
 	_ = first.Close()
 	open()
 	s.disk.Reads.Shut()
@@ -63,7 +63,7 @@ func (s *coldServer) stall(c *resptest.Conn, commands ...string) {
 	for _, command := range commands {
 		c.Send(strings.Fields(command)...)
 	}
-	peer.Eventually(s.t, "a read of the disk", func() bool { return s.disk.Reads.Waiting() > before })
+	testserver.Eventually(s.t, "a read of the disk", func() bool { return s.disk.Reads.Waiting() > before })
 }
 
 func TestOthersAreServedWhileBlocksLoad(t *testing.T) {
@@ -112,7 +112,7 @@ func TestBlockedReaderThatGoesDuringALoadTakesNothing(t *testing.T) {
 	id := gone.Do("CLIENT", "ID").Text
 	c.Expect("XGROUP SETID s g $", "+OK")
 	gone.Send(strings.Fields(readAs("gone"))...)
-	peer.Eventually(t, "the reader to block", func() bool { return strings.Contains(c.Do("INFO").Text, "blocked_clients:1") })
+	testserver.Eventually(t, "the reader to block", func() bool { return strings.Contains(c.Do("INFO").Text, "blocked_clients:1") })
 	s.stall(c, "XGROUP SETID s g 0")
 	c.ExpectNext("+OK")
 	c.Expect("CLIENT KILL ID "+id, ":1")

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // TestHeldSyncRevealsNothing has every kind of client execute a command that
@@ -38,7 +38,7 @@ func TestHeldSyncRevealsNothing(t *testing.T) {
 			silent = append(silent, conn)
 		}
 		conn.SendRaw(command + "\r\nCLIENT SETNAME executed\r\n")
-		peer.Eventually(t, command, func() bool {
+		testserver.Eventually(t, command, func() bool {
 			list := c.Do("CLIENT", "LIST").Text
 			return strings.Contains(list, fmt.Sprintf("addr=%s laddr=%s fd=-1 name=executed", conn.LocalAddr(), conn.RemoteAddr()))
 		})

@@ -10,7 +10,7 @@ import (
 
 	"github.com/weirmq/weir/adapters/resp"
 	"github.com/weirmq/weir/broker/adaptertest"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
 )
 
 // FuzzCommands sends inline commands to a server, which must go on serving.

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func TestMalformedInputEndsOnlyItsConnection(t *testing.T) {
@@ -89,7 +89,7 @@ func TestReaderThatStopsIsSlowed(t *testing.T) {
 	c.Do("XADD", "big", "1", "n", strings.Repeat("v", 1<<20))
 	const rounds = 150
 	idle.SendRaw(strings.Repeat("XRANGE big - +\r\nXADD progress * n v\r\n", rounds))
-	peer.Eventually(t, "the limit", func() bool { return len(c.Do("XRANGE", "progress", "-", "+").Items) >= 63 })
+	testserver.Eventually(t, "the limit", func() bool { return len(c.Do("XRANGE", "progress", "-", "+").Items) >= 63 })
 	for range 100 {
 		if done := len(c.Do("XRANGE", "progress", "-", "+").Items); done > 100 {
 			t.Fatalf("%d MiB wait for a client that reads nothing", done)
@@ -120,7 +120,7 @@ func TestMaxConnections(t *testing.T) {
 	refused := s.dial()
 	refused.ExpectNext("-ERR max number of clients reached")
 	_ = first.Close()
-	peer.Eventually(t, "a free place", func() bool {
+	testserver.Eventually(t, "a free place", func() bool {
 		c := s.dial()
 		defer c.Close()
 		_, _ = c.Write(resptest.Encode(nil, "PING"))
@@ -157,7 +157,7 @@ func TestLargeReplyDoesNotCountAgainstMessages(t *testing.T) {
 	reader.Do("HELLO", "3")
 	reader.Do("SUBSCRIBE", "news")
 	reader.SendRaw("MULTI\r\nXRANGE big - +\r\nXADD asked 1 n v\r\nEXEC\r\n")
-	peer.Eventually(t, "the read", func() bool { return c.Do("EXISTS", "asked").Text == "1" })
+	testserver.Eventually(t, "the read", func() bool { return c.Do("EXISTS", "asked").Text == "1" })
 	c.Expect("PUBLISH news hello", ":1")
 	for range 4 {
 		reader.Receive()

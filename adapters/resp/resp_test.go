@@ -10,8 +10,8 @@ import (
 
 	"github.com/weirmq/weir/adapters/resp"
 	"github.com/weirmq/weir/broker/adaptertest"
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -34,7 +34,7 @@ func (s server) awaitInfo(line string) {
 	s.t.Helper()
 	c := s.dial()
 	defer c.Close()
-	peer.Eventually(s.t, line, func() bool { return strings.Contains(c.Do("INFO", "clients").Text, line+"\r\n") })
+	testserver.Eventually(s.t, line, func() bool { return strings.Contains(c.Do("INFO", "clients").Text, line+"\r\n") })
 }
 
 // expectClosed checks that the server closes the connection with nothing more to say.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 var rewrite = flag.Bool("rewrite", false, "record the replies in testdata: from Redis, or from Weir for weir_*.txt")
@@ -35,7 +35,7 @@ func TestScripts(t *testing.T) {
 			addr := start(t, `streams: {declared: {subjects: ["orders.>"], groups: {g: {}}}}`).Addr()
 			if !strings.HasPrefix(filepath.Base(file), "weir_") {
 				if addr = start(t).Addr(); *rewrite {
-					addr = peer.Redis(t)
+					addr = testserver.Redis(t)
 				}
 			}
 			want := strings.Split(string(script), "\n")

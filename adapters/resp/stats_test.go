@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 var (
@@ -21,7 +21,7 @@ func statsOfBlockedRead(t *testing.T, addr, replies, read, ending string) (count
 	defer c.Close()
 	defer reader.Close()
 	countAt := func(blocked string) {
-		peer.Eventually(t, blocked, func() bool { return strings.Contains(c.Do("INFO", "clients").Text, blocked) })
+		testserver.Eventually(t, blocked, func() bool { return strings.Contains(c.Do("INFO", "clients").Text, blocked) })
 		lines := readStats.FindAllString(timings.ReplaceAllString(c.Do("INFO", "all").Text, ""), -1)
 		counts = append(append(counts, blocked), slices.Sorted(slices.Values(lines))...)
 	}
@@ -40,7 +40,7 @@ func statsOfBlockedRead(t *testing.T, addr, replies, read, ending string) (count
 }
 
 func TestBlockedReadsAreCountedAsInRedis(t *testing.T) {
-	weir, redis := start(t).Addr(), peer.Redis(t)
+	weir, redis := start(t).Addr(), testserver.Redis(t)
 	endings := []string{"XADD s 1 n v", "CLIENT UNBLOCK READER", "CLIENT UNBLOCK READER ERROR", "CLIENT KILL ID READER"}
 	for read, endings := range map[string][]string{
 		"XREAD BLOCK 0 STREAMS s $": endings,

@@ -17,9 +17,9 @@ import (
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/broker/adaptertest"
 	"github.com/weirmq/weir/config"
-	"github.com/weirmq/weir/internal/accesstest"
 	"github.com/weirmq/weir/internal/replica"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/accesstest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

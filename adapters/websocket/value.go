@@ -8,8 +8,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/weirmq/weir/core"
+	"github.com/weirmq/weir/core/settings"
 	"github.com/weirmq/weir/internal/fieldjson"
-	"github.com/weirmq/weir/internal/settings"
 )
 
 // value is one well-formed JSON value in UTF-8, with no space around it. Its

@@ -10,12 +10,12 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/weirmq/weir/cmd/internal/excerpt"
+	"github.com/weirmq/weir/cmd/internal/terminal"
 	"github.com/weirmq/weir/config"
-	"github.com/weirmq/weir/internal/backup"
-	"github.com/weirmq/weir/internal/disk"
-	"github.com/weirmq/weir/internal/excerpt"
 	"github.com/weirmq/weir/internal/restore"
-	"github.com/weirmq/weir/internal/terminal"
+	"github.com/weirmq/weir/internal/storage/backup"
+	"github.com/weirmq/weir/internal/storage/disk"
 )
 
 func (p *program) backupCommand() *cobra.Command {

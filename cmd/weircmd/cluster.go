@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weirmq/weir/internal/adminclient"
-	"github.com/weirmq/weir/internal/terminal"
+	"github.com/weirmq/weir/cmd/internal/adminclient"
+	"github.com/weirmq/weir/cmd/internal/terminal"
 )
 
 func (p *program) clusterCommand() *cobra.Command {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weirmq/weir/internal/adminclient"
+	"github.com/weirmq/weir/cmd/internal/adminclient"
 )
 
 const (

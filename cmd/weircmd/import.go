@@ -3,7 +3,7 @@ package weircmd
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/weirmq/weir/internal/migrate"
+	"github.com/weirmq/weir/cmd/internal/migrate"
 )
 
 func (p *program) importCommand() *cobra.Command {

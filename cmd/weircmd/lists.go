@@ -8,7 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/weirmq/weir/internal/adminclient"
+	"github.com/weirmq/weir/cmd/internal/adminclient"
 )
 
 func (p *program) streamsCommand() *cobra.Command {

@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weirmq/weir/internal/excerpt"
-	"github.com/weirmq/weir/internal/migrate"
-	"github.com/weirmq/weir/internal/pem"
-	"github.com/weirmq/weir/internal/terminal"
+	"github.com/weirmq/weir/cmd/internal/clienttls"
+	"github.com/weirmq/weir/cmd/internal/excerpt"
+	"github.com/weirmq/weir/cmd/internal/migrate"
+	"github.com/weirmq/weir/cmd/internal/terminal"
 )
 
 // usualRESP is where the resp adapter listens unless it is told otherwise.
@@ -57,7 +57,7 @@ func (p *program) migration(cmd *cobra.Command, run func(context.Context, migrat
 // side is Redis or Weir, as flags and variables call it, with its TLS files.
 type side struct {
 	name string
-	pem.Client
+	clienttls.Files
 }
 
 // migrationSide adds one side's flags.

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/crypto/bcrypt"
 
+	"github.com/weirmq/weir/cmd/internal/terminal"
 	"github.com/weirmq/weir/config"
-	"github.com/weirmq/weir/internal/terminal"
 )
 
 const hashCost = 12

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weirmq/weir/cmd/internal/terminal"
 	"github.com/weirmq/weir/internal/fieldjson"
-	"github.com/weirmq/weir/internal/terminal"
 )
 
 var pair = regexp.MustCompile(`(?s)^([\pL\pN_.:-]+)=(.*)$`)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weirmq/weir/internal/terminal"
+	"github.com/weirmq/weir/cmd/internal/terminal"
 )
 
 func (p *program) redriveCommand() *cobra.Command {

@@ -12,9 +12,9 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"github.com/weirmq/weir/internal/adminclient"
-	"github.com/weirmq/weir/internal/control"
-	"github.com/weirmq/weir/internal/terminal"
+	"github.com/weirmq/weir/cmd/internal/adminclient"
+	"github.com/weirmq/weir/cmd/internal/control"
+	"github.com/weirmq/weir/cmd/internal/terminal"
 )
 
 func (p *program) reloadCommand() *cobra.Command {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weirmq/weir/internal/disk"
 	"github.com/weirmq/weir/internal/repair"
 	"github.com/weirmq/weir/internal/restore"
+	"github.com/weirmq/weir/internal/storage/disk"
 	"github.com/weirmq/weir/wal"
 )
 

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/weirmq/weir/internal/checkpoint"
 	"github.com/weirmq/weir/internal/repair"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
 const logGapWarning = `Part of the log is unreadable, so it cannot be told how many entries those ranges held, if any. Groups

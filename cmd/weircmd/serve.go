@@ -18,10 +18,10 @@ import (
 
 	"github.com/weirmq/weir/adapters/admin"
 	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/cmd/internal/control"
 	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/internal/admission"
 	"github.com/weirmq/weir/internal/cluster"
-	"github.com/weirmq/weir/internal/control"
 )
 
 // gcPercent keeps the process near its memory setting. Entries have no pointers,

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weirmq/weir/internal/adminclient"
+	"github.com/weirmq/weir/cmd/internal/adminclient"
+	"github.com/weirmq/weir/cmd/internal/terminal"
 	"github.com/weirmq/weir/internal/fieldjson"
-	"github.com/weirmq/weir/internal/terminal"
 )
 
 var errEnough = errors.New("enough entries have been shown")

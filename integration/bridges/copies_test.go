@@ -12,9 +12,9 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/weirmq/weir/internal/clustertest"
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/clustertest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 const (
@@ -24,7 +24,7 @@ const (
 
 // startOrders runs a JetStream, and returns its address and a function that counts its messages.
 func startOrders(t *testing.T) (addr string, count func() uint64) {
-	addr = peer.StartNATS(t).Addr
+	addr = testserver.StartNATS(t).Addr
 	nc := must(nats.Connect(addr))
 	t.Cleanup(nc.Close)
 	orders := must(must(jetstream.New(nc, jetstream.WithDefaultTimeout(time.Minute))).CreateStream(t.Context(), jetstream.StreamConfig{Name: "ORDERS", Subjects: []string{"orders"}, Duplicates: time.Hour}))
@@ -39,7 +39,7 @@ func order(conn *resptest.Conn, first int) {
 }
 
 func awaitSent(t *testing.T, conn *resptest.Conn) {
-	peer.Eventually(t, "every entry to be sent", func() bool {
+	testserver.Eventually(t, "every entry to be sent", func() bool {
 		group := conn.Do("XINFO", "GROUPS", "orders").Items[0]
 		return group.Get("lag").Text == "0" && group.Get("pending").Text == "0"
 	})
@@ -49,12 +49,12 @@ func awaitSent(t *testing.T, conn *resptest.Conn) {
 type node struct {
 	t         *testing.T
 	dir, addr string
-	weir      *peer.Process
+	weir      *testserver.Process
 }
 
 func newNode(t *testing.T, remote string) *node {
-	n := &node{t: t, dir: t.TempDir(), addr: peer.FreeAddr(t)}
-	yaml := fmt.Sprintf("adapters: [{type: resp, listen: %q}, {type: admin, listen: %q}, "+ordersBridge+"]", n.addr, peer.FreeAddr(t), remote)
+	n := &node{t: t, dir: t.TempDir(), addr: testserver.FreeAddr(t)}
+	yaml := fmt.Sprintf("adapters: [{type: resp, listen: %q}, {type: admin, listen: %q}, "+ordersBridge+"]", n.addr, testserver.FreeAddr(t), remote)
 	if err := os.WriteFile(filepath.Join(n.dir, "broker.yaml"), []byte(yaml), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -62,13 +62,13 @@ func newNode(t *testing.T, remote string) *node {
 }
 
 func (n *node) command(args ...string) {
-	if code := peer.Start(n.t, n.dir, peer.Weir(n.t), args...).Wait(); code != 0 {
+	if code := testserver.Start(n.t, n.dir, testserver.Weir(n.t), args...).Wait(); code != 0 {
 		n.t.Fatalf("weir %q exited with %d", args, code)
 	}
 }
 
 func (n *node) serve() *resptest.Conn {
-	n.weir = peer.Start(n.t, n.dir, peer.Weir(n.t), "serve")
+	n.weir = testserver.Start(n.t, n.dir, testserver.Weir(n.t), "serve")
 	n.weir.AwaitOutput("bridge connected")
 	return resptest.Dial(n.t, n.addr)
 }
@@ -98,12 +98,12 @@ func TestBackupRestoredTwiceSendsAllNewEntries(t *testing.T) {
 func TestBackupWithEntriesInFlightRestoredTwiceSendsEachOnce(t *testing.T) {
 	t.Parallel()
 	remote, count := startOrders(t)
-	link, backup := peer.StartLink(t, remote), filepath.Join(t.TempDir(), "backup.tar")
+	link, backup := testserver.StartLink(t, remote), filepath.Join(t.TempDir(), "backup.tar")
 	original := newNode(t, link.Addr)
 	conn := original.serve()
 	link.Throttle(500)
 	order(conn, 1)
-	peer.Eventually(t, "a message", func() bool { return count() > 0 })
+	testserver.Eventually(t, "a message", func() bool { return count() > 0 })
 	original.command("backup", backup)
 	original.weir.Kill()
 	link.Cut()
@@ -121,15 +121,15 @@ func TestBackupWithEntriesInFlightRestoredTwiceSendsEachOnce(t *testing.T) {
 func TestFailoverSendsEachEntryOnce(t *testing.T) {
 	t.Parallel()
 	remote, count := startOrders(t)
-	link := peer.StartLink(t, remote)
-	c := clustertest.New(t, clustertest.Options{Binary: peer.Weir(t), Direct: true})
+	link := testserver.StartLink(t, remote)
+	c := clustertest.New(t, clustertest.Options{Binary: testserver.Weir(t), Direct: true})
 	c.Bridges = []string{fmt.Sprintf(ordersBridge, link.Addr)}
 	c.StartAll()
 	first := c.Leader()
 	first.AwaitOutput("bridge connected")
 	link.Throttle(5000)
 	order(first.Dial(), 1)
-	peer.Eventually(t, "some messages", func() bool { return count() >= 10 })
+	testserver.Eventually(t, "some messages", func() bool { return count() >= 10 })
 	first.Kill()
 	link.Throttle(0)
 

@@ -16,7 +16,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/redis/go-redis/v9"
 
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 var (
@@ -162,7 +162,7 @@ func (r *run) checkIn() {
 	r.wait(r.device.Publish("in/end", 1, false, "x"))
 	must(r.js.Publish(r.t.Context(), "events.end", nil))
 	for _, stream := range []string{"from-mqtt", "from-nats"} {
-		peer.Eventually(r.t, "the last message in "+stream, func() bool {
+		testserver.Eventually(r.t, "the last message in "+stream, func() bool {
 			r.empty(stream)
 			return slices.Contains(r.stored[stream], "end")
 		})
@@ -204,11 +204,11 @@ func (r *run) namesIn(stream string) (names []string) {
 }
 
 func (r *run) checkOutToMQTT() {
-	peer.Eventually(r.t, "to-mqtt to be empty", func() bool { return len(r.namesIn("to-mqtt")) == 0 })
+	testserver.Eventually(r.t, "to-mqtt to be empty", func() bool { return len(r.namesIn("to-mqtt")) == 0 })
 	var delivered sync.Map
 	r.wait(r.device.Publish("out/end", 1, false, "end"))
 	r.dialMosquitto("sink", func(_ mqtt.Client, m mqtt.Message) { delivered.Store(string(m.Payload()), true) })
-	peer.Eventually(r.t, "what Mosquitto was sent", func() bool { _, ok := delivered.Load("end"); return ok })
+	testserver.Eventually(r.t, "what Mosquitto was sent", func() bool { _, ok := delivered.Load("end"); return ok })
 	dead := r.namesIn("dead")
 	for _, e := range r.added["to-mqtt"] {
 		// Three cuts in a row make a sound entry a dead letter too.
@@ -228,7 +228,7 @@ func (r *run) checkOutToNATS() {
 			unsendable = append(unsendable, e.name)
 		}
 	}
-	peer.Eventually(r.t, "only the unsendable entries in to-nats", func() bool { return slices.Equal(r.namesIn("to-nats"), unsendable) })
+	testserver.Eventually(r.t, "only the unsendable entries in to-nats", func() bool { return slices.Equal(r.namesIn("to-nats"), unsendable) })
 	orders := must(r.js.Stream(r.t.Context(), "ORDERS"))
 	for seq := range orders.CachedInfo().State.LastSeq {
 		got = append(got, string(must(orders.GetMsg(r.t.Context(), seq+1)).Data))

@@ -15,10 +15,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/redis/go-redis/v9"
 
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
-
-func TestMain(m *testing.M) { peer.Main(m) }
 
 const (
 	configuration = `
@@ -56,22 +54,22 @@ type world struct {
 	t   *testing.T
 	dir string
 
-	weir   *peer.Process
+	weir   *testserver.Process
 	logged string // by its earlier runs
 	addr   string
 	redis  *redis.Client
 
-	mosquitto *peer.Mosquitto
+	mosquitto *testserver.Mosquitto
 	device    mqtt.Client
-	nats      *peer.NATS
+	nats      *testserver.NATS
 	js        jetstream.JetStream
-	links     [2]*peer.Link
+	links     [2]*testserver.Link
 }
 
 func newWorld(t *testing.T) *world {
-	w := &world{t: t, dir: t.TempDir(), addr: peer.FreeAddr(t), nats: peer.StartNATS(t)}
-	w.mosquitto = peer.StartMosquitto(t, fmt.Sprint("max_packet_size ", remoteLimit), "max_inflight_messages 20")
-	w.links = [2]*peer.Link{peer.StartLink(t, w.mosquitto.Addr), peer.StartLink(t, w.nats.Addr)}
+	w := &world{t: t, dir: t.TempDir(), addr: testserver.FreeAddr(t), nats: testserver.StartNATS(t)}
+	w.mosquitto = testserver.StartMosquitto(t, fmt.Sprint("max_packet_size ", remoteLimit), "max_inflight_messages 20")
+	w.links = [2]*testserver.Link{testserver.StartLink(t, w.mosquitto.Addr), testserver.StartLink(t, w.nats.Addr)}
 	w.dialRemotes()
 	must(w.js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "EVENTS", Subjects: []string{"events.>"}}))
 	must(w.js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "ORDERS", Subjects: []string{"orders"}, MaxMsgSize: remoteLimit, Duplicates: time.Hour}))
@@ -81,7 +79,7 @@ func newWorld(t *testing.T) *world {
 
 	w.ok(os.WriteFile(filepath.Join(w.dir, "broker.yaml"), fmt.Appendf(nil, configuration, w.addr, w.links[0].Addr, w.links[1].Addr), 0o600))
 	w.start()
-	peer.Eventually(t, "both bridges", func() bool { return strings.Count(w.log(), `msg="bridge connected"`) == 2 })
+	testserver.Eventually(t, "both bridges", func() bool { return strings.Count(w.log(), `msg="bridge connected"`) == 2 })
 	return w
 }
 
@@ -98,7 +96,7 @@ func (w *world) wait(token mqtt.Token) {
 }
 
 func (w *world) start() {
-	w.weir = peer.Start(w.t, w.dir, peer.Weir(w.t), "serve")
+	w.weir = testserver.Start(w.t, w.dir, testserver.Weir(w.t), "serve")
 	w.weir.AwaitOutput(w.addr)
 	client := redis.NewClient(&redis.Options{Addr: w.addr, MaxRetries: -1, ReadTimeout: time.Minute})
 	w.t.Cleanup(func() { client.Close() })

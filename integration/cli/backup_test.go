@@ -15,8 +15,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/weirmq/weir/internal/checker"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/checker"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // restored serves a new directory made from archive.
@@ -65,7 +65,7 @@ func TestBackupUnderLoadWithASlowReader(t *testing.T) {
 	checkpoints := func(n int) {
 		for range n {
 			before := w.read("data/MANIFEST")
-			peer.Eventually(t, "a checkpoint", func() bool { return w.read("data/MANIFEST") != before })
+			testserver.Eventually(t, "a checkpoint", func() bool { return w.read("data/MANIFEST") != before })
 		}
 	}
 	// The counter runs through the backup's moment. The checker's clients pause for
@@ -82,7 +82,7 @@ func TestBackupUnderLoadWithASlowReader(t *testing.T) {
 			counted.Store(n)
 		}
 	})
-	peer.Eventually(t, "the counter to be trimmed", func() bool { return counted.Load() > 20 })
+	testserver.Eventually(t, "the counter to be trimmed", func() bool { return counted.Load() > 20 })
 	known, least := history.Fork(), counted.Load()
 	out, wait := w.pipeFrom(w.command("backup", "-"))
 	var archive bytes.Buffer
@@ -153,7 +153,7 @@ func TestKilledRestoreIsRefusedAndCanBeRunAgain(t *testing.T) {
 		s.ok(err)
 		wait := s.start(cmd)
 		fmt.Fprint(input, archive[:len(archive)-2000])
-		peer.Eventually(t, "the restore to begin", func() bool { return len(s.glob("data/restoring/log/*")) > 0 })
+		testserver.Eventually(t, "the restore to begin", func() bool { return len(s.glob("data/restoring/log/*")) > 0 })
 		s.ok(cmd.Process.Signal(signal))
 		if wait(); signal == os.Interrupt && len(s.glob("data")) > 0 {
 			t.Fatal("an interrupted restore left its directory")

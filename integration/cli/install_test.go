@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func TestInstalledBinaryServesTheConsoleFromAnEmptyFolder(t *testing.T) {
@@ -22,7 +22,7 @@ func TestInstalledBinaryServesTheConsoleFromAnEmptyFolder(t *testing.T) {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	w.write("ports.yaml", listeners) // the usual ones may be taken
-	w.server = peer.Start(t, t.TempDir(), w.path("weir"), "serve", "--config", w.path("ports.yaml"))
+	w.server = testserver.Start(t, t.TempDir(), w.path("weir"), "serve", "--config", w.path("ports.yaml"))
 	w.server.AwaitOutput("weir is ready")
 	get := func(path string) string {
 		reply, err := http.Get("http://" + w.addr("admin") + "/" + strings.TrimPrefix(path, "/"))

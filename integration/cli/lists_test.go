@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func TestListsShowWhyAQueueBacksUp(t *testing.T) {
@@ -82,7 +82,7 @@ func TestRedriveReturnsDeadLetters(t *testing.T) {
 	c := w.dial()
 	w.pipe(numbered(1200), "publish", "jobs").prints(".*")
 	c.Do("XREADGROUP", "GROUP", "g", "c", "STREAMS", "jobs", ">")
-	peer.Eventually(t, "the letters to die", func() bool { return c.Do("XLEN", "dead").Text == "1200" })
+	testserver.Eventually(t, "the letters to die", func() bool { return c.Do("XLEN", "dead").Text == "1200" })
 	w.run("publish", "dead", "no letter").prints(".*")
 	w.run("redrive", "dead", "--count", "2", "--json").prints(`{"count":2,"skipped":0}`)
 	w.run("redrive", "dead").prints(`Dead letters redriven: 1198\. Skipped: 1,.*`)

@@ -15,12 +15,12 @@ import (
 
 	"golang.org/x/crypto/bcrypt"
 
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func TestLoginErrorsSayWhatToDo(t *testing.T) {
 	t.Setenv("ROOT_PASSWORD", "open sesame") // which the commands are not given
-	addr := peer.FreeAddr(t)
+	addr := testserver.FreeAddr(t)
 	w := startWeir(t, fmt.Sprintf(`adapters: [{type: resp, listen: "127.0.0.1:0"}, {type: admin, listen: %q}]
 users:
   - {name: root, password: ${ROOT_PASSWORD}, admin: true}
@@ -66,7 +66,7 @@ func (s *shell) certify(name string) {
 
 func TestCertificates(t *testing.T) {
 	t.Parallel()
-	w, addr := &weir{shell: newShell(t)}, peer.FreeAddr(t)
+	w, addr := &weir{shell: newShell(t)}, testserver.FreeAddr(t)
 	w.certify("server")
 	w.certify("ops")
 	w.write("broker.yaml", fmt.Sprintf(`adapters: [{type: admin, listen: %q, tls: {cert: server.pem, key: server.key, client_ca: ops.pem}}]

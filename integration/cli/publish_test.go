@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // holds expects the stream's entries, as tail shows them without their IDs.
@@ -84,7 +84,7 @@ func TestPublishDoesNotWaitForMoreInput(t *testing.T) {
 	wait := w.start(cmd)
 	for _, n := range []string{"1", "2"} {
 		fmt.Fprintf(input, "{\"n\":%s}\n", n)
-		peer.Eventually(t, "the line to be stored", func() bool { return c.Do("XLEN", "s").Text == n })
+		testserver.Eventually(t, "the line to be stored", func() bool { return c.Do("XLEN", "s").Text == n })
 	}
 	w.ok(cmd.Process.Signal(os.Interrupt))
 	wait().fails("stopped before line 3", "stored before that: 2.")
@@ -92,7 +92,7 @@ func TestPublishDoesNotWaitForMoreInput(t *testing.T) {
 
 func TestTailResumesAfterARestart(t *testing.T) {
 	t.Parallel()
-	w := startWeir(t, fmt.Sprintf("adapters: [{type: admin, listen: %q}]", peer.FreeAddr(t)))
+	w := startWeir(t, fmt.Sprintf("adapters: [{type: admin, listen: %q}]", testserver.FreeAddr(t)))
 	w.pipe(numbered(2), "publish", "s").prints(".*")
 	out, wait := w.pipeFrom(w.command("tail", "s", "--after", "0", "--count", "4"))
 	lines := bufio.NewScanner(out)

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func TestReloadIsForTheBrokersUserAndRoot(t *testing.T) {
@@ -35,7 +35,7 @@ func TestReloadIsForTheBrokersUserAndRoot(t *testing.T) {
 	}
 	serve := as(owner, "serve")
 	wait := s.start(serve)
-	peer.Eventually(t, "the broker to start", func() bool { return len(s.glob("data/LOCK")) > 0 })
+	testserver.Eventually(t, "the broker to start", func() bool { return len(s.glob("data/LOCK")) > 0 })
 
 	s.start(as(other, "reload"))().fails("nothing was reloaded", "Another user")
 	for _, user := range []uint32{owner, 0} {

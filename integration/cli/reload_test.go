@@ -2,17 +2,14 @@ package cli
 
 import (
 	"fmt"
+	"github.com/weirmq/weir/internal/testkit/clustertest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
-
-	"github.com/weirmq/weir/internal/clustertest"
-	"github.com/weirmq/weir/internal/control"
-	"github.com/weirmq/weir/internal/peer"
 )
 
 const respOnly = "adapters: [{type: resp, listen: \"127.0.0.1:0\"}]\n"
@@ -33,7 +30,7 @@ func TestReloadReturnsTheVerdict(t *testing.T) {
 	w.dir = w.path(strings.Repeat("long", 50)) // too long for a socket's path
 	w.ok(os.Mkdir(w.dir, 0o700))
 	w.write("broker.yaml", respOnly+admins("kept", "fired"))
-	w.server = peer.Start(t, w.dir, w.binary(), "serve")
+	w.server = testserver.Start(t, w.dir, w.binary(), "serve")
 	w.server.AwaitOutput("weir is ready")
 
 	for yaml, reason := range map[string]string{
@@ -49,7 +46,7 @@ func TestReloadReturnsTheVerdict(t *testing.T) {
 	}
 
 	w.write("broker.yaml", respOnly+admins("kept")+"data_dir: elsewhere\nstreams: {orders: {retention: {max_entries: 5}}}")
-	elsewhere := newShell(t).with("WEIR_USER=kept", "WEIR_URL=http://"+peer.FreeAddr(t))
+	elsewhere := newShell(t).with("WEIR_USER=kept", "WEIR_URL=http://"+testserver.FreeAddr(t))
 	w.ok(os.Symlink(w.dir, elsewhere.path("link")))
 	out := elsewhere.run("reload", "--config", "link/broker.yaml").prints(fmt.Sprintf(`Process %d has reloaded \S+/broker.yaml\..*take a restart keys=data_dir.*`, w.server.Pid()))
 	if w.logsIn("fired") || !w.logsIn("kept") || !strings.Contains(out, "orders") {
@@ -86,7 +83,7 @@ func TestReloadReachesTheNamedNodeOfACluster(t *testing.T) {
 	s.run("reload", "--url", url, "--config", file).prints(reloaded)
 	s.with("WEIR_URL="+strings.Replace(url, "127.0.0.1", "localhost", 1)).run("reload", "--json").prints(fmt.Sprintf(`{.*"log":\[\],"pid":%d}`, node.Pid()))
 	s.run("reload", "--url", leader.Addr("admin"), "--config", file).fails("nothing was reloaded")
-	s.run("reload", "--url", peer.FreeAddr(t)).fails("nothing was reloaded", "on the broker's machine")
+	s.run("reload", "--url", testserver.FreeAddr(t)).fails("nothing was reloaded", "on the broker's machine")
 	if strings.Contains(leader.Output(), "reloaded") {
 		t.Fatal("the leader has reloaded")
 	}
@@ -103,7 +100,7 @@ func TestReloadGoesByTheFileThatTheBrokerReads(t *testing.T) {
 	serve := s.with("PWD=" + s.path("current")).command("serve")
 	serve.Dir = s.path("current")
 	wait := s.start(serve)
-	peer.Eventually(t, "the broker to start", func() bool { return len(s.glob("first/data/LOCK")) > 0 })
+	testserver.Eventually(t, "the broker to start", func() bool { return len(s.glob("first/data/LOCK")) > 0 })
 	s.run("reload", "--config", "current/broker.yaml").prints(`Process \d+ has reloaded \S+`)
 
 	s.ok(os.Remove(s.path("current")))
@@ -112,32 +109,4 @@ func TestReloadGoesByTheFileThatTheBrokerReads(t *testing.T) {
 	s.run("reload", "--config", "first/broker.yaml").prints(`Process \d+ has reloaded \S+/first/broker.yaml\.`)
 	s.ok(serve.Process.Signal(syscall.SIGTERM))
 	wait()
-}
-
-func TestReloadAsksAllBrokersOfAFileAtOnce(t *testing.T) {
-	t.Parallel()
-	s := newShell(t)
-	requests := make(chan chan<- control.Verdict)
-	for pid := range 2 {
-		stop, err := control.Serve(func() control.Identity { return control.Identity{PID: pid, File: s.path("broker.yaml")} }, requests)
-		s.ok(err)
-		defer stop()
-	}
-	wait := s.start(s.command("reload"))
-	var asked []chan<- control.Verdict
-	for range 2 {
-		select {
-		case request := <-requests:
-			asked = append(asked, request)
-		case <-time.After(time.Minute):
-			t.Error("a broker that has yet to answer holds up the other")
-		}
-	}
-	for i, request := range asked {
-		request <- control.Verdict{Refusal: []string{"", "its certificate is gone"}[i]}
-	}
-	got := wait()
-	if got.fails("its certificate is gone"); strings.Count(got.out, "has reloaded") != 1 {
-		t.Fatal("want one reload in", got.out)
-	}
 }

@@ -16,11 +16,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
-
-func TestMain(m *testing.M) { peer.Main(m) }
 
 const listeners = "adapters: [{type: resp, listen: \"127.0.0.1:0\"}, {type: admin, listen: \"127.0.0.1:0\"}]\n"
 
@@ -40,7 +38,7 @@ func (s *shell) ok(err error) {
 	}
 }
 
-func (s *shell) binary() string { return peer.Weir(s) }
+func (s *shell) binary() string { return testserver.Weir(s) }
 
 func (s *shell) path(name string) string { return filepath.Join(s.dir, name) }
 
@@ -129,7 +127,7 @@ func (r result) fails(parts ...string) {
 // weir is a running `weir serve`, and a shell in its folder whose commands go to it.
 type weir struct {
 	*shell
-	server *peer.Process
+	server *testserver.Process
 }
 
 func startWeir(t *testing.T, yaml string, flags ...string) *weir {
@@ -140,7 +138,7 @@ func startWeir(t *testing.T, yaml string, flags ...string) *weir {
 }
 
 func (w *weir) serve(flags ...string) {
-	w.server = peer.Start(w.T, w.dir, w.binary(), append([]string{"serve"}, flags...)...)
+	w.server = testserver.Start(w.T, w.dir, w.binary(), append([]string{"serve"}, flags...)...)
 	w.server.AwaitOutput("weir is ready")
 	w.env = []string{"WEIR_URL=http://" + w.addr("admin")}
 }

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/clustertest"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/clustertest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // spoil changes one bit of text, in place, in the first file below folder that has it.
@@ -25,7 +25,7 @@ func spoil(t *testing.T, n *clustertest.Node, folder, text string) {
 
 func awaitFile(t *testing.T, n *clustertest.Node, folder, text string) {
 	t.Helper()
-	peer.Eventually(t, "node "+n.Name+" to have "+text+" in "+folder, func() bool { return len(filesWith(t, n, folder, text)) > 0 })
+	testserver.Eventually(t, "node "+n.Name+" to have "+text+" in "+folder, func() bool { return len(filesWith(t, n, folder, text)) > 0 })
 }
 
 func TestNodeWithADamagedLogDoesNotStartAndCanBeReplaced(t *testing.T) {
@@ -39,7 +39,7 @@ func TestNodeWithADamagedLogDoesNotStartAndCanBeReplaced(t *testing.T) {
 	spoil(t, n, "log", "precious")
 	n.Launch()
 	expectExit(t, n.Process, "do not repair it but replace it")
-	expectExit(t, peer.Start(t, n.Dir, peer.Weir(t), "repair", "--yes", "data"), "belongs to a node of a cluster")
+	expectExit(t, testserver.Start(t, n.Dir, testserver.Weir(t), "repair", "--yes", "data"), "belongs to a node of a cluster")
 
 	replace(t, c, n)
 	lead(t, c, n)
@@ -51,7 +51,7 @@ func TestLeaderWithADamagedBlockStopsRatherThanCopyIt(t *testing.T) {
 	c := start(t, clustertest.Options{YAML: "memory: 16KiB", Adapters: withAdmin})
 	old := c.Leader()
 	ask(t, old, "XADD s 1-0 f precious")
-	peer.Eventually(t, "a checkpoint", func() bool {
+	testserver.Eventually(t, "a checkpoint", func() bool {
 		ask(t, old, "XADD filler * f "+strings.Repeat("x", 2<<10))
 		return len(filesWith(t, old, "blocks", "precious")) > 0
 	})

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/clustertest"
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/clustertest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // put appends the entries from first through last, with IDs and values that tell them apart.
@@ -17,7 +17,7 @@ func put(t *testing.T, n *clustertest.Node, stream string, first, last int) {
 	for i := first; i <= last; i++ {
 		// While one disk is short of room, appends are refused whenever a busy machine delays another node.
 		var reply string
-		peer.Eventually(t, "a majority with min_free_disk", func() bool {
+		testserver.Eventually(t, "a majority with min_free_disk", func() bool {
 			reply = ask(t, n, fmt.Sprintf("XADD %s %d-0 f %[1]s-%[2]d", stream, i))
 			return !strings.Contains(reply, "min_free_disk")
 		})
@@ -61,7 +61,7 @@ func TestLeaderWithABadDiskHandsOverAndPassesItsClientsOn(t *testing.T) {
 			for _, n := range c.Nodes {
 				expect(t, n, "XLEN s", ":6")
 			}
-			peer.Eventually(t, "its sentinel to name the new leader", func() bool {
+			testserver.Eventually(t, "its sentinel to name the new leader", func() bool {
 				sentinel := resptest.Dial(t, old.Addr("sentinel"))
 				defer sentinel.Close()
 				sentinel.Send("SENTINEL", "GET-MASTER-ADDR-BY-NAME", "weir")
@@ -84,7 +84,7 @@ func TestLeaderThatCannotReadOldEntriesForAFollowerPassesItsClientsOn(t *testing
 	put(t, old, "s", 1, 3)
 	old.Stop() // so that it has no entries in memory
 	old.Start()
-	peer.Eventually(t, "it to lead again", func() bool {
+	testserver.Eventually(t, "it to lead again", func() bool {
 		lead(t, c, old)
 		return ask(t, old, "XLEN s") == ":3" && c.Leader() == old
 	})
@@ -162,7 +162,7 @@ func TestFollowerWaitsForRoomForACopy(t *testing.T) {
 // awaitDropped appends until the logs of some nodes, one of which leads, no longer have text.
 func awaitDropped(t *testing.T, nodes []*clustertest.Node, text string) {
 	t.Helper()
-	peer.Eventually(t, "the logs to lose "+text, func() bool {
+	testserver.Eventually(t, "the logs to lose "+text, func() bool {
 		ask(t, nodes[0], "XADD filler * f "+strings.Repeat("x", 2<<10))
 		return !slices.ContainsFunc(nodes, func(n *clustertest.Node) bool { return len(filesWith(t, n, "log", text)) > 0 })
 	})
@@ -179,10 +179,10 @@ func TestAppendsGoOnWhileAMajorityHasMinFreeDisk(t *testing.T) {
 
 	// Appends would now use up the room that the majority needs for deletes.
 	setDisk(t, c.Others(first, leader)[0], low)
-	peer.Eventually(t, "appends to be refused", func() bool { return strings.Contains(ask(t, leader, "XADD filler * f v"), "min_free_disk") })
+	testserver.Eventually(t, "appends to be refused", func() bool { return strings.Contains(ask(t, leader, "XADD filler * f v"), "min_free_disk") })
 	expect(t, leader, "XDEL s 1-0", ":1")
 	setDisk(t, first, healthy)
-	peer.Eventually(t, "appends to be taken", func() bool { return ask(t, leader, "XADD filler * f v")[0] != '-' })
+	testserver.Eventually(t, "appends to be taken", func() bool { return ask(t, leader, "XADD filler * f v")[0] != '-' })
 }
 
 func TestNodeThatWaitsForRoomStopsWhenAsked(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/clustertest"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/clustertest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func TestEveryNodeServesBeforeAndAfterTheLeaderIsKilled(t *testing.T) {
@@ -104,7 +104,7 @@ func TestNodeThatIsFarBehindIsSentACopyWhileWritesGoOn(t *testing.T) {
 	l := startLoad(t, newHistory(1), "timeline", 1, c.Others(behind))
 	behind.Kill()
 	ask(t, c.Leader(), "XADD missed 1-0 f marker")
-	peer.Eventually(t, "the others to drop the log that the node lacks", func() bool {
+	testserver.Eventually(t, "the others to drop the log that the node lacks", func() bool {
 		ask(t, c.Leader(), "XADD filler * f "+strings.Repeat("x", 2<<10))
 		return !slices.ContainsFunc(c.Others(behind), func(n *clustertest.Node) bool { return len(filesWith(t, n, "log", "marker")) > 0 })
 	})

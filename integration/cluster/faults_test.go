@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weirmq/weir/internal/clustertest"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/clustertest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 var (
@@ -194,7 +194,7 @@ func startEach(nodes ...*clustertest.Node) {
 // awaitNoLeader waits until the node's last word on the matter is that it knows of none.
 func awaitNoLeader(t *testing.T, n *clustertest.Node) {
 	t.Helper()
-	peer.Eventually(t, "node "+n.Name+" to know of no leader", func() bool {
+	testserver.Eventually(t, "node "+n.Name+" to know of no leader", func() bool {
 		said := n.Output()
 		return strings.LastIndex(said, "knows of no leader") > strings.LastIndex(said, "the cluster has a leader")
 	})

@@ -7,15 +7,15 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/clustertest"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/clustertest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // serveAlone runs a node's directory without a cluster, at the node's RESP address.
-func serveAlone(t *testing.T, n *clustertest.Node) *peer.Process {
+func serveAlone(t *testing.T, n *clustertest.Node) *testserver.Process {
 	t.Helper()
 	must(t, os.WriteFile(filepath.Join(n.Dir, "broker.yaml"), []byte("adapters: [{type: resp, listen: '"+n.Addr("resp")+"'}]"), 0o600))
-	return peer.Start(t, n.Dir, peer.Weir(t), "serve")
+	return testserver.Start(t, n.Dir, testserver.Weir(t), "serve")
 }
 
 func TestSingleNodesDataBecomesAClustersAndASingleNodesAgain(t *testing.T) {

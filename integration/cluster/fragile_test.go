@@ -14,10 +14,10 @@ import (
 	"time"
 
 	"github.com/weirmq/weir/cmd/weircmd"
-	"github.com/weirmq/weir/internal/clustertest"
-	"github.com/weirmq/weir/internal/disk"
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/powerloss"
+	"github.com/weirmq/weir/internal/storage/disk"
+	"github.com/weirmq/weir/internal/testkit/clustertest"
+	"github.com/weirmq/weir/internal/testkit/powerloss"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // Run as `serve`, the test binary is a weir on a simulated disk, which signals break.
@@ -39,7 +39,7 @@ const (
 // startFragile returns a running cluster of such nodes.
 func startFragile(t *testing.T, opts clustertest.Options) *clustertest.Cluster {
 	t.Helper()
-	peer.Weir(t) // which also makes a race end the process that has it
+	testserver.Weir(t) // which also makes a race end the process that has it
 	var err error
 	opts.Binary, err = os.Executable()
 	must(t, err)

@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weirmq/weir/internal/checker"
-	"github.com/weirmq/weir/internal/clustertest"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/checker"
+	"github.com/weirmq/weir/internal/testkit/clustertest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // pace is the least time between two commands of a timeline's client, and between two attempts to connect.
@@ -63,7 +63,7 @@ func newHistory(seed uint64) *checker.Checker { return checker.New(checkerOption
 func startLoad(t *testing.T, history *checker.Checker, name string, seed uint64, nodes []*clustertest.Node) *load {
 	t.Helper()
 	l := &load{t: t, history: history}
-	peer.Eventually(t, "the timeline's groups", func() bool {
+	testserver.Eventually(t, "the timeline's groups", func() bool {
 		var err error
 		l.timeline, err = checker.NewTimeline(nodes[0].Addr("resp"), name, checkerOptions(seed))
 		return err == nil
@@ -93,7 +93,7 @@ func (l *load) write(nodes ...*clustertest.Node) {
 func (l *load) await(appends int) {
 	l.t.Helper()
 	enough := l.timeline.Answered(checker.Append) + appends
-	peer.Eventually(l.t, "appends to be acknowledged", func() bool { return l.timeline.Answered(checker.Append) >= enough })
+	testserver.Eventually(l.t, "appends to be acknowledged", func() bool { return l.timeline.Answered(checker.Append) >= enough })
 }
 
 func (l *load) stop() {
@@ -113,7 +113,7 @@ func (l *load) verify(n *clustertest.Node) {
 	l.t.Logf("appends: %d acknowledged and %d unknown in the checker, %d acknowledged in the timeline",
 		l.history.Count(0, checker.Append, checker.Acknowledged), l.history.Count(0, checker.Append, checker.Unknown), l.timeline.Answered(checker.Append))
 	for name, verify := range map[string]func(string) error{"the checker": l.history.Verify, "Porcupine": l.timeline.Verify} {
-		peer.Eventually(l.t, "the state to be read", func() bool {
+		testserver.Eventually(l.t, "the state to be read", func() bool {
 			err := verify(n.Addr("resp"))
 			if errors.As(err, new(checker.Violations)) {
 				l.t.Errorf("%s found:\n%v", name, err)

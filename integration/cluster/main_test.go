@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/clustertest"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/clustertest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func TestMain(m *testing.M) {
@@ -22,13 +22,13 @@ func TestMain(m *testing.M) {
 	if err := flag.Set("test.parallel", "4"); err != nil {
 		panic(err)
 	}
-	peer.Main(m)
+	m.Run()
 }
 
 // prepare returns a cluster of the built binary that has not been started.
 func prepare(t testing.TB, opts clustertest.Options) *clustertest.Cluster {
 	t.Helper()
-	opts.Binary = peer.Weir(t)
+	opts.Binary = testserver.Weir(t)
 	return clustertest.New(t, opts)
 }
 
@@ -49,7 +49,7 @@ func must(t testing.TB, err error) {
 // ask sends a command until it is answered, since a busy machine can cause an election.
 func ask(t *testing.T, n *clustertest.Node, command string) (reply string) {
 	t.Helper()
-	peer.Eventually(t, "node "+n.Name+" to answer", func() bool {
+	testserver.Eventually(t, "node "+n.Name+" to answer", func() bool {
 		r := n.Dial()
 		defer r.Close()
 		r.Send(strings.Fields(command)...)
@@ -68,7 +68,7 @@ func expect(t *testing.T, n *clustertest.Node, command, want string) {
 }
 
 // expectExit waits for a node's process to fail, and to have said why.
-func expectExit(t *testing.T, p *peer.Process, wants ...string) {
+func expectExit(t *testing.T, p *testserver.Process, wants ...string) {
 	t.Helper()
 	status := p.Wait()
 	for _, want := range wants {

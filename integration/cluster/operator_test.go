@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weirmq/weir/internal/clustertest"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/clustertest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // What an operator does through the admin API. Each step is tried until its result shows,
@@ -48,7 +48,7 @@ func operate(t *testing.T, c *clustertest.Cluster, operation string, n *clustert
 	} else if operation != "remove" {
 		voters = c.Nodes
 	}
-	peer.Eventually(t, operation+" of node "+n.Name, func() bool {
+	testserver.Eventually(t, operation+" of node "+n.Name, func() bool {
 		leader := c.Leader(voters...)
 		role, known := roleOf(leader, n)
 		if !known || slices.Contains(roles, role) {
@@ -78,7 +78,7 @@ func replace(t *testing.T, c *clustertest.Cluster, n *clustertest.Node) {
 
 func awaitVote(t *testing.T, c *clustertest.Cluster, n *clustertest.Node) {
 	t.Helper()
-	peer.Eventually(t, "node "+n.Name+" to vote", func() bool {
+	testserver.Eventually(t, "node "+n.Name+" to vote", func() bool {
 		role, _ := roleOf(c.Leader(), n)
 		return role == "follower" || role == "leader"
 	})
@@ -87,7 +87,7 @@ func awaitVote(t *testing.T, c *clustertest.Cluster, n *clustertest.Node) {
 // post returns the body of the answer to an operation, once the cluster is ready to give one.
 func post(t *testing.T, n *clustertest.Node, operation, body string) (reply string) {
 	t.Helper()
-	peer.Eventually(t, "an answer to "+operation, func() bool {
+	testserver.Eventually(t, "an answer to "+operation, func() bool {
 		response, err := api.Post("http://"+n.Addr("admin")+"/api/v1/cluster/"+operation, "application/json", strings.NewReader(body))
 		if err != nil {
 			return false

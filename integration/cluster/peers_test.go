@@ -7,7 +7,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/weirmq/weir/internal/clustertest"
+	"github.com/weirmq/weir/internal/testkit/clustertest"
 )
 
 func TestNodeWithAnotherSecretIsRefusedByName(t *testing.T) {

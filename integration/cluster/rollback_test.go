@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/clustertest"
+	"github.com/weirmq/weir/internal/testkit/clustertest"
 )
 
 // copyData copies the directories of nodes that are not running, and returns a function that puts the copies back.

@@ -11,10 +11,10 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/weirmq/weir/internal/clustertest"
-	"github.com/weirmq/weir/internal/disk"
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/powerloss"
+	"github.com/weirmq/weir/internal/storage/disk"
+	"github.com/weirmq/weir/internal/testkit/clustertest"
+	"github.com/weirmq/weir/internal/testkit/powerloss"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // condition is that of a fragile node's disk.
@@ -40,7 +40,7 @@ func setDisk(t *testing.T, n *clustertest.Node, c condition) {
 	before := strings.Count(n.Output(), said)
 	must(t, os.WriteFile(filepath.Join(n.Dir, diskFile), []byte(c), 0o600))
 	n.Signal(diskSignal)
-	peer.Eventually(t, said, func() bool { return strings.Count(n.Output(), said) > before })
+	testserver.Eventually(t, said, func() bool { return strings.Count(n.Output(), said) > before })
 }
 
 // troubledDisk is the disk of a fragile node.

@@ -10,16 +10,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/clustertest"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/clustertest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
-
-func TestMain(m *testing.M) { peer.Main(m) }
 
 // prepare returns a cluster that has not been started.
 func prepare(t *testing.T, yaml string, adapters ...string) *clustertest.Cluster {
 	t.Helper()
-	return clustertest.New(t, clustertest.Options{Binary: peer.Weir(t), YAML: yaml, Adapters: adapters, Direct: true})
+	return clustertest.New(t, clustertest.Options{Binary: testserver.Weir(t), YAML: yaml, Adapters: adapters, Direct: true})
 }
 
 // weir runs a command beside a node's broker.yaml, and returns all that it printed, with one space for any run of white space.
@@ -89,7 +87,7 @@ func (c caller) expect(line string, wants ...string) {
 
 func (c caller) await(line, want string) {
 	c.t.Helper()
-	peer.Eventually(c.t, line+" to give "+want, func() bool { return strings.Contains(c.call(line), want) })
+	testserver.Eventually(c.t, line+" to give "+want, func() bool { return strings.Contains(c.call(line), want) })
 }
 
 // role returns a member's, as the node's API gives it, and "" for any other name.

@@ -3,8 +3,8 @@ package clusteradmin
 import (
 	"testing"
 
-	"github.com/weirmq/weir/internal/clustertest"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/clustertest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func TestTheCommandLineChangesMembers(t *testing.T) {
@@ -35,7 +35,7 @@ func TestTheCommandLineChangesMembers(t *testing.T) {
 		succeeds(t, n, "cluster status", "is not serving in a cluster yet")
 		succeeds(t, first, "cluster add "+n.Name+" "+n.Peer, "has joined as a learner")
 		api := at(t, first, "")
-		peer.Eventually(t, "its vote", func() bool { return api.role(n.Name) == "follower" })
+		testserver.Eventually(t, "its vote", func() bool { return api.role(n.Name) == "follower" })
 	}
 	add(c.NewNode("d"))
 

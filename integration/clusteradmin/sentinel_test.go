@@ -10,9 +10,9 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/rueidis"
 
-	"github.com/weirmq/weir/internal/clustertest"
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/clustertest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // A finder is a client library with its default options. It is given sentinels, and
@@ -52,22 +52,22 @@ func redisPy(t *testing.T, sentinels []string) func() string {
 			return script(t, python, "redispy/sentinel.py", sentinels)
 		}
 	}
-	peer.Missing(t, "redis-py")
+	testserver.Missing(t, "redis-py")
 	return nil
 }
 
 func ioRedis(t *testing.T, sentinels []string) func() string {
 	if _, err := os.Stat("../testdata/ioredis/node_modules/ioredis"); err != nil {
-		peer.Missing(t, "ioredis")
+		testserver.Missing(t, "ioredis")
 	}
-	return script(t, peer.Program(t, "node"), "ioredis/sentinel.js", sentinels)
+	return script(t, testserver.Program(t, "node"), "ioredis/sentinel.js", sentinels)
 }
 
 // script runs one that prints laddr= and the port, whenever that changes.
 func script(t *testing.T, interpreter, name string, sentinels []string) func() string {
 	_, err := os.Stat("../testdata/" + name) // also tells the test cache that the result depends on it
 	must(t, err)
-	p := peer.Start(t, "../testdata", interpreter, append([]string{name}, sentinels...)...)
+	p := testserver.Start(t, "../testdata", interpreter, append([]string{name}, sentinels...)...)
 	return func() string {
 		if p.Exited() {
 			t.Fatalf("%s has exited", name)
@@ -90,7 +90,7 @@ func TestClientsFindTheLeaderThroughSentinels(t *testing.T) {
 	expectAt := func(n *clustertest.Node) {
 		t.Helper()
 		for name, where := range clients {
-			peer.Eventually(t, name+" to reach node "+n.Name, func() bool { return where() == n.Addr("resp") })
+			testserver.Eventually(t, name+" to reach node "+n.Name, func() bool { return where() == n.Addr("resp") })
 		}
 	}
 	expectAt(first)
@@ -98,7 +98,7 @@ func TestClientsFindTheLeaderThroughSentinels(t *testing.T) {
 	asker, listener := resptest.Dial(t, watcher.Addr("sentinel")), resptest.Dial(t, watcher.Addr("sentinel"))
 	for _, other := range c.Others(watcher) {
 		_, port, _ := net.SplitHostPort(other.Addr("sentinel"))
-		peer.Eventually(t, "the sentinel of "+other.Name, func() bool {
+		testserver.Eventually(t, "the sentinel of "+other.Name, func() bool {
 			return strings.Contains(asker.Do("SENTINEL", "SENTINELS", "weir").String(), `"port" "`+port+`"`)
 		})
 	}
@@ -115,6 +115,6 @@ func TestClientsFindTheLeaderThroughSentinels(t *testing.T) {
 
 	third.Kill()
 	asker = resptest.Dial(t, second.Addr("sentinel"))
-	peer.Eventually(t, "no leader to be named", func() bool { return len(asker.Do("SENTINEL", "GET-MASTER-ADDR-BY-NAME", "weir").Items) == 0 })
+	testserver.Eventually(t, "no leader to be named", func() bool { return len(asker.Do("SENTINEL", "GET-MASTER-ADDR-BY-NAME", "weir").Items) == 0 })
 	asker.Expect("SENTINEL MASTERS", "[]")
 }

@@ -13,9 +13,9 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/redis/go-redis/v9"
 
-	"github.com/weirmq/weir/internal/accesstest"
-	"github.com/weirmq/weir/internal/clustertest"
-	"github.com/weirmq/weir/internal/mqtttest"
+	"github.com/weirmq/weir/internal/testkit/accesstest"
+	"github.com/weirmq/weir/internal/testkit/clustertest"
+	"github.com/weirmq/weir/internal/testkit/mqtttest"
 )
 
 func reload(t *testing.T, n *clustertest.Node, old, replacement string) {

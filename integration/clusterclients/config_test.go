@@ -11,16 +11,16 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/nats-io/nkeys"
 
-	"github.com/weirmq/weir/internal/accesstest"
-	"github.com/weirmq/weir/internal/clustertest"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/accesstest"
+	"github.com/weirmq/weir/internal/testkit/clustertest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // leadInTurn moves leadership to each node, and calls check while it leads.
 func leadInTurn(t *testing.T, c *clustertest.Cluster, check func(leader *clustertest.Node)) {
 	t.Helper()
 	for _, n := range append(c.Others(c.Leader()), c.Leader()) {
-		peer.Eventually(t, "node "+n.Name+" to lead", func() bool {
+		testserver.Eventually(t, "node "+n.Name+" to lead", func() bool {
 			if n.Exited() {
 				t.Fatalf("node %s has stopped", n.Name)
 			}
@@ -34,7 +34,7 @@ func TestHalfRotatedFilesStopNoNodeWhenLeadershipMoves(t *testing.T) {
 	const secure = " tls: {cert: cert.pem, key: key.pem, client_ca: ca.pem}"
 	const everything = "resp nats websocket mqtt"
 	c := prepare(t, "", "admin", "resp"+secure, "mqtt"+secure, "nats"+secure, "websocket"+secure)
-	remote := peer.FreeAddr(t)
+	remote := testserver.FreeAddr(t)
 	c.Bridges = []string{
 		`{type: mqtt-bridge, name: m, url: "mqtts://` + remote + `", tls: {ca: ca.pem, cert: cert.pem, key: key.pem}, in: [{topic: a/#, stream: a}]}`,
 		`{type: nats-bridge, name: n, url: "tls://` + remote + `", tls: {ca: ca.pem}, credentials: user.creds, in: [{subject: b.>, stream: b}]}`,

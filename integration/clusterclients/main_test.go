@@ -8,17 +8,15 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weirmq/weir/internal/clustertest"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/clustertest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
-
-func TestMain(m *testing.M) { peer.Main(m) }
 
 // prepare returns a cluster that has not been started. Its tests run one at a time, since
 // their connections would not outlast an election that a busy machine had caused.
 func prepare(t *testing.T, yaml string, adapters ...string) *clustertest.Cluster {
 	t.Helper()
-	return clustertest.New(t, clustertest.Options{Binary: peer.Weir(t), YAML: yaml, Adapters: adapters, Direct: true})
+	return clustertest.New(t, clustertest.Options{Binary: testserver.Weir(t), YAML: yaml, Adapters: adapters, Direct: true})
 }
 
 func must(t *testing.T, err error) {
@@ -50,7 +48,7 @@ func transfer(leader, to *clustertest.Node) bool {
 // get returns a page of the admin API, once the node serves it.
 func get(t *testing.T, n *clustertest.Node, path string) (body string) {
 	t.Helper()
-	peer.Eventually(t, "node "+n.Name+" to serve "+path, func() bool {
+	testserver.Eventually(t, "node "+n.Name+" to serve "+path, func() bool {
 		response, err := api.Get("http://" + n.Addr("admin") + path)
 		if err != nil {
 			return false

@@ -9,8 +9,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/weirmq/weir/internal/mqtttest"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/mqtttest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 const orders = "streams: {orders: {subjects: [orders.>], groups: {billing: }}}"
@@ -68,7 +68,7 @@ func TestAllStateSurvivesAFailover(t *testing.T) {
 	r.Expect("XADD once IDMP producer key * f v", once)
 	expectContains(t, r.Do("WEIR.INFO", "later").String(), `"delayed" :1`)
 	expectContains(t, r.Do("WEIR.POLICY", "GET", "jobs", "g").String(), `77`)
-	peer.Eventually(t, "the delayed entry", func() bool { return r.Do("XLEN", "soon").String() == ":1" })
+	testserver.Eventually(t, "the delayed entry", func() bool { return r.Do("XLEN", "soon").String() == ":1" })
 	expectContains(t, r.Do("WEIR.INFO", "soon").String(), `"delayed" :0`)
 
 	back := mqtttest.Connect(t, follower.Addr("mqtt"), device)
@@ -98,13 +98,13 @@ func TestFollowerPassesOnLargeEntriesAndTheEndOfAClient(t *testing.T) {
 	waiting := func(n string) func() bool {
 		return func() bool { return strings.Contains(r.Do("INFO", "clients").Text, "blocked_clients:"+n) }
 	}
-	peer.Eventually(t, "the read to block", waiting("1"))
+	testserver.Eventually(t, "the read to block", waiting("1"))
 	must(t, blocked.Close())
-	peer.Eventually(t, "the reader to be missed", waiting("0"))
+	testserver.Eventually(t, "the reader to be missed", waiting("0"))
 }
 
 func TestOnlyTheLeaderRunsABridge(t *testing.T) {
-	remote := peer.StartMosquitto(t)
+	remote := testserver.StartMosquitto(t)
 	watcher := mqtttest.Connect(t, remote.Addr, mqtttest.Options{ClientID: "watcher"})
 	watcher.Subscribe("out", 1)
 	c := prepare(t, orders)
@@ -115,7 +115,7 @@ func TestOnlyTheLeaderRunsABridge(t *testing.T) {
 		r := leader.Dial()
 		r.Do("XADD", "orders", "*", "data", payload)
 		watcher.Take("out", payload, 1)
-		peer.Eventually(t, "the bridge's ack", func() bool { return !strings.Contains(r.Do("XINFO", "GROUPS", "orders").String(), `"pending" :1`) })
+		testserver.Eventually(t, "the bridge's ack", func() bool { return !strings.Contains(r.Do("XINFO", "GROUPS", "orders").String(), `"pending" :1`) })
 		watcher.ExpectQuiet()
 		for _, n := range c.Others(leader) {
 			if n.Running() && strings.Contains(n.Output(), "bridge connected") {

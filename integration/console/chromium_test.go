@@ -10,7 +10,7 @@ import (
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // tab is a Chromium that shows the console. Its test fails if the page logs
@@ -58,7 +58,7 @@ func openTabAt(t *testing.T, addr string) *tab {
 
 func startChromium(t *testing.T) context.Context {
 	t.Helper()
-	program := peer.Program(t, "chromium")
+	program := testserver.Program(t, "chromium")
 	profile, err := os.MkdirTemp("", "weir-chromium") //nolint:usetesting // TempDir fails the test if a child of Chromium's is still writing
 	must(t, err)
 	options := []chromedp.ExecAllocatorOption{
@@ -75,7 +75,7 @@ func startChromium(t *testing.T) context.Context {
 	t.Cleanup(func() {
 		_ = chromedp.Cancel(ctx) // release kills it if this fails
 		release()
-		peer.Eventually(t, "Chromium to leave its profile", func() bool { return os.RemoveAll(profile) == nil })
+		testserver.Eventually(t, "Chromium to leave its profile", func() bool { return os.RemoveAll(profile) == nil })
 	})
 	return ctx
 }

@@ -6,12 +6,12 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/weirmq/weir/internal/clustertest"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/clustertest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func TestAFollowerShowsRolesAndLag(t *testing.T) {
-	binary := peer.Weir(t)
+	binary := testserver.Weir(t)
 	c := clustertest.Start(t, clustertest.Options{Binary: binary, Adapters: []string{"admin"}, Direct: true})
 	leader := c.Leader()
 	viewed, lost := c.Others(leader)[0], c.Others(leader)[1]

@@ -5,7 +5,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/weirmq/weir/internal/mqtttest"
+	"github.com/weirmq/weir/internal/testkit/mqtttest"
 )
 
 // These members take a few entries, and never acknowledge them.

@@ -8,7 +8,7 @@ import (
 	"github.com/chromedp/cdproto/fetch"
 	"github.com/chromedp/chromedp"
 
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 const users = `
@@ -67,7 +67,7 @@ func TestUserSeesWhatTheirRightsAllow(t *testing.T) {
 
 func TestConsoleOutlastsARestart(t *testing.T) {
 	t.Parallel()
-	yaml := strings.Replace(listeners, "127.0.0.1:0", peer.FreeAddr(t), 1)
+	yaml := strings.Replace(listeners, "127.0.0.1:0", testserver.FreeAddr(t), 1)
 	w := startWeir(t, yaml)
 	b := openTab(t, w)
 	b.load("")

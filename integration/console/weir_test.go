@@ -9,11 +9,9 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
-
-func TestMain(m *testing.M) { peer.Main(m) }
 
 // listeners starts a broker.yaml. More adapters may follow it.
 const listeners = `
@@ -28,7 +26,7 @@ adapters:
 
 // weir is a running `weir serve`, with a RESP connection to it.
 type weir struct {
-	*peer.Process
+	*testserver.Process
 	t    *testing.T
 	dir  string
 	conn *resptest.Conn
@@ -46,7 +44,7 @@ func (w *weir) start(yaml string) {
 	// Listing the console's files tells the test cache that the result depends on them.
 	must(w.t, filepath.WalkDir("../../adapters/admin", func(_ string, _ fs.DirEntry, err error) error { return err }))
 	must(w.t, os.WriteFile(filepath.Join(w.dir, "broker.yaml"), []byte(yaml), 0o600))
-	w.Process = peer.Start(w.t, w.dir, peer.Weir(w.t), "serve")
+	w.Process = testserver.Start(w.t, w.dir, testserver.Weir(w.t), "serve")
 	w.AwaitOutput("weir is ready")
 	w.conn = resptest.Dial(w.t, w.addr("resp"))
 }

@@ -7,27 +7,27 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 const ready = "weir is ready"
 
 // weir is the built program, with a folder of its own on a real file system.
 type weir struct {
-	*peer.Process
+	*testserver.Process
 	t           *testing.T
 	binary, dir string
 }
 
 func buildWeir(t *testing.T) *weir {
-	binary := peer.Weir(t)
-	return &weir{t: t, binary: binary, dir: peer.Scratch(t)}
+	binary := testserver.Weir(t)
+	return &weir{t: t, binary: binary, dir: testserver.Scratch(t)}
 }
 
 // start does not wait for recovery.
 func (w *weir) start(memory int64) {
 	must(w.t, os.WriteFile(filepath.Join(w.dir, "broker.yaml"), settings{memory: memory, sync: "always"}.yaml(), 0o600))
-	w.Process = peer.Start(w.t, w.dir, w.binary, "serve")
+	w.Process = testserver.Start(w.t, w.dir, w.binary, "serve")
 }
 
 // addr waits for recovery.
@@ -38,7 +38,7 @@ func (w *weir) addr() string {
 
 // killWhen sends SIGKILL as soon as it sees a condition hold.
 func (w *weir) killWhen(what string, condition func() bool) {
-	peer.Eventually(w.t, what, func() bool { return w.Exited() || condition() })
+	testserver.Eventually(w.t, what, func() bool { return w.Exited() || condition() })
 	if w.Kill(); w.Wait() != -1 || strings.Contains(w.Output(), "DATA RACE") {
 		w.t.Fatal("weir failed before it was killed")
 	}
@@ -56,5 +56,3 @@ func (w *weir) manifest() string {
 	data, _ := os.ReadFile(filepath.Join(w.dir, "data", "MANIFEST"))
 	return string(data)
 }
-
-func TestMain(m *testing.M) { peer.Main(m) }

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/weirmq/weir/internal/disk"
-	"github.com/weirmq/weir/internal/powerloss"
+	"github.com/weirmq/weir/internal/storage/disk"
+	"github.com/weirmq/weir/internal/testkit/powerloss"
 )
 
 // compactions is a disk that tells which checkpoints are compactions. One begins

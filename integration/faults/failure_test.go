@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/checker"
+	"github.com/weirmq/weir/internal/testkit/checker"
 )
 
 var errDisk = errors.New("the disk has failed this operation")

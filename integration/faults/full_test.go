@@ -5,8 +5,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/weirmq/weir/internal/checker"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/checker"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 const (
@@ -58,7 +58,7 @@ func (s server) run(requests int, mix ...checker.Kind) func(checker.Kind, checke
 
 // await sends appends until one has the outcome.
 func (s server) await(outcome checker.Outcome) {
-	peer.Eventually(s.t, "an append to be "+outcome.String(), func() bool {
+	testserver.Eventually(s.t, "an append to be "+outcome.String(), func() bool {
 		return s.run(4, checker.Append)(checker.Append, outcome) > 0
 	})
 }
@@ -105,11 +105,11 @@ func TestTrimsMakeRoomOnADiskThatAppendsHaveFilled(t *testing.T) {
 	s := serve(m)
 	for range *rounds {
 		// A checkpoint takes more for a moment than it keeps.
-		peer.Eventually(t, "the disk to stay full", func() bool { return s.run(50, checker.Append)(checker.Append, checker.Acknowledged) == 0 })
+		testserver.Eventually(t, "the disk to stay full", func() bool { return s.run(50, checker.Append)(checker.Append, checker.Acknowledged) == 0 })
 		s.check()
 		full := m.disk.Used()
 		s.run(300, checker.Trim, checker.Trim, checker.Delete)
-		peer.Eventually(t, "the space to come back", func() bool { return m.disk.Used() < full*3/4 })
+		testserver.Eventually(t, "the space to come back", func() bool { return m.disk.Used() < full*3/4 })
 		s.await(checker.Acknowledged)
 		s.check()
 	}

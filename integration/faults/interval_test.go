@@ -6,8 +6,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/weirmq/weir/internal/checker"
-	"github.com/weirmq/weir/internal/powerloss"
+	"github.com/weirmq/weir/internal/testkit/checker"
+	"github.com/weirmq/weir/internal/testkit/powerloss"
 )
 
 // lazyMachine syncs its log only when a roll or a checkpoint must.

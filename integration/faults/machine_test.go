@@ -15,10 +15,10 @@ import (
 	"github.com/weirmq/weir/adapters/resp"
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/config"
-	"github.com/weirmq/weir/internal/checker"
-	"github.com/weirmq/weir/internal/disk"
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/powerloss"
+	"github.com/weirmq/weir/internal/storage/disk"
+	"github.com/weirmq/weir/internal/testkit/checker"
+	"github.com/weirmq/weir/internal/testkit/powerloss"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // segmentSize makes the log roll every few batches.
@@ -46,7 +46,7 @@ func (s settings) yaml() []byte {
 
 // newMachine returns one with an empty disk. Its brokers may give the refusals.
 func newMachine(t *testing.T, random *rand.Rand, refusals ...string) *machine {
-	root := filepath.Join(peer.Scratch(t), "disk")
+	root := filepath.Join(testserver.Scratch(t), "disk")
 	must(t, os.Mkdir(root, 0o700))
 	m := &machine{
 		t: t, disk: powerloss.New(root), random: rand.New(rand.NewPCG(random.Uint64(), 0)),

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/weirmq/weir/internal/checker"
-	"github.com/weirmq/weir/internal/powerloss"
+	"github.com/weirmq/weir/internal/testkit/checker"
+	"github.com/weirmq/weir/internal/testkit/powerloss"
 	"github.com/weirmq/weir/wal"
 )
 

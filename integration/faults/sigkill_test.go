@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/checker"
+	"github.com/weirmq/weir/internal/testkit/checker"
 )
 
 // manySmall is the number of small block files that a checkpoint compacts. With

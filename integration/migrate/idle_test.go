@@ -5,8 +5,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // roundTrip imports two streams from database 3 and exports them to a new Redis. It calls
@@ -39,7 +39,7 @@ func TestRedisTimesOutWhileWeirIsSlow(t *testing.T) {
 		redis := resptest.Dial(t, s.redisAddr)
 		s.weirAddr = relay(t, s.weirAddr, func(sent []byte) bool {
 			if text := string(sent); (strings.Contains(text, "ADD") || strings.Contains(text, "XRANGE")) && !paused.Swap(true) {
-				peer.Eventually(t, "Redis to close the idle connections", func() bool {
+				testserver.Eventually(t, "Redis to close the idle connections", func() bool {
 					return strings.Count(redis.Do("CLIENT", "LIST").Text, "\n") == 1
 				})
 			}
@@ -64,7 +64,7 @@ func TestConnectionsAreClosedAtAnyCommand(t *testing.T) {
 func TestAnotherRedisIsNotTakenForTheSame(t *testing.T) {
 	s := newScene(t, "")
 	fill(s.redis, "s", 3)
-	first, second := s.redisAddr, peer.Redis(t)
+	first, second := s.redisAddr, testserver.Redis(t)
 	var moved atomic.Bool
 	s.redisAddr = relayTo(t, func() string {
 		if moved.Load() {

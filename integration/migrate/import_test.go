@@ -11,9 +11,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/weirmq/weir/internal/accesstest"
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/accesstest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func TestAnyUseHereIsRefusedByName(t *testing.T) {
@@ -52,7 +52,7 @@ func TestPoliciesRestUntilTheStreamIsInUse(t *testing.T) {
 		s.do(s.redis, "XGROUP CREATE "+name+" g 0", "XREADGROUP GROUP g c STREAMS "+name+" >")
 	}
 	acted := func(name string) {
-		peer.Eventually(t, "the policies of "+name, func() bool {
+		testserver.Eventually(t, "the policies of "+name, func() bool {
 			return s.weir.Do("XLEN", name).Text == "0" && s.weir.Do("XPENDING", name, "g").Items[0].Text == "0"
 		})
 	}
@@ -79,7 +79,7 @@ func TestWhatWeirHasAlready(t *testing.T) {
 	s.do(s.redis, "XGROUP CREATE declared g 2")
 	s.do(s.weir, "XADD occupied 1 mine 1", "XADD unrelated 1 mine 1")
 	resptest.Dial(t, s.weirAddr).Send("XREADGROUP", "GROUP", "g", "c", "BLOCK", "0", "STREAMS", "busy", ">")
-	peer.Eventually(t, "a blocked reader", func() bool { return strings.Contains(s.weir.Do("INFO").Text, "blocked_clients:1") })
+	testserver.Eventually(t, "a blocked reader", func() bool { return strings.Contains(s.weir.Do("INFO").Text, "blocked_clients:1") })
 	s.fails("import", `verified "declared"`, `refused "busy": a consumer`, `refused "occupied": Weir has a stream`, "refused: 2")
 	s.weir.Expect("XRANGE occupied - +", `[["1-0" ["mine" "1"]]]`)
 	s.weir.Expect("XLEN unrelated", ":1")
@@ -208,7 +208,7 @@ func TestAddresses(t *testing.T) {
 	s.configure(s.weirAddr, "users: [{name: a, password: '${UNSET}'}]")
 	s.run([]string{"import", redis}, 0)
 
-	s.newRedis("--cluster-enabled", "yes", "--cluster-port", strings.Split(peer.FreeAddr(t), ":")[1])
+	s.newRedis("--cluster-enabled", "yes", "--cluster-port", strings.Split(testserver.FreeAddr(t), ":")[1])
 	s.fails("import", "Redis Cluster")
 	primary := strings.Split(strings.TrimPrefix(redis, "redis://"), ":")
 	s.newRedis("--replicaof", primary[0], primary[1])
@@ -237,11 +237,11 @@ func TestTheConfiguredListenerIsFoundAndTrusted(t *testing.T) {
 	fill(s.redis, "s", 3)
 	s.process.Stop()
 	accesstest.NewAuthority(t).Write(s.dir)
-	yaml := fmt.Sprintf("adapters: [{type: RESP, listen: %q, tls: {cert: cert.pem, key: key.pem}}]", peer.FreeAddr(t))
+	yaml := fmt.Sprintf("adapters: [{type: RESP, listen: %q, tls: {cert: cert.pem, key: key.pem}}]", testserver.FreeAddr(t))
 	if err := os.WriteFile(filepath.Join(s.dir, "broker.yaml"), []byte(yaml), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	peer.Start(t, s.dir, s.binary, "serve").AwaitOutput("weir is ready")
+	testserver.Start(t, s.dir, s.binary, "serve").AwaitOutput("weir is ready")
 	redis := "redis://" + s.redisAddr
 	s.run([]string{"import", redis}, 0, `verified "s"`)
 	s.run([]string{"import", redis, "--weir-ca", "ca.pem"}, 0, `verified "s"`)

@@ -6,8 +6,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func TestEntriesThatARestartLostAreKept(t *testing.T) {
@@ -41,7 +41,7 @@ func TestEntriesThatAReplicaLostWithItsPrimaryAreKept(t *testing.T) {
 	s := newScene(t, "")
 	follow := func(primary string) {
 		s.do(s.redis, "REPLICAOF "+strings.Replace(primary, ":", " ", 1))
-		peer.Eventually(t, "the replica's link", func() bool {
+		testserver.Eventually(t, "the replica's link", func() bool {
 			return strings.Contains(s.redis.Do("INFO", "replication").Text, "master_link_status:up")
 		})
 	}
@@ -51,7 +51,7 @@ func TestEntriesThatAReplicaLostWithItsPrimaryAreKept(t *testing.T) {
 	s.newRedis()
 	follow(primary)
 	s.succeeds("import", `verified "s"`, "is a replica")
-	follow(peer.Redis(t, "--repl-diskless-sync-delay", "0"))
+	follow(testserver.Redis(t, "--repl-diskless-sync-delay", "0"))
 	s.fails("import", `refused "s"`)
 	s.weir.Expect("XLEN s", ":3")
 }
@@ -59,10 +59,10 @@ func TestEntriesThatAReplicaLostWithItsPrimaryAreKept(t *testing.T) {
 func TestEntriesThatRedisLostWithoutARestartAreKept(t *testing.T) {
 	restore := func(s *scene, older string) { s.redis.Do("RESTORE", "s", "0", older, "REPLACE") }
 	failBack := func(s *scene, older string) {
-		addr := peer.Redis(s.t, "--repl-diskless-sync-delay", "0")
+		addr := testserver.Redis(s.t, "--repl-diskless-sync-delay", "0")
 		resptest.Dial(s.t, addr).Do("RESTORE", "s", "0", older)
 		s.do(s.redis, "REPLICAOF "+strings.Replace(addr, ":", " ", 1))
-		peer.Eventually(s.t, "the older copy", func() bool { return s.redis.Do("XLEN", "s").Text == "5" })
+		testserver.Eventually(s.t, "the older copy", func() bool { return s.redis.Do("XLEN", "s").Text == "5" })
 		s.do(s.redis, "REPLICAOF NO ONE")
 	}
 	reload := func(s *scene, _ string) { s.do(s.redis, "DEBUG RELOAD NOSAVE") }

@@ -11,17 +11,15 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
-
-func TestMain(m *testing.M) { peer.Main(m) }
 
 // scene is a Redis and a Weir.
 type scene struct {
 	t                   *testing.T
 	binary, dir         string
-	process             *peer.Process
+	process             *testserver.Process
 	redisAddr, weirAddr string
 	redis, weir         *resptest.Conn
 	env                 []string
@@ -31,7 +29,7 @@ type scene struct {
 func newScene(t *testing.T, yaml string) *scene {
 	t.Helper()
 	t.Parallel()
-	binary := peer.Weir(t)
+	binary := testserver.Weir(t)
 	s := &scene{t: t, binary: binary, dir: t.TempDir()}
 	s.configure("127.0.0.1:0", yaml)
 	s.newRedis()
@@ -50,18 +48,18 @@ func (s *scene) configure(listen, yaml string) {
 // to try in place of Redis 8.8, such as valkey-server.
 func (s *scene) newRedis(args ...string) {
 	if program := os.Getenv("WEIR_OTHER_REDIS"); program == "" {
-		s.redisAddr = peer.Redis(s.t, args...)
+		s.redisAddr = testserver.Redis(s.t, args...)
 	} else {
-		s.redisAddr = peer.FreeAddr(s.t)
+		s.redisAddr = testserver.FreeAddr(s.t)
 		host, port, _ := strings.Cut(s.redisAddr, ":")
-		peer.Start(s.t, s.t.TempDir(), program, append([]string{"--bind", host, "--port", port, "--save", ""}, args...)...).
+		testserver.Start(s.t, s.t.TempDir(), program, append([]string{"--bind", host, "--port", port, "--save", ""}, args...)...).
 			AwaitOutput("Ready to accept connections")
 	}
 	s.redis = resptest.Dial(s.t, s.redisAddr)
 }
 
 func (s *scene) startWeir() {
-	s.process = peer.Start(s.t, s.dir, s.binary, "serve")
+	s.process = testserver.Start(s.t, s.dir, s.binary, "serve")
 	s.process.AwaitOutput("weir is ready")
 	s.weirAddr = regexp.MustCompile(`listening on (\S+)`).FindStringSubmatch(s.process.Output())[1]
 	s.weir = resptest.Dial(s.t, s.weirAddr)

@@ -10,8 +10,8 @@ import (
 	"github.com/eclipse/paho.golang/paho"
 	paho311 "github.com/eclipse/paho.mqtt.golang"
 
-	"github.com/weirmq/weir/internal/mqtttest"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/mqtttest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 var clients = []scenario{
@@ -89,7 +89,7 @@ func (s *scene) tool(name string, args ...string) string {
 	s.Helper()
 	host, port, _ := net.SplitHostPort(s.addr)
 	version := map[mqtttest.Version]string{mqtttest.V311: "mqttv311", mqtttest.V5: "mqttv5"}[s.version]
-	p := peer.Start(s.T, s.TempDir(), peer.Program(s.T, name), slices.Concat([]string{"-h", host, "-p", port, "-V", version}, args)...)
+	p := testserver.Start(s.T, s.TempDir(), testserver.Program(s.T, name), slices.Concat([]string{"-h", host, "-p", port, "-V", version}, args)...)
 	equal(s, name+"'s exit code", p.Wait(), 0)
 	return p.Output()
 }

@@ -3,7 +3,7 @@ package mqtt
 import (
 	"github.com/eclipse/paho.golang/packets"
 
-	"github.com/weirmq/weir/internal/mqtttest"
+	"github.com/weirmq/weir/internal/testkit/mqtttest"
 )
 
 // levels are the protocol levels beside 4 and 5. Their packets are those of 3.1.1.

@@ -3,7 +3,7 @@ package mqtt
 import (
 	"github.com/eclipse/paho.golang/packets"
 
-	"github.com/weirmq/weir/internal/mqtttest"
+	"github.com/weirmq/weir/internal/testkit/mqtttest"
 )
 
 // described gives a message every property that a server must pass on unchanged.

@@ -11,8 +11,8 @@ import (
 
 	listener "github.com/weirmq/weir/adapters/mqtt"
 	"github.com/weirmq/weir/broker/adaptertest"
-	"github.com/weirmq/weir/internal/mqtttest"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/mqtttest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // server is an MQTT broker that lets anyone do anything.
@@ -29,7 +29,7 @@ var servers = []server{
 	}},
 	{name: "mosquitto", mosquitto: true, start: func(t *testing.T) string {
 		// The window is Mosquitto's default. Its packets have no limit unless one is set.
-		return peer.StartMosquitto(t, "persistence false", "max_inflight_messages 20", "max_packet_size 1048576").Addr
+		return testserver.StartMosquitto(t, "persistence false", "max_inflight_messages 20", "max_packet_size 1048576").Addr
 	}},
 }
 

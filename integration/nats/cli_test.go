@@ -9,7 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // command prepares the nats CLI, with no settings but the scene's server. In its
@@ -17,7 +17,7 @@ import (
 func (s *scene) command(line string) *exec.Cmd {
 	s.Helper()
 	args := []string{"--server", "nats://" + s.addr, "--no-context", "--timeout", patience.String()}
-	cmd := exec.CommandContext(s.ctx, peer.Program(s.T, "nats"), append(args, strings.Fields(strings.ReplaceAll(line, "@", s.name))...)...)
+	cmd := exec.CommandContext(s.ctx, testserver.Program(s.T, "nats"), append(args, strings.Fields(strings.ReplaceAll(line, "@", s.name))...)...)
 	cmd.Dir = s.TempDir()
 	cmd.Env = []string{"HOME=" + cmd.Dir, "XDG_CONFIG_HOME=" + cmd.Dir}
 	return cmd

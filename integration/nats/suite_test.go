@@ -10,7 +10,7 @@ import (
 
 	listener "github.com/weirmq/weir/adapters/nats"
 	"github.com/weirmq/weir/broker/adaptertest"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // server speaks NATS with JetStream, has no streams, and lets anyone do anything.
@@ -25,7 +25,7 @@ var servers = []server{
 	{name: "weir", start: func(t *testing.T) string {
 		return adaptertest.Start(t, `adapters: [{type: nats, listen: "127.0.0.1:0"}]`, listener.Type).Addr()
 	}},
-	{name: "nats-server", natsServer: true, start: func(t *testing.T) string { return peer.StartNATS(t).Addr }},
+	{name: "nats-server", natsServer: true, start: func(t *testing.T) string { return testserver.StartNATS(t).Addr }},
 }
 
 type scenario struct {

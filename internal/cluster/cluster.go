@@ -18,8 +18,8 @@ import (
 	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/internal/cluster/internal/consensus"
 	"github.com/weirmq/weir/internal/cluster/internal/raftlog"
-	"github.com/weirmq/weir/internal/disk"
 	"github.com/weirmq/weir/internal/replica"
+	"github.com/weirmq/weir/internal/storage/disk"
 	"github.com/weirmq/weir/wal"
 )
 

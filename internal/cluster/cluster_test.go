@@ -13,8 +13,8 @@ import (
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/internal/cluster"
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/resptest"
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // own is a program's own adapter, which listens only on the leader.
@@ -48,7 +48,7 @@ func TestAnAdapterThatCannotBeMadeOrOpenedDoesNotStopTheNode(t *testing.T) {
 	}}}
 	cfg, err := config.Parse(fmt.Appendf(nil, `
 adapters: [{type: own}, {type: fickle}, {type: resp, listen: "127.0.0.1:0"}]
-cluster: {node: a, secret: a secret of this test, peers: {a: %q}}`, peer.FreeAddr(t)), filepath.Join(t.TempDir(), "broker.yaml"))
+cluster: {node: a, secret: a secret of this test, peers: {a: %q}}`, testserver.FreeAddr(t)), filepath.Join(t.TempDir(), "broker.yaml"))
 	if err != nil {
 		t.Fatal(err)
 	}

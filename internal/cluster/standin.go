@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/weirmq/weir/internal/checkpoint"
 	"github.com/weirmq/weir/internal/replica"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
 // A stalled or full disk can keep one broker from closing, or the next from opening, for any length

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 	"github.com/weirmq/weir/wal"
 )
 

@@ -8,8 +8,8 @@ import (
 	"fmt"
 
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/internal/checkpoint"
-	"github.com/weirmq/weir/internal/nodefile"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
+	"github.com/weirmq/weir/internal/storage/nodefile"
 	"github.com/weirmq/weir/wal"
 )
 

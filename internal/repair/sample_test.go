@@ -15,8 +15,8 @@ import (
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/internal/disk"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/storage/disk"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 	"github.com/weirmq/weir/wal"
 )
 
@@ -67,7 +67,7 @@ func add(t *testing.T, stream string, from, to uint64) func(*broker.Broker) {
 // checkpointed waits until the block files have every entry.
 func checkpointed(t *testing.T) func(*broker.Broker) {
 	return func(b *broker.Broker) {
-		peer.Eventually(t, "a checkpoint", func() (done bool) {
+		testserver.Eventually(t, "a checkpoint", func() (done bool) {
 			do(t, func(tx *broker.Tx) error {
 				done = tx.Storage().Unwritten == 0
 				return nil

@@ -10,7 +10,7 @@ import (
 	"errors"
 	"net"
 
-	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
 var (

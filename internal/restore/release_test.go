@@ -11,10 +11,10 @@ import (
 
 	"github.com/weirmq/weir/adapters/resp"
 	"github.com/weirmq/weir/broker/adaptertest"
-	"github.com/weirmq/weir/internal/disk"
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/resptest"
 	"github.com/weirmq/weir/internal/restore"
+	"github.com/weirmq/weir/internal/storage/disk"
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // restoreVersion1 restores an archive that a release with format version 1 wrote. It
@@ -55,7 +55,7 @@ func TestVersion1BackupOpensWholeAndBecomesVersion2(t *testing.T) {
 		t.Fatal("a Weir that reads only version 1 would not refuse the directory")
 	}
 	c.Do("XADD", "later", "*", "f", strings.Repeat("v", 2000))
-	peer.Eventually(t, "a checkpoint", func() bool { return version("MANIFEST") == 2 })
+	testserver.Eventually(t, "a checkpoint", func() bool { return version("MANIFEST") == 2 })
 	if version("blocks/00000000000000000004") != 1 {
 		t.Fatal("the versions are not mixed")
 	}
@@ -77,7 +77,7 @@ func TestOnlyItsOwnerCanReadADataDirectory(t *testing.T) {
 	ok(t, os.Truncate(filepath.Join(dir, "MANIFEST.twin"), 1)) // which a start sets aside
 	_, c := serve(t, dir)
 	c.Do("XADD", "later", "*", "f", strings.Repeat("v", 2000))
-	peer.Eventually(t, "a checkpoint", func() bool { return !strings.Contains(c.Do("INFO", "storage").Text, "checkpoints:0") })
+	testserver.Eventually(t, "a checkpoint", func() bool { return !strings.Contains(c.Do("INFO", "storage").Text, "checkpoints:0") })
 	_, err := os.Stat(filepath.Join(dir, "set-aside/MANIFEST.twin"))
 	ok(t, err)
 	ok(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {

@@ -11,9 +11,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/weirmq/weir/internal/backup"
-	"github.com/weirmq/weir/internal/disk"
 	"github.com/weirmq/weir/internal/repair"
+	"github.com/weirmq/weir/internal/storage/backup"
+	"github.com/weirmq/weir/internal/storage/disk"
 	"github.com/weirmq/weir/wal"
 )
 

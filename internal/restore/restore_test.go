@@ -15,11 +15,11 @@ import (
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/broker/adaptertest"
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/internal/backup"
-	"github.com/weirmq/weir/internal/checkpoint"
-	"github.com/weirmq/weir/internal/disk"
-	"github.com/weirmq/weir/internal/peer"
 	"github.com/weirmq/weir/internal/restore"
+	"github.com/weirmq/weir/internal/storage/backup"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
+	"github.com/weirmq/weir/internal/storage/disk"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 	"github.com/weirmq/weir/wal"
 )
 
@@ -144,7 +144,7 @@ func (s stepping) SyncDir(string) error { return s.before() }
 func TestFailureAtAnyStepLeavesNothing(t *testing.T) {
 	archive := sample(t)
 	for failAt := 1; ; failAt++ {
-		dir, step := peer.Scratch(t), 0
+		dir, step := testserver.Scratch(t), 0
 		_, err := restore.Into(stepping{before: func() error {
 			if step++; step == failAt {
 				return syscall.ENOSPC
@@ -161,11 +161,11 @@ func TestFailureAtAnyStepLeavesNothing(t *testing.T) {
 }
 
 func TestKillAtAnyStepLeavesAllOrARefusal(t *testing.T) {
-	archive, dir := sample(t), peer.Scratch(t)
+	archive, dir := sample(t), testserver.Scratch(t)
 	ok(t, os.Mkdir(filepath.Join(dir, "lost+found"), 0o700))
 	var kills []string
 	_, err := restore.Into(stepping{before: func() error {
-		kills = append(kills, peer.Scratch(t))
+		kills = append(kills, testserver.Scratch(t))
 		return os.CopyFS(kills[len(kills)-1], os.DirFS(dir))
 	}}, dir, bytes.NewReader(archive))
 	ok(t, err)

@@ -9,7 +9,7 @@ import (
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/broker/adaptertest"
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func TestFullStreamHoldsEverythingBack(t *testing.T) {
@@ -35,7 +35,7 @@ func TestFullStreamHoldsEverythingBack(t *testing.T) {
 	offer("2", "a", "small", "full", "b")
 	offer("3")
 	offer("4", "a")
-	peer.Eventually(t, "retries", func() bool { return logged.count("held back") >= 2 })
+	testserver.Eventually(t, "retries", func() bool { return logged.count("held back") >= 2 })
 	if first := <-acked; first != "1" || len(acked) > 0 {
 		t.Fatalf("acknowledged %q and %d more", first, len(acked))
 	}
@@ -84,7 +84,7 @@ func TestLiveMessagesWaitForASlowDisk(t *testing.T) {
 			in.OfferLive(ctx, live)
 		}
 	}()
-	peer.Eventually(t, "a reader that waits", func() bool {
+	testserver.Eventually(t, "a reader that waits", func() bool {
 		in.intake.mu.Lock()
 		defer in.intake.mu.Unlock()
 		return in.intake.changed != nil && in.intake.bytes >= intakeBytes && stored.Load() == 4

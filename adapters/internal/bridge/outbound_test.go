@@ -8,7 +8,7 @@ import (
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/broker/adaptertest"
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/internal/peer"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // fakeRemote hands each message's receipt to the test, to close.
@@ -76,7 +76,7 @@ func (s *sending) awaitGroup(pending int, lag int64) {
 func TestWindow(t *testing.T) {
 	s := startSending(t)
 	s.add(window + 10)
-	peer.Eventually(t, "a full window", func() bool { return len(s.remote.sent) == window })
+	testserver.Eventually(t, "a full window", func() bool { return len(s.remote.sent) == window })
 	s.awaitGroup(window, 10)
 	close(<-s.remote.sent)
 	s.awaitGroup(window, 9)

@@ -7,7 +7,6 @@ import (
 	"net"
 
 	"github.com/weirmq/weir/config"
-	"github.com/weirmq/weir/internal/pem"
 )
 
 // TLSKeys is the key "tls".
@@ -21,8 +20,8 @@ type TLSKeys struct {
 // Load reads the files, for a connection to address.
 func (k TLSKeys) Load(item config.Adapter, address string) (*tls.Config, error) {
 	host, _, _ := net.SplitHostPort(address)
-	roots, badRoots := pem.Pool(item, "tls.ca", k.CA)
-	pair, badPair := pem.Pair(item, k.Cert, k.Key)
+	roots, badRoots := item.CertPool("tls.ca", k.CA)
+	pair, badPair := item.KeyPair(k.Cert, k.Key)
 	if err := errors.Join(badRoots, badPair); err != nil {
 		return nil, err
 	}

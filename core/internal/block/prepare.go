@@ -4,7 +4,7 @@ import (
 	"iter"
 
 	"github.com/weirmq/weir/core/internal/wire"
-	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
 // A plan cannot be taken back, and its sizes are fixed before anything is read. So the

@@ -10,7 +10,7 @@ import (
 
 	"github.com/weirmq/weir/core/internal/sorted"
 	"github.com/weirmq/weir/core/internal/wire"
-	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
 // leastMerged is the fewest blocks for whose sake cold ones are read again.

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
 // Shelf is what an engine's lists share: the account of their memory, their

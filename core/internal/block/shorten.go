@@ -3,7 +3,7 @@ package block
 import (
 	"iter"
 
-	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
 // A disk may have too little room for a copy of a file's live blocks. A checkpoint then

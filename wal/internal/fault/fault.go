@@ -9,14 +9,14 @@ import (
 	"io/fs"
 	"syscall"
 
-	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
 // The classes of refusal. Package wal exports and documents them.
 var (
 	ErrLocked      = errors.New("data directory is locked")
-	ErrDamaged     = errors.New("data directory is damaged")
-	ErrNewerFormat = errors.New("data directory has a newer format")
+	ErrDamaged     = checkpoint.ErrDamaged
+	ErrNewerFormat = checkpoint.ErrNewerFormat
 )
 
 // Locked reports that another process holds dataDir.

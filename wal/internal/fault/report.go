@@ -4,7 +4,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
 // Report lists damaged files, each with the first problem that was found in it.

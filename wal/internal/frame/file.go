@@ -4,7 +4,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/weirmq/weir/internal/disk"
+	"github.com/weirmq/weir/internal/storage/disk"
 	"github.com/weirmq/weir/wal/internal/fault"
 )
 

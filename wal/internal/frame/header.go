@@ -30,7 +30,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 
-	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 	"github.com/weirmq/weir/wal/internal/fault"
 	"github.com/weirmq/weir/wal/internal/segment"
 )

@@ -6,7 +6,7 @@ import (
 	"log/slog"
 	"sync"
 
-	"github.com/weirmq/weir/internal/disk"
+	"github.com/weirmq/weir/internal/storage/disk"
 )
 
 // FS puts off the removal of pinned files. It is safe for concurrent use.

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/weirmq/weir/internal/disk"
+	"github.com/weirmq/weir/internal/storage/disk"
 )
 
 // Keep durably gives each of paths that exists a second name in set-aside/, and

@@ -9,7 +9,7 @@ import (
 	"log/slog"
 	"path/filepath"
 
-	"github.com/weirmq/weir/internal/disk"
+	"github.com/weirmq/weir/internal/storage/disk"
 	"github.com/weirmq/weir/wal/internal/fault"
 	"github.com/weirmq/weir/wal/internal/state"
 )

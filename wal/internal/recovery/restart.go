@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/weirmq/weir/internal/disk"
+	"github.com/weirmq/weir/internal/storage/disk"
 	"github.com/weirmq/weir/wal/internal/segment"
 	"github.com/weirmq/weir/wal/internal/state"
 )

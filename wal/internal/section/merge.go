@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/weirmq/weir/internal/checkpoint"
-	"github.com/weirmq/weir/internal/disk"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
+	"github.com/weirmq/weir/internal/storage/disk"
 	"github.com/weirmq/weir/wal/internal/frame"
 )
 

@@ -1,7 +1,7 @@
 package section
 
 import (
-	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 	"github.com/weirmq/weir/wal/internal/frame"
 )
 

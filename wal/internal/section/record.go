@@ -15,7 +15,7 @@ package section
 import (
 	"encoding/binary"
 
-	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
 func appendRecord(dst []byte, s checkpoint.Section) []byte {

@@ -27,7 +27,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 
-	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
 const (

@@ -3,7 +3,7 @@ package state
 import (
 	"errors"
 
-	"github.com/weirmq/weir/internal/disk"
+	"github.com/weirmq/weir/internal/storage/disk"
 	"github.com/weirmq/weir/wal/internal/fault"
 )
 

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 	"github.com/weirmq/weir/wal/internal/fault"
 	"github.com/weirmq/weir/wal/internal/frame"
 )

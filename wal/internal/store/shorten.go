@@ -3,7 +3,7 @@ package store
 import (
 	"errors"
 
-	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
 // Shorten truncates a block file to the length that the checkpoint lists, if it lists

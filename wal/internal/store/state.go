@@ -3,7 +3,7 @@ package store
 import (
 	"cmp"
 
-	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 	"github.com/weirmq/weir/wal/internal/frame"
 	"github.com/weirmq/weir/wal/internal/section"
 )

@@ -13,7 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 	"github.com/weirmq/weir/wal/internal/frame"
 	"github.com/weirmq/weir/wal/internal/manifest"
 	"github.com/weirmq/weir/wal/internal/recovery"

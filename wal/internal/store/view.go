@@ -4,7 +4,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/weirmq/weir/internal/checkpoint"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 	"github.com/weirmq/weir/wal/internal/fault"
 	"github.com/weirmq/weir/wal/internal/frame"
 	"github.com/weirmq/weir/wal/internal/manifest"

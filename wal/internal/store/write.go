@@ -7,8 +7,8 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/weirmq/weir/internal/checkpoint"
-	"github.com/weirmq/weir/internal/disk"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
+	"github.com/weirmq/weir/internal/storage/disk"
 	"github.com/weirmq/weir/wal/internal/fault"
 	"github.com/weirmq/weir/wal/internal/section"
 )

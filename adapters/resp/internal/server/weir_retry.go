@@ -2,7 +2,7 @@ package server
 
 import (
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/internal/settings"
+	"github.com/weirmq/weir/core/settings"
 )
 
 // heldRequest is the arguments of a command about entries that a consumer holds.

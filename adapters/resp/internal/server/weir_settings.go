@@ -4,7 +4,7 @@ import (
 	"strconv"
 
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/internal/settings"
+	"github.com/weirmq/weir/core/settings"
 )
 
 // change applies pairs of names and values.

@@ -13,11 +13,11 @@ import (
 	"go.etcd.io/raft/v3"
 	pb "go.etcd.io/raft/v3/raftpb"
 
-	"github.com/weirmq/weir/internal/backup"
 	"github.com/weirmq/weir/internal/cluster/internal/link"
-	"github.com/weirmq/weir/internal/disk"
-	"github.com/weirmq/weir/internal/nodefile"
 	"github.com/weirmq/weir/internal/replica"
+	"github.com/weirmq/weir/internal/storage/backup"
+	"github.com/weirmq/weir/internal/storage/disk"
+	"github.com/weirmq/weir/internal/storage/nodefile"
 	"github.com/weirmq/weir/wal"
 )
 

@@ -9,8 +9,8 @@ import (
 	pb "go.etcd.io/raft/v3/raftpb"
 	"go.etcd.io/raft/v3/tracker"
 
-	"github.com/weirmq/weir/internal/nodefile"
 	"github.com/weirmq/weir/internal/replica"
+	"github.com/weirmq/weir/internal/storage/nodefile"
 )
 
 // mark is a commit index that a follower has yet to reach, and when it was that.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/weirmq/weir/internal/cluster/internal/link"
-	"github.com/weirmq/weir/internal/nodefile"
+	"github.com/weirmq/weir/internal/storage/nodefile"
 )
 
 // askEvery is the time between an outsider's rounds of its peers, and patience how long

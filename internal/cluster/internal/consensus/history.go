@@ -8,7 +8,7 @@ import (
 	pb "go.etcd.io/raft/v3/raftpb"
 
 	"github.com/weirmq/weir/internal/cluster/internal/raftlog"
-	"github.com/weirmq/weir/internal/nodefile"
+	"github.com/weirmq/weir/internal/storage/nodefile"
 )
 
 // Raft assumes that no node forgets what it has synced. A node that starts from an old copy of

@@ -13,9 +13,9 @@ import (
 	"github.com/weirmq/weir/internal/admission"
 	"github.com/weirmq/weir/internal/cluster/internal/link"
 	"github.com/weirmq/weir/internal/cluster/internal/raftlog"
-	"github.com/weirmq/weir/internal/disk"
-	"github.com/weirmq/weir/internal/nodefile"
 	"github.com/weirmq/weir/internal/replica"
+	"github.com/weirmq/weir/internal/storage/disk"
+	"github.com/weirmq/weir/internal/storage/nodefile"
 )
 
 func (n *Node) acceptLoop(socket net.Listener) {

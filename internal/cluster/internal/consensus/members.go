@@ -10,9 +10,9 @@ import (
 	pb "go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/weirmq/weir/internal/nodefile"
 	"github.com/weirmq/weir/internal/nodename"
 	"github.com/weirmq/weir/internal/replica"
+	"github.com/weirmq/weir/internal/storage/nodefile"
 )
 
 // refusal matches replica.ErrRefused, and says nothing but its own text.

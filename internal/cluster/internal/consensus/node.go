@@ -20,8 +20,8 @@ import (
 	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/internal/cluster/internal/link"
 	"github.com/weirmq/weir/internal/cluster/internal/raftlog"
-	"github.com/weirmq/weir/internal/nodefile"
 	"github.com/weirmq/weir/internal/replica"
+	"github.com/weirmq/weir/internal/storage/nodefile"
 	"github.com/weirmq/weir/wal"
 )
 

@@ -13,11 +13,11 @@ import (
 
 	pb "go.etcd.io/raft/v3/raftpb"
 
-	"github.com/weirmq/weir/internal/checkpoint"
 	"github.com/weirmq/weir/internal/cluster/internal/link"
 	"github.com/weirmq/weir/internal/cluster/internal/raftlog"
-	"github.com/weirmq/weir/internal/nodefile"
 	"github.com/weirmq/weir/internal/replica"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
+	"github.com/weirmq/weir/internal/storage/nodefile"
 )
 
 const (

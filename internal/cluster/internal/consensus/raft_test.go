@@ -10,7 +10,7 @@ import (
 
 	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/internal/cluster/internal/raftlog"
-	"github.com/weirmq/weir/internal/nodefile"
+	"github.com/weirmq/weir/internal/storage/nodefile"
 	"github.com/weirmq/weir/wal"
 )
 

@@ -8,8 +8,8 @@ import (
 	"go.etcd.io/raft/v3"
 	pb "go.etcd.io/raft/v3/raftpb"
 
-	"github.com/weirmq/weir/internal/nodefile"
 	"github.com/weirmq/weir/internal/replica"
+	"github.com/weirmq/weir/internal/storage/nodefile"
 )
 
 // storage is a [raft.Storage]. Raft calls it under Node.mu.

@@ -7,9 +7,9 @@ import (
 
 	"go.etcd.io/raft/v3/tracker"
 
-	"github.com/weirmq/weir/internal/checkpoint"
 	"github.com/weirmq/weir/internal/cluster/internal/raftlog"
 	"github.com/weirmq/weir/internal/replica"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 	"github.com/weirmq/weir/wal"
 )
 

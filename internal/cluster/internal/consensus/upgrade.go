@@ -5,8 +5,8 @@ import (
 
 	pb "go.etcd.io/raft/v3/raftpb"
 
-	"github.com/weirmq/weir/internal/checkpoint"
 	"github.com/weirmq/weir/internal/cluster/internal/link"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
 // A node cannot read what a leader with a newer format writes. So that nodes can be upgraded in

@@ -6,8 +6,8 @@ import (
 
 	pb "go.etcd.io/raft/v3/raftpb"
 
-	"github.com/weirmq/weir/internal/checkpoint"
 	"github.com/weirmq/weir/internal/cluster/internal/link"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
 func TestAnOlderNodeIsSentHeartbeatsButNoEntriesOrRequestsForVotes(t *testing.T) {

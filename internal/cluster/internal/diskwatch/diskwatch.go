@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/weirmq/weir/internal/disk"
+	"github.com/weirmq/weir/internal/storage/disk"
 )
 
 // An operation has stalled after quickLimit. One on a checkpoint's file can move many megabytes, and has bulkLimit.

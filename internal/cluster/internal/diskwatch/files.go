@@ -3,7 +3,7 @@ package diskwatch
 import (
 	"time"
 
-	"github.com/weirmq/weir/internal/disk"
+	"github.com/weirmq/weir/internal/storage/disk"
 )
 
 type file struct {

@@ -18,8 +18,8 @@ import (
 
 	"golang.org/x/crypto/argon2"
 
-	"github.com/weirmq/weir/internal/nodefile"
 	"github.com/weirmq/weir/internal/replica"
+	"github.com/weirmq/weir/internal/storage/nodefile"
 )
 
 const (

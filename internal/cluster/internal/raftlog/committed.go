@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/weirmq/weir/internal/disk"
-	"github.com/weirmq/weir/internal/nodefile"
+	"github.com/weirmq/weir/internal/storage/disk"
+	"github.com/weirmq/weir/internal/storage/nodefile"
 )
 
 // The file COMMITTED names an entry that is committed, and durable in this log. It lies within

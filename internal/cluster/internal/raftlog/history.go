@@ -1,8 +1,8 @@
 package raftlog
 
 import (
-	"github.com/weirmq/weir/internal/nodefile"
 	"github.com/weirmq/weir/internal/replica"
+	"github.com/weirmq/weir/internal/storage/nodefile"
 )
 
 // History returns the latest terms of the log.

@@ -9,10 +9,10 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/weirmq/weir/internal/checkpoint"
-	"github.com/weirmq/weir/internal/nodefile"
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/powerloss"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
+	"github.com/weirmq/weir/internal/storage/nodefile"
+	"github.com/weirmq/weir/internal/testkit/powerloss"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 	"github.com/weirmq/weir/wal"
 )
 
@@ -46,7 +46,7 @@ func TestTheHistoryOutlastsTheEntries(t *testing.T) {
 }
 
 func TestWhatIsCommittedSurvivesAKillAtOnceAndAPowerCutOnceSynced(t *testing.T) {
-	d := powerloss.New(peer.Scratch(t))
+	d := powerloss.New(testserver.Scratch(t))
 	l := open(t, d, d.Root())
 	defer l.Close()
 	found(t, l, 9, 2)
@@ -63,10 +63,10 @@ func TestWhatIsCommittedSurvivesAKillAtOnceAndAPowerCutOnceSynced(t *testing.T) 
 		must(t, started.Append(run(8, 8, 3)))
 	}
 	must(t, l.NoteCommitted(7))
-	expectCommitted(d.Kill(peer.Scratch(t)))
+	expectCommitted(d.Kill(testserver.Scratch(t)))
 	must(t, l.SyncCommitted())
 	for seed := range uint64(10) {
-		expectCommitted(d.CutPower(peer.Scratch(t), rand.New(rand.NewPCG(seed, 0))))
+		expectCommitted(d.CutPower(testserver.Scratch(t), rand.New(rand.NewPCG(seed, 0))))
 	}
 }
 

@@ -7,9 +7,9 @@ import (
 	"io/fs"
 	"path/filepath"
 
-	"github.com/weirmq/weir/internal/backup"
-	"github.com/weirmq/weir/internal/disk"
-	"github.com/weirmq/weir/internal/nodefile"
+	"github.com/weirmq/weir/internal/storage/backup"
+	"github.com/weirmq/weir/internal/storage/disk"
+	"github.com/weirmq/weir/internal/storage/nodefile"
 	"github.com/weirmq/weir/wal"
 )
 

@@ -9,12 +9,12 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/weirmq/weir/internal/backup"
-	"github.com/weirmq/weir/internal/checkpoint"
-	"github.com/weirmq/weir/internal/nodefile"
-	"github.com/weirmq/weir/internal/peer"
-	"github.com/weirmq/weir/internal/powerloss"
 	"github.com/weirmq/weir/internal/replica"
+	"github.com/weirmq/weir/internal/storage/backup"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
+	"github.com/weirmq/weir/internal/storage/nodefile"
+	"github.com/weirmq/weir/internal/testkit/powerloss"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // holding is all that a node has.
@@ -74,7 +74,7 @@ func TestPowerLossAtEachStepOfTakingACopy(t *testing.T) {
 	for _, hardLinks := range []bool{true, false} {
 		t.Run(fmt.Sprint("hard links ", hardLinks), func(t *testing.T) {
 			t.Parallel()
-			d, random := powerloss.New(peer.Scratch(t)), rand.New(rand.NewPCG(1, 0))
+			d, random := powerloss.New(testserver.Scratch(t)), rand.New(rand.NewPCG(1, 0))
 			l := open(t, d, d.Root())
 			defer l.Close()
 			fill(t, l, 9, 2)
@@ -95,7 +95,7 @@ func TestPowerLossAtEachStepOfTakingACopy(t *testing.T) {
 			}
 			cutPower := func(d *powerloss.Disk, times int) {
 				for range times {
-					left, err := d.CutPower(peer.Scratch(t), random)
+					left, err := d.CutPower(testserver.Scratch(t), random)
 					must(t, err)
 					check(left)
 				}
@@ -104,7 +104,7 @@ func TestPowerLossAtEachStepOfTakingACopy(t *testing.T) {
 			renamed := false
 			d.SetBefore(func(op powerloss.Op) error {
 				cutPower(d, 2)
-				killed, err := d.Kill(peer.Scratch(t))
+				killed, err := d.Kill(testserver.Scratch(t))
 				must(t, err)
 				killed.Before = func(powerloss.Op) error {
 					if renamed || random.IntN(30) == 0 {

@@ -14,11 +14,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/weirmq/weir/internal/checkpoint"
 	"github.com/weirmq/weir/internal/cluster/internal/diskwatch"
-	"github.com/weirmq/weir/internal/disk"
-	"github.com/weirmq/weir/internal/nodefile"
 	"github.com/weirmq/weir/internal/replica"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
+	"github.com/weirmq/weir/internal/storage/disk"
+	"github.com/weirmq/weir/internal/storage/nodefile"
 	"github.com/weirmq/weir/wal"
 )
 

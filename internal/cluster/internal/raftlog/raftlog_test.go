@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weirmq/weir/internal/disk"
 	"github.com/weirmq/weir/internal/replica"
+	"github.com/weirmq/weir/internal/storage/disk"
 	"github.com/weirmq/weir/wal"
 )
 

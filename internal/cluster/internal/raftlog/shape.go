@@ -3,8 +3,8 @@ package raftlog
 import (
 	"sort"
 
-	"github.com/weirmq/weir/internal/nodefile"
 	"github.com/weirmq/weir/internal/replica"
+	"github.com/weirmq/weir/internal/storage/nodefile"
 )
 
 const (

@@ -1,0 +1,112 @@
+// Package backup writes and reads the archive of a data directory.
+//
+// An archive is a tar file of regular files:
+//
+//	WEIR-BACKUP   "weir backup 2\n", then "about N bytes\n"
+//	...           the files of a data directory that was stopped cleanly
+//	SHA256        in hex and with a newline, that of every byte before this member's contents
+//
+// One that could not be finished may end with the member FAILED, which says why.
+package backup
+
+import (
+	"archive/tar"
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/weirmq/weir/internal/storage/checkpoint"
+)
+
+const (
+	version = checkpoint.FormatVersion
+
+	labelName   = "WEIR-BACKUP"
+	labelFormat = "weir backup %d\nabout %d bytes\n"
+	sumName     = "SHA256"
+	failureName = "FAILED"
+
+	bufferSize = 64 << 10
+)
+
+// Write writes the archive of s. Once ctx has ended, it begins no write to w.
+func Write(ctx context.Context, w io.Writer, s checkpoint.Snapshot) error {
+	out := &sink{ctx: ctx, w: w}
+	buffer, sum := bufio.NewWriterSize(out, bufferSize), sha256.New()
+	a := &archive{tar: tar.NewWriter(io.MultiWriter(buffer, sum)), began: time.Now().Truncate(time.Second)}
+	err := a.putText(labelName, fmt.Sprintf(labelFormat, version, s.Size()))
+	if err == nil {
+		err = s.Copy(a.put)
+	}
+	if err == nil {
+		err = a.put(sumName, sumSize, func(w io.Writer) error {
+			_, err := fmt.Fprintf(w, "%x\n", sum.Sum(nil))
+			return err
+		})
+	}
+	if err == nil {
+		err = a.tar.Close()
+	} else {
+		a.fail(err)
+	}
+	if flushErr := buffer.Flush(); err == nil {
+		return flushErr
+	}
+	// Where the copy was cut off, files may have gone without being damaged.
+	return cmp.Or(context.Cause(ctx), out.err, err)
+}
+
+const sumSize = 2*sha256.Size + 1
+
+// sink remembers a failure of w, to tell it from one of the disk.
+type sink struct {
+	ctx context.Context
+	w   io.Writer
+	err error
+}
+
+func (s *sink) Write(p []byte) (n int, _ error) {
+	if s.err = cmp.Or(s.err, context.Cause(s.ctx)); s.err == nil {
+		n, s.err = s.w.Write(p)
+	}
+	return n, s.err
+}
+
+type archive struct {
+	tar   *tar.Writer
+	began time.Time
+	left  int64 // of the member that is being written
+}
+
+func (a *archive) Write(p []byte) (int, error) {
+	n, err := a.tar.Write(p)
+	a.left -= int64(n)
+	return n, err
+}
+
+func (a *archive) put(name string, size int64, write func(io.Writer) error) error {
+	if err := a.tar.WriteHeader(&tar.Header{Typeflag: tar.TypeReg, Name: name, Size: size, Mode: 0o600, ModTime: a.began}); err != nil {
+		return err
+	}
+	a.left = size
+	return write(a)
+}
+
+func (a *archive) putText(name, text string) error {
+	return a.put(name, int64(len(text)), func(w io.Writer) error { _, err := io.WriteString(w, text); return err })
+}
+
+// fail tells the reader why the archive ends here, if it is still listening.
+func (a *archive) fail(reason error) {
+	for zeros := make([]byte, bufferSize); a.left > 0; {
+		if _, err := a.Write(zeros[:min(a.left, bufferSize)]); err != nil {
+			return
+		}
+	}
+	// The padding pushes the reason through the buffers of a connection that is about to be cut.
+	_ = a.putText(failureName, fmt.Sprintf("%-*s", longestText, reason))
+}

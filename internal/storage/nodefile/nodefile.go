@@ -1,0 +1,152 @@
+// Package nodefile keeps the file that makes a data directory one node's of a cluster.
+//
+// The file is two lines: a [Record] in JSON, and then the CRC-32C of that line, without
+// its newline, as eight hex digits. It is replaced whole, by a rename.
+package nodefile
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"github.com/weirmq/weir/internal/storage/checkpoint"
+	"github.com/weirmq/weir/internal/storage/disk"
+)
+
+const (
+	// Name is the file's, in the data directory.
+	Name    = "CLUSTER"
+	version = checkpoint.FormatVersion
+	largest = 16 << 20
+)
+
+// Record is all that a node must remember beside its log.
+type Record struct {
+	Version int `json:"version"`
+	// Node is its name, and ID the random number that Raft knows it by. A directory
+	// that was emptied gets another, so it cannot cast the same node's vote twice.
+	Node string `json:"node"`
+	ID   uint64 `json:"id"`
+	// Cluster is empty until the node founds one or is taken into one.
+	Cluster string `json:"cluster"`
+	Term    uint64 `json:"term"`
+	Vote    uint64 `json:"vote"`
+	// Base is the committed entry that the node started from. Raft sees nothing before it.
+	Base    Place   `json:"base"`
+	Members Members `json:"members"`
+	// History may run ahead of the log. Where the two differ, the log is right.
+	History History `json:"history,omitempty"`
+	// Installing says that the folder incoming/ is whole, and is to replace the node's data.
+	Installing bool `json:"installing,omitempty"`
+	// Damage keeps the node from starting until its files verify, and Barred for good.
+	Damage string `json:"damage,omitempty"`
+	Barred string `json:"barred,omitempty"`
+}
+
+// Place names an entry of the log.
+type Place struct {
+	Index uint64 `json:"index"`
+	Term  uint64 `json:"term"`
+}
+
+// Before reports whether a log that ends at p is less up to date than one that ends at other.
+func (p Place) Before(other Place) bool {
+	return p.Term < other.Term || p.Term == other.Term && p.Index < other.Index
+}
+
+// Members is who belongs to a cluster. Its slices are replaced, never changed.
+type Members struct {
+	// Index is the committed entry as of which this holds.
+	Index   uint64   `json:"index"`
+	Nodes   []Member `json:"nodes"`
+	Removed []uint64 `json:"removed,omitempty"`
+}
+
+// Member is one node.
+type Member struct {
+	ID      uint64 `json:"id"`
+	Name    string `json:"name"`
+	Address string `json:"address"`
+	Learner bool   `json:"learner,omitempty"`
+}
+
+// Named returns the member with that name.
+func (m Members) Named(name string) (Member, bool) {
+	return m.find(func(n Member) bool { return n.Name == name })
+}
+
+// Numbered returns the member with that ID.
+func (m Members) Numbered(id uint64) (Member, bool) {
+	return m.find(func(n Member) bool { return n.ID == id })
+}
+
+func (m Members) find(is func(Member) bool) (Member, bool) {
+	if i := slices.IndexFunc(m.Nodes, is); i >= 0 {
+		return m.Nodes[i], true
+	}
+	return Member{}, false
+}
+
+func sum(line []byte) string {
+	return fmt.Sprintf("%08x\n", crc32.Checksum(line, crc32.MakeTable(crc32.Castagnoli)))
+}
+
+// Load reads the record of dir. The error matches fs.ErrNotExist if there is none.
+func Load(fsys disk.FS, dir string) (r Record, _ error) {
+	path := filepath.Join(dir, Name)
+	text, err := disk.ReadFile(fsys, path, nil, largest)
+	if err != nil {
+		return r, err
+	}
+	line, stated, _ := bytes.Cut(text, []byte("\n"))
+	if string(stated) != sum(line) {
+		return r, fmt.Errorf("%w: %s fails its checksum", checkpoint.ErrDamaged, path)
+	}
+	if err = json.Unmarshal(line, &r); r.Version > version {
+		return r, fmt.Errorf("%w: %s has format version %d, and this Weir reads up to %d", checkpoint.ErrNewerFormat, path, r.Version, version)
+	}
+	return r, err
+}
+
+// Save durably replaces the record of dir.
+func Save(fsys disk.FS, dir string, r Record) error {
+	r.Version = version
+	line, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	return Replace(fsys, filepath.Join(dir, Name), fmt.Appendf(nil, "%s\n%s", line, sum(line)))
+}
+
+// Replace durably gives a file new contents. A crash leaves the old ones or the new.
+func Replace(fsys disk.FS, path string, contents []byte) error {
+	err := disk.WriteFile(fsys, path+".new", contents)
+	if err == nil {
+		err = fsys.Rename(path+".new", path)
+	}
+	if err == nil {
+		err = fsys.SyncDir(filepath.Dir(path))
+	}
+	return err
+}
+
+// CheckAlone returns an error if dir is a member's, whose log only its cluster may change.
+func CheckAlone(fsys disk.FS, dir string) error {
+	if fsys == nil {
+		fsys = disk.OS{}
+	}
+	r, err := Load(fsys, dir)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && r.Cluster == "" {
+		return nil
+	}
+	if _, unlisted := fsys.List(dir); unlisted != nil {
+		return nil // whoever opens it says what is wrong
+	}
+	return errors.Join(err, fmt.Errorf("%s belongs to a node of a cluster, and only that cluster may change it; "+
+		"replace a damaged node, or if the cluster is gone for good, delete the file %s in it to make it a single node's", dir, Name))
+}
