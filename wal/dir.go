@@ -14,8 +14,8 @@ import (
 	"github.com/weirmq/weir/wal/internal/segment"
 )
 
-// locate fills in the defaults of opts. It does not touch the disk.
-func locate(dataDir string, opts Options) (recovery.Dir, error) {
+// resolveDir fills in the defaults of opts. It does not touch the disk.
+func resolveDir(dataDir string, opts Options) (recovery.Dir, error) {
 	if dataDir == "" {
 		return recovery.Dir{}, errors.New("no data directory was given; set data_dir")
 	}

@@ -23,7 +23,7 @@ func (l *Log) DropThrough(index uint64) error {
 	dropped := l.segments[:n]
 	l.segments = l.segments[n:]
 	// The record goes first, so that recovery can tell dropped from lost.
-	err := l.store(l.record())
+	err := l.storeRecord(l.record())
 	if err == nil {
 		err = l.unlink(dropped)
 	}

@@ -20,7 +20,7 @@ import (
 // Damage is no error. The error matches [ErrLocked] or [ErrNewerFormat], or says
 // that dataDir is not a data directory or that a file could not be read.
 func Examine(dataDir string, opts Options) (checkpoint.Salvage, error) {
-	dir, err := locate(dataDir, opts)
+	dir, err := resolveDir(dataDir, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -31,7 +31,7 @@ func Examine(dataDir string, opts Options) (checkpoint.Salvage, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &salvage{lock: lock}
+	s := &examinedDir{lock: lock}
 	if err := s.examine(dir); err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
@@ -44,7 +44,7 @@ func checkUsed(dir recovery.Dir) error {
 	}
 	used, err := dir.HasLog()
 	if !used && err == nil {
-		used, err = store.Begun(dir)
+		used, err = store.HasCheckpoint(dir)
 	}
 	if !used && err == nil {
 		return fmt.Errorf("%s is not a data directory: it has no log and no checkpoint; check data_dir", dir.Path)
@@ -52,18 +52,18 @@ func checkUsed(dir recovery.Dir) error {
 	return err
 }
 
-// salvage is a [checkpoint.Salvage].
-type salvage struct {
+// examinedDir is a [checkpoint.Salvage].
+type examinedDir struct {
 	lock        io.Closer
 	checkpoints *store.Examination
 	log         *recovery.Survey
 	damage      fault.Report
 }
 
-func (s *salvage) examine(dir recovery.Dir) (err error) {
+func (s *examinedDir) examine(dir recovery.Dir) (err error) {
 	found, refusal := store.Inspect(dir)
 	if refusal == nil {
-		refusal = dir.Check(found.Anchor())
+		refusal = dir.Check(found.Checkpoint())
 	}
 	if refusal != nil && !errors.Is(refusal, ErrDamaged) {
 		return refusal
@@ -71,54 +71,56 @@ func (s *salvage) examine(dir recovery.Dir) (err error) {
 	if s.checkpoints, err = store.Examine(dir, dir.Identify(), refusal != nil); err != nil {
 		return err
 	}
-	if s.log, err = dir.Survey(s.checkpoints.Anchor()); err != nil {
+	if s.log, err = dir.Survey(s.checkpoints.Checkpoint()); err != nil {
 		return err
 	}
 	// Whatever Open refuses is listed. With nothing else wrong, either the manifest
 	// is an old one that was put back, or the disk now reads differently.
 	if len(s.checkpoints.Damage)+len(s.log.Damage) == 0 {
-		err = s.checkpoints.Damage.Note(cmp.Or(s.checkpoints.Behind, refusal))
+		err = s.checkpoints.Damage.Note(cmp.Or(s.checkpoints.StaleManifest, refusal))
 	}
 	s.damage = slices.Concat(s.checkpoints.Damage, s.log.Damage)
 	return err
 }
 
-func (s *salvage) Damage() []checkpoint.Damage { return slices.Clone(s.damage) }
+func (s *examinedDir) Damage() []checkpoint.Damage { return slices.Clone(s.damage) }
 
-func (s *salvage) Beyond() error { return s.checkpoints.Beyond }
+func (s *examinedDir) Beyond() error { return s.checkpoints.Unrepairable }
 
-func (s *salvage) Manifest() checkpoint.Manifest { return s.checkpoints.Manifest() }
+func (s *examinedDir) Manifest() checkpoint.Manifest { return s.checkpoints.Manifest() }
 
-func (s *salvage) DamagedFiles() []uint64 { return slices.Clone(s.checkpoints.DamagedFiles) }
+func (s *examinedDir) DamagedFiles() []uint64 { return slices.Clone(s.checkpoints.DamagedFiles) }
 
-func (s *salvage) LastIndex() uint64 { return max(s.checkpoints.LastIndex(), s.log.Last) }
+func (s *examinedDir) LastIndex() uint64 { return max(s.checkpoints.LastIndex(), s.log.Last) }
 
-func (s *salvage) ReadBlock(e checkpoint.Extent) ([]byte, error) { return s.checkpoints.ReadBlock(e) }
+func (s *examinedDir) ReadBlock(e checkpoint.Extent) ([]byte, error) {
+	return s.checkpoints.ReadBlock(e)
+}
 
-func (s *salvage) Sections(restore func(key, value []byte) error) error {
+func (s *examinedDir) Sections(restore func(key, value []byte) error) error {
 	if err := s.Beyond(); err != nil {
 		return err
 	}
 	return s.checkpoints.Sections(restore)
 }
 
-func (s *salvage) Replay(visit func(index uint64, batch []byte, whole bool) error) (lost bool, err error) {
+func (s *examinedDir) Replay(visit func(index uint64, batch []byte, whole bool) error) (lost bool, err error) {
 	if err := s.Beyond(); err != nil {
 		return true, err
 	}
 	return s.log.Lost, s.log.Replay(visit)
 }
 
-func (s *salvage) LostAfter(index uint64) bool { return s.log.LostAfter(index) }
+func (s *examinedDir) LostAfter(index uint64) bool { return s.log.LostAfter(index) }
 
-func (s *salvage) Rebuild(plan *checkpoint.Plan) (setAside []string, err error) {
+func (s *examinedDir) Rebuild(plan *checkpoint.Plan) (setAside []string, err error) {
 	if err := s.Beyond(); err != nil {
 		return nil, err
 	}
 	return s.checkpoints.Rebuild(plan, s.log)
 }
 
-func (s *salvage) Close() error {
+func (s *examinedDir) Close() error {
 	s.checkpoints.Close()
 	return s.lock.Close()
 }

@@ -87,7 +87,7 @@ func (l *Log) append(header segment.Header, batch []byte) error {
 		l.entry = nil
 	}
 	if rolled {
-		err = l.adoptSegment(header.Index + 1)
+		err = l.recordNewSegment(header.Index + 1)
 	}
 	if err != nil {
 		return l.fail("writing", err)
@@ -96,15 +96,15 @@ func (l *Log) append(header segment.Header, batch []byte) error {
 	return nil
 }
 
-// adoptSegment makes the segment that a roll has created durable, and its loss
+// recordNewSegment makes the segment that a roll has created durable, and its loss
 // detectable, before any entry rests on it. The roll synced the one before.
-func (l *Log) adoptSegment(first uint64) error {
+func (l *Log) recordNewSegment(first uint64) error {
 	l.segments = append(l.segments, first)
 	l.synced, l.tail = first-1, tail{}
 	if err := l.dir.FS.SyncDir(l.dir.LogPath()); err != nil {
 		return err
 	}
-	return l.store(l.record())
+	return l.storeRecord(l.record())
 }
 
 // Sync returns once every batch appended is durable. It does not touch the disk
@@ -138,16 +138,16 @@ func (l *Log) Close() error {
 	l.checkpoints.Close()
 	l.reserve.close()
 	if l.recorder.stop(); l.err == nil && l.recorder.err() != nil {
-		_ = l.fail("writing", l.recorder.err()) // finish returns it
+		_ = l.fail("writing", l.recorder.err()) // finalSync returns it
 	}
-	err := l.finish()
+	err := l.finalSync()
 	if closeErr := l.appender.Close(); err == nil && closeErr != nil {
 		err = l.fail("closing", closeErr)
 	}
 	if err == nil {
 		record := l.record()
 		record.Clean = true
-		if err = l.store(record); err != nil {
+		if err = l.storeRecord(record); err != nil {
 			err = l.fail("closing", err)
 		}
 	}

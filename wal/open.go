@@ -27,7 +27,7 @@ type Options struct {
 // With [ErrLocked], [ErrDamaged] or [ErrNewerFormat], nothing has been changed
 // but for the creation of an empty lock file.
 func Open(dataDir string, opts Options) (*Log, error) {
-	dir, err := locate(dataDir, opts)
+	dir, err := resolveDir(dataDir, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func (l *Log) start(recordEvery time.Duration) error {
 	if err != nil {
 		return err
 	}
-	found, err := l.dir.Recover(checkpoints.Anchor())
+	found, err := l.dir.Recover(checkpoints.Checkpoint())
 	if err != nil {
 		return err
 	}

@@ -13,8 +13,8 @@ import (
 const (
 	// smallSync is the most for which that saves more than writing the zeros costs.
 	smallSync = 12 << 10
-	// leastFree leaves a disk's last bytes to the checkpoint that frees more.
-	leastFree = 16 << 20
+	// minFreeSpace leaves a disk's last bytes to the checkpoint that frees more.
+	minFreeSpace = 16 << 20
 )
 
 var zeros [segment.MaxPadding]byte
@@ -32,7 +32,7 @@ func (l *Log) pad() error {
 	if t.written <= t.padded || t.written-t.synced > smallSync {
 		return nil
 	}
-	if free, err := l.dir.FS.FreeSpace(l.dir.Path); err == nil && free < leastFree {
+	if free, err := l.dir.FS.FreeSpace(l.dir.Path); err == nil && free < minFreeSpace {
 		return nil
 	}
 	file, err := l.dir.FS.Edit(l.tailPath())
@@ -46,8 +46,8 @@ func (l *Log) pad() error {
 	return errors.Join(err, file.Close())
 }
 
-// finish is the last Sync, after which the segment ends with its last entry.
-func (l *Log) finish() error {
+// finalSync is the last Sync, after which the segment ends with its last entry.
+func (l *Log) finalSync() error {
 	padded := l.tail.padded > l.tail.written
 	if l.err != nil || !padded && l.synced == l.last {
 		return l.err

@@ -15,7 +15,7 @@ import (
 // filling is a disk that fills up after it has been asked for its free space.
 type filling struct{ *powerloss.Disk }
 
-func (filling) FreeSpace(string) (int64, error) { return leastFree, nil }
+func (filling) FreeSpace(string) (int64, error) { return minFreeSpace, nil }
 
 func TestEntriesThatFitAreSyncedWithoutRoomForZeros(t *testing.T) {
 	for _, room := range []int64{2 * entrySize, 2*entrySize + 7} {
@@ -35,7 +35,7 @@ func TestEntriesThatFitAreSyncedWithoutRoomForZeros(t *testing.T) {
 func TestANearlyFullDiskGetsNoZeros(t *testing.T) {
 	d := powerloss.New(testserver.Scratch(t))
 	l := openOn(t, d, d.Root())
-	d.SetCapacity(d.Used() + leastFree - 1)
+	d.SetCapacity(d.Used() + minFreeSpace - 1)
 	commit(t, l, 1)
 	if size := len(readFile(t, segmentPath(d.Root(), 1))); size != entrySize {
 		t.Errorf("the segment has %d bytes", size)

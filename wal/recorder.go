@@ -107,8 +107,8 @@ func (r *recorder) recordSynced(durably bool) bool {
 	return err == nil
 }
 
-// store durably replaces the state record. Its synced index may be lower than before.
-func (l *Log) store(record state.Record) error {
+// storeRecord durably replaces the state record. Its synced index may be lower than before.
+func (l *Log) storeRecord(record state.Record) error {
 	r := l.recorder
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -69,7 +69,7 @@ func (l *Log) truncateAfter(index uint64) error {
 	}
 	later := l.segments[keep:]
 	l.segments, l.last, l.synced = slices.Clone(l.segments[:keep]), index, index
-	if err := l.store(l.record()); err != nil {
+	if err := l.storeRecord(l.record()); err != nil {
 		return err
 	}
 	for _, first := range slices.Backward(later) {

@@ -13,8 +13,8 @@ import (
 
 const (
 	tarBlock = 512
-	// longestText bounds the members that are not files of the directory.
-	longestText = 4 << 10
+	// maxTextSize bounds the members that are not files of the directory.
+	maxTextSize = 4 << 10
 )
 
 var (
@@ -65,7 +65,7 @@ func Read(r io.Reader, expect func(int64), visit func(name string, contents io.R
 		case h.Name == sumName:
 			return readEnd(members, in, sum.Sum(nil))
 		case h.Name == failureName:
-			reason, _ := io.ReadAll(io.LimitReader(members, longestText)) // a part is better than none
+			reason, _ := io.ReadAll(io.LimitReader(members, maxTextSize)) // a part is better than none
 			return fmt.Errorf("the broker could not finish the backup: %q", bytes.TrimSpace(reason))
 		case !fileName.MatchString(h.Name):
 			return fmt.Errorf("%w: %.100q is not a file of a data directory", ErrAltered, h.Name)
@@ -80,7 +80,7 @@ func readLabel(members *tar.Reader, expect func(int64)) error {
 	if _, err := members.Next(); err != nil {
 		return err
 	}
-	label, err := io.ReadAll(io.LimitReader(members, longestText))
+	label, err := io.ReadAll(io.LimitReader(members, maxTextSize))
 	if err != nil {
 		return err
 	}
@@ -98,7 +98,7 @@ func readLabel(members *tar.Reader, expect func(int64)) error {
 
 // readEnd reads the checksum from member, and from rest the zeros that end a tar file.
 func readEnd(member io.Reader, rest *bufio.Reader, sum []byte) error {
-	stated, err := io.ReadAll(io.LimitReader(member, longestText))
+	stated, err := io.ReadAll(io.LimitReader(member, maxTextSize))
 	if err != nil {
 		return err
 	}

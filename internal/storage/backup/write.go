@@ -35,7 +35,7 @@ const (
 
 // Write writes the archive of s. Once ctx has ended, it begins no write to w.
 func Write(ctx context.Context, w io.Writer, s checkpoint.Snapshot) error {
-	out := &sink{ctx: ctx, w: w}
+	out := &trackedWriter{ctx: ctx, w: w}
 	buffer, sum := bufio.NewWriterSize(out, bufferSize), sha256.New()
 	a := &archive{tar: tar.NewWriter(io.MultiWriter(buffer, sum)), began: time.Now().Truncate(time.Second)}
 	err := a.putText(labelName, fmt.Sprintf(labelFormat, version, s.Size()))
@@ -62,14 +62,14 @@ func Write(ctx context.Context, w io.Writer, s checkpoint.Snapshot) error {
 
 const sumSize = 2*sha256.Size + 1
 
-// sink remembers a failure of w, to tell it from one of the disk.
-type sink struct {
+// trackedWriter remembers a failure of w, to tell it from one of the disk.
+type trackedWriter struct {
 	ctx context.Context
 	w   io.Writer
 	err error
 }
 
-func (s *sink) Write(p []byte) (n int, _ error) {
+func (s *trackedWriter) Write(p []byte) (n int, _ error) {
 	if s.err = cmp.Or(s.err, context.Cause(s.ctx)); s.err == nil {
 		n, s.err = s.w.Write(p)
 	}
@@ -108,5 +108,5 @@ func (a *archive) fail(reason error) {
 		}
 	}
 	// The padding pushes the reason through the buffers of a connection that is about to be cut.
-	_ = a.putText(failureName, fmt.Sprintf("%-*s", longestText, reason))
+	_ = a.putText(failureName, fmt.Sprintf("%-*s", maxTextSize, reason))
 }

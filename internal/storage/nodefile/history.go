@@ -5,8 +5,8 @@ import (
 	"sort"
 )
 
-// mostTerms is how many of a history's terms are stored and sent.
-const mostTerms = 1000
+// maxTerms is how many of a history's terms are stored and sent.
+const maxTerms = 1000
 
 // Term is a run of entries that one leader made.
 type Term struct {
@@ -44,7 +44,7 @@ func (h History) TagOf(term uint64) uint64 {
 }
 
 // Latest returns a copy of the last 1,000 terms.
-func (h History) Latest() History { return slices.Clone(h[max(0, len(h)-mostTerms):]) }
+func (h History) Latest() History { return slices.Clone(h[max(0, len(h)-maxTerms):]) }
 
 // Contradicts reports whether two histories cannot both be true, given that both logs must
 // have the same entry at index. It reports false where they say too little to tell.

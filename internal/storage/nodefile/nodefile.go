@@ -20,9 +20,9 @@ import (
 
 const (
 	// Name is the file's, in the data directory.
-	Name    = "CLUSTER"
-	version = checkpoint.FormatVersion
-	largest = 16 << 20
+	Name        = "CLUSTER"
+	version     = checkpoint.FormatVersion
+	maxFileSize = 16 << 20
 )
 
 // Record is all that a node must remember beside its log.
@@ -99,7 +99,7 @@ func sum(line []byte) string {
 // Load reads the record of dir. The error matches fs.ErrNotExist if there is none.
 func Load(fsys disk.FS, dir string) (r Record, _ error) {
 	path := filepath.Join(dir, Name)
-	text, err := disk.ReadFile(fsys, path, nil, largest)
+	text, err := disk.ReadFile(fsys, path, nil, maxFileSize)
 	if err != nil {
 		return r, err
 	}

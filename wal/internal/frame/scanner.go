@@ -26,13 +26,13 @@ type Scanner struct {
 // Scan checks the file's header and length, and returns a Scanner at its first frame.
 func (f File) Scan(fsys disk.FS) (*Scanner, error) { return f.scan(fsys, io.Discard) }
 
-// scan is Scan, with all that is read after the header written to echo.
-func (f File) scan(fsys disk.FS, echo io.Writer) (*Scanner, error) {
+// scan is Scan, with all that is read after the header written to copyTo.
+func (f File) scan(fsys disk.FS, copyTo io.Writer) (*Scanner, error) {
 	r, err := f.open(fsys)
 	if err != nil {
 		return nil, err
 	}
-	in := bufio.NewReaderSize(io.TeeReader(io.NewSectionReader(r, HeaderSize, f.Size-HeaderSize), echo), int(min(f.Size, readSize)))
+	in := bufio.NewReaderSize(io.TeeReader(io.NewSectionReader(r, HeaderSize, f.Size-HeaderSize), copyTo), int(min(f.Size, readSize)))
 	return &Scanner{Closer: r, file: f, in: in, offset: HeaderSize}, nil
 }
 

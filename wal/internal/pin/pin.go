@@ -16,13 +16,13 @@ type FS struct {
 
 	mu       sync.Mutex // guards what follows, and is never held over a file operation
 	pins     map[string]int
-	doomed   map[string]func() error // the changes that wait for pins
-	removing sync.WaitGroup
+	deferred map[string]func() error // the changes that wait for pins
+	running  sync.WaitGroup
 }
 
 // New returns an FS with nothing pinned.
 func New(fsys disk.FS, logger *slog.Logger) *FS {
-	return &FS{FS: fsys, logger: logger, pins: map[string]int{}, doomed: map[string]func() error{}}
+	return &FS{FS: fsys, logger: logger, pins: map[string]int{}, deferred: map[string]func() error{}}
 }
 
 // Pin keeps files until each has been unpinned as often. No Remove of one may have begun.
@@ -41,24 +41,24 @@ func (f *FS) Unpin(path string) {
 		f.mu.Unlock()
 		return
 	}
-	change, doomed := f.doomed[path]
+	change, deferred := f.deferred[path]
 	delete(f.pins, path)
-	delete(f.doomed, path)
-	if doomed {
-		f.removing.Add(1)
-		defer f.removing.Done()
+	delete(f.deferred, path)
+	if deferred {
+		f.running.Add(1)
+		defer f.running.Done()
 	}
 	f.mu.Unlock()
-	if doomed {
-		f.changeLate(change)
+	if deferred {
+		f.runDeferred(change)
 	}
 }
 
-// Doomed reports whether only a pin keeps a file, or its end.
-func (f *FS) Doomed(path string) bool {
+// HasDeferredChange reports whether only a pin keeps a file, or its end.
+func (f *FS) HasDeferredChange(path string) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.doomed[path] != nil
+	return f.deferred[path] != nil
 }
 
 // Remove implements [disk.FS].
@@ -72,7 +72,7 @@ func (f *FS) WhenUnpinned(path string, change func() error) error {
 	f.mu.Lock()
 	pinned := f.pins[path] > 0
 	if pinned {
-		f.doomed[path] = change
+		f.deferred[path] = change
 	}
 	f.mu.Unlock()
 	if pinned {
@@ -85,16 +85,16 @@ func (f *FS) WhenUnpinned(path string, change func() error) error {
 // directory afterwards. Remove must not be called again.
 func (f *FS) Close() {
 	f.mu.Lock()
-	doomed := f.doomed
-	f.doomed = nil
+	deferred := f.deferred
+	f.deferred = nil
 	f.mu.Unlock()
-	for _, change := range doomed {
-		f.changeLate(change)
+	for _, change := range deferred {
+		f.runDeferred(change)
 	}
-	f.removing.Wait()
+	f.running.Wait()
 }
 
-func (f *FS) changeLate(change func() error) {
+func (f *FS) runDeferred(change func() error) {
 	if err := change(); err != nil {
 		f.logger.Warn("leaving a file that a backup kept until the next start", "error", err)
 	}

@@ -42,7 +42,7 @@ func (d Dir) Identify() (best segment.LogID) {
 	}
 	files, _ := d.list()
 	for _, first := range files.segments {
-		if id, ok := segment.Owner(d.FS, segment.Path(d.LogPath(), first)); ok {
+		if id, ok := segment.ReadLogID(d.FS, segment.Path(d.LogPath(), first)); ok {
 			vote(id)
 		}
 	}
@@ -50,8 +50,8 @@ func (d Dir) Identify() (best segment.LogID) {
 }
 
 // Check returns the error with which Recover would refuse d, and writes nothing.
-func (d Dir) Check(anchor *Anchor) error {
-	_, err := d.judge(anchor)
+func (d Dir) Check(checkpoint *Checkpoint) error {
+	_, err := d.readAndCheck(checkpoint)
 	if errors.Is(err, errNoRecord) {
 		return d.checkUnused()
 	}

@@ -57,12 +57,12 @@ func (d Dir) inspect(record state.Record) (findings, error) {
 	if f.run, err = f.tail.Scan(nil); err != nil {
 		return findings{}, err
 	}
-	return f, f.judgeTail()
+	return f, f.checkTail()
 }
 
-// judgeTail returns an error if the newest segment lacks an entry that is known
+// checkTail returns an error if the newest segment lacks an entry that is known
 // to have been durable, or has changed since a clean stop.
-func (f findings) judgeTail() error {
+func (f findings) checkTail() error {
 	path, next, offset := f.tail.Path, f.run.Next, f.run.Size
 	if next <= f.record.Synced {
 		return fault.Damaged(path, "entry %d at offset %d is missing or unreadable, "+
@@ -72,9 +72,9 @@ func (f findings) judgeTail() error {
 		return fault.Damaged(path, "the log was closed at entry %d, "+
 			"but goes on to offset %d", f.record.Synced, len(f.tail.Data))
 	}
-	if witness, found := f.tail.Witness(f.run); found {
+	if later, found := f.tail.FindProofOfSync(f.run); found {
 		return fault.Damaged(path, "entry %d at offset %d is unreadable, "+
-			"but entry %d shows that it had been synced", next, offset, witness)
+			"but entry %d shows that it had been synced", next, offset, later)
 	}
 	return nil
 }

@@ -45,12 +45,12 @@ type Log struct {
 	TailSize int
 }
 
-// Recover checks the log and holds it against anchor. With a nil anchor, it
+// Recover checks the log and holds it against checkpoint. With a nil checkpoint, it
 // creates the log if d never had one. It ends by syncing the data directory. The
 // caller holds the directory's lock. If the error is one of package fault's,
 // nothing was changed.
-func (d Dir) Recover(anchor *Anchor) (Log, error) {
-	found, err := d.judge(anchor)
+func (d Dir) Recover(checkpoint *Checkpoint) (Log, error) {
+	found, err := d.readAndCheck(checkpoint)
 	if errors.Is(err, errNoRecord) {
 		var record state.Record
 		if record, err = d.create(); err == nil {
@@ -60,27 +60,27 @@ func (d Dir) Recover(anchor *Anchor) (Log, error) {
 	if err != nil {
 		return Log{}, err
 	}
-	return d.repair(found)
+	return d.finishRecovery(found)
 }
 
 var errNoRecord = errors.New("the log has no state record")
 
-// judge reads the log and writes nothing. It returns errNoRecord if there is
-// neither a state record nor an anchor.
-func (d Dir) judge(anchor *Anchor) (findings, error) {
+// readAndCheck reads the log and writes nothing. It returns errNoRecord if there is
+// neither a state record nor a checkpoint.
+func (d Dir) readAndCheck(checkpoint *Checkpoint) (findings, error) {
 	record, err := state.Load(d.FS, d.StatePath())
-	if errors.Is(err, fs.ErrNotExist) && anchor == nil {
+	if errors.Is(err, fs.ErrNotExist) && checkpoint == nil {
 		return findings{}, errNoRecord
 	}
 	if err != nil {
 		return findings{}, fault.Reading(d.StatePath(), 0, err)
 	}
-	if err := d.checkStart(anchor, record); err != nil {
+	if err := d.checkStart(checkpoint, record); err != nil {
 		return findings{}, err
 	}
 	found, err := d.inspect(record)
 	if err != nil {
 		return findings{}, err
 	}
-	return found, d.checkEnd(anchor, found.run.Next-1)
+	return found, d.checkEnd(checkpoint, found.run.Next-1)
 }

@@ -20,7 +20,7 @@ func (d Dir) stagedPath(index uint64) string {
 
 // StageRestart readies an empty log that follows a, without disturbing the
 // present one. The caller syncs the data directory before it commits a.
-func (d Dir) StageRestart(a Anchor) error {
+func (d Dir) StageRestart(a Checkpoint) error {
 	if err := disk.MkdirAll(d.FS, d.LogPath()); err != nil {
 		return err
 	}
@@ -30,7 +30,7 @@ func (d Dir) StageRestart(a Anchor) error {
 
 // Restart durably replaces the log with the one that was staged for a, which
 // must be durable and above every index of the old log.
-func (d Dir) Restart(a Anchor) error {
+func (d Dir) Restart(a Checkpoint) error {
 	old, err := d.list()
 	if err != nil {
 		return err
@@ -50,7 +50,7 @@ func (d Dir) Restart(a Anchor) error {
 	if err := d.removeSegments(old.segments); err != nil {
 		return err
 	}
-	return d.unstage()
+	return d.removeStaged()
 }
 
 // staged returns the paths of the records that repairs have staged.
@@ -67,9 +67,9 @@ func (d Dir) staged() (paths []string, err error) {
 	return paths, err
 }
 
-// unstage removes the records of repairs that came to nothing, before a
+// removeStaged removes the records of repairs that came to nothing, before a
 // checkpoint can reach the index of one.
-func (d Dir) unstage() error {
+func (d Dir) removeStaged() error {
 	paths, err := d.staged()
 	for i := 0; i < len(paths) && err == nil; i++ {
 		err = d.FS.Remove(paths[i])

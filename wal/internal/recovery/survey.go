@@ -15,37 +15,37 @@ import (
 type Survey struct {
 	// Damage leaves out what a crash explains.
 	Damage fault.Report
-	// Lost says that an entry after the anchor, which may have been acknowledged,
+	// Lost says that an entry after the checkpoint, which may have been acknowledged,
 	// is unreadable or missing.
 	Lost bool
 	// Last is the greatest index that the log mentions.
 	Last uint64
 
-	dir      Dir
-	anchor   Anchor
-	segments []uint64     // all that exist
-	record   state.Record // zero unless recorded
-	recorded bool         // the record is intact and the anchor's
+	dir        Dir
+	checkpoint Checkpoint
+	segments   []uint64     // all that exist
+	record     state.Record // zero unless recorded
+	recorded   bool         // the record is intact and the checkpoint's
 
-	next      uint64 // the index after the unbroken run that follows the anchor
-	durable   uint64 // the highest index that is known to have been synced
-	mentioned uint64 // the highest index in any header
-	tail      tailCondition
+	next        uint64 // the index after the unbroken run that follows the checkpoint
+	durable     uint64 // the highest index that is known to have been synced
+	highestSeen uint64 // the highest index in any header
+	tail        tailCondition
 }
 
 // tailCondition describes the last of the segments that exist.
 type tailCondition struct {
-	last    uint64 // its last intact entry, or the index before it
-	ragged  bool   // it goes on after that entry
-	torn    bool   // it is more than one unbroken run
-	damaged bool
-	full    bool
+	last          uint64 // its last intact entry, or the index before it
+	trailingBytes bool   // it goes on after that entry
+	torn          bool   // it is more than one unbroken run
+	damaged       bool
+	full          bool
 }
 
 // Survey reads the whole log and holds it against a. It writes nothing. Of the
 // errors of package fault, it returns only that of a newer format.
-func (d Dir) Survey(a Anchor) (*Survey, error) {
-	s := &Survey{dir: d, anchor: a, next: a.Index + 1}
+func (d Dir) Survey(a Checkpoint) (*Survey, error) {
+	s := &Survey{dir: d, checkpoint: a, next: a.Index + 1}
 	if err := s.readRecord(); err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func (d Dir) Survey(a Anchor) (*Survey, error) {
 	if len(s.Damage) == 0 {
 		_ = s.Damage.Note(d.checkEnd(&a, s.tail.last))
 	}
-	s.Last, s.Lost = max(s.Last, s.durable, s.mentioned), s.lostFrom(s.next)
+	s.Last, s.Lost = max(s.Last, s.durable, s.highestSeen), s.lostFrom(s.next)
 
 	staged, err := d.staged()
 	if slices.Contains(staged, d.stagedPath(a.Index)) {
@@ -81,13 +81,13 @@ func (s *Survey) readRecord() error {
 	if err != nil {
 		return s.Damage.Note(fault.Reading(d.StatePath(), 0, err))
 	}
-	if record.LogID == s.anchor.LogID {
+	if record.LogID == s.checkpoint.LogID {
 		s.record, s.recorded, s.durable = record, true, record.Synced
 	}
-	if s.recorded && s.anchor.Unknown {
+	if s.recorded && s.checkpoint.Unknown {
 		return nil
 	}
-	return s.Damage.Note(d.checkStart(&s.anchor, record))
+	return s.Damage.Note(d.checkStart(&s.checkpoint, record))
 }
 
 func (s *Survey) listSegments() error {
@@ -109,7 +109,7 @@ func (s *Survey) missing(first uint64) error {
 }
 
 func (s *Survey) read(i int, buf []byte) (segment.Segment, error) {
-	return segment.Read(s.dir.FS, s.dir.LogPath(), s.anchor.LogID, s.segments[i], buf)
+	return segment.Read(s.dir.FS, s.dir.LogPath(), s.checkpoint.LogID, s.segments[i], buf)
 }
 
 // limit returns the index that follows the i'th segment, if that is sealed.
@@ -127,7 +127,7 @@ func (s *Survey) limit(i int) (next uint64, sealed bool) {
 func (s *Survey) examine(i int, read segment.Segment, unreadable bool) error {
 	limit, sealed := s.limit(i)
 	last := read.First - 1
-	remains, err := read.Salvage(limit, func(index uint64, _ []byte) error {
+	found, err := read.Search(limit, func(index uint64, _ []byte) error {
 		if last = index; last == s.next {
 			s.next++
 		}
@@ -136,7 +136,7 @@ func (s *Survey) examine(i int, read segment.Segment, unreadable bool) error {
 	if err != nil {
 		return err
 	}
-	s.durable, s.mentioned = max(s.durable, remains.Synced, read.First-1), max(s.mentioned, remains.Mentioned)
+	s.durable, s.highestSeen = max(s.durable, found.Synced, read.First-1), max(s.highestSeen, found.HighestIndex)
 	if len(read.Data) > 0 {
 		s.Last = max(s.Last, read.First)
 	}
@@ -151,18 +151,18 @@ func (s *Survey) examine(i int, read segment.Segment, unreadable bool) error {
 		err = nil
 	case err != nil:
 	case !sealed:
-		err = findings{record: s.record, tail: read, run: run}.judgeTail()
+		err = findings{record: s.record, tail: read, run: run}.checkTail()
 	case run.Next < limit && run.Size == len(read.Data) && run.Size >= s.dir.SegmentSize:
 		err = s.missing(run.Next)
 	default:
 		err = read.ScanWhole(limit, nil)
 	}
 	s.tail = tailCondition{
-		last:    last,
-		ragged:  unreadable || remains.End < size,
-		torn:    run.Size < size,
-		damaged: unreadable || err != nil,
-		full:    size >= s.dir.SegmentSize,
+		last:          last,
+		trailingBytes: unreadable || found.End < size,
+		torn:          run.Size < size,
+		damaged:       unreadable || err != nil,
+		full:          size >= s.dir.SegmentSize,
 	}
 	return s.Damage.Note(err)
 }
@@ -185,20 +185,20 @@ func (s *Survey) LostAfter(index uint64) bool { return s.Lost && s.lostFrom(inde
 
 // lostFrom errs towards true wherever damage hides how far the log went.
 func (s *Survey) lostFrom(next uint64) bool {
-	reach := max(s.durable, s.mentioned)
-	if next <= s.durable || reach < s.anchor.Index {
+	highest := max(s.durable, s.highestSeen)
+	if next <= s.durable || highest < s.checkpoint.Index {
 		return true
 	}
-	if s.record.Clean && reach == s.record.Synced {
+	if s.record.Clean && highest == s.record.Synced {
 		return false
 	}
 	if len(s.segments) == 0 || s.segments[len(s.segments)-1] < s.record.Newest {
 		return true
 	}
-	unfinished := s.tail.ragged || s.mentioned >= next || s.tail.last < max(s.record.Synced, s.anchor.Index)
+	unfinished := s.tail.trailingBytes || s.highestSeen >= next || s.tail.last < max(s.record.Synced, s.checkpoint.Index)
 	if !s.recorded {
 		// A full segment has a successor, unless a crash came between the two.
 		return unfinished || s.tail.full
 	}
-	return unfinished && (s.tail.damaged || s.tail.last < s.anchor.Index)
+	return unfinished && (s.tail.damaged || s.tail.last < s.checkpoint.Index)
 }

@@ -47,9 +47,9 @@ func decodeRecord(b []byte, s *checkpoint.Section) (rest []byte, ok bool) {
 	return rest[end:], true
 }
 
-// Weigh returns about how many bytes changes take in a state file. It is 0 only
+// EncodedSize returns about how many bytes changes take in a state file. It is 0 only
 // if there are none.
-func Weigh(changes *checkpoint.Sections) (size int64) {
+func EncodedSize(changes *checkpoint.Sections) (size int64) {
 	for s := range changes.Sorted() {
 		size += int64(3 + len(s.Key) + len(s.Value))
 	}

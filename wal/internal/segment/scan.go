@@ -105,13 +105,13 @@ func (s Segment) ScanWhole(next uint64, visit func(Entry) error) error {
 	return nil
 }
 
-var errEnough = errors.New("the scan has gone far enough")
+var errStopScan = errors.New("the scan has gone far enough")
 
 // Through returns s without whatever follows the entry last, if it gets that far.
 func (s Segment) Through(last uint64) (Segment, error) {
 	run, err := s.Scan(func(e Entry) error {
 		if e.Index > last {
-			return errEnough
+			return errStopScan
 		}
 		return nil
 	})
@@ -121,10 +121,10 @@ func (s Segment) Through(last uint64) (Segment, error) {
 	return s, err
 }
 
-// Witness searches the bytes after run for an intact header which says that the
+// FindProofOfSync searches the bytes after run for an intact header which says that the
 // entry where run stopped had been synced, and returns that header's index. It
 // relies on no length, and takes time linear in the bytes searched.
-func (s Segment) Witness(run Extent) (index uint64, found bool) {
+func (s Segment) FindProofOfSync(run Extent) (index uint64, found bool) {
 	for rest := s.Data[run.Size:]; ; rest = rest[1:] {
 		at := bytes.Index(rest, s.LogID[:])
 		if at < 0 {

@@ -49,8 +49,8 @@ func FuzzScan(f *testing.F) {
 		if err != nil && !errors.Is(err, fault.ErrDamaged) && !errors.Is(err, fault.ErrNewerFormat) {
 			t.Fatalf("unclassified error: %v", err)
 		}
-		if _, found := s.Witness(run); found && !bytes.Contains(data[run.Size:], testID[:]) {
-			t.Fatal("found a witness without the log's ID")
+		if _, found := s.FindProofOfSync(run); found && !bytes.Contains(data[run.Size:], testID[:]) {
+			t.Fatal("found proof of a sync without the log's ID")
 		}
 		s.Data = data[:run.Size]
 		if err := s.ScanWhole(next, nil); err != nil {
@@ -74,8 +74,8 @@ func FuzzOverwrite(f *testing.F) {
 		}
 		s := Segment{LogID: testID, First: 1, Data: appendFramed(data, Header{LogID: testID, Index: 2, Synced: 1}, nil)}
 		run, _ := s.Scan(nil)
-		if _, found := s.Witness(run); run.Size != 0 || !found {
-			t.Fatalf("accepted %d bytes; witness found: %t", run.Size, found)
+		if _, found := s.FindProofOfSync(run); run.Size != 0 || !found {
+			t.Fatalf("accepted %d bytes; proof of a sync found: %t", run.Size, found)
 		}
 	})
 }

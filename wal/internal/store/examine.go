@@ -14,21 +14,21 @@ type Examination struct {
 	*Store
 	// Damage leaves out what a crash explains.
 	Damage fault.Report
-	// Beyond is why no repair is possible, or nil.
-	Beyond error
+	// Unrepairable is why no repair is possible, or nil.
+	Unrepairable error
 	// DamagedFiles are the numbers of the block files in Damage.
 	DamagedFiles []uint64
-	// Behind, if not nil, describes a manifest that was passed over for its newer
+	// StaleManifest, if not nil, describes a manifest that was passed over for its newer
 	// twin. A crash explains one step, so that is not in Damage.
-	Behind error
+	StaleManifest error
 
 	contents contents
 }
 
-// Begun reports whether dir shows any sign of a checkpoint.
-func Begun(dir recovery.Dir) (bool, error) {
-	c, err := layout{Dir: dir}.look()
-	return c.begun(), err
+// HasCheckpoint reports whether dir shows any sign of a checkpoint.
+func HasCheckpoint(dir recovery.Dir) (bool, error) {
+	c, err := layout{Dir: dir}.readContents()
+	return c.hasCheckpoint(), err
 }
 
 // Examine reads every file of the checkpoint, and writes nothing. id is that of
@@ -37,7 +37,7 @@ func Begun(dir recovery.Dir) (bool, error) {
 func Examine(dir recovery.Dir, id segment.LogID, refused bool) (*Examination, error) {
 	e := &Examination{Store: newStore(dir, id)}
 	var err error
-	if e.contents, err = e.look(); err != nil || !e.contents.begun() {
+	if e.contents, err = e.readContents(); err != nil || !e.contents.hasCheckpoint() {
 		return e, err
 	}
 	e.chooseManifest(refused)
@@ -61,7 +61,7 @@ func (e *Examination) chooseManifest(refused bool) {
 	switch {
 	case primary.damage != nil && twin.damage != nil:
 		_, _ = e.Damage.Note(primary.damage), e.Damage.Note(twin.damage)
-		e.giveUp(primary.path)
+		e.markUnrepairable(primary.path)
 		return
 	case primary.damage != nil:
 		chosen, _ = twin, e.Damage.Note(primary.damage)
@@ -69,11 +69,11 @@ func (e *Examination) chooseManifest(refused bool) {
 		chosen = twin
 	case lead > 1, lead == 1 && refused:
 		// What the older one needs may be gone, since the newer was committed.
-		chosen, e.Behind = twin, primary.outOfStep(twin.Record)
+		chosen, e.StaleManifest = twin, primary.mismatch(twin.Record)
 	}
 	e.id = chosen.LogID
-	e.adopt(chosen.Record)
-	_, _ = e.Damage.Note(primary.judge(e.record)), e.Damage.Note(twin.judge(e.record))
+	e.setRecord(chosen.Record)
+	_, _ = e.Damage.Note(primary.checkAgainst(e.record)), e.Damage.Note(twin.checkAgainst(e.record))
 }
 
 // checkStates reads both copies of each state file, and picks a good one.
@@ -89,25 +89,25 @@ func (e *Examination) checkStates() error {
 		if primaryErr != nil {
 			e.states[i] = twin
 			if twinErr != nil {
-				e.giveUp(primary.Path)
+				e.markUnrepairable(primary.Path)
 			}
 		}
 	}
 	return nil
 }
 
-func (e *Examination) giveUp(path string) {
-	if e.Beyond == nil {
-		e.Beyond = fmt.Errorf("%w beyond repair: %s and its twin are both bad or missing; "+
+func (e *Examination) markUnrepairable(path string) {
+	if e.Unrepairable == nil {
+		e.Unrepairable = fmt.Errorf("%w beyond repair: %s and its twin are both bad or missing; "+
 			"restore the directory from a backup, or change data_dir to start empty", fault.ErrDamaged, path)
 	}
 }
 
-// Anchor returns what the log must agree with.
-func (e *Examination) Anchor() recovery.Anchor {
+// Checkpoint returns what the log must agree with.
+func (e *Examination) Checkpoint() recovery.Checkpoint {
 	c := e.contents
-	unknown := c.begun() && c.primary.damage != nil && c.twin.damage != nil
-	return recovery.Anchor{LogID: e.id, Index: e.record.Index, Unknown: unknown}
+	unknown := c.hasCheckpoint() && c.primary.damage != nil && c.twin.damage != nil
+	return recovery.Checkpoint{LogID: e.id, Index: e.record.Index, Unknown: unknown}
 }
 
 // LastIndex returns the greatest index in either copy of the manifest.

@@ -15,8 +15,8 @@ type Findings struct {
 // length of each block file. It needs no twin, and writes nothing.
 func Inspect(dir recovery.Dir) (Findings, error) {
 	l := layout{Dir: dir}
-	c, err := l.look()
-	if err == nil && c.begun() {
+	c, err := l.readContents()
+	if err == nil && c.hasCheckpoint() {
 		l.id = c.primary.LogID
 		err = l.checkPrimaries(c)
 	}
@@ -28,7 +28,7 @@ func (l layout) checkPrimaries(c contents) error {
 		return c.primary.damage
 	}
 	if c.twinLead() > 1 {
-		return c.primary.outOfStep(c.twin.Record)
+		return c.primary.mismatch(c.twin.Record)
 	}
 	for _, f := range c.primary.States {
 		if err := l.stateFile(f).Check(l.FS); err != nil {
@@ -43,22 +43,22 @@ func (l layout) checkPrimaries(c contents) error {
 	return nil
 }
 
-// Anchor returns what the log must agree with, or nil if there is no manifest.
-func (f Findings) Anchor() *recovery.Anchor {
-	if !f.begun() {
+// Checkpoint returns what the log must agree with, or nil if there is no manifest.
+func (f Findings) Checkpoint() *recovery.Checkpoint {
+	if !f.hasCheckpoint() {
 		return nil
 	}
-	return &recovery.Anchor{LogID: f.primary.LogID, Index: f.primary.Index}
+	return &recovery.Checkpoint{LogID: f.primary.LogID, Index: f.primary.Index}
 }
 
 // Open finishes what a crash interrupted. The log with the given ID must have been
 // recovered, which syncs the data directory and so makes the manifest durable.
 func (f Findings) Open(id segment.LogID) (*Store, error) {
 	s := newStore(f.dir, id)
-	if !f.begun() {
+	if !f.hasCheckpoint() {
 		return s, nil
 	}
-	s.adopt(f.primary.Record)
+	s.setRecord(f.primary.Record)
 	s.prepared = !f.folderMissing
 	if err := s.updateTwin(f.twin); err != nil {
 		return nil, err
@@ -82,7 +82,7 @@ func (s *Store) updateTwin(twin manifestCopy) error {
 	if twin.holds(s.record) {
 		return nil
 	}
-	if twin.judge(s.record) != nil {
+	if twin.checkAgainst(s.record) != nil {
 		saved, err := s.Keep([]string{twin.path})
 		if err != nil {
 			return err

@@ -27,7 +27,7 @@ func (e *Examination) Rebuild(plan *checkpoint.Plan, survey *recovery.Survey) (s
 		}
 	}
 	defer e.Close()
-	if setAside, err = e.Keep(e.evidence(survey)); err == nil {
+	if setAside, err = e.Keep(e.pathsToSetAside(survey)); err == nil {
 		err = e.replace(plan)
 	}
 	if err != nil {
@@ -36,14 +36,14 @@ func (e *Examination) Rebuild(plan *checkpoint.Plan, survey *recovery.Survey) (s
 	return setAside, nil
 }
 
-// evidence returns the paths that a repair must not do away with.
-func (e *Examination) evidence(survey *recovery.Survey) []string {
-	paths := survey.Evidence()
+// pathsToSetAside returns the paths that a repair must not do away with.
+func (e *Examination) pathsToSetAside(survey *recovery.Survey) []string {
+	paths := survey.PathsToSetAside()
 	for _, damage := range e.Damage {
 		paths = append(paths, damage.Path)
 	}
 	// These pass for left-overs only while the manifest and the log can be trusted.
-	if len(survey.Damage) > 0 || e.Behind != nil || e.Damage.Has(e.manifestPath()) {
+	if len(survey.Damage) > 0 || e.StaleManifest != nil || e.Damage.Has(e.manifestPath()) {
 		paths = append(paths, e.contents.unlisted(e.record)...)
 	}
 	slices.Sort(paths)
@@ -53,8 +53,8 @@ func (e *Examination) evidence(survey *recovery.Survey) []string {
 // replace leaves all that the old checkpoint and log hold in place until the
 // plan's manifest is durable.
 func (e *Examination) replace(plan *checkpoint.Plan) error {
-	anchor := recovery.Anchor{LogID: e.id, Index: plan.Index}
-	if err := e.StageRestart(anchor); err != nil {
+	target := recovery.Checkpoint{LogID: e.id, Index: plan.Index}
+	if err := e.StageRestart(target); err != nil {
 		return err
 	}
 	// Once both copies of the manifest agree, neither lists a name that the plan
@@ -69,7 +69,7 @@ func (e *Examination) replace(plan *checkpoint.Plan) error {
 	if err := e.write(plan, true); err != nil {
 		return err
 	}
-	if err := e.Restart(anchor); err != nil {
+	if err := e.Restart(target); err != nil {
 		return err
 	}
 	found, err := e.list()

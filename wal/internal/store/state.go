@@ -13,24 +13,24 @@ const (
 	maxStates = 16
 	// maxStatesWhenFull bounds the files that a merge holds open.
 	maxStatesWhenFull = 256
-	// trivialState is a size that is not worth a merge to save.
-	trivialState = 1 << 20
+	// smallStateBytes is a size that is not worth a merge to save.
+	smallStateBytes = 1 << 20
 )
 
-// mergeDue reports whether changes of the given weight should be merged with all
+// mergeDue reports whether changes of the given changeBytes should be merged with all
 // the state files. A merge waits for room, so that it does not hold up the
 // checkpoint that would free some.
-func (s *Store) mergeDue(weight, blockBytes int64) bool {
+func (s *Store) mergeDue(changeBytes, blockBytes int64) bool {
 	if len(s.states) == 0 || len(s.states) >= maxStatesWhenFull {
 		return true
 	}
 	base := s.states[0].Size
-	later := s.stateBytes() - base + weight
-	if len(s.states) < maxStates && later <= max(base, trivialState) {
+	later := s.stateBytes() - base + changeBytes
+	if len(s.states) < maxStates && later <= max(base, smallStateBytes) {
 		return false
 	}
 	free, err := s.FreeSpace()
-	return err != nil || free > 2*(base+later)+blockBytes+trivialState
+	return err != nil || free > 2*(base+later)+blockBytes+smallStateBytes
 }
 
 func (s *Store) stateBytes() (size int64) {
@@ -40,26 +40,26 @@ func (s *Store) stateBytes() (size int64) {
 	return size
 }
 
-// turnToTwins reads the twin of each damaged state file from now on, and reports
+// switchToTwins reads the twin of each damaged state file from now on, and reports
 // whether there was one.
-func (s *Store) turnToTwins() (turned bool) {
+func (s *Store) switchToTwins() (switched bool) {
 	for i, f := range s.states {
 		if err := f.Check(s.FS); err != nil && twinOf(f).Check(s.FS) == nil {
 			s.Logger.Error("a state file is damaged, so the checkpoint replaces it from its twin", "error", err)
-			s.states[i], turned = twinOf(f), true
+			s.states[i], switched = twinOf(f), true
 		}
 	}
-	return turned
+	return switched
 }
 
 // writeState makes a state file and its twin durable, and returns their size.
 // They hold changes or, with merge, the whole state after them.
-func (s *Store) writeState(number uint64, changes *checkpoint.Sections, weight int64, merge bool) (size int64, err error) {
+func (s *Store) writeState(number uint64, changes *checkpoint.Sections, changeBytes int64, merge bool) (size int64, err error) {
 	if merge {
-		weight += s.stateBytes()
+		changeBytes += s.stateBytes()
 	}
 	file := s.stateFile(checkpoint.File{Number: number})
-	w, err := frame.Create(s.FS, file.Identity, weight, file.Path, twinOf(file).Path)
+	w, err := frame.Create(s.FS, file.Identity, changeBytes, file.Path, twinOf(file).Path)
 	if err != nil {
 		return 0, err
 	}

@@ -27,8 +27,8 @@ var errClosed = errors.New("the data directory is closed")
 type Store struct {
 	layout
 	record manifest.Record // the durable one
-	// adopting is held to replace record, and to read it on another goroutine.
-	adopting sync.Mutex
+	// recordMu is held to replace record, and to read it on another goroutine.
+	recordMu sync.Mutex
 	// states holds a good copy of each of the record's state files.
 	states []frame.File
 	// prepared says that the manifest, its twin and both folders are durable.
@@ -43,10 +43,10 @@ func newStore(dir recovery.Dir, id segment.LogID) *Store {
 	return &Store{layout: layout{Dir: dir, id: id}, record: manifest.Record{LogID: id}, reads: make(chan struct{}, maxReads)}
 }
 
-// adopt makes r the current record, with the primaries of its state files.
-func (s *Store) adopt(r manifest.Record) {
-	s.adopting.Lock()
-	defer s.adopting.Unlock()
+// setRecord makes r the current record, with the primaries of its state files.
+func (s *Store) setRecord(r manifest.Record) {
+	s.recordMu.Lock()
+	defer s.recordMu.Unlock()
 	s.record, s.states = r, nil
 	for _, f := range r.States {
 		s.states = append(s.states, s.stateFile(f))

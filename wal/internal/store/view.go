@@ -19,8 +19,8 @@ type View struct {
 // View returns the durable checkpoint, after calling pin with its files before the
 // Store can remove any. It may be called on any goroutine, and waits for no disk.
 func (s *Store) View(pin func(paths ...string)) View {
-	s.adopting.Lock()
-	defer s.adopting.Unlock()
+	s.recordMu.Lock()
+	defer s.recordMu.Unlock()
 	pin(s.statePaths(s.record.States...)...)
 	for _, f := range s.record.Files {
 		pin(s.blockPath(f.Number))

@@ -91,17 +91,17 @@ func (s *Store) write(plan *checkpoint.Plan, rewrite bool) (err error) {
 		created, blockBytes = append(created, s.blockPath(plan.LastFile)), plan.Files[len(plan.Files)-1].Size
 	}
 	changes := cmp.Or(plan.Sections, &checkpoint.Sections{})
-	if weight := section.Weigh(changes); weight > 0 || rewrite {
-		merge := rewrite || s.mergeDue(weight, blockBytes)
+	if changeBytes := section.EncodedSize(changes); changeBytes > 0 || rewrite {
+		merge := rewrite || s.mergeDue(changeBytes, blockBytes)
 		if merge {
 			next.States, superseded = nil, s.statePaths(s.record.States...)
 		}
 		next.LastState++
 		file := checkpoint.File{Number: next.LastState}
 		created = append(created, s.statePaths(file)...)
-		file.Size, err = s.writeState(file.Number, changes, weight, merge)
-		if errors.Is(err, fault.ErrDamaged) && s.turnToTwins() {
-			file.Size, err = s.writeState(file.Number, changes, weight, merge)
+		file.Size, err = s.writeState(file.Number, changes, changeBytes, merge)
+		if errors.Is(err, fault.ErrDamaged) && s.switchToTwins() {
+			file.Size, err = s.writeState(file.Number, changes, changeBytes, merge)
 		}
 		if err != nil {
 			return err
@@ -116,7 +116,7 @@ func (s *Store) write(plan *checkpoint.Plan, rewrite bool) (err error) {
 	if err := s.commit(next, s.manifestPath(), s.twinPath()); err != nil {
 		return err
 	}
-	s.adopt(next)
+	s.setRecord(next)
 	if err := s.remove(superseded...); err != nil {
 		s.Logger.Warn("leaving superseded state files until the next start", "error", err)
 	}

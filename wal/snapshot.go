@@ -28,7 +28,7 @@ func (c checkpoints) Shorten(number uint64) error {
 // meanwhile, so the log reaches from the checkpoint to all that it rests on.
 func (c checkpoints) Snapshot() checkpoint.Snapshot {
 	l := c.log
-	s := &frozen{dir: l.dir, pins: l.pins, pinned: map[string]bool{}}
+	s := &pinnedSnapshot{dir: l.dir, pins: l.pins, pinned: map[string]bool{}}
 	s.view = c.View(s.pin)
 	s.segments = slices.Clone(l.segments[l.segmentsThrough(s.view.Index()):])
 	for _, first := range s.segments {
@@ -39,10 +39,10 @@ func (c checkpoints) Snapshot() checkpoint.Snapshot {
 	return s
 }
 
-// frozen is a [checkpoint.Snapshot]. The manifest and the state record are
+// pinnedSnapshot is a [checkpoint.Snapshot]. The manifest and the state record are
 // rewritten in place, so it has them in memory. Of the other files only the newest
 // segment changes, and only after its entries.
-type frozen struct {
+type pinnedSnapshot struct {
 	dir      recovery.Dir
 	pins     *pin.FS
 	view     store.View
@@ -53,18 +53,18 @@ type frozen struct {
 	pinned map[string]bool
 }
 
-func (s *frozen) pin(paths ...string) {
+func (s *pinnedSnapshot) pin(paths ...string) {
 	s.pins.Pin(paths...)
 	for _, path := range paths {
 		s.pinned[path] = true
 	}
 }
 
-func (s *frozen) Size() int64 {
+func (s *pinnedSnapshot) Size() int64 {
 	return s.view.Size() + int64(len(s.segments))*int64(s.dir.SegmentSize)
 }
 
-func (s *frozen) Copy(put checkpoint.PutFile) error {
+func (s *pinnedSnapshot) Copy(put checkpoint.PutFile) error {
 	byPath := func(path string, size int64, write func(io.Writer) error) error {
 		defer s.unpin(path)
 		name, err := filepath.Rel(s.dir.Path, path)
@@ -96,7 +96,7 @@ func putBytes(put checkpoint.PutFile, path string, data []byte) error {
 }
 
 // readSegment returns the i'th segment, checked, and without what came later.
-func (s *frozen) readSegment(i int, buf []byte) (segment.Segment, error) {
+func (s *pinnedSnapshot) readSegment(i int, buf []byte) (segment.Segment, error) {
 	read, err := segment.Read(s.dir.FS, s.dir.LogPath(), s.record.LogID, s.segments[i], buf)
 	if err != nil {
 		return read, err
@@ -110,7 +110,7 @@ func (s *frozen) readSegment(i int, buf []byte) (segment.Segment, error) {
 	return read, read.ScanWhole(s.record.Synced+1, nil)
 }
 
-func (s *frozen) unpin(path string) {
+func (s *pinnedSnapshot) unpin(path string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.pinned[path] {
@@ -119,18 +119,18 @@ func (s *frozen) unpin(path string) {
 	}
 }
 
-func (s *frozen) Hoarding() bool {
+func (s *pinnedSnapshot) Hoarding() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for path := range s.pinned {
-		if s.pins.Doomed(path) {
+		if s.pins.HasDeferredChange(path) {
 			return true
 		}
 	}
 	return false
 }
 
-func (s *frozen) Release() {
+func (s *pinnedSnapshot) Release() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for path := range s.pinned {

@@ -8,19 +8,19 @@ import (
 	"github.com/weirmq/weir/wal/internal/fault"
 )
 
-// Remains describes what can be found in a segment, whatever its damage.
-type Remains struct {
-	// Mentioned is the highest index that an intact header has, and Synced the
+// SearchResult describes what can be found in a segment, whatever its damage.
+type SearchResult struct {
+	// HighestIndex is the highest index that an intact header has, and Synced the
 	// highest that one says was durable.
-	Mentioned, Synced uint64
+	HighestIndex, Synced uint64
 	// End is the offset after the last entry that was visited.
 	End int
 }
 
-// Salvage calls visit for each intact entry from s.First up to but not including
+// Search calls visit for each intact entry from s.First up to but not including
 // limit, in ascending order. It finds them by their log ID, and so gets past any
 // damage. Its errors are those of visit, and that of a newer format.
-func (s Segment) Salvage(limit uint64, visit func(index uint64, batch []byte) error) (found Remains, err error) {
+func (s Segment) Search(limit uint64, visit func(index uint64, batch []byte) error) (found SearchResult, err error) {
 	next := s.First
 	for at := 0; ; {
 		skip := bytes.Index(s.Data[at:], s.LogID[:])
@@ -36,7 +36,7 @@ func (s Segment) Salvage(limit uint64, visit func(index uint64, batch []byte) er
 		if version > Version {
 			return found, fault.NewerFormat(s.Path, version, Version)
 		}
-		found.Mentioned, found.Synced = max(found.Mentioned, h.Index), max(found.Synced, h.Synced)
+		found.HighestIndex, found.Synced = max(found.HighestIndex, h.Index), max(found.Synced, h.Synced)
 		if entry, ok := s.entryAt(start); ok && next <= h.Index && h.Index < limit {
 			if err := visit(h.Index, h.batchOf(entry)); err != nil {
 				return found, err
@@ -62,8 +62,8 @@ func (s Segment) entryAt(start int) ([]byte, bool) {
 	return nil, false
 }
 
-// Owner returns the log ID in a segment's first header, if that is intact.
-func Owner(fsys disk.FS, path string) (LogID, bool) {
+// ReadLogID returns the log ID in a segment's first header, if that is intact.
+func ReadLogID(fsys disk.FS, path string) (LogID, bool) {
 	f, err := fsys.Open(path)
 	if err != nil {
 		return LogID{}, false

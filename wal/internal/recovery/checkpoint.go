@@ -6,17 +6,17 @@ import (
 	"github.com/weirmq/weir/wal/internal/state"
 )
 
-// Anchor is the checkpoint that a log must carry on from.
-type Anchor struct {
+// Checkpoint is the checkpoint that a log must carry on from.
+type Checkpoint struct {
 	LogID segment.LogID
 	Index uint64
 	// Unknown says that the manifest is unreadable, so that Index means nothing.
 	Unknown bool
 }
 
-// checkStart returns an error unless the log of record is the anchor's, and starts
-// in time for it. A nil anchor accepts any log.
-func (d Dir) checkStart(a *Anchor, record state.Record) error {
+// checkStart returns an error unless the log of record is the checkpoint's, and starts
+// in time for it. A nil checkpoint accepts any log.
+func (d Dir) checkStart(a *Checkpoint, record state.Record) error {
 	switch {
 	case a == nil:
 	case record.LogID != a.LogID:
@@ -27,8 +27,8 @@ func (d Dir) checkStart(a *Anchor, record state.Record) error {
 	return nil
 }
 
-// checkEnd returns an error if a log that ends at last stops short of the anchor.
-func (d Dir) checkEnd(a *Anchor, last uint64) error {
+// checkEnd returns an error if a log that ends at last stops short of the checkpoint.
+func (d Dir) checkEnd(a *Checkpoint, last uint64) error {
 	if a != nil && last < a.Index {
 		return fault.Damaged(d.LogPath(), "the log ends at entry %d, before the checkpoint at %d", last, a.Index)
 	}

@@ -10,9 +10,9 @@ import (
 	"github.com/weirmq/weir/wal/internal/fault"
 )
 
-// FuzzSalvage checks that no bytes before or between entries hide them, and that
+// FuzzSearch checks that no bytes before or between entries hide them, and that
 // nothing else is taken for one.
-func FuzzSalvage(f *testing.F) {
+func FuzzSearch(f *testing.F) {
 	f.Add([]byte("batch"), []byte{})
 	f.Add(make([]byte, 200), []byte{0xff, 0x80})
 	f.Add(testID[:], testID[:])
@@ -22,7 +22,7 @@ func FuzzSalvage(f *testing.F) {
 		data := appendFramed(slices.Clone(noise), Header{LogID: testID, Index: first}, batch)
 		data = appendFramed(append(data, noise...), Header{LogID: testID, Index: first + 2, Synced: first}, batch)
 		var indexes []uint64
-		found, err := Segment{LogID: testID, First: first, Data: data}.Salvage(math.MaxUint64, func(index uint64, got []byte) error {
+		found, err := Segment{LogID: testID, First: first, Data: data}.Search(math.MaxUint64, func(index uint64, got []byte) error {
 			if indexes = append(indexes, index); !bytes.Equal(got, batch) {
 				t.Fatalf("entry %d is %x", index, got)
 			}
@@ -31,7 +31,7 @@ func FuzzSalvage(f *testing.F) {
 		if errors.Is(err, fault.ErrNewerFormat) {
 			return
 		}
-		want := Remains{Mentioned: first + 2, Synced: first, End: len(data)}
+		want := SearchResult{HighestIndex: first + 2, Synced: first, End: len(data)}
 		if err != nil || found != want || !slices.Equal(indexes, []uint64{first, first + 2}) {
 			t.Fatalf("found entries %v and %+v: %v", indexes, found, err)
 		}

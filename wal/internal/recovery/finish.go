@@ -10,14 +10,14 @@ import (
 	"github.com/weirmq/weir/wal/internal/state"
 )
 
-// repair finishes what a crash interrupted. It syncs even what looks finished,
+// finishRecovery finishes what a crash interrupted. It syncs even what looks finished,
 // because a killed process leaves its unsynced changes visible.
-func (d Dir) repair(f findings) (Log, error) {
+func (d Dir) finishRecovery(f findings) (Log, error) {
 	log := Log{Record: f.record, Segments: slices.Clone(f.segments), TailSize: f.run.Size}
 	if err := d.setAsideLeftovers(f.leftovers); err != nil {
 		return Log{}, err
 	}
-	if err := d.settleTail(f); err != nil {
+	if err := d.cutAndSyncTail(f); err != nil {
 		return Log{}, err
 	}
 	if log.TailSize >= d.SegmentSize {
@@ -36,7 +36,7 @@ func (d Dir) repair(f findings) (Log, error) {
 	if err := state.Update(d.FS, d.StatePath(), log.Record); err != nil {
 		return Log{}, err
 	}
-	if err := d.unstage(); err != nil {
+	if err := d.removeStaged(); err != nil {
 		return Log{}, err
 	}
 	if err := d.FS.SyncDir(d.Path); err != nil {
@@ -57,8 +57,8 @@ func (d Dir) removeSegments(segments []uint64) error {
 	return nil
 }
 
-// settleTail leaves the newest segment durable, with only its intact entries.
-func (d Dir) settleTail(f findings) error {
+// cutAndSyncTail leaves the newest segment durable, with only its intact entries.
+func (d Dir) cutAndSyncTail(f findings) error {
 	if f.record.Clean {
 		return nil
 	}
@@ -79,7 +79,7 @@ func (d Dir) settleTail(f findings) error {
 	}
 	// After a failed sync, Linux still shows the lost bytes but never tries them
 	// again, so a sync alone would prove nothing.
-	from := f.unprovenOffset()
+	from := f.unsyncedOffset()
 	return disk.WriteAndClose(file, f.tail.Data[from:f.run.Size], int64(from))
 }
 
@@ -88,8 +88,8 @@ func isPadding(rest []byte) bool {
 	return len(rest) <= segment.MaxPadding && len(bytes.TrimRight(rest, "\x00")) == 0
 }
 
-// unprovenOffset returns where the tail's entries stop being known as durable.
-func (f findings) unprovenOffset() int {
+// unsyncedOffset returns where the tail's entries stop being known as durable.
+func (f findings) unsyncedOffset() int {
 	synced, offset := max(f.record.Synced, f.run.Synced), f.run.Size
 	// These bytes have passed this scan before.
 	_, _ = f.tail.Scan(func(e segment.Entry) error {

@@ -7,10 +7,10 @@ import (
 	"github.com/weirmq/weir/wal/internal/segment"
 )
 
-// Replay visits every intact entry after the anchor, in order. whole is set until
+// Replay visits every intact entry after the checkpoint, in order. whole is set until
 // the first gap. It holds one segment in memory at a time.
 func (s *Survey) Replay(visit func(index uint64, batch []byte, whole bool) error) error {
-	next := s.anchor.Index + 1
+	next := s.checkpoint.Index + 1
 	var buf []byte
 	for i := range s.segments {
 		limit, _ := s.limit(i)
@@ -18,8 +18,8 @@ func (s *Survey) Replay(visit func(index uint64, batch []byte, whole bool) error
 		if err != nil && !errors.Is(err, fault.ErrDamaged) {
 			return err
 		}
-		_, err = read.Salvage(limit, func(index uint64, batch []byte) error {
-			if index <= s.anchor.Index {
+		_, err = read.Search(limit, func(index uint64, batch []byte) error {
+			if index <= s.checkpoint.Index {
 				return nil
 			}
 			whole := index == next
@@ -39,9 +39,9 @@ func (s *Survey) Replay(visit func(index uint64, batch []byte, whole bool) error
 	return nil
 }
 
-// Evidence returns the paths that must be kept if the log is replaced: all of a
+// PathsToSetAside returns the paths that must be kept if the log is replaced: all of a
 // damaged log, and otherwise a segment whose end recovery would have set aside.
-func (s *Survey) Evidence() (paths []string) {
+func (s *Survey) PathsToSetAside() (paths []string) {
 	segments := s.segments
 	switch {
 	case len(s.Damage) > 0:

@@ -25,9 +25,9 @@ type contents struct {
 	primary, twin manifestCopy
 }
 
-// look reads both copies of the manifest and lists the folders. Of the errors of
+// readContents reads both copies of the manifest and lists the folders. Of the errors of
 // package fault, it returns only that of a newer format.
-func (l layout) look() (c contents, err error) {
+func (l layout) readContents() (c contents, err error) {
 	names, err := l.FS.List(l.Path)
 	if err != nil {
 		return c, err
@@ -53,9 +53,9 @@ func (l layout) look() (c contents, err error) {
 	return c, nil
 }
 
-// begun reports whether there is any sign of a checkpoint. The twin of the
+// hasCheckpoint reports whether there is any sign of a checkpoint. The twin of the
 // manifest that precedes the first is none: a power cut can keep it alone.
-func (c contents) begun() bool {
+func (c contents) hasCheckpoint() bool {
 	return c.primary.present || len(c.files) > 0 || c.twin.present && (c.twin.damage != nil || c.twin.Generation > 0)
 }
 
@@ -63,9 +63,9 @@ func (m manifestCopy) holds(r manifest.Record) bool {
 	return m.damage == nil && bytes.Equal(m.Encode(), r.Encode())
 }
 
-// judge returns the damage of m, given that r counts, or nil if an interrupted
+// checkAgainst returns the damage of m, given that r counts, or nil if an interrupted
 // commit explains any difference.
-func (m manifestCopy) judge(r manifest.Record) error {
+func (m manifestCopy) checkAgainst(r manifest.Record) error {
 	switch {
 	case !m.present && r.Generation == 0:
 		return nil
@@ -76,10 +76,10 @@ func (m manifestCopy) judge(r manifest.Record) error {
 	case m.holds(r), m.Generation+1 == r.Generation, m.Generation == r.Generation+1:
 		return nil
 	}
-	return m.outOfStep(r)
+	return m.mismatch(r)
 }
 
-func (m manifestCopy) outOfStep(r manifest.Record) error {
+func (m manifestCopy) mismatch(r manifest.Record) error {
 	return fault.Damaged(m.path, "the file describes checkpoint %d and does not agree with the other copy, of checkpoint %d",
 		m.Generation, r.Generation)
 }
