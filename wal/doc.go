@@ -1,9 +1,12 @@
-// Package wal is Weir's write-ahead log: a durable, checksummed sequence of
-// opaque batches, numbered from 1, in a locked data directory. The directory also
-// holds the checkpoint that lets the log's front go.
+// Package wal is Weir's write-ahead log. It stores a sequence of opaque, checksummed
+// batches, numbered from 1, in a locked data directory. It also stores the directory's
+// checkpoint, which makes it safe to delete the oldest batches.
 //
-// A batch survives a power cut once [Log.Sync] has returned. After a crash,
-// [Open] keeps an unbroken run of the batches that were appended, which includes
-// every synced one, and sets an unfinished end aside. What a crash cannot
-// explain it refuses with [ErrDamaged], and leaves as it is.
+// A batch survives a power cut once [Log.Sync] has returned. After a crash, [Open] keeps
+// an unbroken run of the appended batches, which includes every synced one. It moves an
+// unfinished write to set-aside/. If it finds a fault that a crash cannot cause, it
+// returns [ErrDamaged] and changes nothing.
+//
+// Of Weir's packages, wal may import its own internal ones, internal/storage and
+// internal/replica. It must not import core, config, broker or an adapter.
 package wal

@@ -11,10 +11,10 @@ import (
 // beyond it are freed as they are unlinked.
 const maxHeldOpen = 16
 
-// DropThrough durably lets go of the sealed segments whose entries are all at or
-// below index. It rewrites nothing and never drops the newest segment, so
-// earlier entries may remain. The caller must no longer need any of them, even
-// after a power cut. A failure is final, like that of a write.
+// DropThrough durably deletes the sealed segments whose entries are all at or below
+// index. It deletes only whole segments and never the newest, so some entries at or below
+// index may remain. The caller must not need any of those entries again, even after a
+// power cut. A failure is final, like that of a write.
 func (l *Log) DropThrough(index uint64) error {
 	n := l.segmentsThrough(index)
 	if l.err != nil || n == 0 {
@@ -22,7 +22,7 @@ func (l *Log) DropThrough(index uint64) error {
 	}
 	dropped := l.segments[:n]
 	l.segments = l.segments[n:]
-	// The record goes first, so that recovery can tell dropped from lost.
+	// Write the state record first, so that recovery can tell a dropped segment from a lost one.
 	err := l.storeRecord(l.record())
 	if err == nil {
 		err = l.unlink(dropped)

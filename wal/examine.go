@@ -13,12 +13,13 @@ import (
 	"github.com/weirmq/weir/wal/internal/store"
 )
 
-// Examine locks dataDir and reads every byte of its log and its checkpoint,
-// however damaged they are. It is for use within this module. It changes
-// nothing, but for creating the lock file of a data directory that has none.
+// Examine locks dataDir and reads every byte of its log and its checkpoint, however
+// damaged they are. It is for use within this module. It changes nothing, except that it
+// creates the lock file if there is none.
 //
-// Damage is no error. The error matches [ErrLocked] or [ErrNewerFormat], or says
-// that dataDir is not a data directory or that a file could not be read.
+// Damage is reported in the result and not as an error. An error matches [ErrLocked] or
+// [ErrNewerFormat], or says that dataDir is not a data directory or that a file could
+// not be read.
 func Examine(dataDir string, opts Options) (checkpoint.Salvage, error) {
 	dir, err := resolveDir(dataDir, opts)
 	if err != nil {
@@ -74,8 +75,9 @@ func (s *examinedDir) examine(dir recovery.Dir) (err error) {
 	if s.log, err = dir.Survey(s.checkpoints.Checkpoint()); err != nil {
 		return err
 	}
-	// Whatever Open refuses is listed. With nothing else wrong, either the manifest
-	// is an old one that was put back, or the disk now reads differently.
+	// If Open would refuse the directory, the report must not be empty. When no file is
+	// damaged, either an old manifest was put back or the disk gave different results on
+	// two reads.
 	if len(s.checkpoints.Damage)+len(s.log.Damage) == 0 {
 		err = s.checkpoints.Damage.Note(cmp.Or(s.checkpoints.StaleManifest, refusal))
 	}

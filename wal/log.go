@@ -64,7 +64,7 @@ func (l *Log) Checkpoints() checkpoint.Store { return checkpoints{l.checkpoints,
 // room, with [ErrNoRoom]. The log then stays usable.
 func (l *Log) Append(batch []byte) error { return l.append(segment.Header{}, batch) }
 
-// append fills in what header says of the log.
+// append sets the header's log ID, index and synced index, and writes the entry.
 func (l *Log) append(header segment.Header, batch []byte) error {
 	if l.err != nil {
 		return l.err
@@ -96,8 +96,9 @@ func (l *Log) append(header segment.Header, batch []byte) error {
 	return nil
 }
 
-// recordNewSegment makes the segment that a roll has created durable, and its loss
-// detectable, before any entry rests on it. The roll synced the one before.
+// recordNewSegment runs after the appender has sealed a segment and created the next.
+// It syncs the directory and names the new segment in the state record, so that a start
+// notices if the segment is lost. The appender has already synced the sealed one.
 func (l *Log) recordNewSegment(first uint64) error {
 	l.segments = append(l.segments, first)
 	l.synced, l.tail = first-1, tail{}
@@ -168,7 +169,7 @@ func (l *Log) record() state.Record {
 	return state.Record{LogID: l.id, Oldest: l.segments[0], Newest: l.segments[len(l.segments)-1], Synced: l.synced}
 }
 
-// fail latches err as the answer to every later call.
+// fail stores err, which every later call then returns.
 func (l *Log) fail(doing string, err error) error {
 	l.err = fmt.Errorf("%s the log in %s: %w; check the disk and its free space, then restart", doing, l.dir.Path, err)
 	return l.err

@@ -20,12 +20,12 @@ type Options struct {
 	Disk disk.Setup
 }
 
-// Open locks dataDir and checks every entry of the log in it, and its checkpoint
-// but for the bodies of block files. The directory, its parents and the log are
-// created if they never existed. All that the returned Log holds is durable.
+// Open locks dataDir and checks every entry of its log. It checks the checkpoint too,
+// except for the bodies of block files. It creates the directory, its parents and the log
+// if they never existed. Everything in the returned Log is durable.
 //
-// With [ErrLocked], [ErrDamaged] or [ErrNewerFormat], nothing has been changed
-// but for the creation of an empty lock file.
+// If the error is [ErrLocked], [ErrDamaged] or [ErrNewerFormat], Open has changed
+// nothing, except that it may have created an empty lock file.
 func Open(dataDir string, opts Options) (*Log, error) {
 	dir, err := resolveDir(dataDir, opts)
 	if err != nil {
@@ -67,7 +67,7 @@ func (l *Log) start(recordEvery time.Duration) error {
 	return err
 }
 
-// openAppender continues the newest segment, which has that size.
+// openAppender opens the newest segment, which is size bytes long, for appending.
 func (l *Log) openAppender(size int) error {
 	appender, err := l.dir.FS.OpenAppender(disk.Tail{
 		Dir:         l.dir.LogPath(),

@@ -7,13 +7,15 @@ import (
 	"github.com/weirmq/weir/wal/internal/segment"
 )
 
-// A sync costs less when it overwrites than when it must also store that a file has grown.
-// So while syncs are small, zeros are kept ahead of the newest segment's entries. They never
-// pass the size that seals it, so a sealed segment has none. Close and recovery cut them off.
+// A sync is faster if the file has not grown, because the new length need not be stored.
+// So while syncs are small, the log writes zeros (padding) after the newest segment's
+// entries, and later entries overwrite them. Padding never goes past the segment size, so
+// a sealed segment has none. Close and recovery cut it off.
 const (
-	// smallSync is the most for which that saves more than writing the zeros costs.
+	// smallSync is the largest sync, in bytes, for which padding saves more than it costs.
 	smallSync = 12 << 10
-	// minFreeSpace leaves a disk's last bytes to the checkpoint that frees more.
+	// minFreeSpace is the free space below which no padding is written. A checkpoint may
+	// need those last bytes in order to free more.
 	minFreeSpace = 16 << 20
 )
 
@@ -21,12 +23,12 @@ var zeros [segment.MaxPadding]byte
 
 // tail holds offsets in the newest segment.
 type tail struct {
-	synced, written int // where those entries end
-	padded          int // where the zeros do at the most, if there have been any
+	synced, written int // the end of the synced entries, and of all entries
+	padded          int // the furthest that the padding may reach, or 0 if none was written
 }
 
-// pad readies the segment for the syncs after this one, if this one must grow it anyway.
-// The entries do not need the zeros, so a want of space or of file descriptors is no failure.
+// pad writes padding if the coming sync has to grow the file anyway. Padding is optional,
+// so a full disk or a lack of file descriptors is not an error.
 func (l *Log) pad() error {
 	t := &l.tail
 	if t.written <= t.padded || t.written-t.synced > smallSync {
@@ -46,7 +48,7 @@ func (l *Log) pad() error {
 	return errors.Join(err, file.Close())
 }
 
-// finalSync is the last Sync, after which the segment ends with its last entry.
+// finalSync cuts off the padding and syncs the log for the last time.
 func (l *Log) finalSync() error {
 	padded := l.tail.padded > l.tail.written
 	if l.err != nil || !padded && l.synced == l.last {

@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	// recordEvery is how soon after a sync the state record says so.
+	// recordEvery is the delay between a sync and writing its index to the state record.
 	recordEvery = 50 * time.Millisecond
-	// recordsPerSync is how many records a busy log writes for each one that it syncs,
-	// since that sync competes with the log's own.
+	// recordsPerSync is how many times a busy log writes the state record for each time that
+	// it syncs it. Syncing the record slows the log's own syncs.
 	recordsPerSync = 20
 )
 
@@ -34,7 +34,7 @@ type recorder struct {
 	stored state.Record
 }
 
-// startRecorder takes over the state record, which holds stored.
+// startRecorder starts the goroutine. stored is what the state record holds now.
 func startRecorder(dir recovery.Dir, stored state.Record, every time.Duration) *recorder {
 	r := &recorder{dir: dir, stored: stored, advanced: make(chan struct{}, 1)}
 	r.synced.Store(stored.Synced)
@@ -88,8 +88,9 @@ func (r *recorder) run(every time.Duration, quit <-chan struct{}) {
 	}
 }
 
-// recordSynced reports false if it should be tried again. A record that is not synced
-// survives a kill, and after a power cut the file has either it or an earlier one.
+// recordSynced writes the synced index to the state record, and syncs it if durably is set.
+// It reports false if it should be tried again. An unsynced record survives a kill. After a
+// power cut, the file holds either this record or an earlier one.
 func (r *recorder) recordSynced(durably bool) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()

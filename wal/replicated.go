@@ -53,10 +53,10 @@ func (r replicated) TruncateAfter(index uint64) error {
 	return nil
 }
 
-// truncateAfter leaves, after a crash at any step, the log through index and an
-// unbroken run of what followed.
+// truncateAfter removes the entries after index. It works from the newest entry backwards,
+// so a crash at any step leaves a log that has no gap and reaches at least index.
 func (l *Log) truncateAfter(index uint64) error {
-	keep, fsys := l.segmentsThrough(index)+1, l.pins.FS // a pinned segment would be taken for part of the log
+	keep, fsys := l.segmentsThrough(index)+1, l.pins.FS // ignore pins: a segment left on disk would count as part of the log
 	tail, err := segment.Read(fsys, l.dir.LogPath(), l.id, l.segments[keep-1], nil)
 	if err == nil {
 		tail, err = tail.Through(index)

@@ -11,8 +11,8 @@ import (
 	"github.com/weirmq/weir/wal/internal/segment"
 )
 
-// releaseStep is how much of the reserve an append that meets a full disk frees,
-// beyond its own size. Whatever filled the disk may take all that is freed.
+// releaseStep is how many bytes of the reserve an append frees on a full disk, in addition
+// to its own size. It is small because another program may take whatever is freed.
 const releaseStep = 128 << 10
 
 // reserve is disk space that other programs cannot take. It is safe for concurrent use.
@@ -23,7 +23,7 @@ type reserve struct {
 	closed bool
 }
 
-// grow makes the reserve at least that size, if the disk allows it.
+// grow raises the reserve to size bytes, if that leaves at least leave bytes free.
 func (r *reserve) grow(dir recovery.Dir, size, leave int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -46,7 +46,8 @@ func (r *reserve) grow(dir recovery.Dir, size, leave int64) {
 	r.closed = errors.Is(err, errors.ErrUnsupported)
 }
 
-// release frees up to that many bytes beyond those to keep, and reports whether there were any.
+// release shrinks the reserve by up to bytes, but not below keep. It reports whether it
+// freed anything.
 func (r *reserve) release(bytes, keep int64) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -71,9 +72,10 @@ func (c checkpoints) Reserve(size, leave int64) { c.log.reserve.grow(c.log.dir, 
 
 func (c checkpoints) Unreserve(bytes, keep int64) { c.log.reserve.release(bytes, keep) }
 
-// makeRoom follows an append that has failed, and returns nil if it should be tried
-// again. A write or a new segment that a full disk refused can be undone. After any
-// other failure, a sync's included, nobody knows what the disk holds.
+// makeRoom handles a failed append, and returns nil if the append should be tried again.
+// If a full disk refused the write or the next segment, makeRoom undoes the append and
+// frees some of the reserve. Any other failure is final, as is every failed sync, because
+// what reached the disk is unknown.
 func (l *Log) makeRoom(failure error, size int) error {
 	op, ok := errors.AsType[*fs.PathError](failure)
 	rolling := ok && op.Op == "open" && op.Path == segment.Path(l.dir.LogPath(), l.last+2)
@@ -81,7 +83,7 @@ func (l *Log) makeRoom(failure error, size int) error {
 		return l.fail("writing", failure)
 	}
 	released := l.reserve.release(int64(size)+releaseStep, 0)
-	// An appender that was rolling has synced and closed its segment already.
+	// If creating the next segment failed, the appender has already synced and closed this one.
 	if err := l.appender.Close(); err != nil && !rolling {
 		return l.fail("syncing", err)
 	}
@@ -93,7 +95,7 @@ func (l *Log) makeRoom(failure error, size int) error {
 	return nil
 }
 
-// cutFailedWrite makes the newest segment end with its last whole entry, and continues it.
+// cutFailedWrite truncates the newest segment after its last whole entry, and reopens it.
 func (l *Log) cutFailedWrite() error {
 	file, err := l.dir.FS.Edit(l.tailPath())
 	if err != nil {

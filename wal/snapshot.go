@@ -24,8 +24,8 @@ func (c checkpoints) Shorten(number uint64) error {
 	return c.Store.Shorten(number, c.log.pins.WhenUnpinned)
 }
 
-// Snapshot relies on running where the log does: nothing is appended or dropped
-// meanwhile, so the log reaches from the checkpoint to all that it rests on.
+// Snapshot must run on the log's goroutine. Nothing is appended or dropped meanwhile, so the
+// segments that it pins hold every entry from the checkpoint to the end of the log.
 func (c checkpoints) Snapshot() checkpoint.Snapshot {
 	l := c.log
 	s := &pinnedSnapshot{dir: l.dir, pins: l.pins, pinned: map[string]bool{}}
@@ -39,9 +39,9 @@ func (c checkpoints) Snapshot() checkpoint.Snapshot {
 	return s
 }
 
-// pinnedSnapshot is a [checkpoint.Snapshot]. The manifest and the state record are
-// rewritten in place, so it has them in memory. Of the other files only the newest
-// segment changes, and only after its entries.
+// pinnedSnapshot is a [checkpoint.Snapshot]. It keeps the manifest and the state record in
+// memory, because the log replaces those files. It pins the other files and reads them
+// later. Of those, only the newest segment changes, and only past the snapshot's entries.
 type pinnedSnapshot struct {
 	dir      recovery.Dir
 	pins     *pin.FS
@@ -73,7 +73,7 @@ func (s *pinnedSnapshot) Copy(put checkpoint.PutFile) error {
 		}
 		return put(filepath.ToSlash(name), size, write)
 	}
-	// The log goes first, since the next checkpoint wants it gone.
+	// Copy the segments first, because the next checkpoint will want to delete them.
 	var buf []byte
 	for i := range s.segments {
 		read, err := s.readSegment(i, buf)
@@ -95,7 +95,8 @@ func putBytes(put checkpoint.PutFile, path string, data []byte) error {
 	return put(path, int64(len(data)), func(w io.Writer) error { _, err := w.Write(data); return err })
 }
 
-// readSegment returns the i'th segment, checked, and without what came later.
+// readSegment reads and checks the i'th segment. It leaves out entries that were appended
+// after the snapshot was taken.
 func (s *pinnedSnapshot) readSegment(i int, buf []byte) (segment.Segment, error) {
 	read, err := segment.Read(s.dir.FS, s.dir.LogPath(), s.record.LogID, s.segments[i], buf)
 	if err != nil {

@@ -33,8 +33,9 @@ func Check(r io.Reader, expect func(size int64)) error {
 	return Read(r, expect, func(string, io.Reader) error { return nil })
 }
 
-// Read is Check, and calls visit with each file before the checksum can vouch for
-// it. The name is always one that a data directory has.
+// Read checks the archive as Check does, and calls visit with each file. The checksum comes
+// last, so the contents are unverified until Read returns nil. Each name is one that a data
+// directory can have.
 func Read(r io.Reader, expect func(int64), visit func(name string, contents io.Reader) error) (err error) {
 	defer func() {
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {

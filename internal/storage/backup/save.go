@@ -11,8 +11,8 @@ import (
 	"github.com/weirmq/weir/internal/storage/disk"
 )
 
-// Save makes a new file at path, for its owner alone, of the archive that write
-// gives. The name appears only once all of it is synced and has been read back.
+// Save creates a file at path, readable only by its owner, from the archive that write
+// produces. The name appears only after the whole archive has been synced and read back.
 func Save(path string, write func(io.Writer) error) (size int64, _ error) {
 	if err := checkFree(path); err != nil {
 		return 0, err
@@ -39,8 +39,8 @@ func Save(path string, write func(io.Writer) error) (size int64, _ error) {
 	return size, disk.OS{}.SyncDir(folder)
 }
 
-// Send gives w to write, and then syncs it if it is a regular file, as a redirected
-// output is. Some disks report a failed write no sooner.
+// Send calls write with w. If w is a regular file, such as redirected output, Send then
+// syncs it, because some disks report a failed write only at a sync.
 func Send(w io.Writer, write func(io.Writer) error) error {
 	f, ok := w.(interface {
 		Stat() (fs.FileInfo, error)

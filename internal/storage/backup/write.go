@@ -4,9 +4,11 @@
 //
 //	WEIR-BACKUP   "weir backup 2\n", then "about N bytes\n"
 //	...           the files of a data directory that was stopped cleanly
-//	SHA256        in hex and with a newline, that of every byte before this member's contents
+//	SHA256        the SHA-256 of every byte before this member's contents, in hex, and a newline
 //
-// One that could not be finished may end with the member FAILED, which says why.
+// An archive that could not be finished may end with the member FAILED, which says why.
+//
+// Of Weir's packages, it may import only those in internal/storage.
 package backup
 
 import (
@@ -56,7 +58,8 @@ func Write(ctx context.Context, w io.Writer, s checkpoint.Snapshot) error {
 	if flushErr := buffer.Flush(); err == nil {
 		return flushErr
 	}
-	// Where the copy was cut off, files may have gone without being damaged.
+	// Report a cancellation or a failure of w first. Once a copy is cut off, its files may be
+	// deleted, and err may then report damage that is not real.
 	return cmp.Or(context.Cause(ctx), out.err, err)
 }
 

@@ -1,6 +1,9 @@
-// Package checkpoint is what the engine and the data directory agree on. The
-// engine plans a checkpoint and knows what its bytes mean; the Store makes them
-// durable and knows nothing of streams.
+// Package checkpoint defines the interfaces between the engine (package core) and the data
+// directory (package wal), so that neither imports the other. The engine is a [Source]: it
+// plans a checkpoint and knows what its bytes mean. A [Store] makes those bytes durable and
+// knows nothing of streams.
+//
+// It imports no other package of Weir's, and does no I/O.
 package checkpoint
 
 // A block file is a header and then blocks, each in a frame. The engine works
@@ -88,7 +91,7 @@ type Store interface {
 	Reserve(size, leave int64)
 	// Unreserve frees up to bytes of the reserve, but keeps at least keep.
 	Unreserve(bytes, keep int64)
-	// Snapshot takes the durable checkpoint and every batch appended since. Unlike
-	// the rest, it is for the log's goroutine alone. It waits for no disk.
+	// Snapshot captures the durable checkpoint and every batch appended since. Unlike the
+	// other methods, it must be called on the log's goroutine. It does no I/O.
 	Snapshot() Snapshot
 }

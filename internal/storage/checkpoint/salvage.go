@@ -21,7 +21,7 @@ type Salvage interface {
 	Beyond() error
 	// Manifest describes the checkpoint, from whichever copy is good.
 	Manifest() Manifest
-	// Sections is that of a Store, from whichever copies are good.
+	// Sections is like [Store.Sections], and reads whichever copies are good.
 	Sections(restore func(key, value []byte) error) error
 	// DamagedFiles returns the block files of Manifest that are missing or have
 	// any damage, in order.
@@ -32,8 +32,8 @@ type Salvage interface {
 	// that may have been acknowledged is unreadable or missing. A power cut can
 	// leave a gap among batches that were never synced, and that is no loss.
 	Replay(visit func(index uint64, batch []byte, whole bool) error) (lost bool, err error)
-	// LostAfter reports whether such a batch may follow the last that Replay visits,
-	// whose index it is given, or the checkpoint's if there is none.
+	// LostAfter reports whether an acknowledged batch may have been lost after index. Pass
+	// the last index that Replay visited, or the checkpoint's index if it visited none.
 	LostAfter(index uint64) bool
 	// LastIndex returns the greatest index that anything in the directory mentions.
 	LastIndex() uint64

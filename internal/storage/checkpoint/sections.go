@@ -38,8 +38,8 @@ type place struct {
 	kind                              Kind
 }
 
-// The engine adds sections while everything else waits, so memory comes in
-// pieces that are never copied to grow.
+// The engine holds its lock while it adds sections. Memory is therefore allocated in
+// chunks, so that growing never copies what has been added.
 const (
 	chunkSize  = 256 << 10
 	placesSize = 4096

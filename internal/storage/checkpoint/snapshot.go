@@ -2,8 +2,8 @@ package checkpoint
 
 import "io"
 
-// PutFile takes one file of a copy of a data directory, named from within it with
-// slashes. It calls write once, which writes size bytes or fails.
+// PutFile receives one file of a copy of a data directory. The name is relative to the
+// directory and uses slashes. PutFile calls write once, which writes size bytes or fails.
 type PutFile func(name string, size int64, write func(io.Writer) error) error
 
 // Snapshot is a checkpoint and the log after it, as they were at one moment. Its
@@ -15,7 +15,7 @@ type Snapshot interface {
 	// Copy yields the files of a data directory that was stopped cleanly at that
 	// moment. It checks every byte, and may be called once.
 	Copy(put PutFile) error
-	// Hoarding reports whether it keeps a file that would otherwise be gone.
+	// Hoarding reports whether the snapshot is delaying the removal or truncation of a file.
 	Hoarding() bool
 	// Release may be called more than once. A Copy that is under way may then fail.
 	Release()

@@ -15,17 +15,17 @@ type Shelving struct {
 
 // Usage is the memory that entries take.
 type Usage struct {
-	// Fresh is what no checkpoint has planned yet, and Unwritten that together
-	// with what a checkpoint is writing.
+	// Fresh is the bytes that are not in any checkpoint's plan yet. Unwritten is Fresh plus
+	// the bytes that a checkpoint is writing now.
 	Fresh, Unwritten int64
 }
 
 // Loss is entries of one stream that a repair gives up.
 type Loss struct {
 	Stream string
-	// Entries is how many, with IDs from From to To. If it is 0 their number is
-	// unknown, and may be none: they lie between From and To, or after From if To
-	// is empty. Delayed and redriven entries have neither.
+	// Entries is how many were lost, and their IDs run from From to To. If Entries is 0,
+	// the number is unknown and may be zero. Any lost entries then lie between From and To,
+	// or after From if To is empty. From and To are empty for delayed and redriven entries.
 	Entries  int64
 	From, To string
 }
@@ -50,58 +50,62 @@ type Source interface {
 	Usage() Usage
 	// Cached returns the memory that the cache takes.
 	Cached() int64
-	// Files describes the block files as they are now, but for damaged ones.
+	// Files describes the block files as they are now, leaving out damaged ones.
 	Files() []File
-	// Distrust keeps a file's blocks where they are from now on.
+	// Distrust marks a file as damaged, so that no plan moves or merges its blocks.
 	Distrust(file uint64)
 	// Held reports whether a reader would keep a file's space from being freed.
 	Held(file uint64) bool
-	// Shorten makes the next plan, which must move the file, leave the blocks that
-	// start before an offset. The file then ends with the last of those.
+	// Shorten limits the next plan, which must move the file, to the blocks that start at
+	// or after from. The earlier blocks stay, and the file then ends with the last of them.
 	Shorten(file uint64, from int64)
 	// CheckMerges keeps the next plan from merging a block that cannot be read.
 	CheckMerges(merge int64) Preparation
 	// Repack has the next plan rewrite up to limit bytes of blocks, leaving out the
 	// fields of their removed entries.
 	Repack(limit int64) Preparation
-	// Plan takes what has changed since the plan before, which must be finished.
-	// The open batch must be empty. Blocks in the files to move go into the new
-	// file too, and so do up to merge bytes of small blocks from other files. Once
-	// the plan is durable, call written, with or without the engine's lock, and
-	// then Finish.
+	// Plan returns a checkpoint of what has changed since the previous plan. That plan must
+	// be finished, and the open batch must be empty. The new block file also receives the
+	// blocks of the files in move, and up to merge bytes of small blocks from other files.
+	// Once the plan is durable, call written, with or without the engine's lock, and then
+	// call Finish.
 	Plan(move []uint64, merge int64) (plan *Plan, written func())
 	// Finish lets go of the memory and files that the latest plan has replaced.
 	Finish()
 	// Dead returns the files whose blocks have all been removed, even those that an
 	// unfinished plan copies.
 	Dead() []uint64
-	// Detach returns a function that lets an unfinished plan do without a dead file.
-	// It needs no lock.
+	// Detach returns a function that loads the blocks which an unfinished plan copies from
+	// a dead file, so that the file can be deleted. The function needs no lock.
 	Detach(file uint64) func() error
-	// Release is for dead files that the durable manifest has stopped listing. Its
-	// sections may still name them, if the log after it removes those blocks.
+	// Release tells the engine that the durable manifest no longer lists these dead files.
+	// The checkpoint's sections may still name their blocks, provided that the log after the
+	// checkpoint removes those blocks.
 	Release(files []uint64)
-	// DeadEnds describes the files that end in removed blocks, as they would be without
-	// those, and ReleaseEnds is Release for them. There are none while a plan is unfinished.
+	// DeadEnds returns the files that end in removed blocks, each with the size that it would
+	// have without them. It returns none while a plan is unfinished. ReleaseEnds tells the
+	// engine that the durable manifest lists those sizes.
 	DeadEnds() []File
 	ReleaseEnds(files []File)
 	// Missing returns the files with released blocks that the log so far has not removed.
 	Missing() []uint64
-	// Unused returns, once, the files that no checkpoint or reader needs.
+	// Unused returns the files that no checkpoint or reader needs. It returns each only once.
 	Unused() []uint64
-	// Shortened returns, once, the files whose ends no checkpoint or reader needs.
+	// Shortened returns the files that can now be truncated, because no checkpoint or reader
+	// needs their ends. It returns each only once.
 	Shortened() []uint64
 	// Refuse makes appends fail with a reason, until it is given "".
 	Refuse(reason string)
 
 	// Count returns the number of streams, and of entries in all of them.
 	Count() (streams, entries int64)
-	// Rescue keeps what it can of the batches that follow a gap in the log: their
-	// entries, the making, naming, expiry and removal of streams, and the making of
+	// Rescue applies what it safely can of the batches that follow a gap in the log. It keeps
+	// their entries, the creation, naming, expiry and removal of streams, and the creation of
 	// groups. batches yields nil for each gap.
 	Rescue(batches iter.Seq[[]byte]) ([]Loss, []Rename)
-	// NoteGap tells each stream that has not been told yet where a declared group starts
-	// if a gap has lost it: after the stream's present last ID, or else at its beginning.
+	// NoteGap records in each stream where a declared group should start if a gap in the log
+	// has lost the group. That is after the stream's present last ID if atLastID is set, and
+	// otherwise at its beginning. A stream that already has such a note keeps it.
 	NoteGap(atLastID bool)
 	// GiveUpBlocks removes the blocks in those files that cannot be read, and any
 	// in released files.

@@ -7,24 +7,24 @@ import (
 	tidwall "github.com/tidwall/wal"
 )
 
-// reopenEvery is the number of rolls after which the library is opened afresh.
-// It keeps a record of every segment that it has seen, and is not told when
-// one is unlinked.
+// reopenEvery is how many segments are sealed before the library is closed and reopened.
+// The library remembers every segment that it has seen, even those that Weir has deleted,
+// so its memory would otherwise grow without limit.
 const reopenEvery = 1024
 
-// appender drives the log library. The library is never asked to read, since it
-// panics on a missing segment, nor to truncate, since it rewrites a segment and
-// then renames and unlinks with no directory sync in between.
+// appender writes through the log library. It never uses the library to read, because that
+// panics on a missing segment. It never uses it to truncate, because that rewrites a segment
+// and then renames and deletes files without syncing the directory in between.
 type appender struct {
 	dir         string
 	segmentSize int
 	log         *tidwall.Log
 	file        **os.File     // of the newest segment
-	batch       tidwall.Batch // ours, so that a huge one can be let go
+	batch       tidwall.Batch // used in place of the library's own, so that a huge one can be freed
 	size        int           // of the newest segment; the library does not say when it rolls
-	started     int           // how much of that the disk has been asked to take
+	started     int           // how many of those bytes the kernel has been asked to write
 	rolls       int
-	buffer      []byte // lent to the library for each new segment
+	buffer      []byte // reused as the library's copy of each new segment
 }
 
 // OpenAppender implements [FS].
@@ -78,8 +78,9 @@ func (a *appender) Append(index uint64, entry []byte) (bool, error) {
 	return true, nil
 }
 
-// writeBehind is how many unsynced bytes are sent on their way to the disk, so that the
-// sync which seals a segment, and which every reply waits for, has little left to do.
+// writeBehind is how many unsynced bytes may build up before the appender asks the kernel to
+// start writing them. Every reply waits for the sync that seals a segment, and this keeps
+// that sync short.
 const writeBehind = 256 << 10
 
 // Framed returns the bytes that an entry takes in its segment.

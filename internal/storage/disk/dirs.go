@@ -21,9 +21,9 @@ func MkdirAll(fsys FS, path string) error {
 	return err
 }
 
-// SyncParents syncs every directory above the absolute path: any of them may
-// have gained its entry from a process that died before syncing it. It passes
-// over those that cannot be synced at all, which MkdirAll has not created.
+// SyncParents syncs every directory above path, which must be absolute. An earlier process may
+// have created any of them and died before syncing it. It skips directories that cannot be
+// synced at all, since MkdirAll cannot have created those.
 func SyncParents(fsys FS, path string) error {
 	for parent := filepath.Dir(path); parent != path; path, parent = parent, filepath.Dir(parent) {
 		if err := fsys.SyncDir(parent); err != nil && !unsyncable(err) {

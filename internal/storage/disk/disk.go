@@ -1,6 +1,9 @@
-// Package disk is the one seam between package wal and storage. Every file
-// operation and every call into the log library passes through an [FS], so that
-// a test can observe it, fail it, or work out what a power cut would leave.
+// Package disk is the interface between Weir's storage code and the operating system. Every
+// file operation of package wal, and every call into the log library, goes through an [FS].
+// A test can therefore observe an operation, make it fail, or simulate a power cut.
+//
+// It imports no other package of Weir's, and is the only one that may import the log
+// library, tidwall/wal.
 package disk
 
 import (
@@ -59,8 +62,8 @@ type FS interface {
 	OpenAppender(tail Tail) (Appender, error)
 }
 
-// Reservation is disk space that nothing else can use until it is given back, which
-// Close and the end of the process do too.
+// Reservation is disk space that nothing else can use. Resize, Close and the end of the
+// process give it back.
 type Reservation interface {
 	io.Closer
 	// Resize takes or gives back space. After an error the size is as it was.
@@ -96,8 +99,8 @@ type Tail struct {
 	SegmentSize int    // the length at which a segment is sealed
 }
 
-// Appender writes entries to the end of a log, over any zeros that have been put
-// there since it was opened. After an error, only Close may be called.
+// Appender writes entries after the last entry of a log. It overwrites any padding that was
+// added after it was opened. After an error, only Close may be called.
 type Appender interface {
 	// Append hands entry to the operating system and does not keep it. If that
 	// fills the segment, Append syncs it, creates an empty one named after

@@ -8,19 +8,20 @@ import (
 	tidwall "github.com/tidwall/wal"
 )
 
-// The log library has no options for two things that every reply waits for, so the
-// appender reaches in. The library's version is pinned, and tests hold this to it.
+// The appender uses reflection to reach two unexported fields of the log library. This
+// depends on the version in go.mod, and the tests fail if the fields change.
 
-// tailBuffer returns the library's copy in memory of its newest segment. It starts
-// that afresh for each segment and grows it by append, which allocates and moves five
-// bytes for each one logged. The appender passes one buffer from segment to segment.
+// tailBuffer returns the library's in-memory copy of its newest segment. The library starts
+// each segment with an empty buffer and grows it with append, which allocates about five
+// bytes for each byte logged. Its API cannot supply a buffer or turn the copy off, so the
+// appender sets this field to reuse one buffer for every segment.
 func tailBuffer(log *tidwall.Log) *[]byte {
 	segments := reflect.ValueOf(log).Elem().FieldByName("segments")
 	return private[[]byte](segments.Index(segments.Len()-1), "ebuf")
 }
 
-// tailFile returns where the library keeps its newest segment's file. Its own Sync also
-// waits for the file's times to be stored.
+// tailFile returns the field that holds the newest segment's file, so that the appender can
+// call fdatasync. The library's Sync calls fsync, which also waits for the file's timestamps.
 func tailFile(log *tidwall.Log) **os.File { return private[*os.File](reflect.ValueOf(log), "sfile") }
 
 func private[T any](pointer reflect.Value, name string) *T {

@@ -20,7 +20,8 @@ func syncData(f *os.File) error {
 	}
 }
 
-// startWriting waits for nothing. A write that fails is reported by the next sync.
+// startWriting asks the kernel to start writing a range of f to the disk, and does not wait.
+// If the write fails, the next sync reports it.
 func startWriting(f *os.File, from, to int) {
 	_ = unix.SyncFileRange(int(f.Fd()), int64(from), int64(to-from), unix.SYNC_FILE_RANGE_WRITE)
 }

@@ -1,7 +1,10 @@
-// Package nodefile keeps the file that makes a data directory one node's of a cluster.
+// Package nodefile reads and writes CLUSTER, the file in which a node of a cluster keeps its
+// identity, its Raft term and vote, and the list of members.
 //
 // The file is two lines: a [Record] in JSON, and then the CRC-32C of that line, without
 // its newline, as eight hex digits. It is replaced whole, by a rename.
+//
+// Of Weir's packages, it may import only those in internal/storage.
 package nodefile
 
 import (
@@ -19,7 +22,7 @@ import (
 )
 
 const (
-	// Name is the file's, in the data directory.
+	// Name is the file's name in the data directory.
 	Name        = "CLUSTER"
 	version     = checkpoint.FormatVersion
 	maxFileSize = 16 << 20
@@ -28,8 +31,8 @@ const (
 // Record is all that a node must remember beside its log.
 type Record struct {
 	Version int `json:"version"`
-	// Node is its name, and ID the random number that Raft knows it by. A directory
-	// that was emptied gets another, so it cannot cast the same node's vote twice.
+	// Node is the node's name, and ID is the random number that Raft knows it by. An emptied
+	// directory gets a new ID, so that a node which has forgotten its vote cannot vote twice.
 	Node string `json:"node"`
 	ID   uint64 `json:"id"`
 	// Cluster is empty until the node founds one or is taken into one.
@@ -43,7 +46,8 @@ type Record struct {
 	History History `json:"history,omitempty"`
 	// Installing says that the folder incoming/ is whole, and is to replace the node's data.
 	Installing bool `json:"installing,omitempty"`
-	// Damage keeps the node from starting until its files verify, and Barred for good.
+	// Damage, if set, keeps the node from starting until its files pass verification.
+	// Barred, if set, keeps it from ever starting again. Each holds the reason.
 	Damage string `json:"damage,omitempty"`
 	Barred string `json:"barred,omitempty"`
 }
@@ -135,7 +139,8 @@ func Replace(fsys disk.FS, path string, contents []byte) error {
 	return err
 }
 
-// CheckAlone returns an error if dir is a member's, whose log only its cluster may change.
+// CheckAlone returns an error if dir belongs to a member of a cluster. Only the cluster may
+// change such a directory's log.
 func CheckAlone(fsys disk.FS, dir string) error {
 	if fsys == nil {
 		fsys = disk.OS{}

@@ -1,5 +1,7 @@
-// Package fault holds the reasons why a data directory is refused, and words
-// them with what the operator should do next.
+// Package fault defines the errors with which a data directory is refused. Each message
+// tells the operator what to do next.
+//
+// Of Weir's packages, it may import only internal/storage.
 package fault
 
 import (
@@ -39,8 +41,8 @@ func Damaged(path, format string, args ...any) error {
 	return &Damage{Path: path, Problem: fmt.Sprintf(format, args...)}
 }
 
-// Reading turns a failure to read what must be at offset into damage, if the
-// data is gone. Any other, such as a lack of permission, it returns as it is.
+// Reading classifies an error from reading the file at offset. A missing file, a short file
+// and EIO become damage. Any other error, such as a lack of permission, is returned as it is.
 func Reading(path string, offset int64, err error) error {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -53,8 +55,8 @@ func Reading(path string, offset int64, err error) error {
 	return err
 }
 
-// NewerFormat reports that path is in version found, where known is the newest
-// that this build reads.
+// NewerFormat reports that the file at path has format version found, and that this build
+// reads only versions up to known.
 func NewerFormat(path string, found, known int) error {
 	return fmt.Errorf("%w: %s has format version %d and this Weir reads up to %d; "+
 		"run the newer Weir that wrote it", ErrNewerFormat, path, found, known)

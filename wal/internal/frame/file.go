@@ -8,8 +8,8 @@ import (
 	"github.com/weirmq/weir/wal/internal/fault"
 )
 
-// File says what a finished file must be. The errors of its methods are
-// package fault's where the file is missing or is not that.
+// File describes what a finished file should contain. If the file is missing or does not
+// match, its methods return an error of package fault.
 type File struct {
 	Identity
 	Path string
@@ -30,8 +30,8 @@ func (f File) CheckHeader(fsys disk.FS) error {
 // Check reads the whole file, in bounded memory.
 func (f File) Check(fsys disk.FS) error { return f.Copy(fsys, io.Discard) }
 
-// Copy is Check, and writes to w what it reads. After an error, some of that may
-// be bad, and a failure of w may pass for one of the file.
+// Copy checks the whole file and writes it to w. After an error, w may have received bad
+// bytes. An error from w may be reported as an error in the file.
 func (f File) Copy(fsys disk.FS, w io.Writer) error {
 	s, err := f.scan(fsys, w)
 	if err != nil {

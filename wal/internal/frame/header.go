@@ -24,6 +24,8 @@
 //
 // Its CRC covers the file's magic, log ID and number, the frame's offset (8
 // bytes), the size and the payload, so a frame is valid in one place only.
+//
+// Of Weir's packages, it may import internal/storage, fault and segment.
 package frame
 
 import (
@@ -47,7 +49,7 @@ const (
 	crcAt     = 28
 )
 
-// Magic says what kind of file it starts.
+// Magic is the first bytes of a file, and says what kind of file it is.
 type Magic string
 
 // The kinds of file.
@@ -59,7 +61,7 @@ const (
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// Identity tells one file from any other but its twin.
+// Identity identifies a file. Only a file and its twin have the same one.
 type Identity struct {
 	Magic  Magic
 	LogID  segment.LogID

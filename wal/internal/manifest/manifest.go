@@ -1,4 +1,4 @@
-// Package manifest encodes the record of which files make up a checkpoint.
+// Package manifest encodes MANIFEST, which lists the files that make up a checkpoint.
 //
 // The file is a header, whose number is the generation, and one frame; package
 // frame draws both. The payload is little-endian integers of 8 bytes:
@@ -15,6 +15,8 @@
 //
 // Each list ascends by number. The top bit of a block file's size says that the file
 // has been shortened, and may still be longer than that.
+//
+// Of Weir's packages, it may import internal/storage, fault, frame and segment.
 package manifest
 
 import (

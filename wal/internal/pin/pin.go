@@ -1,5 +1,9 @@
-// Package pin lets a reader outlive the removal or truncation of files. It is only for
-// changes that a start would make too, and for files whose names are never reused.
+// Package pin delays the removal or truncation of a file while a snapshot is reading it.
+//
+// A crash loses a delayed change, so use it only for changes that the next start would
+// make anyway. The name of a pinned file must never be reused.
+//
+// Of Weir's packages, it may import only internal/storage.
 package pin
 
 import (
@@ -25,7 +29,8 @@ func New(fsys disk.FS, logger *slog.Logger) *FS {
 	return &FS{FS: fsys, logger: logger, pins: map[string]int{}, deferred: map[string]func() error{}}
 }
 
-// Pin keeps files until each has been unpinned as often. No Remove of one may have begun.
+// Pin keeps each file until Unpin has been called once for every Pin. The caller must
+// make sure that no Remove of the file has begun.
 func (f *FS) Pin(paths ...string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -54,7 +59,7 @@ func (f *FS) Unpin(path string) {
 	}
 }
 
-// HasDeferredChange reports whether only a pin keeps a file, or its end.
+// HasDeferredChange reports whether a removal or truncation of the file is waiting for Unpin.
 func (f *FS) HasDeferredChange(path string) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -6,7 +6,7 @@ import (
 	"github.com/weirmq/weir/wal/internal/state"
 )
 
-// Checkpoint is the checkpoint that a log must carry on from.
+// Checkpoint identifies the checkpoint that a log must continue from.
 type Checkpoint struct {
 	LogID segment.LogID
 	Index uint64
@@ -14,8 +14,8 @@ type Checkpoint struct {
 	Unknown bool
 }
 
-// checkStart returns an error unless the log of record is the checkpoint's, and starts
-// in time for it. A nil checkpoint accepts any log.
+// checkStart returns an error if the log has another ID than the checkpoint, or starts
+// after the first entry that the checkpoint lacks. A nil checkpoint accepts any log.
 func (d Dir) checkStart(a *Checkpoint, record state.Record) error {
 	switch {
 	case a == nil:

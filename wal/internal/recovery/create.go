@@ -11,8 +11,8 @@ import (
 	"github.com/weirmq/weir/wal/internal/state"
 )
 
-// create starts a log in a directory that has no state record. The record comes
-// last, once all that it promises is durable.
+// create starts a log in a directory that has no state record. It writes the record last,
+// once the segment that the record names is durable.
 func (d Dir) create() (state.Record, error) {
 	record := state.Record{Oldest: 1, Newest: 1, Clean: true}
 	rand.Read(record.LogID[:])

@@ -10,8 +10,8 @@ import (
 	"github.com/weirmq/weir/wal/internal/state"
 )
 
-// finishRecovery finishes what a crash interrupted. It syncs even what looks finished,
-// because a killed process leaves its unsynced changes visible.
+// finishRecovery completes the work that a crash interrupted. It syncs even what looks
+// complete, because the unsynced changes of a killed process are still visible.
 func (d Dir) finishRecovery(f findings) (Log, error) {
 	log := Log{Record: f.record, Segments: slices.Clone(f.segments), TailSize: f.run.Size}
 	if err := d.setAsideLeftovers(f.leftovers); err != nil {
@@ -43,11 +43,11 @@ func (d Dir) finishRecovery(f findings) (Log, error) {
 		return Log{}, err
 	}
 
-	// Only now is the record that let these go certain to be durable.
+	// The state record that dropped these segments is now durable, so they can be deleted.
 	return log, d.removeSegments(f.dropped)
 }
 
-// removeSegments unlinks segments that a durable record has let go.
+// removeSegments deletes segments that the durable state record no longer includes.
 func (d Dir) removeSegments(segments []uint64) error {
 	for _, first := range segments {
 		if err := d.FS.Remove(segment.Path(d.LogPath(), first)); err != nil {
@@ -77,8 +77,8 @@ func (d Dir) cutAndSyncTail(f findings) error {
 			return errors.Join(err, file.Close())
 		}
 	}
-	// After a failed sync, Linux still shows the lost bytes but never tries them
-	// again, so a sync alone would prove nothing.
+	// Write the unsynced entries again before syncing. After a failed sync, Linux still returns
+	// the lost bytes from its cache but never retries the write, so a sync alone is not enough.
 	from := f.unsyncedOffset()
 	return disk.WriteAndClose(file, f.tail.Data[from:f.run.Size], int64(from))
 }
@@ -88,7 +88,8 @@ func isPadding(rest []byte) bool {
 	return len(rest) <= segment.MaxPadding && len(bytes.TrimRight(rest, "\x00")) == 0
 }
 
-// unsyncedOffset returns where the tail's entries stop being known as durable.
+// unsyncedOffset returns the offset of the first entry in the newest segment that is not
+// known to be durable, or the end of the entries if all are.
 func (f findings) unsyncedOffset() int {
 	synced, offset := max(f.record.Synced, f.run.Synced), f.run.Size
 	// These bytes have passed this scan before.

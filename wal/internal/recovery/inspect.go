@@ -10,17 +10,17 @@ import (
 	"github.com/weirmq/weir/wal/internal/state"
 )
 
-// findings describes a log in which a crash explains all that is amiss.
+// findings describes a log that has no damage, though a crash may have left work to finish.
 type findings struct {
 	record    state.Record
 	segments  []uint64 // the live ones
-	dropped   []uint64 // older ones, which the record had already let go
+	dropped   []uint64 // older ones, which were dropped but not yet deleted
 	leftovers []string
 	tail      segment.Segment // the newest
 	run       segment.Extent  // its intact entries; any bytes after them are torn
 }
 
-// inspect reads the whole log and holds it against record. It writes nothing.
+// inspect reads the whole log and checks it against record. It writes nothing.
 func (d Dir) inspect(record state.Record) (findings, error) {
 	files, err := d.list()
 	if errors.Is(err, fs.ErrNotExist) {

@@ -2,8 +2,8 @@ package recovery
 
 import "github.com/weirmq/weir/wal/internal/segment"
 
-// listing is the folder of segments, less the names that mean nothing to the
-// log library. Those are left alone.
+// listing is the contents of the folder of segments. It omits names that the log library
+// ignores, and recovery leaves those files alone.
 type listing struct {
 	segments  []uint64 // first indexes, ascending
 	leftovers []string // names of the library's truncation files

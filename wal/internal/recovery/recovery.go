@@ -1,6 +1,9 @@
-// Package recovery brings a data directory, however its last user stopped, to
-// where its log can be appended to. It judges everything before it changes
-// anything, and can itself be interrupted at any point.
+// Package recovery checks a data directory's log and makes it ready for appending, after a
+// clean stop or a crash. It checks everything before it changes anything, and is itself
+// safe to interrupt at any point. For a repair, it also reads a damaged log ([Survey]) and
+// replaces it with an empty one ([Dir.Restart]).
+//
+// Of Weir's packages, it may import internal/storage, fault, segment and state.
 package recovery
 
 import (
@@ -45,10 +48,9 @@ type Log struct {
 	TailSize int
 }
 
-// Recover checks the log and holds it against checkpoint. With a nil checkpoint, it
-// creates the log if d never had one. It ends by syncing the data directory. The
-// caller holds the directory's lock. If the error is one of package fault's,
-// nothing was changed.
+// Recover checks the log, and that it continues from checkpoint. If checkpoint is nil and
+// d never had a log, it creates one. It ends by syncing the data directory. The caller must
+// hold the directory's lock. After an error of package fault, nothing has been changed.
 func (d Dir) Recover(checkpoint *Checkpoint) (Log, error) {
 	found, err := d.readAndCheck(checkpoint)
 	if errors.Is(err, errNoRecord) {

@@ -9,17 +9,18 @@ import (
 	"github.com/weirmq/weir/wal/internal/state"
 )
 
-// A repair replaces the manifest and then the log, and cannot do both at once. So
-// it first stages the new log's record under a name of its own. If the manifest
-// has the index in that name, the old log has already been salvaged.
+// A repair replaces the manifest and then the log, and a crash can come between the two.
+// So it first writes the new log's state record as LOGSTATE.after-N, where N is the new
+// checkpoint's index. If that file exists and the manifest's index is N, the checkpoint
+// already holds all that could be read from the old log.
 const stagedPrefix = "LOGSTATE.after-"
 
 func (d Dir) stagedPath(index uint64) string {
 	return filepath.Join(d.Path, fmt.Sprintf("%s%020d", stagedPrefix, index))
 }
 
-// StageRestart readies an empty log that follows a, without disturbing the
-// present one. The caller syncs the data directory before it commits a.
+// StageRestart writes the state record of an empty log that follows a, and leaves the
+// present log as it is. The caller must sync the data directory before it commits a.
 func (d Dir) StageRestart(a Checkpoint) error {
 	if err := disk.MkdirAll(d.FS, d.LogPath()); err != nil {
 		return err
@@ -28,8 +29,8 @@ func (d Dir) StageRestart(a Checkpoint) error {
 	return state.Write(d.FS, d.stagedPath(a.Index), record)
 }
 
-// Restart durably replaces the log with the one that was staged for a, which
-// must be durable and above every index of the old log.
+// Restart durably replaces the log with the one that StageRestart prepared. The checkpoint
+// a must be durable, and its index must be above every index of the old log.
 func (d Dir) Restart(a Checkpoint) error {
 	old, err := d.list()
 	if err != nil {
@@ -67,8 +68,8 @@ func (d Dir) staged() (paths []string, err error) {
 	return paths, err
 }
 
-// removeStaged removes the records of repairs that came to nothing, before a
-// checkpoint can reach the index of one.
+// removeStaged deletes the staged records of repairs that never committed. If one stayed, a
+// later checkpoint with the same index would look like an interrupted repair.
 func (d Dir) removeStaged() error {
 	paths, err := d.staged()
 	for i := 0; i < len(paths) && err == nil; i++ {

@@ -22,8 +22,8 @@ func (d Dir) setAsideTorn(f findings) error {
 	return nil
 }
 
-// setAsideLeftovers moves truncation files out of a log that is whole without
-// them. The log library would obey one by deleting segments.
+// setAsideLeftovers moves the log library's truncation files to set-aside/. The log has been
+// found complete without them, and the library would delete segments if it saw one.
 func (d Dir) setAsideLeftovers(names []string) error {
 	for _, name := range names {
 		path := filepath.Join(d.LogPath(), name)

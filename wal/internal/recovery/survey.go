@@ -11,9 +11,9 @@ import (
 	"github.com/weirmq/weir/wal/internal/state"
 )
 
-// Survey describes a log in any condition.
+// Survey describes a log that may be damaged.
 type Survey struct {
-	// Damage leaves out what a crash explains.
+	// Damage lists the damaged files. What a crash leaves behind does not count.
 	Damage fault.Report
 	// Lost says that an entry after the checkpoint, which may have been acknowledged,
 	// is unreadable or missing.
@@ -36,14 +36,14 @@ type Survey struct {
 // tailCondition describes the last of the segments that exist.
 type tailCondition struct {
 	last          uint64 // its last intact entry, or the index before it
-	trailingBytes bool   // it goes on after that entry
-	torn          bool   // it is more than one unbroken run
+	trailingBytes bool   // bytes other than padding follow that entry
+	torn          bool   // bytes other than padding follow its first unbroken run of entries
 	damaged       bool
 	full          bool
 }
 
-// Survey reads the whole log and holds it against a. It writes nothing. Of the
-// errors of package fault, it returns only that of a newer format.
+// Survey reads the whole log and checks it against a. It writes nothing. Damage goes in the
+// result, so the only error of package fault that it returns is that of a newer format.
 func (d Dir) Survey(a Checkpoint) (*Survey, error) {
 	s := &Survey{dir: d, checkpoint: a, next: a.Index + 1}
 	if err := s.readRecord(); err != nil {
@@ -123,7 +123,7 @@ func (s *Survey) limit(i int) (next uint64, sealed bool) {
 	return math.MaxUint64, false
 }
 
-// examine takes in the i'th segment.
+// examine checks the i'th segment and adds what it finds to the survey.
 func (s *Survey) examine(i int, read segment.Segment, unreadable bool) error {
 	limit, sealed := s.limit(i)
 	last := read.First - 1
@@ -167,8 +167,8 @@ func (s *Survey) examine(i int, read segment.Segment, unreadable bool) error {
 	return s.Damage.Note(err)
 }
 
-// endsAsIfPadded reports whether a segment has a length that padding gives. Without the
-// record, nothing else tells an open log's zeros from a closed log's wiped entries.
+// endsAsIfPadded reports whether padding could have given the segment its length. When the
+// state record is lost, this is the only way to tell padding from entries that were zeroed.
 func (s *Survey) endsAsIfPadded(read segment.Segment, run segment.Extent) bool {
 	from := len(read.Data) - segment.MaxPadding
 	fits := len(read.Data) == s.dir.SegmentSize || from == run.Size
@@ -183,7 +183,8 @@ func (s *Survey) endsAsIfPadded(read segment.Segment, run segment.Extent) bool {
 // LostAfter is Lost for the entries after index, which is the last intact one.
 func (s *Survey) LostAfter(index uint64) bool { return s.Lost && s.lostFrom(index+1) }
 
-// lostFrom errs towards true wherever damage hides how far the log went.
+// lostFrom reports whether an acknowledged entry at or after next may have been lost. If
+// damage hides where the log ended, it reports true.
 func (s *Survey) lostFrom(next uint64) bool {
 	highest := max(s.durable, s.highestSeen)
 	if next <= s.durable || highest < s.checkpoint.Index {

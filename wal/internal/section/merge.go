@@ -9,9 +9,9 @@ import (
 	"github.com/weirmq/weir/wal/internal/frame"
 )
 
-// Merge calls visit, in the order of their keys, with the Puts that stand once
-// files, oldest first, and then changes have been applied. changes may be nil.
-// It holds one frame of each file, and a section is valid during the call.
+// Merge applies files, oldest first, and then changes, which may be nil. It calls visit
+// with each Put that is still in effect, in key order. A section is valid only during the
+// call. Merge holds one frame of each file in memory.
 func Merge(fsys disk.FS, files []frame.File, changes *checkpoint.Sections, visit func(checkpoint.Section) error) error {
 	var sources []source
 	defer func() {
@@ -87,16 +87,16 @@ func (q *queue) advance() error {
 	return nil
 }
 
-// tree is a DeleteTree that the merge has yet to pass the end of.
+// tree is a DeleteTree whose prefix may still match keys that the merge has not reached.
 type tree struct {
 	prefix []byte
 	rank   int
 }
 
-// trees are nested, each newer than the one around it.
+// trees is a stack. Each tree lies within the one before it, and is newer.
 type trees []tree
 
-// cover forgets the trees that h is past, and reports whether one of the rest deletes it.
+// cover pops the trees that do not contain h's key, and reports whether one of the rest deletes h.
 func (t *trees) cover(h *head) bool {
 	for n := len(*t); n > 0; n-- {
 		if inner := (*t)[n-1]; bytes.HasPrefix(h.Key, inner.prefix) {

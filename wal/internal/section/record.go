@@ -10,6 +10,8 @@
 //
 // The kind is 1 to put the value, 2 to delete the key, and 3 to delete every key
 // that starts with it.
+//
+// Of Weir's packages, it may import internal/storage, fault and frame.
 package section
 
 import (

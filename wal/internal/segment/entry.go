@@ -21,6 +21,8 @@
 // and keeps a client's payload from passing as one. The header's own checksum
 // lets it be trusted when its batch is torn. Every later version keeps the log
 // ID, the version and the header CRC in these places.
+//
+// Of Weir's packages, it may import internal/storage and fault.
 package segment
 
 import (
@@ -57,13 +59,13 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 // LogID tells one log's entries from any other bytes.
 type LogID [8]byte
 
-// Header is what an entry says about itself.
+// Header holds the fields that come before an entry's batch.
 type Header struct {
 	LogID  LogID
 	Index  uint64
 	Synced uint64
 	Term   uint64
-	// Membership says that what follows is no batch.
+	// Membership says that the entry holds a change of a cluster's members and not a batch.
 	Membership bool
 }
 

@@ -51,10 +51,10 @@ func Read(fsys disk.FS, dir string, id LogID, first uint64, buf []byte) (Segment
 	return Segment{Path: path, LogID: id, First: first, Data: data}, err
 }
 
-// Scan calls visit, unless it is nil, for each entry up to the first that is
-// incomplete or fails a checksum. Whether that is a torn tail or damage is for
-// the caller to judge. An intact header that does not belong where it stands is
-// an error, since no crash leaves one. So is any error from visit.
+// Scan calls visit, unless it is nil, for each entry. It stops without an error at the
+// first entry that is incomplete or fails a checksum, and the caller decides whether that
+// is an unfinished write or damage. An intact header with the wrong log ID or index is an
+// error, because a crash cannot cause one. Scan also returns any error from visit.
 func (s Segment) Scan(visit func(Entry) error) (Extent, error) {
 	run := Extent{Next: s.First}
 	for {
@@ -107,7 +107,8 @@ func (s Segment) ScanWhole(next uint64, visit func(Entry) error) error {
 
 var errStopScan = errors.New("the scan has gone far enough")
 
-// Through returns s without whatever follows the entry last, if it gets that far.
+// Through returns s cut off after the entry with index last. If the intact entries end
+// before that one, it returns s unchanged.
 func (s Segment) Through(last uint64) (Segment, error) {
 	run, err := s.Scan(func(e Entry) error {
 		if e.Index > last {
@@ -121,9 +122,9 @@ func (s Segment) Through(last uint64) (Segment, error) {
 	return s, err
 }
 
-// FindProofOfSync searches the bytes after run for an intact header which says that the
-// entry where run stopped had been synced, and returns that header's index. It
-// relies on no length, and takes time linear in the bytes searched.
+// FindProofOfSync looks for proof that the first bad entry, at run.Next, had been synced.
+// The proof is a later intact header whose synced index is at least run.Next. It returns
+// that header's index. It does not rely on the entries' lengths, and takes linear time.
 func (s Segment) FindProofOfSync(run Extent) (index uint64, found bool) {
 	for rest := s.Data[run.Size:]; ; rest = rest[1:] {
 		at := bytes.Index(rest, s.LogID[:])

@@ -8,10 +8,10 @@ import (
 	"github.com/weirmq/weir/wal/internal/fault"
 )
 
-// SearchResult describes what can be found in a segment, whatever its damage.
+// SearchResult summarizes the intact headers and entries that Search found.
 type SearchResult struct {
-	// HighestIndex is the highest index that an intact header has, and Synced the
-	// highest that one says was durable.
+	// HighestIndex is the highest index in any intact header. Synced is the highest
+	// synced index in any.
 	HighestIndex, Synced uint64
 	// End is the offset after the last entry that was visited.
 	End int

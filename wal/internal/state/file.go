@@ -33,7 +33,7 @@ func Create(fsys disk.FS, path string, r Record) error {
 	return fsys.Rename(temp, path)
 }
 
-// Write stores a record under a name that it is to be renamed from.
+// Write writes and syncs a record at a temporary path. The caller renames it into place.
 func Write(fsys disk.FS, path string, r Record) error { return disk.WriteFile(fsys, path, r.Encode()) }
 
 // Update durably replaces the record. It lies within one sector, so writing it

@@ -1,5 +1,5 @@
-// Package state keeps the record of what a log must contain. Segments alone
-// cannot show that the oldest or the newest of them has gone.
+// Package state reads and writes LOGSTATE, the state record, which says what a log must
+// contain. Without it, a start could not tell that the oldest or newest segment is gone.
 //
 // The record is a file of its own. Integers are little-endian.
 //
@@ -12,6 +12,8 @@
 // The magic is "WEIR-LOG". The CRC is the CRC-32C of all that comes before it.
 // Every later version starts with the magic and the version and ends with the
 // CRC, so a flipped bit is never taken for a newer format.
+//
+// Of Weir's packages, it may import internal/storage, fault and segment.
 package state
 
 import (
@@ -40,8 +42,8 @@ const (
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// Record says what a log holds at least. All that it names must be durable
-// before it is written.
+// Record is the minimum that a log must contain. Every segment and entry that it names
+// must be durable before the record is written.
 type Record struct {
 	LogID segment.LogID
 	// Oldest is the first index of the oldest segment that is still wanted.

@@ -22,9 +22,9 @@ func (s *Store) ReadBlock(e checkpoint.Extent) ([]byte, error) {
 	return s.layout.ReadBlock(e)
 }
 
-// ReadBlock implements [checkpoint.Reader]. The frame's checksum vouches for the
-// file too, so its header is not read. Clients see the damage that it reports,
-// which therefore names the file from within the data directory.
+// ReadBlock implements [checkpoint.Reader]. It does not read the file's header, because the
+// frame's checksum covers the file's identity. Clients see its errors, so they name the file
+// relative to the data directory.
 func (l layout) ReadBlock(e checkpoint.Extent) ([]byte, error) {
 	if e.Offset < frame.HeaderSize || e.Size < 0 || e.Size > frame.MaxPayload {
 		return nil, fmt.Errorf("no block of %d bytes can lie at offset %d", e.Size, e.Offset)

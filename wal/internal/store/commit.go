@@ -7,9 +7,9 @@ import (
 	"github.com/weirmq/weir/wal/internal/manifest"
 )
 
-// prepare makes both folders and both copies of the current manifest durable.
-// The first checkpoint thus has a manifest before it, and files with none are
-// never the work of a crash.
+// prepare makes both folders and both copies of the current manifest durable. A manifest
+// therefore exists before the first checkpoint writes a file, so block or state files
+// without a manifest always mean damage.
 func (s *Store) prepare() error {
 	for _, folder := range []string{blocksFolder, stateFolder} {
 		if err := disk.MkdirAll(s.FS, s.folder(folder)); err != nil {
@@ -23,9 +23,8 @@ func (s *Store) prepare() error {
 	return nil
 }
 
-// commit durably replaces the given copies of the manifest with r. A crash may
-// leave each as it was or as r. The error says that the disk is full only if
-// none has changed.
+// commit durably replaces the given copies of the manifest with r. After a crash, each copy
+// is either the old one or r. The error matches [disk.Full] only if no copy has changed.
 func (l layout) commit(r manifest.Record, paths ...string) (err error) {
 	var temps []string
 	defer func() {

@@ -8,18 +8,18 @@ import (
 	"github.com/weirmq/weir/wal/internal/segment"
 )
 
-// Examination describes checkpoints in any condition. Its Store reads from
-// whichever copies are good.
+// Examination describes a checkpoint that may be damaged. Its Store reads from whichever
+// copies are good.
 type Examination struct {
 	*Store
-	// Damage leaves out what a crash explains.
+	// Damage lists the damaged files. What a crash leaves behind does not count.
 	Damage fault.Report
 	// Unrepairable is why no repair is possible, or nil.
 	Unrepairable error
 	// DamagedFiles are the numbers of the block files in Damage.
 	DamagedFiles []uint64
-	// StaleManifest, if not nil, describes a manifest that was passed over for its newer
-	// twin. A crash explains one step, so that is not in Damage.
+	// StaleManifest is not nil if the twin is used because it is newer than the manifest.
+	// It is not in Damage, because a crash can leave the two one checkpoint apart.
 	StaleManifest error
 
 	contents contents
@@ -68,7 +68,7 @@ func (e *Examination) chooseManifest(refused bool) {
 	case twin.damage == nil && twin.LogID == e.id && primary.LogID != e.id:
 		chosen = twin
 	case lead > 1, lead == 1 && refused:
-		// What the older one needs may be gone, since the newer was committed.
+		// The newer manifest was committed, so files that the older one lists may be gone.
 		chosen, e.StaleManifest = twin, primary.mismatch(twin.Record)
 	}
 	e.id = chosen.LogID

@@ -66,7 +66,7 @@ func find(files []checkpoint.File, number uint64) (checkpoint.File, bool) {
 	return files[i], true
 }
 
-// stored is a block file, a state file or a state file's twin, going by its name.
+// stored is a file whose name is that of a block file, a state file or a state file's twin.
 type stored struct {
 	path   string
 	magic  frame.Magic
@@ -82,7 +82,7 @@ func (f stored) listedIn(r manifest.Record) bool {
 	return ok
 }
 
-// listing is what the two folders hold, less the names that Weir does not give.
+// listing is the contents of blocks/ and state/. It omits names that Weir does not use.
 type listing struct {
 	files         []stored
 	folderMissing bool

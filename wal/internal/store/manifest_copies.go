@@ -19,7 +19,7 @@ type manifestCopy struct {
 	damage  error // nil if Record is intact
 }
 
-// contents is what a first look at a directory shows.
+// contents holds both copies of the manifest, and the names of the block and state files.
 type contents struct {
 	listing
 	primary, twin manifestCopy
@@ -43,7 +43,7 @@ func (l layout) readContents() (c contents, err error) {
 		return c, err
 	}
 	for _, f := range c.files {
-		// The header of a listed block file is read when it is judged.
+		// The header of a listed block file is checked later.
 		if f.magic != frame.Blocks || !f.listedIn(c.primary.Record) {
 			if err := frame.CheckVersion(l.FS, f.path, f.magic); err != nil {
 				return c, err
@@ -53,8 +53,8 @@ func (l layout) readContents() (c contents, err error) {
 	return c, nil
 }
 
-// hasCheckpoint reports whether there is any sign of a checkpoint. The twin of the
-// manifest that precedes the first is none: a power cut can keep it alone.
+// hasCheckpoint reports whether there is any sign of a checkpoint. A twin of the initial
+// empty manifest does not count, because a power cut can leave that file on its own.
 func (c contents) hasCheckpoint() bool {
 	return c.primary.present || len(c.files) > 0 || c.twin.present && (c.twin.damage != nil || c.twin.Generation > 0)
 }
@@ -63,8 +63,8 @@ func (m manifestCopy) holds(r manifest.Record) bool {
 	return m.damage == nil && bytes.Equal(m.Encode(), r.Encode())
 }
 
-// checkAgainst returns the damage of m, given that r counts, or nil if an interrupted
-// commit explains any difference.
+// checkAgainst compares m with r, the manifest in use, and returns m's damage. A difference
+// that an interrupted commit can cause is not damage.
 func (m manifestCopy) checkAgainst(r manifest.Record) error {
 	switch {
 	case !m.present && r.Generation == 0:

@@ -5,7 +5,7 @@ import (
 	"github.com/weirmq/weir/wal/internal/segment"
 )
 
-// Findings describes checkpoints in which a crash explains all that is amiss.
+// Findings describes a checkpoint that can be opened, though a crash may have left work to finish.
 type Findings struct {
 	contents
 	dir recovery.Dir
@@ -63,7 +63,7 @@ func (f Findings) Open(id segment.LogID) (*Store, error) {
 	if err := s.updateTwin(f.twin); err != nil {
 		return nil, err
 	}
-	// Only now can neither copy of the manifest come to list these.
+	// Both copies of the manifest now agree, so no later start can need the unlisted files.
 	if err := s.remove(f.unlisted(s.record)...); err != nil {
 		return nil, err
 	}

@@ -36,13 +36,13 @@ func (e *Examination) Rebuild(plan *checkpoint.Plan, survey *recovery.Survey) (s
 	return setAside, nil
 }
 
-// pathsToSetAside returns the paths that a repair must not do away with.
+// pathsToSetAside returns the files that a repair must keep in set-aside/.
 func (e *Examination) pathsToSetAside(survey *recovery.Survey) []string {
 	paths := survey.PathsToSetAside()
 	for _, damage := range e.Damage {
 		paths = append(paths, damage.Path)
 	}
-	// These pass for left-overs only while the manifest and the log can be trusted.
+	// If the manifest or the log is in doubt, an unlisted file may hold data that matters.
 	if len(survey.Damage) > 0 || e.StaleManifest != nil || e.Damage.Has(e.manifestPath()) {
 		paths = append(paths, e.contents.unlisted(e.record)...)
 	}
@@ -50,16 +50,16 @@ func (e *Examination) pathsToSetAside(survey *recovery.Survey) []string {
 	return paths
 }
 
-// replace leaves all that the old checkpoint and log hold in place until the
-// plan's manifest is durable.
+// replace writes the plan and starts an empty log. It deletes nothing that the old
+// checkpoint or log needs until the plan's manifest is durable.
 func (e *Examination) replace(plan *checkpoint.Plan) error {
 	target := recovery.Checkpoint{LogID: e.id, Index: plan.Index}
 	if err := e.StageRestart(target); err != nil {
 		return err
 	}
-	// Once both copies of the manifest agree, neither lists a name that the plan
-	// takes. A file of that name may have a link in set-aside/, so it is unlinked
-	// rather than overwritten.
+	// Make both copies of the manifest agree, so that neither lists a file name that the plan
+	// will use. An existing file with such a name may have a hard link in set-aside/, so it
+	// must be unlinked and not overwritten.
 	if err := e.prepare(); err != nil {
 		return err
 	}

@@ -6,8 +6,8 @@ import (
 	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
-// Shorten truncates a block file to the length that the checkpoint lists, if it lists
-// the file. It calls whenUnused with the file's path and that step.
+// Shorten truncates a block file to the length that the checkpoint lists. It does nothing
+// if the file is not listed. It passes the truncation to whenUnused, which may delay it.
 func (s *Store) Shorten(number uint64, whenUnused func(path string, change func() error) error) error {
 	f, ok := find(s.record.Files, number)
 	if err := s.writable(); err != nil || !ok {

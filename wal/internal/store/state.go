@@ -13,13 +13,13 @@ const (
 	maxStates = 16
 	// maxStatesWhenFull bounds the files that a merge holds open.
 	maxStatesWhenFull = 256
-	// smallStateBytes is a size that is not worth a merge to save.
+	// smallStateBytes is the size up to which later state files are not worth merging.
 	smallStateBytes = 1 << 20
 )
 
-// mergeDue reports whether changes of the given changeBytes should be merged with all
-// the state files. A merge waits for room, so that it does not hold up the
-// checkpoint that would free some.
+// mergeDue reports whether this checkpoint should merge its changes with all the state
+// files. On a nearly full disk the merge is put off, so that it cannot block the checkpoint
+// that would free space.
 func (s *Store) mergeDue(changeBytes, blockBytes int64) bool {
 	if len(s.states) == 0 || len(s.states) >= maxStatesWhenFull {
 		return true
@@ -40,8 +40,8 @@ func (s *Store) stateBytes() (size int64) {
 	return size
 }
 
-// switchToTwins reads the twin of each damaged state file from now on, and reports
-// whether there was one.
+// switchToTwins makes the store read the twin of each damaged state file from now on. It
+// reports whether it switched any.
 func (s *Store) switchToTwins() (switched bool) {
 	for i, f := range s.states {
 		if err := f.Check(s.FS); err != nil && twinOf(f).Check(s.FS) == nil {

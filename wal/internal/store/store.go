@@ -1,9 +1,10 @@
-// Package store keeps a data directory's checkpoints: block files and state files,
-// whose bytes never change, and the manifest that says which of them count.
+// Package store reads and writes a data directory's checkpoints. A checkpoint consists of
+// block files and state files, whose bytes never change, and a manifest that lists them.
 //
-// Two rules make a crash harmless. All that a manifest lists is durable before
-// that manifest can be. And nothing that a manifest lists is removed or cut off until
-// both copies of a later one are durable.
+// Two rules make a crash harmless. A file is durable before any manifest lists it. A listed
+// file is not removed or truncated until both copies of a later manifest are durable.
+//
+// Of Weir's packages, it may import internal/storage and the other packages in wal/internal.
 package store
 
 import (
@@ -23,11 +24,12 @@ import (
 
 var errClosed = errors.New("the data directory is closed")
 
-// Store is a [checkpoint.Store], but for snapshots, which need the log too.
+// Store implements [checkpoint.Store], except for the methods that also need the log.
+// Package wal adds those.
 type Store struct {
 	layout
 	record manifest.Record // the durable one
-	// recordMu is held to replace record, and to read it on another goroutine.
+	// recordMu must be held to replace record, and to read it from another goroutine.
 	recordMu sync.Mutex
 	// states holds a good copy of each of the record's state files.
 	states []frame.File
@@ -43,7 +45,7 @@ func newStore(dir recovery.Dir, id segment.LogID) *Store {
 	return &Store{layout: layout{Dir: dir, id: id}, record: manifest.Record{LogID: id}, reads: make(chan struct{}, maxReads)}
 }
 
-// setRecord makes r the current record, with the primaries of its state files.
+// setRecord makes r the current record. State files are then read from their first copies.
 func (s *Store) setRecord(r manifest.Record) {
 	s.recordMu.Lock()
 	defer s.recordMu.Unlock()

@@ -10,14 +10,14 @@ import (
 	"github.com/weirmq/weir/wal/internal/manifest"
 )
 
-// View is one checkpoint, whatever the Store does afterwards.
+// View describes one checkpoint. Later checkpoints do not change it.
 type View struct {
 	layout
 	record manifest.Record
 }
 
-// View returns the durable checkpoint, after calling pin with its files before the
-// Store can remove any. It may be called on any goroutine, and waits for no disk.
+// View returns the durable checkpoint. It calls pin with the checkpoint's files before the
+// Store can remove any of them. It may be called on any goroutine, and does no I/O.
 func (s *Store) View(pin func(paths ...string)) View {
 	s.recordMu.Lock()
 	defer s.recordMu.Unlock()
@@ -66,7 +66,8 @@ func (v View) Copy(put checkpoint.PutFile) error {
 	return nil
 }
 
-// copyState makes both copies of a state file from a good one, which it gives last.
+// copyState writes both copies of a state file from one that is intact. It puts the intact
+// one last, because put may unpin a file once it has been copied.
 func (v View) copyState(good frame.File, put checkpoint.PutFile) error {
 	other := twinOf(good)
 	if err := good.Check(v.FS); errors.Is(err, fault.ErrDamaged) && other.Check(v.FS) == nil {

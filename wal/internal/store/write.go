@@ -28,7 +28,7 @@ func (s *Store) Write(plan *checkpoint.Plan) error {
 	return s.classify(err)
 }
 
-// classify latches a failure, unless it is a full disk that changed nothing.
+// classify adds context to err, and makes it final unless the disk was full and nothing changed.
 func (s *Store) classify(err error) error {
 	if err == nil {
 		return nil
