@@ -7,7 +7,7 @@ func (b *Broker) newEngine() *core.Engine {
 	return core.New(core.Options{
 		MaxEntrySize: b.cfg.Limits.MaxEntrySize, Changed: b.waits.changed, Blocked: b.waits.blocked,
 		Dropped: b.notices.drop, TrimmedUnread: b.notices.trimUnread, Abandoned: b.notices.abandon, Stalled: b.notices.stall,
-		Hid: func() { b.appended = true },
+		HiddenAppended: func() { b.appended = true },
 		Appended: func(stream string, entry core.Entry) {
 			b.appended = true
 			b.subjects.appended(b.engine, stream, entry)

@@ -47,24 +47,24 @@ const (
 	makeDue       kind = 29 // id
 	setPolicy     kind = 30 // a Policy as bytes, or none
 	postpone      kind = 31 // id, state, time
-	doom          kind = 32 // id, reason
+	giveUp        kind = 32 // id, reason
 	keyEntry      kind = 33 // id, key
 	unhold        kind = 34 // ordinal
 	redrive       kind = 35 // id, fields
 	setFilter     kind = 36 // names as bytes, or none
 	setSkipped    kind = 37 // through this id
 	abandon       kind = 38 // ordinal
-	reclaim       kind = 39 // ordinal
+	unabandon     kind = 39 // ordinal
 
-	makeConsumer kind = 40 // number, time, name
-	useConsumer  kind = 41 // number
-	dropConsumer kind = 42 //
-	seeConsumer  kind = 43 // time
-	deliver      kind = 44 // time, ids
-	assign       kind = 45 // id, delivery time, delivery count, active time
-	joinPush     kind = 46 // 1 if transient
-	leavePush    kind = 47 //
-	refund       kind = 48 //
+	makeConsumer      kind = 40 // number, time, name
+	useConsumer       kind = 41 // number
+	dropConsumer      kind = 42 //
+	seeConsumer       kind = 43 // time
+	deliver           kind = 44 // time, ids
+	assign            kind = 45 // id, delivery time, delivery count, active time
+	joinPush          kind = 46 // 1 if transient
+	leavePush         kind = 47 //
+	uncountDeliveries kind = 48 //
 
 	markRemoved   kind = 50 // ids
 	countUnread   kind = 51 // entries
@@ -79,8 +79,8 @@ const (
 	noteGroup  kind = 63 // key, value
 )
 
-// place is what the effects of a batch currently act on.
-type place struct {
+// effectTarget is what the effects of a batch currently act on.
+type effectTarget struct {
 	stream   *stream
 	group    *group
 	consumer *consumer
@@ -96,12 +96,12 @@ const (
 	inConsumer
 )
 
-func (p *place) has(s scope) bool {
+func (p *effectTarget) has(s scope) bool {
 	return s == anywhere || s == inStream && p.stream != nil || s == inGroup && p.group != nil || p.consumer != nil
 }
 
-// quiet is the Change of an effect that wakes nobody and needs no sync of its own.
-const quiet Change = 0
+// noChange is the Change of an effect that wakes nobody and needs no sync of its own.
+const noChange Change = 0
 
 var effects = [256]struct {
 	scope  scope
@@ -110,7 +110,7 @@ var effects = [256]struct {
 	apply  func(*Engine, *wire.Reader)
 }{
 	makeStream:   {anywhere, ChangedStream, "nb", (*Engine).makeStream},
-	useStream:    {anywhere, quiet, "n", (*Engine).useStream},
+	useStream:    {anywhere, noChange, "n", (*Engine).useStream},
 	dropStream:   {inStream, ChangedStream, "", (*Engine).dropStream},
 	renameStream: {inStream, ChangedStream, "b", (*Engine).renameStream},
 	setExpiry:    {inStream, ChangedStream, "n", (*Engine).setExpiry},
@@ -130,7 +130,7 @@ var effects = [256]struct {
 	setSubjects:  {inStream, ChangedPending, "b", (*Engine).setSubjects},
 
 	makeGroup:     {inStream, ChangedGroup, "nb", (*Engine).makeGroup},
-	useGroup:      {inStream, quiet, "n", (*Engine).useGroup},
+	useGroup:      {inStream, noChange, "n", (*Engine).useGroup},
 	dropGroup:     {inGroup, ChangedGroup, "", (*Engine).dropGroup},
 	setCursor:     {inGroup, ChangedGroup, "nnnn", (*Engine).setCursor},
 	advanceCursor: {inGroup, ChangedPending, "nnnn", (*Engine).advanceCursor},
@@ -141,24 +141,24 @@ var effects = [256]struct {
 	makeDue:       {inGroup, ChangedGroup, "nn", (*Engine).makeDue},
 	setPolicy:     {inGroup, ChangedGroup, "b", (*Engine).setPolicy},
 	postpone:      {inGroup, ChangedPending, "nnnn", (*Engine).postpone},
-	doom:          {inGroup, ChangedPending, "nnb", (*Engine).doom},
+	giveUp:        {inGroup, ChangedPending, "nnb", (*Engine).giveUp},
 	keyEntry:      {inGroup, ChangedPending, "nnn", (*Engine).keyEntry},
 	unhold:        {inGroup, ChangedPending, "n", (*Engine).unhold},
 	redrive:       {inGroup, ChangedGroup, "nnb", (*Engine).redrive},
 	setFilter:     {inGroup, ChangedGroup, "b", (*Engine).setFilter},
 	setSkipped:    {inGroup, ChangedPending, "nn", (*Engine).setSkipped},
 	abandon:       {inGroup, ChangedPending, "n", (*Engine).abandon},
-	reclaim:       {inGroup, ChangedPending, "n", (*Engine).reclaim},
+	unabandon:     {inGroup, ChangedPending, "n", (*Engine).unabandon},
 
-	makeConsumer: {inGroup, ChangedPending, "nnb", (*Engine).makeConsumer},
-	useConsumer:  {inGroup, quiet, "n", (*Engine).useConsumer},
-	dropConsumer: {inConsumer, ChangedPending, "", (*Engine).dropConsumer},
-	seeConsumer:  {inConsumer, quiet, "n", (*Engine).seeConsumer},
-	deliver:      {inConsumer, ChangedPending, "ni", (*Engine).deliver},
-	assign:       {inConsumer, ChangedPending, "nnnnn", (*Engine).assign},
-	joinPush:     {inConsumer, ChangedPending, "n", (*Engine).joinPush},
-	leavePush:    {inConsumer, ChangedGroup, "", (*Engine).leavePush},
-	refund:       {inConsumer, ChangedGroup, "", (*Engine).refund},
+	makeConsumer:      {inGroup, ChangedPending, "nnb", (*Engine).makeConsumer},
+	useConsumer:       {inGroup, noChange, "n", (*Engine).useConsumer},
+	dropConsumer:      {inConsumer, ChangedPending, "", (*Engine).dropConsumer},
+	seeConsumer:       {inConsumer, noChange, "n", (*Engine).seeConsumer},
+	deliver:           {inConsumer, ChangedPending, "ni", (*Engine).deliver},
+	assign:            {inConsumer, ChangedPending, "nnnnn", (*Engine).assign},
+	joinPush:          {inConsumer, ChangedPending, "n", (*Engine).joinPush},
+	leavePush:         {inConsumer, ChangedGroup, "", (*Engine).leavePush},
+	uncountDeliveries: {inConsumer, ChangedGroup, "", (*Engine).uncountDeliveries},
 
 	markRemoved:   {inGroup, ChangedPending, "i", (*Engine).markRemoved},
 	countUnread:   {inGroup, ChangedPending, "n", (*Engine).countUnread},
@@ -167,8 +167,8 @@ var effects = [256]struct {
 	markDeleted:   {inGroup, ChangedPending, "i", (*Engine).markDeleted},
 	countBehind:   {inStream, ChangedPending, "nnnn", (*Engine).countBehind},
 
-	setState:   {anywhere, quiet, "bb", (*Engine).setState},
-	dropState:  {anywhere, quiet, "b", (*Engine).dropState},
+	setState:   {anywhere, noChange, "bb", (*Engine).setState},
+	dropState:  {anywhere, noChange, "b", (*Engine).dropState},
 	noteStream: {inStream, ChangedPending, "bb", (*Engine).noteStream},
 	noteGroup:  {inGroup, ChangedPending, "bb", (*Engine).noteGroup},
 }
@@ -182,15 +182,15 @@ func (e *Engine) applyNext() bool {
 		return false
 	}
 	effect.apply(e, &e.in)
-	if s := e.at.stream; s != nil && effect.change != quiet {
+	if s := e.at.stream; s != nil && effect.change != noChange {
 		s.changed = e.open
 	}
 	if e.at.stream != nil {
-		e.unsave(e.at.stream)
+		e.markUnsaved(e.at.stream)
 	}
 	if g := e.at.group; g != nil {
 		if g.unsaved = true; g.policy != noPolicy {
-			e.stir(g)
+			e.reschedule(g)
 		}
 	}
 	if e.at.consumer != nil {
@@ -208,8 +208,8 @@ func (tx *Tx) start(k kind, numbers ...uint64) []byte {
 // emit adds the effect that start began to the open batch, and applies it.
 func (tx *Tx) emit(batch []byte) {
 	e := tx.e
-	if tx.rehearsing {
-		panic(rehearsalEnd{})
+	if tx.dryRunning {
+		panic(dryRunEnd{})
 	}
 	if err := tx.pager.Err(); err != nil {
 		panic("core: a change was decided without its blocks: " + err.Error())
@@ -223,22 +223,22 @@ func (tx *Tx) emit(batch []byte) {
 	if effect.scope != anywhere {
 		before, hidden = e.at.stream.name, e.at.stream.hidden
 	}
-	if e.roused = false; !e.applyNext() {
+	if e.wakeReaders = false; !e.applyNext() {
 		panic("core: an operation made an effect that does not apply")
 	}
-	if s := e.at.stream; s != nil && s.marked {
-		roused := e.roused
-		tx.notice(k)
-		e.roused = roused
+	if s := e.at.stream; s != nil && s.importing {
+		wakeReaders := e.wakeReaders
+		tx.endImportOnUse(k)
+		e.wakeReaders = wakeReaders
 	}
-	if effect.change == quiet {
+	if effect.change == noChange {
 		return
 	}
-	tx.restOn(e.open)
+	tx.dependOn(e.open)
 	if e.opts.Changed == nil || hidden {
 		return
 	}
-	if e.roused {
+	if e.wakeReaders {
 		e.opts.Changed(before, ChangedGroup)
 	} else if effect.scope != anywhere {
 		e.opts.Changed(before, effect.change)

@@ -34,8 +34,8 @@ type Options struct {
 	Changed func(stream string, how Change)
 	// Appended, if set, hears of every new entry.
 	Appended func(stream string, entry Entry)
-	// Hid, if set, hears of every new value in a hidden stream.
-	Hid func()
+	// HiddenAppended, if set, hears of every new value in a hidden stream.
+	HiddenAppended func()
 	// Dropped, if set, hears of entries that a Retention has removed while a group
 	// had yet to read or acknowledge them.
 	Dropped func(stream string, entries int64)
@@ -65,7 +65,7 @@ type Engine struct {
 	lastNumber uint64
 	expiries   sorted.Map[*stream] // by time and number
 	sweeps     sorted.Map[*stream] // when to apply retention and drop old idempotency records
-	alarms     alarms
+	timers     timers
 	states     states
 	declared   map[string][]DeclaredGroup
 	configured map[string]*configuration
@@ -74,7 +74,7 @@ type Engine struct {
 	totals     Totals
 	refusing   string // why appends are refused, if they are
 
-	shelf    block.Shelf
+	blocks   block.Store
 	unsaved  map[uint64]*stream   // changed since the last checkpoint
 	sections *checkpoint.Sections // of the next checkpoint, so far
 
@@ -82,11 +82,11 @@ type Engine struct {
 	batch        []byte
 	awaited      bool   // some result rests on batch
 	namesChanged uint64 // the last batch that made, renamed or removed a stream
-	roused       bool   // the effect in hand reaches as far as ChangedGroup
-	at           place
+	wakeReaders  bool   // the effect in hand reaches as far as ChangedGroup
+	at           effectTarget
 	in           wire.Reader
-	ids          []sorted.Key // scratch
-	sieves       []*sieve     // scratch
+	ids          []sorted.Key     // scratch
+	matched      []*subjectFilter // scratch
 }
 
 // New returns an empty Engine.
@@ -135,7 +135,7 @@ func (e *Engine) Seal(spare []byte) (index uint64, batch []byte) {
 
 func (e *Engine) advance() {
 	e.open++
-	e.awaited, e.at, e.in = false, place{}, wire.Reader{}
+	e.awaited, e.at, e.in = false, effectTarget{}, wire.Reader{}
 }
 
 // scratch returns an empty list of IDs that is valid until the next call.

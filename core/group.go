@@ -75,8 +75,8 @@ func (tx *Tx) seekGroup(g *group, to Position) {
 	if to.EntriesRead != nil && *to.EntriesRead >= 0 {
 		read = min(*to.EntriesRead, g.stream.added)
 	}
-	tx.jump(setCursor, g, to.After, next, read)
-	tx.unneeded(g.stream)
+	tx.skipTo(setCursor, g, to.After, next, read)
+	tx.planAckedSweep(g.stream)
 }
 
 func (tx *Tx) moveCursor(k kind, g *group, cursor ID, next uint64, read int64) {
@@ -88,8 +88,8 @@ func (tx *Tx) DestroyGroup(stream, group string) error {
 	g, err := tx.findGroup(stream, group)
 	if err == nil {
 		tx.inGroup(g).do(dropGroup)
-		tx.unneeded(g.stream)
-		tx.restore(stream)
+		tx.planAckedSweep(g.stream)
+		tx.ensureDeclared(stream)
 	}
 	return err
 }
@@ -132,7 +132,7 @@ func (tx *Tx) CreateConsumer(stream, group, consumer string) (bool, error) {
 	if err != nil || g.consumers.get(consumer) != nil {
 		return false, err
 	}
-	tx.see(g, consumer)
+	tx.touchConsumer(g, consumer)
 	return true, nil
 }
 
@@ -162,11 +162,11 @@ func (tx *Tx) DeleteConsumer(stream, group, consumer string) (int, error) {
 				dropped = append(dropped, entry.Ordinal)
 			}
 		}
-		if err := tx.undecided(); err != nil {
+		if err := tx.blocksErr(); err != nil {
 			return 0, err
 		}
 		for _, id := range kept {
-			tx.handOn(g, id)
+			tx.requeue(g, id)
 		}
 		for _, ordinal := range dropped {
 			tx.abandon(g, ordinal)
@@ -207,8 +207,8 @@ func (tx *Tx) findGroupFor(stream, group, consumer string) (*group, error) {
 	return g, err
 }
 
-// see notes that a consumer asked for something, and makes it if it is new.
-func (tx *Tx) see(g *group, name string) *consumer {
+// touchConsumer notes that a consumer asked for something, and makes it if it is new.
+func (tx *Tx) touchConsumer(g *group, name string) *consumer {
 	c := g.consumers.get(name)
 	if g.usedAt = tx.now; c == nil {
 		tx.inGroup(g).doNamed(makeConsumer, name, uint64(g.nextOwner()), uint64(tx.now))

@@ -14,18 +14,18 @@ import (
 // Import carries out a step of `weir import`. It is for Weir's own use. A step with a
 // list that fails may have done the first part of it.
 func (tx *Tx) Import(stream, token string, step transfer.Step) error {
-	defer tx.unnoticedly()()
+	defer tx.keepImport()()
 	_, err := paged(tx, func() (none struct{}, _ error) {
 		s := tx.find(stream)
 		if begin, ok := step.(transfer.Begin); ok {
-			return none, tx.beginImport(stream, s, mark{tx.now + markLasts, token, begin.Source})
+			return none, tx.beginImport(stream, s, importMark{tx.now + importTimeout, token, begin.Source})
 		}
 		switch {
 		case s == nil || s.notes[importNote] == "":
 			return none, refusal{ErrInvalid, "the stream is not being imported, or has been deleted here meanwhile"}
-		case !s.marked:
+		case !s.importing:
 			return none, refusal{ErrInvalid, "the stream has come into use here, which ended its import"}
-		case s.mark().token != token:
+		case s.importMark().token != token:
 			return none, refusal{ErrInvalid, "another import has taken the stream over"}
 		}
 		return none, tx.importStep(s, step)
@@ -33,21 +33,21 @@ func (tx *Tx) Import(stream, token string, step transfer.Step) error {
 	return err
 }
 
-func (tx *Tx) beginImport(name string, s *stream, m mark) error {
+func (tx *Tx) beginImport(name string, s *stream, m importMark) error {
 	if m.token == "" || strings.Contains(m.token, " ") {
 		return refusal{ErrInvalid, "a token is one word"}
 	} else if err := cmp.Or(checkName("stream", len(name)), checkName("source", len(m.source)), checkName("token", len(m.token))); err != nil {
 		return err
 	}
 	switch state := tx.importState(s); {
-	case state == transfer.Importing && s.mark().source != m.source:
+	case state == transfer.Importing && s.importMark().source != m.source:
 		return refusal{ErrInvalid, "the stream is being imported from another source"}
 	case state != transfer.Importing && state != transfer.Free:
 		return refusal{ErrInvalid, fmt.Sprintf("the stream is %s here", state)}
 	case s == nil:
 		s = tx.newStream(name)
 	}
-	tx.setMark(s, m)
+	tx.setImportMark(s, m)
 	return nil
 }
 
@@ -72,7 +72,7 @@ func (tx *Tx) importStep(s *stream, step transfer.Step) (err error) {
 	case transfer.Drop:
 		tx.removeStream(s)
 	case transfer.Finish:
-		tx.endMark(s)
+		tx.endImport(s)
 	default:
 		return tx.importGroupStep(s, step)
 	}
@@ -99,7 +99,7 @@ func (tx *Tx) importEntries(s *stream, add transfer.Add) error {
 
 func (tx *Tx) importHead(s *stream, h transfer.Head) error {
 	top, _ := s.entries.At(&tx.pager, s.entries.Last(), block.WithoutFields)
-	if err := tx.undecided(); err != nil {
+	if err := tx.blocksErr(); err != nil {
 		return err
 	} else if ID(h.Last).Less(ID(top.ID)) {
 		return ErrIDTooSmall
@@ -118,7 +118,7 @@ func (tx *Tx) importHead(s *stream, h transfer.Head) error {
 	}
 	for _, d := range declared {
 		if g := s.groups.get(d.Name); d.StartAtEnd && g != nil && g.notes[importNote] == "" {
-			tx.jump(setCursor, g, s.last, s.entries.Next(), unknownRead)
+			tx.skipTo(setCursor, g, s.last, s.entries.Next(), unknownRead)
 		}
 	}
 	return nil

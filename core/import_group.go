@@ -60,7 +60,7 @@ func (tx *Tx) importConsumer(s *stream, group, name string) (*consumer, error) {
 	} else if c := g.consumers.get(name); c != nil {
 		return c, nil
 	}
-	return tx.see(g, name), nil
+	return tx.touchConsumer(g, name), nil
 }
 
 func (tx *Tx) importPending(s *stream, step transfer.Pend) error {

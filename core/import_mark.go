@@ -16,65 +16,67 @@ import (
 
 const (
 	importNote = "import"
-	// markLasts is how long a mark outlives the latest import.
-	markLasts = 7 * 24 * 60 * 60 * 1000
+	// importTimeout is how long a mark outlives the latest import.
+	importTimeout = 7 * 24 * 60 * 60 * 1000
 )
 
-type mark struct {
+type importMark struct {
 	until         int64
 	token, source string
 }
 
-func (s *stream) mark() (m mark) {
+func (s *stream) importMark() (m importMark) {
 	until, rest, _ := strings.Cut(s.notes[importNote], " ")
 	m.until, _ = strconv.ParseInt(until, 10, 64) // no note is no mark
 	m.token, m.source, _ = strings.Cut(rest, " ")
 	return m
 }
 
-func (tx *Tx) setMark(s *stream, m mark) {
+func (tx *Tx) setImportMark(s *stream, m importMark) {
 	tx.emit(appendNames(tx.in(s).start(noteStream), []string{importNote, fmt.Sprint(m.until, " ", m.token, " ", m.source)}))
 }
 
-func (tx *Tx) endMark(s *stream) { tx.setMark(s, mark{token: "-", source: s.mark().source}) }
+func (tx *Tx) endImport(s *stream) {
+	tx.setImportMark(s, importMark{token: "-", source: s.importMark().source})
+}
 
-// adoptMark follows any change to a stream's notes.
-func (e *Engine) adoptMark(s *stream) {
-	until, was := s.mark().until, s.marked
-	if s.marked = until > 0; s.marked {
+// refreshImporting follows any change to a stream's notes.
+func (e *Engine) refreshImporting(s *stream) {
+	until, was := s.importMark().until, s.importing
+	if s.importing = until > 0; s.importing {
 		e.planSweep(s, until)
 	} else if was {
-		e.adoptRetention(s)
+		e.refreshRetention(s)
 		for _, g := range s.groups {
-			e.stir(g)
+			e.reschedule(g)
 		}
 	}
 }
 
-// notice is for an effect that has just been applied to a marked stream.
-func (tx *Tx) notice(k kind) {
+// endImportOnUse is for an effect that has just been applied to a marked stream.
+func (tx *Tx) endImportOnUse(k kind) {
 	switch k {
 	case useStream, useGroup, useConsumer, setState, dropState:
 	case setPolicy, setRetention, setSubjects, noteStream, noteGroup:
 	default:
-		if !tx.unnoticed {
-			tx.endMark(tx.e.at.stream)
+		if !tx.keepsImport {
+			tx.endImport(tx.e.at.stream)
 		}
 	}
 }
 
-// unnoticedly keeps changes from ending a mark, until the result is called.
-func (tx *Tx) unnoticedly() (end func()) {
-	was := tx.unnoticed
-	tx.unnoticed = true
-	return func() { tx.unnoticed = was }
+// keepImport keeps changes from ending a mark, until the result is called.
+func (tx *Tx) keepImport() (end func()) {
+	was := tx.keepsImport
+	tx.keepsImport = true
+	return func() { tx.keepsImport = was }
 }
 
-// sweepMarked stands in for the sweep of a marked stream.
-func (tx *Tx) sweepMarked(s *stream) {
-	if until := s.mark().until; until > tx.now {
+// sweepImporting stands in for the sweep of a marked stream.
+func (tx *Tx) sweepImporting(s *stream) {
+	if until := s.importMark().until; until > tx.now {
 		tx.e.planSweep(s, until)
 	} else {
-		tx.endMark(s)
+		tx.endImport(s)
 	}
 }

@@ -26,15 +26,15 @@ func imported(t *testing.T) *rig {
 	return r
 }
 
-func TestAMarkOutlivesRestartsAndThenLapses(t *testing.T) {
+func TestImportSurvivesRestartsAndThenTimesOut(t *testing.T) {
 	r := imported(t)
 	want := r.dump()
 	r.restart()
-	r.tick(markLasts / 2)
+	r.tick(importTimeout / 2)
 	r.seal()
 	r.evict()
 	r.restart()
-	r.tick(markLasts/2 - 1)
+	r.tick(importTimeout/2 - 1)
 	expect(t, r.dump(), want)
 	r.tick(1)
 	info, _ := r.tx().Stream("s")
@@ -58,7 +58,7 @@ func TestDeclaredGroupsEndNoImport(t *testing.T) {
 	expect(t, late.Cursor, ID{Ms: 5})
 }
 
-func TestNoChangeToAMarkedStreamGoesUnnoticed(t *testing.T) {
+func TestAnyOtherChangeEndsAnImport(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
 	data := func(tx *Tx) string {
 		info, _ := tx.Stream("s")

@@ -49,8 +49,8 @@ func (tx *Tx) Stream(stream string) (StreamInfo, error) {
 		LastID: s.last, MaxDeletedID: s.maxDeleted, MaxTrimmedID: s.maxTrimmed,
 		EntriesAdded: s.added, Groups: len(s.groups), ExpiresAt: s.expiresAt, Idempotency: s.idempotency(),
 	}
-	if s.aside != nil {
-		info.Delayed = int64(s.aside.schedule.Len())
+	if s.deferred != nil {
+		info.Delayed = int64(s.deferred.schedule.Len())
 	}
 	if t := s.records; t != nil {
 		info.Producers, info.Keys, info.KeysAdded, info.Duplicates = t.Producers(), t.Records(), t.Added, t.Duplicates
@@ -86,7 +86,7 @@ type GroupInfo struct {
 
 // Groups describes a stream's groups, in the order of their names.
 func (tx *Tx) Groups(stream string) ([]GroupInfo, error) {
-	effort := searchEffort
+	budget := searchBudget
 	return paged(tx, func() (_ []GroupInfo, err error) {
 		s := tx.find(stream)
 		if s == nil {
@@ -94,29 +94,29 @@ func (tx *Tx) Groups(stream string) ([]GroupInfo, error) {
 		}
 		infos := make([]GroupInfo, len(s.groups))
 		for i, g := range s.groups {
-			if infos[i], err = tx.describe(g, &effort); err != nil {
+			if infos[i], err = tx.describe(g, &budget); err != nil {
 				return nil, err
 			}
 		}
-		return infos, tx.undecided()
+		return infos, tx.blocksErr()
 	})
 }
 
 // Group describes one group.
 func (tx *Tx) Group(stream, group string) (GroupInfo, error) {
-	effort := searchEffort
+	budget := searchBudget
 	return paged(tx, func() (GroupInfo, error) {
 		g, err := tx.findGroup(stream, group)
 		if err != nil {
 			return GroupInfo{}, err
 		}
-		info, err := tx.describe(g, &effort)
-		return info, cmp.Or(err, tx.undecided())
+		info, err := tx.describe(g, &budget)
+		return info, cmp.Or(err, tx.blocksErr())
 	})
 }
 
-func (tx *Tx) describe(g *group, effort *int) (GroupInfo, error) {
-	lag, err := tx.lag(g, effort)
+func (tx *Tx) describe(g *group, budget *int) (GroupInfo, error) {
+	lag, err := tx.lag(g, budget)
 	released, _ := g.pending.Owned(pending.Nobody)
 	first, _ := g.pending.Next(sorted.Key{})
 	last, _ := g.pending.Last()
@@ -124,7 +124,7 @@ func (tx *Tx) describe(g *group, effort *int) (GroupInfo, error) {
 	return GroupInfo{
 		Name: g.name, Cursor: g.cursor, EntriesRead: g.read,
 		Lag: lag, Held: g.held.Len(), Removed: g.pending.Len() - g.pending.Live(), Abandoned: g.abandoned.Len(), TrimmedUnread: g.trimmedUnread,
-		Due: count(pending.Due) + count(pending.Offered), Waiting: count(pending.Waiting) + count(pending.Lapsed), GivenUp: count(pending.Doomed),
+		Due: count(pending.Due) + count(pending.Offered), Waiting: count(pending.Waiting) + count(pending.TimedOut), GivenUp: count(pending.GivenUp),
 		Consumers: len(g.consumers), Pending: g.pending.Len(), Released: released,
 		FirstPending: ID(first), LastPending: ID(last),
 	}, err
@@ -147,7 +147,7 @@ func (tx *Tx) Consumers(stream, group string) ([]ConsumerInfo, error) {
 	if err != nil {
 		return nil, err
 	}
-	tx.restOn(g.stream.seen)
+	tx.dependOn(g.stream.seen)
 	infos := make([]ConsumerInfo, len(g.consumers))
 	for i, c := range g.consumers {
 		owned, _ := g.pending.Owned(c.owner)

@@ -14,7 +14,7 @@ import (
 var modelSeeds = flag.Uint64("model.seeds", 120, "how many seeds the model of policies runs")
 
 func (m *model) publish(random *rand.Rand) {
-	j := &job{n: len(m.jobs), key: []string{"", "a", "a", "b", "c", "d"}[random.IntN(6)], fate: queued}
+	j := &job{n: len(m.jobs), key: []string{"", "a", "a", "b", "c", "d"}[random.IntN(6)], state: queued}
 	entry := fields("n", strconv.Itoa(j.n), "pad", string(make([]byte, random.IntN(2)*5000)))
 	if j.key != "" {
 		entry = append(entry, fields("key", j.key)...)
@@ -23,7 +23,7 @@ func (m *model) publish(random *rand.Rand) {
 	if m.jobs = append(m.jobs, j); random.IntN(4) > 0 {
 		j.id, err = m.tx().Append("s", entry, AppendOptions{})
 	} else {
-		j.fate, j.at = unborn, m.now+1+random.Int64N(400)
+		j.state, j.at = delayed, m.now+1+random.Int64N(400)
 		j.id, err = m.tx().Delay("s", entry, DelayOptions{At: j.at})
 	}
 	m.must(err)
@@ -31,7 +31,7 @@ func (m *model) publish(random *rand.Rand) {
 
 // answer has somebody ack, nack, extend or term a job, whether or not they hold it.
 func (m *model) answer(random *rand.Rand, j *job, consumer string) {
-	holds, ids := j.fate == out && j.holder == consumer, []ID{j.id, j.id}
+	holds, ids := j.state == out && j.holder == consumer, []ID{j.id, j.id}
 	var done []ID
 	var err error
 	switch delay := random.Int64N(200); random.IntN(8) {
@@ -49,7 +49,7 @@ func (m *model) answer(random *rand.Rand, j *job, consumer string) {
 		}
 	case 4:
 		if done, err = m.tx().Term("s", "g", consumer, ids, "no good"); holds {
-			j.fate = givenUp
+			j.state = givenUp
 		}
 	default:
 		m.ack(j)
@@ -64,7 +64,7 @@ func (m *model) ack(j *job) {
 	n, err := m.tx().Ack("s", "g", []ID{j.id})
 	m.must(err)
 	if expect(m.t, n, one(j.pending())); j.pending() {
-		j.fate = acked
+		j.state = acked
 	}
 }
 
@@ -72,9 +72,9 @@ func (m *model) ack(j *job) {
 func (m *model) rejoin(leave func(), clean bool) {
 	leave()
 	for _, j := range m.jobs {
-		if j.fate == out && j.holder == "p" && clean {
-			j.fate, j.at, j.deliveries = failed, m.now, j.deliveries-1
-		} else if j.fate == out && j.holder == "p" {
+		if j.state == out && j.holder == "p" && clean {
+			j.state, j.at, j.deliveries = failed, m.now, j.deliveries-1
+		} else if j.state == out && j.holder == "p" {
 			m.fail(j, m.now, 0)
 		}
 	}
@@ -89,7 +89,7 @@ func (m *model) redrive(count int64) {
 	for _, letter := range letters {
 		m.promote()
 		j := m.jobOf(letter)
-		j.fate, j.at, j.lapsed, j.deliveries, j.turn = failed, m.now, false, 0, 1
+		j.state, j.at, j.timedOut, j.deliveries, j.turn = failed, m.now, false, 0, 1
 		m.did["redrive"]++
 	}
 }
@@ -102,7 +102,7 @@ func (m *model) step(random *rand.Rand) {
 	case roll < 45:
 		m.read(consumer, 1+random.IntN(5))
 	case roll < 80:
-		candidates := slices.DeleteFunc(slices.Clone(m.jobs), func(j *job) bool { return j.fate == unborn || !j.pending() && random.IntN(30) > 0 })
+		candidates := slices.DeleteFunc(slices.Clone(m.jobs), func(j *job) bool { return j.state == delayed || !j.pending() && random.IntN(30) > 0 })
 		if len(candidates) > 0 {
 			j := candidates[random.IntN(len(candidates))]
 			m.answer(random, j, []string{j.holder, j.holder, consumer}[random.IntN(3)])
@@ -142,7 +142,7 @@ func TestEveryEntryEndsAcknowledgedOrDead(t *testing.T) {
 			if seed%3 == 0 {
 				m.must(m.tx().SetRetention("dead", Retention{MaxEntries: 2, RefuseWhenFull: true}))
 			}
-			m.afterStep = m.whole
+			m.afterStep = m.checkNothingLost
 			for range 300 {
 				m.step(random)
 				m.pass(random.Int64N(40))
@@ -153,19 +153,19 @@ func TestEveryEntryEndsAcknowledgedOrDead(t *testing.T) {
 				m.pass(1000)
 				m.read("a", 1000)
 				for _, j := range m.jobs {
-					if j.fate == out {
+					if j.state == out {
 						m.ack(j)
 					}
 				}
 			}
 			for _, j := range m.jobs {
-				if did[fmt.Sprint("fate ", j.fate)]++; j.fate != acked && j.fate != dead {
+				if did[fmt.Sprint("fate ", j.state)]++; j.state != acked && j.state != dead {
 					t.Fatalf("job %+v is left over", j)
 				}
 			}
 			did["stall"] += m.stalled
 			expect(t, m.group().Lag+int64(m.group().Pending), 0)
-			if a := m.e.streams["s"].aside; a != nil {
+			if a := m.e.streams["s"].deferred; a != nil {
 				expect(t, a.entries.Len(), 0)
 			}
 		})

@@ -6,15 +6,15 @@ import (
 	"strconv"
 )
 
-// fate is where the model has an entry.
-type fate uint8
+// jobState is where the model has an entry.
+type jobState uint8
 
 const (
-	unborn  fate = iota // delayed
-	queued              // in the stream, never delivered
-	out                 // with holder until at
-	failed              // due at at
-	givenUp             // pending or a dead letter, as the dead-letter stream allows
+	delayed jobState = iota // delayed
+	queued                  // in the stream, never delivered
+	out                     // with holder until at
+	failed                  // due at at
+	givenUp                 // pending or a dead letter, as the dead-letter stream allows
 	dead
 	acked
 )
@@ -23,15 +23,15 @@ type job struct {
 	n          int
 	key        string // empty: none
 	id         ID     // or its ticket
-	fate       fate
+	state      jobState
 	holder     string
 	at         int64
-	lapsed     bool // it failed by running out of time
+	timedOut   bool // it failed by running out of time
 	deliveries int64
 	turn       int // among the pending jobs of its key
 }
 
-func (j *job) pending() bool { return out <= j.fate && j.fate <= givenUp }
+func (j *job) pending() bool { return out <= j.state && j.state <= givenUp }
 
 // model says what the group g of the stream s must do, and knows nothing of how.
 type model struct {
@@ -43,8 +43,8 @@ type model struct {
 }
 
 func (m *model) fail(j *job, at, wait int64) {
-	if j.fate, j.at = failed, at+wait; m.policy.MaxDeliveries > 0 && j.deliveries >= m.policy.MaxDeliveries {
-		j.fate = givenUp
+	if j.state, j.at = failed, at+wait; m.policy.MaxDeliveries > 0 && j.deliveries >= m.policy.MaxDeliveries {
+		j.state = givenUp
 	}
 }
 
@@ -59,15 +59,15 @@ func (m *model) backoff(j *job) int64 {
 func (m *model) pass(ms int64) {
 	m.tick(ms)
 	for _, j := range m.jobs {
-		if j.fate == out && m.policy.AckWait > 0 && j.at <= m.now {
+		if j.state == out && m.policy.AckWait > 0 && j.at <= m.now {
 			m.fail(j, j.at, m.backoff(j))
-			j.lapsed = true
+			j.timedOut = true
 			m.did["lapse"]++
 		}
 	}
 	m.observe()
 	for _, j := range m.jobs {
-		if j.fate == unborn && j.at <= m.now {
+		if j.state == delayed && j.at <= m.now {
 			m.t.Fatalf("job %d is late", j.n)
 		}
 	}
@@ -107,8 +107,8 @@ func (m *model) places() (isPending map[ID]bool, letters map[*job]int) {
 	return isPending, letters
 }
 
-// whole holds after every step, and so after any crash.
-func (m *model) whole() {
+// checkNothingLost holds after every step, and so after any crash.
+func (m *model) checkNothingLost() {
 	isPending, letters := m.places()
 	for _, j := range m.jobs {
 		if n := letters[j] + one(isPending[j.id]); j.pending() && n != 1 {
@@ -131,18 +131,18 @@ func (m *model) observe() {
 	for entry, err := range d.New.All() {
 		m.must(err)
 		j := m.jobOf(entry)
-		if m.seen[j.n]++; j.fate == unborn && j.at <= m.now {
-			j.fate, j.id = queued, entry.ID
-		} else if j.fate != queued || m.seen[j.n] > 1 {
+		if m.seen[j.n]++; j.state == delayed && j.at <= m.now {
+			j.state, j.id = queued, entry.ID
+		} else if j.state != queued || m.seen[j.n] > 1 {
 			m.t.Fatalf("job %+v was appended early or again", j)
 		}
 	}
 	isPending, letters := m.places()
 	for _, j := range m.jobs {
-		if j.fate == givenUp && letters[j] > 0 {
-			j.fate = dead
+		if j.state == givenUp && letters[j] > 0 {
+			j.state = dead
 		}
-		if j.fate != unborn && (isPending[j.id] != j.pending() || letters[j] != one(j.fate == dead)) {
+		if j.state != delayed && (isPending[j.id] != j.pending() || letters[j] != one(j.state == dead)) {
 			m.t.Fatalf("job %+v: pending %v, dead letters %d", j, isPending[j.id], letters[j])
 		}
 	}
@@ -155,7 +155,7 @@ func (m *model) blocked(j *job) bool {
 	}
 	return slices.ContainsFunc(m.jobs, func(other *job) bool {
 		return other != j && other.key == j.key &&
-			(other.pending() && (!j.pending() || other.turn < j.turn) || j.fate == queued && other.fate == queued && other.id.Less(j.id))
+			(other.pending() && (!j.pending() || other.turn < j.turn) || j.state == queued && other.state == queued && other.id.Less(j.id))
 	})
 }
 
@@ -164,9 +164,9 @@ func (m *model) expectations(consumer string) (due []*job, must int, fresh []*jo
 	room := orAll(m.policy.MaxPending)
 	for _, j := range m.jobs {
 		room -= int64(one(j.pending()))
-		if j.fate == failed && j.at <= m.now && !m.blocked(j) {
-			due, must = append(due, j), must+one(!j.lapsed || j.holder != consumer)
-		} else if j.fate == queued && !m.blocked(j) {
+		if j.state == failed && j.at <= m.now && !m.blocked(j) {
+			due, must = append(due, j), must+one(!j.timedOut || j.holder != consumer)
+		} else if j.state == queued && !m.blocked(j) {
 			fresh = append(fresh, j)
 		}
 	}
@@ -198,14 +198,14 @@ func (m *model) read(consumer string, count int) (got []*job) {
 		m.t.Fatalf("%s got %v, want %v", consumer, numbers(got), numbers(want))
 	}
 	for _, j := range got {
-		if j.fate == queued {
+		if j.state == queued {
 			j.turn = 0
 		}
-		j.fate, j.holder, j.at, j.lapsed, j.deliveries = out, consumer, m.now+m.policy.AckWait, false, j.deliveries+1
+		j.state, j.holder, j.at, j.timedOut, j.deliveries = out, consumer, m.now+m.policy.AckWait, false, j.deliveries+1
 	}
 	keys := map[string]bool{}
 	for _, j := range m.jobs {
-		if j.fate == out && j.key != "" && m.policy.OrderBy != "" {
+		if j.state == out && j.key != "" && m.policy.OrderBy != "" {
 			if keys[j.key] {
 				m.t.Fatalf("key %s has two entries out", j.key)
 			}

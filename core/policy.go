@@ -62,8 +62,8 @@ func (p *Policy) equal(other *Policy) bool {
 	return bytes.Equal((&policy{Policy: *p}).appendTo(nil), (&policy{Policy: *other}).appendTo(nil))
 }
 
-// spent reports whether an entry with that many deliveries has had its last.
-func (p *Policy) spent(deliveries int64) bool {
+// outOfDeliveries reports whether an entry with that many deliveries has had its last.
+func (p *Policy) outOfDeliveries(deliveries int64) bool {
 	return p.MaxDeliveries > 0 && deliveries >= p.MaxDeliveries
 }
 

@@ -7,8 +7,8 @@ import (
 	"testing"
 )
 
-// governed returns a rig whose group g has a policy and the entries 1-0 to n-0.
-func governed(t *testing.T, n uint64, p Policy) *rig {
+// rigWithPolicy returns a rig whose group g has a policy and the entries 1-0 to n-0.
+func rigWithPolicy(t *testing.T, n uint64, p Policy) *rig {
 	r := newRig(t)
 	r.fill(n)
 	r.must(r.tx().SetPolicy("s", "g", p))
@@ -53,7 +53,7 @@ func refusedWith(t *testing.T, err, kind error, text string) {
 var justOne = ReadOptions{Count: 1}
 
 func TestBackoffFollowsAckWait(t *testing.T) {
-	r := governed(t, 1, Policy{AckWait: 100, Backoff: []int64{10, 50}})
+	r := rigWithPolicy(t, 1, Policy{AckWait: 100, Backoff: []int64{10, 50}})
 	expect(t, r.read("a", justOne), "1")
 	for count, wait := range []int64{110, 150, 150} {
 		r.tick(wait - 1)
@@ -64,14 +64,14 @@ func TestBackoffFollowsAckWait(t *testing.T) {
 	}
 }
 
-func TestLapsedEntryGoesToAnotherConsumerThatIsThere(t *testing.T) {
+func TestTimedOutEntryGoesToAnotherAvailableConsumer(t *testing.T) {
 	for name, arrive := range map[string]func(*rig){
 		"connected": func(r *rig) { r.must(r.tx().Join("s", "g", "b", JoinOptions{})) },
 		"blocked":   func(r *rig) { r.read("b", justOne); r.blocked = "b" },
 		"polling":   func(r *rig) { r.tick(60); r.read("b", justOne) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := governed(t, 2, Policy{AckWait: 100})
+			r := rigWithPolicy(t, 2, Policy{AckWait: 100})
 			expect(t, r.read("a", ReadOptions{}), "1 2")
 			arrive(r)
 			r.wakes(func() { r.tick(1100 - r.now) })
@@ -85,7 +85,7 @@ func TestLapsedEntryGoesToAnotherConsumerThatIsThere(t *testing.T) {
 			expect(t, r.read("a", justOne), "2*1")
 		})
 	}
-	r := governed(t, 1, Policy{AckWait: 100})
+	r := rigWithPolicy(t, 1, Policy{AckWait: 100})
 	r.read("a", justOne)
 	r.read("gone", justOne)
 	r.tick(100)
@@ -100,7 +100,7 @@ func TestNoWayOfReadingExceedsMaxDeliveries(t *testing.T) {
 		"read":    func(tx *Tx) int { d, _ := tx.Read("s", "g", "b", ReadOptions{Claim: true}); return d.Len() },
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := governed(t, 1, Policy{MaxDeliveries: 2, DeadLetter: "dead"})
+			r := rigWithPolicy(t, 1, Policy{MaxDeliveries: 2, DeadLetter: "dead"})
 			r.read("a", justOne)
 			expect(t, again(r.tx()), 1)
 			expect(t, again(r.tx()), 0)
@@ -112,7 +112,7 @@ func TestNoWayOfReadingExceedsMaxDeliveries(t *testing.T) {
 }
 
 func TestClaimsLeaveAWaitingEntryAlone(t *testing.T) {
-	r := governed(t, 1, Policy{Backoff: []int64{500}})
+	r := rigWithPolicy(t, 1, Policy{Backoff: []int64{500}})
 	r.read("a", justOne)
 	expect(t, show(r.tx().Nack("s", "g", "a", idsOf(1), NackOptions{})), "[1-0] <nil> ")
 	r.tick(100)
@@ -124,7 +124,7 @@ func TestClaimsLeaveAWaitingEntryAlone(t *testing.T) {
 }
 
 func TestReleaseUnderAPolicy(t *testing.T) {
-	r := governed(t, 3, Policy{Backoff: []int64{50}, DeadLetter: "dead"})
+	r := rigWithPolicy(t, 3, Policy{Backoff: []int64{50}, DeadLetter: "dead"})
 	r.read("a", ReadOptions{})
 	for i, blame := range []Blame{Failed, Unattempted, Fatal} {
 		expect(t, show(r.tx().Release("s", "g", idsOf(uint64(i+1), uint64(i+1), 9), ReleaseOptions{Blame: blame})), "1 <nil> ")
@@ -136,7 +136,7 @@ func TestReleaseUnderAPolicy(t *testing.T) {
 }
 
 func TestNackAndTermNeedNoPolicy(t *testing.T) {
-	r := governed(t, 2, Policy{})
+	r := rigWithPolicy(t, 2, Policy{})
 	r.read("a", ReadOptions{})
 	_, _ = r.tx().Nack("s", "g", "a", idsOf(1), NackOptions{Delay: new(int64(20))})
 	_, _ = r.tx().Term("s", "g", "a", idsOf(2), "")
@@ -148,7 +148,7 @@ func TestNackAndTermNeedNoPolicy(t *testing.T) {
 }
 
 func TestMaxPendingStopsOnlyNewEntries(t *testing.T) {
-	r := governed(t, 5, Policy{MaxPending: 2, AckWait: 100})
+	r := rigWithPolicy(t, 5, Policy{MaxPending: 2, AckWait: 100})
 	expect(t, r.read("a", ReadOptions{}), "1 2")
 	r.tick(100)
 	expect(t, r.read("a", ReadOptions{}), "1*1 2*1")
@@ -157,7 +157,7 @@ func TestMaxPendingStopsOnlyNewEntries(t *testing.T) {
 }
 
 func TestIdleConsumerExpires(t *testing.T) {
-	r := governed(t, 10_000, Policy{ConsumerExpiry: 1000, MaxDeliveries: 2, DeadLetter: "dead"})
+	r := rigWithPolicy(t, 10_000, Policy{ConsumerExpiry: 1000, MaxDeliveries: 2, DeadLetter: "dead"})
 	expect(t, r.read("blocked", justOne), "1")
 	r.blocked = "blocked"
 	r.must(r.tx().Join("s", "g", "push", JoinOptions{}))
@@ -181,7 +181,7 @@ func TestIdleConsumerExpires(t *testing.T) {
 }
 
 func TestPolicyThatMakesNoSenseIsRefused(t *testing.T) {
-	r := governed(t, 0, Policy{DeadLetter: "t"})
+	r := rigWithPolicy(t, 0, Policy{DeadLetter: "t"})
 	r.must(r.tx().CreateGroup("t", "g", GroupOptions{MakeStream: true}))
 	r.must(r.tx().SetPolicy("t", "g", Policy{DeadLetter: "u"}))
 	r.must(r.tx().CreateGroup("u", "g", GroupOptions{MakeStream: true}))
@@ -247,8 +247,8 @@ func TestConfiguredAndRunTimeSettings(t *testing.T) {
 	are("t", 3, 3) // these belong to the stream
 }
 
-func TestReadWeedsOutABoundedNumberOfDeletedEntries(t *testing.T) {
-	r := governed(t, maxWeeded+2, Policy{})
+func TestReadDiscardsABoundedNumberOfDeletedEntries(t *testing.T) {
+	r := rigWithPolicy(t, maxDiscarded+2, Policy{})
 	r.read("a", ReadOptions{})
 	_, _ = r.tx().Trim("s", TrimOptions{By: ByMaxLen, MaxLen: 1})
 	r.must(r.tx().SetPolicy("s", "g", Policy{AckWait: 10})) // which has not seen them go
@@ -256,11 +256,11 @@ func TestReadWeedsOutABoundedNumberOfDeletedEntries(t *testing.T) {
 	expect(t, r.read("a", justOne), "")
 	expect(t, r.group().Pending, 2)
 	r.wakes(func() { r.tick(0) })
-	expect(t, r.read("a", justOne), fmt.Sprint(maxWeeded+2, "*1"))
+	expect(t, r.read("a", justOne), fmt.Sprint(maxDiscarded+2, "*1"))
 }
 
 func TestTakingOverAMemberCanGiveUpAllItsEntries(t *testing.T) {
-	r := governed(t, 1, Policy{MaxDeliveries: 1, DeadLetter: "dead"})
+	r := rigWithPolicy(t, 1, Policy{MaxDeliveries: 1, DeadLetter: "dead"})
 	r.must(r.tx().Join("s", "g", "p", JoinOptions{Transient: true}))
 	r.read("p", justOne)
 	r.must(r.tx().Join("s", "g", "p", JoinOptions{}))

@@ -26,7 +26,7 @@ type Retention struct {
 	DropAcked bool
 }
 
-func (s *stream) keeps() Retention { return *cmp.Or(s.retention, new(Retention)) }
+func (s *stream) effectiveRetention() Retention { return *cmp.Or(s.retention, new(Retention)) }
 
 func (s *stream) dropsAcked() bool { return s.retention != nil && s.retention.DropAcked }
 
@@ -42,7 +42,7 @@ func (tx *Tx) Retain(stream string, r Retention) {
 	}
 }
 
-func (e *Engine) adoptRetention(s *stream) {
+func (e *Engine) refreshRetention(s *stream) {
 	if s.retention = cmp.Or(s.stored, e.retention[s.name]); s.retention != nil && *s.retention == (Retention{}) {
 		s.retention = nil
 	} else if s.retention != nil {
@@ -89,7 +89,7 @@ func (tx *Tx) unacked(s *stream, groups []*group, run block.Run) int64 {
 	if n == 0 || len(groups) == 0 {
 		return 0
 	}
-	for _, st := range tx.acked(s, groups, stretch{from: run.First, to: run.Last + 1}, n, math.MaxInt64) {
+	for _, st := range tx.acked(s, groups, ordinalRange{from: run.First, to: run.Last + 1}, n, math.MaxInt64) {
 		n -= st.n
 	}
 	return n
@@ -105,7 +105,7 @@ func (tx *Tx) carryOutDrop(s *stream, d drop) {
 // they may not.
 func (tx *Tx) planRoom(s *stream, x excess) (drop, error) {
 	r := s.retention
-	d := tx.planDrop(s, s.entries.Reach(&tx.pager, s.entries.First(), s.entries.Next(), x.entries, x.bytes))
+	d := tx.planDrop(s, s.entries.Prefix(&tx.pager, s.entries.First(), s.entries.Next(), x.entries, x.bytes))
 	// New entries that would push each other out are unread by every group.
 	overrun := (d.N < x.entries || d.Bytes < x.bytes) && len(s.groups) > 0
 	if !r.RefuseWhenFull && (!r.KeepUnacked || d.unacked == 0 && !overrun) {
@@ -118,7 +118,7 @@ func (tx *Tx) planRoom(s *stream, x excess) (drop, error) {
 			break
 		}
 	}
-	if err := tx.undecided(); err != nil {
+	if err := tx.blocksErr(); err != nil {
 		return drop{}, err
 	}
 	return drop{}, refusal{ErrFull, text}
@@ -129,10 +129,10 @@ func (tx *Tx) planExpired(s *stream) (_ drop, over bool) {
 	p, r, from := &tx.pager, s.retention, s.entries.First()
 	var run block.Run
 	if x := r.excess(s.entries.Len(), s.entries.Bytes()); x.any() && !r.RefuseWhenFull {
-		run = s.entries.Reach(p, from, s.entries.Next(), x.entries, x.bytes)
+		run = s.entries.Prefix(p, from, s.entries.Next(), x.entries, x.bytes)
 	}
 	if r.MaxAge > 0 && tx.now >= r.MaxAge {
-		if old := s.entries.Reach(p, from, s.arrivedAfter(p, tx.now-r.MaxAge), math.MaxInt64, 0); old.N > run.N {
+		if old := s.entries.Prefix(p, from, s.arrivedAfter(p, tx.now-r.MaxAge), math.MaxInt64, 0); old.N > run.N {
 			run = old
 		}
 	}
@@ -140,15 +140,15 @@ func (tx *Tx) planExpired(s *stream) (_ drop, over bool) {
 		return tx.planDrop(s, run), false
 	}
 	free := tx.ackedFront(s, run.Last+1, run.N)
-	return drop{Run: s.entries.Reach(p, from, free.to, math.MaxInt64, 0)}, free.n < run.N
+	return drop{Run: s.entries.Prefix(p, from, free.to, math.MaxInt64, 0)}, free.n < run.N
 }
 
-// enforce applies a stream's retention, and returns when to do so again, or 0.
-func (tx *Tx) enforce(s *stream) (next int64, _ error) {
+// applyRetention applies a stream's retention, and returns when to do so again, or 0.
+func (tx *Tx) applyRetention(s *stream) (next int64, _ error) {
 	r := s.retention
 	if r.MaxAge > 0 {
 		undated := tx.undated(s)
-		if err := tx.undecided(); err != nil {
+		if err := tx.blocksErr(); err != nil {
 			return 0, err
 		} else if undated != 0 {
 			tx.in(s).do(arrive, undated, uint64(tx.now))
@@ -156,7 +156,7 @@ func (tx *Tx) enforce(s *stream) (next int64, _ error) {
 		}
 	}
 	d, over := tx.planExpired(s)
-	if err := tx.undecided(); err != nil {
+	if err := tx.blocksErr(); err != nil {
 		return 0, err
 	}
 	tx.carryOutDrop(s, d)
@@ -177,9 +177,9 @@ func (tx *Tx) enforce(s *stream) (next int64, _ error) {
 	oldest, _ := s.entries.At(&tx.pager, s.entries.First(), block.WithoutFields)
 	arrived, recorded := s.arrivals.of(oldest.Ordinal)
 	if !recorded {
-		arrived = min(later(oldest.ID.Ms, 0), tx.now+idLead)
+		arrived = min(later(oldest.ID.Ms, 0), tx.now+maxIDAhead)
 	}
-	return max(later(uint64(arrived), r.MaxAge), tx.now+min(sweepEvery, r.MaxAge/10+1)), tx.undecided()
+	return max(later(uint64(arrived), r.MaxAge), tx.now+min(sweepEvery, r.MaxAge/10+1)), tx.blocksErr()
 }
 
 // later returns the time that is a duration after an ID's ms, without overflow.
@@ -187,10 +187,10 @@ func later(ms uint64, duration int64) int64 {
 	return int64(min(ms, math.MaxInt64/4)) + min(duration, math.MaxInt64/4)
 }
 
-// unneeded is for changes other than Ack after which no group may need an entry.
-func (tx *Tx) unneeded(s *stream) { tx.unneededBy(s, tx.now+ackedSweepDelay) }
+// planAckedSweep is for changes other than Ack after which no group may need an entry.
+func (tx *Tx) planAckedSweep(s *stream) { tx.planAckedSweepAt(s, tx.now+ackedSweepDelay) }
 
-func (tx *Tx) unneededBy(s *stream, sweepAt int64) {
+func (tx *Tx) planAckedSweepAt(s *stream, sweepAt int64) {
 	if s.dropsAcked() {
 		s.mayHaveAcked = true
 		tx.e.planSweep(s, sweepAt)

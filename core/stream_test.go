@@ -151,7 +151,7 @@ func TestScanShowsEveryLastingNameOnce(t *testing.T) {
 	}
 }
 
-func TestResultsRestOnWhatTheySaw(t *testing.T) {
+func TestResultsDependOnWhatTheySaw(t *testing.T) {
 	r := newRig(t)
 	r.fill(1)
 	r.read("a", ReadOptions{})

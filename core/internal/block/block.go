@@ -42,7 +42,7 @@ type block struct {
 	changed     bool       // its ordinal is in List.changed
 }
 
-func (b *block) spot() spot { return spot{b.file, b.offset, b.size} }
+func (b *block) location() location { return location{b.file, b.offset, b.size} }
 
 func (b *block) end() uint64 { return b.ordinal + uint64(b.n) }
 

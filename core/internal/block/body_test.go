@@ -8,7 +8,7 @@ import (
 )
 
 func TestIdleStreamIsSmall(t *testing.T) {
-	l := new(Shelf).NewList()
+	l := new(Store).NewList()
 	l.Append(sorted.Key{Ms: 1_700_000_000_000}, make([]byte, 100))
 	if size := len(l.blocks[0].body.data); size > 128 {
 		t.Errorf("one entry of 100 bytes takes a block of %d", size)
@@ -16,7 +16,7 @@ func TestIdleStreamIsSmall(t *testing.T) {
 }
 
 func TestSelectionOutlivesChanges(t *testing.T) {
-	l := new(Shelf).NewList()
+	l := new(Store).NewList()
 	for i := range uint64(1000) {
 		l.Append(sorted.Key{Ms: i + 1}, []byte{byte(i)})
 	}

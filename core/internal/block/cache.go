@@ -10,21 +10,21 @@ import (
 type cache struct {
 	limit int64
 
-	mu     sync.Mutex // guards the fields below
-	bySpot map[spot]*list.Element
-	recent list.List // of cached, the latest first
-	size   int64
+	mu         sync.Mutex // guards the fields below
+	byLocation map[location]*list.Element
+	recent     list.List // of cached, the latest first
+	size       int64
 }
 
 type cached struct {
-	spot spot
-	body *body
+	location location
+	body     *body
 }
 
-func (c *cache) get(s spot) *body {
+func (c *cache) get(s location) *body {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	e := c.bySpot[s]
+	e := c.byLocation[s]
 	if e == nil {
 		return nil
 	}
@@ -32,19 +32,19 @@ func (c *cache) get(s spot) *body {
 	return e.Value.(*cached).body
 }
 
-func (c *cache) put(s spot, b *body) {
+func (c *cache) put(s location, b *body) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.bySpot[s] != nil || b.cost() > c.limit {
+	if c.byLocation[s] != nil || b.cost() > c.limit {
 		return
 	}
-	if c.bySpot == nil {
-		c.bySpot = map[spot]*list.Element{}
+	if c.byLocation == nil {
+		c.byLocation = map[location]*list.Element{}
 	}
-	c.bySpot[s] = c.recent.PushFront(&cached{s, b})
+	c.byLocation[s] = c.recent.PushFront(&cached{s, b})
 	for c.size += b.cost(); c.size > c.limit; {
 		oldest := c.recent.Remove(c.recent.Back()).(*cached)
-		delete(c.bySpot, oldest.spot)
+		delete(c.byLocation, oldest.location)
 		c.size -= oldest.body.cost()
 	}
 }

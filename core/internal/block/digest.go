@@ -29,6 +29,6 @@ func FieldDigest(fields []byte, name string) uint64 {
 // AppendDigests is AppendIDs with each entry's FieldDigest as the Seq. The Pager
 // gives this answer once.
 func (s *Segment) AppendDigests(p *Pager, field string, digests []sorted.Key) []sorted.Key {
-	a, _ := p.ask(s.block.body, s.block.spot(), question{topic: askKeys, from: s.lo, to: s.hi, field: field}, digests)
+	a, _ := p.ask(s.block.body, s.block.location(), query{kind: askKeys, from: s.lo, to: s.hi, field: field}, digests)
 	return a.ids
 }

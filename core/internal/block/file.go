@@ -13,7 +13,7 @@ import (
 // file is a block file, from the moment that a checkpoint plans it.
 type file struct {
 	checkpoint.File
-	shelf *Shelf
+	store *Store
 	// trusted says that this process wrote it, so that its blocks may be read
 	// again to be merged without checking it first.
 	trusted, damaged, moving bool
@@ -44,22 +44,22 @@ type piece struct {
 // part is a hot block's body, or else where a cold block lies.
 type part struct {
 	body *body
-	spot
+	location
 }
 
-// spot is where a cold block lies.
-type spot struct {
+// location is where a cold block lies.
+type location struct {
 	file         *file
 	offset, size uint32
 }
 
-func (s spot) extent() checkpoint.Extent {
+func (s location) extent() checkpoint.Extent {
 	return checkpoint.Extent{File: s.file.Number, Offset: int64(s.offset), Size: int(s.size)}
 }
 
 // piece returns what the spot is made of while its file is unwritten, or nil.
 // The caller holds the file's lock.
-func (s spot) piece() *piece {
+func (s location) piece() *piece {
 	i, ok := slices.BinarySearchFunc(s.file.pieces, s.offset, func(p piece, offset uint32) int { return cmp.Compare(p.offset, offset) })
 	if !ok {
 		return nil
@@ -80,11 +80,11 @@ func (p *piece) appendTo(dst []byte) ([]byte, error) {
 	for _, part := range p.parts {
 		b := part.body
 		if b == nil {
-			b = part.file.shelf.cache.get(part.spot)
+			b = part.file.store.cache.get(part.location)
 		}
 		if b != nil {
 			dst = append(dst, b.data[:part.size]...)
-		} else if data, err := part.file.shelf.with.Reader.ReadBlock(part.extent()); err == nil {
+		} else if data, err := part.file.store.options.Reader.ReadBlock(part.extent()); err == nil {
 			dst = append(dst, data...)
 		} else {
 			return nil, err
@@ -93,9 +93,9 @@ func (p *piece) appendTo(dst []byte) ([]byte, error) {
 	return dst, nil
 }
 
-// atHand returns the body if that takes no disk, or nil.
-func (s spot) atHand() *body {
-	if b := s.file.shelf.cache.get(s); b != nil || !s.file.mu.TryRLock() {
+// inMemory returns the body if that takes no disk, or nil.
+func (s location) inMemory() *body {
+	if b := s.file.store.cache.get(s); b != nil || !s.file.mu.TryRLock() {
 		return b
 	}
 	defer s.file.mu.RUnlock()
@@ -103,8 +103,8 @@ func (s spot) atHand() *body {
 }
 
 // load returns a body of at least n entries. The caller is one of the file's readers.
-func (s spot) load(n int) (*body, error) {
-	if b := s.atHand(); b != nil {
+func (s location) load(n int) (*body, error) {
+	if b := s.inMemory(); b != nil {
 		return b, nil
 	}
 	data, err := s.read()
@@ -118,16 +118,16 @@ func (s spot) load(n int) (*body, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the block at offset %d of block file %d is damaged: %w", s.offset, s.file.Number, err)
 	}
-	s.file.shelf.cache.put(s, b)
+	s.file.store.cache.put(s, b)
 	return b, nil
 }
 
-func (s spot) read() ([]byte, error) {
+func (s location) read() ([]byte, error) {
 	s.file.mu.RLock()
 	if p := s.piece(); p != nil {
 		defer s.file.mu.RUnlock()
 		return p.appendTo(make([]byte, 0, s.size))
 	}
 	s.file.mu.RUnlock()
-	return s.file.shelf.with.Reader.ReadBlock(s.extent())
+	return s.file.store.options.Reader.ReadBlock(s.extent())
 }

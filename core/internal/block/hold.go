@@ -74,7 +74,7 @@ func (l *List) readAhead(ordinal uint64) {
 	var spans [readAhead]span
 	n := 0
 	for ; n < min(len(following), readAhead) && following[n].body == nil; n++ {
-		spans[n] = span{spot: following[n].spot(), to: following[n].n}
+		spans[n] = span{location: following[n].location(), to: following[n].n}
 	}
 	loadAhead(spans[:n])
 }
@@ -86,12 +86,12 @@ func loadAhead(spans []span) {
 		return
 	}
 	probe := spans[len(spans)/2]
-	if probe.body != nil || probe.file.shelf.cache.limit < 4*readAhead*targetSize || probe.atHand() != nil {
+	if probe.body != nil || probe.file.store.cache.limit < 4*readAhead*targetSize || probe.inMemory() != nil {
 		return
 	}
 	wanted := append([]span(nil), spans...)
 	h := holdFiles(wanted)
-	started := probe.file.shelf.with.Background(func() {
+	started := probe.file.store.options.Background(func() {
 		defer h.release()
 		for _, s := range wanted {
 			if s.body == nil && s.size <= targetSize {

@@ -14,7 +14,7 @@ const End = math.MaxUint64
 // List is one stream's entries. Ordinals count up from 1 and are never reused.
 // Changes are given in ordinals, so they need no block's body.
 type List struct {
-	shelf   *Shelf
+	store   *Store
 	blocks  []*block // the hot ones come last
 	last    uint64   // the latest ordinal issued
 	live    int64
@@ -23,7 +23,7 @@ type List struct {
 }
 
 // NewList returns an empty list.
-func (s *Shelf) NewList() List { return List{shelf: s} }
+func (s *Store) NewList() List { return List{store: s} }
 
 // Len returns the number of live entries.
 func (l *List) Len() int64 { return l.live }
@@ -73,7 +73,7 @@ func (l *List) Append(id sorted.Key, fields []byte) bool {
 			if !added {
 				tail.shrink()
 			}
-			if l.shelf.fresh += tail.body.cost() - before; added {
+			if l.store.hotBytes += tail.body.cost() - before; added {
 				l.added(id, fields)
 				return true
 			}
@@ -85,7 +85,7 @@ func (l *List) Append(id sorted.Key, fields []byte) bool {
 	}
 	b := newBlock(l.Next(), id, fields, room, entries)
 	l.blocks = append(l.blocks, b)
-	l.shelf.fresh += b.body.cost()
+	l.store.hotBytes += b.body.cost()
 	l.added(id, fields)
 	return true
 }
@@ -96,8 +96,8 @@ func (l *List) added(id sorted.Key, fields []byte) {
 	l.bytes += int64(EntrySize(id, len(fields)))
 }
 
-// touch notes that the next checkpoint must say what has become of a cold block.
-func (l *List) touch(b *block) {
+// markChanged notes that the next checkpoint must say what has become of a cold block.
+func (l *List) markChanged(b *block) {
 	if b.file != nil && !b.changed {
 		b.changed = true
 		l.changed = append(l.changed, b.ordinal)
@@ -107,7 +107,7 @@ func (l *List) touch(b *block) {
 // Release accounts for the end of the list.
 func (l *List) Release() {
 	for _, b := range l.blocks {
-		l.shelf.release(b)
+		l.store.release(b)
 	}
 }
 
@@ -130,18 +130,18 @@ func (l *List) index(ordinal uint64) int {
 
 // Remove deletes the entries with ordinals in [from, to), which take that many bytes.
 func (l *List) Remove(from, to uint64, bytes int64) {
-	l.bytes, l.shelf.packed = l.bytes-bytes, false
+	l.bytes, l.store.packed = l.bytes-bytes, false
 	start := l.index(from)
 	kept, i := start, start
 	for ; i < len(l.blocks) && l.blocks[i].ordinal < to; i++ {
 		b := l.blocks[i]
 		lo, hi := b.clamp(from, to)
 		l.live -= int64(b.live(lo, hi))
-		if l.touch(b); lo == hi || b.remove(lo, hi) {
+		if l.markChanged(b); lo == hi || b.remove(lo, hi) {
 			l.blocks[kept] = b
 			kept++
 		} else {
-			l.shelf.release(b)
+			l.store.release(b)
 		}
 	}
 	if start > 0 {
@@ -162,7 +162,7 @@ func (l *List) CutTail(last sorted.Key) {
 	}
 	b := l.blocks[len(l.blocks)-1]
 	if n := uint16(l.Last() - b.ordinal + 1); n < b.n {
-		l.touch(b)
+		l.markChanged(b)
 		b.n, b.last, b.cut = n, last, true
 	}
 }

@@ -23,31 +23,31 @@ type Pager struct {
 	// operation that can no longer start over.
 	Immediate bool
 
-	missing []question
-	learnt  *learnt
+	missing []query
+	fetched *fetched
 }
 
-// learnt belongs to the function from Fetch while that runs.
-type learnt struct {
-	answers map[question]answer
+// fetched belongs to the function from Fetch while that runs.
+type fetched struct {
+	answers map[query]answer
 	err     error
 }
 
-type topic uint8
+type queryKind uint8
 
 const (
-	askSeek  topic = iota // the first entry whose ID is not below id
-	askID                 // entry from
-	askEntry              // the same, with its fields
-	askIDs                // the IDs of the entries [from, to), dead or not
-	askReach              // the live entries from from on, until there are n of that many bytes
-	askKeys               // as askIDs, with the digest of each entry's field in place of its ID
-	askTest               // as askIDs, with 1 for each entry that passes the test and 0 for the others
+	askSeek   queryKind = iota // the first entry whose ID is not below id
+	askID                      // entry from
+	askEntry                   // the same, with its fields
+	askIDs                     // the IDs of the entries [from, to), dead or not
+	askPrefix                  // the live entries from from on, until there are n of that many bytes
+	askKeys                    // as askIDs, with the digest of each entry's field in place of its ID
+	askTest                    // as askIDs, with 1 for each entry that passes the test and 0 for the others
 )
 
-type question struct {
-	spot
-	topic    topic
+type query struct {
+	location
+	kind     queryKind
 	from, to uint16
 	dead     *mask
 	id       sorted.Key
@@ -64,9 +64,9 @@ type answer struct {
 	n, bytes int64
 }
 
-// of answers q from a body. IDs are appended to ids.
-func (q *question) of(b *body, ids []sorted.Key) (a answer) {
-	switch a.index = int(q.from); q.topic {
+// run answers q from a body. IDs are appended to ids.
+func (q *query) run(b *body, ids []sorted.Key) (a answer) {
+	switch a.index = int(q.from); q.kind {
 	case askIDs:
 		for i := q.from; i < q.to; i++ {
 			ids = append(ids, b.id(int(i)))
@@ -84,7 +84,7 @@ func (q *question) of(b *body, ids []sorted.Key) (a answer) {
 			ids = append(ids, sorted.Key{Seq: wire.Flag((*q.test)(fields))})
 		}
 		return answer{ids: ids}
-	case askReach:
+	case askPrefix:
 		for i := int(q.from); i < int(q.to) && (a.n < q.n || a.bytes < q.bytes); i++ {
 			if !q.dead.has(i) {
 				id, fields := b.entry(i)
@@ -98,15 +98,15 @@ func (q *question) of(b *body, ids []sorted.Key) (a answer) {
 		}
 	}
 	a.id, a.fields = b.entry(a.index)
-	if a.bytes = int64(EntrySize(a.id, len(a.fields))); q.topic != askEntry {
+	if a.bytes = int64(EntrySize(a.id, len(a.fields))); q.kind != askEntry {
 		a.fields = nil
 	}
 	return a
 }
 
-// ofCold is of for an answer that must not keep the body in memory.
-func (q *question) ofCold(b *body, ids []sorted.Key) answer {
-	a := q.of(b, ids)
+// runCold is of for an answer that must not keep the body in memory.
+func (q *query) runCold(b *body, ids []sorted.Key) answer {
+	a := q.run(b, ids)
 	if len(a.fields) < len(b.data)/2 {
 		a.fields = bytes.Clone(a.fields)
 	}
@@ -114,22 +114,22 @@ func (q *question) ofCold(b *body, ids []sorted.Key) answer {
 }
 
 // ask answers a question about a hot body, or else the block at a spot.
-func (p *Pager) ask(hot *body, at spot, q question, ids []sorted.Key) (answer, bool) {
+func (p *Pager) ask(hot *body, at location, q query, ids []sorted.Key) (answer, bool) {
 	if hot != nil {
-		return q.of(hot, ids), true
+		return q.run(hot, ids), true
 	}
-	if q.spot = at; p.learnt != nil {
-		if a, ok := p.learnt.answers[q]; ok {
-			if a.ids = append(ids, a.ids...); q.topic == askKeys || q.topic == askTest {
-				delete(p.learnt.answers, q) // one search can pass over a whole stream
+	if q.location = at; p.fetched != nil {
+		if a, ok := p.fetched.answers[q]; ok {
+			if a.ids = append(ids, a.ids...); q.kind == askKeys || q.kind == askTest {
+				delete(p.fetched.answers, q) // one search can pass over a whole stream
 			}
 			return a, true
-		} else if p.learnt.err != nil {
+		} else if p.fetched.err != nil {
 			return answer{ids: ids}, false
 		}
 	}
-	if b := at.atHand(); b != nil {
-		return q.ofCold(b, ids), true
+	if b := at.inMemory(); b != nil {
+		return q.runCold(b, ids), true
 	}
 	if p.missing = append(p.missing, q); !p.Immediate {
 		return answer{ids: ids}, false
@@ -141,8 +141,8 @@ func (p *Pager) ask(hot *body, at spot, q question, ids []sorted.Key) (answer, b
 // Err returns nil if every answer so far was right, ErrCold if Fetch would
 // help, and otherwise the reason why a block could not be read.
 func (p *Pager) Err() error {
-	if p.learnt != nil && p.learnt.err != nil {
-		return p.learnt.err
+	if p.fetched != nil && p.fetched.err != nil {
+		return p.fetched.err
 	}
 	if len(p.missing) > 0 {
 		return ErrCold
@@ -154,19 +154,19 @@ func (p *Pager) Err() error {
 // named enough for now. Each round may name as many as all before it.
 func (p *Pager) Enough() bool {
 	known := 0
-	if p.learnt != nil {
-		known = len(p.learnt.answers)
+	if p.fetched != nil {
+		known = len(p.fetched.answers)
 	}
-	return len(p.missing) > 8+known || p.learnt != nil && p.learnt.err != nil
+	return len(p.missing) > 8+known || p.fetched != nil && p.fetched.err != nil
 }
 
 // Fetch returns a function that finds the missing answers. It must be called,
 // once, and needs no lock.
 func (p *Pager) Fetch() (load func()) {
-	if p.learnt == nil {
-		p.learnt = &learnt{answers: map[question]answer{}}
+	if p.fetched == nil {
+		p.fetched = &fetched{answers: map[query]answer{}}
 	}
-	missing, l := p.missing, p.learnt
+	missing, l := p.missing, p.fetched
 	p.missing = nil
 	for _, q := range missing {
 		q.file.readers.Add(1)
@@ -174,11 +174,11 @@ func (p *Pager) Fetch() (load func()) {
 	return func() {
 		var b *body
 		for i, q := range missing {
-			if l.err == nil && (i == 0 || q.spot != missing[i-1].spot || int(q.to) > len(b.offsets)) {
+			if l.err == nil && (i == 0 || q.location != missing[i-1].location || int(q.to) > len(b.offsets)) {
 				b, l.err = q.load(int(q.to))
 			}
 			if l.err == nil {
-				l.answers[q] = q.ofCold(b, nil)
+				l.answers[q] = q.runCold(b, nil)
 			}
 			q.file.readers.Add(-1)
 		}
@@ -187,7 +187,7 @@ func (p *Pager) Fetch() (load func()) {
 
 // EndOperation forgets the failure of one operation, and keeps the answers.
 func (p *Pager) EndOperation() {
-	if p.missing = nil; p.learnt != nil {
-		p.learnt.err = nil
+	if p.missing = nil; p.fetched != nil {
+		p.fetched.err = nil
 	}
 }

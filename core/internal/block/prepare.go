@@ -11,20 +11,20 @@ import (
 // cold blocks that it may merge or repack are read ahead of it, outside the engine's lock.
 
 // CheckMerges lets the next plan merge only the cold blocks that the result has read.
-func (s *Shelf) CheckMerges(merge int64, lists iter.Seq[*List]) checkpoint.Preparation {
-	var spots []spot
-	s.checked, s.mayMerge = nil, merge
+func (s *Store) CheckMerges(merge int64, lists iter.Seq[*List]) checkpoint.Preparation {
+	var locations []location
+	s.checked, s.mergeBudget = nil, merge
 	for l := range lists {
 		if i := l.firstHot(); i < len(l.blocks) {
-			for _, b := range l.blocks[i-s.absorb(l.blocks[:i], l.blocks[i:i+joinable(l.blocks[i:])]) : i] {
-				spots = append(spots, b.spot())
+			for _, b := range l.blocks[i-s.countMergeable(l.blocks[:i], l.blocks[i:i+joinable(l.blocks[i:])]) : i] {
+				locations = append(locations, b.location())
 			}
 		}
 	}
-	checked := map[spot]bool{}
+	checked := map[location]bool{}
 	s.checked = checked
 	return func(failed func(file uint64, err error)) bool {
-		for _, at := range spots {
+		for _, at := range locations {
 			if _, err := at.read(); err != nil {
 				failed(at.file.Number, err)
 			} else {
@@ -39,12 +39,12 @@ func (s *Shelf) CheckMerges(merge int64, lists iter.Seq[*List]) checkpoint.Prepa
 // It is one field, with an empty name and value.
 var blankFields = wire.AppendNumbers(nil, 1, 0, 0)
 
-// leastSaving is the part of a block that repacking it must save, as a divisor.
-const leastSaving = 16
+// minSaving is the part of a block that repacking it must save, as a divisor.
+const minSaving = 16
 
 // Repack has the next plan rewrite up to limit bytes of blocks without the fields of their
 // removed entries. walk offers each list to take, which reports whether the plan must save it.
-func (s *Shelf) Repack(limit int64, walk func(take func(*List) bool)) checkpoint.Preparation {
+func (s *Store) Repack(limit int64, walk func(take func(*List) bool)) checkpoint.Preparation {
 	var chosen []block
 	if !s.packed && limit > 0 {
 		s.packed = true
@@ -63,14 +63,14 @@ func (s *Shelf) Repack(limit int64, walk func(take func(*List) bool)) checkpoint
 			return len(chosen) > before
 		})
 	}
-	repacked := map[spot]*body{}
+	repacked := map[location]*body{}
 	s.repacked = repacked
 	return func(failed func(file uint64, err error)) bool {
 		for _, b := range chosen {
-			if old, err := b.spot().load(int(b.n)); err != nil {
+			if old, err := b.location().load(int(b.n)); err != nil {
 				failed(b.file.Number, err)
-			} else if packed := b.repack(old); len(packed.data) <= int(b.size-b.size/leastSaving) {
-				repacked[b.spot()] = packed
+			} else if packed := b.repack(old); len(packed.data) <= int(b.size-b.size/minSaving) {
+				repacked[b.location()] = packed
 			}
 		}
 		return len(repacked) > 0
@@ -95,11 +95,11 @@ func (b *block) repack(old *body) *body {
 // keep their file meanwhile, since the durable checkpoint still needs it for them.
 func (l *List) adoptRepacked() {
 	for _, b := range l.blocks {
-		if packed := l.shelf.repacked[b.spot()]; packed != nil {
-			l.touch(b)
-			l.shelf.release(b)
+		if packed := l.store.repacked[b.location()]; packed != nil {
+			l.markChanged(b)
+			l.store.release(b)
 			b.body, b.size = packed, uint32(len(packed.data))
-			l.shelf.fresh += packed.cost()
+			l.store.hotBytes += packed.cost()
 		}
 	}
 }

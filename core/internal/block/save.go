@@ -13,15 +13,15 @@ import (
 	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
-// leastMerged is the fewest blocks for whose sake cold ones are read again.
-const leastMerged = 4
+// minMerged is the fewest blocks for whose sake cold ones are read again.
+const minMerged = 4
 
 // Save gives the hot blocks, and those in files that are moving, a place in the
 // shelf's new file. It then calls save for each block whose record has changed,
 // with none for a block that is gone, encoding them in the memory of scratch.
 func (l *List) Save(moving bool, scratch *[]byte, save func(ordinal uint64, record []byte)) {
 	i := l.firstHot()
-	if len(l.shelf.repacked) > 0 {
+	if len(l.store.repacked) > 0 {
 		l.adoptRepacked()
 		i = 0
 	} else if moving {
@@ -36,7 +36,7 @@ func (l *List) Save(moving bool, scratch *[]byte, save func(ordinal uint64, reco
 			kept, i = kept+1, i+1
 			continue
 		}
-		absorbed := l.shelf.absorb(l.blocks[:kept], l.blocks[i:end])
+		absorbed := l.store.countMergeable(l.blocks[:kept], l.blocks[i:end])
 		kept -= absorbed
 		sources := l.blocks[i-absorbed : end]
 		copy(sources, l.blocks[kept:kept+absorbed])
@@ -87,52 +87,52 @@ func joinable(blocks []*block) int {
 	return n
 }
 
-// absorb returns how many of the last cold blocks to merge into those being
+// countMergeable returns how many of the last cold blocks to merge into those being
 // written. A block joins only others at least half its size, so a slow stream has
 // few blocks and each entry is copied few times. Streams that grow alike all get
 // there together, so the plan has a budget.
-func (s *Shelf) absorb(cold, written []*block) int {
+func (s *Store) countMergeable(cold, written []*block) int {
 	var r run
 	for _, b := range written {
 		r = run{r.size + int(b.size), r.n + int(b.n)}
 	}
-	n, next, left := 0, written[0], s.mayMerge
+	n, next, left := 0, written[0], s.mergeBudget
 	for _, b := range slices.Backward(cold) {
-		readable := b.file.trusted && !b.file.moving && (s.checked == nil || s.checked[b.spot()])
+		readable := b.file.trusted && !b.file.moving && (s.checked == nil || s.checked[b.location()])
 		if !readable || int(b.size) > 2*r.size || int64(b.size) > left || !r.take(b, b, next) {
 			break
 		}
 		n, next, left = n+1, b, left-int64(b.size)
 	}
-	if n+1 < leastMerged {
+	if n+1 < minMerged {
 		return 0
 	}
-	s.mayMerge = left
+	s.mergeBudget = left
 	return n
 }
 
 // place returns one block in the new file that stands for the sources.
 func (l *List) place(sources []*block) *block {
-	s, f := l.shelf, l.shelf.writing
+	s, f := l.store, l.store.writing
 	p := piece{offset: uint32(f.Size), parts: make([]part, len(sources))}
 	b := sources[0]
 	for i, source := range sources {
-		p.parts[i] = part{source.body, source.spot()}
+		p.parts[i] = part{source.body, source.location()}
 		p.size += source.size
 		if s.release(source); source.body != nil {
-			s.planned += source.body.cost()
+			s.writingBytes += source.body.cost()
 		}
 		if source.file != nil {
 			source.file.copies++
 			s.sources[p.offset] = append(s.sources[p.offset], source.file)
 		}
 		if i > 0 {
-			l.touch(source)
+			l.markChanged(source)
 			b.join(source)
 		}
 	}
 	b.body, b.file, b.offset, b.size = nil, f, p.offset, p.size
-	l.touch(b)
+	l.markChanged(b)
 	f.pieces = append(f.pieces, p)
 	f.Size += int64(p.size) + checkpoint.FrameSize
 	f.Live += int64(p.size) + checkpoint.FrameSize
@@ -171,7 +171,7 @@ func (l *List) RestoreTotals(last uint64, bytes int64) { l.last, l.bytes = last,
 
 // RestoreBlock reads a record that Save gave. Blocks come in order.
 func (l *List) RestoreBlock(ordinal uint64, r *wire.Reader) {
-	f, offset, size, n, lo := l.shelf.restored(r.Number()), r.Number(), r.Number(), r.Number(), r.Number()
+	f, offset, size, n, lo := l.store.restored(r.Number()), r.Number(), r.Number(), r.Number(), r.Number()
 	b := &block{
 		ordinal: ordinal, file: f, offset: uint32(offset), size: uint32(size), n: uint16(n), lo: uint16(lo),
 		cut: r.Number() == 1, first: r.ID(), last: r.ID(),
@@ -209,7 +209,7 @@ func (l *List) Unreadable(files map[uint64]bool) (lost []Unreadable) {
 		if b.file == nil || !files[b.file.Number] && !b.freed() {
 			continue
 		}
-		if _, err := b.spot().load(int(b.n)); err != nil || b.freed() {
+		if _, err := b.location().load(int(b.n)); err != nil || b.freed() {
 			live := int64(b.live(int(b.lo), int(b.n)))
 			lost = append(lost, Unreadable{Run{First: b.ordinal, Last: b.end() - 1, LastID: b.last, N: live}, b.first})
 		}
@@ -220,6 +220,6 @@ func (l *List) Unreadable(files map[uint64]bool) (lost []Unreadable) {
 // Recount works out Bytes afresh, after entries of unknown size were removed.
 func (l *List) Recount() error {
 	p := Pager{Immediate: true}
-	l.bytes = l.Reach(&p, l.First(), l.Next(), math.MaxInt64, 0).Bytes
+	l.bytes = l.Prefix(&p, l.First(), l.Next(), math.MaxInt64, 0).Bytes
 	return p.Err()
 }

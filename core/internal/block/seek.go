@@ -42,7 +42,7 @@ func (l *List) Seek(p *Pager, id sorted.Key) uint64 {
 	} else if !b.first.Less(id) {
 		return b.ordinal
 	}
-	a, _ := p.ask(b.body, b.spot(), question{topic: askSeek, to: b.n, id: id}, nil)
+	a, _ := p.ask(b.body, b.location(), query{kind: askSeek, to: b.n, id: id}, nil)
 	return b.ordinal + uint64(a.index)
 }
 
@@ -54,7 +54,7 @@ func (l *List) Find(p *Pager, id sorted.Key) (Entry, bool) {
 	if b == nil || id.Less(b.first) {
 		return Entry{}, false
 	}
-	a, known := p.ask(b.body, b.spot(), question{topic: askSeek, to: b.n, id: id}, nil)
+	a, known := p.ask(b.body, b.location(), query{kind: askSeek, to: b.n, id: id}, nil)
 	if known && (a.id != id || a.index < int(b.lo) || b.dead.has(a.index)) {
 		return Entry{}, false
 	}
@@ -67,11 +67,11 @@ func (l *List) At(p *Pager, ordinal uint64, detail Detail) (Entry, bool) {
 	if b == nil {
 		return Entry{}, false
 	}
-	q := question{topic: askID, from: uint16(i), to: uint16(i + 1)}
+	q := query{kind: askID, from: uint16(i), to: uint16(i + 1)}
 	if detail == WithFields {
-		q.topic = askEntry
+		q.kind = askEntry
 	}
-	a, _ := p.ask(b.body, b.spot(), q, nil)
+	a, _ := p.ask(b.body, b.location(), q, nil)
 	return Entry{a.id, ordinal, a.fields, a.bytes}, true
 }
 
@@ -107,19 +107,19 @@ type Run struct {
 	N, Bytes    int64
 }
 
-// Reach returns the fewest live entries from the start of [from, to) that are at
+// Prefix returns the fewest live entries from the start of [from, to) that are at
 // least n and take at least that many bytes, or all of them.
-func (l *List) Reach(p *Pager, from, to uint64, n, bytes int64) Run {
+func (l *List) Prefix(p *Pager, from, to uint64, n, bytes int64) Run {
 	run := Run{First: from}
 	for s := range l.Segments(from, to) {
 		b := s.block
-		q := question{topic: askReach, from: s.lo, to: s.hi, dead: b.dead}
+		q := query{kind: askPrefix, from: s.lo, to: s.hi, dead: b.dead}
 		if q.n, q.bytes = min(n-run.N, s.Live), min(bytes-run.Bytes, int64(b.size)); q.n <= 0 && q.bytes <= 0 {
 			break
 		}
 		a := answer{index: int(b.n) - 1, id: b.last, n: s.Live, bytes: int64(b.size)}
 		if whole := s.Live == int64(b.n) && !b.cut; !whole || q.n < a.n && q.bytes < a.bytes {
-			if asked, known := p.ask(b.body, b.spot(), q, nil); known {
+			if asked, known := p.ask(b.body, b.location(), q, nil); known {
 				a = asked
 			}
 		}
@@ -164,7 +164,7 @@ func (l *List) FirstSegment(from uint64) (Segment, bool) {
 // AppendIDs appends an ID for each ordinal of the segment, live or not, and
 // none while its block is cold.
 func (s *Segment) AppendIDs(p *Pager, ids []sorted.Key) []sorted.Key {
-	a, _ := p.ask(s.block.body, s.block.spot(), question{topic: askIDs, from: s.lo, to: s.hi}, ids)
+	a, _ := p.ask(s.block.body, s.block.location(), query{kind: askIDs, from: s.lo, to: s.hi}, ids)
 	return a.ids
 }
 
@@ -177,7 +177,7 @@ type Test func(fields []byte) bool
 // AppendTested is AppendIDs with a Seq of 1 for each entry that passes, and 0 for the
 // others. The Pager gives this answer once.
 func (s *Segment) AppendTested(p *Pager, test *Test, results []sorted.Key) []sorted.Key {
-	a, _ := p.ask(s.block.body, s.block.spot(), question{topic: askTest, from: s.lo, to: s.hi, test: test}, results)
+	a, _ := p.ask(s.block.body, s.block.location(), query{kind: askTest, from: s.lo, to: s.hi, test: test}, results)
 	return a.ids
 }
 

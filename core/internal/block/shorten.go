@@ -17,7 +17,7 @@ type staying struct {
 }
 
 // Shorten makes the next plan, which must move the file, leave the blocks before an offset.
-func (s *Shelf) Shorten(number uint64, from int64) {
+func (s *Store) Shorten(number uint64, from int64) {
 	if f := s.files[number]; f != nil {
 		f.staying = staying{before: from, end: checkpoint.FileHeaderSize}
 	}
@@ -32,7 +32,7 @@ func (b *block) stays() {
 }
 
 // endMove gives a file the length that it has after the plan.
-func (s *Shelf) endMove(f *file) {
+func (s *Store) endMove(f *file) {
 	if stay := f.staying; f.moving && f.Live > 0 && stay.live == f.Live && stay.end < f.Size {
 		f.Size, f.Shortened = stay.end, true
 		s.shortening = append(s.shortening, f)
@@ -41,17 +41,17 @@ func (s *Shelf) endMove(f *file) {
 }
 
 // Held reports whether a reader would keep the file's space from being freed.
-func (s *Shelf) Held(number uint64) bool {
+func (s *Store) Held(number uint64) bool {
 	f := s.files[number]
 	return f != nil && f.readers.Load() > 0
 }
 
 // Shortened returns, once, the files whose ends no checkpoint or reader needs.
-func (s *Shelf) Shortened() []uint64 { return takeUnread(&s.shortened) }
+func (s *Store) Shortened() []uint64 { return takeUnread(&s.shortened) }
 
 // DeadEnds describes the files that end in removed blocks, as they would be without
 // those. It returns none while a plan is unfinished.
-func (s *Shelf) DeadEnds(lists iter.Seq[*List]) (files []checkpoint.File) {
+func (s *Store) DeadEnds(lists iter.Seq[*List]) (files []checkpoint.File) {
 	if s.writing != nil {
 		return nil
 	}
@@ -70,7 +70,7 @@ func (s *Shelf) DeadEnds(lists iter.Seq[*List]) (files []checkpoint.File) {
 }
 
 // ReleaseEnds lets the ends of files go without a checkpoint, as DeadEnds described them.
-func (s *Shelf) ReleaseEnds(files []checkpoint.File) {
+func (s *Store) ReleaseEnds(files []checkpoint.File) {
 	for _, short := range files {
 		f := s.files[short.Number]
 		f.Size, f.Shortened = short.Size, true

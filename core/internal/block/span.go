@@ -9,7 +9,7 @@ import (
 // span is some entries of one block, as they were when it was made.
 type span struct {
 	body *body // if the block was hot
-	spot
+	location
 	dead     *mask
 	ordinal  uint64 // of the block's entry 0
 	from, to uint16 // entries from and to-1 are live
@@ -55,10 +55,10 @@ func (l *List) Pick(s *Selection, ordinal uint64) {
 		return
 	}
 	s.Len++
-	if n := len(s.spans); n > 0 && s.spans[n-1].body == b.body && s.spans[n-1].spot == b.spot() && int(s.spans[n-1].to) == i {
+	if n := len(s.spans); n > 0 && s.spans[n-1].body == b.body && s.spans[n-1].location == b.location() && int(s.spans[n-1].to) == i {
 		s.spans[n-1].to++
 	} else {
-		s.spans = append(s.spans, span{b.body, b.spot(), nil, b.ordinal, uint16(i), uint16(i + 1)})
+		s.spans = append(s.spans, span{b.body, b.location(), nil, b.ordinal, uint16(i), uint16(i + 1)})
 	}
 }
 
@@ -81,7 +81,7 @@ func (b *block) span(from, to uint64, limit int64, reverse bool) (span, int64) {
 	for lo < hi && b.dead.has(hi-1) {
 		hi--
 	}
-	return span{b.body, b.spot(), b.dead, b.ordinal, uint16(lo), uint16(hi)}, int64(live)
+	return span{b.body, b.location(), b.dead, b.ordinal, uint16(lo), uint16(hi)}, int64(live)
 }
 
 // AppendIDs appends the IDs of a forward selection, and returns the ordinals of
@@ -93,7 +93,7 @@ func (s *Selection) AppendIDs(p *Pager, ids []sorted.Key) (_ []sorted.Key, first
 		}
 		last = sp.ordinal + uint64(sp.to) - 1
 		start := len(ids)
-		a, _ := p.ask(sp.body, sp.spot, question{topic: askIDs, from: sp.from, to: sp.to}, ids)
+		a, _ := p.ask(sp.body, sp.location, query{kind: askIDs, from: sp.from, to: sp.to}, ids)
 		if ids = a.ids; sp.dead != nil {
 			ids = ids[:start]
 			for i, id := range a.ids[start:] {
@@ -127,7 +127,7 @@ func (s *Selection) Each(yield func(Entry) bool) (err error) {
 	for at, sp := range s.spans {
 		if sp.body != nil {
 			body = sp.body
-		} else if at == 0 || sp.spot != s.spans[at-1].spot || int(sp.to) > len(body.offsets) {
+		} else if at == 0 || sp.location != s.spans[at-1].location || int(sp.to) > len(body.offsets) {
 			loadAhead(s.spans[at+1 : min(at+1+readAhead, len(s.spans))])
 			if body, err = sp.load(int(sp.to)); err != nil {
 				return err

@@ -1,7 +1,7 @@
 package pending
 
 import (
-	"github.com/weirmq/weir/core/internal/lanes"
+	"github.com/weirmq/weir/core/internal/keyqueue"
 	"github.com/weirmq/weir/core/internal/sorted"
 )
 
@@ -52,7 +52,7 @@ func (l *List) joinKey(id sorted.Key, r *Record) {
 			l.behind[r.Key] = new(sorted.Map[struct{}])
 		}
 		l.behind[r.Key].Put(id, struct{}{})
-	} else if r.Key != lanes.NoKey {
+	} else if r.Key != keyqueue.NoKey {
 		l.fronts[r.Key] = struct{}{}
 	}
 }

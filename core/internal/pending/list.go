@@ -17,13 +17,13 @@ const Nobody Owner = 0
 
 // Record is what is known about one pending entry.
 type Record struct {
-	Time  int64  // of the latest delivery, in Unix milliseconds
-	Count int64  // of deliveries
-	Until int64  // when a timed State ends
-	Key   uint64 // what it is ordered by, or 0 if that is not known
-	stamp uint64
-	Owner Owner
-	State State
+	Time   int64  // of the latest delivery, in Unix milliseconds
+	Count  int64  // of deliveries
+	Until  int64  // when a timed State ends
+	Key    uint64 // what it is ordered by, or 0 if that is not known
+	serial uint64
+	Owner  Owner
+	State  State
 	// Behind says that another pending entry has its key, and must be settled
 	// before this one goes out again.
 	Behind bool
@@ -31,7 +31,7 @@ type Record struct {
 	Removed, Deleted bool
 }
 
-type share struct {
+type ownerIndex struct {
 	ids sorted.Map[struct{}]
 	out int
 }
@@ -42,10 +42,10 @@ type List struct {
 	records sorted.Map[Record]
 	reasons map[sorted.Key]string // of Doomed records
 	copies  map[sorted.Key]uint64
-	stamp   uint64
+	serial  uint64
 
 	// The rest is derived from the records.
-	shares  []share // by Owner
+	byOwner []ownerIndex // by Owner
 	removed int
 	states
 	keys
@@ -68,8 +68,8 @@ func (l *List) Get(id sorted.Key) *Record { return l.records.Get(id) }
 // Put makes id pending and Out with owner, whatever it was before. It keeps its
 // key, its copy, Removed and Deleted.
 func (l *List) Put(id sorted.Key, owner Owner, time, count int64) {
-	l.stamp++
-	r := Record{Time: time, Count: count, stamp: l.stamp, Owner: owner}
+	l.serial++
+	r := Record{Time: time, Count: count, serial: l.serial, Owner: owner}
 	if last, ok := l.records.Last(); ok && !last.Less(id) {
 		if old := l.records.Get(id); old != nil {
 			r.Key, r.Behind, r.Removed, r.Deleted = old.Key, old.Behind, old.Removed, old.Deleted
@@ -77,7 +77,7 @@ func (l *List) Put(id sorted.Key, owner Owner, time, count int64) {
 		}
 	}
 	l.records.Put(id, r)
-	l.share(owner).ids.Put(id, struct{}{})
+	l.indexOf(owner).ids.Put(id, struct{}{})
 	l.index(id, &r)
 }
 
@@ -105,24 +105,24 @@ func (l *List) Remove(id sorted.Key) Removed {
 }
 
 func (l *List) disown(id sorted.Key, r *Record) {
-	l.share(r.Owner).ids.Delete(id)
+	l.indexOf(r.Owner).ids.Delete(id)
 	l.unindex(id, r)
 	delete(l.reasons, id)
 }
 
-func (l *List) share(owner Owner) *share {
-	for int(owner) >= len(l.shares) {
-		l.shares = append(l.shares, share{})
+func (l *List) indexOf(owner Owner) *ownerIndex {
+	for int(owner) >= len(l.byOwner) {
+		l.byOwner = append(l.byOwner, ownerIndex{})
 	}
-	return &l.shares[owner]
+	return &l.byOwner[owner]
 }
 
 // Owned returns how many entries owner has, and how many of those are Out.
 func (l *List) Owned(owner Owner) (all, out int) {
-	if int(owner) >= len(l.shares) {
+	if int(owner) >= len(l.byOwner) {
 		return 0, 0
 	}
-	return l.shares[owner].ids.Len(), l.shares[owner].out
+	return l.byOwner[owner].ids.Len(), l.byOwner[owner].out
 }
 
 // Copy returns the ordinal of the copy that stands for a pending entry, or 0.
@@ -147,7 +147,7 @@ func (l *List) After(id sorted.Key) (sorted.Key, bool) { return l.records.After(
 
 // NextOwned is Next among owner's entries.
 func (l *List) NextOwned(owner Owner, from sorted.Key) (sorted.Key, bool) {
-	return l.share(owner).ids.Next(from)
+	return l.indexOf(owner).ids.Next(from)
 }
 
 // Last returns the greatest pending ID.
@@ -159,7 +159,7 @@ func (l *List) From(from sorted.Key) iter.Seq2[sorted.Key, *Record] { return l.r
 // OwnedFrom yields owner's records at or after an ID, in order.
 func (l *List) OwnedFrom(owner Owner, from sorted.Key) iter.Seq2[sorted.Key, *Record] {
 	return func(yield func(sorted.Key, *Record) bool) {
-		for id := range l.share(owner).ids.From(from) {
+		for id := range l.indexOf(owner).ids.From(from) {
 			if !yield(id, l.records.Get(id)) {
 				return
 			}

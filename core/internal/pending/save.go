@@ -25,7 +25,7 @@ func (l *List) Save(scratch *[]byte, save func(page uint64, records []byte)) {
 		b, ms, time := (*scratch)[:0], uint64(0), int64(0)
 		for id, r := range records {
 			more := r.State > Due || r.Key != 0 || r.Removed || l.copies[id] != 0
-			b = wire.AppendNumbers(b, id.Ms-ms, id.Seq, uint64(r.Time-time), uint64(r.Count), r.stamp,
+			b = wire.AppendNumbers(b, id.Ms-ms, id.Seq, uint64(r.Time-time), uint64(r.Count), r.serial,
 				2*uint64(r.Owner)+wire.Flag(r.State == Due)+moreFollows*wire.Flag(more))
 			if more {
 				b = wire.AppendBytes(wire.AppendNumbers(b, uint64(r.State), uint64(r.Until), r.Key, wire.Flag(r.Behind)+2*wire.Flag(r.Removed)+4*wire.Flag(r.Deleted), l.copies[id]), l.reasons[id])
@@ -42,7 +42,7 @@ func (l *List) RestorePage(page uint64, r *wire.Reader) {
 	l.records.RestorePage(page, func(yield func(sorted.Key, Record) bool) {
 		for ms, time := uint64(0), int64(0); len(r.Rest) > 0; {
 			id := sorted.Key{Ms: ms + r.Number(), Seq: r.Number()}
-			record := Record{Time: time + r.Int(), Count: r.Int(), stamp: r.Number()}
+			record := Record{Time: time + r.Int(), Count: r.Int(), serial: r.Number()}
 			owner := r.Number()
 			record.Owner, record.State = Owner(owner%moreFollows/2), State(owner%2)
 			if owner >= 2*moreFollows || record.Owner > MaxOwner {
@@ -68,7 +68,7 @@ func (l *List) restoreMore(id sorted.Key, record *Record, r *wire.Reader) {
 	if reason := r.Bytes(); len(reason) > 0 {
 		l.setReason(id, string(reason))
 	}
-	if state > uint64(Doomed) {
+	if state > uint64(GivenUp) {
 		r.Fail()
 	}
 }
@@ -83,10 +83,10 @@ func (l *List) Restored(exists func(Owner) bool) bool {
 		if r.Owner != Nobody && !exists(r.Owner) {
 			return false
 		}
-		l.share(r.Owner).ids.Put(id, struct{}{})
+		l.indexOf(r.Owner).ids.Put(id, struct{}{})
 		l.index(id, r)
 		l.joinKey(id, r)
-		l.stamp = max(l.stamp, r.stamp)
+		l.serial = max(l.serial, r.serial)
 	}
 	return true
 }

@@ -17,12 +17,12 @@ const (
 	Due State = 1
 	// Waiting was given back, and is Due at Until.
 	Waiting State = 2
-	// Lapsed was not acknowledged in time, and is Offered or Due at Until.
-	Lapsed State = 3
+	// TimedOut was not acknowledged in time, and is Offered or Due at Until.
+	TimedOut State = 3
 	// Offered is due for all but its owner, and Due at Until.
 	Offered State = 4
-	// Doomed is given up, and has yet to be moved to the dead-letter stream.
-	Doomed State = 5
+	// GivenUp is given up, and has yet to be moved to the dead-letter stream.
+	GivenUp State = 5
 )
 
 // Timed reports whether the state ends at a record's Until.
@@ -30,24 +30,24 @@ func (s State) Timed() bool { return Waiting <= s && s <= Offered }
 
 // states finds the records in each State.
 type states struct {
-	counts      [Doomed + 1]int
-	byAge       *sorted.Map[sorted.Key] // Out; built when first asked for, kept while the list is not empty
-	due, doomed sorted.Map[struct{}]
-	offered     sorted.Map[sorted.Key] // by owner
-	timed       sorted.Map[sorted.Key] // by Until
+	counts       [GivenUp + 1]int
+	byAge        *sorted.Map[sorted.Key] // Out; built when first asked for, kept while the list is not empty
+	due, givenUp sorted.Map[struct{}]
+	offered      sorted.Map[sorted.Key] // by owner
+	timed        sorted.Map[sorted.Key] // by Until
 }
 
 // ageKey orders records by delivery time, released ones first, and those of
 // one millisecond as they were made.
 func (r *Record) ageKey() sorted.Key {
 	if r.Owner == Nobody {
-		return sorted.Key{Seq: r.stamp}
+		return sorted.Key{Seq: r.serial}
 	}
-	return sorted.Key{Ms: uint64(r.Time) + 1, Seq: r.stamp}
+	return sorted.Key{Ms: uint64(r.Time) + 1, Seq: r.serial}
 }
 
-func (r *Record) ownerKey() sorted.Key { return sorted.Key{Ms: uint64(r.Owner), Seq: r.stamp} }
-func (r *Record) untilKey() sorted.Key { return sorted.Key{Ms: uint64(r.Until), Seq: r.stamp} }
+func (r *Record) ownerKey() sorted.Key { return sorted.Key{Ms: uint64(r.Owner), Seq: r.serial} }
+func (r *Record) untilKey() sorted.Key { return sorted.Key{Ms: uint64(r.Until), Seq: r.serial} }
 
 func (l *List) index(id sorted.Key, r *Record) {
 	if r.Removed {
@@ -55,15 +55,15 @@ func (l *List) index(id sorted.Key, r *Record) {
 	}
 	switch l.counts[r.State]++; {
 	case r.State == Out:
-		if l.share(r.Owner).out++; l.byAge != nil {
+		if l.indexOf(r.Owner).out++; l.byAge != nil {
 			l.byAge.Put(r.ageKey(), id)
 		}
 	case r.State == Due && !r.Behind:
 		l.due.Put(id, struct{}{})
 	case r.State == Offered && !r.Behind:
 		l.offered.Put(r.ownerKey(), id)
-	case r.State == Doomed:
-		l.doomed.Put(id, struct{}{})
+	case r.State == GivenUp:
+		l.givenUp.Put(id, struct{}{})
 	}
 	if r.State.Timed() {
 		l.timed.Put(r.untilKey(), id)
@@ -76,15 +76,15 @@ func (l *List) unindex(id sorted.Key, r *Record) {
 	}
 	switch l.counts[r.State]--; r.State {
 	case Out:
-		if l.share(r.Owner).out--; l.byAge != nil {
+		if l.indexOf(r.Owner).out--; l.byAge != nil {
 			l.byAge.Delete(r.ageKey())
 		}
 	case Due:
 		l.due.Delete(id)
 	case Offered:
 		l.offered.Delete(r.ownerKey())
-	case Doomed:
-		l.doomed.Delete(id)
+	case GivenUp:
+		l.givenUp.Delete(id)
 	}
 	if r.State.Timed() {
 		l.timed.Delete(r.untilKey())
@@ -108,9 +108,9 @@ func (l *List) SetState(id sorted.Key, state State, until int64) {
 	delete(l.reasons, id)
 }
 
-// Doom makes an entry Doomed, if it is pending.
-func (l *List) Doom(id sorted.Key, reason string) {
-	if l.SetState(id, Doomed, 0); reason != "" && l.Get(id) != nil {
+// GiveUp makes an entry Doomed, if it is pending.
+func (l *List) GiveUp(id sorted.Key, reason string) {
+	if l.SetState(id, GivenUp, 0); reason != "" && l.Get(id) != nil {
 		l.setReason(id, reason)
 	}
 }
@@ -125,13 +125,13 @@ func (l *List) setReason(id sorted.Key, reason string) {
 // Reason returns what Doom was given.
 func (l *List) Reason(id sorted.Key) string { return l.reasons[id] }
 
-// Recall makes the entries that are Out with owner Due. With refund, their
+// MakeOwnedDue makes the entries that are Out with owner Due. With refund, their
 // latest delivery does not count.
-func (l *List) Recall(owner Owner, refund bool) {
+func (l *List) MakeOwnedDue(owner Owner, uncount bool) {
 	for id, r := range l.OwnedFrom(owner, sorted.Key{}) { // edit leaves the shares as they are
 		if r.State == Out {
 			l.edit(id, func(r *Record) {
-				if r.State = Due; refund {
+				if r.State = Due; uncount {
 					r.Count = max(r.Count-1, 0)
 				}
 			})
@@ -211,5 +211,5 @@ func (l *List) first(index *sorted.Map[sorted.Key]) (sorted.Key, *Record) {
 	return sorted.Key{}, nil
 }
 
-// NextDoomed is Next among the Doomed entries.
-func (l *List) NextDoomed(from sorted.Key) (sorted.Key, bool) { return l.doomed.Next(from) }
+// NextGivenUp is Next among the Doomed entries.
+func (l *List) NextGivenUp(from sorted.Key) (sorted.Key, bool) { return l.givenUp.Next(from) }

@@ -1,0 +1,220 @@
+package core
+
+// A checkpoint holds the state as sections, each a key and a value. Numbers in
+// keys are 8 bytes, big-endian, so that a stream comes before its parts. Values
+// are in the terms of package wire. docs/effects.md has the same table.
+//
+//	a key                       adapter state: the value
+//	e                           the last stream number
+//	h stream ...                a hidden stream, as below
+//	s stream                    name, last id, greatest deleted id, greatest trimmed id, entries added, expiry,
+//	                            last group number, last ordinal, bytes, and if it has idempotency records:
+//	                            seconds, records per producer, records added, duplicates
+//	s stream a                  the last ordinal of the entries kept aside
+//	s stream a ordinal          a block of those
+//	s stream b ordinal          a block: see package block
+//	s stream d page             delayed entries, each: time less the one before, ordinal
+//	s stream g group            name, cursor, the ordinal after it or 0, entries read, and its policy if it has one
+//	s stream g group a page     abandoned ordinals: see package bitset
+//	s stream g group c number   a consumer: name, seen, active, 1 if push, 1 if transient
+//	s stream g group f 0        its filters, each a name
+//	s stream g group h page     held ordinals: see package bitset
+//	s stream g group n 0        its notes, each a key and a value
+//	s stream g group p page     pending entries: see package pending
+//	s stream g group x 0        the ID through which it skipped entries, and how many were trimmed unread
+//	s stream i producer         idempotency records: see package idempotent
+//	s stream n 0                its notes
+//	s stream r                  the retention that was set on it
+//	s stream t 0                arrivals, each an ordinal and a time, less the one before
+//	s stream u 0                the subjects that were set on it
+
+import (
+	"encoding/binary"
+	"iter"
+
+	"github.com/weirmq/weir/core/internal/sorted"
+	"github.com/weirmq/weir/core/internal/wire"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
+)
+
+// The tags in keys. They are stored: add to them, and never change one.
+const (
+	tagState     = 'a'
+	tagEngine    = 'e'
+	tagStream    = 's'
+	tagBlock     = 'b'
+	tagGroup     = 'g'
+	tagConsumer  = 'c'
+	tagHeld      = 'h'
+	tagPending   = 'p'
+	tagProducer  = 'i'
+	tagDeferred  = 'a'
+	tagDelayed   = 'd'
+	tagRetention = 'r'
+	tagHidden    = 'h'
+	tagNotes     = 'n'
+	tagSubjects  = 'u'
+	tagFilter    = 'f'
+	tagAbandoned = 'a'
+	tagMissed    = 'x'
+	tagArrivals  = 't'
+)
+
+func keyWith(key []byte, tag byte, number uint64) []byte {
+	return binary.BigEndian.AppendUint64(append(key, tag), number)
+}
+
+func (s *stream) key(dst []byte) []byte {
+	if s.hidden {
+		return keyWith(dst, tagHidden, s.number)
+	}
+	return keyWith(dst, tagStream, s.number)
+}
+
+func (g *group) key(dst []byte) []byte { return keyWith(g.stream.key(dst), tagGroup, g.number) }
+
+// markUnsaved notes that the next checkpoint must write the stream.
+func (e *Engine) markUnsaved(s *stream) {
+	if !s.unsaved {
+		s.unsaved = true
+		e.unsaved[s.number] = s
+	}
+}
+
+// Checkpoints is for package broker. What it returns is not part of Weir's API.
+func (e *Engine) Checkpoints() checkpoint.Source { return checkpointSource{e} }
+
+type checkpointSource struct{ *Engine }
+
+func (e checkpointSource) Usage() checkpoint.Usage  { return e.blocks.Usage() }
+func (e checkpointSource) Cached() int64            { return e.blocks.Cached() }
+func (e checkpointSource) Files() []checkpoint.File { return e.blocks.Files() }
+func (e checkpointSource) Distrust(file uint64)     { e.blocks.Distrust(file) }
+func (e checkpointSource) Finish()                  { e.blocks.Finish() }
+func (e checkpointSource) Unused() (files []uint64) { return e.blocks.Unused() }
+func (e checkpointSource) Dead() []uint64           { return e.blocks.Dead() }
+func (e checkpointSource) Release(files []uint64)   { e.blocks.Release(files) }
+func (e checkpointSource) Missing() []uint64        { return e.blocks.Missing() }
+func (e checkpointSource) Refuse(reason string)     { e.refusing = reason }
+
+func (e checkpointSource) Plan(move []uint64, merge int64) (*checkpoint.Plan, func()) {
+	if len(e.batch) > 0 {
+		panic("core: a checkpoint was planned in the middle of a batch")
+	}
+	// Effects that removed something have added their sections already.
+	w := saver{sections: e.sections, moving: len(move) > 0, key: make([]byte, 0, 64)}
+	e.sections = new(checkpoint.Sections)
+	e.blocks.StartPlan(move, merge)
+	streams := e.unsaved
+	if w.moving {
+		streams = e.byNumber
+	}
+	for _, s := range streams {
+		w.saveStream(s)
+	}
+	clear(e.unsaved)
+	for key := range e.states.unsaved {
+		if value, ok := e.states.values[key]; ok {
+			w.sections.Add(checkpoint.Put, append(append(w.key, tagState), key...), []byte(value))
+		} else {
+			w.sections.Add(checkpoint.Delete, append(append(w.key, tagState), key...), nil)
+		}
+	}
+	clear(e.states.unsaved)
+	w.save([]byte{tagEngine}, wire.AppendNumbers(nil, e.lastNumber))
+
+	plan := &checkpoint.Plan{Manifest: checkpoint.Manifest{Index: e.open - 1}, Sections: w.sections}
+	return plan, e.blocks.EndPlan(plan)
+}
+
+type saver struct {
+	sections   *checkpoint.Sections
+	moving     bool
+	key, value []byte // scratch; key is empty
+}
+
+// save sets a section, or deletes it if the value is empty.
+func (w *saver) save(key, value []byte) {
+	if len(value) == 0 {
+		w.sections.Add(checkpoint.Delete, key, nil)
+	} else {
+		w.sections.Add(checkpoint.Put, key, value)
+	}
+}
+
+// named encodes a name and numbers in the scratch value.
+func (w *saver) named(name string, numbers ...uint64) []byte {
+	w.value = wire.AppendNumbers(wire.AppendBytes(w.value[:0], name), numbers...)
+	return w.value
+}
+
+func (w *saver) saveStream(s *stream) {
+	key := s.key(w.key)
+	s.entries.Save(w.moving, &w.value, func(ordinal uint64, record []byte) { w.save(keyWith(key, tagBlock, ordinal), record) })
+	if s.deferred != nil {
+		w.saveDeferred(key, s.deferred)
+	}
+	if !s.unsaved {
+		return
+	}
+	if s.stored != nil {
+		w.save(append(key, tagRetention), s.stored.appendTo(nil))
+	}
+	if w.saveNotes(key, s.notes); s.subjects != nil {
+		w.save(keyWith(key, tagSubjects, 0), appendNames(nil, s.subjects))
+	}
+	if s.arrivals.unsaved {
+		w.save(keyWith(key, tagArrivals, 0), s.arrivals.appendTo(nil))
+	}
+	s.saved, s.unsaved, s.arrivals.unsaved = true, false, false
+	value := w.named(s.name, s.last.Ms, s.last.Seq, s.maxDeleted.Ms, s.maxDeleted.Seq, s.maxTrimmed.Ms, s.maxTrimmed.Seq,
+		uint64(s.added), uint64(s.expiresAt), s.lastGroup, s.entries.Next()-1, uint64(s.entries.Bytes()))
+	if t := s.records; t != nil {
+		value = wire.AppendNumbers(value, uint64(t.Seconds), uint64(t.PerProducer), uint64(t.Added), uint64(t.Duplicates))
+		t.Save(func(producer string, records []byte) { w.save(append(append(key, tagProducer), producer...), records) })
+	}
+	w.save(key, value)
+	for _, g := range s.numbered {
+		if g.unsaved {
+			w.saveGroup(g)
+		}
+	}
+}
+
+func (w *saver) saveGroup(g *group) {
+	key := g.key(w.key)
+	g.unsaved = false
+	w.save(key, g.policy.appendTo(w.named(g.name, g.cursor.Ms, g.cursor.Seq, g.next, uint64(g.read))))
+	if w.saveNotes(key, g.notes); g.filter != nil {
+		w.save(keyWith(key, tagFilter, 0), appendNames(nil, g.filter.patterns))
+	}
+	if g.missedUnsaved {
+		g.missedUnsaved = false
+		w.save(keyWith(key, tagMissed, 0), wire.AppendNumbers(nil, g.skipped.Ms, g.skipped.Seq, uint64(g.trimmedUnread)))
+	}
+	for _, c := range g.owners {
+		if c != nil && c.unsaved {
+			c.unsaved, c.saved = false, true
+			w.save(keyWith(key, tagConsumer, uint64(c.owner)), w.named(c.name, uint64(c.seen), uint64(c.active), wire.Flag(c.push), wire.Flag(c.transient)))
+		}
+	}
+	g.pending.Save(&w.value, func(page uint64, records []byte) { w.save(keyWith(key, tagPending, page), records) })
+	g.held.Save(&w.value, func(page uint64, chunks []byte) { w.save(keyWith(key, tagHeld, page), chunks) })
+	g.abandoned.Save(&w.value, func(page uint64, chunks []byte) { w.save(keyWith(key, tagAbandoned, page), chunks) })
+}
+
+func (w *saver) saveDeferred(key []byte, a *deferredEntries) {
+	a.entries.Save(w.moving, &w.value, func(ordinal uint64, record []byte) { w.save(keyWith(key, tagDeferred, ordinal), record) })
+	if !a.stream.unsaved {
+		return
+	}
+	w.save(append(key, tagDeferred), wire.AppendNumbers(nil, a.entries.Next()-1))
+	a.schedule.Save(func(page uint64, tickets iter.Seq2[sorted.Key, *struct{}]) {
+		var time uint64
+		w.value = w.value[:0]
+		for ticket := range tickets {
+			w.value, time = wire.AppendNumbers(w.value, ticket.Ms-time, ticket.Seq), ticket.Ms
+		}
+		w.save(keyWith(key, tagDelayed, page), w.value)
+	}, func(page uint64) { w.save(keyWith(key, tagDelayed, page), nil) })
+}

@@ -1,0 +1,149 @@
+package core
+
+import (
+	"errors"
+
+	"github.com/weirmq/weir/core/internal/block"
+)
+
+// Tx runs operations at one moment in time, and keeps track of the batch that
+// their results rest on. There is no rollback: an operation either is refused
+// before its first change or happens whole.
+type Tx struct {
+	e     *Engine
+	now   int64
+	needs uint64
+	pager block.Pager
+
+	dryRunning  bool
+	keepsImport bool // its changes end no import
+}
+
+// Begin readies tx, which may have been used before, for operations at the
+// time now.
+func (e *Engine) Begin(tx *Tx, now int64) { *tx = Tx{e: e, now: max(now, 0)} }
+
+// Now returns the time that the operations take as the present.
+func (tx *Tx) Now() int64 { return tx.now }
+
+// Needs returns the index of the latest batch that any result so far rests on.
+// None may be revealed before that batch is durable.
+func (tx *Tx) Needs() uint64 { return tx.needs }
+
+// Isolate keeps other operations from running between this Tx's, even while a
+// block is loaded. The first change does so too.
+func (tx *Tx) Isolate() { tx.pager.Immediate = !tx.dryRunning }
+
+// maxBatch leaves room below the log's limit for the largest single operation.
+const maxBatch = 640 << 20
+
+// Room returns ErrFull once so much has been done as one atomic whole that no
+// more can be logged with it. Whoever runs an unbounded number of operations
+// together asks before each.
+func (tx *Tx) Room() error {
+	if len(tx.e.batch) < maxBatch {
+		return nil
+	}
+	return refusal{ErrFull, "the transaction has made its limit of 640 MiB of changes"}
+}
+
+func (tx *Tx) dependOn(batch uint64) {
+	tx.needs = max(tx.needs, batch)
+	if batch == tx.e.open {
+		tx.e.awaited = true
+	}
+}
+
+// paged runs an operation that looks into blocks. The operation makes its
+// decision, returns tx.undecided() if that is an error, and only then changes
+// anything; it starts over once the cold blocks that it named are loaded.
+func paged[T any](tx *Tx, operation func() (T, error)) (result T, err error) {
+	if err := tx.Room(); err != nil {
+		return result, err
+	}
+	for result, err = operation(); err != nil && !tx.dryRunning; result, err = operation() {
+		if errors.Is(err, block.ErrCold) {
+			tx.e.blocks.Unlocked(tx.pager.Fetch())
+			err = tx.pager.Err()
+		}
+		if err != nil {
+			tx.pager.EndOperation()
+			break
+		}
+	}
+	return result, err
+}
+
+// blocksErr returns nil if the operation has had every block that it asked about.
+func (tx *Tx) blocksErr() error {
+	if tx.dryRunning {
+		return block.ErrCold
+	}
+	return tx.pager.Err()
+}
+
+// Prefetch gets ready for n operations that must run together, and then
+// isolates the Tx. It rehearses each, to learn which blocks it would read, and
+// loads those while others may use the Engine. A rehearsal changes nothing, may
+// be cut short at any call on the Tx, and its results are meaningless. If no
+// block is cold there are none.
+func (tx *Tx) Prefetch(n int, operation func(i int)) {
+	if !tx.pager.Immediate && !tx.dryRunning && tx.e.blocks.AnyCold() {
+		for i := range n {
+			tx.dryRun(operation, i)
+		}
+		if tx.pager.Err() != nil {
+			tx.e.blocks.Unlocked(tx.pager.Fetch())
+			tx.pager.EndOperation() // the operation concerned meets any error again
+		}
+	}
+	tx.Isolate()
+}
+
+// dryRunEnd is the panic of a rehearsal that was about to change something.
+type dryRunEnd struct{}
+
+func (tx *Tx) dryRun(operation func(int), i int) {
+	tx.dryRunning = true
+	defer func() {
+		tx.dryRunning = false
+		if reason := recover(); reason != nil && reason != (dryRunEnd{}) {
+			panic(reason)
+		}
+	}()
+	operation(i)
+}
+
+// find returns the stream with that name, or nil.
+func (tx *Tx) find(name string) *stream {
+	s := tx.e.streams[name]
+	if s != nil && s.expired(tx.now) {
+		tx.removeStream(s)
+		s = tx.e.streams[name]
+	}
+	if s == nil {
+		tx.dependOn(tx.e.namesChanged)
+		return nil
+	}
+	tx.dependOn(s.changed)
+	return s
+}
+
+func (tx *Tx) findGroup(stream, name string) (*group, error) {
+	s := tx.find(stream)
+	if s == nil {
+		return nil, ErrNoStream
+	}
+	if g := s.groups.get(name); g != nil {
+		return g, nil
+	}
+	return nil, ErrNoGroup
+}
+
+// orAll turns a limit of zero or less into no limit.
+func orAll(limit int64) int64 {
+	if limit <= 0 {
+		return 1<<63 - 1
+	}
+	return limit
+}

@@ -1,0 +1,92 @@
+package core
+
+import "github.com/weirmq/weir/core/internal/block"
+
+// Candidate is an entry that is about to be delivered.
+type Candidate struct {
+	Entry
+	// Deliveries includes this one.
+	Deliveries int64
+	// Lag is how many new entries follow it. Those that a filter has yet to be tried on count too.
+	Lag int64
+}
+
+// ReadEach is Read for a consumer that must see an entry to know whether it has room for
+// it. Once nothing can stand in the way it shows accept each entry in turn, and delivers
+// those before the first that is not accepted. accept must not use the Tx. It ignores
+// Claim and Present, and is otherwise as with Retry. It reports whether the group is still
+// looking for further entries, which ends with a ChangedGroup.
+func (tx *Tx) ReadEach(stream, group, consumer string, opts ReadOptions, accept func(Candidate) bool) (searching bool, _ error) {
+	budget := searchBudget
+	opts.Retry, opts.Claim = true, false
+	return paged(tx, func() (bool, error) {
+		g, err := tx.findGroupFor(stream, group, consumer)
+		if err != nil {
+			return false, err
+		}
+		plan, err := tx.planRead(g, consumer, &opts, &budget)
+		if err != nil {
+			return false, err
+		}
+		candidates, err := tx.candidates(g, &plan)
+		if err != nil {
+			return false, err
+		}
+		n := 0
+		for n < len(candidates) && accept(candidates[n]) {
+			n++
+		}
+		if n == 0 && plan.Len() > 0 {
+			return g.searchWanted, nil
+		} else if tx.Isolate(); n < plan.Len() {
+			opts.Count = int64(n)
+			if plan, err = tx.planRead(g, consumer, &opts, &budget); err != nil {
+				return false, err
+			}
+		}
+		tx.carryOutRead(g, consumer, &opts, &plan)
+		plan.Again.selection.Release()
+		plan.New.selection.Release()
+		return g.searchWanted, nil
+	})
+}
+
+func (tx *Tx) candidates(g *group, plan *readPlan) ([]Candidate, error) {
+	if plan.Len() == 0 {
+		return nil, nil
+	}
+	ordinals, lag := make([]uint64, 0, plan.Len()), g.filter.countAhead(g.stream, g.start(&tx.pager))+g.held.Len()
+	for _, again := range plan.Again.list {
+		ordinals = append(ordinals, again.Ordinal)
+	}
+	for ordinal := range plan.New.selection.Ordinals() {
+		ordinals = append(ordinals, ordinal)
+	}
+	entries, err := tx.loadEntries(g.stream, ordinals, orAll(0))
+	candidates := make([]Candidate, len(entries))
+	for i, entry := range entries {
+		if candidates[i] = (Candidate{entryOf(entry), 1, lag}); i < plan.Again.Len() {
+			again := plan.Again.list[i]
+			candidates[i].ID, candidates[i].Ordinal, candidates[i].Deliveries = again.ID, again.Ordinal, oneMore(again.Deliveries)
+		} else {
+			lag--
+			candidates[i].Lag = lag
+		}
+	}
+	return candidates, err
+}
+
+// loadEntries returns the first of the entries with those ordinals, with their fields: one at
+// least, and about as many as take that many bytes. It ends an operation's decision.
+func (tx *Tx) loadEntries(s *stream, ordinals []uint64, bytes int64) ([]block.Entry, error) {
+	entries := make([]block.Entry, 0, len(ordinals))
+	for i := 0; i < len(ordinals) && bytes > 0; i++ {
+		list, ordinal := s.locate(ordinals[i])
+		entry, _ := list.At(&tx.pager, ordinal, block.WithFields)
+		entries, bytes = append(entries, entry), bytes-list.AverageSize(ordinal)
+	}
+	if err := tx.blocksErr(); err != nil {
+		return nil, err
+	}
+	return entries, nil
+}

@@ -1,0 +1,205 @@
+package core
+
+// An ordered or filtered group delivers the entries that its lanes say are ready, and holds
+// those that it passes over. Searching the stream for them only fills the lanes,
+// which are derived, so a search can stop and go on at any block.
+
+import (
+	"github.com/weirmq/weir/core/internal/block"
+	"github.com/weirmq/weir/core/internal/keyqueue"
+	"github.com/weirmq/weir/core/internal/sorted"
+)
+
+const (
+	// searchBudget is how many entries a search looks at without a pause. A block
+	// counts as leastEffort at least.
+	searchBudget = 8192
+	minBlockCost = 64
+)
+
+// pick is an entry that is ready.
+type pick struct {
+	ordinal, key uint64
+	size         int64
+}
+
+// ordered is still true after OrderBy is taken away, until nothing is held.
+func (g *group) ordered() bool { return g.policy.OrderBy != "" || g.held.Len() > 0 }
+
+// searches reports whether the group's next entries have to be looked for.
+func (g *group) searches() bool { return g.ordered() || g.filter != nil }
+
+// unkeyed reports whether entries that were pending before the group was ordered
+// have yet to be looked at. Until then no key is known to be free.
+func (g *group) unkeyed() bool { return g.policy.OrderBy != "" && g.pending.Unkeyed() > 0 }
+
+// keyOf returns the key of an entry with that FieldDigest.
+func (g *group) keyOf(digest uint64) uint64 {
+	switch {
+	case digest != 0 && g.policy.OrderBy != "":
+		return digest
+	case g.policy.OrderBy == SubjectField:
+		return block.Digest([]byte(g.stream.name))
+	}
+	return keyqueue.NoKey
+}
+
+// planOrdered adds ready entries to the plan. A reader that has none yet searches
+// on, with pauses, unless it is blocked or isolated: then the group's alarm does.
+func (tx *Tx) planOrdered(g *group, blocked bool, budget *int, plan readPlan) (readPlan, error) {
+	start := g.start(&tx.pager)
+	if tx.pager.Err() != nil || plan.room <= 0 {
+		return plan, tx.blocksErr()
+	}
+	pager := &tx.pager
+	if blocked {
+		pager = new(block.Pager) // whose blocks are never loaded
+	}
+	if !tx.search(g, pager, start, plan.room, budget) {
+		if err := tx.blocksErr(); err != nil {
+			return plan, err
+		}
+		if plan.Len()+g.keyQueues.Len() == 0 && !blocked && !tx.pager.Immediate {
+			*budget = searchBudget
+			return plan, block.ErrCold
+		}
+		tx.e.searchLater(g)
+	}
+	plan.ids, plan.first = tx.e.scratch(), start
+	for ordinal, key := range g.keyQueues.Ready() {
+		if plan.room <= 0 || plan.bytes <= 0 {
+			break
+		}
+		entry, _ := g.stream.entries.At(&tx.pager, ordinal, block.WithoutFields)
+		g.stream.entries.Pick(&plan.New.selection, ordinal)
+		plan.ids, plan.picks = append(plan.ids, entry.ID), append(plan.picks, pick{ordinal, key, entry.Size})
+		plan.room, plan.bytes, plan.New.selection.Bytes = plan.room-1, plan.bytes-entry.Size, plan.New.selection.Bytes+entry.Size
+	}
+	tx.e.ids = plan.ids
+	return plan, tx.blocksErr()
+}
+
+// search fills the lanes until that many entries are ready or there are no more,
+// and reports whether it got so far. The first that many are then undelivered, as
+// are all if it did not. start is the group's.
+func (tx *Tx) search(g *group, pager *block.Pager, start uint64, want int64, budget *int) (finished bool) {
+	if g.keyQueues == nil {
+		g.keyQueues = keyqueue.New(g.pending.Busy)
+	}
+	entries := &g.stream.entries
+	undelivered := func(ordinal uint64) bool {
+		return ordinal >= start && g.wants(&block.Entry{Ordinal: ordinal}) || g.held.Has(ordinal)
+	}
+	for g.dropStale(want, undelivered); int64(g.keyQueues.Len()) < want; {
+		from := g.keyQueues.From()
+		if from < start {
+			held, ok := g.held.Next(from)
+			if from = start; ok {
+				from = min(held, start)
+			}
+		}
+		segment, ok := entries.FirstSegment(from)
+		if !ok {
+			if g.keyQueues.Passed(entries.Next()); g.keyQueues.From() >= entries.Next() {
+				return true
+			}
+			continue
+		}
+		if *budget <= 0 || g.filter != nil && !tx.scanFilter(g.stream, g.filter, pager, start, segment.To, budget) {
+			return false
+		}
+		if tx.e.ids = segment.AppendDigests(pager, g.policy.OrderBy, tx.e.scratch()); pager.Err() != nil {
+			return false
+		}
+		*budget -= max(len(tx.e.ids), minBlockCost)
+		for i, digest := range tx.e.ids {
+			if ordinal := segment.From + uint64(i); segment.Has(ordinal) && undelivered(ordinal) {
+				g.keyQueues.See(ordinal, g.keyOf(digest.Seq))
+			}
+		}
+		g.keyQueues.Passed(segment.To)
+		entries.ReadAheadOf(&segment)
+	}
+	return true
+}
+
+// dropStale makes sure that the first ready entries have not been deleted or skipped.
+func (g *group) dropStale(want int64, undelivered func(uint64) bool) {
+	for from := uint64(0); want > 0; from++ {
+		ordinal, key, ok := g.keyQueues.NextReady(from)
+		if from = ordinal; !ok {
+			return
+		} else if g.stream.entries.Has(ordinal) && undelivered(ordinal) {
+			want--
+		} else {
+			g.keyQueues.Take(ordinal, key)
+		}
+	}
+}
+
+// passOver takes the plan's picks from among the held entries and from beyond the
+// cursor, holding those in between.
+func (tx *Tx) passOver(g *group, plan *readPlan) {
+	s, next := g.stream, plan.first
+	for _, p := range plan.picks {
+		if p.ordinal < plan.first {
+			tx.inGroup(g).do(unhold, p.ordinal)
+			continue
+		}
+		tx.hold(g, next, p.ordinal)
+		next = p.ordinal + 1
+	}
+	if last, read := ID(plan.ids[len(plan.ids)-1]), int64(unknownRead); next > plan.first {
+		if s.maxDeleted.Less(last) {
+			read = max(s.added-int64(s.entries.Next()-next), unknownRead)
+		}
+		tx.moveCursor(advanceCursor, g, last, next, read)
+	}
+}
+
+// searchLater has the group's alarm search on, and then wake its readers.
+func (e *Engine) searchLater(g *group) {
+	g.searchWanted = true
+	e.reschedule(g)
+}
+
+// searchSome is a piece of an alarm.
+func (tx *Tx) searchSome(g *group, budget *int) (more bool, _ error) {
+	if !tx.exists(g) {
+		return false, nil
+	} else if g.unkeyed() {
+		return tx.keyNext(g)
+	}
+	start := g.start(&tx.pager)
+	if err := tx.blocksErr(); err != nil {
+		return false, err
+	}
+	if !g.searchWanted && g.unscanned() {
+		tx.scanFilter(g.stream, g.filter, &tx.pager, start, block.End, budget)
+	} else if g.searchWanted = g.searches() && !tx.search(g, &tx.pager, start, 1, budget); !g.searchWanted && tx.e.opts.Changed != nil {
+		tx.e.opts.Changed(g.stream.name, ChangedGroup)
+	}
+	return false, tx.blocksErr()
+}
+
+// keyNext gives the next pending entry that has none its key.
+func (tx *Tx) keyNext(g *group) (more bool, _ error) {
+	for id, record := range g.pending.From(g.keyFrom) {
+		if g.keyFrom = id; record.Key != 0 {
+			continue
+		}
+		entries, err := tx.fetch(g, []sorted.Key{id}, 0)
+		if err != nil {
+			return false, err
+		}
+		key := uint64(keyqueue.NoKey)
+		if entries[0].Ordinal != 0 {
+			key = g.keyOf(block.FieldDigest(entries[0].Fields, g.policy.OrderBy))
+		}
+		tx.inGroup(g).do(keyEntry, id.Ms, id.Seq, key)
+		g.searchWanted = true
+		return true, nil
+	}
+	g.keyFrom = sorted.Key{}
+	return true, nil
+}

@@ -1,0 +1,202 @@
+package core
+
+// Effects after a gap in the log cannot be applied as they are: they name
+// ordinals, groups and consumers that only the lost batches could explain. Entries,
+// delayed and redriven ones too, names, new groups, subjects, filters and adapters' state stand by themselves,
+// so those are kept. Leaving the rest out brings back deleted entries and repeats deliveries and delayed entries, and loses no entry.
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+
+	"github.com/weirmq/weir/core/internal/wire"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
+)
+
+type logRepair struct {
+	*Tx
+	streams  map[uint64]*stream   // by their numbers in the log
+	groups   map[[2]uint64]*group // by their streams' numbers and their own in the log
+	losses   map[*stream][]checkpoint.Loss
+	lossOpen map[*stream]bool   // no entry has followed its last hole
+	renamed  map[*stream]string // has a made-up name in place of this one
+}
+
+func (e checkpointSource) Rescue(batches iter.Seq[[]byte]) (losses []checkpoint.Loss, renames []checkpoint.Rename) {
+	r := logRepair{e.beginRepair(), maps.Clone(e.byNumber), map[[2]uint64]*group{}, map[*stream][]checkpoint.Loss{}, map[*stream]bool{}, map[*stream]string{}}
+	for _, s := range e.byNumber {
+		for _, g := range s.groups {
+			r.groups[[2]uint64{s.number, g.number}] = g
+		}
+	}
+	for batch := range batches {
+		if batch == nil {
+			for _, s := range e.byNumber {
+				if r.openLoss(s); s.hidden {
+					continue
+				}
+				r.in(s).do(setExpiry, 0)          // the gap may have put it off
+				r.in(s).doNamed(setRetention, "") // or relaxed this
+			}
+		}
+		r.replay(batch)
+		e.Seal(e.batch)
+	}
+	for _, s := range e.streamsByName() {
+		for _, loss := range r.losses[s] {
+			loss.Stream = s.name
+			losses = append(losses, loss)
+		}
+		if from, ok := r.renamed[s]; ok {
+			renames = append(renames, checkpoint.Rename{From: from, To: s.name})
+		}
+	}
+	return losses, renames
+}
+
+// openLoss notes that s may have had entries after its last.
+func (r *logRepair) openLoss(s *stream) {
+	if !r.lossOpen[s] {
+		r.lossOpen[s], r.losses[s] = true, append(r.losses[s], checkpoint.Loss{From: s.last.String()})
+	}
+}
+
+func (r *logRepair) replay(batch []byte) {
+	var s *stream
+	var made *group // by the effect before
+	var used [2]uint64
+	var dated bool // the next entry's arrival is recorded
+	for in := (wire.Reader{Rest: batch}); len(in.Rest) > 0 && effects[in.Rest[0]].apply != nil; {
+		k := kind(in.Rest[0])
+		in.Rest = in.Rest[1:]
+		values, g := in, made
+		made = nil
+		in.Skip(effects[k].shape)
+		switch encoded := values.Rest[:len(values.Rest)-len(in.Rest)]; {
+		case in.Bad:
+		case k == makeStream:
+			number, name := values.Number(), string(values.Bytes())
+			r.freeName(name)
+			s = r.newStream(name)
+			r.streams[number], used = s, [2]uint64{number}
+		case k == makeHidden:
+			number, name := values.Number(), string(values.Bytes())
+			r.Hidden(name).Drop() // as it was in a gap
+			s = r.newHidden(name)
+			r.streams[number] = s
+		case k == setState || k == dropState:
+			r.emit(append(r.start(k), encoded...))
+		case k == useStream:
+			used = [2]uint64{values.Number()}
+			s = r.use(used[0])
+		case s == nil || r.e.byNumber[s.number] != s:
+		case k == dropStream:
+			r.in(s).do(dropStream)
+		case k == renameStream:
+			r.rename(s, string(values.Bytes()))
+		case k == setExpiry:
+			r.in(s).do(setExpiry, values.Number())
+		case k == makeGroup:
+			used[1] = values.Number()
+			if name := string(values.Bytes()); s.groups.get(name) == nil {
+				made = r.newGroup(s, name)
+				r.groups[used] = made
+			}
+		case k == useGroup:
+			used[1] = values.Number()
+		case k == redrive:
+			if g, id := r.groups[used], values.ID(); g != nil && g.pending.Get(id) == nil {
+				r.emit(wire.AppendBytes(r.inGroup(g).start(redrive, id.Ms, id.Seq), values.Bytes()))
+			}
+		case (k == setFilter || k == noteGroup) && r.groups[used] != nil:
+			if k == setFilter {
+				r.skipToCursor(r.groups[used])
+			}
+			r.emit(append(r.inGroup(r.groups[used]).start(k), encoded...))
+		case k == noteStream:
+			r.emit(append(r.in(s).start(k), encoded...))
+		case k == setSubjects:
+			for _, name := range r.Capturers(readFilters(&wire.Reader{Rest: values.Bytes()})...) {
+				r.in(r.e.streams[name]).doNamed(setSubjects, "") // it gave them up in a gap
+			}
+			r.emit(append(r.in(s).start(k), encoded...))
+		case k == trimEntries && s.hidden:
+			ordinal := values.Number()
+			values.Skip("nnn")
+			r.removeSlot(s, Slot{ordinal, values.Int()})
+		case k == setCursor && g != nil:
+			r.skipTo(setCursor, g, ID(values.ID()), 0, unknownRead)
+		case k == setSkipped:
+			made = g // it comes between making a group and placing its cursor
+		case k == arrive:
+			if dated = values.Number() == 0; dated {
+				r.in(s).do(arrive, 0, values.Number())
+			}
+		case k == delayEntry:
+			r.emit(wire.AppendBytes(r.in(s).start(delayEntry, values.Number()), values.Bytes()))
+		case k == appendEntry:
+			id := ID(values.ID())
+			if !dated && s.arrivals.list != nil && id.Ms < latestClock {
+				r.in(s).do(arrive, 0, id.Ms) // in the log the stream had been emptied, and went by its IDs again
+			}
+			dated = false
+			r.append(s, id, values.Bytes())
+		}
+	}
+}
+
+// use returns the stream with a number in the log. One that is unknown was made
+// in a gap.
+func (r *logRepair) use(number uint64) *stream {
+	s := r.streams[number]
+	if s == nil {
+		s = r.newStream(r.spareName(number))
+		r.streams[number], r.renamed[s] = s, ""
+		r.openLoss(s)
+	}
+	return s
+}
+
+func (r *logRepair) rename(s *stream, name string) {
+	if delete(r.renamed, s); s.name != name {
+		r.freeName(name)
+		r.in(s).doNamed(renameStream, name)
+	}
+}
+
+// freeName frees a name whose stream was renamed or removed in a gap.
+func (r *logRepair) freeName(name string) {
+	if s := r.e.streams[name]; s != nil {
+		if _, ok := r.renamed[s]; !ok {
+			r.renamed[s] = name
+		}
+		r.in(s).doNamed(renameStream, r.spareName(s.number))
+	}
+}
+
+func (r *logRepair) spareName(number uint64) string {
+	for ; ; number++ {
+		if name := fmt.Sprint("recovered-", number); r.e.streams[name] == nil {
+			return name
+		}
+	}
+}
+
+func (r *logRepair) append(s *stream, id ID, fields []byte) {
+	if !s.last.Less(id) {
+		// XSETID had lowered the last ID, past entries that are now back.
+		r.lossOpen[s], r.losses[s] = false, append(r.losses[s], checkpoint.Loss{Entries: 1, From: id.String(), To: id.String()})
+		return
+	}
+	if losses := r.losses[s]; r.lossOpen[s] {
+		losses[len(losses)-1].To, r.lossOpen[s] = id.String(), false
+		if next, _ := s.last.Next(); next == id {
+			r.losses[s] = losses[:len(losses)-1]
+		}
+	}
+	if s.hidden { // whose ordinals are known from its IDs, and named in adapters' state
+		s.entries.RestoreTotals(id.Seq-1, s.entries.Bytes())
+	}
+	r.emit(wire.AppendBytes(r.in(s).start(appendEntry, id.Ms, id.Seq), fields))
+}

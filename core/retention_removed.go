@@ -1,0 +1,182 @@
+package core
+
+// A trim, a delete or a retention limit can remove entries that a group still needs. The
+// group counts those that were trimmed before it read them. A pending one stays pending,
+// since its worker may yet acknowledge it. Under a Policy it is marked as removed: it no longer
+// counts towards MaxPending, and it is given up when it fails.
+
+import (
+	"github.com/weirmq/weir/core/internal/block"
+	"github.com/weirmq/weir/core/internal/pending"
+	"github.com/weirmq/weir/core/internal/sorted"
+	"github.com/weirmq/weir/core/internal/wire"
+)
+
+// unread is how many entries of a run at the front of a stream its groups have yet to be given.
+type unread struct {
+	front  front
+	behind bool // some group is behind the whole run
+	others []groupCount
+}
+
+type groupCount struct {
+	group *group
+	n     int64
+}
+
+// front is where a stream starts: its first ordinal, and an ID that is not above that entry's.
+type front struct {
+	ordinal uint64
+	lowest  ID
+}
+
+// behind reports whether a group is sure to need every entry from the front on. One effect
+// counts for all such groups, so that idle groups add nothing to what an append logs.
+func (g *group) behind(f front) bool {
+	return g.filter == nil && g.held.Len() == 0 && (g.next != 0 && g.next <= f.ordinal || g.next == 0 && g.cursor.Less(f.lowest))
+}
+
+func (tx *Tx) unreadIn(s *stream, run block.Run) (missed unread) {
+	if run.N == 0 || len(s.groups) == 0 {
+		return missed
+	}
+	segment, _ := s.entries.FirstSegment(run.First)
+	missed.front = front{s.entries.First(), ID(segment.Lowest)}
+	for _, g := range s.groups {
+		if g.behind(missed.front) {
+			missed.behind = true
+			continue
+		}
+		n := g.held.Count(run.First, run.Last)
+		if g.cursor.Less(ID(run.LastID)) {
+			n += tx.countAhead(g, run.Last+1)
+		}
+		if n > 0 {
+			missed.others = append(missed.others, groupCount{g, n})
+		}
+	}
+	return missed
+}
+
+// countAhead counts a group's entries from its cursor up to an ordinal.
+func (tx *Tx) countAhead(g *group, end uint64) int64 {
+	s, sf, start := g.stream, g.filter, g.start(&tx.pager)
+	if sf == nil {
+		return s.entries.Count(start, end)
+	}
+	tx.scanForTrim(g, start, end)
+	return sf.matches.Count(start, end-1) + s.entries.Count(max(start, sf.scannedTo), end)
+}
+
+// removeFront removes a run at the front of a stream, whoever needs it.
+func (tx *Tx) removeFront(s *stream, run block.Run, missed unread) {
+	if run.N == 0 {
+		return
+	}
+	if !s.importing || !tx.keepsImport { // an import moves the groups' cursors afterwards
+		tx.countUnread(s, run.N, missed)
+	}
+	tx.removeRun(s, run)
+	for _, g := range s.groups {
+		if g.policy != noPolicy && !s.importing {
+			tx.markRemoved(markRemoved, g, g.markedThrough, run.LastID)
+			g.markedThrough = run.LastID
+		}
+	}
+}
+
+func (tx *Tx) countUnread(s *stream, n int64, missed unread) {
+	report := tx.e.opts.TrimmedUnread
+	for _, m := range missed.others {
+		if tx.inGroup(m.group).do(countUnread, uint64(m.n)); report != nil {
+			report(s.name, m.group.name, m.n)
+		}
+	}
+	if f := missed.front; missed.behind {
+		tx.in(s).do(countBehind, f.ordinal, f.lowest.Ms, f.lowest.Seq, uint64(n))
+		for i := 0; i < len(s.groups) && report != nil; i++ {
+			if g := s.groups[i]; g.behind(f) {
+				report(s.name, g.name, n)
+			}
+		}
+	}
+}
+
+func (e *Engine) countUnread(r *wire.Reader) { e.at.group.addUnread(r.Int()) }
+
+func (e *Engine) countBehind(r *wire.Reader) {
+	f, n := front{r.Number(), ID(r.ID())}, r.Int()
+	for _, g := range e.at.stream.groups {
+		if g.behind(f) {
+			g.addUnread(n)
+		}
+	}
+}
+
+func (g *group) addUnread(n int64) {
+	g.trimmedUnread += n
+	g.unsaved, g.missedUnsaved = true, true
+}
+
+// markRemoved tells a group's policy that the stream has no entry left from one ID through another.
+// k is markRemoved after a trim, and markDeleted after a delete.
+func (tx *Tx) markRemoved(k kind, g *group, from, through sorted.Key) {
+	var ids []sorted.Key
+	for id, record := range g.pending.From(from) {
+		if through.Less(id) {
+			break
+		} else if !record.Removed && g.pending.Copy(id) == 0 {
+			ids = append(ids, id)
+		}
+	}
+	if ids != nil {
+		tx.emit(wire.AppendIDs(tx.inGroup(g).start(k), ids))
+	}
+}
+
+func (e *Engine) markRemoved(r *wire.Reader) { e.markPending(r, false) }
+func (e *Engine) markDeleted(r *wire.Reader) { e.markPending(r, true) }
+
+// markPending gives up at once the entries that no worker holds.
+func (e *Engine) markPending(r *wire.Reader, deleted bool) {
+	list := &e.at.group.pending
+	for id := range r.IDs(int64(list.Len())) {
+		record := list.Get(id)
+		if record == nil {
+			continue
+		} else if record.State != pending.GivenUp && (record.State != pending.Out || record.Owner == pending.Nobody) {
+			e.markGivenUp(id, "")
+		}
+		list.MarkRemoved(id, deleted)
+	}
+	e.wakeReaders = true // there may be room under MaxPending
+}
+
+// dropMissing deals with a pending entry that has turned out not to be in the stream.
+func (tx *Tx) dropMissing(g *group, id sorted.Key) {
+	if record := g.pending.Get(id); g.policy.DeadLetter == "" {
+		tx.settleOne(g, id)
+	} else if record != nil && record.State != pending.GivenUp {
+		tx.giveUp(g, id, "")
+	}
+}
+
+// dropMissingThrough is lose for all the pending entries up to an ID, but for redriven ones.
+func (tx *Tx) dropMissingThrough(g *group, through ID) {
+	id, ok := g.pending.Next(g.droppedThrough)
+	if ok && !through.Less(ID(id)) && g.policy.DeadLetter == "" {
+		tx.inGroup(g).do(settleThrough, through.Ms, through.Seq)
+		return
+	}
+	for ; ok && !through.Less(ID(id)); id, ok = g.pending.After(id) {
+		if g.pending.Copy(id) == 0 {
+			tx.dropMissing(g, id)
+		}
+		g.droppedThrough = id
+	}
+}
+
+// exhausted reports whether a pending entry cannot be delivered again.
+func (g *group) exhausted(record *pending.Record) bool {
+	return record.Removed || g.policy.outOfDeliveries(record.Count)
+}

@@ -1,0 +1,63 @@
+package core
+
+import (
+	"github.com/weirmq/weir/core/internal/wire"
+	"github.com/weirmq/weir/internal/storage/checkpoint"
+)
+
+// Retention returns what a stream keeps.
+func (tx *Tx) Retention(stream string) (Retention, error) {
+	s := tx.find(stream)
+	if s == nil {
+		return Retention{}, ErrNoStream
+	}
+	return s.effectiveRetention(), nil
+}
+
+// SetRetention gives a stream a Retention in place of its name's, durably. It goes
+// with the stream, or when Retain or Configure replaces it.
+func (tx *Tx) SetRetention(stream string, r Retention) error {
+	s := tx.find(stream)
+	if s == nil {
+		return ErrNoStream
+	} else if err := r.check(); err != nil {
+		return err
+	}
+	tx.emit(wire.AppendBytes(tx.in(s).start(setRetention), r.appendTo(nil)))
+	tx.noteConfiguredRetention(s)
+	return nil
+}
+
+func (r *Retention) check() error {
+	switch {
+	case r.MaxAge < 0 || r.MaxBytes < 0 || r.MaxEntries < 0:
+		return refusal{ErrInvalid, "max_age, max_bytes and max_entries cannot be negative"}
+	case r.RefuseWhenFull && r.MaxBytes == 0 && r.MaxEntries == 0:
+		return refusal{ErrInvalid, "when_full: refuse needs max_bytes or max_entries, to say when the stream is full"}
+	}
+	return nil
+}
+
+// appendTo appends:
+//
+//	| max age | max bytes | max entries | 1 if it refuses | 1 if it keeps unacked | 1 if it drops acked |
+func (r *Retention) appendTo(dst []byte) []byte {
+	return wire.AppendNumbers(dst, uint64(r.MaxAge), uint64(r.MaxBytes), uint64(r.MaxEntries),
+		wire.Flag(r.RefuseWhenFull), wire.Flag(r.KeepUnacked), wire.Flag(r.DropAcked))
+}
+
+func readRetention(r *wire.Reader) *Retention {
+	return &Retention{r.Int(), r.Int(), r.Int(), r.Number() == 1, r.Number() == 1, r.Number() == 1}
+}
+
+func (e *Engine) setRetention(r *wire.Reader) {
+	s, encoded := e.at.stream, wire.Reader{Rest: r.Bytes()}
+	if s.stored = nil; len(encoded.Rest) > 0 {
+		s.stored = readRetention(&encoded)
+	} else if s.saved {
+		e.sections.Add(checkpoint.Delete, append(s.key(nil), tagRetention), nil)
+	}
+	if e.refreshRetention(s); encoded.Bad || len(encoded.Rest) > 0 {
+		r.Fail()
+	}
+}

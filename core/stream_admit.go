@@ -1,0 +1,92 @@
+package core
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/weirmq/weir/core/internal/block"
+	"github.com/weirmq/weir/core/internal/wire"
+)
+
+// maxHotBytes keeps a checkpoint's file below the 4 GiB that its offsets reach. It
+// is far beyond where the broker holds writers back.
+const maxHotBytes = 3 << 30
+
+// admit says why an entry of that size cannot be stored, whatever the stream holds.
+func (tx *Tx) admit(name string, s *stream, size int64) error {
+	var r *Retention
+	if s != nil {
+		r = s.retention
+	} else {
+		r = tx.e.retention[name]
+	}
+	if r != nil && size > orAll(r.MaxBytes) {
+		return refusal{ErrTooLarge, fmt.Sprintf("the entry takes %d bytes, and stream %.200q has a max_bytes of %d", size, name, r.MaxBytes)}
+	}
+	return tx.DiskRoom()
+}
+
+// DiskRoom returns ErrFull while no entry can be stored in any stream.
+func (tx *Tx) DiskRoom() error {
+	switch {
+	case tx.e.refusing != "":
+		return refusal{ErrFull, tx.e.refusing}
+	case tx.e.blocks.Usage().Fresh > maxHotBytes:
+		return refusal{ErrFull, "3 GiB of entries are waiting for a checkpoint"}
+	}
+	return nil
+}
+
+// planAppend finds what goes when an entry comes: the runs of the append's own
+// trim, or else the room that retention makes. It leaves in trim what remains to
+// be done afterwards.
+func (tx *Tx) planAppend(s *stream, trim *TrimOptions, id ID, size int64, runs []block.Run) (plan trimPlan, room drop, err error) {
+	before := *trim
+	before.MaxLen--
+	entries, bytes := s.entries.Len()+1, s.entries.Bytes()+size
+	plan = tx.planTrim(s, &before, runs)
+	var trimmed block.Run
+	for _, run := range plan.runs {
+		trimmed.N, trimmed.Bytes = trimmed.N+run.N, trimmed.Bytes+run.Bytes
+	}
+	if r := s.retention; r != nil && r.excess(entries-trimmed.N, bytes-trimmed.Bytes).any() {
+		if room, err = tx.planRoom(s, r.excess(entries, bytes)); err == nil {
+			err = tx.blocksErr()
+		}
+		return trimPlan{}, room, err
+	}
+	// Can the trim reach the new entry itself?
+	reaches := trim.By == ByMaxLen && entries-trimmed.N > trim.MaxLen || trim.By == ByMinID && id.Less(trim.MinID)
+	if !reaches || trimmed.N >= orAll(trim.Limit) || (trim.Refs == OnlyAcked || trim.keepUnacked) && neededBy(s.groups, &block.Entry{ID: id.key()}) != nil {
+		trim.By = NoTrim
+	} else if trim.Limit > 0 {
+		trim.Limit -= trimmed.N
+	}
+	return plan, room, tx.blocksErr()
+}
+
+func (tx *Tx) admitAll(name string, entries [][][]byte) (_ drop, err error) {
+	s := tx.find(name)
+	var last ID
+	var count, bytes int64
+	if s != nil {
+		last, count, bytes = s.last, s.entries.Len(), s.entries.Bytes()
+	}
+	for _, fields := range entries {
+		if last, err = new(AppendOptions).nextID(last, tx.now); err != nil {
+			return drop{}, err
+		}
+		size := int64(block.EntrySize(last.key(), wire.FieldsSize(fields)))
+		if err := cmp.Or(tx.e.checkEntry(fields), tx.admit(name, s, size)); err != nil {
+			return drop{}, err
+		}
+		count, bytes = count+1, bytes+size
+	}
+	if s == nil {
+		s = &stream{name: name, retention: tx.e.retention[name], entries: tx.e.blocks.NewList()}
+	}
+	if r := s.retention; r != nil && r.excess(count, bytes).any() {
+		_, err = tx.planRoom(s, r.excess(count, bytes))
+	}
+	return drop{}, cmp.Or(err, tx.blocksErr())
+}

@@ -1,0 +1,172 @@
+package core
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/weirmq/weir/core/internal/block"
+	"github.com/weirmq/weir/core/internal/wire"
+)
+
+// maxFields bounds an entry of empty names and values, which has no size.
+const maxFields = 500_000
+
+// IDChoice says who picks a new entry's ID.
+type IDChoice uint8
+
+const (
+	// GenerateID takes the time, or the ID after the stream's last if that is higher.
+	GenerateID IDChoice = iota
+	// GenerateSeq takes the given Ms and the next free sequence number.
+	GenerateSeq
+	// GivenID takes the given ID.
+	GivenID
+)
+
+// AppendOptions varies Append. The zero value generates an ID and makes the
+// stream if need be.
+type AppendOptions struct {
+	Choice IDChoice
+	ID     ID
+	// MustExist refuses with ErrNoStream rather than make the stream.
+	MustExist bool
+	// Trim is carried out after the entry is added. Under KeepUnacked it stops at the
+	// first entry that a group has yet to read or acknowledge.
+	Trim TrimOptions
+	// Producer, if not empty, makes the append idempotent: while the stream
+	// remembers this producer's Key, Append returns the ID that it made then and
+	// stores nothing. Without a Key, the fields serve as one.
+	Producer, Key []byte
+	// DropUnwanted removes the entry at once if no group is going to be given it. It then
+	// takes no room from others under the stream's Retention.
+	DropUnwanted bool
+}
+
+// Append adds an entry whose fields are given as name, value, name, value.
+func (tx *Tx) Append(stream string, fields [][]byte, opts AppendOptions) (ID, error) {
+	if err := tx.e.checkEntry(fields); err != nil {
+		return ID{}, err
+	}
+	return paged(tx, func() (ID, error) { return tx.append(stream, fields, &opts) })
+}
+
+func (e *Engine) checkEntry(fields [][]byte) error {
+	if len(fields) == 0 || len(fields)%2 != 0 {
+		return refusal{ErrInvalid, "an entry needs at least one field, and a value for each"}
+	}
+	if len(fields)/2 > maxFields {
+		return refusal{ErrTooLarge, fmt.Sprintf("the entry has %d fields, and may have %d", len(fields)/2, maxFields)}
+	}
+	size := 0
+	for _, b := range fields {
+		size += len(b)
+	}
+	if limit := e.opts.MaxEntrySize; limit > 0 && size > limit {
+		return refusal{ErrTooLarge, fmt.Sprintf("the entry has %d bytes, and max_entry_size is %d", size, limit)}
+	}
+	return nil
+}
+
+func (tx *Tx) append(name string, fields [][]byte, opts *AppendOptions) (ID, error) {
+	s := tx.find(name)
+	var last ID
+	if s != nil {
+		last = s.last
+	} else if opts.MustExist {
+		return ID{}, ErrNoStream
+	} else if err := checkName("stream", len(name)); err != nil {
+		return ID{}, err
+	}
+	var record idempotencyRecord
+	if len(opts.Producer) > 0 {
+		record = recordOf(opts.Producer, opts.Key, fields)
+		if id, seen, err := tx.findDuplicate(s, record); seen || err != nil {
+			return id, err
+		}
+	}
+	id, err := opts.nextID(last, tx.now)
+	if err != nil {
+		return ID{}, err
+	}
+	size := int64(block.EntrySize(id.key(), wire.FieldsSize(fields)))
+	if err := tx.admit(name, s, size); err != nil {
+		return ID{}, err
+	}
+	var room drop
+	var plan trimPlan
+	again := opts.Trim // what is left to trim once the entry is there
+	if s == nil {
+		s = tx.newStream(name)
+	} else if opts.Trim.By != NoTrim || s.retention != nil && (!opts.DropUnwanted || s.wants(fields)) {
+		again.keepUnacked = s.retention != nil && s.retention.KeepUnacked
+		if plan, room, err = tx.planAppend(s, &again, id, size, make([]block.Run, 0, 1)); err != nil {
+			return ID{}, err
+		}
+	}
+
+	tx.noteArrival(s, id)
+	tx.emit(wire.AppendFields(tx.in(s).start(appendEntry, id.Ms, id.Seq), fields))
+	tx.e.totals.Appended++
+	if len(record.producer) > 0 {
+		tx.emitRecord(tx.start(addRecord), record)
+	}
+	if tx.e.opts.Appended != nil {
+		tx.e.opts.Appended(s.name, entryOf(s.entries.Newest()))
+	}
+	if s.retention != nil {
+		if tx.carryOutDrop(s, room); s.retention.MaxAge > 0 {
+			tx.e.planSweep(s, later(uint64(tx.now), s.retention.MaxAge))
+		}
+	}
+	if plan.runs != nil {
+		tx.carryOutTrim(s, &opts.Trim, plan)
+	}
+	if opts.DropUnwanted && !s.wants(fields) {
+		tx.deleteOne(s, id, &block.Entry{Ordinal: s.entries.Next() - 1, Size: size}, KeepRefs)
+	}
+	if again.By != NoTrim {
+		if _, err := tx.trim(s, &again); err != nil {
+			tx.pager.EndOperation() // the entry is stored; a later trim reports the block
+		}
+	}
+	return id, nil
+}
+
+// AppendAll adds entries with generated IDs, all of them or none.
+func (tx *Tx) AppendAll(stream string, entries [][][]byte) ([]ID, error) {
+	if _, err := paged(tx, func() (drop, error) { return tx.admitAll(stream, entries) }); err != nil {
+		return nil, err
+	}
+	tx.Isolate()
+	ids := make([]ID, len(entries))
+	for i, fields := range entries {
+		var err error
+		if ids[i], err = tx.append(stream, fields, &AppendOptions{}); err != nil {
+			tx.pager.EndOperation()
+			return ids[:i], err // only a block that has become unreadable leads here
+		}
+	}
+	return ids, nil
+}
+
+func (opts *AppendOptions) nextID(last ID, now int64) (ID, error) {
+	following, ok := last.Next()
+	if !ok {
+		return ID{}, ErrIDsExhausted
+	}
+	id := opts.ID
+	switch opts.Choice {
+	case GenerateID:
+		if id = (ID{Ms: uint64(now)}); id.Less(following) {
+			id = following
+		}
+	case GenerateSeq:
+		if id.Seq = 0; id.Ms == last.Ms && last.Seq < math.MaxUint64 {
+			id = following
+		}
+	}
+	if id.Less(following) {
+		return ID{}, ErrIDTooSmall
+	}
+	return id, nil
+}

@@ -1,0 +1,97 @@
+package core
+
+import (
+	"github.com/weirmq/weir/core/internal/block"
+	"github.com/weirmq/weir/core/internal/sorted"
+	"github.com/weirmq/weir/core/internal/wire"
+)
+
+// Outcome is what became of one entry that was to be deleted.
+type Outcome uint8
+
+const (
+	// Absent means that there was nothing to act on.
+	Absent Outcome = iota
+	// Deleted means that the entry is gone.
+	Deleted
+	// StillNeeded means that a group has yet to read or acknowledge it.
+	StillNeeded
+)
+
+// Delete removes entries, and returns an outcome for each ID.
+func (tx *Tx) Delete(stream string, ids []ID, refs Refs) ([]Outcome, error) {
+	return paged(tx, func() ([]Outcome, error) {
+		s := tx.find(stream)
+		if s == nil {
+			return nil, ErrNoStream
+		}
+		return tx.deleteEach(s, ids, func(id ID, entry *block.Entry) Outcome {
+			return tx.deleteOne(s, id, entry, refs)
+		})
+	})
+}
+
+// AckAndDelete acknowledges entries in a group and removes those that were
+// pending there. It returns an outcome for each ID.
+func (tx *Tx) AckAndDelete(stream, group string, ids []ID, refs Refs) ([]Outcome, error) {
+	return paged(tx, func() ([]Outcome, error) {
+		g, err := tx.findGroup(stream, group)
+		if err != nil {
+			return nil, err
+		}
+		return tx.deleteEach(g.stream, ids, func(id ID, entry *block.Entry) Outcome {
+			if !tx.settleOne(g, id.key()) {
+				return Absent
+			}
+			tx.count(g, GroupTotals{Acked: 1})
+			return max(tx.deleteOne(g.stream, id, entry, refs), Deleted)
+		})
+	})
+}
+
+// deleteEach looks up every ID, and then calls one for each.
+func (tx *Tx) deleteEach(s *stream, ids []ID, one func(ID, *block.Entry) Outcome) ([]Outcome, error) {
+	entries, err := tx.findAll(s.entries.Find, ids)
+	if err != nil {
+		return nil, err
+	}
+	outcomes := make([]Outcome, len(ids))
+	for i, id := range ids {
+		outcomes[i] = one(id, &entries[i])
+	}
+	return outcomes, nil
+}
+
+func (tx *Tx) deleteOne(s *stream, id ID, entry *block.Entry, refs Refs) Outcome {
+	if refs == OnlyAcked && neededBy(s.groups, &block.Entry{ID: id.key(), Ordinal: entry.Ordinal}) != nil {
+		return StillNeeded
+	}
+	if refs == DeleteRefs {
+		for _, g := range s.groups {
+			if g.pending.Copy(id.key()) != 0 {
+				tx.settleOne(g, id.key())
+			} else {
+				tx.dropMissing(g, id.key())
+			}
+		}
+	}
+	if !s.entries.Has(entry.Ordinal) {
+		return Absent
+	}
+	tx.in(s).do(deleteEntry, entry.Ordinal, id.Ms, id.Seq, uint64(entry.Size))
+	for _, g := range s.groups {
+		if g.policy != noPolicy && !s.importing {
+			tx.markRemoved(markDeleted, g, id.key(), id.key())
+		}
+	}
+	return Deleted
+}
+
+// settleOne takes id off g's pending list and reports whether it was there.
+func (tx *Tx) settleOne(g *group, id sorted.Key) bool {
+	if g.pending.Get(id) == nil {
+		return false
+	}
+	tx.emit(wire.AppendIDs(tx.inGroup(g).start(settle), []sorted.Key{id}))
+	return true
+}

@@ -1,0 +1,83 @@
+package core
+
+import (
+	"slices"
+
+	"github.com/weirmq/weir/core/internal/bitset"
+	"github.com/weirmq/weir/core/internal/block"
+	"github.com/weirmq/weir/internal/subject"
+)
+
+// subjectFilter is the filters of a group or a View, and which entries ahead of it pass them.
+type subjectFilter struct {
+	patterns []string
+	ofGroup  bool // it is a group's, and is shown new entries once it has caught up
+
+	// These are derived.
+	test      *block.Test
+	scannedTo uint64 // the entries from the cursor up to this ordinal have been tested; End once it has caught up
+	matches   bitset.Set
+}
+
+// newSubjectFilter returns nil if there are no filters.
+func newSubjectFilter(stream string, filters []string) *subjectFilter {
+	if len(filters) == 0 {
+		return nil
+	}
+	filters = slices.Clone(filters)
+	test := block.Test(func(fields []byte) bool {
+		text := subjectOf(stream, fields)
+		return slices.ContainsFunc(filters, func(filter string) bool { return subject.Match(filter, text) })
+	})
+	return &subjectFilter{patterns: filters, test: &test}
+}
+
+func subjectOf(stream string, fields []byte) string {
+	if value, ok := (Entry{fields: fields}).Field(SubjectField); ok {
+		return string(value)
+	}
+	return stream
+}
+
+// countAhead counts the entries from the cursor on that pass, or have yet to be tested. sv may be nil.
+func (sf *subjectFilter) countAhead(s *stream, start uint64) int64 {
+	if sf == nil {
+		return s.entries.Count(start, block.End)
+	}
+	return sf.matches.Len() + s.entries.Count(max(sf.scannedTo, start), block.End)
+}
+
+// startAt forgets the entries that the cursor has passed.
+func (sf *subjectFilter) startAt(start uint64) {
+	sf.scannedTo = max(sf.scannedTo, start)
+	sf.matches.Remove(0, start-1)
+}
+
+// scanFilter tests entries up to an ordinal, and reports whether it got so far. start is the cursor's.
+func (tx *Tx) scanFilter(s *stream, sf *subjectFilter, pager *block.Pager, start, to uint64, budget *int) bool {
+	entries := &s.entries
+	for sf.startAt(start); sf.scannedTo < to; {
+		segment, ok := entries.FirstSegment(sf.scannedTo)
+		if !ok {
+			if sf.scannedTo = max(sf.scannedTo, entries.Next()); sf.ofGroup {
+				sf.scannedTo = block.End
+			}
+			break
+		} else if *budget <= 0 {
+			return false
+		}
+		if tx.e.ids = segment.AppendTested(pager, sf.test, tx.e.scratch()); pager.Err() != nil {
+			return false
+		}
+		*budget -= max(len(tx.e.ids), minBlockCost)
+		sf.matches.Add(segment.From, segment.To, func(ordinal uint64) bool {
+			return segment.Has(ordinal) && tx.e.ids[ordinal-segment.From].Seq == 1
+		})
+		if sf.scannedTo = segment.To; sf.ofGroup && entries.Last() < sf.scannedTo {
+			sf.scannedTo = block.End
+			tx.planAckedSweepAt(s, tx.now)
+		}
+		entries.ReadAheadOf(&segment)
+	}
+	return true
+}

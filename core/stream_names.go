@@ -1,0 +1,161 @@
+package core
+
+import (
+	"slices"
+
+	"github.com/weirmq/weir/core/internal/sorted"
+)
+
+// DeclaredGroup is a group that a declared stream always has.
+type DeclaredGroup struct {
+	Name string
+	// StartAtEnd makes the group skip the entries that are there when it is made.
+	StartAtEnd bool
+}
+
+// Declare makes a stream and groups if they are missing, and ties them to the
+// name for as long as the Engine runs: whatever removes one, it is made again
+// in the same batch. Declarations of one stream add up.
+func (tx *Tx) Declare(stream string, groups ...DeclaredGroup) error {
+	err := checkName("stream", len(stream))
+	for _, g := range groups {
+		if err == nil {
+			err = checkName("group", len(g.Name))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	tx.e.declared[stream] = append(tx.e.declared[stream], groups...)
+	tx.find(stream)
+	tx.ensureDeclared(stream)
+	return nil
+}
+
+// ensureDeclared makes whatever is configured or declared for a name and missing.
+func (tx *Tx) ensureDeclared(name string) {
+	groups, declared := tx.e.declared[name]
+	configured := tx.e.configured[name]
+	if !declared && configured == nil {
+		return
+	}
+	defer tx.keepImport()()
+	s := tx.e.streams[name]
+	if s == nil {
+		s = tx.newStream(name)
+	}
+	if configured != nil {
+		groups = slices.Concat(configured.groups, groups)
+	}
+	for _, g := range groups {
+		if s.groups.get(g.Name) != nil {
+			continue
+		}
+		made := tx.newGroup(s, g.Name)
+		if tx.adoptPolicy(made, false); g.StartAtEnd {
+			tx.startAtEnd(made)
+		}
+	}
+}
+
+func (tx *Tx) newStream(name string) *stream {
+	tx.doNamed(makeStream, name, tx.e.lastNumber+1)
+	return tx.e.at.stream
+}
+
+func (tx *Tx) removeStream(s *stream) {
+	tx.in(s).do(dropStream)
+	tx.ensureDeclared(s.name)
+}
+
+// CreateStream makes an empty stream, unless there is one with that name.
+func (tx *Tx) CreateStream(stream string) error {
+	err := checkName("stream", len(stream))
+	if err == nil && tx.find(stream) == nil {
+		tx.newStream(stream)
+	}
+	return err
+}
+
+// DeleteStream removes a stream with its groups, and reports whether there was one.
+func (tx *Tx) DeleteStream(stream string) bool {
+	s := tx.find(stream)
+	if s != nil {
+		tx.removeStream(s)
+	}
+	return s != nil
+}
+
+// DeleteAllStreams removes every stream.
+func (tx *Tx) DeleteAllStreams() {
+	tx.dependOn(tx.e.namesChanged)
+	all := make([]*stream, 0, len(tx.e.streams))
+	for _, s := range tx.e.byHash.From(sorted.Key{}) {
+		all = append(all, *s)
+	}
+	for _, s := range all {
+		tx.removeStream(s)
+	}
+}
+
+// Rename gives a stream another name, in place of any stream that has it. It
+// returns ErrInvalid if dead letters would then go round in a loop.
+func (tx *Tx) Rename(stream, to string) error {
+	s := tx.find(stream)
+	if s == nil {
+		return ErrNoStream
+	}
+	if err := checkName("stream", len(to)); err != nil || stream == to {
+		return err
+	}
+	if err := tx.e.checkRename(s, to); err != nil {
+		return err
+	}
+	if old := tx.e.streams[to]; old != nil {
+		tx.in(old).do(dropStream)
+	}
+	tx.leaveAll(s) // they joined the name
+	tx.in(s).doNamed(renameStream, to)
+	tx.adoptConfiguredRetention(s, false)
+	tx.dropConflictingSubjects(s)
+	for _, g := range s.groups {
+		tx.adoptPolicy(g, false)
+	}
+	tx.ensureDeclared(to)
+	tx.ensureDeclared(stream)
+	return nil
+}
+
+// Scan lists the names of about count streams, and returns the cursor that
+// lists more, or 0 at the end. A scan that starts at 0 and reaches the end has
+// shown every name that was in use throughout, once.
+func (tx *Tx) Scan(cursor uint64, count int64) (names []string, next uint64) {
+	tx.dependOn(tx.e.namesChanged)
+	var expired []*stream
+	var previous uint64
+	count = orAll(count)
+	for key, s := range tx.e.byHash.From(sorted.Key{Ms: cursor}) {
+		if count <= 0 && key.Ms != previous {
+			next = key.Ms
+			break
+		}
+		count, previous = count-1, key.Ms
+		if (*s).expired(tx.now) {
+			expired = append(expired, *s)
+		} else {
+			names = append(names, (*s).name)
+		}
+	}
+	for _, s := range expired {
+		if tx.find(s.name) != nil {
+			names = append(names, s.name)
+		}
+	}
+	return names, next
+}
+
+// Streams returns the number of streams, and how many of them have an expiry.
+func (tx *Tx) Streams() (all, expiring int) {
+	tx.dependOn(tx.e.namesChanged)
+	return len(tx.e.streams), tx.e.expiries.Len()
+}

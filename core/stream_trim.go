@@ -1,0 +1,225 @@
+package core
+
+import (
+	"github.com/weirmq/weir/core/internal/block"
+)
+
+// Refs says what removing an entry does about the groups that still need it.
+type Refs uint8
+
+const (
+	// KeepRefs removes the entry and leaves it in pending lists.
+	KeepRefs Refs = iota
+	// DeleteRefs removes it from every pending list too.
+	DeleteRefs
+	// OnlyAcked removes it only if every group has read and acknowledged it.
+	OnlyAcked
+)
+
+// TrimBy says which threshold a trim goes by.
+type TrimBy uint8
+
+const (
+	// NoTrim removes nothing.
+	NoTrim TrimBy = iota
+	// ByMaxLen removes the oldest entries until MaxLen are left.
+	ByMaxLen
+	// ByMinID removes the entries below MinID.
+	ByMinID
+)
+
+// minTrimScan is how many entries a trim with a Limit may always pass over.
+const minTrimScan = 10_000
+
+// TrimOptions describes a trim.
+type TrimOptions struct {
+	By     TrimBy
+	MaxLen int64
+	MinID  ID
+	// Limit, if above zero, is the most entries to remove. With OnlyAcked the
+	// trim also ends once it has passed over that many, or 10,000 if that is more.
+	Limit int64
+	Refs  Refs
+
+	keepUnacked bool // stop at the first entry that a group needs
+	after       ID   // with OnlyAcked, leave the entries up to this one
+}
+
+// trimPlan is a trim's decision. Only with OnlyAcked can it have several runs.
+type trimPlan struct {
+	runs   []block.Run
+	missed unread
+	kept   bool // it may have stopped at an entry that a group needs
+}
+
+// Trim removes a stream's oldest entries and returns how many.
+func (tx *Tx) Trim(stream string, opts TrimOptions) (int64, error) {
+	return paged(tx, func() (int64, error) {
+		s := tx.find(stream)
+		if s == nil {
+			return 0, ErrNoStream
+		}
+		return tx.trim(s, &opts)
+	})
+}
+
+func (tx *Tx) trim(s *stream, opts *TrimOptions) (int64, error) {
+	plan := tx.planTrim(s, opts, make([]block.Run, 0, 1))
+	if err := tx.blocksErr(); err != nil {
+		return 0, err
+	}
+	return tx.carryOutTrim(s, opts, plan), nil
+}
+
+func (tx *Tx) carryOutTrim(s *stream, opts *TrimOptions, plan trimPlan) (removed int64) {
+	var through ID
+	for _, run := range plan.runs {
+		if opts.Refs == OnlyAcked {
+			tx.removeRun(s, run)
+		} else {
+			tx.removeFront(s, run, plan.missed)
+		}
+		removed, through = removed+run.N, ID(run.LastID)
+	}
+	if opts.Refs != DeleteRefs {
+		return removed
+	}
+	// What was deleted earlier from the trimmed range goes from the lists too.
+	if below, ok := opts.MinID.Previous(); ok && opts.By == ByMinID && removed < orAll(opts.Limit) && !plan.kept {
+		through = below
+	}
+	for _, g := range s.groups {
+		tx.dropMissingThrough(g, through)
+	}
+	return removed
+}
+
+func (tx *Tx) removeRun(s *stream, run block.Run) {
+	if run.N > 0 {
+		tx.in(s).do(trimEntries, run.First, run.Last, run.LastID.Ms, run.LastID.Seq, uint64(run.Bytes))
+	}
+}
+
+// planTrim appends to runs the entries that a trim removes, oldest first.
+func (tx *Tx) planTrim(s *stream, opts *TrimOptions, runs []block.Run) trimPlan {
+	plan := trimPlan{runs: runs, kept: opts.keepUnacked}
+	p, from, end, budget := &tx.pager, s.entries.First(), s.entries.Next(), orAll(opts.Limit)
+	switch opts.By {
+	case ByMaxLen:
+		budget = min(budget, s.entries.Len()-max(opts.MaxLen, 0))
+	case ByMinID:
+		end = s.entries.Seek(p, opts.MinID.key())
+	default:
+		return plan
+	}
+	if budget <= 0 {
+		return plan
+	}
+	ranges := []ordinalRange{{from: from, to: end}}
+	if opts.Refs == OnlyAcked {
+		ranges = tx.acked(s, s.groups, ordinalRange{from: max(from, s.after(p, opts.after)), to: end}, budget, max(orAll(opts.Limit), minTrimScan))
+	} else if opts.keepUnacked {
+		ranges[0] = tx.ackedFront(s, end, budget)
+	}
+	for _, st := range ranges {
+		if run := s.entries.Prefix(p, st.from, st.to, budget, 0); run.N > 0 {
+			plan.runs, budget = append(plan.runs, run), budget-run.N
+		}
+	}
+	if opts.Refs != OnlyAcked && len(plan.runs) > 0 {
+		plan.missed = tx.unreadIn(s, plan.runs[0])
+	}
+	return plan
+}
+
+// ackedFront returns the entries at the front of a stream, below an ordinal, that no group
+// needs. It may stop once it has found want entries.
+func (tx *Tx) ackedFront(s *stream, end uint64, want int64) ordinalRange {
+	from := s.entries.First()
+	if found := tx.acked(s, s.groups, ordinalRange{from: from, to: end}, want, 1); len(found) > 0 && found[0].from <= from {
+		return found[0]
+	}
+	return ordinalRange{from: from, to: from}
+}
+
+// ordinalRange is the ordinals [from, to), among which n entries are live.
+type ordinalRange struct {
+	from, to uint64
+	n        int64
+}
+
+// acked returns the parts of a stretch that each of the groups has read and
+// acknowledged. It may stop once it has found want entries, or passed over patience.
+func (tx *Tx) acked(s *stream, groups []*group, within ordinalRange, want, maxPassed int64) (found []ordinalRange) {
+	for _, g := range groups {
+		end := g.start(&tx.pager)
+		if g.filter != nil {
+			tx.scanForTrim(g, end, within.to)
+			end = max(end, g.filter.scannedTo)
+		}
+		within.to = min(within.to, end)
+	}
+	joined := false // the last stretch reaches up to here
+	add := func(from, to uint64, n int64) {
+		if !joined {
+			found, joined = append(found, ordinalRange{from: from}), true
+		}
+		last := &found[len(found)-1]
+		last.to, last.n, want = to, last.n+n, want-n
+	}
+	for segment := range s.entries.Segments(within.from, within.to) {
+		if want <= 0 || maxPassed <= 0 || tx.pager.Enough() {
+			break
+		}
+		if !anyUnacked(groups, &segment) {
+			add(segment.From, segment.To, segment.Live)
+			continue
+		} else if allAbandoned(groups, &segment) {
+			joined, maxPassed = false, maxPassed-segment.Live
+			continue
+		}
+		tx.e.ids = segment.AppendIDs(&tx.pager, tx.e.scratch())
+		for i, id := range tx.e.ids {
+			if ordinal := segment.From + uint64(i); !segment.Has(ordinal) || want <= 0 || maxPassed <= 0 {
+				continue
+			} else if neededBy(groups, &block.Entry{ID: id, Ordinal: ordinal}) != nil {
+				joined, maxPassed = false, maxPassed-1
+			} else {
+				add(ordinal, ordinal+1, 1)
+			}
+		}
+	}
+	return found
+}
+
+// anyUnacked reports whether a group may have an entry of the segment pending, held or
+// abandoned, or waiting to pass its filter.
+func anyUnacked(groups []*group, segment *block.Segment) bool {
+	for _, g := range groups {
+		if id, ok := g.pending.Next(segment.Lowest); ok && !segment.Highest.Less(id) {
+			return true
+		}
+		if held, ok := g.held.Next(segment.From); ok && held < segment.To {
+			return true
+		}
+		if abandoned, ok := g.abandoned.Next(segment.From); ok && abandoned < segment.To {
+			return true
+		}
+		if g.filter != nil {
+			if match, ok := g.filter.matches.Next(segment.From); ok && match < segment.To {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// neededBy returns a group that has yet to read or acknowledge an entry, or nil.
+func neededBy(groups []*group, entry *block.Entry) *group {
+	for _, g := range groups {
+		if g.cursor.Less(ID(entry.ID)) && g.wants(entry) || g.pending.Get(entry.ID) != nil || g.held.Has(entry.Ordinal) || g.abandoned.Has(entry.Ordinal) {
+			return g
+		}
+	}
+	return nil
+}
