@@ -11,9 +11,10 @@ import (
 // hiddenField is the one field of a hidden stream's entries.
 const hiddenField = "data"
 
-// Hidden is a stream in which an adapter keeps values that are too many or too large
-// for SetState. They lie on disk as entries do. Hidden streams have names of their own,
-// so no other operation shows, changes or counts one. A Hidden lasts as long as its Tx.
+// Hidden is a stream in which an adapter keeps values that are too many or too large for
+// SetState. The values are stored on disk like entries. Hidden streams have their own
+// namespace, so no other operation shows, changes or counts them. A Hidden is valid only as
+// long as its Tx.
 type Hidden struct {
 	tx   *Tx
 	name string
@@ -36,12 +37,13 @@ type Value struct {
 // HiddenInfo describes a hidden stream.
 type HiddenInfo struct {
 	Len, Bytes int64
-	// First is the ordinal of the oldest value, or else Next: that of the next one.
+	// First is the ordinal of the oldest value, or equals Next if there is none. Next is the
+	// ordinal that the next value will get.
 	First, Next uint64
 }
 
-// Hidden returns the hidden stream with a name, which is empty if it does not exist.
-// Names should start as the keys of SetState do.
+// Hidden returns the hidden stream with that name. One that does not exist acts as empty. A
+// name should start with the adapter's type and name.
 func (tx *Tx) Hidden(name string) Hidden { return Hidden{tx, name} }
 
 func (h Hidden) find() *stream {
@@ -71,8 +73,8 @@ func (h Hidden) Append(value []byte) (Slot, error) {
 	return h.AppendAccepted(value), nil
 }
 
-// AppendAccepted is Append for a value that is past being refused, so it may use the
-// disk's reserve. The caller has asked Room.
+// AppendAccepted is Append for a value that can no longer be refused, so it may use the disk's
+// reserve. The caller must have checked Room.
 func (h Hidden) AppendAccepted(value []byte) Slot {
 	tx, s := h.tx, h.find()
 	if s == nil {
@@ -86,8 +88,8 @@ func (h Hidden) AppendAccepted(value []byte) Slot {
 	return Slot{ordinal, s.entries.Bytes() - before}
 }
 
-// Seek returns the first ordinal from one on that has a value, or else that of the next
-// value. It does not read the disk.
+// Seek returns the first ordinal at or after from that has a value. If there is none, it
+// returns the ordinal that the next value will get. It does not read the disk.
 func (h Hidden) Seek(from uint64) uint64 {
 	s := h.find()
 	if s == nil {

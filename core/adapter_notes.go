@@ -32,8 +32,9 @@ func (tx *Tx) GroupNote(stream, group, key string) (string, error) {
 	return g.notes[key], nil
 }
 
-// SetStreamNote stores up to 256 KiB for an adapter, as SetState does, that go with a
-// stream when it is renamed or removed. An empty value removes the note.
+// SetStreamNote stores up to 256 KiB for an adapter. Unlike a value from SetState, a note
+// follows its stream when that is renamed and is removed with it. An empty value removes the
+// note.
 func (tx *Tx) SetStreamNote(stream, key, value string) error {
 	s := tx.find(stream)
 	if s == nil {

@@ -37,9 +37,9 @@ func (tx *Tx) State(key string) (string, bool) {
 	return value, ok
 }
 
-// SetState stores a small value for an adapter, as durably as an entry and out
-// of sight of clients. Keys should start with the adapter's type and name. All
-// values together may take 256 MiB, past which it returns ErrFull.
+// SetState stores a small value for an adapter. The value is as durable as an entry, and
+// clients cannot see it. Keys should start with the adapter's type and name. SetState returns
+// ErrFull if all values together would exceed 256 MiB.
 func (tx *Tx) SetState(key, value string) error {
 	if old, ok := tx.State(key); ok && old == value {
 		return nil

@@ -12,7 +12,7 @@ func (e checkpointSource) Shorten(file uint64, from int64) { e.blocks.Shorten(fi
 func (e checkpointSource) Shortened() []uint64             { return e.blocks.Shortened() }
 func (e checkpointSource) Detach(file uint64) func() error { return e.blocks.Detach(file) }
 
-// lists returns the stream's entries, and those that it keeps aside.
+// lists returns the stream's list of entries, and its list of deferred entries if it has one.
 func (s *stream) lists() []*block.List {
 	if s.deferred == nil {
 		return []*block.List{&s.entries}

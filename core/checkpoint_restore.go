@@ -23,8 +23,8 @@ func (e checkpointSource) Restore(options checkpoint.Shelving, m checkpoint.Mani
 		return err
 	}
 	for _, s := range e.byNumber {
-		if a := s.deferred; a != nil {
-			if e.reschedule(a); !a.schedule.Restored() {
+		if d := s.deferred; d != nil {
+			if e.reschedule(d); !d.schedule.Restored() {
 				return errors.New("the checkpoint has delayed entries that are out of order")
 			}
 		}
@@ -43,8 +43,8 @@ func (e checkpointSource) Restore(options checkpoint.Shelving, m checkpoint.Mani
 	return nil
 }
 
-// cutKey takes a tag and a number off the front of a key. The tag is 0 if they
-// are not there.
+// cutKey splits a tag and a number off the front of a key. The tag is 0 if the key is too
+// short.
 func cutKey(key []byte) (tag byte, number uint64, rest []byte) {
 	if len(key) < 9 {
 		return 0, 0, nil
@@ -52,7 +52,8 @@ func cutKey(key []byte) (tag byte, number uint64, rest []byte) {
 	return key[0], binary.BigEndian.Uint64(key[1:]), key[9:]
 }
 
-// restoreSection uses e.at for the stream and group that the section belongs to.
+// restoreSection restores one section and reports whether it was valid. e.at tracks the stream
+// and group that the following sections belong to.
 func (e *Engine) restoreSection(key []byte, r *wire.Reader) bool {
 	switch tag, number, rest := cutKey(key); {
 	case len(key) > 0 && key[0] == tagState:

@@ -1,8 +1,8 @@
 package core
 
-// A checkpoint holds the state as sections, each a key and a value. Numbers in
-// keys are 8 bytes, big-endian, so that a stream comes before its parts. Values
-// are in the terms of package wire. docs/effects.md has the same table.
+// A checkpoint holds the state as sections, each a key and a value. Numbers in keys are 8
+// bytes, big-endian, so that a stream sorts before its parts. Values use the encoding of
+// package wire. docs/effects.md has the same table.
 //
 //	a key                       adapter state: the value
 //	e                           the last stream number
@@ -10,7 +10,7 @@ package core
 //	s stream                    name, last id, greatest deleted id, greatest trimmed id, entries added, expiry,
 //	                            last group number, last ordinal, bytes, and if it has idempotency records:
 //	                            seconds, records per producer, records added, duplicates
-//	s stream a                  the last ordinal of the entries kept aside
+//	s stream a                  the last ordinal of the deferred entries
 //	s stream a ordinal          a block of those
 //	s stream b ordinal          a block: see package block
 //	s stream d page             delayed entries, each: time less the one before, ordinal
@@ -203,13 +203,13 @@ func (w *saver) saveGroup(g *group) {
 	g.abandoned.Save(&w.value, func(page uint64, chunks []byte) { w.save(keyWith(key, tagAbandoned, page), chunks) })
 }
 
-func (w *saver) saveDeferred(key []byte, a *deferredEntries) {
-	a.entries.Save(w.moving, &w.value, func(ordinal uint64, record []byte) { w.save(keyWith(key, tagDeferred, ordinal), record) })
-	if !a.stream.unsaved {
+func (w *saver) saveDeferred(key []byte, d *deferredEntries) {
+	d.entries.Save(w.moving, &w.value, func(ordinal uint64, record []byte) { w.save(keyWith(key, tagDeferred, ordinal), record) })
+	if !d.stream.unsaved {
 		return
 	}
-	w.save(append(key, tagDeferred), wire.AppendNumbers(nil, a.entries.Next()-1))
-	a.schedule.Save(func(page uint64, tickets iter.Seq2[sorted.Key, *struct{}]) {
+	w.save(append(key, tagDeferred), wire.AppendNumbers(nil, d.entries.Next()-1))
+	d.schedule.Save(func(page uint64, tickets iter.Seq2[sorted.Key, *struct{}]) {
 		var time uint64
 		w.value = w.value[:0]
 		for ticket := range tickets {

@@ -55,9 +55,8 @@ func TestSelectionOutlivesItsTrimAndCompaction(t *testing.T) {
 	expect(t, len(r.files), 0)
 }
 
-// TestOperationDuringALoadComesFirst has another client act, and a compaction
-// run, while an operation waits for the disk. The outcome must be that of the
-// two in turn.
+// TestOperationDuringALoadComesFirst lets another client act, and a compaction run, while an
+// operation waits for the disk. The outcome must be as if the other client had gone first.
 func TestOperationDuringALoadComesFirst(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 0))
 	hot, cold, overtaken := newRig(t), newRig(t), 0

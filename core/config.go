@@ -10,7 +10,7 @@ import (
 	"github.com/weirmq/weir/internal/subject"
 )
 
-// ConfiguredStream is what a configuration says of a stream's name.
+// ConfiguredStream is the configuration for one stream name.
 type ConfiguredStream struct {
 	Name      string
 	Retention Retention
@@ -19,7 +19,7 @@ type ConfiguredStream struct {
 	Subjects []string
 }
 
-// ConfiguredGroup is one of its groups.
+// ConfiguredGroup is a group of a ConfiguredStream.
 type ConfiguredGroup struct {
 	DeclaredGroup
 	Policy Policy
@@ -48,11 +48,12 @@ func configurationOf(s *ConfiguredStream) *configuration {
 
 // ConfigureOptions varies Configure.
 type ConfigureOptions struct {
-	// KeepRunTime changes, of a policy or retention that a client has set, only the keys
-	// that the configuration has changed since. Without it, one that is configured replaces it whole.
+	// KeepRunTime decides what happens to a policy or retention that a client has set. If
+	// true, only the keys that have changed in the configuration since then are overwritten.
+	// If false, a configured policy or retention replaces the client's entirely.
 	KeepRunTime bool
-	// AllowConflicts lets what clients have set prevail where the configuration would
-	// otherwise be refused: their subjects, and their dead-letter streams.
+	// AllowConflicts accepts a configuration that conflicts with subjects or dead-letter
+	// streams that clients have set. The clients' settings win.
 	AllowConflicts bool
 }
 
@@ -60,7 +61,7 @@ type ConfigureOptions struct {
 type Configured struct {
 	Retentions []Replaced[Retention]
 	Policies   []Replaced[Policy]
-	// Conflicts says what AllowConflicts let prevail.
+	// Conflicts lists the conflicts that AllowConflicts accepted.
 	Conflicts []error
 }
 
@@ -70,9 +71,9 @@ type Replaced[T any] struct {
 	Old, New      T
 }
 
-// Configure replaces what it was last given, or is refused whole. Each stream is
-// declared and retained as by Declare and Retain. A policy or retention that came from
-// an earlier call goes if this one lacks it. No stream or group is removed.
+// Configure replaces the previous configuration, or returns an error and changes nothing. It
+// applies Declare and Retain to each stream. It removes a policy or retention that an earlier
+// call set and this one lacks. It never removes a stream or group.
 func (tx *Tx) Configure(streams []ConfiguredStream, opts ConfigureOptions) (result Configured, _ error) {
 	next, err := tx.prepareConfiguration(streams, opts)
 	if err != nil {
@@ -103,7 +104,7 @@ func (tx *Tx) Configure(streams []ConfiguredStream, opts ConfigureOptions) (resu
 		}
 	}
 	for _, c := range streams {
-		tx.find(c.Name) // which lets it expire
+		tx.find(c.Name) // removes the stream if it has expired
 		tx.ensureDeclared(c.Name)
 	}
 	return result, nil
@@ -143,7 +144,8 @@ func (tx *Tx) prepareConfiguration(streams []ConfiguredStream, opts ConfigureOpt
 	return p, nil
 }
 
-// breakLoop takes out of the configuration one dead-letter stream of a loop, if it can one that is not in force.
+// breakLoop removes one dead-letter stream of a loop from the configuration, and reports
+// whether it found one. It prefers a setting that is not yet in effect.
 func (p *prepared) breakLoop(e *Engine, loop []string) bool {
 	for _, evenInForce := range []bool{false, true} {
 		for i, name := range loop[:len(loop)-1] {
@@ -180,8 +182,8 @@ func (c *configuration) policyOf(group string) *Policy {
 	return c.policies[group]
 }
 
-// targets returns the dead-letter streams that a stream's groups would have under
-// a configuration. Either may be nil.
+// targets returns the dead-letter streams that the groups of s would have under c. Both c and
+// s may be nil.
 func targets(c *configuration, s *stream, keepRunTime bool) (names []string) {
 	if c != nil {
 		for _, g := range c.groups {
@@ -196,7 +198,8 @@ func targets(c *configuration, s *stream, keepRunTime bool) (names []string) {
 	return names
 }
 
-// liveTargets is targets for the policies as they are, and as a restart would leave them.
+// liveTargets returns the dead-letter streams that a stream's groups have now, and those that
+// they would have after a restart.
 func (e *Engine) liveTargets(name string) []string {
 	names := targets(e.configured[name], nil, false)
 	if s := e.streams[name]; s != nil {
@@ -235,7 +238,7 @@ func checkLoop(starts []string, targets func(string) []string) error {
 	return nil
 }
 
-// findLoop takes "" for no stream.
+// findLoop returns a loop of dead-letter streams, or nil. It ignores empty targets.
 func findLoop(starts []string, targets func(string) []string) []string {
 	return cycle.Find(starts, func(name string) []string {
 		return slices.DeleteFunc(targets(name), func(target string) bool { return target == "" })

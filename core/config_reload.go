@@ -1,8 +1,8 @@
 package core
 
-// A client can change a policy or a retention that a configuration gave. The group or stream
-// then has a note with what the configuration said, so that a later configuration can change
-// only the keys in which it differs from that.
+// A client can change a policy or retention that came from the configuration. The group or
+// stream then gets a note with the configured value. A later configuration is compared with
+// that note, so that it overwrites only the keys that were edited.
 
 import (
 	"slices"
@@ -12,7 +12,8 @@ import (
 
 const configuredNote = "configured"
 
-// noteConfiguredPolicy records the configured policy if the group has another, and otherwise removes the note.
+// noteConfiguredPolicy stores the configured policy in a note if a client has replaced it, and
+// otherwise removes the note.
 func (tx *Tx) noteConfiguredPolicy(g *group) {
 	var note []byte
 	if !g.policy.configured {
@@ -68,8 +69,9 @@ func (tx *Tx) adoptPolicy(g *group, keepRunTime bool) {
 	tx.noteConfiguredPolicy(g)
 }
 
-// adoptConfiguredRetention lets the Retention of a stream's name, if it has one, replace what a
-// client set. With keepRunTime it replaces only the keys that have changed since.
+// adoptConfiguredRetention replaces the retention that a client set with the one configured
+// for the stream's name, if there is one. With keepRunTime it replaces only the keys that have
+// changed in the configuration.
 func (tx *Tx) adoptConfiguredRetention(s *stream, keepRunTime bool) {
 	var former, next Retention
 	if r := tx.e.retention[s.name]; r != nil {

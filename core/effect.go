@@ -1,13 +1,13 @@
 package core
 
-// A batch is effects back to back. An effect is one byte for its kind, then its
-// values in the terms of package wire; an id is two numbers.
+// A batch is a sequence of effects. An effect is one byte for its kind, followed by its values
+// in the encoding of package wire. An id is two numbers.
 //
 //	| kind | value | value | ... | kind | ...
 //
-// Most effects act on the current stream, group or consumer. A batch starts with
-// none, and the effects that make or use one set it. docs/effects.md has the
-// same table for readers of a log.
+// Most effects act on the current stream, group or consumer. At the start of a batch there is
+// none; the make and use effects select one. docs/effects.md has the same table for readers of
+// a log.
 
 import "github.com/weirmq/weir/core/internal/wire"
 
@@ -79,14 +79,14 @@ const (
 	noteGroup  kind = 63 // key, value
 )
 
-// effectTarget is what the effects of a batch currently act on.
+// effectTarget is the current stream, group and consumer of a batch.
 type effectTarget struct {
 	stream   *stream
 	group    *group
 	consumer *consumer
 }
 
-// scope is the part of the place that an effect needs.
+// scope says which part of the effectTarget an effect needs.
 type scope uint8
 
 const (
@@ -100,7 +100,7 @@ func (p *effectTarget) has(s scope) bool {
 	return s == anywhere || s == inStream && p.stream != nil || s == inGroup && p.group != nil || p.consumer != nil
 }
 
-// noChange is the Change of an effect that wakes nobody and needs no sync of its own.
+// noChange is the Change of an effect that wakes no reader and does not itself require a sync.
 const noChange Change = 0
 
 var effects = [256]struct {

@@ -80,7 +80,8 @@ func (e *Engine) makeDue(r *wire.Reader) { e.at.group.pending.SetState(r.ID(), p
 
 func (e *Engine) settlePending(id sorted.Key) { e.removeIfUnused(e.removePending(id)) }
 
-// removePending takes id off the pending list, and returns the consumer that had it, or nil.
+// removePending removes id from the current group's pending list, and returns the consumer
+// that owned it, or nil.
 func (e *Engine) removePending(id sorted.Key) *consumer {
 	g := e.at.group
 	atLimit := int64(g.pending.Live()) == g.policy.MaxPending
@@ -103,7 +104,8 @@ func (e *Engine) putPending(id sorted.Key, owner pending.Owner, time, count int6
 	e.removeIfUnused(g.owner(previous))
 }
 
-// removeIfUnused removes c if it is transient and has nothing left to do.
+// removeIfUnused removes c if it is transient, is not connected and owns no entries. c may be
+// nil.
 func (e *Engine) removeIfUnused(c *consumer) {
 	if c == nil || !c.transient || c.push {
 		return
@@ -147,8 +149,8 @@ func (e *Engine) useConsumer(r *wire.Reader) {
 
 func (e *Engine) dropConsumer(*wire.Reader) { e.removeConsumer(e.at.consumer) }
 
-// seeConsumer also keeps a consumer that has left from being retired: somebody
-// is using its name.
+// seeConsumer records when the consumer was last seen. A transient consumer that has left
+// becomes permanent, because a client is using its name again.
 func (e *Engine) seeConsumer(r *wire.Reader) {
 	c := e.at.consumer
 	c.seen, c.transient = r.Int(), c.transient && c.push

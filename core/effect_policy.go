@@ -18,7 +18,8 @@ func (e *Engine) setPolicy(r *wire.Reader) {
 		g.keyQueues = nil
 	}
 	if p.DeadLetter == "" && g.policy.DeadLetter != "" {
-		// These were given up in the belief that they would be kept.
+		// These entries were given up to be kept in a dead-letter stream. Now that there is
+		// none, they become due again.
 		for id, ok := g.pending.NextGivenUp(sorted.Key{}); ok; id, ok = g.pending.NextGivenUp(id) {
 			g.pending.SetState(id, pending.Due, 0)
 		}

@@ -21,7 +21,7 @@ func (e *Engine) make(r *wire.Reader, hidden bool) {
 	e.at = effectTarget{stream: s}
 }
 
-// names returns the streams among which s must have a name of its own.
+// names returns the map that holds s by name. Hidden streams have a namespace of their own.
 func (e *Engine) names(s *stream) map[string]*stream {
 	if s.hidden {
 		return e.hidden
@@ -83,7 +83,7 @@ func (e *Engine) renameStream(r *wire.Reader) {
 	e.unregister(s)
 	s.name = name
 	for _, g := range s.groups {
-		e.resetSearch(g) // the name is the subject of some entries
+		e.resetSearch(g) // an entry without a subject field has the stream's name as its subject
 	}
 	e.register(s)
 }
@@ -154,7 +154,7 @@ func (e *Engine) setLastID(r *wire.Reader) {
 		s.entries.CutTail(top)
 		for _, g := range s.groups {
 			if g.markedThrough, g.droppedThrough = (sorted.Key{}), (sorted.Key{}); last.Less(g.cursor) {
-				g.next, g.unsaved = 0, true // entries yet to come may fall below the cursor
+				g.next, g.unsaved = 0, true // future entries may get IDs below the cursor
 			}
 		}
 		if last.Less(s.maxTrimmed) {

@@ -9,8 +9,8 @@ import (
 	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
-// Change says how far a change to a stream reaches. Each level includes those
-// below it.
+// Change says what kind of change a stream had, and so which readers to wake. Each level
+// includes those below it.
 type Change uint8
 
 const (
@@ -30,26 +30,26 @@ type Options struct {
 	// MaxEntrySize is the most bytes in an entry's names and values together.
 	// Zero means no limit.
 	MaxEntrySize int
-	// Changed, if set, hears of every change.
+	// Changed, if set, is called for every change.
 	Changed func(stream string, how Change)
-	// Appended, if set, hears of every new entry.
+	// Appended, if set, is called for every new entry.
 	Appended func(stream string, entry Entry)
-	// HiddenAppended, if set, hears of every new value in a hidden stream.
+	// HiddenAppended, if set, is called for every new value in a hidden stream.
 	HiddenAppended func()
-	// Dropped, if set, hears of entries that a Retention has removed while a group
-	// had yet to read or acknowledge them.
+	// Dropped, if set, is called when a Retention removes entries that a group has not read or
+	// not acknowledged.
 	Dropped func(stream string, entries int64)
-	// TrimmedUnread, if set, hears of entries that a trim or a Retention has removed
-	// before a group was given them.
+	// TrimmedUnread, if set, is called when a trim or a Retention removes entries before a
+	// group has received them.
 	TrimmedUnread func(stream, group string, entries int64)
-	// Abandoned, if set, hears of each entry that a group has given up without moving
-	// it to a dead-letter stream.
+	// Abandoned, if set, is called for each entry that a group gives up without moving it to a
+	// dead-letter stream.
 	Abandoned func(stream, group string)
-	// Stalled, if set, hears each time that a stream's dead letter or delayed entry
-	// could not be appended, and why. It is kept, and tried again.
+	// Stalled, if set, is called each time a dead letter or delayed entry of the stream cannot
+	// be appended. The entry is kept and tried again.
 	Stalled func(stream string, reason error)
-	// Blocked, if set, says whether a consumer is waiting for entries at this
-	// moment. One that is does not expire.
+	// Blocked, if set, reports whether a consumer is waiting for entries right now. Such a
+	// consumer does not expire.
 	Blocked func(stream, group, consumer string) bool
 }
 
@@ -80,9 +80,9 @@ type Engine struct {
 
 	open         uint64 // the index of batch
 	batch        []byte
-	awaited      bool   // some result rests on batch
+	awaited      bool   // some result depends on batch
 	namesChanged uint64 // the last batch that made, renamed or removed a stream
-	wakeReaders  bool   // the effect in hand reaches as far as ChangedGroup
+	wakeReaders  bool   // report the effect being applied as ChangedGroup
 	at           effectTarget
 	in           wire.Reader
 	ids          []sorted.Key     // scratch
@@ -119,13 +119,13 @@ func (e *Engine) Apply(batch []byte) error {
 	return nil
 }
 
-// Open returns the size of the open batch, and whether any result rests on it.
-// One that none rests on holds only such things as when a consumer last asked,
-// and can wait for company.
+// Open returns the size of the open batch, and whether any result depends on it. If none does,
+// the batch holds only minor changes, such as when a consumer was last seen, and need not be
+// written until more arrives.
 func (e *Engine) Open() (size int, awaited bool) { return len(e.batch), e.awaited }
 
-// Seal hands over the open batch with its index, and starts the next in the
-// memory of spare, which may be nil.
+// Seal returns the open batch and its index, and starts the next batch. The next batch reuses
+// the memory of spare, which may be nil.
 func (e *Engine) Seal(spare []byte) (index uint64, batch []byte) {
 	index, batch = e.open, e.batch
 	e.batch = spare[:0]

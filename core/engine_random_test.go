@@ -32,7 +32,7 @@ func randomOperation(random *rand.Rand, r *rig) func(*Tx) []any {
 	}
 	value := strings.Repeat("v", random.IntN(2)*random.IntN(12_000))
 	all := func(results ...any) []any { return results }
-	// No two groups share a dead-letter stream or make one, since the order of their alarms is not fixed.
+	// No two groups share a dead-letter stream or make one, since the order of their timers is not fixed.
 	held, key, dead := ids, pick("1", "2", "3", "4"), "none"
 	if stream := r.e.streams[s]; stream != nil {
 		dead = fmt.Sprint("dead-", stream.number, g)
@@ -165,7 +165,7 @@ func TestColdAndReplayedEnginesAgree(t *testing.T) {
 				}
 				if step%100 == 99 {
 					for _, r := range []*rig{hot, cold, replayed} {
-						retain(r) // a restart sweeps at once, so the others must
+						retain(r) // a restart sweeps at once, so the other engines must too
 						for _, s := range r.e.streams {
 							if r.e.planSweep(s, 1); s.deferred != nil {
 								s.deferred.appends = appendQueue{} // and tries a full stream again
@@ -206,8 +206,8 @@ func TestColdAndReplayedEnginesAgree(t *testing.T) {
 	}
 }
 
-// TestOthersMayRunWhileBlocksLoad has other operations and timed work cut into
-// every load, those of transactions and of timed work included.
+// TestOthersMayRunWhileBlocksLoad runs other operations and timed work during every block
+// load, including the loads of transactions and of timed work.
 func TestOthersMayRunWhileBlocksLoad(t *testing.T) {
 	for seed := range uint64(24) {
 		random, r := rand.New(rand.NewPCG(seed, 3)), newRig(t)

@@ -16,8 +16,8 @@ import (
 	"github.com/weirmq/weir/internal/subject"
 )
 
-// The state in this file is changed only by applying effects, except where a
-// field says that it is derived.
+// The state in this file changes only when an effect is applied, except for the fields that
+// are marked as derived. A derived field is not logged or saved.
 
 type stream struct {
 	number  uint64 // never reused; survives a rename
@@ -36,22 +36,22 @@ type stream struct {
 	groups     byName[*group]
 	numbered   []*group                      // the same, in the order of their numbers
 	filtered   []*group                      // those with a filter
-	filters    *subject.Trie[*subjectFilter] // theirs; nil until there is one
+	filters    *subject.Trie[*subjectFilter] // those groups' filters; nil until there is one
 	lastGroup  uint64
 
 	subjects []string // from SetSubjects
 	notes    notes
 
 	records  *idempotent.Table // nil until used
-	deferred *deferredEntries  // likewise
+	deferred *deferredEntries  // nil until used
 	stored   *Retention        // what SetRetention gave it, or nil
 
 	// These are derived.
-	retention      *Retention // that, else its name's; nil if it keeps everything
+	retention      *Retention // stored, or else the one for its name; nil if it keeps everything
 	sweepAt        int64      // its time in Engine.sweeps, or 0
 	importing      bool       // it is being imported
 	mayHaveAcked   bool       // the next sweep must look for acknowledged entries
-	saved, unsaved bool       // some checkpoint has it; it has changed since the last
+	saved, unsaved bool       // saved: a checkpoint has it; unsaved: changed since the last checkpoint
 }
 
 func (s *stream) expired(now int64) bool { return s.expiresAt != 0 && s.expiresAt < now }
@@ -78,7 +78,7 @@ func (s *stream) groupIndex(number uint64) (int, bool) {
 	return slices.BinarySearchFunc(s.numbered, number, func(g *group, number uint64) int { return cmp.Compare(g.number, number) })
 }
 
-// unknownRead is a group's count of entries read when it cannot be told.
+// unknownRead is a group's count of entries read when that count is unknown.
 const unknownRead = -1
 
 type group struct {
@@ -100,7 +100,7 @@ type group struct {
 	filter    *subjectFilter // nil without a filter
 	notes     notes
 	consumers byName[*consumer]
-	owners    []*consumer // by pending.Owner, less one
+	owners    []*consumer // indexed by pending.Owner minus 1
 	vacant    []pending.Owner
 
 	// These are derived.
@@ -139,8 +139,8 @@ func (g *group) nextOwner() pending.Owner {
 	return pending.Owner(len(g.owners) + 1)
 }
 
-// addConsumer gives a consumer its number in its group, and reports whether that and
-// its name were free.
+// addConsumer adds c to the group under that number. It returns false if the number is
+// invalid, or if the number or name is taken.
 func (g *group) addConsumer(c *consumer, number uint64) bool {
 	if number == 0 || number > pending.MaxOwner {
 		return false
@@ -169,7 +169,7 @@ type consumer struct {
 	seen      int64
 	active    int64 // -1: never
 	push      bool  // connected, and is sent its entries
-	transient bool  // goes once it is neither connected nor owns anything
+	transient bool  // removed once it is disconnected and owns no entries
 
 	saved, unsaved bool // derived, as in stream
 }

@@ -8,10 +8,11 @@ import (
 )
 
 const (
-	// maxStreamsPerTick bounds the streams that one Tick looks at, and so its pause.
+	// maxStreamsPerTick limits how many streams one Tick handles, and so how long it holds the
+	// lock.
 	maxStreamsPerTick = 1000
-	// sweepEvery is the time between two sweeps of a stream that always has
-	// something for them, and sweepRetry that after one that failed.
+	// sweepEvery is the interval between sweeps of a stream that always has work. sweepRetry
+	// is the wait after a sweep fails.
 	sweepEvery = 1000
 	sweepRetry = 60_000
 	// ackedSweepDelay lets several changes share one search for acknowledged entries.
@@ -31,11 +32,11 @@ func (e *Engine) Deadline() (at int64, ok bool) {
 	return min(at, timerAt), min(at, timerAt) < never
 }
 
-// Tick does some of the work whose time has come: it removes expired streams,
-// old idempotency records and entries that retention lets go, appends delayed
-// entries, and carries out groups' policies. It calls step after each piece,
-// so that each can be a step of its own. tx must belong to e.
-// An error is a block that cannot be read, and that stream is tried again later.
+// Tick does some of the work that is due. It removes expired streams, old idempotency records
+// and entries that exceed retention, appends delayed entries, and carries out groups'
+// policies. It calls step after each unit of work, so that the caller can commit each
+// separately. tx must belong to e. An error means that a block could not be read; that stream
+// is tried again later.
 func (e *Engine) Tick(tx *Tx, step func()) error {
 	for range maxStreamsPerTick {
 		if key, ok := e.expiries.Next(sorted.Key{}); ok && int64(key.Ms) < tx.now {
@@ -50,7 +51,7 @@ func (e *Engine) Tick(tx *Tx, step func()) error {
 	return tx.fireTimers(step)
 }
 
-// planSweep makes sure of a sweep of the stream by the time at, unless that is 0.
+// planSweep schedules a sweep of the stream no later than at. It does nothing if at is 0.
 func (e *Engine) planSweep(s *stream, at int64) {
 	if at != 0 && (s.sweepAt == 0 || at < s.sweepAt) {
 		e.cancelSweep(s)
@@ -64,12 +65,14 @@ func (e *Engine) cancelSweep(s *stream) {
 	s.sweepAt = 0
 }
 
+// sweep applies a stream's retention, drops its old idempotency records, and schedules the
+// next sweep.
 func (tx *Tx) sweep(s *stream) error {
 	if tx.e.cancelSweep(s); s.importing {
 		tx.sweepImporting(s)
 		return nil
 	}
-	exists := func() bool { return tx.e.byNumber[s.number] == s } // it can go while a block loads
+	exists := func() bool { return tx.e.byNumber[s.number] == s } // it may be removed while a block loads
 	next, err := paged(tx, func() (int64, error) {
 		if !exists() || s.retention == nil || s.importing {
 			return 0, nil

@@ -10,85 +10,92 @@ import (
 )
 
 const (
-	// never is the time of work that is not to be done.
+	// never is the time of a timer that has no work.
 	never int64 = math.MaxInt64
-	// maxTimersPerTick bounds the alarms of one Tick, and piecesAtOnce and bytesAtOnce
-	// the entries that one alarm deals with.
+	// maxTimersPerTick limits how many timers one Tick fires. maxItemsPerFiring and
+	// maxBytesPerFiring limit the entries that one firing handles.
 	maxTimersPerTick  = 20
 	maxItemsPerFiring = 256
 	maxBytesPerFiring = 1 << 20
 )
 
-// timerOwner is a group, or a stream's delayed entries.
+// timerOwner is something that has work to do at a set time: a group, or a stream's delayed
+// entries.
 type timerOwner interface {
 	timerState() *timer
-	// workAt returns when it has work to do.
+	// workAt returns the time of the earliest work, or never.
 	workAt() int64
-	// fire does some of that work, as one step.
+	// fire does some of the work that is due, as one atomic step.
 	fire(*Tx) error
 }
 
-// timer is a place among the alarms. It is derived, and may be early.
+// timer is an owner's place in the Engine's timers. It is derived. It may fire before there is
+// work to do.
 type timer struct {
 	key       sorted.Key // time and serial number; the time is 0 while it is not set
 	stale     bool
-	firing    bool // others may run while it waits for a block
+	firing    bool // other operations may run while fire waits for a block
 	cancelled bool // its owner has been removed
 }
 
-func (a *timer) timerState() *timer { return a }
+func (t *timer) timerState() *timer { return t }
 
+// timers holds the timers that are set, in the order of their times.
 type timers struct {
 	byTime sorted.Map[timerOwner]
-	stale  []timerOwner // whose work may have come forward
+	stale  []timerOwner // owners whose work may now be due sooner
 	serial uint64
 }
 
-func (e *Engine) reschedule(t timerOwner) {
-	if a := t.timerState(); !a.stale {
-		a.stale, e.timers.stale = true, append(e.timers.stale, t)
+// reschedule notes that owner may have work sooner than its timer says. The next update sets the
+// timer.
+func (e *Engine) reschedule(owner timerOwner) {
+	if t := owner.timerState(); !t.stale {
+		t.stale, e.timers.stale = true, append(e.timers.stale, owner)
 	}
 }
 
-// cancelTimer is for one that has been removed.
-func (e *Engine) cancelTimer(t timerOwner) {
-	t.timerState().cancelled = true
-	e.timers.unset(t.timerState())
+// cancelTimer stops the timer of an owner that has been removed. It cannot be set again.
+func (e *Engine) cancelTimer(owner timerOwner) {
+	owner.timerState().cancelled = true
+	e.timers.unset(owner.timerState())
 }
 
-func (ts *timers) unset(a *timer) {
-	ts.byTime.Delete(a.key)
-	a.key = sorted.Key{}
+func (ts *timers) unset(t *timer) {
+	ts.byTime.Delete(t.key)
+	t.key = sorted.Key{}
 }
 
-// set brings an alarm forward to its work, though not to before a time.
-func (ts *timers) set(t timerOwner, notBefore int64) {
-	a := t.timerState()
-	if a.cancelled || a.firing {
+// set moves owner's timer to the time of its next work, but not before notBefore. It never moves a
+// timer later.
+func (ts *timers) set(owner timerOwner, notBefore int64) {
+	t := owner.timerState()
+	if t.cancelled || t.firing {
 		return
 	}
-	if at := max(t.workAt(), notBefore); at != never && (a.key.Ms == 0 || uint64(at) < a.key.Ms) {
-		ts.unset(a)
+	if at := max(owner.workAt(), notBefore); at != never && (t.key.Ms == 0 || uint64(at) < t.key.Ms) {
+		ts.unset(t)
 		ts.serial++
-		a.key = sorted.Key{Ms: uint64(at), Seq: ts.serial}
-		ts.byTime.Put(a.key, t)
+		t.key = sorted.Key{Ms: uint64(at), Seq: ts.serial}
+		ts.byTime.Put(t.key, owner)
 	}
 }
 
 func (ts *timers) update() {
-	for _, t := range ts.stale {
-		t.timerState().stale = false
-		ts.set(t, 1)
+	for _, owner := range ts.stale {
+		owner.timerState().stale = false
+		ts.set(owner, 1)
 	}
 	clear(ts.stale)
 	ts.stale = ts.stale[:0]
 }
 
-// first returns the earliest alarm with its time, or never.
+// first returns the owner of the earliest timer and its time. The time is never if no timer is
+// set.
 func (ts *timers) first() (timerOwner, int64) {
 	ts.update()
-	for key, t := range ts.byTime.From(sorted.Key{}) {
-		return *t, int64(key.Ms)
+	for key, owner := range ts.byTime.From(sorted.Key{}) {
+		return *owner, int64(key.Ms)
 	}
 	return nil, never
 }
@@ -96,17 +103,17 @@ func (ts *timers) first() (timerOwner, int64) {
 func (tx *Tx) fireTimers(step func()) error {
 	ts := &tx.e.timers
 	for range maxTimersPerTick {
-		t, at := ts.first()
+		owner, at := ts.first()
 		if at > tx.now {
 			break
 		}
-		a := t.timerState()
-		ts.unset(a)
-		a.firing = true
-		err := t.fire(tx)
+		t := owner.timerState()
+		ts.unset(t)
+		t.firing = true
+		err := owner.fire(tx)
 		ts.update()
-		a.firing = false
-		ts.set(t, tx.now) // behind the others whose time has come
+		t.firing = false
+		ts.set(owner, tx.now) // so that other timers that are due go first
 		if step(); err != nil {
 			return err
 		}
@@ -114,8 +121,9 @@ func (tx *Tx) fireTimers(step func()) error {
 	return nil
 }
 
-// repeatBounded does one piece of work after another, while there are more. Only the
-// first may wait for blocks, so the others end the step if they would have to.
+// repeatBounded calls item until it reports no more work or the limits of one firing are
+// reached. Only the first call may release the lock to load blocks. If a later call needs a
+// cold block, the rest is left for the next firing.
 func (tx *Tx) repeatBounded(item func() (more bool, err error)) error {
 	more, err := paged(tx, item)
 	for n, start := 1, len(tx.e.batch); more && err == nil && n < maxItemsPerFiring && len(tx.e.batch)-start < maxBytesPerFiring; n++ {
@@ -129,21 +137,23 @@ func (tx *Tx) repeatBounded(item func() (more bool, err error)) error {
 }
 
 const (
-	// retryFull is the pause after a stream had no room, and retrySkipped the time
-	// after which entries that were refused for reasons of their own are tried again.
+	// retryFull is how long an appendQueue pauses when the target stream is full. retrySkipped
+	// is how long it waits before it retries entries that failed for another reason.
 	retryFull    = 1000
 	retrySkipped = 10_000
 )
 
-// appendQueue is a place in a list of entries that must be appended somewhere. It is derived.
+// appendQueue tracks progress through entries that wait to be appended to a stream: delayed
+// entries or dead letters. It is derived.
 type appendQueue struct {
-	from     sorted.Key // those before it have been skipped
+	from     sorted.Key // entries before this key failed, and are skipped until rewindAt
 	current  sorted.Key
 	resumeAt int64
 	rewindAt int64
 }
 
-// next returns when there is work, given when the first entry at or after from is due.
+// next returns when the queue next has work. first is when the first entry at or after q.from
+// is due.
 func (q *appendQueue) next(first int64) int64 {
 	if q.from != (sorted.Key{}) {
 		first = min(first, q.rewindAt)
@@ -159,8 +169,9 @@ func (q *appendQueue) start(now int64) sorted.Key {
 	return q.from
 }
 
-// drain is inPieces for a queue of one stream's. A piece sets inHand, and its error
-// is that entry's.
+// drain works through a queue of stream s with repeatBounded. item must set q.current to the
+// entry that it handles. If item fails with ErrFull, the whole queue pauses. After any other
+// error, only that entry is skipped for a while.
 func (tx *Tx) drain(s *stream, q *appendQueue, what string, item func() (more bool, err error)) {
 	err := tx.repeatBounded(item)
 	if err == nil {

@@ -6,9 +6,9 @@ import (
 	"github.com/weirmq/weir/core/internal/block"
 )
 
-// Tx runs operations at one moment in time, and keeps track of the batch that
-// their results rest on. There is no rollback: an operation either is refused
-// before its first change or happens whole.
+// Tx runs operations at one moment in time, and tracks the latest batch that their results
+// depend on. There is no rollback: an operation is either refused before its first change or
+// carried out in full.
 type Tx struct {
 	e     *Engine
 	now   int64
@@ -16,7 +16,7 @@ type Tx struct {
 	pager block.Pager
 
 	dryRunning  bool
-	keepsImport bool // its changes end no import
+	keepsImport bool // its changes do not end an import
 }
 
 // Begin readies tx, which may have been used before, for operations at the
@@ -26,20 +26,19 @@ func (e *Engine) Begin(tx *Tx, now int64) { *tx = Tx{e: e, now: max(now, 0)} }
 // Now returns the time that the operations take as the present.
 func (tx *Tx) Now() int64 { return tx.now }
 
-// Needs returns the index of the latest batch that any result so far rests on.
-// None may be revealed before that batch is durable.
+// Needs returns the index of the latest batch that any result so far depends on. No result may
+// be shown to a client before that batch is durable.
 func (tx *Tx) Needs() uint64 { return tx.needs }
 
-// Isolate keeps other operations from running between this Tx's, even while a
-// block is loaded. The first change does so too.
+// Isolate keeps other operations from running until this Tx ends, even while it loads a block.
+// A Tx's first change isolates it too.
 func (tx *Tx) Isolate() { tx.pager.Immediate = !tx.dryRunning }
 
 // maxBatch leaves room below the log's limit for the largest single operation.
 const maxBatch = 640 << 20
 
-// Room returns ErrFull once so much has been done as one atomic whole that no
-// more can be logged with it. Whoever runs an unbounded number of operations
-// together asks before each.
+// Room returns ErrFull once the open batch is too large for more changes to be logged with it.
+// A caller that runs an unbounded number of operations in one Tx must call Room before each.
 func (tx *Tx) Room() error {
 	if len(tx.e.batch) < maxBatch {
 		return nil
@@ -47,6 +46,7 @@ func (tx *Tx) Room() error {
 	return refusal{ErrFull, "the transaction has made its limit of 640 MiB of changes"}
 }
 
+// dependOn records that a result of this Tx must wait until that batch is durable.
 func (tx *Tx) dependOn(batch uint64) {
 	tx.needs = max(tx.needs, batch)
 	if batch == tx.e.open {
@@ -54,9 +54,10 @@ func (tx *Tx) dependOn(batch uint64) {
 	}
 }
 
-// paged runs an operation that looks into blocks. The operation makes its
-// decision, returns tx.undecided() if that is an error, and only then changes
-// anything; it starts over once the cold blocks that it named are loaded.
+// paged runs an operation that reads blocks. The operation must first decide what to do, then
+// return the error of tx.blocksErr if there is one, and only then make changes. If it returns
+// block.ErrCold, paged releases the lock, loads the blocks that it asked for, and runs it
+// again.
 func paged[T any](tx *Tx, operation func() (T, error)) (result T, err error) {
 	if err := tx.Room(); err != nil {
 		return result, err
@@ -74,7 +75,9 @@ func paged[T any](tx *Tx, operation func() (T, error)) (result T, err error) {
 	return result, err
 }
 
-// blocksErr returns nil if the operation has had every block that it asked about.
+// blocksErr returns nil if every block that the operation asked for was available. Otherwise
+// the operation's decision is based on placeholder answers, and it must return the error without
+// changing anything.
 func (tx *Tx) blocksErr() error {
 	if tx.dryRunning {
 		return block.ErrCold
@@ -82,11 +85,11 @@ func (tx *Tx) blocksErr() error {
 	return tx.pager.Err()
 }
 
-// Prefetch gets ready for n operations that must run together, and then
-// isolates the Tx. It rehearses each, to learn which blocks it would read, and
-// loads those while others may use the Engine. A rehearsal changes nothing, may
-// be cut short at any call on the Tx, and its results are meaningless. If no
-// block is cold there are none.
+// Prefetch prepares for n operations that must run atomically, and then isolates the Tx. It
+// makes a dry run of each operation to learn which blocks it would read, and loads those while
+// others may use the Engine. A dry run changes nothing and its results are meaningless. It may
+// be ended by a panic at any call on the Tx, which Prefetch recovers. If no block is cold,
+// there are no dry runs.
 func (tx *Tx) Prefetch(n int, operation func(i int)) {
 	if !tx.pager.Immediate && !tx.dryRunning && tx.e.blocks.AnyCold() {
 		for i := range n {
@@ -100,7 +103,7 @@ func (tx *Tx) Prefetch(n int, operation func(i int)) {
 	tx.Isolate()
 }
 
-// dryRunEnd is the panic of a rehearsal that was about to change something.
+// dryRunEnd is the panic value that stops a dry run before its first change.
 type dryRunEnd struct{}
 
 func (tx *Tx) dryRun(operation func(int), i int) {
@@ -114,7 +117,8 @@ func (tx *Tx) dryRun(operation func(int), i int) {
 	operation(i)
 }
 
-// find returns the stream with that name, or nil.
+// find returns the stream with that name, or nil. It first removes the stream if it has
+// expired.
 func (tx *Tx) find(name string) *stream {
 	s := tx.e.streams[name]
 	if s != nil && s.expired(tx.now) {

@@ -71,8 +71,9 @@ func (e Entries) Len() int { return int(e.selection.Len) }
 // Size returns about how many bytes the entries take.
 func (e Entries) Size() int { return int(e.selection.Bytes) }
 
-// All yields the entries. It may have to read a disk, so range over it after
-// the Tx has ended, and once: the files that it needs are kept until then. An error is the last thing yielded.
+// All yields the entries. It may read the disk, so iterate after the Tx has ended. Iterate
+// only once: the files that hold the entries are kept only until then. If an error occurs, it
+// is yielded last.
 func (e Entries) All() iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		if err := e.selection.Each(func(b block.Entry) bool { return yield(entryOf(b), nil) }); err != nil {

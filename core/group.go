@@ -15,7 +15,7 @@ type Position struct {
 	After ID
 	// End takes the stream's last ID instead.
 	End bool
-	// Ordinal, with End, also skips the entries that are yet to come before that ordinal.
+	// Ordinal, if End is set, also skips future entries whose ordinals are below it.
 	Ordinal uint64
 	// EntriesRead, if not nil or negative, sets the group's count of entries read.
 	EntriesRead *int64
@@ -100,9 +100,10 @@ func (tx *Tx) CheckGroup(stream, group string) error {
 	return err
 }
 
-// LastUsed returns when a consumer of the group last read, acknowledged, left or was
-// said to be there by Touch, or 0 if none has since the Engine was made. It is the present
-// while one is attached, and for a group that is declared or configured.
+// LastUsed returns when a consumer of the group last read, acknowledged or left, or when Touch
+// was last called. It returns 0 if none of these has happened since the Engine was created. It
+// returns the current time if a consumer is attached, or if the group is declared or
+// configured.
 func (tx *Tx) LastUsed(stream, group string) (int64, error) {
 	g, err := tx.findGroup(stream, group)
 	if err != nil {
@@ -136,10 +137,10 @@ func (tx *Tx) CreateConsumer(stream, group, consumer string) (bool, error) {
 	return true, nil
 }
 
-// DeleteConsumer removes a consumer, drops its pending entries so that nobody
-// gets them again, and returns how many there were. Retention does not take them for
-// acknowledged. Under a Policy, those that it no longer holds stay pending. So do
-// redriven entries, which the group alone has.
+// DeleteConsumer removes a consumer, drops its pending entries so that nobody receives them
+// again, and returns how many it dropped. Retention does not treat them as acknowledged. Two
+// kinds of entry stay pending: those that a Policy has already taken back from the consumer,
+// and redriven entries, because the group has their only copy.
 func (tx *Tx) DeleteConsumer(stream, group, consumer string) (int, error) {
 	return paged(tx, func() (int, error) {
 		g, err := tx.findGroup(stream, group)
@@ -177,15 +178,15 @@ func (tx *Tx) DeleteConsumer(stream, group, consumer string) (int, error) {
 	})
 }
 
-// dropConsumer removes c, unless it is transient and went with its last entry.
+// dropConsumer removes c, unless it is transient and was already removed with its last entry.
 func (tx *Tx) dropConsumer(c *consumer) {
 	if c.group.owner(c.owner) == c {
 		tx.as(c).do(dropConsumer)
 	}
 }
 
-// entries returns those of c's pending entries that pick accepts, for a caller
-// that goes on to change the list.
+// entries returns the IDs of c's pending entries that pick accepts. The caller may change the
+// pending list while it loops over them.
 func (c *consumer) entries(pick func(*pending.Record) bool) (ids []sorted.Key) {
 	for id, record := range c.group.pending.OwnedFrom(c.owner, sorted.Key{}) {
 		if pick(record) {
@@ -207,7 +208,7 @@ func (tx *Tx) findGroupFor(stream, group, consumer string) (*group, error) {
 	return g, err
 }
 
-// touchConsumer notes that a consumer asked for something, and makes it if it is new.
+// touchConsumer records that a consumer was seen now, and creates it if it is new.
 func (tx *Tx) touchConsumer(g *group, name string) *consumer {
 	c := g.consumers.get(name)
 	if g.usedAt = tx.now; c == nil {

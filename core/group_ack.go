@@ -8,9 +8,9 @@ import (
 	"github.com/weirmq/weir/core/internal/wire"
 )
 
-// Ack takes entries off a group's pending list, whoever owns them, and returns
-// how many were on it. It also ends the keeping of an entry that the group gave up
-// without a dead-letter stream.
+// Ack removes entries from a group's pending list, whoever owns them, and returns how many
+// were on it. It also acknowledges entries that the group has abandoned, so that retention may
+// remove them.
 func (tx *Tx) Ack(stream, group string, ids []ID) (int, error) {
 	return paged(tx, func() (int, error) {
 		g, err := tx.findGroup(stream, group)
@@ -63,8 +63,8 @@ func (tx *Tx) ack(g *group, ids []ID) (int, error) {
 	return len(settled), nil
 }
 
-// dropAcked is for entries that a group has just acknowledged. If the stream's retention
-// says so, it removes those that no other group needs.
+// dropAcked removes entries that a group has just acknowledged, if the stream's retention has
+// DropAcked and no other group needs them.
 func (tx *Tx) dropAcked(s *stream, entries []block.Entry) {
 	if !s.dropsAcked() {
 		return

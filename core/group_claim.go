@@ -22,14 +22,13 @@ type ClaimOptions struct {
 	Cursor ID
 }
 
-// Claim makes a consumer the owner of pending entries, adds 1 to their delivery
-// counts, and returns them. One that is no longer in the stream is taken off
-// the pending list instead, or given up if there is a dead-letter stream.
-// One claimed for a connected push member becomes due.
+// Claim makes a consumer the owner of pending entries, adds 1 to their delivery counts, and
+// returns them. An entry that is no longer in the stream is removed from the pending list
+// instead, or given up if the group has a dead-letter stream. An entry claimed for a connected
+// push member becomes due.
 //
-// An entry that is waiting for its next delivery is claimed only with a MinIdle
-// of 0, and one that has had its last is given up instead. An ordered group
-// ignores Force.
+// An entry that is waiting for its next delivery is claimed only if MinIdle is 0. An entry
+// that has used up its deliveries is given up instead. An ordered group ignores Force.
 func (tx *Tx) Claim(stream, group, consumer string, ids []ID, opts ClaimOptions) (Redeliveries, error) {
 	return paged(tx, func() (claimed Redeliveries, _ error) {
 		g, err := tx.findGroupFor(stream, group, consumer)
@@ -117,7 +116,7 @@ type AutoClaimed struct {
 	Claimed Redeliveries
 	// Dropped is the pending entries that were no longer in the stream.
 	Dropped []ID
-	// Next is the Start that goes on from here, or zero at the end of the list.
+	// Next is the Start for the next call, or zero at the end of the list.
 	Next ID
 }
 

@@ -1,7 +1,7 @@
 package core
 
-// A filtered group is given only the entries whose subjects match. Its cursor
-// passes over the others, and does not keep them in the stream.
+// A filtered group receives only the entries whose subjects match. Its cursor passes over the
+// others, and retention does not keep them for this group.
 
 import (
 	"fmt"
@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	// MaxFilters is the most filters of a group or View, and subjects that SetSubjects takes.
+	// MaxFilters is the most filters that a group, a View or SetSubjects accepts.
 	MaxFilters = 1024
-	// minSkipped is how many entries that do not match are worth moving a cursor
-	// for, so that a restart need not read them again.
+	// minSkipped is the fewest non-matching entries that are worth a logged cursor move. The
+	// move saves reading them again after a restart.
 	minSkipped = 1024
 )
 
@@ -30,9 +30,9 @@ func (tx *Tx) Filter(stream, group string) ([]string, error) {
 	return slices.Clone(g.filter.patterns), nil
 }
 
-// SetFilter makes a group deliver only the entries whose subjects match one of up to
-// 1,024 filters, in which * stands for one token and > for the rest. With none it
-// delivers all. It has no bearing on the entries behind the cursor.
+// SetFilter makes a group deliver only the entries whose subjects match one of up to 1,024
+// filters. In a filter, * matches one token and > matches all remaining tokens. With no
+// filters the group delivers every entry. Entries behind the cursor are not affected.
 func (tx *Tx) SetFilter(stream, group string, filters []string) error {
 	g, err := tx.findGroup(stream, group)
 	if err != nil {
@@ -69,7 +69,7 @@ func appendNames(dst []byte, names []string) []byte {
 	return dst
 }
 
-// readFilters reads all that is left.
+// readFilters reads filters until r is empty.
 func readFilters(r *wire.Reader) (filters []string) {
 	for len(r.Rest) > 0 {
 		if filters = append(filters, string(r.Bytes())); subject.CheckFilter(filters[len(filters)-1]) != nil {
@@ -88,7 +88,7 @@ func (e *Engine) setFilter(r *wire.Reader) {
 	}
 }
 
-// replaceFilter gives a group a new sieve, or none.
+// replaceFilter gives a group a new subjectFilter, or none if filters is empty.
 func (e *Engine) replaceFilter(g *group, filters []string) {
 	s := g.stream
 	if g.filter != nil {
@@ -109,15 +109,16 @@ func (e *Engine) replaceFilter(g *group, filters []string) {
 	e.reschedule(g)
 }
 
-// resetSearch is for a change after which what is known of a group's undelivered
-// entries may be wrong.
+// resetSearch discards what a group has cached about its undelivered entries. Call it after a
+// change that may make that cache wrong.
 func (e *Engine) resetSearch(g *group) {
 	if g.keyQueues = nil; g.filter != nil {
 		e.replaceFilter(g, g.filter.patterns)
 	}
 }
 
-// matchNewest shows a new entry to the sieves that have caught up with the stream.
+// matchNewest adds the stream's newest entry to each matching filter that has scanned to the
+// end of the stream.
 func (e *Engine) matchNewest(s *stream, fields []byte) {
 	ordinal := s.entries.Next() - 1
 	e.matched = s.filters.AppendMatches(e.matched[:0], subjectOf(s.name, fields))
@@ -129,11 +130,13 @@ func (e *Engine) matchNewest(s *stream, fields []byte) {
 	clear(e.matched)
 }
 
-// unscanned reports whether a group has entries that its filter has yet to be tried on.
+// unscanned reports whether the group has a filter that has not scanned to the end of the
+// stream.
 func (g *group) unscanned() bool { return g.filter != nil && g.filter.scannedTo != block.End }
 
-// wants reports whether an entry beyond the cursor may be for the group. Its ordinal
-// is 0 if it has yet to be added, and its fields may be nil.
+// wants reports whether an entry beyond the cursor may match the group's filter. It returns
+// true if it cannot tell: when the entry has no ordinal yet, or is unscanned and has no
+// fields.
 func (g *group) wants(entry *block.Entry) bool {
 	switch sf := g.filter; {
 	case sf == nil || entry.Ordinal == 0:
@@ -160,8 +163,9 @@ func (s *stream) wants(fields [][]byte) bool {
 	return len(s.filters.AppendMatches(nil, on)) > 0
 }
 
-// lag counts the entries that a group has yet to be given. It reads on, with pauses,
-// to find those that pass a filter. An isolated Tx counts the unread ones as passing.
+// lag counts the entries that a group has not received yet. For a filtered group it scans the
+// rest of the stream, releasing the lock now and then. An isolated Tx cannot release the lock,
+// so it counts the entries that it did not scan as matches.
 func (tx *Tx) lag(g *group, budget *int) (int64, error) {
 	start := g.start(&tx.pager)
 	if g.filter != nil && tx.pager.Err() == nil && !tx.scanFilter(g.stream, g.filter, &tx.pager, start, block.End, budget) && !tx.pager.Immediate {
@@ -171,8 +175,9 @@ func (tx *Tx) lag(g *group, budget *int) (int64, error) {
 	return g.filter.countAhead(g.stream, start) + g.held.Len(), nil
 }
 
-// scanForTrim tries a group's filter on the entries from its cursor, which stands at start,
-// up to an ordinal. If those are too many it leaves them to the group's alarm, and they count as passing.
+// scanForTrim scans a group's filter over the ordinals [start, end), where start is the
+// cursor's. If there are too many, it leaves them to the group's timer, and the trim treats
+// them as matches.
 func (tx *Tx) scanForTrim(g *group, start, end uint64) {
 	const most = 16 * searchBudget
 	if untried := g.stream.entries.Count(max(start, g.filter.scannedTo), end); untried > 0 && untried <= most && tx.pager.Err() == nil {
@@ -180,8 +185,8 @@ func (tx *Tx) scanForTrim(g *group, start, end uint64) {
 	}
 }
 
-// skipUnwanted moves the cursor, which stands at start, over a long end of the stream
-// that has nothing for the group.
+// skipUnwanted moves the cursor from start to the end of the stream, if at least minSkipped
+// entries lie between and none matches the group's filter.
 func (tx *Tx) skipUnwanted(g *group, start uint64) {
 	s, next := g.stream, g.stream.entries.Next()
 	if start != 0 && start < next && next-start >= minSkipped && !g.unscanned() && g.filter.matches.Len() == 0 && g.cursor.Less(s.last) {
@@ -189,7 +194,7 @@ func (tx *Tx) skipUnwanted(g *group, start uint64) {
 	}
 }
 
-// hold holds those of the entries [from, to) that are for the group.
+// hold marks the entries in [from, to) as held, except those that the group's filter rejects.
 func (tx *Tx) hold(g *group, from, to uint64) {
 	for end := to; from < to; from = end {
 		if sf := g.filter; sf != nil {

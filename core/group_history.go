@@ -7,10 +7,10 @@ import (
 	"github.com/weirmq/weir/core/internal/sorted"
 )
 
-// History hands a consumer its own pending entries above an ID again, at most
-// count if that is above zero. One that is no longer in the stream has only its ID.
-// It leaves out those that a Policy is holding back, and gives up those that have
-// had their last delivery.
+// History delivers a consumer's own pending entries above an ID again, at most count of them
+// if count is above zero. An entry that is no longer in the stream has only its ID. History
+// omits entries that a Policy is holding back, and gives up those that have used up their
+// deliveries.
 func (tx *Tx) History(stream, group, consumer string, after ID, count int64) (Redeliveries, error) {
 	return paged(tx, func() (own Redeliveries, _ error) {
 		g, err := tx.findGroupFor(stream, group, consumer)

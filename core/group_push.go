@@ -24,16 +24,16 @@ func (tx *Tx) Join(stream, group, consumer string, opts JoinOptions) error {
 	c := tx.touchConsumer(g, consumer)
 	if _, out := g.pending.Owned(c.owner); out > 0 {
 		tx.leave(c, Failed)
-		c = tx.touchConsumer(g, consumer) // a transient one goes if that gave up all its entries
+		c = tx.touchConsumer(g, consumer) // leave removes a transient consumer if it gave up all its entries
 	}
 	tx.as(c).do(joinPush, wire.Flag(opts.Transient))
 	return nil
 }
 
-// Leave ends a push member's time. Its pending entries become due: the next
-// read of new entries by any consumer gets them first. In a group with a Policy,
-// Unattempted takes their latest delivery back, and any other Blame gives up
-// those that have had their last.
+// Leave disconnects a push member. Its pending entries become due, so the next read by any
+// consumer gets them before new entries. In a group with a Policy, Unattempted does not count
+// their latest delivery, and any other Blame gives up those that have used up their
+// deliveries.
 func (tx *Tx) Leave(stream, group, consumer string, blame Blame) {
 	if c, err := tx.findMember(stream, group, consumer); err == nil {
 		tx.leave(c, blame)
@@ -43,7 +43,7 @@ func (tx *Tx) Leave(stream, group, consumer string, blame Blame) {
 func (tx *Tx) leave(c *consumer, blame Blame) {
 	g := c.group
 	if g.usedAt = tx.now; g.policy.ConsumerExpiry > 0 {
-		tx.touchConsumer(g, c.name) // it was there until now
+		tx.touchConsumer(g, c.name) // it counts as seen until now
 	}
 	if g.policy != noPolicy {
 		tx.giveUpAll(g, c.entries(func(r *pending.Record) bool {
@@ -77,8 +77,8 @@ func (tx *Tx) findMember(stream, group, consumer string) (*consumer, error) {
 	return nil, ErrNoConsumer
 }
 
-// LeaveAll makes every push member leave. None outlives the process that it was
-// connected to, so this follows replay. tx must belong to e.
+// LeaveAll makes every push member leave. Call it after replay, because no connection survives
+// a restart. tx must belong to e.
 func (e *Engine) LeaveAll(tx *Tx) {
 	for _, s := range e.byHash.From(sorted.Key{}) {
 		tx.leaveAll(*s)

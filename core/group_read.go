@@ -10,9 +10,10 @@ import (
 )
 
 const (
-	// maxRedeliveries is the most pending entries that one operation hands out again.
+	// maxRedeliveries is the most pending entries that one operation delivers again.
 	maxRedeliveries = 1_000_000
-	// maxDiscarded is the most that a read takes off the list on its way to those.
+	// maxDiscarded is the most pending entries that one read drops or gives up while it looks
+	// for entries to deliver again.
 	maxDiscarded = 4096
 )
 
@@ -28,13 +29,13 @@ type ReadOptions struct {
 	// for MinIdle, the longest idle first.
 	Claim   bool
 	MinIdle int64
-	// Retry marks a blocked reader's further attempt. One that finds nothing
-	// leaves no trace.
+	// Retry marks a repeated attempt by a blocked reader. If it finds nothing, it does not
+	// count as the consumer being seen.
 	Retry bool
 	// Skip, if set, picks due entries that are left for other consumers.
 	Skip func(ID) bool
-	// Present, if set, is asked once there is something to deliver. If it says
-	// that the reader has gone, nothing is.
+	// Present, if set, is called once there is something to deliver. If it returns false, the
+	// reader has gone and nothing is delivered.
 	Present func() bool
 }
 
@@ -74,11 +75,11 @@ func (tx *Tx) Read(stream, group, consumer string, opts ReadOptions) (Delivery, 
 type readPlan struct {
 	Delivery
 	due             int          // how many of Again are due rather than claimed
-	gone, exhausted []sorted.Key // due, and no longer in the stream or out of deliveries
+	gone, exhausted []sorted.Key // due entries that have left the stream, and those that are out of deliveries
 	room, bytes     int64
 
 	ids         []sorted.Key // of New
-	first, last uint64       // its ordinals; in a group that searches, only where the cursor stands
+	first, last uint64       // ordinals of New; in a group that searches, first is the cursor's and last is unused
 	picks       []pick       // in a group that searches
 }
 
@@ -165,7 +166,7 @@ func (tx *Tx) carryOutRead(g *group, name string, opts *ReadOptions, plan *readP
 		}
 		g.keyQueues.Take(p.ordinal, p.key)
 	}
-	if opts.NoAck && g.filter != nil { // a sweep cannot tell which entries this group has had
+	if opts.NoAck && g.filter != nil { // a sweep cannot tell which entries a filtered group has received
 		for i, p := range plan.picks {
 			tx.dropAcked(g.stream, []block.Entry{{ID: plan.ids[i], Ordinal: p.ordinal, Size: p.size}})
 		}
@@ -219,10 +220,10 @@ func (tx *Tx) planRedelivery(g *group, id sorted.Key, record *pending.Record, pl
 	return ok
 }
 
-// readAfter returns the group's count of entries read once it has had ids, the
-// first of which has that ordinal. As in Redis, the count goes up by one while
-// nothing ahead of the cursor is missing; otherwise it is worked out from the
-// ends of the stream where that is possible, and unknown where it is not.
+// readAfter returns the group's count of entries read after it receives ids. ordinal is that
+// of ids[0]. As in Redis, the count goes up by one per entry while no entry ahead of the
+// cursor has been deleted. Otherwise it is computed from the ends of the stream if possible,
+// and is unknown if not.
 func (g *group) readAfter(ids []sorted.Key, ordinal uint64) int64 {
 	s, cursor, read := g.stream, g.cursor, g.read
 	for i, key := range ids {
@@ -253,5 +254,6 @@ func (tx *Tx) idleFor(record *pending.Record, minIdle int64) bool {
 	return minIdle <= 0 || record.Owner == pending.Nobody || tx.now-record.Time >= minIdle
 }
 
-// oneMore counts a delivery. The greatest count marks an entry as fatal, and stays.
+// oneMore adds 1 to a delivery count. The greatest count marks an entry as fatal, and does not
+// change.
 func oneMore(count int64) int64 { return min(count, math.MaxInt64-1) + 1 }

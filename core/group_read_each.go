@@ -7,15 +7,16 @@ type Candidate struct {
 	Entry
 	// Deliveries includes this one.
 	Deliveries int64
-	// Lag is how many new entries follow it. Those that a filter has yet to be tried on count too.
+	// Lag is how many new entries follow this one. Entries that a filter has not scanned yet
+	// count too.
 	Lag int64
 }
 
-// ReadEach is Read for a consumer that must see an entry to know whether it has room for
-// it. Once nothing can stand in the way it shows accept each entry in turn, and delivers
-// those before the first that is not accepted. accept must not use the Tx. It ignores
-// Claim and Present, and is otherwise as with Retry. It reports whether the group is still
-// looking for further entries, which ends with a ChangedGroup.
+// ReadEach is Read for a consumer that must see an entry to know whether it has room for it.
+// Once the needed blocks are loaded, it calls accept for each entry in turn, and delivers
+// those before the first that accept rejects. accept must not use the Tx. ReadEach ignores
+// Claim and Present, and acts as if Retry were set. It reports whether the group is still
+// searching for more entries; a ChangedGroup signals the end of that search.
 func (tx *Tx) ReadEach(stream, group, consumer string, opts ReadOptions, accept func(Candidate) bool) (searching bool, _ error) {
 	budget := searchBudget
 	opts.Retry, opts.Claim = true, false
@@ -76,8 +77,9 @@ func (tx *Tx) candidates(g *group, plan *readPlan) ([]Candidate, error) {
 	return candidates, err
 }
 
-// loadEntries returns the first of the entries with those ordinals, with their fields: one at
-// least, and about as many as take that many bytes. It ends an operation's decision.
+// loadEntries returns the entries with those ordinals, with their fields. It stops once it has
+// about that many bytes, but always includes the first. It returns the error of blocksErr, so
+// the caller may make changes after it succeeds.
 func (tx *Tx) loadEntries(s *stream, ordinals []uint64, bytes int64) ([]block.Entry, error) {
 	entries := make([]block.Entry, 0, len(ordinals))
 	for i := 0; i < len(ordinals) && bytes > 0; i++ {

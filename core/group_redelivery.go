@@ -15,7 +15,7 @@ type Redelivery struct {
 	Idle, Deliveries int64
 }
 
-// Redeliveries is a list of them. Like Entries, it refers to the stream's blocks
+// Redeliveries is a list of Redelivery values. Like Entries, it refers to the stream's blocks
 // and copies no fields. The zero value is empty.
 type Redeliveries struct {
 	list      []Redelivery    // without fields
@@ -71,7 +71,8 @@ func (r *Redeliveries) add(entry block.Entry, record *pending.Record, now int64)
 	r.list, r.selection.Bytes = append(r.list, next), r.selection.Bytes+entry.Size
 }
 
-// hold makes the list readable, once the operation has decided on it.
+// hold selects the listed entries and keeps their files until they are read. Call it once the
+// operation has made its decision.
 func (r *Redeliveries) hold(s *stream) {
 	for _, entry := range r.list {
 		list, ordinal := s.locate(entry.Ordinal)

@@ -13,7 +13,7 @@ type Blame uint8
 const (
 	// Failed leaves the count as it is.
 	Failed Blame = iota
-	// Unattempted takes the latest delivery back.
+	// Unattempted does not count the latest delivery.
 	Unattempted
 	// Fatal sets the count to the greatest possible.
 	Fatal
@@ -31,8 +31,8 @@ type ReleaseOptions struct {
 // Release leaves pending entries without an owner, so that any claim takes them
 // at once. A plain Read does not. It returns how many it released.
 //
-// In a group with a Policy it is Nack, whoever has the entries, without the
-// backoff if they are Unattempted. With Fatal it is Term. An ordered group ignores Force.
+// In a group with a Policy, Release acts like Nack, whichever consumer holds the entries.
+// Unattempted skips the backoff, and Fatal acts like Term. An ordered group ignores Force.
 func (tx *Tx) Release(stream, group string, ids []ID, opts ReleaseOptions) (int, error) {
 	return paged(tx, func() (int, error) {
 		g, err := tx.findGroup(stream, group)

@@ -11,8 +11,8 @@ import (
 	"github.com/weirmq/weir/internal/transfer"
 )
 
-// Import carries out a step of `weir import`. It is for Weir's own use. A step with a
-// list that fails may have done the first part of it.
+// Import carries out one step of `weir import`. It is for Weir's own use. If a step with a
+// list of items fails, the first items may have been applied.
 func (tx *Tx) Import(stream, token string, step transfer.Step) error {
 	defer tx.keepImport()()
 	_, err := paged(tx, func() (none struct{}, _ error) {
@@ -79,7 +79,8 @@ func (tx *Tx) importStep(s *stream, step transfer.Step) (err error) {
 	return err
 }
 
-// importEntries tells no subscriber: the entries are not news.
+// importEntries appends copied entries. It does not call Options.Appended, because live
+// subscribers must not receive old entries.
 func (tx *Tx) importEntries(s *stream, add transfer.Add) error {
 	if s.last != ID(add.After) {
 		return refusal{ErrInvalid, fmt.Sprintf("the stream's last ID is %v, not %v", s.last, ID(add.After))}
@@ -111,7 +112,7 @@ func (tx *Tx) importHead(s *stream, h transfer.Head) error {
 	if at := max(h.ExpiresAt, 0); at != s.expiresAt {
 		tx.do(setExpiry, uint64(at))
 	}
-	// A group of Weir's own that starts at the end is not meant to get the history.
+	// A group that is declared here with StartAtEnd must not receive the imported entries.
 	declared := tx.e.declared[s.name]
 	if c := tx.e.configured[s.name]; c != nil {
 		declared = slices.Concat(c.groups, declared)

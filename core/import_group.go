@@ -15,7 +15,8 @@ func (tx *Tx) importGroupStep(s *stream, step transfer.Step) error {
 		if g == nil {
 			g = tx.newGroup(s, step.Name)
 		}
-		// Redis does not say what a group skipped, but one that was made at the end or moved has no count of entries read.
+		// Redis does not record what a group skipped. But a group that was created at the end,
+		// or whose cursor was moved, has no count of entries read.
 		if cursor := ID(step.Cursor); step.Read < 0 || s.last.Less(cursor) {
 			tx.setSkipped(g, cursor)
 		} else {

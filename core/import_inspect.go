@@ -56,7 +56,7 @@ func appendCount(list []string, what string, n int) []string {
 	return appendIf(list, fmt.Sprint(what, ": ", n), n > 0)
 }
 
-// hasAdapterNote reports whether any note is an adapter's.
+// hasAdapterNote reports whether any of the notes was set by an adapter.
 func (ns notes) hasAdapterNote() bool {
 	for key := range ns {
 		if key != importNote && key != configuredNote {
@@ -66,7 +66,7 @@ func (ns notes) hasAdapterNote() bool {
 	return false
 }
 
-// importState takes nil for a stream that is not there.
+// importState says whether an import may write to s. s is nil if the stream does not exist.
 func (tx *Tx) importState(s *stream) transfer.State {
 	switch {
 	case s == nil:

@@ -4,9 +4,10 @@ package core
 //
 //	until token source
 //
-// While until is not 0, its retention and its groups' policies rest. The first effect
-// on it that is neither the import's nor a setting sets until to 0 in the same batch,
-// and so does that time coming. A group that an import made has a note too.
+// While until is not 0, the stream's retention and its groups' policies are suspended. The
+// import ends, and until is set to 0, when that time passes or when the stream is used. Any
+// effect counts as use unless it comes from the import or only changes a setting; the import
+// then ends in the same batch. A group that an import created has a note too.
 
 import (
 	"fmt"
@@ -16,7 +17,7 @@ import (
 
 const (
 	importNote = "import"
-	// importTimeout is how long a mark outlives the latest import.
+	// importTimeout is how long a stream stays marked after an import last began on it.
 	importTimeout = 7 * 24 * 60 * 60 * 1000
 )
 
@@ -27,7 +28,7 @@ type importMark struct {
 
 func (s *stream) importMark() (m importMark) {
 	until, rest, _ := strings.Cut(s.notes[importNote], " ")
-	m.until, _ = strconv.ParseInt(until, 10, 64) // no note is no mark
+	m.until, _ = strconv.ParseInt(until, 10, 64) // 0 if there is no note
 	m.token, m.source, _ = strings.Cut(rest, " ")
 	return m
 }
@@ -40,7 +41,8 @@ func (tx *Tx) endImport(s *stream) {
 	tx.setImportMark(s, importMark{token: "-", source: s.importMark().source})
 }
 
-// refreshImporting follows any change to a stream's notes.
+// refreshImporting updates s.importing after a change to the stream's notes. When an import
+// ends, it resumes retention and policies.
 func (e *Engine) refreshImporting(s *stream) {
 	until, was := s.importMark().until, s.importing
 	if s.importing = until > 0; s.importing {
@@ -53,7 +55,8 @@ func (e *Engine) refreshImporting(s *stream) {
 	}
 }
 
-// endImportOnUse is for an effect that has just been applied to a marked stream.
+// endImportOnUse ends the current stream's import if the effect that was just applied counts
+// as use.
 func (tx *Tx) endImportOnUse(k kind) {
 	switch k {
 	case useStream, useGroup, useConsumer, setState, dropState:
@@ -65,14 +68,15 @@ func (tx *Tx) endImportOnUse(k kind) {
 	}
 }
 
-// keepImport keeps changes from ending a mark, until the result is called.
+// keepImport stops this Tx's changes from ending an import, until end is called.
 func (tx *Tx) keepImport() (end func()) {
 	was := tx.keepsImport
 	tx.keepsImport = true
 	return func() { tx.keepsImport = was }
 }
 
-// sweepImporting stands in for the sweep of a marked stream.
+// sweepImporting replaces the sweep while a stream is being imported. It ends the import once
+// that has timed out.
 func (tx *Tx) sweepImporting(s *stream) {
 	if until := s.importMark().until; until > tx.now {
 		tx.e.planSweep(s, until)

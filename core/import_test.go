@@ -8,8 +8,9 @@ import (
 	"github.com/weirmq/weir/internal/transfer"
 )
 
-// imported has the stream s with the IDs 1-0 and 2-0, pending with a in g, whose
-// policy and retention would take them at once.
+// imported returns a rig with the stream s under import. The IDs 1-0 and 2-0 are pending with
+// consumer a in group g. The policy and retention would remove them at once if they were not
+// suspended.
 func imported(t *testing.T) *rig {
 	r := newRig(t)
 	r.fill(0)

@@ -9,7 +9,7 @@ import (
 
 // StreamInfo describes a stream.
 type StreamInfo struct {
-	// Number tells the stream from earlier ones of the same name.
+	// Number distinguishes the stream from earlier streams of the same name.
 	Number uint64
 	Len    int64
 	// Blocks is how many hold the entries. Bytes is the entries' size as stored:
@@ -27,7 +27,7 @@ type StreamInfo struct {
 	Groups                             int
 	// Delayed counts the entries that are waiting to be appended.
 	Delayed int64
-	// ExpiresAt is 0 for a stream that stays.
+	// ExpiresAt is 0 if the stream does not expire.
 	ExpiresAt int64
 
 	Idempotency Idempotency

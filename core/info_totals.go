@@ -8,7 +8,7 @@ type Totals struct {
 	GroupTotals
 }
 
-// GroupTotals is the part of Totals that groups do.
+// GroupTotals is the part of Totals that counts the work of groups.
 type GroupTotals struct {
 	// Delivered counts entries handed to consumers, by a read or a claim.
 	// Redelivered counts those of them that were due again or claimed.

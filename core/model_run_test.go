@@ -159,7 +159,7 @@ func TestEveryEntryEndsAcknowledgedOrDead(t *testing.T) {
 				}
 			}
 			for _, j := range m.jobs {
-				if did[fmt.Sprint("fate ", j.state)]++; j.state != acked && j.state != dead {
+				if did[fmt.Sprint("state ", j.state)]++; j.state != acked && j.state != dead {
 					t.Fatalf("job %+v is left over", j)
 				}
 			}

@@ -6,7 +6,7 @@ import (
 	"strconv"
 )
 
-// jobState is where the model has an entry.
+// jobState is the state of an entry in the model.
 type jobState uint8
 
 const (
@@ -107,7 +107,7 @@ func (m *model) places() (isPending map[ID]bool, letters map[*job]int) {
 	return isPending, letters
 }
 
-// checkNothingLost holds after every step, and so after any crash.
+// checkNothingLost checks an invariant that holds after every step, and so after any crash.
 func (m *model) checkNothingLost() {
 	isPending, letters := m.places()
 	for _, j := range m.jobs {
@@ -124,7 +124,8 @@ func one(b bool) int {
 	return 0
 }
 
-// observe takes note of what the engine has done by itself, and compares all the rest.
+// observe records what the engine has done by itself, and compares the rest of its state with
+// the model.
 func (m *model) observe() {
 	d, err := m.tx().Read("s", "other", "x", ReadOptions{NoAck: true})
 	m.must(err)
@@ -159,7 +160,8 @@ func (m *model) blocked(j *job) bool {
 	})
 }
 
-// expectations returns the due jobs that a consumer may get, how many it must, and the new ones in order.
+// expectations returns the due jobs that a consumer may get, how many of them it must get, and
+// the new jobs in order.
 func (m *model) expectations(consumer string) (due []*job, must int, fresh []*job) {
 	room := orAll(m.policy.MaxPending)
 	for _, j := range m.jobs {
@@ -222,7 +224,8 @@ func numbers(jobs []*job) (list []int) {
 	return list
 }
 
-// promote gives the turn of each key that has lost its first pending job to the lowest ID.
+// promote finds each key whose first pending job has been settled, and puts the lowest
+// remaining ID at its front.
 func (m *model) promote() {
 	first := map[string]*job{}
 	for _, j := range m.jobs {

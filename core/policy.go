@@ -18,37 +18,38 @@ const (
 	SubjectField = "_subject"
 )
 
-// Policy is what a group does without being told. A group with the zero Policy
-// behaves as in Redis, and each field that is zero or empty does nothing.
+// Policy is a group's rules for retries, dead letters and ordering. A group with the zero
+// Policy behaves as in Redis. A field that is zero or empty has no effect.
 type Policy struct {
-	// AckWait is how long a consumer may have an entry. It then fails, as with Nack,
-	// and goes to another consumer if one is there.
+	// AckWait is how long a consumer may hold an entry without acknowledging it. The delivery
+	// then fails, as with Nack, and the entry goes to another consumer if one is available.
 	AckWait int64
 	// Backoff is the wait after an entry's first failure, its second, and so on.
 	// The last serves for all later ones.
 	Backoff []int64
-	// MaxDeliveries gives up an entry that fails after that many.
+	// MaxDeliveries gives up an entry that fails after that many deliveries.
 	MaxDeliveries int64
 	// DeadLetter is the stream to which entries that are given up are appended, with
 	// their Origin. Without one they leave the pending list and stay in their stream.
 	DeadLetter string
-	// OrderBy is a field, or SubjectField. Of the entries with the same value there,
-	// one is pending at a time, in stream order. An entry without it waits for none.
+	// OrderBy names a field, or is SubjectField. Entries with the same value in that field are
+	// delivered one at a time, in stream order. An entry without the field does not wait for
+	// any other.
 	OrderBy string
 	// MaxPending stops new entries while that many are pending and still in the stream.
 	MaxPending int64
-	// ConsumerExpiry makes the entries of a consumer that has not been seen for that
-	// long due, and removes it.
+	// ConsumerExpiry removes a consumer that has not been seen for that long, and makes its
+	// entries due.
 	ConsumerExpiry int64
-	// BackoffLast makes an entry that runs out of AckWait on its last delivery wait out
-	// a backoff too, before it is given up.
+	// BackoffLast applies the backoff after the last delivery too. An entry that exceeds
+	// AckWait on that delivery is given up only when the backoff ends.
 	BackoffLast bool
 }
 
-// policy never changes once a group has it.
+// policy is a Policy as a group stores it. It is never modified once a group has it.
 type policy struct {
 	Policy
-	configured bool // it came from Configure, and goes when that no longer has it
+	configured bool // it came from Configure, and is removed when the configuration drops it
 }
 
 // noPolicy is the one zero policy.
@@ -62,7 +63,8 @@ func (p *Policy) equal(other *Policy) bool {
 	return bytes.Equal((&policy{Policy: *p}).appendTo(nil), (&policy{Policy: *other}).appendTo(nil))
 }
 
-// outOfDeliveries reports whether an entry with that many deliveries has had its last.
+// outOfDeliveries reports whether an entry with that many deliveries has reached
+// MaxDeliveries.
 func (p *Policy) outOfDeliveries(deliveries int64) bool {
 	return p.MaxDeliveries > 0 && deliveries >= p.MaxDeliveries
 }
@@ -112,9 +114,9 @@ func (tx *Tx) Policy(stream, group string) (Policy, error) {
 	return p, nil
 }
 
-// SetPolicy replaces a group's policy, durably, until Configure gives it another.
-// It applies to the entries that are pending already too. One that makes no sense,
-// such as a loop of dead-letter streams, is an ErrInvalid.
+// SetPolicy durably replaces a group's policy, until Configure gives it another. The policy
+// also applies to entries that are already pending. SetPolicy returns ErrInvalid for an
+// invalid policy, such as one that forms a loop of dead-letter streams.
 func (tx *Tx) SetPolicy(stream, group string, p Policy) error {
 	g, err := tx.findGroup(stream, group)
 	if err == nil {
@@ -152,7 +154,7 @@ func (p *policy) appendTo(dst []byte) []byte {
 	return dst
 }
 
-// readPolicy reads all that is left.
+// readPolicy decodes a policy from the rest of r.
 func readPolicy(r *wire.Reader) *policy {
 	if len(r.Rest) == 0 {
 		return noPolicy

@@ -20,8 +20,8 @@ const (
 	reasonDeleted       = "deleted"
 )
 
-// maxDeadLetterBytes is about the most bytes of dead letters that an operation appends
-// itself. Any others follow at the next Tick.
+// maxDeadLetterBytes is roughly the most bytes of dead letters that one operation appends. The
+// next Tick appends the rest.
 const maxDeadLetterBytes = 16 << 20
 
 // originNames are the names of a dead letter's last fields.
@@ -45,9 +45,9 @@ func (o Origin) Fields() iter.Seq2[string, string] {
 	}
 }
 
-// DeadLetter takes a dead letter apart: into the entry as its group had it, with
-// the dead letter's own ID and ordinal, and its Origin. It reports false, and
-// returns e, for any other entry, and for the letter of a removed entry, which has only an Origin.
+// DeadLetter splits a dead letter into the original entry and its Origin. The returned entry
+// keeps the dead letter's ID and ordinal. DeadLetter returns e and false if e is not a dead
+// letter, or if it has only an Origin because the original had been removed.
 func (e Entry) DeadLetter() (original Entry, _ Origin, ok bool) {
 	r := wire.Reader{Rest: e.fields}
 	own := int(r.Number()) - len(originNames)
@@ -75,7 +75,8 @@ func (e Entry) DeadLetter() (original Entry, _ Origin, ok bool) {
 	return e, Origin{string(values[0]), string(values[1]), id, deliveries, string(values[4])}, true
 }
 
-// giveUp gives up a pending entry. An empty reason is reasonSpent.
+// giveUp marks a pending entry as given up. moveToDeadLetter deals with it afterwards. An
+// empty reason selects the default: see deadLetterFields.
 func (tx *Tx) giveUp(g *group, id sorted.Key, reason string) {
 	tx.inGroup(g).doNamed(giveUp, reason, id.Ms, id.Seq)
 }
@@ -86,11 +87,12 @@ func (tx *Tx) giveUpAll(g *group, exhausted []sorted.Key) {
 	}
 }
 
-// errOnlyCopy keeps a redriven entry pending, since its stream may no longer have it.
+// errOnlyCopy refuses to abandon a redriven entry, because the group may hold its only copy.
 var errOnlyCopy = errors.New("the group has no dead_letter, and the entry was redriven to it; set one or acknowledge the entry")
 
-// moveToDeadLetter moves a doomed entry, as fetch returned it, to the dead-letter stream. Without
-// one it abandons the entry. An error leaves the entry as it is.
+// moveToDeadLetter appends a given-up entry to the dead-letter stream and settles it. If the
+// group has no dead-letter stream, it abandons the entry instead. entry must come from fetch.
+// After an error the entry is unchanged.
 func (tx *Tx) moveToDeadLetter(g *group, entry block.Entry) error {
 	s, target := g.stream, g.policy.DeadLetter
 	switch {
@@ -113,8 +115,9 @@ func (tx *Tx) moveToDeadLetter(g *group, entry block.Entry) error {
 	return nil
 }
 
-// deadLetterFields returns the fields of a doomed entry's dead letter. Those of an entry that has
-// left its stream are its Origin alone.
+// deadLetterFields returns the fields of a given-up entry, followed by its Origin. If the
+// entry has left its stream, only the Origin is returned. Unless giveUp had a reason, the
+// reason is "trimmed" or "deleted" for such an entry, and "max_deliveries" for any other.
 func (g *group) deadLetterFields(entry block.Entry) [][]byte {
 	s, id, reason := g.stream, ID(entry.ID), reasonMaxDeliveries
 	record := g.pending.Get(entry.ID)
@@ -131,7 +134,8 @@ func (g *group) deadLetterFields(entry block.Entry) [][]byte {
 	return fields
 }
 
-// moveNextToDeadLetter is a piece of an alarm.
+// moveNextToDeadLetter moves the group's next given-up entry. The group's timer calls it
+// through drain.
 func (tx *Tx) moveNextToDeadLetter(g *group) (more bool, _ error) {
 	if !tx.exists(g) {
 		return false, nil

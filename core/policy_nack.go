@@ -16,16 +16,16 @@ const maxReasonSize = 1024
 type NackOptions struct {
 	// Delay, if not nil, replaces the policy's backoff.
 	Delay *int64
-	// Unattempted takes the entries' latest delivery back.
+	// Unattempted does not count the entries' latest delivery.
 	Unattempted bool
 }
 
-// Nack gives entries back, to become due after a delay. One that has had its last
-// delivery is given up instead.
+// Nack gives entries back to the group. They become due after a delay. An entry that has used
+// up its deliveries is given up instead.
 //
-// Nack, Extend and Term work in any group. They act only on entries that the
-// consumer holds, and return those, in order. It stops holding an entry when that
-// is acknowledged, given back, claimed or not acknowledged in time.
+// Nack, Extend and Term work in any group. They act only on entries that the consumer holds,
+// and return those IDs in order. A consumer stops holding an entry when the entry is
+// acknowledged, given back, claimed or not acknowledged in time.
 func (tx *Tx) Nack(stream, groupName, consumer string, ids []ID, opts NackOptions) ([]ID, error) {
 	if opts.Delay != nil {
 		if err := checkWait("a delay", *opts.Delay); err != nil {
@@ -40,7 +40,7 @@ func (tx *Tx) Nack(stream, groupName, consumer string, ids []ID, opts NackOption
 	})
 }
 
-// Extend starts the wait for entries' acknowledgement afresh.
+// Extend restarts the AckWait of entries.
 func (tx *Tx) Extend(stream, groupName, consumer string, ids []ID) ([]ID, error) {
 	return tx.withHeld(stream, groupName, consumer, ids, func(g *group, held []returned) error {
 		c := g.consumers.get(consumer)
@@ -51,8 +51,8 @@ func (tx *Tx) Extend(stream, groupName, consumer string, ids []ID) ([]ID, error)
 	})
 }
 
-// Renew is Extend for one delivery of an entry, even if that has run out of time. It reports
-// false once the entry has been settled, given back or delivered again.
+// Renew is Extend for one particular delivery of an entry, and works even if that delivery has
+// timed out. It returns false once the entry has been settled, given back or delivered again.
 func (tx *Tx) Renew(stream, groupName, consumer string, id ID, deliveries int64) (bool, error) {
 	g, err := tx.findGroup(stream, groupName)
 	if err != nil {
@@ -119,14 +119,14 @@ func (tx *Tx) withHeld(stream, name, consumer string, ids []ID, act func(*group,
 	})
 }
 
-// giveBackOptions is what becomes of entries that are given back.
+// giveBackOptions says what happens to entries that are given back.
 type giveBackOptions struct {
 	delay  *int64 // nil: the policy's backoff
 	reason string // if not empty, they are given up
 }
 
-// giveBack takes entries from their owners. It is the end of an operation's
-// decision, and all of its changes.
+// giveBack takes entries from their owners, and then gives each up, makes it wait or makes it
+// due. It may need blocks, so the operation must not have changed anything before calling it.
 func (tx *Tx) giveBack(g *group, returns []returned, v giveBackOptions) error {
 	givenUp := func(r returned) bool {
 		record := g.pending.Get(r.id.key())
@@ -151,7 +151,8 @@ func (tx *Tx) giveBack(g *group, returns []returned, v giveBackOptions) error {
 			tx.makeDue(g, r.id.key())
 		}
 	}
-	// The group's alarm goes on with any that are left, and reports a refusal.
+	// The group's timer moves any that are left, and reports it if the dead-letter stream
+	// refuses one.
 	for start := len(tx.e.batch); len(entries) > 0 && len(tx.e.batch)-start < maxDeadLetterBytes && tx.moveToDeadLetter(g, entries[0]) == nil; {
 		entries = entries[1:]
 	}

@@ -1,8 +1,9 @@
 package core
 
-// An ordered or filtered group delivers the entries that its lanes say are ready, and holds
-// those that it passes over. Searching the stream for them only fills the lanes,
-// which are derived, so a search can stop and go on at any block.
+// An ordered or filtered group cannot simply deliver the entries after its cursor. It searches
+// the stream and puts what it finds in its keyQueues, which say which entries are ready. An
+// entry that the cursor passes while its key is busy is held for later. The queues are
+// derived, so a search can stop at any block and continue later.
 
 import (
 	"github.com/weirmq/weir/core/internal/block"
@@ -11,26 +12,27 @@ import (
 )
 
 const (
-	// searchBudget is how many entries a search looks at without a pause. A block
-	// counts as leastEffort at least.
+	// searchBudget is how many entries a search examines before it releases the lock. Each
+	// block counts as at least minBlockCost entries.
 	searchBudget = 8192
 	minBlockCost = 64
 )
 
-// pick is an entry that is ready.
+// pick is an entry that a search found ready for delivery.
 type pick struct {
 	ordinal, key uint64
 	size         int64
 }
 
-// ordered is still true after OrderBy is taken away, until nothing is held.
+// ordered reports whether the group delivers by key. After OrderBy is removed, it stays true
+// until no entry is held.
 func (g *group) ordered() bool { return g.policy.OrderBy != "" || g.held.Len() > 0 }
 
-// searches reports whether the group's next entries have to be looked for.
+// searches reports whether the group must search for its next entries.
 func (g *group) searches() bool { return g.ordered() || g.filter != nil }
 
-// unkeyed reports whether entries that were pending before the group was ordered
-// have yet to be looked at. Until then no key is known to be free.
+// unkeyed reports whether some pending entries have no key yet, because they were delivered
+// before the group became ordered. Until all have keys, no key is known to be free.
 func (g *group) unkeyed() bool { return g.policy.OrderBy != "" && g.pending.Unkeyed() > 0 }
 
 // keyOf returns the key of an entry with that FieldDigest.
@@ -44,8 +46,9 @@ func (g *group) keyOf(digest uint64) uint64 {
 	return keyqueue.NoKey
 }
 
-// planOrdered adds ready entries to the plan. A reader that has none yet searches
-// on, with pauses, unless it is blocked or isolated: then the group's alarm does.
+// planOrdered adds ready entries to the plan. If the search runs out of budget before it finds
+// any, the operation releases the lock and searches on. A blocked reader or an isolated Tx
+// leaves the rest of the search to the group's timer.
 func (tx *Tx) planOrdered(g *group, blocked bool, budget *int, plan readPlan) (readPlan, error) {
 	start := g.start(&tx.pager)
 	if tx.pager.Err() != nil || plan.room <= 0 {
@@ -53,7 +56,7 @@ func (tx *Tx) planOrdered(g *group, blocked bool, budget *int, plan readPlan) (r
 	}
 	pager := &tx.pager
 	if blocked {
-		pager = new(block.Pager) // whose blocks are never loaded
+		pager = new(block.Pager) // a throwaway Pager, so that cold blocks are not loaded
 	}
 	if !tx.search(g, pager, start, plan.room, budget) {
 		if err := tx.blocksErr(); err != nil {
@@ -79,9 +82,10 @@ func (tx *Tx) planOrdered(g *group, blocked bool, budget *int, plan readPlan) (r
 	return plan, tx.blocksErr()
 }
 
-// search fills the lanes until that many entries are ready or there are no more,
-// and reports whether it got so far. The first that many are then undelivered, as
-// are all if it did not. start is the group's.
+// search fills the group's keyQueues until want entries are ready or the stream ends. It
+// returns false if it ran out of budget or met a cold block first. The first want ready
+// entries are then known to be undelivered; the queues may have stale ones after those. start
+// is the ordinal after the cursor.
 func (tx *Tx) search(g *group, pager *block.Pager, start uint64, want int64, budget *int) (finished bool) {
 	if g.keyQueues == nil {
 		g.keyQueues = keyqueue.New(g.pending.Busy)
@@ -123,7 +127,8 @@ func (tx *Tx) search(g *group, pager *block.Pager, start uint64, want int64, bud
 	return true
 }
 
-// dropStale makes sure that the first ready entries have not been deleted or skipped.
+// dropStale removes deleted and skipped entries from the queues until the first want ready
+// entries are valid.
 func (g *group) dropStale(want int64, undelivered func(uint64) bool) {
 	for from := uint64(0); want > 0; from++ {
 		ordinal, key, ok := g.keyQueues.NextReady(from)
@@ -137,8 +142,8 @@ func (g *group) dropStale(want int64, undelivered func(uint64) bool) {
 	}
 }
 
-// passOver takes the plan's picks from among the held entries and from beyond the
-// cursor, holding those in between.
+// passOver emits the effects that take the plan's picks. A pick behind the cursor stops being
+// held. For the others the cursor advances, and the entries that it passes become held.
 func (tx *Tx) passOver(g *group, plan *readPlan) {
 	s, next := g.stream, plan.first
 	for _, p := range plan.picks {
@@ -157,13 +162,13 @@ func (tx *Tx) passOver(g *group, plan *readPlan) {
 	}
 }
 
-// searchLater has the group's alarm search on, and then wake its readers.
+// searchLater makes the group's timer continue the search and then wake the group's readers.
 func (e *Engine) searchLater(g *group) {
 	g.searchWanted = true
 	e.reschedule(g)
 }
 
-// searchSome is a piece of an alarm.
+// searchSome continues a group's search. The group's timer calls it through repeatBounded.
 func (tx *Tx) searchSome(g *group, budget *int) (more bool, _ error) {
 	if !tx.exists(g) {
 		return false, nil
@@ -182,7 +187,7 @@ func (tx *Tx) searchSome(g *group, budget *int) (more bool, _ error) {
 	return false, tx.blocksErr()
 }
 
-// keyNext gives the next pending entry that has none its key.
+// keyNext assigns a key to the next pending entry that has none.
 func (tx *Tx) keyNext(g *group) (more bool, _ error) {
 	for id, record := range g.pending.From(g.keyFrom) {
 		if g.keyFrom = id; record.Key != 0 {

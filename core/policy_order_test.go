@@ -116,8 +116,8 @@ func TestStuckKeyNeitherBlocksOthersNorFillsMemory(t *testing.T) {
 	}
 }
 
-// TestBacklogIsWorkedOffInOrder has lanes overflow and be refilled, with keys of
-// very different rates.
+// TestBacklogIsWorkedOffInOrder makes key queues overflow and be refilled, with keys of very
+// different rates.
 func TestBacklogIsWorkedOffInOrder(t *testing.T) {
 	for seed := range uint64(4) {
 		random := rand.New(rand.NewPCG(seed, 2))
@@ -148,7 +148,7 @@ func TestBacklogIsWorkedOffInOrder(t *testing.T) {
 				out, done = out[:len(out)-1], done+1
 			}
 			if size := r.e.streams["s"].groups[0].keyQueues.Size(); size > 20*keyqueue.MaxLen {
-				t.Fatalf("seed %d: the lanes have %d entries", seed, size)
+				t.Fatalf("seed %d: the key queues have %d entries", seed, size)
 			}
 			if random.IntN(500) == 0 {
 				r.restart()

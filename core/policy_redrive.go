@@ -17,23 +17,25 @@ type RedriveOptions struct {
 	Count int64
 	// Only, if set, skips the letters whose Origin it does not accept.
 	Only func(Origin) bool
-	// OnlyOwn skips those whose group does not have this stream for its DeadLetter now.
+	// OnlyOwn skips dead letters whose group no longer has this stream as its DeadLetter.
 	OnlyOwn bool
 }
 
 // Redriven is the result of Redrive.
 type Redriven struct {
 	Count int
-	// Skipped counts the entries that were left where they are: one that is no dead
-	// letter, whose group is gone, or whose ID is pending there or may yet be delivered.
+	// Skipped counts the entries that were left in place. An entry is skipped if it is not a
+	// dead letter, if its group is gone, or if its original ID is pending in that group or may
+	// still be delivered there.
 	Skipped int
-	// Next is the Start that goes on from here, or zero if there are no more.
+	// Next is the Start for the next call, or zero if there are no more.
 	Next ID
 }
 
-// Redrive moves dead letters out of a stream, back to the groups that gave them up.
-// Each is pending and due there under its first ID, with no deliveries, whether or
-// not its stream still has it. No other group sees it again.
+// Redrive moves dead letters out of a stream and back to the groups that gave them up. Each
+// becomes pending and due in its group, under its original ID and with a delivery count of 0.
+// This works even if the original stream no longer has the entry. No other group sees it
+// again.
 func (tx *Tx) Redrive(deadLetters string, opts RedriveOptions) (Redriven, error) {
 	return paged(tx, func() (result Redriven, _ error) {
 		s := tx.find(deadLetters)
@@ -90,7 +92,7 @@ func (e *Engine) deadLetterStreamOf(origin Origin) string {
 	return ""
 }
 
-// deadLetter is a dead letter as it is stored, and taken apart.
+// deadLetter is a stored dead letter, with the original entry and Origin decoded from it.
 type deadLetter struct {
 	stored   block.Entry
 	original Entry
@@ -114,8 +116,9 @@ func (tx *Tx) redrive(from *stream, l deadLetter) bool {
 	return true
 }
 
-// wouldSkip reports whether entries lie between the cursor of a dead letter's group and
-// its first ID. They do only after the cursor was set back, or the stream was made anew.
+// wouldSkip reports whether redriving a dead letter would move its group's cursor past
+// undelivered entries. That can happen only after the cursor was set back or the stream was
+// created again.
 func (tx *Tx) wouldSkip(origin Origin) bool {
 	s := tx.e.streams[origin.Stream] // find could remove it, and nothing may change yet
 	if s == nil || s.expired(tx.now) {
@@ -126,7 +129,8 @@ func (tx *Tx) wouldSkip(origin Origin) bool {
 	return g != nil && g.cursor.Less(origin.ID) && s.entries.Count(g.start(&tx.pager), s.after(&tx.pager, origin.ID)) > 0
 }
 
-// putBehindCursor makes sure that a group will not come upon another entry with that ID.
+// putBehindCursor advances the stream's last ID and the group's cursor to id if they are
+// lower, so that the group never receives another entry with that ID.
 func (tx *Tx) putBehindCursor(g *group, id ID) {
 	if s := g.stream; s.last.Less(id) {
 		tx.in(s).do(setLastID, id.Ms, id.Seq, uint64(s.added), s.maxDeleted.Ms, s.maxDeleted.Seq, 0, 0)

@@ -8,22 +8,22 @@ import (
 	"github.com/weirmq/weir/core/internal/sorted"
 )
 
-// groupTimers is what a group's alarm goes by, beside the pending list. It is derived.
+// groupTimers is the state that a group's timer needs besides the pending list. It is derived.
 type groupTimers struct {
 	timer
 	deadLetters      appendQueue
 	deadLetteredLast bool
 	expireAt         int64 // no consumer expires before
 
-	searchWanted    bool       // a reader may be waiting for the lanes to be filled
-	searchNotBefore int64      // after a block could not be read
+	searchWanted    bool       // a reader may be waiting for keyQueues to be filled
+	searchNotBefore int64      // set after a block could not be read
 	keyFrom         sorted.Key // where to look for pending entries without a key
 
 	markedThrough  sorted.Key // the pending entries up to here are marked as removed
 	droppedThrough sorted.Key // those up to here are given up, and wait for the dead-letter stream
 }
 
-// The times of a group's chores.
+// The following methods each return when one kind of work is next due, or never.
 
 func (g *group) waitEndsAt() int64 {
 	if _, record := g.pending.FirstTimed(); record != nil {
@@ -69,8 +69,9 @@ func (g *group) workAt() int64 {
 	return min(g.waitEndsAt(), g.ackDeadline(), g.deadLetterAt(), g.expiryAt(), g.nextSearchAt())
 }
 
-// fire does the chore that may need blocks first, since only a step that has
-// changed nothing can wait for them. Burials and searches take turns at that.
+// fire runs the group's timed work. Work that may read the disk goes first, because the lock
+// can be released only before the first change. Dead-lettering and searching alternate so that
+// neither starves.
 func (g *group) fire(tx *Tx) (err error) {
 	if g.stream.importing {
 		return nil
@@ -92,13 +93,15 @@ func (g *group) fire(tx *Tx) (err error) {
 	return err
 }
 
-// exists reports whether a group is still there, now that others may have run.
+// exists reports whether a group still exists. Other operations may have removed it while a
+// block was loading.
 func (tx *Tx) exists(g *group) bool {
-	tx.find(g.stream.name) // which lets it expire
+	tx.find(g.stream.name) // removes the stream if it has expired
 	return !g.cancelled
 }
 
-// retryFailed moves on the pending entries whose time has come.
+// retryFailed handles the pending entries whose AckWait or backoff has ended. Each is given
+// up, waits out a backoff, is offered to other consumers, or becomes due.
 func (tx *Tx) retryFailed(g *group) {
 	var available []pending.Owner
 	offer := func(id sorted.Key, owner pending.Owner) {
@@ -132,8 +135,9 @@ func (tx *Tx) retryFailed(g *group) {
 	}
 }
 
-// twoAvailable returns up to two consumers that can be expected to take an entry:
-// those that are connected or blocked, or were seen within half of AckWait.
+// twoAvailable returns up to two consumers that are likely to take an entry: those that are
+// connected, blocked in a read, or were seen within half of AckWait. Two are enough to tell
+// whether there is one besides the entry's owner.
 func (tx *Tx) twoAvailable(g *group) []pending.Owner {
 	available := make([]pending.Owner, 0, 2)
 	for _, c := range g.consumers {
@@ -164,14 +168,14 @@ func (tx *Tx) expireConsumers(g *group) {
 		case tx.attached(c):
 			tx.touchConsumer(g, c.name)
 		case !tx.expireConsumer(c, &budget):
-			return // and go on at once
+			return // expireAt is unchanged, so the timer fires again at once
 		}
 	}
 	g.expireAt = max(next, tx.now+min(sweepEvery, expiry/10+1))
 }
 
-// expireConsumer takes a consumer's entries from it and removes it, and reports whether
-// the budget was enough.
+// expireConsumer requeues a consumer's entries and then removes the consumer. It returns false
+// if the budget ran out first.
 func (tx *Tx) expireConsumer(c *consumer, budget *int) bool {
 	g := c.group
 	for ; *budget > 0; *budget-- {
@@ -186,8 +190,8 @@ func (tx *Tx) expireConsumer(c *consumer, budget *int) bool {
 	return false
 }
 
-// requeue takes an entry from its owner, and makes it due unless it has a backoff to
-// wait out or has had its last delivery.
+// requeue takes an entry from its owner and makes it due. An entry in a backoff keeps waiting,
+// and one that cannot be delivered again is given up.
 func (tx *Tx) requeue(g *group, id sorted.Key) {
 	record := *g.pending.Get(id)
 	switch tx.release(g, ID(id), record.Count); {

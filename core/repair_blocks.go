@@ -8,15 +8,15 @@ import (
 	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
-// streamsByName includes the hidden ones.
+// streamsByName returns all streams, hidden ones included, sorted by name.
 func (e *Engine) streamsByName() []*stream {
 	return slices.SortedFunc(maps.Values(e.byNumber), func(a, b *stream) int {
 		return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.number, b.number))
 	})
 }
 
-// beginRepair begins a Tx for effects that no log will hold, since a checkpoint follows.
-// The caller seals the batch.
+// beginRepair begins a Tx whose effects are not logged, because a checkpoint follows. The
+// caller must seal the batch.
 func (e checkpointSource) beginRepair() *Tx {
 	tx := new(Tx)
 	e.Begin(tx, 0)

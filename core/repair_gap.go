@@ -1,8 +1,9 @@
 package core
 
-// A declared group that was made inside a gap in the log is lost with the gap, and the
-// next start makes it again. If it starts at the end, it would skip every entry since. So
-// a repair notes on each stream its last ID before the gap, and such a group starts there.
+// gapNote is the key of a note that a repair leaves on each stream: the stream's last ID
+// before a gap in the log. A declared group that was created within the gap is lost, and the
+// next start creates it again. If it then started at the end, it would skip every entry since
+// the gap. It starts at the noted ID instead.
 
 const gapNote = "gap"
 
@@ -25,7 +26,8 @@ func (tx *Tx) setGapNote(s *stream, value string) {
 	tx.emit(appendNames(tx.in(s).start(noteStream), []string{gapNote, value}))
 }
 
-// ForgetGaps is for package broker, once a start has declared all its groups.
+// ForgetGaps removes the notes that a repair left. Package broker calls it at startup, once
+// all groups are declared.
 func (e *Engine) ForgetGaps(tx *Tx) {
 	for _, s := range e.streams {
 		if s.notes[gapNote] != "" {
@@ -34,7 +36,8 @@ func (e *Engine) ForgetGaps(tx *Tx) {
 	}
 }
 
-// startAtEnd places a declared group that is to skip the entries from before it was made.
+// startAtEnd sets the cursor of a new declared group to the end of the stream, or to the ID in
+// the gap note if that is lower.
 func (tx *Tx) startAtEnd(g *group) {
 	s := g.stream
 	if before, err := ParseID(s.notes[gapNote]); err == nil && before.Less(s.last) {

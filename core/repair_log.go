@@ -1,9 +1,10 @@
 package core
 
-// Effects after a gap in the log cannot be applied as they are: they name
-// ordinals, groups and consumers that only the lost batches could explain. Entries,
-// delayed and redriven ones too, names, new groups, subjects, filters and adapters' state stand by themselves,
-// so those are kept. Leaving the rest out brings back deleted entries and repeats deliveries and delayed entries, and loses no entry.
+// Effects after a gap in the log cannot be applied as they are, because they refer to
+// ordinals, groups and consumers that the lost batches created. A repair keeps the effects
+// that make sense by themselves: entries (delayed and redriven ones too), stream names, new
+// groups, subjects, filters and adapters' state. It drops the rest. That can bring back
+// deleted entries and repeat deliveries and delayed entries, but it loses no entry.
 
 import (
 	"fmt"
@@ -14,13 +15,14 @@ import (
 	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
+// logRepair is the state of a replay of the batches after a gap.
 type logRepair struct {
 	*Tx
 	streams  map[uint64]*stream   // by their numbers in the log
 	groups   map[[2]uint64]*group // by their streams' numbers and their own in the log
 	losses   map[*stream][]checkpoint.Loss
-	lossOpen map[*stream]bool   // no entry has followed its last hole
-	renamed  map[*stream]string // has a made-up name in place of this one
+	lossOpen map[*stream]bool   // its last loss has no end yet, because no entry has followed it
+	renamed  map[*stream]string // the original name of a stream that was given a generated one
 }
 
 func (e checkpointSource) Rescue(batches iter.Seq[[]byte]) (losses []checkpoint.Loss, renames []checkpoint.Rename) {
@@ -36,8 +38,8 @@ func (e checkpointSource) Rescue(batches iter.Seq[[]byte]) (losses []checkpoint.
 				if r.openLoss(s); s.hidden {
 					continue
 				}
-				r.in(s).do(setExpiry, 0)          // the gap may have put it off
-				r.in(s).doNamed(setRetention, "") // or relaxed this
+				r.in(s).do(setExpiry, 0)          // a lost batch may have postponed the expiry
+				r.in(s).doNamed(setRetention, "") // or relaxed the retention
 			}
 		}
 		r.replay(batch)
@@ -55,16 +57,17 @@ func (e checkpointSource) Rescue(batches iter.Seq[[]byte]) (losses []checkpoint.
 	return losses, renames
 }
 
-// openLoss notes that s may have had entries after its last.
+// openLoss records that s may have lost entries after its current last ID.
 func (r *logRepair) openLoss(s *stream) {
 	if !r.lossOpen[s] {
 		r.lossOpen[s], r.losses[s] = true, append(r.losses[s], checkpoint.Loss{From: s.last.String()})
 	}
 }
 
+// replay applies those effects of a batch that make sense without the lost batches.
 func (r *logRepair) replay(batch []byte) {
 	var s *stream
-	var made *group // by the effect before
+	var made *group // the group that the previous effect created
 	var used [2]uint64
 	var dated bool // the next entry's arrival is recorded
 	for in := (wire.Reader{Rest: batch}); len(in.Rest) > 0 && effects[in.Rest[0]].apply != nil; {
@@ -82,7 +85,7 @@ func (r *logRepair) replay(batch []byte) {
 			r.streams[number], used = s, [2]uint64{number}
 		case k == makeHidden:
 			number, name := values.Number(), string(values.Bytes())
-			r.Hidden(name).Drop() // as it was in a gap
+			r.Hidden(name).Drop() // a lost batch must have dropped it
 			s = r.newHidden(name)
 			r.streams[number] = s
 		case k == setState || k == dropState:
@@ -118,7 +121,7 @@ func (r *logRepair) replay(batch []byte) {
 			r.emit(append(r.in(s).start(k), encoded...))
 		case k == setSubjects:
 			for _, name := range r.Capturers(readFilters(&wire.Reader{Rest: values.Bytes()})...) {
-				r.in(r.e.streams[name]).doNamed(setSubjects, "") // it gave them up in a gap
+				r.in(r.e.streams[name]).doNamed(setSubjects, "") // a lost batch must have removed them
 			}
 			r.emit(append(r.in(s).start(k), encoded...))
 		case k == trimEntries && s.hidden:
@@ -138,7 +141,7 @@ func (r *logRepair) replay(batch []byte) {
 		case k == appendEntry:
 			id := ID(values.ID())
 			if !dated && s.arrivals.list != nil && id.Ms < latestClock {
-				r.in(s).do(arrive, 0, id.Ms) // in the log the stream had been emptied, and went by its IDs again
+				r.in(s).do(arrive, 0, id.Ms) // the original stream had been emptied, and took times from IDs again
 			}
 			dated = false
 			r.append(s, id, values.Bytes())
@@ -146,8 +149,8 @@ func (r *logRepair) replay(batch []byte) {
 	}
 }
 
-// use returns the stream with a number in the log. One that is unknown was made
-// in a gap.
+// use returns the stream that has that number in the log. If the stream is unknown, it was
+// created in a gap, and use creates it under a generated name.
 func (r *logRepair) use(number uint64) *stream {
 	s := r.streams[number]
 	if s == nil {
@@ -165,7 +168,8 @@ func (r *logRepair) rename(s *stream, name string) {
 	}
 }
 
-// freeName frees a name whose stream was renamed or removed in a gap.
+// freeName gives a generated name to the stream that has this name, if any. A lost batch must
+// have renamed or removed that stream.
 func (r *logRepair) freeName(name string) {
 	if s := r.e.streams[name]; s != nil {
 		if _, ok := r.renamed[s]; !ok {
@@ -195,7 +199,7 @@ func (r *logRepair) append(s *stream, id ID, fields []byte) {
 			r.losses[s] = losses[:len(losses)-1]
 		}
 	}
-	if s.hidden { // whose ordinals are known from its IDs, and named in adapters' state
+	if s.hidden { // keep its ordinals, which equal its IDs, because adapters' state refers to them
 		s.entries.RestoreTotals(id.Seq-1, s.entries.Bytes())
 	}
 	r.emit(wire.AppendBytes(r.in(s).start(appendEntry, id.Ms, id.Seq), fields))

@@ -8,8 +8,9 @@ import (
 	"github.com/weirmq/weir/core/internal/block"
 )
 
-// Retention is what a stream keeps without being told. The zero value keeps
-// everything, and a limit of zero is none. Tx.Trim and Tx.Delete are obeyed whatever it says.
+// Retention says which entries a stream removes automatically. The zero value keeps
+// everything, and a limit of zero means no limit. Retention does not restrict Tx.Trim or
+// Tx.Delete.
 type Retention struct {
 	// MaxAge counts from an entry's Arrival.
 	MaxAge int64
@@ -18,8 +19,9 @@ type Retention struct {
 	// RefuseWhenFull refuses an append at MaxBytes or MaxEntries, rather than
 	// drop the oldest entries.
 	RefuseWhenFull bool
-	// KeepUnacked never drops an entry that a group has yet to read or
-	// acknowledge. An append that would need to is refused, and its own trim stops there.
+	// KeepUnacked never drops an entry that a group has not read or not acknowledged. An
+	// append that would need to drop one is refused, and an append's own trim stops at such an
+	// entry.
 	KeepUnacked bool
 	// DropAcked drops an entry once a group has acknowledged it and no other needs it.
 	// Skipping an entry or giving it up without a dead-letter stream is no acknowledgement.
@@ -30,9 +32,9 @@ func (s *stream) effectiveRetention() Retention { return *cmp.Or(s.retention, ne
 
 func (s *stream) dropsAcked() bool { return s.retention != nil && s.retention.DropAcked }
 
-// Retain ties a Retention to a stream's name for as long as the Engine runs. One
-// that is not zero replaces what SetRetention gave the stream. Entries that are
-// there already and over it go at the next Tick.
+// Retain sets the Retention for a stream name, for as long as the Engine runs. A Retention
+// that is not zero replaces the one from SetRetention. Existing entries that exceed it are
+// removed at the next Tick.
 func (tx *Tx) Retain(stream string, r Retention) {
 	if delete(tx.e.retention, stream); r != (Retention{}) {
 		tx.e.retention[stream] = &r
@@ -61,7 +63,7 @@ func (r *Retention) excess(entries, bytes int64) excess {
 	return excess{entries - orAll(r.MaxEntries), bytes - orAll(r.MaxBytes)}
 }
 
-// limit names what is exceeded, as broker.yaml does.
+// limit describes the exceeded limit, using its key in broker.yaml.
 func (r *Retention) limit(x excess) string {
 	if x.entries > 0 {
 		return fmt.Sprint("max_entries of ", r.MaxEntries)
@@ -69,7 +71,8 @@ func (r *Retention) limit(x excess) string {
 	return fmt.Sprint("max_bytes of ", r.MaxBytes)
 }
 
-// drop is a stream's oldest entries, and how many of them a group still needs.
+// drop is a run of a stream's oldest entries that is to be removed, and how many of them a
+// group still needs.
 type drop struct {
 	block.Run
 	unacked int64
@@ -101,12 +104,13 @@ func (tx *Tx) carryOutDrop(s *stream, d drop) {
 	}
 }
 
-// planRoom finds the oldest entries that must go to undo an excess, or says why
-// they may not.
+// planRoom finds the oldest entries that must be removed to get back within the limits. It
+// returns ErrFull if the retention forbids removing them.
 func (tx *Tx) planRoom(s *stream, x excess) (drop, error) {
 	r := s.retention
 	d := tx.planDrop(s, s.entries.Prefix(&tx.pager, s.entries.First(), s.entries.Next(), x.entries, x.bytes))
-	// New entries that would push each other out are unread by every group.
+	// If removing every old entry is not enough, new entries would have to go, and no group
+	// has read those.
 	overrun := (d.N < x.entries || d.Bytes < x.bytes) && len(s.groups) > 0
 	if !r.RefuseWhenFull && (!r.KeepUnacked || d.unacked == 0 && !overrun) {
 		return d, nil
@@ -124,7 +128,8 @@ func (tx *Tx) planRoom(s *stream, x excess) (drop, error) {
 	return drop{}, refusal{ErrFull, text}
 }
 
-// planExpired finds the oldest entries that are over any limit and may go.
+// planExpired finds the oldest entries that exceed a limit and may be removed. over reports
+// that KeepUnacked protects some entries that exceed a limit.
 func (tx *Tx) planExpired(s *stream) (_ drop, over bool) {
 	p, r, from := &tx.pager, s.retention, s.entries.First()
 	var run block.Run
@@ -152,7 +157,7 @@ func (tx *Tx) applyRetention(s *stream) (next int64, _ error) {
 			return 0, err
 		} else if undated != 0 {
 			tx.in(s).do(arrive, undated, uint64(tx.now))
-			tx.pager.Immediate = false // each part stands by itself, so starting over is safe
+			tx.pager.Immediate = false // each part is complete in itself, so starting over is safe
 		}
 	}
 	d, over := tx.planExpired(s)
@@ -182,12 +187,13 @@ func (tx *Tx) applyRetention(s *stream) (next int64, _ error) {
 	return max(later(uint64(arrived), r.MaxAge), tx.now+min(sweepEvery, r.MaxAge/10+1)), tx.blocksErr()
 }
 
-// later returns the time that is a duration after an ID's ms, without overflow.
+// later returns ms plus duration, capped so that it cannot overflow.
 func later(ms uint64, duration int64) int64 {
 	return int64(min(ms, math.MaxInt64/4)) + min(duration, math.MaxInt64/4)
 }
 
-// planAckedSweep is for changes other than Ack after which no group may need an entry.
+// planAckedSweep schedules a sweep for entries that no group needs any more. Call it after a
+// change, other than Ack, that can leave such entries.
 func (tx *Tx) planAckedSweep(s *stream) { tx.planAckedSweepAt(s, tx.now+ackedSweepDelay) }
 
 func (tx *Tx) planAckedSweepAt(s *stream, sweepAt int64) {

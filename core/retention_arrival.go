@@ -1,7 +1,8 @@
 package core
 
-// An entry's age counts from its arrival. A generated ID says when that was. An ID that a
-// client chose may not, so from the first such entry on the stream records the times itself.
+// An entry's age counts from its arrival. A generated ID contains the arrival time, but an ID
+// that a client chose may not. From the first such entry on, the stream records arrival times
+// separately.
 
 import (
 	"math"
@@ -25,13 +26,15 @@ const (
 	arrivalPrecision = 32
 )
 
-// arrival says that the entries from an ordinal up to the next arrival's came no later than time.
+// arrival records that a range of entries arrived no later than time. The range starts at
+// ordinal and ends where the next arrival starts.
 type arrival struct {
 	ordinal uint64
 	time    int64
 }
 
-// arrivals ascends by both ordinal and time. Entries before the first go by their IDs.
+// arrivals is sorted by both ordinal and time. Entries before the first arrival take their
+// times from their IDs.
 type arrivals struct {
 	list    []arrival
 	unsaved bool // derived
@@ -51,7 +54,7 @@ func (tx *Tx) Arrival(stream string, e Entry) int64 {
 	return tx.now
 }
 
-// isTime reports whether an ID could be the time at which its entry came.
+// isTime reports whether an ID is plausible as its entry's arrival time.
 func (tx *Tx) isTime(id ID) bool {
 	return id.Ms <= uint64(tx.now+maxIDAhead) && (id.Ms >= earliestClock || tx.now < earliestClock)
 }
@@ -72,7 +75,8 @@ func (a *arrivals) first() uint64 {
 	return a.list[0].ordinal
 }
 
-// noteArrival records the time of the entry that is about to be appended, unless that is known.
+// noteArrival records the arrival time of the entry that is about to be appended, unless its
+// ID or the latest arrival already gives that time.
 func (tx *Tx) noteArrival(s *stream, id ID) {
 	list := s.arrivals.list
 	if len(list) == 0 && (id.Ms < uint64(tx.now) || id.Ms > uint64(tx.now+maxIDAhead)) || len(list) > 0 && list[len(list)-1].time < tx.now {
@@ -80,8 +84,8 @@ func (tx *Tx) noteArrival(s *stream, id ID) {
 	}
 }
 
-// undated returns the first entry that has neither a recorded arrival nor an ID that is a
-// time, or 0. Imports and format 1 leave such entries.
+// undated returns the ordinal of the first entry that has no recorded arrival and whose ID is
+// not a time, or 0. Imports and storage format 1 leave such entries.
 func (tx *Tx) undated(s *stream) uint64 {
 	from, end := s.entries.First(), min(s.arrivals.first(), s.entries.Next())
 	if from >= end {
@@ -96,7 +100,7 @@ func (tx *Tx) undated(s *stream) uint64 {
 	return from
 }
 
-// arrivedAfter returns the ordinal that parts the entries which had come by a time from the later ones.
+// arrivedAfter returns the ordinal at which the entries that arrived after time start.
 func (s *stream) arrivedAfter(p *block.Pager, time int64) uint64 {
 	list := s.arrivals.list
 	switch i := sort.Search(len(list), func(i int) bool { return list[i].time > time }); i {
@@ -126,7 +130,8 @@ func (e *Engine) arrive(r *wire.Reader) {
 	}
 }
 
-// merge joins the neighbours that are close together for their age, under the later time.
+// merge joins neighbouring arrivals whose times are close compared with their age. The joined
+// arrival gets the later time.
 func (a *arrivals) merge(now int64) {
 	kept := a.list[:2]
 	for _, next := range a.list[2:] {
@@ -149,7 +154,7 @@ func (a *arrivals) forget(entries *block.List) {
 	}
 }
 
-// appendTo appends each arrival's ordinal and time, less those of the one before.
+// appendTo appends each arrival's ordinal and time, as differences from the previous arrival.
 func (a *arrivals) appendTo(dst []byte) []byte {
 	var before arrival
 	for _, next := range a.list {

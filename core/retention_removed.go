@@ -1,9 +1,10 @@
 package core
 
-// A trim, a delete or a retention limit can remove entries that a group still needs. The
-// group counts those that were trimmed before it read them. A pending one stays pending,
-// since its worker may yet acknowledge it. Under a Policy it is marked as removed: it no longer
-// counts towards MaxPending, and it is given up when it fails.
+// A trim, a delete or a retention limit can remove entries that a group still needs. The group
+// counts the entries that were trimmed before it read them. A pending entry stays pending,
+// because its worker may still acknowledge it. If the group has a Policy, that entry is marked
+// as removed: it no longer counts towards MaxPending, and it is given up when its delivery
+// fails.
 
 import (
 	"github.com/weirmq/weir/core/internal/block"
@@ -12,7 +13,8 @@ import (
 	"github.com/weirmq/weir/core/internal/wire"
 )
 
-// unread is how many entries of a run at the front of a stream its groups have yet to be given.
+// unread says, for each group, how many entries of a run at the front of a stream the group
+// has not received.
 type unread struct {
 	front  front
 	behind bool // some group is behind the whole run
@@ -24,14 +26,14 @@ type groupCount struct {
 	n     int64
 }
 
-// front is where a stream starts: its first ordinal, and an ID that is not above that entry's.
+// front is where a stream starts: the first entry's ordinal, and a lower bound for its ID.
 type front struct {
 	ordinal uint64
 	lowest  ID
 }
 
-// behind reports whether a group is sure to need every entry from the front on. One effect
-// counts for all such groups, so that idle groups add nothing to what an append logs.
+// behind reports whether the group certainly needs every entry from f on. One countBehind
+// effect covers all such groups, so idle groups do not add to what an append logs.
 func (g *group) behind(f front) bool {
 	return g.filter == nil && g.held.Len() == 0 && (g.next != 0 && g.next <= f.ordinal || g.next == 0 && g.cursor.Less(f.lowest))
 }
@@ -118,8 +120,8 @@ func (g *group) addUnread(n int64) {
 	g.unsaved, g.missedUnsaved = true, true
 }
 
-// markRemoved tells a group's policy that the stream has no entry left from one ID through another.
-// k is markRemoved after a trim, and markDeleted after a delete.
+// markRemoved marks a group's pending entries with IDs in [from, through] as removed from the
+// stream. k is markRemoved after a trim, and markDeleted after a delete.
 func (tx *Tx) markRemoved(k kind, g *group, from, through sorted.Key) {
 	var ids []sorted.Key
 	for id, record := range g.pending.From(from) {
@@ -137,7 +139,8 @@ func (tx *Tx) markRemoved(k kind, g *group, from, through sorted.Key) {
 func (e *Engine) markRemoved(r *wire.Reader) { e.markPending(r, false) }
 func (e *Engine) markDeleted(r *wire.Reader) { e.markPending(r, true) }
 
-// markPending gives up at once the entries that no worker holds.
+// markPending marks pending entries as removed, and immediately gives up those that no worker
+// holds.
 func (e *Engine) markPending(r *wire.Reader, deleted bool) {
 	list := &e.at.group.pending
 	for id := range r.IDs(int64(list.Len())) {
@@ -152,7 +155,8 @@ func (e *Engine) markPending(r *wire.Reader, deleted bool) {
 	e.wakeReaders = true // there may be room under MaxPending
 }
 
-// dropMissing deals with a pending entry that has turned out not to be in the stream.
+// dropMissing handles a pending entry that is no longer in the stream. It gives the entry up
+// if the group has a dead-letter stream, and otherwise settles it.
 func (tx *Tx) dropMissing(g *group, id sorted.Key) {
 	if record := g.pending.Get(id); g.policy.DeadLetter == "" {
 		tx.settleOne(g, id)
@@ -161,7 +165,8 @@ func (tx *Tx) dropMissing(g *group, id sorted.Key) {
 	}
 }
 
-// dropMissingThrough is lose for all the pending entries up to an ID, but for redriven ones.
+// dropMissingThrough does the same as dropMissing for all pending entries up to an ID, except
+// redriven ones.
 func (tx *Tx) dropMissingThrough(g *group, through ID) {
 	id, ok := g.pending.Next(g.droppedThrough)
 	if ok && !through.Less(ID(id)) && g.policy.DeadLetter == "" {

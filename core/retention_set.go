@@ -5,7 +5,7 @@ import (
 	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
-// Retention returns what a stream keeps.
+// Retention returns the retention that applies to a stream.
 func (tx *Tx) Retention(stream string) (Retention, error) {
 	s := tx.find(stream)
 	if s == nil {
@@ -14,8 +14,8 @@ func (tx *Tx) Retention(stream string) (Retention, error) {
 	return s.effectiveRetention(), nil
 }
 
-// SetRetention gives a stream a Retention in place of its name's, durably. It goes
-// with the stream, or when Retain or Configure replaces it.
+// SetRetention durably gives a stream a Retention, which overrides the one set for its name.
+// It lasts until the stream is removed, or until Retain or Configure replaces it.
 func (tx *Tx) SetRetention(stream string, r Retention) error {
 	s := tx.find(stream)
 	if s == nil {

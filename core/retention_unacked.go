@@ -16,7 +16,8 @@ import (
 	"github.com/weirmq/weir/core/internal/wire"
 )
 
-// skipTo moves a group's cursor without delivering what lies in between. k is setCursor or advanceCursor.
+// skipTo moves a group's cursor without delivering the entries in between. k is setCursor or
+// advanceCursor.
 func (tx *Tx) skipTo(k kind, g *group, cursor ID, next uint64, read int64) {
 	switch {
 	case next > g.stream.entries.Next():
@@ -33,16 +34,18 @@ func (tx *Tx) setSkipped(g *group, through ID) {
 	}
 }
 
-// skipToCursor is for a change after which the entries behind a group's cursor may include
-// some that it was never given.
+// skipToCursor records that the group may have skipped any entry behind its cursor. Call it
+// after a change that can put undelivered entries there.
 func (tx *Tx) skipToCursor(g *group) {
 	if g.skipped.Less(g.cursor) {
 		tx.setSkipped(g, g.cursor)
 	}
 }
 
-// endSkipping is for a group that is about to be given the entry first. A new group, one from
-// format 1 and one that starts at an entry yet to come count all entries as skipped until then.
+// endSkipping is called before a group receives the entry first. Three kinds of group count
+// every entry as skipped until their first delivery: a new group, one from storage format 1,
+// and one that starts at a future entry. From now on, only the entries before first or behind
+// the cursor count as skipped.
 func (tx *Tx) endSkipping(g *group, first ID) {
 	if g.skipped == MaxID() {
 		before, _ := first.Previous()
@@ -55,8 +58,8 @@ func (e *Engine) setSkipped(r *wire.Reader) {
 	e.at.group.skipped, e.at.group.missedUnsaved = ID(r.ID()), true
 }
 
-// skippedByAll returns an ID above which every entry has been offered to some group. A group
-// with a filter does not count, since it keeps no record of what it passed over.
+// skippedByAll returns an ID above which every entry has been offered to some group. Filtered
+// groups are ignored, because they do not record what they passed over.
 func (s *stream) skippedByAll() ID {
 	through := MaxID()
 	for _, g := range s.groups {
@@ -73,7 +76,8 @@ func (tx *Tx) abandon(g *group, ordinal uint64) {
 	}
 }
 
-// unabandon is for an entry that the group is given again or acknowledges. It reports whether the entry was abandoned.
+// unabandon clears an entry's abandoned state, when the group receives it again or
+// acknowledges it. It reports whether the entry was abandoned.
 func (tx *Tx) unabandon(g *group, ordinal uint64) bool {
 	was := g.abandoned.Has(ordinal)
 	if was {

@@ -18,11 +18,11 @@ type rig struct {
 	log [][]byte
 	memoryStore
 	dropped int64
-	merge   int64 // each checkpoint may
+	merge   int64 // how many bytes each checkpoint may merge
 
 	woken, abandoned, stalled int
 	blocked                   string // a consumer that is waiting
-	afterStep                 func() // of a tick
+	afterStep                 func() // called after each step of a tick
 }
 
 func newRig(t testing.TB) *rig {

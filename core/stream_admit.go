@@ -8,11 +8,12 @@ import (
 	"github.com/weirmq/weir/core/internal/wire"
 )
 
-// maxHotBytes keeps a checkpoint's file below the 4 GiB that its offsets reach. It
-// is far beyond where the broker holds writers back.
+// maxHotBytes limits the entries that wait for a checkpoint, because offsets in a block file
+// cannot exceed 4 GiB. The broker slows writers down long before this limit.
 const maxHotBytes = 3 << 30
 
-// admit says why an entry of that size cannot be stored, whatever the stream holds.
+// admit returns an error if an entry of that size exceeds the stream's MaxBytes or the disk
+// has no room. s is nil for a stream that does not exist yet.
 func (tx *Tx) admit(name string, s *stream, size int64) error {
 	var r *Retention
 	if s != nil {
@@ -37,9 +38,10 @@ func (tx *Tx) DiskRoom() error {
 	return nil
 }
 
-// planAppend finds what goes when an entry comes: the runs of the append's own
-// trim, or else the room that retention makes. It leaves in trim what remains to
-// be done afterwards.
+// planAppend decides which entries an append removes. If the append's own trim keeps the
+// stream within its retention limits, it returns that trim's plan. Otherwise it returns the
+// entries that retention drops to make room. It updates trim to say what must still be trimmed
+// after the append.
 func (tx *Tx) planAppend(s *stream, trim *TrimOptions, id ID, size int64, runs []block.Run) (plan trimPlan, room drop, err error) {
 	before := *trim
 	before.MaxLen--
@@ -65,6 +67,7 @@ func (tx *Tx) planAppend(s *stream, trim *TrimOptions, id ID, size int64, runs [
 	return plan, room, tx.blocksErr()
 }
 
+// admitAll returns an error unless all the entries can be appended. It changes nothing.
 func (tx *Tx) admitAll(name string, entries [][][]byte) (_ drop, err error) {
 	s := tx.find(name)
 	var last ID

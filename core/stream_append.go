@@ -8,7 +8,8 @@ import (
 	"github.com/weirmq/weir/core/internal/wire"
 )
 
-// maxFields bounds an entry of empty names and values, which has no size.
+// maxFields limits the fields of an entry. MaxEntrySize alone would not, because empty names
+// and values count as 0 bytes.
 const maxFields = 500_000
 
 // IDChoice says who picks a new entry's ID.
@@ -30,15 +31,15 @@ type AppendOptions struct {
 	ID     ID
 	// MustExist refuses with ErrNoStream rather than make the stream.
 	MustExist bool
-	// Trim is carried out after the entry is added. Under KeepUnacked it stops at the
-	// first entry that a group has yet to read or acknowledge.
+	// Trim is carried out after the entry is added. If the stream's Retention has KeepUnacked,
+	// the trim stops at the first entry that a group has not read or not acknowledged.
 	Trim TrimOptions
-	// Producer, if not empty, makes the append idempotent: while the stream
-	// remembers this producer's Key, Append returns the ID that it made then and
-	// stores nothing. Without a Key, the fields serve as one.
+	// Producer, if not empty, makes the append idempotent. While the stream remembers this
+	// producer's Key, Append stores nothing and returns the ID of the earlier entry. If Key is
+	// empty, the fields serve as the key.
 	Producer, Key []byte
-	// DropUnwanted removes the entry at once if no group is going to be given it. It then
-	// takes no room from others under the stream's Retention.
+	// DropUnwanted removes the entry at once if no group would receive it. Such an entry does
+	// not push others out under the stream's Retention.
 	DropUnwanted bool
 }
 

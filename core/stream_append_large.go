@@ -12,8 +12,8 @@ const MaxFields = maxFields
 // largestEntry has room for the largest MQTT packet and its topic as a subject.
 const largestEntry = 257 << 20
 
-// AppendLarge is Append with default options, for a message that cannot be refused
-// because another broker has accepted it. It ignores MaxEntrySize, and takes up to 257 MiB.
+// AppendLarge is Append with default options, for a message that cannot be refused because
+// another broker has already accepted it. It ignores MaxEntrySize and accepts up to 257 MiB.
 func (tx *Tx) AppendLarge(stream string, fields [][]byte) (ID, error) {
 	err := tx.e.checkEntry(fields)
 	if errors.Is(err, ErrTooLarge) && len(fields)/2 <= MaxFields && wire.FieldsSize(fields) <= largestEntry {

@@ -5,9 +5,9 @@ import (
 	"github.com/weirmq/weir/core/internal/sorted"
 )
 
-// deferredEntries is a stream's entries that no trim reaches and no range shows: delayed
-// entries, and the copies of redriven ones. They lie in blocks as others do, with
-// ordinals of their own, and their size is not kept count of.
+// deferredEntries holds the entries that a stream stores outside its normal sequence: delayed
+// entries, and copies of redriven entries. Trims and ranges do not see them. They are stored
+// in blocks and have their own ordinals. Their total size is not tracked.
 type deferredEntries struct {
 	stream   *stream
 	entries  block.List
@@ -25,36 +25,38 @@ func (e *Engine) deferredOf(s *stream) *deferredEntries {
 	return s.deferred
 }
 
-func (a *deferredEntries) add(fields []byte) (ordinal uint64) {
-	ordinal = a.entries.Next()
-	a.entries.Append(sorted.Key{Seq: ordinal}, fields)
+func (d *deferredEntries) add(fields []byte) (ordinal uint64) {
+	ordinal = d.entries.Next()
+	d.entries.Append(sorted.Key{Seq: ordinal}, fields)
 	return ordinal
 }
 
-func (a *deferredEntries) remove(ordinal uint64) { a.entries.Remove(ordinal, ordinal+1, 0) }
+func (d *deferredEntries) remove(ordinal uint64) { d.entries.Remove(ordinal, ordinal+1, 0) }
 
-// removeUnreadable removes the unreadable blocks in those files, and returns how many
-// entries they had. a may be nil.
-func (a *deferredEntries) removeUnreadable(files map[uint64]bool) (n int64) {
-	if a == nil {
+// removeUnreadable removes the unreadable blocks in those files, and returns how many entries
+// they held. d may be nil.
+func (d *deferredEntries) removeUnreadable(files map[uint64]bool) (n int64) {
+	if d == nil {
 		return 0
 	}
-	for _, lost := range a.entries.Unreadable(files) {
-		a.entries.Remove(lost.First, lost.Last+1, 0)
+	for _, lost := range d.entries.Unreadable(files) {
+		d.entries.Remove(lost.First, lost.Last+1, 0)
 		n += lost.N
 	}
-	for ticket, ok := a.schedule.Next(sorted.Key{}); ok && n > 0; ticket, ok = a.schedule.After(ticket) {
-		if !a.entries.Has(ticket.Seq) {
-			a.schedule.Delete(ticket)
+	for ticket, ok := d.schedule.Next(sorted.Key{}); ok && n > 0; ticket, ok = d.schedule.After(ticket) {
+		if !d.entries.Has(ticket.Seq) {
+			d.schedule.Delete(ticket)
 		}
 	}
 	return n
 }
 
-// redrivenBit is added to the ordinal of a redriven entry's copy.
+// redrivenBit is set in the ordinal of a redriven entry, to show that the ordinal refers to
+// the stream's deferred entries.
 const redrivenBit = 1 << 63
 
-// locate returns the list that has an entry which find returned, and its ordinal there.
+// locate takes an ordinal that group.find returned. It returns the list that holds the entry,
+// and the entry's ordinal in that list.
 func (s *stream) locate(ordinal uint64) (*block.List, uint64) {
 	if ordinal > redrivenBit {
 		return &s.deferred.entries, ordinal - redrivenBit
@@ -62,7 +64,8 @@ func (s *stream) locate(ordinal uint64) (*block.List, uint64) {
 	return &s.entries, ordinal
 }
 
-// find is List.Find for an entry that may have been redriven to the group.
+// find looks an entry up by ID. If the entry was redriven to the group, it returns the group's
+// copy.
 func (g *group) find(p *block.Pager, id sorted.Key) (block.Entry, bool) {
 	if ordinal := g.pending.Copy(id); ordinal != 0 {
 		if entry, ok := g.stream.deferred.entries.At(p, ordinal, block.WithoutFields); ok {
@@ -72,9 +75,9 @@ func (g *group) find(p *block.Pager, id sorted.Key) (block.Entry, bool) {
 	return g.stream.entries.Find(p, id)
 }
 
-// fetch returns the entries that the group has under the first of the IDs, with
-// their fields: one at least, and about as many as take that many bytes. One that is
-// not there has only its ID.
+// fetch returns a group's entries with their fields, in the order of ids. It stops once it has
+// about that many bytes, but always includes the first. An entry that no longer exists has
+// only its ID set.
 func (tx *Tx) fetch(g *group, ids []sorted.Key, bytes int64) (entries []block.Entry, _ error) {
 	for _, id := range ids {
 		entry, _ := g.find(&tx.pager, id)

@@ -21,11 +21,13 @@ type DelayOptions struct {
 	Producer, Key []byte
 }
 
-// Delay stores an entry, and appends it with a generated ID once its time has
-// come. Entries with the same time keep their order. If the stream refuses it then,
-// it waits until the stream does not. It makes the stream if need be, and goes with it.
+// Delay stores an entry now and appends it, with a generated ID, when its time comes. Entries
+// with the same time keep their order. If the stream refuses the entry then, the append is
+// retried later. Delay creates the stream if necessary. Removing the stream removes its
+// delayed entries.
 //
-// The ticket is for CancelDelayed. Its Ms is the entry's time, but it is not its ID.
+// The ticket identifies the entry to CancelDelayed. Its Ms is the time at which the entry is
+// due. It is not the ID that the entry will get.
 func (tx *Tx) Delay(stream string, fields [][]byte, opts DelayOptions) (ticket ID, _ error) {
 	ahead := max(opts.At, tx.now) - tx.now
 	err := cmp.Or(tx.Room(), tx.e.checkEntry(fields), checkName("stream", len(stream)),
@@ -72,25 +74,25 @@ func (tx *Tx) CancelDelayed(stream string, tickets []ID) (cancelled int, _ error
 	return cancelled, nil
 }
 
-func (a *deferredEntries) workAt() int64 {
+func (d *deferredEntries) workAt() int64 {
 	first := never
-	if ticket, ok := a.schedule.Next(a.appends.from); ok {
+	if ticket, ok := d.schedule.Next(d.appends.from); ok {
 		first = later(ticket.Ms, 0)
 	}
-	return a.appends.next(first)
+	return d.appends.next(first)
 }
 
-func (a *deferredEntries) fire(tx *Tx) error {
-	s := a.stream
-	tx.drain(s, &a.appends, "appending a delayed entry", func() (more bool, _ error) {
-		if tx.find(s.name); a.cancelled || a.workAt() > tx.now { // finding it lets it expire
+func (d *deferredEntries) fire(tx *Tx) error {
+	s := d.stream
+	tx.drain(s, &d.appends, "appending a delayed entry", func() (more bool, _ error) {
+		if tx.find(s.name); d.cancelled || d.workAt() > tx.now { // find removes the stream if it has expired
 			return false, nil
 		}
-		ticket, ok := a.schedule.Next(a.appends.start(tx.now))
-		if a.appends.current = ticket; !ok || ticket.Ms > uint64(tx.now) {
+		ticket, ok := d.schedule.Next(d.appends.start(tx.now))
+		if d.appends.current = ticket; !ok || ticket.Ms > uint64(tx.now) {
 			return false, nil
 		}
-		entry, _ := a.entries.At(&tx.pager, ticket.Seq, block.WithFields)
+		entry, _ := d.entries.At(&tx.pager, ticket.Seq, block.WithFields)
 		if err := tx.blocksErr(); err != nil {
 			return false, err
 		}
@@ -105,17 +107,17 @@ func (a *deferredEntries) fire(tx *Tx) error {
 
 func (e *Engine) delayEntry(r *wire.Reader) {
 	if at, fields := r.Number(), r.Bytes(); !r.Bad {
-		a := e.deferredOf(e.at.stream)
-		a.schedule.Put(sorted.Key{Ms: at, Seq: a.add(fields)}, struct{}{})
-		e.reschedule(a)
+		d := e.deferredOf(e.at.stream)
+		d.schedule.Put(sorted.Key{Ms: at, Seq: d.add(fields)}, struct{}{})
+		e.reschedule(d)
 	}
 }
 
 func (e *Engine) dropDelayed(r *wire.Reader) {
-	a, ticket := e.deferredOf(e.at.stream), r.ID()
-	if _, ok := a.schedule.Delete(ticket); !ok {
+	d, ticket := e.deferredOf(e.at.stream), r.ID()
+	if _, ok := d.schedule.Delete(ticket); !ok {
 		r.Fail()
 		return
 	}
-	a.remove(ticket.Seq)
+	d.remove(ticket.Seq)
 }

@@ -1,7 +1,7 @@
 package core
 
-// Expire makes a stream go once the time at has passed. A time that is not in
-// the future removes it now.
+// Expire removes a stream once the time at has passed. If at is not in the future, it removes
+// the stream now.
 func (tx *Tx) Expire(stream string, at int64) error {
 	s := tx.find(stream)
 	switch {

@@ -8,14 +8,15 @@ import (
 	"github.com/weirmq/weir/internal/subject"
 )
 
-// subjectFilter is the filters of a group or a View, and which entries ahead of it pass them.
+// subjectFilter holds the filters of a group or View, and caches which entries ahead of the
+// cursor match them.
 type subjectFilter struct {
 	patterns []string
-	ofGroup  bool // it is a group's, and is shown new entries once it has caught up
+	ofGroup  bool // once it has scanned to the end, matchNewest keeps it up to date
 
 	// These are derived.
 	test      *block.Test
-	scannedTo uint64 // the entries from the cursor up to this ordinal have been tested; End once it has caught up
+	scannedTo uint64 // entries from the cursor up to this ordinal are tested; block.End once up to date
 	matches   bitset.Set
 }
 
@@ -39,7 +40,8 @@ func subjectOf(stream string, fields []byte) string {
 	return stream
 }
 
-// countAhead counts the entries from the cursor on that pass, or have yet to be tested. sv may be nil.
+// countAhead counts the entries from start on that match or have not been scanned. sf may be
+// nil.
 func (sf *subjectFilter) countAhead(s *stream, start uint64) int64 {
 	if sf == nil {
 		return s.entries.Count(start, block.End)
@@ -53,7 +55,8 @@ func (sf *subjectFilter) startAt(start uint64) {
 	sf.matches.Remove(0, start-1)
 }
 
-// scanFilter tests entries up to an ordinal, and reports whether it got so far. start is the cursor's.
+// scanFilter tests the entries from the cursor's ordinal, start, up to the ordinal to. It
+// returns false if it ran out of budget or met a cold block first.
 func (tx *Tx) scanFilter(s *stream, sf *subjectFilter, pager *block.Pager, start, to uint64, budget *int) bool {
 	entries := &s.entries
 	for sf.startAt(start); sf.scannedTo < to; {

@@ -8,8 +8,7 @@ import (
 	"github.com/weirmq/weir/core/internal/wire"
 )
 
-// The settings of a stream's idempotency records until it is given others, and
-// the most that they may be.
+// The defaults and limits for a stream's idempotency records.
 const (
 	defaultRecordSeconds   = 100
 	defaultProducerRecords = 100
@@ -94,8 +93,8 @@ func recordOf(producer, key []byte, fields [][]byte) idempotencyRecord {
 	return idempotencyRecord{producer, idempotent.OfFields(fields)}
 }
 
-// findDuplicate returns the ID of an earlier append with this record, or an error if a
-// new record could not be kept. The stream may be nil.
+// findDuplicate returns the ID of an earlier append with the same record, if there was one. It
+// returns an error if there is no room for a new record. s may be nil.
 func (tx *Tx) findDuplicate(s *stream, r idempotencyRecord) (_ ID, seen bool, _ error) {
 	if err := checkName("producer", len(r.producer)); err != nil || s == nil || s.records == nil {
 		return ID{}, false, err
@@ -120,12 +119,13 @@ func (tx *Tx) Remembers(stream string, producer, key []byte) bool {
 	return ok
 }
 
-// emitRecord ends an effect that ties r to an entry.
+// emitRecord adds r to an effect that Tx.start began, and emits the effect.
 func (tx *Tx) emitRecord(started []byte, r idempotencyRecord) {
 	tx.emit(wire.AppendBytes(wire.AppendBytes(started, r.producer), r.digest[:]))
 }
 
-// forgetOldRecords returns when to do so again, or 0.
+// forgetOldRecords drops expired idempotency records. It returns when to call it again, or 0
+// if no records remain.
 func (tx *Tx) forgetOldRecords(s *stream) int64 {
 	if s.records == nil {
 		return 0

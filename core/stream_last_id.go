@@ -40,7 +40,7 @@ func (tx *Tx) SetLastID(stream string, id ID, opts LastIDOptions) error {
 		tx.in(s).do(setLastID, id.Ms, id.Seq, uint64(added), deleted.Ms, deleted.Seq, top.ID.Ms, top.ID.Seq)
 		for _, g := range s.groups {
 			if id.Less(g.cursor) {
-				tx.skipToCursor(g) // entries yet to come may fall behind its cursor
+				tx.skipToCursor(g) // future entries may get IDs behind its cursor
 			}
 		}
 		return none, nil

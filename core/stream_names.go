@@ -13,9 +13,9 @@ type DeclaredGroup struct {
 	StartAtEnd bool
 }
 
-// Declare makes a stream and groups if they are missing, and ties them to the
-// name for as long as the Engine runs: whatever removes one, it is made again
-// in the same batch. Declarations of one stream add up.
+// Declare creates a stream and its groups if they are missing, and keeps them in existence for
+// as long as the Engine runs. If an operation removes one, it is created again in the same
+// batch. Several declarations of one stream add up.
 func (tx *Tx) Declare(stream string, groups ...DeclaredGroup) error {
 	err := checkName("stream", len(stream))
 	for _, g := range groups {
@@ -32,7 +32,8 @@ func (tx *Tx) Declare(stream string, groups ...DeclaredGroup) error {
 	return nil
 }
 
-// ensureDeclared makes whatever is configured or declared for a name and missing.
+// ensureDeclared creates the stream and groups that are configured or declared for a name, if
+// they are missing.
 func (tx *Tx) ensureDeclared(name string) {
 	groups, declared := tx.e.declared[name]
 	configured := tx.e.configured[name]
@@ -114,7 +115,7 @@ func (tx *Tx) Rename(stream, to string) error {
 	if old := tx.e.streams[to]; old != nil {
 		tx.in(old).do(dropStream)
 	}
-	tx.leaveAll(s) // they joined the name
+	tx.leaveAll(s) // they joined under the old name
 	tx.in(s).doNamed(renameStream, to)
 	tx.adoptConfiguredRetention(s, false)
 	tx.dropConflictingSubjects(s)

@@ -11,20 +11,21 @@ import (
 
 // captures says which streams store which subjects. It is derived.
 type captures struct {
-	configured subject.Trie[string]  // names, by the filters from Configure
-	stored     subject.Trie[*stream] // by those from SetSubjects
+	configured subject.Trie[string]  // stream names, by the filters from Configure
+	stored     subject.Trie[*stream] // streams, by the filters from SetSubjects
 
 	names   []string // scratch
 	streams []*stream
 }
 
-// Capturer returns the stream that stores the messages on a subject, if one does. Where
-// ConfigureOptions.AllowConflicts has let two overlap, the one that had the subject keeps it.
+// Capturer returns the stream that stores messages on a subject, if there is one. If
+// ConfigureOptions.AllowConflicts let two streams overlap, the stream that got the subject
+// from SetSubjects wins.
 func (tx *Tx) Capturer(subject string) (stream string, ok bool) {
 	c := &tx.e.captures
 	if c.streams = c.stored.AppendMatches(c.streams[:0], subject); len(c.streams) > 0 {
 		s := c.streams[0]
-		if clear(c.streams); tx.find(s.name) == s { // finding it lets it expire
+		if clear(c.streams); tx.find(s.name) == s { // find removes it if it has expired
 			return s.name, true
 		}
 	}
@@ -34,8 +35,8 @@ func (tx *Tx) Capturer(subject string) (stream string, ok bool) {
 	return "", false
 }
 
-// Capturers returns, in order, the streams that store any subject which fits one of
-// the filters. Those must be well formed.
+// Capturers returns the sorted names of the streams that store any subject matching one of the
+// filters. The filters must be valid.
 func (tx *Tx) Capturers(filters ...string) (names []string) {
 	for _, filter := range filters {
 		names = tx.e.captures.configured.AppendOverlaps(names, filter)
@@ -49,8 +50,8 @@ func (tx *Tx) Capturers(filters ...string) (names []string) {
 	return slices.Compact(names)
 }
 
-// Subjects returns the filters of the subjects that a stream stores: those that Configure
-// has for its name, and then those from SetSubjects.
+// Subjects returns the subject filters that a stream stores: first those from Configure, then
+// those from SetSubjects.
 func (tx *Tx) Subjects(stream string) []string {
 	filters := slices.Clone(tx.e.configuredSubjects(stream))
 	if s := tx.find(stream); s != nil {
@@ -76,7 +77,8 @@ func without(all, some []string) []string {
 	return slices.DeleteFunc(slices.Clone(all), func(one string) bool { return slices.Contains(some, one) })
 }
 
-// CheckSubjects returns the error that SetSubjects would, but for a missing stream.
+// CheckSubjects returns the error that SetSubjects would return, except that the stream need
+// not exist.
 func (tx *Tx) CheckSubjects(stream string, filters []string) error {
 	if err := checkFilters(filters); err != nil {
 		return err
@@ -104,7 +106,8 @@ func (tx *Tx) SetSubjects(stream string, filters []string) error {
 	return nil
 }
 
-// dropConflictingSubjects takes from a renamed stream the subjects that are configured for another name.
+// dropConflictingSubjects removes from a renamed stream the subjects that the configuration
+// gives to another stream.
 func (tx *Tx) dropConflictingSubjects(s *stream) {
 	kept := slices.DeleteFunc(slices.Clone(s.subjects), func(filter string) bool {
 		return len(without(tx.e.captures.configured.AppendOverlaps(nil, filter), []string{s.name})) > 0
@@ -134,8 +137,8 @@ func (e *Engine) capture(s *stream, filters []string) {
 	}
 }
 
-// configuredCaptures adds the streams to names by their subjects, and returns an error for
-// each overlap with those that SetSubjects has given another stream.
+// configuredCaptures adds each stream's subjects to names. It returns an error for each one
+// that overlaps the subjects that SetSubjects gave to another stream.
 func (tx *Tx) configuredCaptures(streams []ConfiguredStream, names *subject.Trie[string]) (overlaps []error) {
 	for _, c := range streams {
 		for _, filter := range c.Subjects {

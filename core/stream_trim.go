@@ -28,7 +28,7 @@ const (
 	ByMinID
 )
 
-// minTrimScan is how many entries a trim with a Limit may always pass over.
+// minTrimScan is how many entries a trim with OnlyAcked may pass over, however low its Limit.
 const minTrimScan = 10_000
 
 // TrimOptions describes a trim.
@@ -84,7 +84,7 @@ func (tx *Tx) carryOutTrim(s *stream, opts *TrimOptions, plan trimPlan) (removed
 	if opts.Refs != DeleteRefs {
 		return removed
 	}
-	// What was deleted earlier from the trimmed range goes from the lists too.
+	// Entries that were deleted earlier from the trimmed range leave the pending lists too.
 	if below, ok := opts.MinID.Previous(); ok && opts.By == ByMinID && removed < orAll(opts.Limit) && !plan.kept {
 		through = below
 	}
@@ -148,8 +148,9 @@ type ordinalRange struct {
 	n        int64
 }
 
-// acked returns the parts of a stretch that each of the groups has read and
-// acknowledged. It may stop once it has found want entries, or passed over patience.
+// acked returns the parts of a range that all the groups have read and acknowledged. It may
+// stop once it has found want entries, or has passed over maxPassed entries that are still
+// needed.
 func (tx *Tx) acked(s *stream, groups []*group, within ordinalRange, want, maxPassed int64) (found []ordinalRange) {
 	for _, g := range groups {
 		end := g.start(&tx.pager)
@@ -159,7 +160,7 @@ func (tx *Tx) acked(s *stream, groups []*group, within ordinalRange, want, maxPa
 		}
 		within.to = min(within.to, end)
 	}
-	joined := false // the last stretch reaches up to here
+	joined := false // the last range found ends at the current position
 	add := func(from, to uint64, n int64) {
 		if !joined {
 			found, joined = append(found, ordinalRange{from: from}), true
@@ -192,8 +193,8 @@ func (tx *Tx) acked(s *stream, groups []*group, within ordinalRange, want, maxPa
 	return found
 }
 
-// anyUnacked reports whether a group may have an entry of the segment pending, held or
-// abandoned, or waiting to pass its filter.
+// anyUnacked reports whether any group may have an entry of the segment that is pending, held,
+// abandoned, or matched by its filter and not yet delivered.
 func anyUnacked(groups []*group, segment *block.Segment) bool {
 	for _, g := range groups {
 		if id, ok := g.pending.Next(segment.Lowest); ok && !segment.Highest.Less(id) {

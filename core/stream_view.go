@@ -6,9 +6,9 @@ import (
 	"github.com/weirmq/weir/core/internal/block"
 )
 
-// View reads a stream by ordinals, and passes over the entries that its filters do not
-// match. It is its owner's alone: the Engine neither stores nor knows of it. Its
-// operations return ErrNoStream once the stream has been removed or renamed.
+// View reads a stream by ordinal, and passes over entries that do not match its filters. It
+// belongs to its caller: the Engine keeps no record of it. Its operations return ErrNoStream
+// once the stream has been removed or renamed.
 type View struct {
 	stream string
 	number uint64
@@ -38,9 +38,9 @@ func (tx *Tx) viewed(v *View) (*stream, error) {
 	return s, nil
 }
 
-// ViewLag counts the entries that a View has yet to pass. With filters it reads on to
-// the end, with pauses. If quick, or in an isolated Tx, it stops after some thousands
-// and counts the rest as matching.
+// ViewLag counts the entries that a View has not read yet. With filters it scans to the end of
+// the stream, releasing the lock now and then. If quick is set or the Tx is isolated, it stops
+// after a few thousand entries and counts the rest as matches.
 func (tx *Tx) ViewLag(v *View, quick bool) (int64, error) {
 	budget := searchBudget
 	return paged(tx, func() (int64, error) {
@@ -57,9 +57,9 @@ func (tx *Tx) ViewLag(v *View, quick bool) (int64, error) {
 	})
 }
 
-// ReadView shows accept the View's next entries, as ReadEach does, and moves on past
-// those that it accepts. Of the options it heeds Count and MaxBytes. It reports
-// whether it stopped searching before it had that many or had reached the end.
+// ReadView calls accept for the View's next entries, as ReadEach does, and advances past the
+// accepted ones. Of the options it uses only Count and MaxBytes. It reports whether it stopped
+// searching before it had enough entries or reached the end.
 func (tx *Tx) ReadView(v *View, opts ReadOptions, accept func(Candidate) bool) (searching bool, _ error) {
 	budget, count := searchBudget, orAll(opts.Count)
 	return paged(tx, func() (searching bool, _ error) {
@@ -74,7 +74,8 @@ func (tx *Tx) ReadView(v *View, opts ReadOptions, accept func(Candidate) bool) (
 		} else {
 			stale := false
 			searching = tx.scanAhead(s, sf, start, count, &budget)
-			// The last match that is known waits, so that none claims a successor that does not come.
+			// While the search is unfinished, keep the last known match back. Otherwise its
+			// Lag could promise a further entry that turns out not to match.
 			for at, ok := sf.matches.Next(start); ok && selection.Len < count && (!searching || selection.Len+1 < sf.matches.Len()); at, ok = sf.matches.Next(at + 1) {
 				if s.entries.Pick(&selection, at); !s.entries.Has(at) {
 					sf.matches.Remove(at, at) // it has been deleted, so the search must go further
@@ -101,7 +102,8 @@ func (tx *Tx) ReadView(v *View, opts ReadOptions, accept func(Candidate) bool) (
 	})
 }
 
-// scanAhead looks for one match more than count, and reports whether it gave up short of that and of the end.
+// scanAhead scans until it has count+1 matches or reaches the end of the stream. It returns
+// true if it had to stop before either.
 func (tx *Tx) scanAhead(s *stream, sf *subjectFilter, start uint64, count int64, budget *int) (searching bool) {
 	for sf.startAt(start); sf.matches.Len() <= count && sf.scannedTo < s.entries.Next(); {
 		if !tx.scanFilter(s, sf, &tx.pager, start, sf.scannedTo+1, budget) {
@@ -111,8 +113,8 @@ func (tx *Tx) scanAhead(s *stream, sf *subjectFilter, start uint64, count int64,
 	return false
 }
 
-// OrdinalAfter returns an ordinal that parts a stream: the entries before it have IDs
-// up to id, and the others greater ones. For the ID of an entry it is the next ordinal.
+// OrdinalAfter returns the ordinal at which the entries with IDs above id start. If id belongs
+// to an entry, that is the entry's ordinal plus 1.
 func (tx *Tx) OrdinalAfter(stream string, id ID) (uint64, error) {
 	return paged(tx, func() (uint64, error) {
 		s := tx.find(stream)
@@ -128,9 +130,9 @@ func (tx *Tx) OrdinalAfter(stream string, id ID) (uint64, error) {
 	})
 }
 
-// Last returns a stream's last entry whose subject matches one of the filters, or its
-// last if there are none. It has the ordinal 0 if there is no such entry. It reads
-// backwards, with pauses unless the Tx is isolated.
+// Last returns a stream's last entry whose subject matches one of the filters, or simply its
+// last entry if there are no filters. The result has ordinal 0 if there is no such entry. Last
+// scans backwards, and releases the lock now and then unless the Tx is isolated.
 func (tx *Tx) Last(stream string, filters []string) (Entry, error) {
 	if err := checkFilters(filters); err != nil {
 		return Entry{}, err

@@ -1,5 +1,5 @@
-// Package settings reads and shows policies and retention at run time, under the
-// keys that broker.yaml has for them.
+// Package settings parses and shows policies and retention at run time, under the keys that
+// broker.yaml uses for them. Of Weir's packages it may import core and internal/quantity.
 package settings
 
 import (
@@ -12,7 +12,7 @@ import (
 	"github.com/weirmq/weir/internal/quantity"
 )
 
-// Table is the keys of a T.
+// Table lists the settings of a T.
 type Table[T any] []Key[T]
 
 // Key is one setting.
@@ -54,8 +54,8 @@ var Retention = Table[core.Retention]{
 	key("drop_acked", func(r *core.Retention) *bool { return &r.DropAcked }, orNone(flag)),
 }
 
-// Set changes one setting, whose name may be in any case. Empty text turns it
-// off. An error is for the user, and leaves into unfit for use.
+// Set changes one setting. The name is not case-sensitive, and empty text turns the setting
+// off. An error is worded for the user. After an error, into must not be used.
 func (t Table[T]) Set(into *T, name, text string) error {
 	names := make([]string, len(t))
 	for i, k := range t {

@@ -1,7 +1,8 @@
-// Package bitset is a set of ordinals that takes one bit for each, in chunks of
-// 512. A chunk takes 80 bytes, and an empty one nothing.
+// Package bitset is a set of ordinals that takes one bit for each, in chunks of 512. A chunk
+// takes 80 bytes, and an empty chunk is not stored. Of Weir's packages it may import sorted
+// and wire.
 //
-// A saved page is its chunks back to back, in the terms of package wire:
+// A saved page is a sequence of chunks, in the encoding of package wire:
 //
 //	| first ordinal / 512 | 8 numbers of 64 bits, lowest ordinals first |
 package bitset
@@ -144,5 +145,5 @@ func (s *Set) RestorePage(page uint64, r *wire.Reader) {
 	})
 }
 
-// Restored reports whether the pages make a set.
+// Restored reports whether the restored pages form a valid set.
 func (s *Set) Restored() bool { return s.chunks.Restored() }

@@ -26,8 +26,8 @@ func (m *mask) count(from, to int) (n int) {
 	return n
 }
 
-// block is what stays in memory about a run of entries with consecutive
-// ordinals. At least one of them is live.
+// block is the in-memory description of a run of entries with consecutive ordinals. At least
+// one of them is live, which means not removed.
 type block struct {
 	first, last sorted.Key // IDs of entries 0 and n-1, live or not
 	ordinal     uint64     // of entry 0
@@ -46,7 +46,8 @@ func (b *block) location() location { return location{b.file, b.offset, b.size} 
 
 func (b *block) end() uint64 { return b.ordinal + uint64(b.n) }
 
-// clamp turns ordinals [from, to) into the indexes of them that may be live.
+// clamp converts the ordinals [from, to) to indexes in the block, leaving out the removed
+// entries at its front.
 func (b *block) clamp(from, to uint64) (int, int) {
 	lo := min(max(from, b.ordinal+uint64(b.lo)), b.end())
 	hi := max(min(to, b.end()), lo)

@@ -1,11 +1,12 @@
-// Package block keeps streams' entries packed in blocks of bytes.
+// Package block keeps streams' entries packed in blocks of bytes. Of Weir's packages it may
+// import sorted, wire and internal/storage/checkpoint, whose interfaces do its I/O.
 //
-// A block's body is its entries back to back, in the terms of package wire:
+// A block's body is a sequence of entries, in the encoding of package wire:
 //
 //	| ms: number | seq: number | fields, wrapped as bytes |
 //
-// Bytes once written never change, so a reply can read them while the stream
-// goes on, and two bodies joined are a body. Deletions are recorded beside it.
+// Written bytes never change, so a reply can read them while the stream is being modified.
+// Concatenating two bodies gives a valid body. Deletions are recorded outside the body.
 //
 // A block is hot while its body is only in memory, and cold once a checkpoint
 // has given it a place in a file.
@@ -28,8 +29,8 @@ const (
 	maxEntries = 512
 )
 
-// body holds a block's entries. Its slices keep their length for life: the
-// block counts how much of them is filled, and replaces the body to grow.
+// body holds a block's entries. Its slices never change length: the block tracks how much of
+// them is filled, and replaces the body when it needs more room.
 type body struct {
 	data    []byte
 	offsets []uint16 // where each entry starts

@@ -7,8 +7,8 @@ import (
 	"github.com/weirmq/weir/core/internal/wire"
 )
 
-// Digest stands for a value, and is never below 2. It is stored, so it must not
-// change: 64-bit FNV-1a.
+// Digest hashes a value with 64-bit FNV-1a. The result is at least 2, because 0 and 1 have
+// special meanings as keys. Digests are stored, so the function must not change.
 func Digest(value []byte) uint64 {
 	h := fnv.New64a()
 	_, _ = h.Write(value)
@@ -26,8 +26,8 @@ func FieldDigest(fields []byte, name string) uint64 {
 	return 0
 }
 
-// AppendDigests is AppendIDs with each entry's FieldDigest as the Seq. The Pager
-// gives this answer once.
+// AppendDigests is like AppendIDs, but each key's Seq is the entry's FieldDigest. The Pager
+// forgets this answer once it has returned it.
 func (s *Segment) AppendDigests(p *Pager, field string, digests []sorted.Key) []sorted.Key {
 	a, _ := p.ask(s.block.body, s.block.location(), query{kind: askKeys, from: s.lo, to: s.hi, field: field}, digests)
 	return a.ids

@@ -14,40 +14,41 @@ import (
 type file struct {
 	checkpoint.File
 	store *Store
-	// trusted says that this process wrote it, so that its blocks may be read
-	// again to be merged without checking it first.
+	// trusted says that this process wrote the file, so its blocks may be read and merged
+	// without checking the file first.
 	trusted, damaged, moving bool
 	staying                  staying // while it is moving
 	// copies counts the live blocks that an unfinished plan takes from it.
 	copies int
-	// released says that it was gone before the start, and only the log can say that
-	// its blocks are too.
+	// released says that the file was deleted before startup. The checkpoint still lists its
+	// blocks, and replaying the log should remove them.
 	released bool
-	// missing counts the live blocks whose places were released before the start.
+	// missing counts the live blocks whose space was freed before startup.
 	missing int
 
-	// readers counts those outside the engine who may yet read it.
+	// readers counts the users outside the engine's lock that may still read the file.
 	readers atomic.Int64
 
-	// mu guards pieces, and is held to read their cold parts, whose files may go
-	// once this one is written.
+	// mu guards pieces. It is also held while their cold parts are read, because the files of
+	// those parts may be deleted once this file is written.
 	mu     sync.RWMutex
 	pieces []piece // what it will hold, until it is written
 }
 
-// piece is a block that has a place in a file, and the blocks that it is made of.
+// piece is a block that is planned for a file but not yet written, with the blocks that it is
+// merged from.
 type piece struct {
 	offset, size uint32
 	parts        []part
 }
 
-// part is a hot block's body, or else where a cold block lies.
+// part is one source of a piece: a hot block's body, or a cold block's location.
 type part struct {
 	body *body
 	location
 }
 
-// location is where a cold block lies.
+// location is where a cold block is stored.
 type location struct {
 	file         *file
 	offset, size uint32
@@ -57,8 +58,8 @@ func (s location) extent() checkpoint.Extent {
 	return checkpoint.Extent{File: s.file.Number, Offset: int64(s.offset), Size: int(s.size)}
 }
 
-// piece returns what the spot is made of while its file is unwritten, or nil.
-// The caller holds the file's lock.
+// piece returns the planned block at this location, or nil if the file has been written. The
+// caller holds the file's lock.
 func (s location) piece() *piece {
 	i, ok := slices.BinarySearchFunc(s.file.pieces, s.offset, func(p piece, offset uint32) int { return cmp.Compare(p.offset, offset) })
 	if !ok {
@@ -93,7 +94,7 @@ func (p *piece) appendTo(dst []byte) ([]byte, error) {
 	return dst, nil
 }
 
-// inMemory returns the body if that takes no disk, or nil.
+// inMemory returns the body if it is available without reading the disk, or nil.
 func (s location) inMemory() *body {
 	if b := s.file.store.cache.get(s); b != nil || !s.file.mu.TryRLock() {
 		return b
@@ -102,7 +103,8 @@ func (s location) inMemory() *body {
 	return s.piece().whole()
 }
 
-// load returns a body of at least n entries. The caller is one of the file's readers.
+// load returns the body, which must have at least n entries. The caller must be counted in the
+// file's readers.
 func (s location) load(n int) (*body, error) {
 	if b := s.inMemory(); b != nil {
 		return b, nil

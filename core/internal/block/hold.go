@@ -33,8 +33,8 @@ func (h *hold) release() {
 	}
 }
 
-// Hold lets the selection outlive a compaction: its files stay until it has been
-// read once, or is garbage. It must be called before the engine changes.
+// Hold keeps the selection's files from being deleted until the selection has been read once
+// or is garbage collected. It must be called before the engine changes.
 func (s *Selection) Hold() {
 	for i := range s.spans {
 		if s.spans[i].body == nil {
@@ -79,8 +79,8 @@ func (l *List) readAhead(ordinal uint64) {
 	loadAhead(spans[:n])
 }
 
-// loadAhead loads cold spans in the background, once the reader has come within
-// half their number of the first that is not at hand.
+// loadAhead loads cold spans in the background. It does nothing while the middle span is in
+// memory, so that loads happen in batches.
 func loadAhead(spans []span) {
 	if len(spans) == 0 {
 		return

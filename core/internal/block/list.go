@@ -104,14 +104,15 @@ func (l *List) markChanged(b *block) {
 	}
 }
 
-// Release accounts for the end of the list.
+// Release tells the Store that the list's blocks are gone. The list must not be used
+// afterwards.
 func (l *List) Release() {
 	for _, b := range l.blocks {
 		l.store.release(b)
 	}
 }
 
-// firstHot returns the place of the first hot block, or the number of blocks.
+// firstHot returns the index of the first hot block, or the number of blocks if none is hot.
 func (l *List) firstHot() int {
 	i := len(l.blocks)
 	for i > 0 && l.blocks[i-1].body != nil {
@@ -120,7 +121,7 @@ func (l *List) firstHot() int {
 	return i
 }
 
-// index returns the place of the first block that ends after ordinal.
+// index returns the index of the first block that ends after ordinal.
 func (l *List) index(ordinal uint64) int {
 	if len(l.blocks) == 0 || l.blocks[0].end() > ordinal {
 		return 0
@@ -154,8 +155,8 @@ func (l *List) Remove(from, to uint64, bytes int64) {
 	l.blocks = l.blocks[i-kept:]
 }
 
-// CutTail forgets the dead entries after the last live one, whose ID is given,
-// so that IDs among theirs can be used again.
+// CutTail forgets the removed entries after the last live one, so that their IDs can be used
+// again. last is the ID of the last live entry.
 func (l *List) CutTail(last sorted.Key) {
 	if len(l.blocks) == 0 {
 		return

@@ -11,23 +11,24 @@ import (
 // ErrCold means that a decision needs blocks which are not in memory.
 var ErrCold = errors.New("blocks must be loaded first")
 
-// Pager answers one step's questions about blocks. When a block is not at hand
-// it notes the question and the lookup carries on with a harmless wrong answer,
-// so that one pass names all that a decision needs. Nothing may be changed or
-// returned on such answers before Err has returned nil.
+// Pager runs one transaction's queries on blocks. When a block is not in memory, the Pager
+// records the query and the lookup continues with a placeholder answer. One pass can therefore
+// find all the blocks that a decision needs. The caller must not change or return anything
+// based on the answers until Err has returned nil.
 //
-// It keeps answers rather than bodies, so an operation over many blocks needs
-// only one in memory at a time.
+// The Pager keeps answers rather than bodies, so an operation over many blocks needs only one
+// in memory at a time.
 type Pager struct {
-	// Immediate makes a lookup load a cold block on the spot instead, for an
-	// operation that can no longer start over.
+	// Immediate makes a lookup load a cold block at once. It is for an operation that can no
+	// longer start over.
 	Immediate bool
 
 	missing []query
 	fetched *fetched
 }
 
-// fetched belongs to the function from Fetch while that runs.
+// fetched holds the answers from cold blocks. While the function from Fetch runs, only that
+// function may use it.
 type fetched struct {
 	answers map[query]answer
 	err     error
@@ -37,10 +38,10 @@ type queryKind uint8
 
 const (
 	askSeek   queryKind = iota // the first entry whose ID is not below id
-	askID                      // entry from
+	askID                      // the ID of the entry at index from
 	askEntry                   // the same, with its fields
 	askIDs                     // the IDs of the entries [from, to), dead or not
-	askPrefix                  // the live entries from from on, until there are n of that many bytes
+	askPrefix                  // live entries from index from, until there are n entries and that many bytes
 	askKeys                    // as askIDs, with the digest of each entry's field in place of its ID
 	askTest                    // as askIDs, with 1 for each entry that passes the test and 0 for the others
 )
@@ -104,7 +105,8 @@ func (q *query) run(b *body, ids []sorted.Key) (a answer) {
 	return a
 }
 
-// runCold is of for an answer that must not keep the body in memory.
+// runCold is run for a cold block. It copies small fields, so that the answer does not keep
+// the whole body in memory.
 func (q *query) runCold(b *body, ids []sorted.Key) answer {
 	a := q.run(b, ids)
 	if len(a.fields) < len(b.data)/2 {
@@ -113,7 +115,8 @@ func (q *query) runCold(b *body, ids []sorted.Key) answer {
 	return a
 }
 
-// ask answers a question about a hot body, or else the block at a spot.
+// ask answers q from the hot body, or from the cold block at that location if hot is nil. It
+// returns false if the answer is a placeholder.
 func (p *Pager) ask(hot *body, at location, q query, ids []sorted.Key) (answer, bool) {
 	if hot != nil {
 		return q.run(hot, ids), true
@@ -150,8 +153,8 @@ func (p *Pager) Err() error {
 	return nil
 }
 
-// Enough reports whether a search that could go on through many cold blocks has
-// named enough for now. Each round may name as many as all before it.
+// Enough reports whether a long search should stop and load the cold blocks that it has asked
+// for so far. The allowance roughly doubles with each round.
 func (p *Pager) Enough() bool {
 	known := 0
 	if p.fetched != nil {

@@ -7,10 +7,12 @@ import (
 	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
-// A plan cannot be taken back, and its sizes are fixed before anything is read. So the
-// cold blocks that it may merge or repack are read ahead of it, outside the engine's lock.
+// A checkpoint plan cannot be undone, and its sizes are fixed before any block is read. The
+// cold blocks that it may merge or repack are therefore read beforehand, outside the engine's
+// lock.
 
-// CheckMerges lets the next plan merge only the cold blocks that the result has read.
+// CheckMerges returns a Preparation that reads the cold blocks that the next plan might merge.
+// The plan then merges only those that were read successfully.
 func (s *Store) CheckMerges(merge int64, lists iter.Seq[*List]) checkpoint.Preparation {
 	var locations []location
 	s.checked, s.mergeBudget = nil, merge
@@ -39,11 +41,13 @@ func (s *Store) CheckMerges(merge int64, lists iter.Seq[*List]) checkpoint.Prepa
 // It is one field, with an empty name and value.
 var blankFields = wire.AppendNumbers(nil, 1, 0, 0)
 
-// minSaving is the part of a block that repacking it must save, as a divisor.
+// minSaving sets how much a block must shrink to be worth repacking: by 1/minSaving of its
+// size.
 const minSaving = 16
 
-// Repack has the next plan rewrite up to limit bytes of blocks without the fields of their
-// removed entries. walk offers each list to take, which reports whether the plan must save it.
+// Repack makes the next plan rewrite up to limit bytes of blocks without the fields of their
+// removed entries. walk must call take for each list. take reports whether the plan must save
+// that list.
 func (s *Store) Repack(limit int64, walk func(take func(*List) bool)) checkpoint.Preparation {
 	var chosen []block
 	if !s.packed && limit > 0 {
@@ -91,8 +95,8 @@ func (b *block) repack(old *body) *body {
 	return packed.resized(size, int(b.n))
 }
 
-// adoptRepacked makes the list's repacked blocks hot, for the plan that is being made. They
-// keep their file meanwhile, since the durable checkpoint still needs it for them.
+// adoptRepacked makes the list's repacked blocks hot, so that the current plan writes them.
+// They keep their reference to the old file, because the durable checkpoint still needs it.
 func (l *List) adoptRepacked() {
 	for _, b := range l.blocks {
 		if packed := l.store.repacked[b.location()]; packed != nil {

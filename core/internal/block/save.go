@@ -1,6 +1,6 @@
 package block
 
-// A checkpoint has a record for each block, in the terms of package wire:
+// A checkpoint has a record for each block, in the encoding of package wire:
 //
 //	| file | offset | size | entries | first live one | 1 if cut | first id | last id | dead: 8 numbers, or none |
 
@@ -13,12 +13,12 @@ import (
 	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
-// minMerged is the fewest blocks for whose sake cold ones are read again.
+// minMerged is the fewest blocks that a merge must join to be worth reading cold blocks again.
 const minMerged = 4
 
-// Save gives the hot blocks, and those in files that are moving, a place in the
-// shelf's new file. It then calls save for each block whose record has changed,
-// with none for a block that is gone, encoding them in the memory of scratch.
+// Save assigns a location in the Store's new file to each hot block, and to each block in a
+// file that is being moved. It then calls save for each block whose record has changed. The
+// record is nil for a block that is gone. Records are encoded in scratch.
 func (l *List) Save(moving bool, scratch *[]byte, save func(ordinal uint64, record []byte)) {
 	i := l.firstHot()
 	if len(l.store.repacked) > 0 {
@@ -58,10 +58,11 @@ func (l *List) Save(moving bool, scratch *[]byte, save func(ordinal uint64, reco
 	l.changed = nil
 }
 
-// run is neighbouring blocks that could be one.
+// run is the total size and entry count of neighbouring blocks that could be merged.
 type run struct{ size, n int }
 
-// take adds b, which is one of the neighbours before and after, if they can be joined.
+// take adds b to the run if the adjacent blocks before and after can be joined. b is one of
+// those two.
 func (r *run) take(b, before, after *block) bool {
 	size, n := r.size+int(b.size), r.n+int(b.n)
 	if before.end() != after.ordinal || before.cut || after.cut || size > targetSize || n > maxEntries {
@@ -87,10 +88,10 @@ func joinable(blocks []*block) int {
 	return n
 }
 
-// countMergeable returns how many of the last cold blocks to merge into those being
-// written. A block joins only others at least half its size, so a slow stream has
-// few blocks and each entry is copied few times. Streams that grow alike all get
-// there together, so the plan has a budget.
+// countMergeable returns how many of the last cold blocks to merge into the blocks being
+// written. A block is merged only with a run at least half its size, so a slow stream has few
+// blocks and each entry is copied only a few times. Streams that grow at the same rate all
+// want to merge at once, so each plan has a budget.
 func (s *Store) countMergeable(cold, written []*block) int {
 	var r run
 	for _, b := range written {
@@ -111,7 +112,7 @@ func (s *Store) countMergeable(cold, written []*block) int {
 	return n
 }
 
-// place returns one block in the new file that stands for the sources.
+// place merges the sources into one block, and assigns it a location in the new file.
 func (l *List) place(sources []*block) *block {
 	s, f := l.store, l.store.writing
 	p := piece{offset: uint32(f.Size), parts: make([]part, len(sources))}
@@ -195,15 +196,15 @@ func (l *List) RestoreBlock(ordinal uint64, r *wire.Reader) {
 	}
 }
 
-// Unreadable is a cold block whose body cannot be had.
+// Unreadable is a cold block whose body cannot be read.
 type Unreadable struct {
 	// Run's Bytes is unknown, and 0.
 	Run
 	FirstID sorted.Key
 }
 
-// Unreadable tries every block that lies in one of the files. Those whose places
-// were released count as unreadable.
+// Unreadable tries to read every block in the given files, and returns those that fail. A
+// block whose space was freed counts as unreadable.
 func (l *List) Unreadable(files map[uint64]bool) (lost []Unreadable) {
 	for _, b := range l.blocks {
 		if b.file == nil || !files[b.file.Number] && !b.freed() {

@@ -33,8 +33,7 @@ func (l *List) holding(id sorted.Key) *block {
 	return l.blocks[i]
 }
 
-// Seek returns an ordinal that parts the live entries: those before it have IDs
-// below id, and the others do not.
+// Seek returns the ordinal at which the live entries with IDs at or above id start.
 func (l *List) Seek(p *Pager, id sorted.Key) uint64 {
 	b := l.holding(id)
 	if b == nil {
@@ -46,8 +45,8 @@ func (l *List) Seek(p *Pager, id sorted.Key) uint64 {
 	return b.ordinal + uint64(a.index)
 }
 
-// Find returns the live entry with that ID, without its fields. While its block is
-// cold it is taken to exist, so that a search for a number of entries names no
+// Find returns the live entry with that ID, without its fields. While its block is cold, Find
+// assumes that the entry exists, so that a search for a fixed number of entries asks for no
 // more blocks than it needs.
 func (l *List) Find(p *Pager, id sorted.Key) (Entry, bool) {
 	b := l.holding(id)
@@ -107,8 +106,9 @@ type Run struct {
 	N, Bytes    int64
 }
 
-// Prefix returns the fewest live entries from the start of [from, to) that are at
-// least n and take at least that many bytes, or all of them.
+// Prefix returns the shortest run at the start of [from, to) that has at least n live entries
+// and at least that many bytes. If there is no such run, it returns all live entries in the
+// range.
 func (l *List) Prefix(p *Pager, from, to uint64, n, bytes int64) Run {
 	run := Run{First: from}
 	for s := range l.Segments(from, to) {
@@ -174,8 +174,8 @@ func (s *Segment) Has(ordinal uint64) bool { return !s.block.dead.has(int(ordina
 // Test says whether an entry with those fields is wanted. It may be called on any goroutine.
 type Test func(fields []byte) bool
 
-// AppendTested is AppendIDs with a Seq of 1 for each entry that passes, and 0 for the
-// others. The Pager gives this answer once.
+// AppendTested is like AppendIDs, but each key's Seq is 1 if the entry passes the test and 0
+// if not. The Pager forgets this answer once it has returned it.
 func (s *Segment) AppendTested(p *Pager, test *Test, results []sorted.Key) []sorted.Key {
 	a, _ := p.ask(s.block.body, s.block.location(), query{kind: askTest, from: s.lo, to: s.hi, test: test}, results)
 	return a.ids
@@ -191,7 +191,8 @@ func (l *List) LastSegment(from, to uint64) (Segment, bool) {
 	return Segment{}, false
 }
 
-// AverageSize returns that of the entries in the block which has a live one, without reading it.
+// AverageSize returns the average entry size in the block that holds ordinal, without reading
+// the block. The entry must be live.
 func (l *List) AverageSize(ordinal uint64) int64 {
 	b, _ := l.locate(ordinal)
 	return int64(b.size) / int64(b.n)

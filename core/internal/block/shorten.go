@@ -6,9 +6,9 @@ import (
 	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
-// A disk may have too little room for a copy of a file's live blocks. A checkpoint then
-// moves only the last of them, and the file is truncated after those that stay. Each
-// such step frees at least as much as it has taken.
+// A disk may have too little room for a copy of a file's live blocks. A checkpoint then moves
+// only the last of them, and the file is truncated after the blocks that stay. Each such step
+// frees at least as much space as it uses.
 
 // staying describes the blocks that a plan leaves in a file which it shortens.
 type staying struct {
@@ -16,7 +16,8 @@ type staying struct {
 	live, end int64
 }
 
-// Shorten makes the next plan, which must move the file, leave the blocks before an offset.
+// Shorten makes the next plan leave in place the blocks that start before the offset from.
+// That plan must be one that moves the file.
 func (s *Store) Shorten(number uint64, from int64) {
 	if f := s.files[number]; f != nil {
 		f.staying = staying{before: from, end: checkpoint.FileHeaderSize}
@@ -46,11 +47,12 @@ func (s *Store) Held(number uint64) bool {
 	return f != nil && f.readers.Load() > 0
 }
 
-// Shortened returns, once, the files whose ends no checkpoint or reader needs.
+// Shortened returns the files that can now be truncated, because no checkpoint or reader needs
+// their ends. It returns each file only once.
 func (s *Store) Shortened() []uint64 { return takeUnread(&s.shortened) }
 
-// DeadEnds describes the files that end in removed blocks, as they would be without
-// those. It returns none while a plan is unfinished.
+// DeadEnds finds the files that end in removed blocks, and describes each as it would be after
+// truncation. It returns none while a plan is unfinished.
 func (s *Store) DeadEnds(lists iter.Seq[*List]) (files []checkpoint.File) {
 	if s.writing != nil {
 		return nil
@@ -69,7 +71,7 @@ func (s *Store) DeadEnds(lists iter.Seq[*List]) (files []checkpoint.File) {
 	return files
 }
 
-// ReleaseEnds lets the ends of files go without a checkpoint, as DeadEnds described them.
+// ReleaseEnds allows the files from DeadEnds to be truncated without a checkpoint.
 func (s *Store) ReleaseEnds(files []checkpoint.File) {
 	for _, short := range files {
 		f := s.files[short.Number]
@@ -81,7 +83,7 @@ func (s *Store) ReleaseEnds(files []checkpoint.File) {
 // frameEnd returns the offset after a cold block.
 func (b *block) frameEnd() int64 { return int64(b.offset) + int64(b.size) + checkpoint.FrameSize }
 
-// freed reports whether a cold block's place was released before the start.
+// freed reports whether a cold block's space was freed before startup.
 func (b *block) freed() bool {
 	return b.file.released || b.file.Shortened && b.frameEnd() > b.file.Size
 }

@@ -20,7 +20,7 @@ type span struct {
 type Selection struct {
 	spans   []span
 	reverse bool
-	hold    **hold // a pointer of its own, which only selections keep alive
+	hold    **hold // a separate allocation, so that its cleanup runs when no Selection refers to it
 	// Len is the number of entries, and Bytes about their size.
 	Len, Bytes int64
 }
@@ -67,7 +67,8 @@ func (b *block) span(from, to uint64, limit int64, reverse bool) (span, int64) {
 	lo, hi := b.clamp(from, to)
 	live := b.live(lo, hi)
 	for int64(live) > limit {
-		// Each round sheds at least one place, and never too many live ones.
+		// Each round narrows the range by at least one, and never leaves fewer than limit live
+		// entries.
 		if excess := live - int(limit); reverse {
 			lo += excess
 		} else {

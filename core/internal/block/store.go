@@ -8,8 +8,8 @@ import (
 	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
-// Store is what an engine's lists share: the account of their memory, their
-// files and the cache. The zero value holds hot blocks only.
+// Store is what an engine's lists share: memory accounting, block files and the cache. The
+// zero value holds only hot blocks.
 type Store struct {
 	options checkpoint.Shelving
 	cache   cache
@@ -19,9 +19,11 @@ type Store struct {
 	lastFile               uint64
 	writing                *file
 	mergeBudget            int64 // how many more bytes of cold blocks the plan may merge
-	// Files with no live block: in the durable checkpoint still, and not any more.
+	// Files with no live block. The durable checkpoint still lists the retiring ones, and no
+	// longer lists the retired ones.
 	retiring, retired []*file
-	// Files that are to be truncated: in the unfinished plan, and in a durable checkpoint.
+	// Files to be truncated. The shortening ones wait for the current plan to become durable,
+	// and the shortened ones are ready.
 	shortening, shortened []*file
 	// sources has the files that the plan takes each block from, by its new offset.
 	sources map[uint32][]*file
@@ -32,7 +34,7 @@ type Store struct {
 	packed   bool               // repacking has looked at every block since the last removal
 }
 
-// Open gives the shelf its files.
+// Open gives the Store its options and the files of a checkpoint.
 func (s *Store) Open(options checkpoint.Shelving, m checkpoint.Manifest) {
 	s.options, s.cache.limit, s.lastFile, s.files = options, options.CacheSize, m.LastFile, map[uint64]*file{}
 	for _, f := range m.Files {
@@ -50,7 +52,7 @@ func (s *Store) restored(number uint64) *file {
 	return s.files[number]
 }
 
-// Missing returns the files that still have live blocks in places that were released.
+// Missing returns the files that still have live blocks in space that was freed.
 func (s *Store) Missing() (numbers []uint64) {
 	for _, f := range s.sortedFiles() {
 		if f.missing > 0 {
@@ -63,7 +65,7 @@ func (s *Store) Missing() (numbers []uint64) {
 // AnyCold reports whether any block may be cold.
 func (s *Store) AnyCold() bool { return len(s.files) > 0 }
 
-// Unlocked runs load while others may use the engine.
+// Unlocked runs load with the engine's lock released.
 func (s *Store) Unlocked(load func()) { s.options.Outside(load) }
 
 // Usage returns the memory that entries take outside the cache.
@@ -159,7 +161,7 @@ func (f *file) writeBlocks(write func([]byte) error) (err error) {
 	return err
 }
 
-// written moves the bodies to the cache, for consumers that are just behind.
+// written moves the file's bodies to the cache, for consumers that are only slightly behind.
 func (f *file) written() {
 	for i := range f.pieces {
 		if p := &f.pieces[i]; p.whole() != nil {
@@ -181,7 +183,8 @@ func (s *Store) Finish() {
 	}
 }
 
-// Dead returns the files that have no live block, and from which an unfinished plan takes none.
+// Dead returns the files that have no live block and that an unfinished plan copies no live
+// block from.
 func (s *Store) Dead() (numbers []uint64) {
 	for _, f := range append(s.sortedFiles(), s.retiring...) {
 		if f.Live == 0 && f.copies == 0 && f != s.writing {
@@ -191,9 +194,9 @@ func (s *Store) Dead() (numbers []uint64) {
 	return numbers
 }
 
-// Detach returns a function that loads the blocks which an unfinished plan takes from a dead
-// file. They have been removed since, but the plan must still write them. The function
-// needs no lock, and must not run while the plan is being written.
+// Detach returns a function that loads the blocks that an unfinished plan copies from a dead
+// file. Those blocks have been removed since the plan was made, but the plan must still write
+// them. The function needs no lock, and must not run while the plan is being written.
 func (s *Store) Detach(number uint64) func() error {
 	f := s.writing
 	return func() error {
@@ -215,7 +218,7 @@ func (s *Store) Detach(number uint64) func() error {
 	}
 }
 
-// Release lets dead files go without a checkpoint.
+// Release allows dead files to be deleted without a checkpoint.
 func (s *Store) Release(numbers []uint64) {
 	released := func(f *file) bool { return slices.Contains(numbers, f.Number) }
 	for _, f := range append(s.sortedFiles(), s.retiring...) {
@@ -227,7 +230,7 @@ func (s *Store) Release(numbers []uint64) {
 	s.retiring = slices.DeleteFunc(s.retiring, released)
 }
 
-// Unused returns, once, the files that no checkpoint or reader needs.
+// Unused returns the files that no checkpoint or reader needs. It returns each file only once.
 func (s *Store) Unused() []uint64 { return takeUnread(&s.retired) }
 
 // takeUnread removes from files those that have no reader, and returns their numbers.

@@ -1,5 +1,5 @@
-// Package idempotent remembers which entry each of a producer's recent keys
-// made, so that an append sent twice is stored once.
+// Package idempotent remembers which entry each of a producer's recent keys created, so that
+// an append sent twice is stored once. Of Weir's packages it may import sorted and wire.
 package idempotent
 
 import (
@@ -11,7 +11,7 @@ import (
 	"github.com/weirmq/weir/core/internal/wire"
 )
 
-// Digest stands for a key of any length.
+// Digest is a fixed-size hash of a key.
 type Digest [16]byte
 
 // OfKey returns the digest of a key that the producer chose.

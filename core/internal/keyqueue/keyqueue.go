@@ -1,11 +1,12 @@
-// Package keyqueue works out which entries an ordered group can deliver next.
+// Package keyqueue works out which entries an ordered group can deliver next. Of Weir's
+// packages it may import sorted.
 //
-// An Index is shown the group's undelivered entries in order, and sorts them into
-// a lane for each key. It is only a cache, so a new one gives the same answers.
+// The caller gives an Index the group's undelivered entries in order, and the Index keeps a
+// queue for each key. It is only a cache, so a new Index gives the same answers.
 //
-// A lane keeps at most Width entries. Past that it notes where it overflowed, and
-// once it has run dry it asks to be shown the stream again from there. Every lane
-// with room is refilled in that one pass.
+// A queue holds at most MaxLen entries. Beyond that it records the ordinal at which it
+// overflowed. When such a queue becomes empty, the Index asks for the entries from that
+// ordinal again. That one pass refills every overflowed queue that is at most half full.
 package keyqueue
 
 import (
@@ -17,9 +18,9 @@ import (
 )
 
 const (
-	// MaxLen is the most entries in one lane.
+	// MaxLen is the most entries in one queue.
 	MaxLen = 256
-	// NoKey stands for the key of an entry that has none, and so waits for no other.
+	// NoKey is the key of an entry that has none. Such an entry waits for no other.
 	NoKey = 1
 )
 
@@ -30,16 +31,16 @@ type queue struct {
 	filling  bool   // the pass is adding to it
 }
 
-// Index is used by asking From where to look, calling See for each undelivered
-// entry from there on, and then Passed.
+// Index holds the queues of one group. To fill it, call From to learn where to read, See for
+// each undelivered entry from there on, and then Passed.
 type Index struct {
 	busy       func(key uint64) bool
 	queues     map[uint64]*queue
 	overflowed map[uint64]*queue
-	ready      sorted.Map[uint64] // keys, by the ordinals at the front of free lanes
-	end        uint64             // of what has been seen
+	ready      sorted.Map[uint64] // keys that are not busy, by the first ordinal in their queues
+	end        uint64             // entries below this ordinal have been seen
 
-	needsRefill bool     // some overflowed lane is empty, and not in pass
+	needsRefill bool     // some overflowed queue is empty, and not in pass
 	pass        []*queue // being refilled, in the order of their overflows
 	reached     int      // how many of them the pass has come to
 	filling     int
@@ -77,7 +78,7 @@ func (x *Index) startPass() {
 	slices.SortFunc(x.pass, func(a, b *queue) int { return cmp.Compare(a.overflow, b.overflow) })
 }
 
-// See shows an undelivered entry.
+// See adds an undelivered entry.
 func (x *Index) See(ordinal, key uint64) {
 	if ordinal >= x.end {
 		x.Passed(ordinal + 1)
@@ -106,7 +107,7 @@ func (x *Index) seeNew(ordinal, key uint64) {
 	}
 }
 
-// add reports whether the lane had room.
+// add appends an ordinal to a queue, and reports whether the queue had room.
 func (x *Index) add(l *queue, ordinal uint64) bool {
 	if len(l.ordinals) == MaxLen {
 		l.overflow, x.overflowed[l.key] = ordinal, l
@@ -190,7 +191,7 @@ func (x *Index) Take(ordinal, key uint64) {
 	}
 }
 
-// Size returns how many entries the lanes have.
+// Size returns how many entries the queues hold.
 func (x *Index) Size() (n int) {
 	for _, l := range x.queues {
 		n += len(l.ordinals)

@@ -5,8 +5,8 @@ import (
 	"github.com/weirmq/weir/core/internal/sorted"
 )
 
-// keys finds the records that have a key. One of those with the same key is at
-// its front, and the others are Behind.
+// keys indexes the records that have a key. Among records with the same key, one is at the
+// front and the others are Behind.
 type keys struct {
 	keyed  int
 	fronts map[uint64]struct{}
@@ -57,7 +57,7 @@ func (l *List) joinKey(id sorted.Key, r *Record) {
 	}
 }
 
-// leaveKey is for a record that has been removed. If it was at the front, the
+// leaveKey removes a deleted record from the key index. If the record was at the front, the
 // lowest ID behind it takes its place.
 func (l *List) leaveKey(id sorted.Key, r *Record) {
 	if r.Key == 0 {

@@ -1,5 +1,6 @@
-// Package pending is a group's list of entries that were delivered and not yet
-// acknowledged. A record costs about 80 bytes and is not a Go object.
+// Package pending is a group's list of entries that were delivered and not yet acknowledged. A
+// record costs about 80 bytes and is not a separate allocation. Of Weir's packages it may
+// import keyqueue, sorted and wire.
 package pending
 
 import (
@@ -27,7 +28,8 @@ type Record struct {
 	// Behind says that another pending entry has its key, and must be settled
 	// before this one goes out again.
 	Behind bool
-	// Removed says that the entry is known to have left its stream, and Deleted that it was not by a trim.
+	// Removed says that the entry is known to have left its stream. Deleted says that a delete
+	// removed it, rather than a trim.
 	Removed, Deleted bool
 }
 
@@ -40,7 +42,7 @@ type ownerIndex struct {
 // may change it.
 type List struct {
 	records sorted.Map[Record]
-	reasons map[sorted.Key]string // of Doomed records
+	reasons map[sorted.Key]string // of GivenUp records
 	copies  map[sorted.Key]uint64
 	serial  uint64
 
@@ -81,14 +83,14 @@ func (l *List) Put(id sorted.Key, owner Owner, time, count int64) {
 	l.index(id, &r)
 }
 
-// Removed is what a removed record leaves to be done.
+// Removed describes a record that Remove has deleted, so that the caller can clean up.
 type Removed struct {
 	Owner Owner
 	// Key is the key that it had, and Copy its copy's ordinal, or 0.
 	Key, Copy uint64
 }
 
-// Remove ends id's time as a pending entry.
+// Remove deletes the record of id, if there is one.
 func (l *List) Remove(id sorted.Key) Removed {
 	r, ok := l.records.Delete(id)
 	if !ok {
@@ -125,10 +127,11 @@ func (l *List) Owned(owner Owner) (all, out int) {
 	return l.byOwner[owner].ids.Len(), l.byOwner[owner].out
 }
 
-// Copy returns the ordinal of the copy that stands for a pending entry, or 0.
+// Copy returns the ordinal of a redriven entry's copy among its stream's deferred entries, or
+// 0 if the entry was not redriven.
 func (l *List) Copy(id sorted.Key) uint64 { return l.copies[id] }
 
-// SetCopy gives a record that Put has just made a copy.
+// SetCopy sets the ordinal that Copy returns, for a record that Put has just created.
 func (l *List) SetCopy(id sorted.Key, ordinal uint64) {
 	if l.copies == nil {
 		l.copies = map[sorted.Key]uint64{}

@@ -1,9 +1,9 @@
 package pending
 
-// A saved page is its records back to back, in the terms of package wire. The
-// ms and the time count from the record before, wrapping around.
+// A saved page is a sequence of records, in the encoding of package wire. The ms and the time
+// are differences from the previous record, and may wrap around.
 //
-//	| ms | seq | time | count | stamp | owner * 2, + 1 if due, + 2^21 if more follows | more |
+//	| ms | seq | time | count | serial | owner * 2, + 1 if due, + 2^21 if more follows | more |
 //	more: | state | until | key | 1 if behind, + 2 if removed, + 4 if deleted | its copy's ordinal, or 0 | reason: bytes |
 
 import (

@@ -11,24 +11,27 @@ import (
 type State uint8
 
 const (
-	// Out is with its owner, or released to be claimed.
+	// Out is the state of an entry that its owner holds, or that was released for any consumer
+	// to claim.
 	Out State = 0
-	// Due goes to the next reader of new entries.
+	// Due is the state of an entry that goes to the next reader, ahead of new entries.
 	Due State = 1
-	// Waiting was given back, and is Due at Until.
+	// Waiting is the state of an entry that was given back. It becomes Due at Until.
 	Waiting State = 2
-	// TimedOut was not acknowledged in time, and is Offered or Due at Until.
+	// TimedOut is the state of an entry that was not acknowledged in time and is in its
+	// backoff. It becomes Offered or Due at Until.
 	TimedOut State = 3
-	// Offered is due for all but its owner, and Due at Until.
+	// Offered is the state of an entry that is due for every consumer except its owner. It
+	// becomes Due at Until.
 	Offered State = 4
-	// GivenUp is given up, and has yet to be moved to the dead-letter stream.
+	// GivenUp is the state of an entry that waits to be moved to the dead-letter stream.
 	GivenUp State = 5
 )
 
 // Timed reports whether the state ends at a record's Until.
 func (s State) Timed() bool { return Waiting <= s && s <= Offered }
 
-// states finds the records in each State.
+// states indexes the records by State.
 type states struct {
 	counts       [GivenUp + 1]int
 	byAge        *sorted.Map[sorted.Key] // Out; built when first asked for, kept while the list is not empty
@@ -37,8 +40,8 @@ type states struct {
 	timed        sorted.Map[sorted.Key] // by Until
 }
 
-// ageKey orders records by delivery time, released ones first, and those of
-// one millisecond as they were made.
+// ageKey orders records by delivery time, with released ones first. Records of the same
+// millisecond are in the order of their creation.
 func (r *Record) ageKey() sorted.Key {
 	if r.Owner == Nobody {
 		return sorted.Key{Seq: r.serial}
@@ -108,7 +111,7 @@ func (l *List) SetState(id sorted.Key, state State, until int64) {
 	delete(l.reasons, id)
 }
 
-// GiveUp makes an entry Doomed, if it is pending.
+// GiveUp sets an entry's State to GivenUp, if it is pending.
 func (l *List) GiveUp(id sorted.Key, reason string) {
 	if l.SetState(id, GivenUp, 0); reason != "" && l.Get(id) != nil {
 		l.setReason(id, reason)
@@ -122,13 +125,13 @@ func (l *List) setReason(id sorted.Key, reason string) {
 	l.reasons[id] = reason
 }
 
-// Reason returns what Doom was given.
+// Reason returns the reason that was passed to GiveUp.
 func (l *List) Reason(id sorted.Key) string { return l.reasons[id] }
 
-// MakeOwnedDue makes the entries that are Out with owner Due. With refund, their
-// latest delivery does not count.
+// MakeOwnedDue makes Due every entry that is Out with owner. If uncount is set, their latest
+// delivery does not count.
 func (l *List) MakeOwnedDue(owner Owner, uncount bool) {
-	for id, r := range l.OwnedFrom(owner, sorted.Key{}) { // edit leaves the shares as they are
+	for id, r := range l.OwnedFrom(owner, sorted.Key{}) { // edit does not change the set of IDs that this loop reads
 		if r.State == Out {
 			l.edit(id, func(r *Record) {
 				if r.State = Due; uncount {
@@ -145,8 +148,8 @@ func (l *List) Count(state State) int { return l.counts[state] }
 // AnyDue reports whether Due would yield anything for some reader.
 func (l *List) AnyDue() bool { return l.due.Len()+l.offered.Len() > 0 }
 
-// Due yields the records that are due for a reader: those that are for all, in
-// order, and then those that other owners have let lapse.
+// Due yields the records that are due for a reader: first the Due ones in order of ID, then
+// the Offered ones that belong to other owners.
 func (l *List) Due(reader Owner) iter.Seq2[sorted.Key, *Record] {
 	return func(yield func(sorted.Key, *Record) bool) {
 		for id := range l.due.From(sorted.Key{}) {
@@ -211,5 +214,5 @@ func (l *List) first(index *sorted.Map[sorted.Key]) (sorted.Key, *Record) {
 	return sorted.Key{}, nil
 }
 
-// NextGivenUp is Next among the Doomed entries.
+// NextGivenUp is Next among the GivenUp entries.
 func (l *List) NextGivenUp(from sorted.Key) (sorted.Key, bool) { return l.givenUp.Next(from) }

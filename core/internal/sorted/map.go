@@ -1,5 +1,6 @@
-// Package sorted is an ordered map with 128-bit keys. Items lie in pages, so
-// there is no Go object per item and the collector skips pointer-free values.
+// Package sorted is an ordered map with 128-bit keys. Items are stored in pages, so there is
+// no allocation per item, and the garbage collector skips values without pointers. It imports
+// none of Weir's packages.
 package sorted
 
 import (
@@ -156,8 +157,8 @@ func (m *Map[V]) Delete(key Key) (value V, ok bool) {
 	return value, true
 }
 
-// mergeSparse joins page p with the next when both are nearly empty, so that
-// a few stragglers do not each keep a page alive.
+// mergeSparse joins page p with the next when both are nearly empty, so that a few remaining
+// items do not each keep a page alive.
 func (m *Map[V]) mergeSparse(p int) {
 	if p < 0 || p+1 >= len(m.pages) || len(m.pages[p].items)+len(m.pages[p+1].items) > pageSize/2 {
 		return
@@ -180,7 +181,7 @@ func (m *Map[V]) Clear() {
 	}
 }
 
-// without moves the shorter side.
+// without removes s[i], moving the items on whichever side has fewer.
 func without[T any](s []T, i int) []T {
 	if i > len(s)/2 {
 		return slices.Delete(s, i, i+1)

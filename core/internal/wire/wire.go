@@ -1,4 +1,5 @@
-// Package wire reads and writes the values that effects and blocks are made of.
+// Package wire reads and writes the values that effects and blocks are made of. Of Weir's
+// packages it may import sorted.
 //
 //	number  unsigned LEB128
 //	bytes   | length: number | the bytes |
@@ -51,7 +52,8 @@ func Flag(set bool) uint64 {
 	return 0
 }
 
-// AppendFields appends that encoding, itself wrapped as bytes.
+// AppendFields appends a flat list of names and values in the fields encoding, wrapped as
+// bytes.
 func AppendFields(dst []byte, flat [][]byte) []byte {
 	dst = AppendNumbers(dst, uint64(FieldsSize(flat)), uint64(len(flat)/2))
 	for _, b := range flat {
