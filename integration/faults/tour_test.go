@@ -10,7 +10,7 @@ var (
 	unsyncedEntry   = ending{crash: kill, site: "sync log/N in Sync>sync"}
 	tornEntry       = ending{crash: powerLoss, site: "sync log/N in Sync>sync"}
 	fullSegment     = ending{crash: kill, site: "sync log/N in Append>append"}
-	unsyncedSegment = ending{crash: kill, site: "syncdir log in append>adoptSegment"}
+	unsyncedSegment = ending{crash: kill, site: "syncdir log in append>recordNewSegment"}
 	twinBehind      = ending{crash: kill, site: "rename MANIFEST.twin in write>commit"}
 	droppedSegment  = ending{crash: kill, site: "remove log/N in DropThrough>unlink"}
 )
