@@ -14,16 +14,23 @@ import (
 
 // Load reads the file at path and passes it to [Parse]. The error for a missing file matches [os.ErrNotExist].
 func Load(path string) (*Config, error) {
-	file, err := os.Open(path)
+	data, err := readFile(path)
 	if err != nil {
-		return nil, fmt.Errorf("reading the configuration: %w", err)
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, document.MaxFileSize+1))
-	if err != nil {
-		return nil, fmt.Errorf("reading the configuration: %w", err)
+		return nil, err
 	}
 	return Parse(data, path)
+}
+
+func readFile(path string) (data []byte, err error) {
+	file, err := os.Open(path)
+	if err == nil {
+		defer file.Close()
+		data, err = io.ReadAll(io.LimitReader(file, document.MaxFileSize+1))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the configuration: %w", err)
+	}
+	return data, nil
 }
 
 // Parse returns the valid Config that data describes, with defaults for what it leaves out and variables expanded

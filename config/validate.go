@@ -50,7 +50,7 @@ func (v validator) expect(ok bool, expected, got string, keys ...string) {
 
 func (v validator) check(c *Config) {
 	size, connections := c.Limits.MaxEntrySize, c.Limits.MaxConnections
-	v.expect(strings.TrimSpace(c.DataDir) != "", "a folder such as ./data", c.DataDir, "data_dir")
+	v.checkDataDir(c.DataDir)
 	v.expect(c.SyncInterval == 0 || c.SyncInterval >= time.Millisecond, "always or a duration of at least 1ms",
 		c.SyncInterval.String(), "sync")
 	v.expect(smallestEntryLimit <= size && size <= largestEntryLimit, "a size from 1KiB to 256MiB",
@@ -73,6 +73,10 @@ func (v validator) check(c *Config) {
 	v.checkSubjects(c.Streams)
 	v.checkUsers(c.Users)
 	v.checkCluster(c)
+}
+
+func (v validator) checkDataDir(dir string) {
+	v.expect(strings.TrimSpace(dir) != "", "a folder such as ./data", dir, "data_dir")
 }
 
 // nth returns one of a file's nodes without a search, or else the node that keys lead to.

@@ -10,7 +10,6 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/weirmq/weir/cmd/internal/excerpt"
 	"github.com/weirmq/weir/cmd/internal/terminal"
 	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/internal/restore"
@@ -116,11 +115,7 @@ func (p *program) dataDir(args []string) (string, error) {
 	case len(args) > 0:
 		return args[0], nil
 	case file != "":
-		cfg, err := excerpt.Load(file, func(all map[string]any) map[string]any { return excerpt.Only(all, "data_dir") })
-		if err != nil {
-			return "", err
-		}
-		return cfg.DataDir, nil
+		return config.LoadDataDir(file)
 	}
 	return config.Default().DataDir, nil
 }

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weirmq/weir/cmd/internal/adminclient"
 	"github.com/weirmq/weir/cmd/internal/clienttls"
-	"github.com/weirmq/weir/cmd/internal/excerpt"
 	"github.com/weirmq/weir/cmd/internal/migrate"
 	"github.com/weirmq/weir/cmd/internal/terminal"
 )
@@ -33,11 +33,10 @@ func (p *program) migration(cmd *cobra.Command, run func(context.Context, migrat
 			return errors.New("--match is empty; leave it out to take every stream")
 		}
 		if file := p.named(); *weirURL == "" && file != "" {
-			l, err := excerpt.FirstListener(file, "resp", usualRESP, "--weir")
+			*weirURL, weir.ServerCert, err = adminclient.LocateAdapter(file, "resp", "redis", usualRESP, "--weir")
 			if err != nil {
 				return err
 			}
-			*weirURL, weir.ServerCert = l.URL("redis"), l.Certificate
 		}
 		if opts.Redis, err = redis.address(args[0]); err != nil {
 			return fmt.Errorf("the address of Redis: %w", err)

@@ -1,6 +1,7 @@
 package document
 
 import (
+	"fmt"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -68,7 +69,11 @@ func (b *builder) add(parent *Node, key string, line int, source *yaml.Node) {
 }
 
 func (b *builder) refuse(n *Node, format string, args ...any) {
-	b.report.Add(n, format, args...)
+	if b.report.Lazy {
+		n.heldError = fmt.Sprintf(format, args...)
+	} else {
+		b.report.Add(n, format, args...)
+	}
 	n.Kind = Invalid
 }
 

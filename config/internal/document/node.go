@@ -17,7 +17,7 @@ const (
 	Scalar              // any other single value, as text
 	List                // children keyed "0", "1" and so on
 	Mapping             // children with distinct keys, in file order
-	Invalid             // a value whose error has been reported
+	Invalid             // a value whose error has been reported or held back
 )
 
 // Node is one value and its place. A tree is never changed once built.
@@ -27,9 +27,10 @@ type Node struct {
 	Children []*Node
 	Kind     Kind
 
-	template string // the text as typed, if a variable was expanded in it
-	line     int    // of the key if it has one; 0 in a tree built from Go values
-	parent   *Node
+	template  string // the text as typed, if a variable was expanded in it
+	line      int    // of the key if it has one; 0 in a tree built from Go values
+	heldError string // why it is Invalid, if the Report is Lazy
+	parent    *Node
 }
 
 // Child returns the child with the key, or nil. n may be nil.

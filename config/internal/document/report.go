@@ -13,6 +13,8 @@ const MaxErrors = 20
 // Report collects the errors of one document. Each reads "source:line: path: message", less the parts it lacks.
 type Report struct {
 	Source string // the file's name, or whatever else stands for the document
+	// Lazy makes [Parse] hold back the error of a bad value, such as an unset variable, until that value is used.
+	Lazy bool
 
 	problems []*problem
 	overflow bool
@@ -28,10 +30,15 @@ type problem struct {
 func (p *problem) Error() string { return p.text }
 func (p *problem) Unwrap() error { return p.cause }
 
-// Add reports an error at n, unless n is Invalid or already has one. The arguments must hold no hidden value: use
-// [Node.Describe].
+// Add reports an error at n, unless n already has one. For an Invalid node it reports only an error that Lazy held
+// back. The arguments must hold no hidden value: use [Node.Describe].
 func (r *Report) Add(n *Node, format string, args ...any) {
-	if n.Kind == Invalid || slices.ContainsFunc(r.problems, func(p *problem) bool { return p.node == n }) {
+	if n.heldError != "" {
+		format, args = "%s", []any{n.heldError}
+	} else if n.Kind == Invalid {
+		return
+	}
+	if slices.ContainsFunc(r.problems, func(p *problem) bool { return p.node == n }) {
 		return
 	}
 	if len(r.problems) == MaxErrors {
