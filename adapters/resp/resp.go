@@ -14,7 +14,7 @@ var Type = broker.AdapterType{Name: "resp", New: newAdapter}
 
 type adapter struct {
 	opts     broker.ListenOptions
-	b        *broker.Broker
+	serve    func(context.Context, *broker.Listener)
 	listener *broker.Listener
 }
 
@@ -34,12 +34,12 @@ func newAdapter(cfg *config.Config, item config.Adapter) (broker.Adapter, error)
 func (a *adapter) ListenOptions() broker.ListenOptions { return a.opts }
 
 func (a *adapter) Open(b *broker.Broker) (err error) {
-	a.b = b
+	a.serve = server.Open(b)
 	a.listener, err = b.Listen(a.opts)
 	return err
 }
 
 func (a *adapter) Serve(ctx context.Context) error {
-	server.Serve(ctx, a.b, a.listener)
+	a.serve(ctx, a.listener)
 	return nil
 }

@@ -11,7 +11,6 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"hash/maphash"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -21,7 +20,6 @@ import (
 // server is what the RESP ports of one broker share.
 type server struct {
 	b       *broker.Broker
-	ports   int // guarded by servers.mu
 	started time.Time
 	runID   string
 
@@ -35,43 +33,21 @@ type server struct {
 	names [4096]string // recent names, so that a busy one is not allocated again
 }
 
-var servers struct {
-	mu       sync.Mutex
-	byBroker map[*broker.Broker]*server
-}
-
-// Serve serves one port until ctx ends and its clients are answered.
-func Serve(ctx context.Context, b *broker.Broker, l *broker.Listener) {
-	s := acquire(b)
-	defer s.release()
-	l.Serve(ctx, func(conn *broker.Conn) { s.serve(ctx, conn) })
-}
-
-func acquire(b *broker.Broker) *server {
-	servers.mu.Lock()
-	defer servers.mu.Unlock()
-	s := servers.byBroker[b]
-	if s == nil {
-		var id [20]byte
-		rand.Read(id[:])
-		s = &server{
-			b: b, started: time.Now(), runID: hex.EncodeToString(id[:]), seed: maphash.MakeSeed(), stats: newStats(),
-			clients: map[int64]*client{}, channels: map[string]int{}, patterns: map[string]int{},
-		}
-		if servers.byBroker == nil {
-			servers.byBroker = map[*broker.Broker]*server{}
-		}
-		servers.byBroker[b] = s
+// Open returns the function that serves a port of b, until ctx ends and its clients are answered.
+// All of a broker's ports share one server. Only an adapter's Open may call it.
+func Open(b *broker.Broker) (serve func(ctx context.Context, l *broker.Listener)) {
+	s, _ := broker.Shared(b, func() (*server, error) { return newServer(b), nil }) // newServer cannot fail
+	return func(ctx context.Context, l *broker.Listener) {
+		l.Serve(ctx, func(conn *broker.Conn) { s.serve(ctx, conn) })
 	}
-	s.ports++
-	return s
 }
 
-func (s *server) release() {
-	servers.mu.Lock()
-	defer servers.mu.Unlock()
-	if s.ports--; s.ports == 0 {
-		delete(servers.byBroker, s.b)
+func newServer(b *broker.Broker) *server {
+	var id [20]byte
+	rand.Read(id[:])
+	return &server{
+		b: b, started: time.Now(), runID: hex.EncodeToString(id[:]), seed: maphash.MakeSeed(), stats: newStats(),
+		clients: map[int64]*client{}, channels: map[string]int{}, patterns: map[string]int{},
 	}
 }
 
