@@ -21,6 +21,14 @@ type Writer struct {
 	id     [41]byte
 }
 
+// Version returns the number of the protocol, 2 or 3.
+func (w *Writer) Version() int64 {
+	if w.V3 {
+		return 3
+	}
+	return 2
+}
+
 func (w *Writer) header(kind byte, n int64) *Writer {
 	switch {
 	case 0 <= n && n < 10:

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weirmq/weir/adapters/internal/resp/handshake"
 	"github.com/weirmq/weir/broker"
 )
 
@@ -85,8 +86,8 @@ func inRedisWords(err error) string {
 		return "NOAUTH Authentication required."
 	case errors.Is(err, broker.ErrDenied):
 		return "NOPERM " + err.Error()
-	case errors.Is(err, broker.ErrBadLogin):
-		return "WRONGPASS invalid username-password pair or user is disabled."
+	case errors.As(err, new(handshake.Error)):
+		return err.Error()
 	}
 	return ""
 }

@@ -117,7 +117,7 @@ func (c *client) describe(now int64) string {
 	return fmt.Sprintf("id=%d addr=%s laddr=%s fd=-1 name=%s age=%d idle=%d flags=%s db=0 sub=%d psub=%d ssub=0 multi=%d watch=%d "+
 		"qbuf=0 qbuf-free=0 argv-mem=0 multi-mem=%d obl=0 oll=0 omem=0 tot-mem=0 events=r cmd=%s user=%s redir=-1 resp=%d lib-name=%s lib-ver=%s\n",
 		c.id, c.conn.RemoteAddr(), c.conn.LocalAddr(), c.name, (now-c.createdAt)/1000, (now-c.activeAt)/1000, cmp.Or(flags, "N"),
-		len(c.channels), len(c.patterns), queued, len(c.watched), queuedBytes, cmd, c.userName(), c.version(), c.library, c.libVer)
+		len(c.channels), len(c.patterns), queued, len(c.watched), queuedBytes, cmd, c.userName(), c.out.Version(), c.library, c.libVer)
 }
 
 func clientInfo(c *client, _ [][]byte) error {

@@ -1,25 +1,18 @@
 package server
 
 import (
+	"errors"
 	"strconv"
 	"time"
 
-	"github.com/weirmq/weir/adapters/internal/resp/protocol"
+	"github.com/weirmq/weir/adapters/internal/resp/handshake"
 )
 
 func ping(c *client, args [][]byte) error {
-	switch subscribed := c.subscriptions() > 0 && !c.out.V3; {
-	case len(args) > 2:
+	if len(args) > 2 {
 		return wrongArity("ping")
-	case subscribed && len(args) == 1:
-		c.out.Array(2).String("pong").String("")
-	case subscribed:
-		c.out.Array(2).String("pong").Bytes(args[1])
-	case len(args) == 1:
-		c.out.Status("PONG")
-	default:
-		c.out.Bytes(args[1])
 	}
+	handshake.Ping(&c.out.Writer, args[1:], c.subscriptions() > 0)
 	return nil
 }
 
@@ -50,47 +43,29 @@ func selectDB(c *client, args [][]byte) error {
 	return err
 }
 
-func hello(c *client, args [][]byte) (err error) {
-	version, name := c.version(), c.name
+func hello(c *client, args [][]byte) error {
 	if len(args) > 1 {
-		if version, err = integerOr(args[1], "ERR Protocol version is not an integer or out of range"); err != nil {
+		if _, err := integerOr(args[1], "ERR Protocol version is not an integer or out of range"); err != nil {
 			return err
 		}
-		if args = args[1:]; version != 2 && version != 3 {
-			return failure("NOPROTO unsupported protocol version")
+	}
+	h, err := handshake.ParseHello(args[1:], c.out.V3)
+	if h.Credentials != nil {
+		if err := c.loggedIn(*h.Credentials); err != nil {
+			return err
 		}
 	}
-	for rest := args[1:]; len(rest) > 0 && err == nil; {
-		switch {
-		case is(rest[0], "AUTH") && len(rest) > 2:
-			err, rest = c.loggedIn(rest[1]), rest[3:]
-		case is(rest[0], "SETNAME") && len(rest) > 1:
-			name, err = label("Client names", rest[1])
-			rest = rest[2:]
-		default:
-			err = failf("ERR Syntax error in HELLO option '%.128s'", rest[0])
-			if c.server.b.NeedsLogin() {
-				err = errSyntax // since that may be a password
-			}
+	for _, name := range h.Names {
+		if _, err := label("Client names", []byte(name)); err != nil {
+			return err
 		}
 	}
-	if err != nil {
+	if errors.Is(err, handshake.ErrSyntax) && !c.server.b.NeedsLogin() { // with users, the option may be a password
+		return failf("ERR Syntax error in HELLO option '%.128s'", h.BadOption)
+	} else if err != nil {
 		return err
-	} else if c.conn.User().MayEnter() != nil {
-		return failure("NOAUTH HELLO must be called with the client already authenticated, or with AUTH <user> <pass>")
 	}
-	c.name, c.out.V3 = name, version == 3
-	c.out.Map(7).String("server").String("redis").String("version").String(protocol.RedisVersion).
-		String("proto").Int(version).String("id").Int(c.id).
-		String("mode").String("standalone").String("role").String("master").String("modules").Array(0)
-	return nil
-}
-
-func (c *client) version() int64 {
-	if c.out.V3 {
-		return 3
-	}
-	return 2
+	return h.Accept(&c.out.Writer, c.conn, c.id, &c.name, "mode", "standalone", "role", "master")
 }
 
 func serverTime(c *client, _ [][]byte) error {

@@ -3,6 +3,7 @@ package server
 import (
 	"slices"
 
+	"github.com/weirmq/weir/adapters/internal/resp/handshake"
 	"github.com/weirmq/weir/config"
 )
 
@@ -57,7 +58,7 @@ func (c *client) killFilter(word, value []byte) (filter, error) {
 		return typeFilter(value)
 	case !is(word, "USER"):
 		return nil, errSyntax
-	case string(value) != defaultUser && !slices.ContainsFunc(c.server.b.Config().Users, func(u config.User) bool { return u.Name == string(value) }):
+	case string(value) != handshake.DefaultUser && !slices.ContainsFunc(c.server.b.Config().Users, func(u config.User) bool { return u.Name == string(value) }):
 		return nil, failf("ERR No such user '%.128s'", value)
 	}
 	return func(other *client) bool { return other.userName() == string(value) }, nil

@@ -4,11 +4,8 @@ import (
 	"context"
 	"errors"
 
-	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/adapters/internal/resp/handshake"
 )
-
-// defaultUser is who a password without a name is for, and who everybody is without users.
-const defaultUser = "default"
 
 // maxRefusals is how many a client gets before it has logged in.
 const maxRefusals = 500
@@ -23,24 +20,28 @@ func (c *client) countRefusal() {
 // attempt is a login. It can take seconds, so it is made outside the broker, ahead of the
 // command that asks for it.
 type attempt struct {
-	name, password string
-	made           bool
-	err            error
+	handshake.Credentials
+	made bool
+	err  error
+}
+
+func newAttempt(user, password []byte) *attempt {
+	return &attempt{Credentials: handshake.Credentials{User: string(user), Password: string(password)}}
 }
 
 // attemptOf returns the login that a request asks for, or nil.
 func attemptOf(args [][]byte) *attempt {
 	switch {
 	case len(args) == 2 && is(args[0], "AUTH"):
-		return &attempt{name: defaultUser, password: string(args[1])}
+		return newAttempt([]byte(handshake.DefaultUser), args[1])
 	case len(args) == 3 && is(args[0], "AUTH"):
-		return &attempt{name: string(args[1]), password: string(args[2])}
+		return newAttempt(args[1], args[2])
 	case len(args) < 5 || !is(args[0], "HELLO") || string(args[1]) != "2" && string(args[1]) != "3":
 		return nil
 	}
 	for rest := args[2:]; len(rest) > 2; rest = rest[2:] { // past any SETNAME
 		if is(rest[0], "AUTH") {
-			return &attempt{name: string(rest[1]), password: string(rest[2])}
+			return newAttempt(rest[1], rest[2])
 		}
 	}
 	return nil
@@ -49,7 +50,7 @@ func attemptOf(args [][]byte) *attempt {
 // awaitsLogin reports whether a request must wait for makeAttempt.
 func (c *client) awaitsLogin(args [][]byte) bool {
 	if c.attempt == nil && c.multi == nil && c.server.b.NeedsLogin() {
-		if c.attempt = attemptOf(args); c.attempt != nil && c.subscriptions() > 0 && c.attempt.name != c.userName() {
+		if c.attempt = attemptOf(args); c.attempt != nil && c.subscriptions() > 0 && c.attempt.User != c.userName() {
 			c.attempt = nil // its subscriptions are the present user's
 		}
 	}
@@ -58,22 +59,20 @@ func (c *client) awaitsLogin(args [][]byte) bool {
 
 func (c *client) makeAttempt(ctx context.Context, a *attempt) {
 	if !a.made {
-		a.made, a.err = true, c.conn.Login(ctx, a.name, a.password)
+		a.made, a.err = true, a.Login(ctx, c.server.b, c.conn)
 	}
 }
 
-// loggedIn returns how the login that the running command asks for has gone.
-func (c *client) loggedIn(name []byte) error {
+// loggedIn returns the result of the login that the running command asks for.
+func (c *client) loggedIn(given handshake.Credentials) error {
 	switch {
-	case c.attempt != nil && errors.Is(c.attempt.err, broker.ErrNoRoom):
-		c.closing = true
-		return failure("ERR max number of clients reached")
 	case c.attempt != nil:
+		c.closing = c.closing || errors.Is(c.attempt.err, handshake.ErrNoRoom)
 		return c.attempt.err
 	case c.server.b.NeedsLogin():
 		return failure("ERR a login cannot be part of a transaction, or change the user of subscriptions")
-	case string(name) != defaultUser:
-		return broker.ErrBadLogin
+	case given.User != handshake.DefaultUser:
+		return handshake.ErrWrongPass
 	}
 	return nil
 }
@@ -82,15 +81,9 @@ func (c *client) userName() string {
 	if name := c.conn.User().Name(); name != "" {
 		return name
 	}
-	return defaultUser
+	return handshake.DefaultUser
 }
 
 func auth(c *client, args [][]byte) error {
-	if len(args) > 3 {
-		return errSyntax
-	} else if len(args) == 2 && !c.server.b.NeedsLogin() {
-		return failure("ERR AUTH <password> called without any password configured for the default user. Are you sure your configuration is correct?")
-	}
-	c.out.OK()
-	return c.loggedIn(args[1])
+	return handshake.Auth(&c.out.Writer, c.server.b, args[1:], c.loggedIn)
 }
