@@ -6,6 +6,8 @@
 //
 // It shows no control character, no value of a key whose name contains password, secret or token, and nothing that
 // came from an environment variable.
+//
+// This package may import internal packages, but not core, wal, the broker or an adapter.
 package config
 
 import "time"

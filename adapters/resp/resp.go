@@ -1,4 +1,5 @@
 // Package resp serves streams to Redis clients, in RESP2 and RESP3.
+// It may import broker, core, config and the shared internal packages, but no other adapter.
 package resp
 
 import (

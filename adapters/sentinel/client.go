@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// maxCommand is the size of the largest, in bytes.
+	// maxCommand is the size of the largest command, in bytes.
 	maxCommand = 16 << 10
-	// maxHeld is the size of replies at which they are sent, though more requests have been read.
+	// maxHeld is how many bytes of replies are buffered before they are sent in the middle of a pipeline.
 	maxHeld = 64 << 10
 )
 

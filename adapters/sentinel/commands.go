@@ -10,7 +10,8 @@ type command struct {
 	run func(c *client, args []string) error
 }
 
-// A command is for clients that have logged in and, in RESP2, have no subscriptions. Its flags admit others.
+// By default, a client must have logged in to run a command, and in RESP2 must have no subscriptions. These flags
+// lift the first and the second condition.
 const (
 	strangers = 1 << iota
 	subscribers

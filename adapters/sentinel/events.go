@@ -22,7 +22,8 @@ const (
 
 func (c *client) subscriptions() int { return len(c.channels) + len(c.patterns) }
 
-// muted reports whether the client could not tell a reply from a message.
+// muted reports whether the client has subscriptions in RESP2. It then cannot tell a reply from a message, so most
+// commands are refused.
 func (c *client) muted() bool { return c.subscriptions() > 0 && !c.out.V3 }
 
 func (c *client) subscribe(kind string, set map[string]bool, names []string) error {
@@ -61,7 +62,8 @@ func (c *client) unsubscribe(kind string, set map[string]bool, names []string) e
 	return nil
 }
 
-// watch tells the client of each leader after known. If that is nil, the first is given as its own predecessor.
+// watch publishes +switch-master whenever the leader changes, starting from known. If known is nil, the first
+// message names the same node as the old and the new leader.
 func (c *client) watch(node replica.Operator, known *instance) {
 	for {
 		view, again := node.View(), (<-chan time.Time)(nil)

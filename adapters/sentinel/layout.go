@@ -13,7 +13,7 @@ import (
 type layout struct {
 	// master is the leader's first RESP port, and nil while that is not known.
 	master *instance
-	// sentinels are the other nodes'.
+	// sentinels are the Sentinel ports of the other nodes.
 	sentinels []instance
 	term      uint64
 	quorum    int
@@ -43,7 +43,8 @@ func (c *client) layout() layout {
 	return layout{} // it is still recovering
 }
 
-// reachable returns bound, but for one on all addresses with the host that the client has called.
+// reachable returns an address at which the client can reach the port bound. If that port listens on all
+// addresses, the host is the one that the client has called.
 func reachable(bound, called net.Addr) string {
 	at, own := *bound.(*net.TCPAddr), called.(*net.TCPAddr)
 	if at.IP.IsUnspecified() {

@@ -1,5 +1,6 @@
 // Package sentinel tells Redis clients where the leader's RESP port is, as Redis
 // Sentinel does. docs/sentinel.md describes it.
+// It may import broker, core, config and the shared internal packages, but no other adapter.
 package sentinel
 
 import (

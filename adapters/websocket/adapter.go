@@ -1,5 +1,6 @@
 // Package websocket serves streams and consumer groups as JSON text frames over
 // WebSocket. The frames are described in docs/websocket.md.
+// It may import broker, core, config and the shared internal packages, but no other adapter.
 package websocket
 
 import (

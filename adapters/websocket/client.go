@@ -59,7 +59,8 @@ func (c *client) serve(ctx context.Context) {
 	}
 }
 
-// brokerFailed relies on a sound broker's outliving its adapters.
+// brokerFailed reports whether the broker has failed. In a normal shutdown the adapters stop first, so a broker
+// that is already done must have failed.
 func (c *client) brokerFailed() bool {
 	select {
 	case <-c.b.Done():

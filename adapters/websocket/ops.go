@@ -5,7 +5,7 @@ import "github.com/weirmq/weir/broker"
 // op describes one kind of request.
 type op struct {
 	name string
-	// right is the least that it needs to its stream, if it has one.
+	// right is the least right that the user needs to the request's stream, if the request names one.
 	right broker.Right
 	// keys are those it takes besides "op" and "ref". The first few are required.
 	keys     []string

@@ -32,8 +32,8 @@ func (r *request) parsePublish(args *arguments) (p *problem) {
 	return r.parseFields(bytes.Clone(fields), &room)
 }
 
-// entryRoom is the bytes that each entry may have, and the names and values that
-// the rest of the request may.
+// entryRoom holds the limits of a publish while it is parsed. bytes is the size limit of each entry, and items is
+// how many more names and values the request may have.
 type entryRoom struct {
 	bytes, items int
 	plain        [][]byte // the names and values of all entries that needed no decoding
@@ -76,7 +76,8 @@ func fieldsOf(entry value) (fields value, _ *problem) {
 	return fields, nil
 }
 
-// parseFields keeps v. Where every item stands for its own text, as is usual, the fields are parts of it.
+// parseFields reads one entry's fields. Usually no item needs decoding, and the fields then point into v, so the
+// caller must not reuse v's memory.
 func (r *request) parseFields(v value, room *entryRoom) *problem {
 	start, plain := len(room.plain), v.isObject() || v.isArray()
 	if plain {

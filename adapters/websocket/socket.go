@@ -27,9 +27,8 @@ type socket struct {
 	buffer *bufio.Writer // set between cork and uncork
 }
 
-// Read pings a peer that has been quiet, and drops one that then stays so. The
-// wait for the answer starts once the ping is out: a peer that is too slow to
-// take it is Conn.Write's to judge.
+// Read pings a peer that has been quiet, and drops it if it does not answer. The wait for the answer starts once
+// the ping is written. If the peer is too slow to receive the ping, Conn.Write deals with it.
 func (s *socket) Read(p []byte) (int, error) {
 	if err := s.beforeRead(); err != nil {
 		return 0, err

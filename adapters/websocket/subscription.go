@@ -21,7 +21,8 @@ type subscription struct {
 	ended chan struct{} // closed once it has left its group and will post nothing more
 }
 
-// checkRoom holds good until start, as only the reading goroutine adds subscriptions.
+// checkRoom returns an error if r is in use or the connection has too many subscriptions. The answer stays true
+// until start is called, since only the reading goroutine adds subscriptions.
 func (c *client) checkRoom(r ref) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -1,5 +1,6 @@
 // Weir is a message broker with the streams and consumer groups of Redis, kept
 // on disk and served over several protocols.
+// Of Weir's packages, this command imports only weircmd.
 package main
 
 import (

@@ -17,7 +17,8 @@ const (
 
 var literally = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
 
-// completes offers streams for the first argument and, withGroup, groups for the second.
+// completes adds shell completion of stream names for the first argument. If withGroup is set, it also completes
+// group names for the second.
 func (r *remote) completes(withGroup bool) *remote {
 	return r.offers(func(ctx context.Context, args []string, typed string, offer func(adminclient.Name) bool) {
 		if len(args) == 0 {
@@ -51,8 +52,8 @@ func (r *remote) completesNodes(fits func(adminclient.Node) bool) *remote {
 	})
 }
 
-// offers completes arguments with the names that list gives to offer, until that returns
-// false. It offers nothing rather than wait, ask or complain.
+// offers adds shell completion. list passes each candidate to offer, and stops when offer returns false.
+// Completion never prompts or prints an error, and gives up after completionTimeout.
 func (r *remote) offers(list func(ctx context.Context, args []string, typed string, offer func(adminclient.Name) bool)) *remote {
 	r.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) (names []string, _ cobra.ShellCompDirective) {
 		var err error

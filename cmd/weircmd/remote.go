@@ -70,8 +70,8 @@ func (r *remote) does(action func(ctx context.Context, args []string) error) *co
 	return r.Command
 }
 
-// interruptible returns a context that SIGINT or SIGTERM ends; a second one ends
-// the process. Until stop, a closed pipe fails a write instead of ending it too.
+// interruptible returns a context that SIGINT or SIGTERM cancels. A second signal ends the process. Until stop is
+// called, writing to a closed pipe returns an error and does not end the process.
 func interruptible(ctx context.Context) (_ context.Context, stop func()) {
 	ctx, restore := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, restore)

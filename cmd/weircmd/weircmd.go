@@ -1,5 +1,5 @@
-// Package weircmd is the weir command line. A program that calls [Run] from its
-// main is a weir, with whatever adapters it adds.
+// Package weircmd is the weir command line. A program can call [Run] from its main function to get the same
+// commands with adapters of its own. This package may import any of Weir's packages but the test support.
 package weircmd
 
 import (

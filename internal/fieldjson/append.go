@@ -2,6 +2,8 @@
 //
 //	{"sku":"A-7","qty":"3"}                     unique names, and all of it UTF-8
 //	["tag","a","tag","b","raw",{"b64":"/w=="}]  any other entry
+//
+// It imports no other package of Weir's.
 package fieldjson
 
 import (

@@ -1,5 +1,6 @@
 // Package adminclient is the command line's side of the admin adapter's JSON API.
 // Its errors say what to do, are safe to show, and never hold a password.
+// It may import config and internal packages, but not the broker or an adapter.
 package adminclient
 
 import (

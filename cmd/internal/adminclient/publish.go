@@ -82,7 +82,7 @@ type publisher struct {
 	progress func(int)
 }
 
-// store halves a batch that is refused, down to the line that is to blame.
+// store adds a batch. If the batch is refused, store splits it in halves until it finds the line at fault.
 func (p *publisher) store(ctx context.Context, lines []line) error {
 	if len(lines) == 0 {
 		return nil

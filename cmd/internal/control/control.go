@@ -3,6 +3,8 @@
 // Each broker listens on a Unix socket with a random name, outside its data directory. Only its own
 // user and root are served, who could send it SIGHUP too. The broker first sends its [Identity]. A caller
 // that wants this broker then sends a request, and gets a [Verdict]. Each is one line of JSON.
+//
+// Of Weir's packages, it may import only terminal.
 package control
 
 import "time"
@@ -10,7 +12,7 @@ import "time"
 const (
 	// namePrefix starts the name of every broker's socket.
 	namePrefix = "weir-reload-"
-	// request is the only one there is.
+	// request is the only request that a caller can send.
 	request = "\"reload\"\n"
 	// identityTime is how long a caller waits for an Identity, and requestTime how long a broker waits for the request.
 	identityTime = 5 * time.Second

@@ -18,7 +18,7 @@ import (
 
 const (
 	dialTime = 10 * time.Second
-	// patience is how long a server may take or send nothing.
+	// patience is how long a read from a server or a write to it may make no progress.
 	patience = 2 * time.Minute
 	// window is the most commands whose replies have yet to be read.
 	window = 1024
@@ -140,8 +140,8 @@ func (c *conn) write(args ...any) {
 	_, _ = c.w.Write(command.bytes)
 }
 
-// send is for a command whose reply matters only if it is an error. It may return that
-// of an earlier one, and drain returns the rest.
+// send writes a command whose reply matters only if it is an error. It may return the error of an earlier command.
+// Call drain to get the errors that remain.
 func (c *conn) send(args ...any) error {
 	if c.owed == 0 {
 		c.wake()

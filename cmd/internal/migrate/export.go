@@ -14,11 +14,12 @@ import (
 )
 
 const (
-	// stagedFor is how long, in seconds, the copies of an export that was killed outlive it.
+	// stagedFor is the expiry, in seconds, of an export's temporary copies, so that a killed export leaves none
+	// behind.
 	stagedFor = 24 * 60 * 60
-	// cleanUpTime bounds the removal of those of one that failed.
+	// cleanUpTime is how long a failed export may take to remove its temporary copies.
 	cleanUpTime = 30 * time.Second
-	// usualIdempotency is both of the idempotency settings of a stream that was given none.
+	// usualIdempotency is the default of both of a stream's idempotency settings.
 	usualIdempotency = 100
 )
 
@@ -88,7 +89,7 @@ func (ex *exporter) prepare(ctx context.Context) error {
 	return cmp.Or(ex.enlist(ctx, names), ex.matched())
 }
 
-// phase is each, where one stream's failure is that of all.
+// phase is like each, but the whole export fails if one stream does.
 func (ex *exporter) phase(name string, work func(pair, *job) error) error {
 	if err := ex.each(name, work); err != nil {
 		return err

@@ -8,9 +8,8 @@ import (
 	"github.com/weirmq/weir/core"
 )
 
-// mirror is one pass that makes a stream in Weir what it is in Redis. Wherever it is cut
-// short, the next goes on from there. One that is thorough and changes nothing has
-// verified the stream.
+// mirror is one pass that makes a stream in Weir equal to the stream in Redis. If a pass is interrupted, the next
+// one continues where it stopped. A thorough pass that changes nothing has verified the stream.
 type mirror struct {
 	pair
 	stream, token string

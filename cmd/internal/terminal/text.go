@@ -1,4 +1,5 @@
-// Package terminal is how the command line shows things to a person, and asks for them.
+// Package terminal prints the command line's output and progress, and prompts for input. It imports no other
+// package of Weir's.
 package terminal
 
 import (

@@ -1,4 +1,5 @@
-// Package bind decodes a document's nodes into Go values, strictly.
+// Package bind decodes a document's nodes into Go values, and reports unknown keys and values of the wrong type.
+// It may import document and the packages in the top-level internal folder.
 package bind
 
 import (

@@ -1,5 +1,6 @@
 // Package document turns YAML into a tree in which aliases, merge keys and variables are already resolved, and words
 // errors about that tree so that they name a line, and never show a secret or a control character.
+// It imports no other package of Weir's.
 package document
 
 import (

@@ -1,4 +1,5 @@
 // Package overlap finds subject filters of different owners that match a common subject.
+// It imports no other package of Weir's.
 package overlap
 
 import (

@@ -1,4 +1,5 @@
 // Package protocol reads RESP requests and writes RESP2 and RESP3 replies.
+// Of Weir's packages, it may import only core.
 package protocol
 
 import (

@@ -24,8 +24,8 @@ const (
 	strangers
 )
 
-// needs is by the names of commands. One that is not here is for admins. The commands
-// marked with a comment ask for more as they run.
+// needs maps a command's name to what it requires. A command that is not listed is for admins only. The commands
+// marked with a comment check further rights as they run.
 var needs = func() map[string]need {
 	all := map[string]need{}
 	for n, names := range map[need]string{

@@ -11,7 +11,7 @@ import (
 
 const errID = failure("ERR Invalid stream ID specified as stream command argument")
 
-// is reports whether arg is a word, which is given in upper case, in any case.
+// is reports whether arg equals word, ignoring case. word must be in upper case.
 func is(arg []byte, word string) bool {
 	if len(arg) != len(word) {
 		return false
@@ -40,7 +40,7 @@ func integerOr(arg []byte, complaint failure) (int64, error) {
 	return 0, complaint
 }
 
-// atLeast reads an integer, with one complaint for all that can be wrong with it.
+// atLeast reads an integer. It returns complaint if arg is no integer or is below least.
 func atLeast(arg []byte, least int64, complaint failure) (int64, error) {
 	if n, ok := protocol.ParseInt(arg); ok && n >= least {
 		return n, nil

@@ -11,16 +11,16 @@ import (
 )
 
 const (
-	// maxOutput is how many bytes may wait for a client. Past it, its commands
-	// wait too. With that much in messages alone, it is dropped.
+	// maxOutput is how many bytes of output may be queued for a client. Beyond that, its commands are paused. A client
+	// is disconnected if pushed messages alone reach this size.
 	maxOutput = 64 << 20
-	// maxLot is the size of replies at which a pipeline lets others have a turn.
+	// maxLot is the size of replies after which a pipeline releases the broker, so that other clients can run.
 	maxLot = 1 << 20
-	// maxTurn is the time after which it does so too.
+	// maxTurn is the time after which a pipeline releases the broker.
 	maxTurn = 2 * time.Millisecond
 	// commandSlack is how much larger than an entry a command may be.
 	commandSlack = 64 << 20
-	// goneEvery is how often a blocked client that cannot be read is checked on.
+	// goneEvery is how often to check whether a blocked client has disconnected, while its socket is not being read.
 	goneEvery = time.Second
 )
 
@@ -34,8 +34,8 @@ type client struct {
 	tx    *broker.Tx // while one of its commands runs
 	out   *reply     // written and not yet posted
 	rests broker.Commit
-	// A command may let go of the broker while entries load, with its reply half
-	// written. Pushes then wait in late, and nobody else posts or resets.
+	// A command may release the broker's lock while entries load from the disk, with its reply half written. While
+	// running is set, pushes are therefore kept in late, and nobody else posts a reply or resets the client.
 	running bool
 	late    []lateReply
 
@@ -102,8 +102,7 @@ func (c *client) enter(fn func()) bool {
 	return err == nil
 }
 
-// within runs fn as this client, in a Tx that may be another's, and posts what
-// it wrote.
+// within runs fn for this client and posts what fn wrote. tx may have been started by another client.
 func (c *client) within(tx *broker.Tx, fn func()) {
 	outer := c.tx
 	c.tx = tx
@@ -151,8 +150,8 @@ func (c *client) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// awaitResume waits, with further requests in hand, for a blocked command's
-// answer. It reports whether the client is still there.
+// awaitResume waits until a blocked command is answered, when later requests have already been read. It reports
+// whether the client is still connected.
 func (c *client) awaitResume(ctx context.Context) bool {
 	check := time.NewTicker(goneEvery)
 	defer check.Stop()

@@ -74,7 +74,8 @@ func serverTime(c *client, _ [][]byte) error {
 	return nil
 }
 
-// role is what Sentinel's clients check. It holds on any node of a cluster, since the leader answers.
+// role always answers "master", which Sentinel's clients check for. That is true on any node of a cluster, since
+// the leader answers the command.
 func role(c *client, _ [][]byte) error {
 	c.out.Array(3).String("master").Int(0).Array(0)
 	return nil

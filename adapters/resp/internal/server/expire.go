@@ -66,7 +66,7 @@ func parseExpireCondition(args [][]byte) (func(was, to int64) bool, error) {
 	}, nil
 }
 
-// ttl is expire for the commands that ask.
+// ttl returns the handler of a command that reports an expiry, such as TTL. The parameters are those of expire.
 func ttl(unit int64, relative bool) handler {
 	return func(c *client, args [][]byte) error {
 		switch info, err := c.tx.Stream(c.str(args[1])); {

@@ -7,7 +7,7 @@ import (
 	"github.com/weirmq/weir/adapters/internal/resp/handshake"
 )
 
-// maxRefusals is how many a client gets before it has logged in.
+// maxRefusals is how many requests may be refused before a client that has not logged in is disconnected.
 const maxRefusals = 500
 
 func (c *client) countRefusal() {
@@ -17,8 +17,8 @@ func (c *client) countRefusal() {
 	}
 }
 
-// attempt is a login. It can take seconds, so it is made outside the broker, ahead of the
-// command that asks for it.
+// attempt is a login. Checking a password can take seconds, so it is done outside the broker's lock, before the
+// AUTH or HELLO that asks for it runs.
 type attempt struct {
 	handshake.Credentials
 	made bool

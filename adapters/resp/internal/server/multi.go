@@ -84,8 +84,8 @@ func exec(c *client, _ [][]byte) error {
 	return nil
 }
 
-// rehearse runs a command only to learn which entries it needs from the disk.
-// Those of other groups need none, and may change the connection.
+// rehearse runs a command only to learn which entries it needs from the disk. It skips all but stream commands,
+// since the others need no entries and may change the connection's state.
 func (c *client) rehearse(q queued) {
 	if q.cmd.group == "stream" {
 		defer c.out.truncate(c.out.mark())
@@ -157,8 +157,8 @@ func watchKeys(c *client, args [][]byte) error {
 	return nil
 }
 
-// watchIntact looks at every watched stream, which notices one that has just
-// expired and makes the answer rest on the change that broke the watch.
+// watchIntact reports whether no watched stream has changed. It looks up every one, for two reasons: that notices
+// a stream which has just expired, and it makes the reply wait for the commit of the change that broke the watch.
 func (c *client) watchIntact() bool {
 	intact := !c.watchBroken
 	for stream, w := range c.watched {

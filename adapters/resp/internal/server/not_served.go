@@ -6,7 +6,7 @@ import (
 	"sync"
 )
 
-// elsewhere is the Redis commands that people will try, by why Weir lacks them.
+// elsewhere lists the Redis commands that people are likely to try, grouped by the reason why Weir lacks them.
 var elsewhere = map[string]string{
 	"Weir stores only streams, not strings or bitmaps": "append bitcount bitfield bitfield_ro bitop bitpos decr decrby delex digest get getbit getdel " +
 		"getex getrange getset incr incrby incrbyfloat increx lcs mget mset msetex msetnx psetex set setbit setex setnx setrange strlen substr",

@@ -8,7 +8,7 @@ import (
 	"github.com/weirmq/weir/internal/glob"
 )
 
-// interest is channels or patterns, which differ only in these ways.
+// interest holds what differs between subscribing to channels and subscribing to patterns.
 type interest struct {
 	prefix string
 	mine   func(*client) *map[string]*broker.Subscription

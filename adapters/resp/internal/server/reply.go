@@ -79,7 +79,7 @@ func (r *reply) bare(in insert) {
 	r.held += in.single.Size() + in.again.Size() + in.run.Size()
 }
 
-// post queues what has been written, to leave once it and all before it may.
+// post queues the output written so far. It is sent once the commit after is done and all earlier output is sent.
 func (c *client) post(after broker.Commit) {
 	if r := c.out; len(r.Buf) > 0 && !c.running {
 		c.out = newReply(r.V3)
@@ -98,8 +98,8 @@ type lateReply struct {
 	after broker.Commit
 }
 
-// push posts something that the client did not just ask for. Whoever caused it
-// cannot wait, so a client that is too far behind is dropped.
+// push posts output that answers no command, such as a published message. The sender cannot wait for room, so a
+// client that is too far behind is disconnected.
 func (c *client) push(after broker.Commit, write func(*reply)) {
 	if c.pushed.Load() >= maxOutput {
 		c.outbox.Close()

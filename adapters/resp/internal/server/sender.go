@@ -87,7 +87,7 @@ func (s *sender) sendEntries(in *insert) {
 	}
 }
 
-// sendUnreadable ends a list that has begun with an error in the place of each entry.
+// sendUnreadable completes a list whose length has already been sent. It writes an error for each missing entry.
 func (s *sender) sendUnreadable(entries int, err error) {
 	s.client.server.b.Logger().Error("entries cannot be read; see weir verify", "error", err)
 	s.Error("ERR " + err.Error())

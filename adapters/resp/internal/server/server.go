@@ -1,9 +1,8 @@
-// Package server executes RESP commands against the broker.
+// Package server executes RESP commands against the broker. It may import what package resp may.
 //
-// A connection has two goroutines. One reads, and enters the broker once for
-// all that a read brought; the other writes replies as their commits pass. The
-// state of clients and of the server is touched only inside a Tx, so the
-// broker's lock guards it.
+// A connection has two goroutines. The reader parses requests, and runs those that arrived together in one call of
+// Submit. The writer sends each reply once its commit is done. The state of the clients and of the server is used
+// only inside a Tx, so the broker's lock guards it.
 package server
 
 import (

@@ -5,7 +5,7 @@ import (
 	"github.com/weirmq/weir/core"
 )
 
-// tracking is a client's wish to hear when something that it has read changes.
+// tracking is the state of CLIENT TRACKING, which tells a client when a key that it has read changes.
 type tracking struct {
 	on, optIn, optOut bool
 	exception         bool // CLIENT CACHING has reversed the default for one command

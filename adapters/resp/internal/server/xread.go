@@ -87,7 +87,7 @@ func (c *client) readSource(r *readRequest, s source) (in insert, claimableAt in
 	return in, 0, unlessMissing(err)
 }
 
-// earlier returns the lesser of two times, of which 0 is never.
+// earlier returns the earlier of two times. A time of 0 means never.
 func earlier(a, b int64) int64 {
 	if a == 0 || b != 0 && b < a {
 		return b

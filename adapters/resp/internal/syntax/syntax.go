@@ -6,6 +6,8 @@
 // A word with a lower-case letter is a value, a whole number if it ends in #.
 // Any other word is typed as it stands. Square brackets are optional, angle
 // brackets only group, | parts alternatives, and ... repeats what it follows.
+//
+// It imports no other package of Weir's.
 package syntax
 
 import "strings"
