@@ -84,6 +84,7 @@ func (e *Engine) markUnsaved(s *stream) {
 // Checkpoints is for package broker. What it returns is not part of Weir's API.
 func (e *Engine) Checkpoints() checkpoint.Source { return checkpointSource{e} }
 
+// checkpointSource implements checkpoint.Source, which documents its exported methods.
 type checkpointSource struct{ *Engine }
 
 func (e checkpointSource) Usage() checkpoint.Usage  { return e.blocks.Usage() }
@@ -127,6 +128,7 @@ func (e checkpointSource) Plan(move []uint64, merge int64) (*checkpoint.Plan, fu
 	return plan, e.blocks.EndPlan(plan)
 }
 
+// saver writes the sections of one checkpoint.
 type saver struct {
 	sections   *checkpoint.Sections
 	moving     bool

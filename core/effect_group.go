@@ -94,6 +94,7 @@ func (e *Engine) removePending(id sorted.Key) *consumer {
 	return g.owner(removed.Owner)
 }
 
+// putPending makes id pending with owner in the current group, replacing any earlier record.
 func (e *Engine) putPending(id sorted.Key, owner pending.Owner, time, count int64) {
 	g := e.at.group
 	previous := pending.Nobody

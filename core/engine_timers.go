@@ -81,6 +81,7 @@ func (ts *timers) set(owner timerOwner, notBefore int64) {
 	}
 }
 
+// update sets the timers that reschedule has marked as stale.
 func (ts *timers) update() {
 	for _, owner := range ts.stale {
 		owner.timerState().stale = false
@@ -100,6 +101,7 @@ func (ts *timers) first() (timerOwner, int64) {
 	return nil, never
 }
 
+// fireTimers fires the timers that are due, and calls step after each.
 func (tx *Tx) fireTimers(step func()) error {
 	ts := &tx.e.timers
 	for range maxTimersPerTick {

@@ -89,6 +89,7 @@ func (p *readPlan) full() bool {
 
 func (p *readPlan) tooManyDiscarded() bool { return len(p.gone)+len(p.exhausted) >= maxDiscarded }
 
+// planRead decides which entries a read delivers. It emits no effect.
 func (tx *Tx) planRead(g *group, name string, opts *ReadOptions, budget *int) (plan readPlan, err error) {
 	if g.unkeyed() {
 		tx.e.searchLater(g)
@@ -115,6 +116,8 @@ func (tx *Tx) planRead(g *group, name string, opts *ReadOptions, budget *int) (p
 	return plan, tx.blocksErr()
 }
 
+// carryOutRead emits the effects of a plan, and keeps the planned entries' files until the
+// caller has read them.
 func (tx *Tx) carryOutRead(g *group, name string, opts *ReadOptions, plan *readPlan) {
 	for _, id := range plan.gone {
 		tx.dropMissing(g, id)

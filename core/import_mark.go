@@ -1,6 +1,6 @@
 package core
 
-// A stream that is being imported is marked by a note:
+// A stream that is being imported has a note, its mark, with three parts:
 //
 //	until token source
 //

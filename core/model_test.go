@@ -62,7 +62,7 @@ func (m *model) pass(ms int64) {
 		if j.state == out && m.policy.AckWait > 0 && j.at <= m.now {
 			m.fail(j, j.at, m.backoff(j))
 			j.timedOut = true
-			m.did["lapse"]++
+			m.did["time out"]++
 		}
 	}
 	m.observe()

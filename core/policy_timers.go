@@ -150,6 +150,7 @@ func (tx *Tx) twoAvailable(g *group) []pending.Owner {
 	return available
 }
 
+// attached reports whether a consumer is connected as a push member or blocked in a read.
 func (tx *Tx) attached(c *consumer) bool {
 	return c.push || tx.e.opts.Blocked != nil && tx.e.opts.Blocked(c.group.stream.name, c.group.name, c.name)
 }

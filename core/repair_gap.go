@@ -4,7 +4,6 @@ package core
 // before a gap in the log. A declared group that was created within the gap is lost, and the
 // next start creates it again. If it then started at the end, it would skip every entry since
 // the gap. It starts at the noted ID instead.
-
 const gapNote = "gap"
 
 func (e checkpointSource) NoteGap(atLastID bool) {

@@ -44,6 +44,8 @@ func (tx *Tx) Retain(stream string, r Retention) {
 	}
 }
 
+// refreshRetention works out which retention applies to s, and schedules a sweep if there is
+// one.
 func (e *Engine) refreshRetention(s *stream) {
 	if s.retention = cmp.Or(s.stored, e.retention[s.name]); s.retention != nil && *s.retention == (Retention{}) {
 		s.retention = nil

@@ -142,7 +142,7 @@ func (tx *Tx) ackedFront(s *stream, end uint64, want int64) ordinalRange {
 	return ordinalRange{from: from, to: from}
 }
 
-// ordinalRange is the ordinals [from, to), among which n entries are live.
+// ordinalRange is the ordinals [from, to), of which n belong to live entries.
 type ordinalRange struct {
 	from, to uint64
 	n        int64

@@ -14,6 +14,7 @@ type hold struct {
 	released atomic.Bool
 }
 
+// holdFiles counts a reader for the file of each cold span.
 func holdFiles(spans []span) *hold {
 	h := new(hold)
 	for _, s := range spans {
