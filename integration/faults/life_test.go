@@ -3,6 +3,7 @@ package faults
 import (
 	"errors"
 	"fmt"
+	"syscall"
 
 	"github.com/weirmq/weir/internal/testkit/checker"
 	"github.com/weirmq/weir/internal/testkit/powerloss"
@@ -72,8 +73,12 @@ func (l *life) work() error {
 	if err == nil && l.requests > 0 {
 		err = l.history.Run(l.t.Context(), p.addr, checker.Load{Requests: l.requests})
 	}
-	if failure := p.Close(); failure != nil && !errors.As(err, new(checker.Violations)) {
+	switch failure := p.Close(); {
+	case errors.As(err, new(checker.Violations)):
+	case failure != nil:
 		return failure
+	case p.waitedForRoom.Load():
+		return syscall.ENOSPC // a checkpoint made room before the close, which therefore succeeded
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -91,6 +92,8 @@ func (m *machine) replaceDisk(next *powerloss.Disk) {
 type process struct {
 	*broker.Broker
 	addr string
+	// waitedForRoom says that it was closed because it had found the disk full.
+	waitedForRoom atomic.Bool
 }
 
 // start returns a process that the caller must close.
@@ -120,14 +123,16 @@ func (m *machine) startOn(fsys disk.FS, impatient bool) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
+	p := &process{Broker: b, addr: b.Addresses()[0].Addr.String()}
 	go func() {
 		select {
 		case <-b.Done():
 		case <-full:
+			p.waitedForRoom.Store(true)
 		}
 		_ = b.Close() // the caller's Close reports the same
 	}()
-	return &process{b, b.Addresses()[0].Addr.String()}, nil
+	return p, nil
 }
 
 // probe checks, on a copy, that the machine would survive the crashes, of which
