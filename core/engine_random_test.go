@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/weirmq/weir/core/internal/sorted"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // randomOperation returns one operation, made up with a look at r, that can be
@@ -137,6 +138,7 @@ func someFiles(random *rand.Rand, r *rig) (move []uint64) {
 // to a file, and one that is rebuilt from checkpoint and log again and again. A
 // fourth only applies the first's batches.
 func TestColdAndReplayedEnginesAgree(t *testing.T) {
+	testserver.SkipIfShort(t)
 	for seed := range uint64(16) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
@@ -209,6 +211,7 @@ func TestColdAndReplayedEnginesAgree(t *testing.T) {
 // TestOthersMayRunWhileBlocksLoad runs other operations and timed work during every block
 // load, including the loads of transactions and of timed work.
 func TestOthersMayRunWhileBlocksLoad(t *testing.T) {
+	testserver.SkipIfShort(t)
 	for seed := range uint64(24) {
 		random, r := rand.New(rand.NewPCG(seed, 3)), newRig(t)
 		for range 1000 {

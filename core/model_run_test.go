@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 var modelSeeds = flag.Uint64("model.seeds", 120, "how many seeds the model of policies runs")
@@ -128,6 +130,7 @@ func (m *model) step(random *rand.Rand) {
 // TestEveryEntryEndsAcknowledgedOrDead compares a group under a policy with the
 // model, across restarts and checkpoints, and then works off all that is left.
 func TestEveryEntryEndsAcknowledgedOrDead(t *testing.T) {
+	testserver.SkipIfShort(t)
 	did := map[string]int{}
 	for seed := range *modelSeeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {

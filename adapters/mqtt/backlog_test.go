@@ -14,6 +14,7 @@ import (
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
 	"github.com/weirmq/weir/internal/testkit/mqtttest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // takeMany acknowledges the messages that numbered makes, from one number to another.
@@ -25,6 +26,7 @@ func takeMany(c *mqtttest.Conn, from, to int, topic, padding string) {
 }
 
 func TestBacklogCostsAPosition(t *testing.T) {
+	testserver.SkipIfShort(t)
 	const n = 2700
 	sessions := 1000
 	// The race detector makes each of the 2,700,000 deliveries many times slower.

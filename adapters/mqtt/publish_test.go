@@ -105,6 +105,7 @@ func TestSubscriberSeesEveryProtocol(t *testing.T) {
 }
 
 func TestDelayedPublish(t *testing.T) {
+	testserver.SkipIfShort(t)
 	s := orders(t, "")
 	c := s.resume("device")
 	c.Subscribe("+/late", 1)
@@ -184,6 +185,7 @@ func TestWillThatItsStreamWouldRefuseIsRefusedAtOnce(t *testing.T) {
 }
 
 func TestDelayedMessageIsKeptWhileItIsRefused(t *testing.T) {
+	testserver.SkipIfShort(t)
 	s := start(t, "", "limits: {max_entry_size: 1KiB}")
 	c, large := s.connect("device"), strings.Repeat("x", 2000)
 	s.add("late", "data", "")

@@ -12,6 +12,7 @@ import (
 	"github.com/weirmq/weir/broker/adaptertest"
 	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/internal/testkit/mqtttest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // publishMany pipelines n messages at QoS 1.
@@ -67,6 +68,7 @@ func TestSessionSurvivesARestartInEveryState(t *testing.T) {
 }
 
 func TestWillsAndExpiryGoOnAfterARestart(t *testing.T) {
+	testserver.SkipIfShort(t)
 	s := start(t, "", "streams: {wills: {subjects: [wills]}}")
 	will := func(id string, delay, expiry uint32) mqtttest.Options {
 		return mqtttest.Options{ClientID: id, Resume: true, SessionExpiry: expiry,
@@ -233,6 +235,7 @@ func TestExpiredMessagesMakeRoomInAQueue(t *testing.T) {
 }
 
 func TestKeepAliveHoldsForAClientThatIsBehind(t *testing.T) {
+	testserver.SkipIfShort(t)
 	s := start(t, "", "streams: {wills: {subjects: [wills]}}")
 	c := s.with(mqtttest.Options{KeepAlive: 1, Will: &packets.Publish{Topic: "wills"}})
 	c.Subscribe("a", 1)

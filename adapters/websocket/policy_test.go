@@ -9,6 +9,7 @@ import (
 	gorilla "github.com/gorilla/websocket"
 
 	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // set changes the policy of "billing".
@@ -105,6 +106,7 @@ func TestOnlyALostMemberSpendsADelivery(t *testing.T) {
 }
 
 func TestIdempotentAndDelayedPublish(t *testing.T) {
+	testserver.SkipIfShort(t)
 	s := start(t)
 	c := s.dial()
 	publish := func(keys string) string {

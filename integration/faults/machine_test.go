@@ -47,6 +47,7 @@ func (s settings) yaml() []byte {
 
 // newMachine returns one with an empty disk. Its brokers may give the refusals.
 func newMachine(t *testing.T, random *rand.Rand, refusals ...string) *machine {
+	testserver.SkipIfShort(t)
 	root := filepath.Join(testserver.Scratch(t), "disk")
 	must(t, os.Mkdir(root, 0o700))
 	m := &machine{

@@ -28,6 +28,7 @@ var moduleRoot = func() string {
 // share the one in the folder .tools, and it is linked again only when the source has changed.
 func Weir(t testing.TB) string {
 	t.Helper()
+	SkipIfShort(t)
 	path, err := built()
 	if err != nil {
 		t.Fatal(err)

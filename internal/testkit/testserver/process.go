@@ -25,9 +25,18 @@ func Missing(t testing.TB, what string) {
 	t.Skipf("%s is missing; docs/development.md says how to install it", what)
 }
 
+// SkipIfShort leaves a test out of `go test -short`, which starts no other programs and runs nothing slow.
+func SkipIfShort(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("left out by -short")
+	}
+}
+
 // Program returns the path of a program on PATH, or calls Missing.
 func Program(t testing.TB, name string) string {
 	t.Helper()
+	SkipIfShort(t)
 	path, err := exec.LookPath(name)
 	if err != nil {
 		Missing(t, name)
