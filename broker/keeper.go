@@ -98,10 +98,3 @@ func (tx *Tx) BacklogCounts() map[string]int64 {
 	}
 	return counts
 }
-
-// LostMany is Lost for n messages, of which there is at least one.
-func (tx *Tx) LostMany(n int64, counter, text string, attrs ...any) {
-	tx.Lost(counter, text, attrs...)
-	tx.Count(counter, n-1)
-	tx.b.notices.losses[text].count += n - 1
-}

@@ -40,15 +40,18 @@ func (tx *Tx) Counters() map[string]int64 { return maps.Clone(tx.b.notices.count
 
 // Lost counts a message that an adapter gave up with nobody to tell. The text, a
 // constant, is logged at most every 10 s, with how often it applied and the latest attrs.
-func (tx *Tx) Lost(counter, text string, attrs ...any) {
+func (tx *Tx) Lost(counter, text string, attrs ...any) { tx.LostMany(1, counter, text, attrs...) }
+
+// LostMany is Lost for n messages, of which there is at least one.
+func (tx *Tx) LostMany(n int64, counter, text string, attrs ...any) {
 	ns := &tx.b.notices
-	if tx.Count(counter, 1); ns.losses == nil {
+	if tx.Count(counter, n); ns.losses == nil {
 		ns.losses = map[string]*loss{}
 	}
 	if ns.losses[text] == nil {
 		ns.losses[text] = new(loss)
 	}
-	ns.losses[text].count++
+	ns.losses[text].count += n
 	ns.losses[text].latest = attrs
 }
 

@@ -8,9 +8,9 @@ import (
 	"github.com/weirmq/weir/core/internal/wire"
 )
 
-// maxFields limits the fields of an entry. MaxEntrySize alone would not, because empty names
+// MaxFields limits the fields of an entry. MaxEntrySize alone would not, because empty names
 // and values count as 0 bytes.
-const maxFields = 500_000
+const MaxFields = 500_000
 
 // IDChoice says who picks a new entry's ID.
 type IDChoice uint8
@@ -55,8 +55,8 @@ func (e *Engine) checkEntry(fields [][]byte) error {
 	if len(fields) == 0 || len(fields)%2 != 0 {
 		return refusal{ErrInvalid, "an entry needs at least one field, and a value for each"}
 	}
-	if len(fields)/2 > maxFields {
-		return refusal{ErrTooLarge, fmt.Sprintf("the entry has %d fields, and may have %d", len(fields)/2, maxFields)}
+	if len(fields)/2 > MaxFields {
+		return refusal{ErrTooLarge, fmt.Sprintf("the entry has %d fields, and may have %d", len(fields)/2, MaxFields)}
 	}
 	size := 0
 	for _, b := range fields {
@@ -95,10 +95,11 @@ func (tx *Tx) append(name string, fields [][]byte, opts *AppendOptions) (ID, err
 	}
 	var room drop
 	var plan trimPlan
+	unwanted := opts.DropUnwanted && (s == nil || !s.wants(fields))
 	again := opts.Trim // what is left to trim once the entry is there
 	if s == nil {
 		s = tx.newStream(name)
-	} else if opts.Trim.By != NoTrim || s.retention != nil && (!opts.DropUnwanted || s.wants(fields)) {
+	} else if opts.Trim.By != NoTrim || s.retention != nil && !unwanted {
 		again.keepUnacked = s.retention != nil && s.retention.KeepUnacked
 		if plan, room, err = tx.planAppend(s, &again, id, size, make([]block.Run, 0, 1)); err != nil {
 			return ID{}, err
@@ -122,7 +123,7 @@ func (tx *Tx) append(name string, fields [][]byte, opts *AppendOptions) (ID, err
 	if plan.runs != nil {
 		tx.carryOutTrim(s, &opts.Trim, plan)
 	}
-	if opts.DropUnwanted && !s.wants(fields) {
+	if unwanted {
 		tx.deleteOne(s, id, &block.Entry{Ordinal: s.entries.Next() - 1, Size: size}, KeepRefs)
 	}
 	if again.By != NoTrim {

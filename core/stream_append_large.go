@@ -6,9 +6,6 @@ import (
 	"github.com/weirmq/weir/core/internal/wire"
 )
 
-// MaxFields is the most fields that an entry may have.
-const MaxFields = maxFields
-
 // largestEntry has room for the largest MQTT packet and its topic as a subject.
 const largestEntry = 257 << 20
 

@@ -64,7 +64,7 @@ func TestRefusalsChangeNothing(t *testing.T) {
 	second := func(_ any, err error) error { return err }
 	for i, c := range []struct{ got, want error }{
 		{second(r.tx().Append("new", fields("n", strings.Repeat("v", 1<<20)), AppendOptions{})), ErrTooLarge},
-		{second(r.tx().Append("new", make([][]byte, 2*maxFields+2), AppendOptions{})), ErrTooLarge},
+		{second(r.tx().Append("new", make([][]byte, 2*MaxFields+2), AppendOptions{})), ErrTooLarge},
 		{second(r.tx().Append(long, fields("n", "v"), AppendOptions{})), ErrTooLarge},
 		{second(r.tx().Append("new", fields("n", "v"), AppendOptions{Producer: []byte(long)})), ErrTooLarge},
 		{second(r.tx().Append("new", fields("n"), AppendOptions{})), ErrInvalid},
