@@ -84,7 +84,7 @@ func (b *Broker) holdSnapshot(ctx context.Context, taken chan<- checkpoint.Snaps
 			b.mu.Lock()
 			full := b.disk.refusal != ""
 			b.mu.Unlock()
-			if full && snapshot.Hoarding() {
+			if full && snapshot.KeepsDeletedFiles() {
 				b.logger.Warn(errBackupInTheWay.Error())
 				return errBackupInTheWay
 			}

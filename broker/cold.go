@@ -5,9 +5,9 @@ import "github.com/weirmq/weir/internal/storage/checkpoint"
 // mostReadAheads is how many consumers' next blocks may be loading at once.
 const mostReadAheads = 4
 
-func (b *Broker) shelving() checkpoint.Shelving {
+func (b *Broker) blockAccess() checkpoint.BlockAccess {
 	slots := make(chan struct{}, mostReadAheads)
-	return checkpoint.Shelving{
+	return checkpoint.BlockAccess{
 		Reader:    b.checkpoints.store,
 		CacheSize: b.checkpoints.budget.cache,
 		Outside:   b.loadOutside,

@@ -29,7 +29,7 @@ type replicated struct {
 
 	// These are guarded by Broker.mu. The tenure is nil until it leads, and then fixed.
 	early  bool // the log has yet to show why a file that the checkpoint names is gone
-	tenure replica.Tenure
+	tenure replica.LeaderTerm
 	round  uint64
 	asked  bool // a result rests on the round
 }
@@ -57,7 +57,7 @@ func (b *Broker) restore() (err error) {
 	manifest := c.store.Manifest()
 	c.source, r.applied = b.engine.Checkpoints(), manifest.Index
 	b.gate, b.log = commit.NewGate(0), replicatedLog{b}
-	err = c.source.Restore(b.shelving(), manifest, c.store.Sections)
+	err = c.source.Restore(b.blockAccess(), manifest, c.store.Sections)
 	r.early = len(c.source.Missing()) > 0
 	return err
 }
@@ -103,7 +103,7 @@ func (b *Broker) follow(ctx context.Context) error {
 }
 
 // apply takes what [replica.Node.Next] has returned.
-func (b *Broker) apply(batches [][]byte, tenure replica.Tenure) error {
+func (b *Broker) apply(batches [][]byte, tenure replica.LeaderTerm) error {
 	c, r := &b.checkpoints, b.cluster
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -210,7 +210,7 @@ func (l replicatedLog) DropThrough(index uint64) error {
 // host is a [replica.Host].
 type host struct{ b *Broker }
 
-func (h host) Interpose(commit func() error) bool {
+func (h host) CommitExclusive(commit func() error) bool {
 	b, sealed := h.b, false
 	return b.chore(func(spare []byte) ([]byte, error) {
 		spare, _, err := b.commitOpenBatch(spare, func() { b.engine.Seal(nil); sealed = true })

@@ -18,7 +18,7 @@ import (
 	"github.com/weirmq/weir/wal"
 )
 
-// node is a [replica.Node] and its [replica.Tenure], whose cluster is the test.
+// node is a [replica.Node] and its [replica.LeaderTerm], whose cluster is the test.
 type node struct {
 	replica.Node
 	log      *wal.Log
@@ -31,7 +31,7 @@ func (n *node) Store() (checkpoint.Store, error) { return n.log.Checkpoints(), n
 func (n *node) LowOnDisk() bool                  { return false }
 func (n *node) Done() <-chan struct{}            { return nil }
 
-func (n *node) Next(ctx context.Context, _ uint64, _ replica.Host) ([][]byte, replica.Tenure, error) {
+func (n *node) Next(ctx context.Context, _ uint64, _ replica.Host) ([][]byte, replica.LeaderTerm, error) {
 	select {
 	case batches, following := <-n.inbox:
 		if following {

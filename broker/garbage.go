@@ -124,7 +124,7 @@ func (b *Broker) distrust(file uint64, err error) {
 	b.logger.Error("a block file is damaged and stays as it is; see weir verify", "error", err)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.checkpoints.source.Distrust(file)
+	b.checkpoints.source.MarkDamaged(file)
 }
 
 // detach reports whether the unfinished plan, if there is one, can do without a dead file.

@@ -27,7 +27,7 @@ func (b *Broker) recover(ctx context.Context) error {
 	c := &b.checkpoints
 	c.store, c.source = log.Checkpoints(), b.engine.Checkpoints()
 	manifest := c.store.Manifest()
-	if err = c.source.Restore(b.shelving(), manifest, c.store.Sections); err == nil {
+	if err = c.source.Restore(b.blockAccess(), manifest, c.store.Sections); err == nil {
 		err = log.Replay(manifest.Index, func(_ uint64, batch []byte) error { return b.replay(ctx, batch) })
 	}
 	if missing := c.source.Missing(); err == nil && len(missing) > 0 {

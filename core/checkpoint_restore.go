@@ -11,7 +11,7 @@ import (
 	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
-func (e checkpointSource) Restore(options checkpoint.Shelving, m checkpoint.Manifest, sections func(func(key, value []byte) error) error) error {
+func (e checkpointSource) Restore(options checkpoint.BlockAccess, m checkpoint.Manifest, sections func(func(key, value []byte) error) error) error {
 	e.blocks.Open(options, m)
 	err := sections(func(key, value []byte) error {
 		if e.in = (wire.Reader{Rest: value}); !e.restoreSection(key, &e.in) || e.in.Bad || len(e.in.Rest) > 0 {

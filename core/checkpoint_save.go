@@ -90,7 +90,7 @@ type checkpointSource struct{ *Engine }
 func (e checkpointSource) Usage() checkpoint.Usage  { return e.blocks.Usage() }
 func (e checkpointSource) Cached() int64            { return e.blocks.Cached() }
 func (e checkpointSource) Files() []checkpoint.File { return e.blocks.Files() }
-func (e checkpointSource) Distrust(file uint64)     { e.blocks.Distrust(file) }
+func (e checkpointSource) MarkDamaged(file uint64)  { e.blocks.MarkDamaged(file) }
 func (e checkpointSource) Finish()                  { e.blocks.Finish() }
 func (e checkpointSource) Unused() (files []uint64) { return e.blocks.Unused() }
 func (e checkpointSource) Dead() []uint64           { return e.blocks.Dead() }

@@ -98,7 +98,7 @@ func FuzzRestore(f *testing.F) {
 		r := &rig{t: t, e: New(Options{}), memoryStore: sample.memoryStore}
 		r.sections = maps.Clone(r.sections)
 		r.sections[key] = value
-		if r.e.Checkpoints().Restore(r.shelving(), r.manifest, r.eachSection) == nil {
+		if r.e.Checkpoints().Restore(r.blockAccess(), r.manifest, r.eachSection) == nil {
 			expect(t, r.dump(), r.dump())
 		}
 	})

@@ -23,9 +23,9 @@ type memoryStore struct {
 	loadErr            error
 }
 
-// shelving has no cache, so that every use of a cold block is a load.
-func (m *memoryStore) shelving() checkpoint.Shelving {
-	return checkpoint.Shelving{Reader: m, Outside: func(load func()) {
+// blockAccess has no cache, so that every use of a cold block is a load.
+func (m *memoryStore) blockAccess() checkpoint.BlockAccess {
+	return checkpoint.BlockAccess{Reader: m, Outside: func(load func()) {
 		if other := m.meanwhile; other != nil {
 			m.meanwhile = nil
 			other()

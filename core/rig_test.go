@@ -58,7 +58,7 @@ func (r *rig) restart() {
 			}
 		},
 	})
-	r.must(r.e.Checkpoints().Restore(r.shelving(), r.manifest, r.eachSection))
+	r.must(r.e.Checkpoints().Restore(r.blockAccess(), r.manifest, r.eachSection))
 	for _, batch := range r.log[r.manifest.Index:] {
 		r.must(r.e.Apply(batch))
 	}

@@ -120,7 +120,7 @@ func (s *pinnedSnapshot) unpin(path string) {
 	}
 }
 
-func (s *pinnedSnapshot) Hoarding() bool {
+func (s *pinnedSnapshot) KeepsDeletedFiles() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for path := range s.pinned {

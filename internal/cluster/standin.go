@@ -51,7 +51,7 @@ type withoutData struct{ seam }
 func (withoutData) Store() (checkpoint.Store, error) { return emptyStore{}, nil }
 func (withoutData) DropThrough(uint64, bool) error   { return nil }
 
-func (withoutData) Next(ctx context.Context, _ uint64, _ replica.Host) ([][]byte, replica.Tenure, error) {
+func (withoutData) Next(ctx context.Context, _ uint64, _ replica.Host) ([][]byte, replica.LeaderTerm, error) {
 	<-ctx.Done()
 	return nil, nil, ctx.Err()
 }

@@ -58,11 +58,11 @@ func Examine(dataDir string, opts wal.Options) (*Directory, error) {
 // load fills the engine with all that can be read.
 func (d *Directory) load(dataDir string) error {
 	source, manifest := d.engine.Checkpoints(), d.salvage.Manifest()
-	shelving := checkpoint.Shelving{
+	blockAccess := checkpoint.BlockAccess{
 		Reader: d.salvage, CacheSize: cacheSize,
 		Outside: func(load func()) { load() }, Background: func(func()) bool { return false },
 	}
-	err := source.Restore(shelving, manifest, d.salvage.Sections)
+	err := source.Restore(blockAccess, manifest, d.salvage.Sections)
 	if err != nil {
 		return err
 	}

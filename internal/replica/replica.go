@@ -27,8 +27,8 @@ type Node interface {
 	// Store returns the data directory's checkpoints, for one broker.
 	Store() (checkpoint.Store, error)
 	// Next waits for committed batches, and returns some that follow the index
-	// after. If there are none and the node leads, it returns a Tenure instead.
-	Next(ctx context.Context, after uint64, host Host) ([][]byte, Tenure, error)
+	// after. If there are none and the node leads, it returns a LeaderTerm instead.
+	Next(ctx context.Context, after uint64, host Host) ([][]byte, LeaderTerm, error)
 	// DropThrough says that a durable checkpoint holds the batches through index.
 	// Some are kept for slow followers, unless the disk is tight.
 	DropThrough(index uint64, tight bool) error
@@ -42,22 +42,22 @@ type Node interface {
 	Tunnel(ctx context.Context, view View) (Tunnel, error)
 }
 
-// Tenure is one broker's time as leader. One goroutine uses it.
-type Tenure interface {
+// LeaderTerm is one broker's time as leader. One goroutine uses it.
+type LeaderTerm interface {
 	// Commit returns once the batch is synced here and on a majority. It does not keep it.
 	Commit(batch []byte) error
 	// Confirm returns once a majority has said, after the call began, that this node leads.
 	Confirm() error
-	// Done is closed when the Tenure is over. Its methods then fail.
+	// Done is closed when the LeaderTerm is over. Its methods then fail.
 	Done() <-chan struct{}
 }
 
 // Host is a leading broker, as its node sees it.
 type Host interface {
-	// Interpose commits the open batch, and then has commit put one entry of the node's
+	// CommitExclusive commits the open batch, and then has commit put one entry of the node's
 	// own in the log, which the engine takes for an empty batch. If commit fails, or
 	// has not run, the result is false and the broker has stopped.
-	Interpose(commit func() error) bool
+	CommitExclusive(commit func() error) bool
 	// Admit takes over a connection that another node passes on.
 	Admit(Tunnel)
 }

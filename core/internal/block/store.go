@@ -11,7 +11,7 @@ import (
 // Store is what an engine's lists share: memory accounting, block files and the cache. The
 // zero value holds only hot blocks.
 type Store struct {
-	options checkpoint.Shelving
+	options checkpoint.BlockAccess
 	cache   cache
 
 	hotBytes, writingBytes int64 // the cost of hot bodies, and of those being written
@@ -35,7 +35,7 @@ type Store struct {
 }
 
 // Open gives the Store its options and the files of a checkpoint.
-func (s *Store) Open(options checkpoint.Shelving, m checkpoint.Manifest) {
+func (s *Store) Open(options checkpoint.BlockAccess, m checkpoint.Manifest) {
 	s.options, s.cache.limit, s.lastFile, s.files = options, options.CacheSize, m.LastFile, map[uint64]*file{}
 	for _, f := range m.Files {
 		f.Live = 0 // counted as blocks are restored
@@ -110,8 +110,8 @@ func (s *Store) Files() (files []checkpoint.File) {
 	return files
 }
 
-// Distrust keeps a file's blocks from being moved or merged.
-func (s *Store) Distrust(number uint64) {
+// MarkDamaged keeps a file's blocks from being moved or merged.
+func (s *Store) MarkDamaged(number uint64) {
 	if f := s.files[number]; f != nil {
 		f.trusted, f.damaged = false, true
 	}

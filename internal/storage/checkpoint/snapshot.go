@@ -15,8 +15,8 @@ type Snapshot interface {
 	// Copy yields the files of a data directory that was stopped cleanly at that
 	// moment. It checks every byte, and may be called once.
 	Copy(put PutFile) error
-	// Hoarding reports whether the snapshot is delaying the removal or truncation of a file.
-	Hoarding() bool
+	// KeepsDeletedFiles reports whether the snapshot is delaying the removal or truncation of a file.
+	KeepsDeletedFiles() bool
 	// Release may be called more than once. A Copy that is under way may then fail.
 	Release()
 }

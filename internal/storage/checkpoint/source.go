@@ -2,8 +2,8 @@ package checkpoint
 
 import "iter"
 
-// Shelving is how the engine reaches the blocks that have left memory.
-type Shelving struct {
+// BlockAccess is how the engine reaches the blocks that have left memory.
+type BlockAccess struct {
 	Reader Reader
 	// CacheSize is the most bytes of such blocks to keep at hand.
 	CacheSize int64
@@ -45,15 +45,15 @@ type Preparation func(failed func(file uint64, err error)) bool
 // engine's own are, by one goroutine at a time.
 type Source interface {
 	// Restore fills a new engine from a checkpoint, and must come before anything else.
-	Restore(with Shelving, m Manifest, sections func(restore func(key, value []byte) error) error) error
+	Restore(with BlockAccess, m Manifest, sections func(restore func(key, value []byte) error) error) error
 	// Usage returns the memory that entries take outside the cache.
 	Usage() Usage
 	// Cached returns the memory that the cache takes.
 	Cached() int64
 	// Files describes the block files as they are now, leaving out damaged ones.
 	Files() []File
-	// Distrust marks a file as damaged, so that no plan moves or merges its blocks.
-	Distrust(file uint64)
+	// MarkDamaged marks a file as damaged, so that no plan moves or merges its blocks.
+	MarkDamaged(file uint64)
 	// Held reports whether a reader would keep a file's space from being freed.
 	Held(file uint64) bool
 	// Shorten limits the next plan, which must move the file, to the blocks that start at

@@ -142,7 +142,7 @@ func (n *Node) change(ctx context.Context, kind pb.ConfChangeType, choose func()
 	}
 	described, _ := json.Marshal(m) // which has nothing that JSON cannot hold
 	change := &pb.ConfChange{Type: kind.Enum(), NodeId: new(m.ID), Context: described}
-	if !t.host.Interpose(func() error { return t.commit(func() error { return n.raft.ProposeConfChange(change) }) }) {
+	if !t.host.CommitExclusive(func() error { return t.commit(func() error { return n.raft.ProposeConfChange(change) }) }) {
 		return replica.ErrDeposed
 	}
 	if n.Log.Record().Members.Index == before {

@@ -12,7 +12,7 @@ import (
 	"github.com/weirmq/weir/internal/replica"
 )
 
-// tenure is a [replica.Tenure]. It lies within one term, and its fields are guarded by Node.mu.
+// tenure is a [replica.LeaderTerm]. It lies within one term, and its fields are guarded by Node.mu.
 type tenure struct {
 	n     *Node
 	host  replica.Host
@@ -21,7 +21,7 @@ type tenure struct {
 }
 
 // Next implements [replica.Node].
-func (n *Node) Next(ctx context.Context, after uint64, host replica.Host) (batches [][]byte, _ replica.Tenure, _ error) {
+func (n *Node) Next(ctx context.Context, after uint64, host replica.Host) (batches [][]byte, _ replica.LeaderTerm, _ error) {
 	if n.applied.Store(after); ctx.Err() != nil {
 		return nil, nil, context.Cause(ctx) // await would not see that while there are batches
 	}
