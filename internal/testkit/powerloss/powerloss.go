@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 	"sync"
 
+	"github.com/weirmq/weir/internal/iolock"
 	"github.com/weirmq/weir/internal/storage/disk"
 )
 
@@ -62,7 +63,7 @@ type Disk struct {
 
 	root string
 	// turn is held through each operation, Before included. It comes before mu.
-	turn sync.Mutex
+	turn iolock.Mutex
 	// mu guards capacity, reserved and every node. Nodes change only under both locks.
 	mu       sync.Mutex
 	top      *node
