@@ -16,6 +16,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/weirmq/weir/internal/network"
 )
 
 // Options configures a Checker.
@@ -28,10 +30,15 @@ type Options struct {
 	// Patience is how long a reply may take before its request counts as unknown.
 	// Zero means a minute.
 	Patience time.Duration
+	// Network carries the connections. Nil means the operating system's.
+	Network network.Network
 }
 
 func (o Options) filled() Options {
 	o.Patience = cmp.Or(o.Patience, time.Minute)
+	if o.Network == nil {
+		o.Network = network.OS{}
+	}
 	return o
 }
 

@@ -2,6 +2,7 @@ package checker
 
 import (
 	"bufio"
+	"context"
 	"net"
 	"time"
 
@@ -15,17 +16,19 @@ type conn struct {
 	patience time.Duration
 }
 
-func dial(addr string, patience time.Duration) (*conn, error) {
-	socket, err := net.DialTimeout("tcp", addr, patience)
+func dial(addr string, opts Options) (*conn, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), opts.Patience)
+	defer cancel()
+	socket, err := opts.Network.Dial(ctx, addr)
 	if err != nil {
 		return nil, err
 	}
-	return &conn{socket, bufio.NewReader(socket), patience}, nil
+	return &conn{socket, bufio.NewReader(socket), opts.Patience}, nil
 }
 
 // ask is exchange on a connection of its own.
-func ask(addr string, patience time.Duration, commands [][]string) ([]resptest.Value, error) {
-	conn, err := dial(addr, patience)
+func ask(addr string, opts Options, commands [][]string) ([]resptest.Value, error) {
+	conn, err := dial(addr, opts)
 	if err != nil {
 		return nil, err
 	}

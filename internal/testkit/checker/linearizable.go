@@ -22,7 +22,7 @@ func (l *Timeline) Verify(addr string) error {
 	var violations Violations
 	for n := range timelineStreams {
 		stream := l.stream(n)
-		replies, err := ask(addr, l.opts.Patience, [][]string{{"XINFO", "STREAM", stream, "FULL", "COUNT", "0"}})
+		replies, err := ask(addr, l.opts, [][]string{{"XINFO", "STREAM", stream, "FULL", "COUNT", "0"}})
 		if err != nil {
 			return err
 		} else if reply := replies[0]; reply.Kind == '-' && l.opts.refuses(reply.Text) {

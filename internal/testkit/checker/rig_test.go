@@ -76,7 +76,7 @@ func (r *rig) record(outcome Outcome, request ...command) []command {
 // send changes both, as a client does.
 func (r *rig) send(request ...command) []command {
 	r.t.Helper()
-	conn, err := dial(r.addr, r.opts.Patience)
+	conn, err := dial(r.addr, r.opts)
 	must(r.t, err)
 	defer conn.Close()
 	request, place := r.start(request)

@@ -19,6 +19,8 @@ type Load struct {
 	Requests int
 	// Mix, if not empty, is the kinds of command to choose from, with equal odds.
 	Mix []Kind
+	// Pause is how long a client waits after each reply.
+	Pause time.Duration
 }
 
 // Run sends load to addr until it is all sent, ctx ends, or every connection has
@@ -38,7 +40,7 @@ func (c *Checker) Run(ctx context.Context, addr string, load Load) error {
 	failures := make([]error, cmp.Or(load.Clients, 4))
 	for i := range failures {
 		client := c.newClient()
-		running.Go(func() { failures[i] = client.run(addr, load.Mix, more) })
+		running.Go(func() { failures[i] = client.run(addr, load, more) })
 	}
 	running.Wait()
 	return cmp.Or(failures...)
@@ -58,7 +60,7 @@ func (c *Checker) createGroups(addr string) error {
 			commands = append(commands, []string{"XGROUP", "CREATE", streamName(n), group, "0", "MKSTREAM"})
 		}
 	}
-	if err := create(addr, c.opts.Patience, commands); err != nil {
+	if err := create(addr, c.opts, commands); err != nil {
 		return err
 	}
 	c.mu.Lock()
@@ -68,8 +70,8 @@ func (c *Checker) createGroups(addr string) error {
 }
 
 // create sends commands that create groups, which may exist already.
-func create(addr string, patience time.Duration, commands [][]string) error {
-	replies, err := ask(addr, patience, commands)
+func create(addr string, opts Options, commands [][]string) error {
+	replies, err := ask(addr, opts, commands)
 	if err != nil {
 		return err
 	}
@@ -88,19 +90,20 @@ type client struct {
 	random *rand.Rand
 }
 
-func (c *client) run(addr string, mix []Kind, more func() bool) error {
-	conn, err := dial(addr, c.opts.Patience)
+func (c *client) run(addr string, load Load, more func() bool) error {
+	conn, err := dial(addr, c.opts)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
 	for err == nil && more() {
 		c.mu.Lock()
-		commands := c.choose(mix)
+		commands := c.choose(load.Mix)
 		place := c.begin(c.number, commands)
 		c.mu.Unlock()
 		if err = c.send(conn, commands); err == nil {
 			c.finish(place, commands)
+			time.Sleep(load.Pause)
 		}
 	}
 	return err

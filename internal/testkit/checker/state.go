@@ -34,7 +34,7 @@ func (c *Checker) readState(addr string) (state, error) {
 	for n := range allStreams {
 		commands = append(commands, []string{"XINFO", "STREAM", streamName(n), "FULL", "COUNT", "0"})
 	}
-	replies, err := ask(addr, c.opts.Patience, commands)
+	replies, err := ask(addr, c.opts, commands)
 	if err != nil {
 		return nil, err
 	}

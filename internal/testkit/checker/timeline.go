@@ -63,7 +63,7 @@ func NewTimeline(addr, name string, opts Options) (*Timeline, error) {
 	for n := range timelineStreams {
 		commands = append(commands, []string{"XGROUP", "CREATE", l.stream(n), timelineGroup, "0", "MKSTREAM"})
 	}
-	return l, create(addr, l.opts.Patience, commands)
+	return l, create(addr, l.opts, commands)
 }
 
 func (l *Timeline) stream(n int) string { return l.name + ":" + strconv.Itoa(n) }
@@ -78,7 +78,7 @@ func (l *Timeline) Answered(kind Kind) int {
 // Run sends commands of the kinds in mix on one connection, one at a time and at most one in
 // each interval, until that fails or ctx ends. The kinds are Append, Latest, Deliver, Ack and Pending.
 func (l *Timeline) Run(ctx context.Context, addr string, interval time.Duration, mix ...Kind) error {
-	conn, err := dial(addr, l.opts.Patience)
+	conn, err := dial(addr, l.opts)
 	if err != nil {
 		return err
 	}
