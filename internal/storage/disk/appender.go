@@ -2,41 +2,58 @@ package disk
 
 import (
 	"encoding/binary"
+	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
 
 	tidwall "github.com/tidwall/wal"
 )
 
-// reopenEvery is how many segments are sealed before the library is closed and reopened.
-// The library remembers every segment that it has seen, even those that Weir has deleted,
-// so its memory would otherwise grow without limit.
-const reopenEvery = 1024
+const (
+	// reopenEvery is how many segments are sealed before the library is closed and reopened.
+	// The library remembers every segment that it has seen, even those that Weir has deleted,
+	// so its memory would otherwise grow without limit.
+	reopenEvery = 1024
+	// writeBehind is how many unsynced bytes may build up before the appender asks the kernel to
+	// start writing them. Every reply waits for the sync that seals a segment, and this keeps
+	// that sync short.
+	writeBehind = 256 << 10
+)
 
 // appender writes through the log library. It never uses the library to read, because that
 // panics on a missing segment. It never uses it to truncate, because that rewrites a segment
 // and then renames and deletes files without syncing the directory in between.
+//
+// The library keeps a copy of the newest segment in memory and grows it with append. That
+// allocates about five bytes for each byte logged, whatever the segment size. No option or
+// method of the library reserves that memory or turns the copy off.
 type appender struct {
 	dir         string
 	segmentSize int
 	log         *tidwall.Log
-	file        **os.File     // of the newest segment
-	batch       tidwall.Batch // used in place of the library's own, so that a huge one can be freed
-	size        int           // of the newest segment; the library does not say when it rolls
-	started     int           // how many of those bytes the kernel has been asked to write
-	rolls       int
-	buffer      []byte // reused as the library's copy of each new segment
+	// file is a second descriptor on the newest segment, for fdatasync. The library's own Sync
+	// calls fsync, which also waits for the file's timestamps.
+	file    *os.File
+	batch   tidwall.Batch // used in place of the library's own, so that a huge one can be freed
+	size    int           // of the newest segment; the library does not say when it rolls
+	started int           // how many of those bytes the kernel has been asked to write
+	rolls   int
 }
 
 // OpenAppender implements [FS].
 func (OS) OpenAppender(tail Tail) (Appender, error) {
 	a := &appender{dir: tail.Dir, segmentSize: tail.SegmentSize, size: tail.Size}
-	if err := a.open(); err != nil {
+	if err := a.openLibrary(); err != nil {
 		return nil, err
+	}
+	if err := a.openSegment(tail.First); err != nil {
+		return nil, errors.Join(err, a.log.Close())
 	}
 	return a, nil
 }
 
-func (a *appender) open() error {
+func (a *appender) openLibrary() error {
 	log, err := tidwall.Open(a.dir, &tidwall.Options{
 		NoSync:           true,
 		SegmentSize:      a.segmentSize,
@@ -46,14 +63,24 @@ func (a *appender) open() error {
 		FilePerms:        fileMode,
 	})
 	if err == nil {
-		a.log, a.file = log, tailFile(log)
+		a.log = log
 	}
+	return err
+}
+
+// openSegment must come before the first write to a segment. Linux may not report a failed
+// write to a descriptor that was opened after the failure.
+//
+// It does not create the file. If the library has not rolled where the appender expects,
+// the append therefore fails, and no later Sync is of the wrong file.
+func (a *appender) openSegment(first uint64) (err error) {
+	a.file, err = os.OpenFile(filepath.Join(a.dir, fmt.Sprintf("%020d", first)), os.O_WRONLY, 0)
 	return err
 }
 
 func (a *appender) Append(index uint64, entry []byte) (bool, error) {
 	if a.size-a.started >= writeBehind {
-		startWriting(*a.file, a.started, a.size)
+		startWriting(a.file, a.started, a.size)
 		a.started = a.size
 	}
 	a.batch.Write(index, entry)
@@ -64,24 +91,16 @@ func (a *appender) Append(index uint64, entry []byte) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if a.size += Framed(entry); a.size < a.segmentSize {
+	a.size += Framed(entry)
+	if a.size < a.segmentSize {
 		return false, nil
 	}
 	a.size, a.started = 0, 0
-	if err := a.forgetSealed(); err != nil || len(entry) > a.segmentSize {
+	if err := errors.Join(a.file.Close(), a.forgetSealed()); err != nil {
 		return true, err
 	}
-	if a.buffer == nil {
-		a.buffer = make([]byte, 0, a.segmentSize*3/2)
-	}
-	*tailBuffer(a.log) = a.buffer
-	return true, nil
+	return true, a.openSegment(index + 1)
 }
-
-// writeBehind is how many unsynced bytes may build up before the appender asks the kernel to
-// start writing them. Every reply waits for the sync that seals a segment, and this keeps
-// that sync short.
-const writeBehind = 256 << 10
 
 // Framed returns the bytes that an entry takes in its segment.
 func Framed(entry []byte) int {
@@ -91,18 +110,19 @@ func Framed(entry []byte) int {
 
 // forgetSealed frees what the library holds in memory for sealed segments.
 func (a *appender) forgetSealed() error {
-	if a.rolls++; a.rolls%reopenEvery != 0 {
+	a.rolls++
+	if a.rolls%reopenEvery != 0 {
 		return a.log.ClearCache()
 	}
 	if err := a.log.Close(); err != nil {
 		return err
 	}
-	return a.open()
+	return a.openLibrary()
 }
 
 func (a *appender) Sync() error {
 	a.started = a.size
-	return syncData(*a.file)
+	return syncData(a.file)
 }
 
-func (a *appender) Close() error { return a.log.Close() }
+func (a *appender) Close() error { return errors.Join(a.log.Close(), a.file.Close()) }

@@ -1,18 +1,17 @@
 package disk
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
 )
 
-// The appender predicts rolls by counting bytes. This holds it to the library,
-// at each side of the segment size and across reopening it.
-func TestAppenderReportsExactlyTheLibrarysRolls(t *testing.T) {
-	const segmentSize = 200
+// newAppender opens an empty log. path gives the file of the segment that starts at an index.
+func newAppender(t testing.TB, segmentSize int) (_ *appender, path func(first uint64) string) {
 	dir := t.TempDir()
-	path := func(first uint64) string { return filepath.Join(dir, fmt.Sprintf("%020d", first)) }
+	path = func(first uint64) string { return filepath.Join(dir, fmt.Sprintf("%020d", first)) }
 	if err := Touch(OS{}, path(1)); err != nil {
 		t.Fatal(err)
 	}
@@ -20,8 +19,14 @@ func TestAppenderReportsExactlyTheLibrarysRolls(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer opened.Close()
-	a := opened.(*appender)
+	t.Cleanup(func() { opened.Close() })
+	return opened.(*appender), path
+}
+
+// The appender predicts rolls by counting bytes. This holds it to the library,
+// at each side of the segment size and across reopening it.
+func TestAppenderReportsExactlyTheLibrarysRolls(t *testing.T) {
+	a, path := newAppender(t, 200)
 	a.rolls = reopenEvery - 2
 	library := a.log
 
@@ -37,5 +42,51 @@ func TestAppenderReportsExactlyTheLibrarysRolls(t *testing.T) {
 	}
 	if a.log == library {
 		t.Error("the library was never reopened")
+	}
+}
+
+func TestSyncIsOfTheNewestSegmentAndSegmentsKeepTheirBytes(t *testing.T) {
+	a, path := newAppender(t, 200)
+	a.rolls = reopenEvery - 2
+	for index := uint64(1); index <= 10; index++ {
+		if _, err := a.Append(index, bytes.Repeat([]byte{byte(index)}, 100)); err != nil {
+			t.Fatal(err)
+		}
+		if got, want := a.file.Name(), path(index/2*2+1); got != want {
+			t.Fatalf("after entry %d, Sync would be of %s and not of %s", index, got, want)
+		}
+		if err := a.Sync(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for first := uint64(1); first < 10; first += 2 {
+		data, _ := os.ReadFile(path(first))
+		if bytes.Count(data, []byte{byte(first)}) != 100 || bytes.Count(data, []byte{byte(first + 1)}) != 100 || len(data) != 202 {
+			t.Errorf("segment %d holds %v", first, data)
+		}
+	}
+}
+
+func TestAppendFailsIfTheLibraryDoesNotRollWhereExpected(t *testing.T) {
+	a, _ := newAppender(t, 200)
+	a.segmentSize = 100
+	if _, err := a.Append(1, make([]byte, 150)); err == nil {
+		t.Error("the appender went on with a segment that the library is not writing")
+	}
+}
+
+// BenchmarkAppend shows what the library allocates for its copy of the newest segment.
+func BenchmarkAppend(b *testing.B) {
+	for _, size := range []int{4 << 10, 256 << 10} {
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			a, _ := newAppender(b, 4<<20)
+			entry := make([]byte, size)
+			b.ReportAllocs()
+			for index := uint64(1); b.Loop(); index++ {
+				if _, err := a.Append(index, entry); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
 	}
 }
