@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weirmq/weir/internal/iolock"
 	"github.com/weirmq/weir/internal/storage/disk"
 	"github.com/weirmq/weir/wal/internal/recovery"
 	"github.com/weirmq/weir/wal/internal/state"
@@ -30,7 +31,7 @@ type recorder struct {
 	advanced chan struct{}
 	stop     func() // returns once nothing more is written
 
-	mu     sync.Mutex // guards stored, and is held while the file is written
+	mu     iolock.Mutex // guards stored, and is held while the file is written
 	stored state.Record
 }
 

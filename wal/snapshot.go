@@ -4,8 +4,8 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
-	"sync"
 
+	"github.com/weirmq/weir/internal/iolock"
 	"github.com/weirmq/weir/internal/storage/checkpoint"
 	"github.com/weirmq/weir/wal/internal/pin"
 	"github.com/weirmq/weir/wal/internal/recovery"
@@ -49,7 +49,7 @@ type pinnedSnapshot struct {
 	segments []uint64
 	record   state.Record
 
-	mu     sync.Mutex
+	mu     iolock.Mutex
 	pinned map[string]bool
 }
 
