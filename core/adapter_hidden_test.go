@@ -72,7 +72,7 @@ func TestHiddenValuesKeepTheirSlotsAcrossAGapInTheLog(t *testing.T) {
 
 	r = newRig(t)
 	r.must(r.e.Apply(before))
-	losses, _ := r.e.Checkpoints().Rescue(slices.Values([][]byte{nil, after}))
+	losses, _ := r.e.Checkpoints().ReplayAfterGap(slices.Values([][]byte{nil, after}))
 	expect(t, len(losses), 1)
 	expect(t, r.hidden(0), "b d")
 	expect(t, r.hidden(last[0].Ordinal), "d")

@@ -25,8 +25,8 @@ type logRepair struct {
 	renamed  map[*stream]string // the original name of a stream that was given a generated one
 }
 
-// Rescue replays what it can of the batches after a gap. A nil batch stands for a gap.
-func (e checkpointSource) Rescue(batches iter.Seq[[]byte]) (losses []checkpoint.Loss, renames []checkpoint.Rename) {
+// ReplayAfterGap replays what it can of the batches after a gap. A nil batch stands for a gap.
+func (e checkpointSource) ReplayAfterGap(batches iter.Seq[[]byte]) (losses []checkpoint.Loss, renames []checkpoint.Rename) {
 	r := logRepair{e.beginRepair(), maps.Clone(e.byNumber), map[[2]uint64]*group{}, map[*stream][]checkpoint.Loss{}, map[*stream]bool{}, map[*stream]string{}}
 	for _, s := range e.byNumber {
 		for _, g := range s.groups {

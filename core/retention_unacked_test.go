@@ -201,7 +201,7 @@ func (r *rig) repairedAfter(later func()) *rig {
 		r.must(repaired.e.Apply(batch))
 	}
 	later()
-	repaired.e.Checkpoints().Rescue(slices.Values([][]byte{nil, r.seal()}))
+	repaired.e.Checkpoints().ReplayAfterGap(slices.Values([][]byte{nil, r.seal()}))
 	repaired.now = r.now
 	return repaired
 }

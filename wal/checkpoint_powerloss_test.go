@@ -134,10 +134,10 @@ func examinesAsOneOf(d *powerloss.Disk, last uint64, mayBeDamaged string, allowe
 		return err
 	}
 	defer s.Close()
-	if slices.ContainsFunc(s.Damage(), func(d checkpoint.Damage) bool { return d.Path != mayBeDamaged }) {
-		return fmt.Errorf("there is damage: %v", s.Damage())
+	if slices.ContainsFunc(s.Damage, func(d checkpoint.Damage) bool { return d.Path != mayBeDamaged }) {
+		return fmt.Errorf("there is damage: %v", s.Damage)
 	}
-	r, err := replaySalvage(s)
+	r, err := replayExamined(s)
 	if err == nil && !r.equal(replayed{whole: span(s.Manifest().Index+1, last)}) {
 		err = fmt.Errorf("the log is %+v", r)
 	}

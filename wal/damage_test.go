@@ -89,7 +89,7 @@ func TestMissingFileIsDamage(t *testing.T) {
 					must(t, os.RemoveAll(filepath.Join(dir, name)))
 				}
 				wantRefused(t, dir, ErrDamaged, dir, c.mention)
-				if len(examine(t, nil, dir).Damage()) == 0 {
+				if len(examine(t, nil, dir).Damage) == 0 {
 					t.Error("Examine found no damage")
 				}
 			}
@@ -165,7 +165,7 @@ func wantOnlyDamage(t *testing.T, dir, path string) {
 	s, err := Examine(dir, on(nil, smallSegment))
 	must(t, err)
 	defer s.Close()
-	if damage := s.Damage(); len(damage) != 1 || damage[0].Path != path {
+	if damage := s.Damage; len(damage) != 1 || damage[0].Path != path {
 		t.Fatalf("the damage is %v, want only %s", damage, path)
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 
 	"github.com/weirmq/weir/internal/storage/disk"
-	"github.com/weirmq/weir/wal/internal/fault"
 	"github.com/weirmq/weir/wal/internal/recovery"
 	"github.com/weirmq/weir/wal/internal/segment"
 )
@@ -26,16 +25,12 @@ func resolveDir(dataDir string, opts Options) (recovery.Dir, error) {
 	if size := opts.Disk.SegmentSize; size < 0 || size > segment.TargetSize {
 		return recovery.Dir{}, fmt.Errorf("a segment size of %d is outside 0 to %d", size, segment.TargetSize)
 	}
-	dir := recovery.Dir{
-		FS:          opts.Disk.FS,
+	return recovery.Dir{
+		FS:          cmp.Or[disk.FS](opts.Disk.FS, disk.OS{}),
 		Path:        path,
 		SegmentSize: cmp.Or(opts.Disk.SegmentSize, segment.TargetSize),
 		Logger:      cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
-	}
-	if dir.FS == nil {
-		dir.FS = disk.OS{}
-	}
-	return dir, nil
+	}, nil
 }
 
 func lockDir(dir recovery.Dir) (io.Closer, error) {
@@ -44,7 +39,7 @@ func lockDir(dir recovery.Dir) (io.Closer, error) {
 		return nil, fmt.Errorf("locking data directory %s: %w; make it a writable directory or change data_dir", dir.Path, err)
 	}
 	if !ok {
-		return nil, fault.Locked(dir.Path)
+		return nil, fmt.Errorf("%w: another Weir is using %s; stop it or change data_dir", ErrLocked, dir.Path)
 	}
 	return lock, nil
 }

@@ -10,7 +10,7 @@ import (
 // directory or file and say what to do.
 var (
 	// ErrLocked means that another Log has the data directory open.
-	ErrLocked = fault.ErrLocked
+	ErrLocked = errors.New("data directory is locked")
 	// ErrDamaged means that something once durable is missing or unreadable.
 	ErrDamaged = fault.ErrDamaged
 	// ErrNewerFormat means that a later version of Weir wrote the directory.

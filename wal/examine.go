@@ -8,10 +8,27 @@ import (
 	"slices"
 
 	"github.com/weirmq/weir/internal/storage/checkpoint"
-	"github.com/weirmq/weir/wal/internal/fault"
 	"github.com/weirmq/weir/wal/internal/recovery"
 	"github.com/weirmq/weir/wal/internal/store"
 )
+
+// Examination is a locked data directory that has been read in full and not changed. Only
+// ReadBlock is safe for concurrent use.
+type Examination struct {
+	// Damage lists every damaged or missing file, twins included. What a crash explains is not
+	// damage: a torn tail, an unfinished checkpoint, or one copy of the manifest a step behind.
+	Damage []checkpoint.Damage
+	// Unrepairable is why no repair is possible, or nil. Sections, Replay and Rebuild return it too.
+	Unrepairable error
+	// DamagedFiles lists the block files of Manifest that are missing or have any damage, in order.
+	DamagedFiles []uint64
+	// LastIndex is the greatest index that anything in the directory mentions.
+	LastIndex uint64
+
+	lock        io.Closer
+	checkpoints *store.Examination
+	log         *recovery.Survey
+}
 
 // Examine locks dataDir and reads every byte of its log and its checkpoint, however
 // damaged they are. It is for use within this module. It changes nothing, except that it
@@ -20,7 +37,7 @@ import (
 // Damage is reported in the result and not as an error. An error matches [ErrLocked] or
 // [ErrNewerFormat], or says that dataDir is not a data directory or that a file could
 // not be read.
-func Examine(dataDir string, opts Options) (checkpoint.Salvage, error) {
+func Examine(dataDir string, opts Options) (*Examination, error) {
 	dir, err := resolveDir(dataDir, opts)
 	if err != nil {
 		return nil, err
@@ -32,11 +49,11 @@ func Examine(dataDir string, opts Options) (checkpoint.Salvage, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &examinedDir{lock: lock}
-	if err := s.examine(dir); err != nil {
+	e := &Examination{lock: lock}
+	if err := e.examine(dir); err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
-	return s, nil
+	return e, nil
 }
 
 func checkUsed(dir recovery.Dir) error {
@@ -53,15 +70,7 @@ func checkUsed(dir recovery.Dir) error {
 	return err
 }
 
-// examinedDir is a [checkpoint.Salvage].
-type examinedDir struct {
-	lock        io.Closer
-	checkpoints *store.Examination
-	log         *recovery.Survey
-	damage      fault.Report
-}
-
-func (s *examinedDir) examine(dir recovery.Dir) (err error) {
+func (e *Examination) examine(dir recovery.Dir) (err error) {
 	found, refusal := store.Inspect(dir)
 	if refusal == nil {
 		refusal = dir.Check(found.Checkpoint())
@@ -69,60 +78,71 @@ func (s *examinedDir) examine(dir recovery.Dir) (err error) {
 	if refusal != nil && !errors.Is(refusal, ErrDamaged) {
 		return refusal
 	}
-	if s.checkpoints, err = store.Examine(dir, dir.Identify(), refusal != nil); err != nil {
+	if e.checkpoints, err = store.Examine(dir, dir.Identify(), refusal != nil); err != nil {
 		return err
 	}
-	if s.log, err = dir.Survey(s.checkpoints.Checkpoint()); err != nil {
+	if e.log, err = dir.Survey(e.checkpoints.Checkpoint()); err != nil {
 		return err
 	}
 	// If Open would refuse the directory, the report must not be empty. When no file is
 	// damaged, either an old manifest was put back or the disk gave different results on
 	// two reads.
-	if len(s.checkpoints.Damage)+len(s.log.Damage) == 0 {
-		err = s.checkpoints.Damage.Note(cmp.Or(s.checkpoints.StaleManifest, refusal))
+	if len(e.checkpoints.Damage)+len(e.log.Damage) == 0 {
+		err = e.checkpoints.Damage.Note(cmp.Or(e.checkpoints.StaleManifest, refusal))
 	}
-	s.damage = slices.Concat(s.checkpoints.Damage, s.log.Damage)
+	e.Damage = slices.Concat(e.checkpoints.Damage, e.log.Damage)
+	e.Unrepairable, e.DamagedFiles = e.checkpoints.Unrepairable, slices.Clone(e.checkpoints.DamagedFiles)
+	e.LastIndex = max(e.checkpoints.LastIndex(), e.log.Last)
 	return err
 }
 
-func (s *examinedDir) Damage() []checkpoint.Damage { return slices.Clone(s.damage) }
+// Manifest describes the checkpoint, from whichever copy is good.
+func (e *Examination) Manifest() checkpoint.Manifest { return e.checkpoints.Manifest() }
 
-func (s *examinedDir) Beyond() error { return s.checkpoints.Unrepairable }
-
-func (s *examinedDir) Manifest() checkpoint.Manifest { return s.checkpoints.Manifest() }
-
-func (s *examinedDir) DamagedFiles() []uint64 { return slices.Clone(s.checkpoints.DamagedFiles) }
-
-func (s *examinedDir) LastIndex() uint64 { return max(s.checkpoints.LastIndex(), s.log.Last) }
-
-func (s *examinedDir) ReadBlock(e checkpoint.Extent) ([]byte, error) {
-	return s.checkpoints.ReadBlock(e)
+// ReadBlock returns an intact block, even from a file whose header or length is bad.
+func (e *Examination) ReadBlock(at checkpoint.Extent) ([]byte, error) {
+	return e.checkpoints.ReadBlock(at)
 }
 
-func (s *examinedDir) Sections(restore func(key, value []byte) error) error {
-	if err := s.Beyond(); err != nil {
-		return err
+// Sections is like [checkpoint.Store.Sections], and reads whichever copies are good.
+func (e *Examination) Sections(restore func(key, value []byte) error) error {
+	if e.Unrepairable != nil {
+		return e.Unrepairable
 	}
-	return s.checkpoints.Sections(restore)
+	return e.checkpoints.Sections(restore)
 }
 
-func (s *examinedDir) Replay(visit func(index uint64, batch []byte, whole bool) error) (lost bool, err error) {
-	if err := s.Beyond(); err != nil {
-		return true, err
+// Replay visits the intact batches after the checkpoint, in order. beforeGap is set until the
+// first gap. A batch is valid only during the call. lost reports whether a batch that may have
+// been acknowledged is unreadable or missing. A gap among batches that were never synced is no loss.
+func (e *Examination) Replay(visit func(index uint64, batch []byte, beforeGap bool) error) (lost bool, err error) {
+	if e.Unrepairable != nil {
+		return true, e.Unrepairable
 	}
-	return s.log.Lost, s.log.Replay(visit)
+	return e.log.Lost, e.log.Replay(visit)
 }
 
-func (s *examinedDir) LostAfter(index uint64) bool { return s.log.LostAfter(index) }
+// LostAfter reports whether an acknowledged batch may have been lost after index. Pass
+// the last index that Replay visited, or the checkpoint's index if it visited none.
+func (e *Examination) LostAfter(index uint64) bool { return e.log.LostAfter(index) }
 
-func (s *examinedDir) Rebuild(plan *checkpoint.Plan) (setAside []string, err error) {
-	if err := s.Beyond(); err != nil {
-		return nil, err
+// Rebuild makes plan the checkpoint, with healthy twins, and starts an empty log after it. The
+// plan's index must be above LastIndex, and it must list none of DamagedFiles. Its Sections are
+// changes to those of Manifest. Its Blocks may call ReadBlock.
+//
+// Every damaged file moves into set-aside/, and so does the whole log if any of it is damaged.
+// setAside holds the new absolute paths. If Rebuild is interrupted, the directory either opens
+// correctly, or is refused and can be repaired again with no further loss. Once Rebuild has
+// changed anything, only Close may be called.
+func (e *Examination) Rebuild(plan *checkpoint.Plan) (setAside []string, err error) {
+	if e.Unrepairable != nil {
+		return nil, e.Unrepairable
 	}
-	return s.checkpoints.Rebuild(plan, s.log)
+	return e.checkpoints.Rebuild(plan, e.log)
 }
 
-func (s *examinedDir) Close() error {
-	s.checkpoints.Close()
-	return s.lock.Close()
+// Close unlocks the directory.
+func (e *Examination) Close() error {
+	e.checkpoints.Close()
+	return e.lock.Close()
 }

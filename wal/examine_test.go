@@ -96,20 +96,20 @@ func (s sample) wantRepairable(t *testing.T, dir, name string) {
 	t.Helper()
 	d := loaded(t, dir)
 	before := readTree(t, d.Root())
-	salvage := examine(t, d, d.Root())
-	if damage := salvage.Damage(); len(damage) != 1 || damage[0].Path != filepath.Join(d.Root(), name) {
+	examined := examine(t, d, d.Root())
+	if damage := examined.Damage; len(damage) != 1 || damage[0].Path != filepath.Join(d.Root(), name) {
 		t.Fatalf("the damage is %v, want only %s", damage, name)
 	}
-	must(t, checkSalvage(salvage, s.snapshot))
-	r, err := replaySalvage(salvage)
+	must(t, checkExamined(examined, s.snapshot))
+	r, err := replayExamined(examined)
 	must(t, err)
 	inLog := strings.HasPrefix(name, "log/")
 	if complete := slices.Equal(r.whole, span(7, 14)); r.lost == complete || !complete && !inLog {
 		t.Errorf("with %s damaged, the log is %+v", name, r)
 	}
-	plan, want := repairPlan(salvage, s.snapshot)
-	setAside, err := salvage.Rebuild(plan)
-	must(t, errors.Join(err, salvage.Close()))
+	plan, want := repairPlan(examined, s.snapshot)
+	setAside, err := examined.Rebuild(plan)
+	must(t, errors.Join(err, examined.Close()))
 
 	var kept, wantKept []string
 	for _, path := range setAside {
@@ -180,7 +180,7 @@ func TestDirectoryWithCheckpointsNeverLooksNew(t *testing.T) {
 		dir := s.copy(t)
 		removeAll(t, dir, slices.Concat(parts[:i], parts[i+1:], []string{"log", "LOGSTATE"})...)
 		wantRefused(t, dir, ErrDamaged)
-		if len(examine(t, nil, dir).Damage()) == 0 {
+		if len(examine(t, nil, dir).Damage) == 0 {
 			t.Errorf("no damage with only %s left", part)
 		}
 	}
@@ -195,12 +195,12 @@ func TestLosingBothCopiesIsBeyondRepair(t *testing.T) {
 		flip(t, path, 40, 1)
 		must(t, os.Remove(path+".twin"))
 		wantRefused(t, dir, ErrDamaged, path)
-		before, salvage := readTree(t, dir), examine(t, nil, dir)
-		beyond := salvage.Beyond()
-		if !errors.Is(beyond, ErrDamaged) || !strings.Contains(beyond.Error(), path) || len(salvage.Damage()) != 2 {
-			t.Fatalf("Beyond is %v, with damage %v", beyond, salvage.Damage())
+		before, examined := readTree(t, dir), examine(t, nil, dir)
+		beyond := examined.Unrepairable
+		if !errors.Is(beyond, ErrDamaged) || !strings.Contains(beyond.Error(), path) || len(examined.Damage) != 2 {
+			t.Fatalf("Unrepairable is %v, with damage %v", beyond, examined.Damage)
 		}
-		if _, err := salvage.Rebuild(&checkpoint.Plan{}); !errors.Is(err, beyond) || !maps.Equal(before, readTree(t, dir)) {
+		if _, err := examined.Rebuild(&checkpoint.Plan{}); !errors.Is(err, beyond) || !maps.Equal(before, readTree(t, dir)) {
 			t.Errorf("Rebuild returned %v", err)
 		}
 	}
@@ -233,9 +233,9 @@ func TestManifestFromAnEarlierTimeIsDamage(t *testing.T) {
 		must(t, l.Close())
 		writeFile(t, manifestPath(dir), old)
 		wantRefused(t, dir, ErrDamaged)
-		salvage := examine(t, nil, dir)
-		must(t, s.check(salvage))
-		if damage := salvage.Damage(); len(damage) != 1 || damage[0].Path != manifestPath(dir) {
+		examined := examine(t, nil, dir)
+		must(t, s.check(examined))
+		if damage := examined.Damage; len(damage) != 1 || damage[0].Path != manifestPath(dir) {
 			t.Errorf("the damage is %v", damage)
 		}
 	}
@@ -265,7 +265,7 @@ func TestLogFromAnEarlierTimeIsDamage(t *testing.T) {
 		writeFile(t, filepath.Join(dir, name), []byte(old[name]))
 	}
 	wantRefused(t, dir, ErrDamaged, "ends at entry 2")
-	if r, err := replaySalvage(examine(t, nil, dir)); !r.lost || err != nil {
+	if r, err := replayExamined(examine(t, nil, dir)); !r.lost || err != nil {
 		t.Errorf("Replay gave %+v, %v", r, err)
 	}
 }
@@ -288,20 +288,20 @@ func TestNewerVersionOfACheckpointFileIsRefusedByName(t *testing.T) {
 	}
 }
 
-func TestSalvageReadsPastABadHeaderOrLength(t *testing.T) {
+func TestExamineReadsPastABadHeaderOrLength(t *testing.T) {
 	t.Parallel()
 	s := newSample(t, true)
 	dir := s.copy(t)
 	flip(t, blockPath(dir, 1), 3, 1)
 	writeFile(t, blockPath(dir, 2), append(readFile(t, blockPath(dir, 2)), 0))
-	salvage := examine(t, nil, dir)
-	must(t, s.check(salvage))
-	if files := salvage.DamagedFiles(); !slices.Equal(files, []uint64{1, 2}) {
+	examined := examine(t, nil, dir)
+	must(t, s.check(examined))
+	if files := examined.DamagedFiles; !slices.Equal(files, []uint64{1, 2}) {
 		t.Errorf("the damaged files are %v", files)
 	}
 }
 
-func TestSalvageTellsALossFromACrash(t *testing.T) {
+func TestExamineTellsALossFromACrash(t *testing.T) {
 	t.Parallel()
 	var dir string
 	remove := func(path func() string) func() { return func() { must(t, os.Remove(path())) } }
@@ -335,10 +335,10 @@ func TestSalvageTellsALossFromACrash(t *testing.T) {
 			change()
 		}
 		s := examine(t, nil, dir)
-		got, err := replaySalvage(s)
+		got, err := replayExamined(s)
 		must(t, err)
-		if !got.equal(c.want) || s.LastIndex() != c.last || c.harmless != (len(s.Damage()) == 0) {
-			t.Errorf("%s: replayed %+v up to %d, with damage %v", name, got, s.LastIndex(), s.Damage())
+		if !got.equal(c.want) || s.LastIndex != c.last || c.harmless != (len(s.Damage) == 0) {
+			t.Errorf("%s: replayed %+v up to %d, with damage %v", name, got, s.LastIndex, s.Damage)
 		}
 	}
 }
@@ -348,17 +348,17 @@ func TestRebuildRefusesABadPlanAndChangesNothing(t *testing.T) {
 	s := newSample(t, true)
 	dir := s.copy(t)
 	flip(t, blockPath(dir, 1), 45, 1)
-	before, salvage := readTree(t, dir), examine(t, nil, dir)
+	before, examined := readTree(t, dir), examine(t, nil, dir)
 	early, _ := s.next(seeded(1), 14, []uint64{1})
 	keeping, _ := s.next(seeded(1), 15, nil)
 	for _, plan := range []*checkpoint.Plan{early, keeping} {
-		if _, err := salvage.Rebuild(plan); err == nil || !maps.Equal(before, readTree(t, dir)) {
+		if _, err := examined.Rebuild(plan); err == nil || !maps.Equal(before, readTree(t, dir)) {
 			t.Fatalf("Rebuild of %+v returned %v", plan.Manifest, err)
 		}
 	}
-	plan, want := repairPlan(salvage, s.snapshot)
-	_, err := salvage.Rebuild(plan)
-	must(t, errors.Join(err, salvage.Close()))
+	plan, want := repairPlan(examined, s.snapshot)
+	_, err := examined.Rebuild(plan)
+	must(t, errors.Join(err, examined.Close()))
 	wantHealthy(t, nil, dir, want)
 }
 

@@ -102,15 +102,15 @@ func TestRebuildOnAFullDiskCanBeRepeated(t *testing.T) {
 	d := loaded(t, dir)
 	d.Buffered = true
 	for room := int64(0); ; room += 101 {
-		salvage := examine(t, d, d.Root())
-		if r, err := replaySalvage(salvage); err != nil || !r.equal(replayed{span(7, 9), span(11, 14), true}) {
+		examined := examine(t, d, d.Root())
+		if r, err := replayExamined(examined); err != nil || !r.equal(replayed{span(7, 9), span(11, 14), true}) {
 			t.Fatalf("with room for %d bytes, the log is %+v: %v", room, r, err)
 		}
-		must(t, s.check(salvage))
-		plan, want := repairPlan(salvage, s.snapshot)
+		must(t, s.check(examined))
+		plan, want := repairPlan(examined, s.snapshot)
 		d.SetCapacity(d.Used() + room)
-		_, err := salvage.Rebuild(plan)
-		must(t, salvage.Close())
+		_, err := examined.Rebuild(plan)
+		must(t, examined.Close())
 		if err == nil && room > 0 {
 			d.SetCapacity(1 << 20)
 			wantHealthy(t, d, d.Root(), want)

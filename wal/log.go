@@ -17,7 +17,7 @@ import (
 )
 
 // MaxBatch is the size in bytes of the largest batch that Append takes.
-const MaxBatch = 1 << 30
+const MaxBatch = segment.MaxBatch
 
 // Log is an open write-ahead log. It is not safe for concurrent use: one
 // goroutine owns it.
@@ -83,7 +83,8 @@ func (l *Log) append(header segment.Header, batch []byte) error {
 		}
 		rolled, err = l.appender.Append(header.Index, l.entry)
 	}
-	if l.tail.written += disk.Framed(l.entry); len(l.entry) > l.dir.SegmentSize {
+	l.tail.written += disk.Framed(l.entry)
+	if len(l.entry) > l.dir.SegmentSize {
 		l.entry = nil
 	}
 	if rolled {
@@ -138,7 +139,8 @@ func (l *Log) Close() error {
 	}
 	l.checkpoints.Close()
 	l.reserve.close()
-	if l.recorder.stop(); l.err == nil && l.recorder.err() != nil {
+	l.recorder.stop()
+	if l.err == nil && l.recorder.err() != nil {
 		_ = l.fail("writing", l.recorder.err()) // finalSync returns it
 	}
 	err := l.finalSync()
@@ -158,10 +160,7 @@ func (l *Log) Close() error {
 	if err == nil {
 		l.err = errClosed
 	}
-	if unlockErr := l.lock.Close(); unlockErr != nil {
-		return errors.Join(err, unlockErr)
-	}
-	return err
+	return errors.Join(err, l.lock.Close())
 }
 
 // record describes what is durable now.

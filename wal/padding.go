@@ -53,12 +53,9 @@ func (l *Log) finalSync() error {
 	padded := l.tail.padded > l.tail.written
 	if l.err != nil || !padded && l.synced == l.last {
 		return l.err
-	} else if padded {
-		file, err := l.dir.FS.Edit(l.tailPath())
-		if err == nil {
-			err = errors.Join(file.Truncate(int64(l.tail.written)), file.Close())
-		}
-		if err != nil {
+	}
+	if padded {
+		if err := disk.Truncate(l.dir.FS, l.tailPath(), int64(l.tail.written), false); err != nil {
 			return l.fail("closing", err)
 		}
 	}

@@ -71,7 +71,7 @@ func TestZerosMayHideEntriesOnceTheStateRecordIsLost(t *testing.T) {
 	clear(data[entrySize:])
 	writeFile(t, segmentPath(dir, 13), data)
 	must(t, os.Remove(statePath(dir)))
-	if r, err := replaySalvage(examine(t, nil, dir)); err != nil || !r.lost {
+	if r, err := replayExamined(examine(t, nil, dir)); err != nil || !r.lost {
 		t.Errorf("without entry 14 the log is %+v: %v", r, err)
 	}
 }
@@ -84,11 +84,11 @@ func TestPaddingIsNoLossEvenWithoutTheStateRecord(t *testing.T) {
 		commit(t, l, last)
 		kill(l)
 		must(t, os.Remove(statePath(dir)))
-		salvage, err := Examine(dir, Options{})
+		examined, err := Examine(dir, Options{})
 		must(t, err)
-		if r, err := replaySalvage(salvage); err != nil || r.lost {
+		if r, err := replayExamined(examined); err != nil || r.lost {
 			t.Errorf("with %d entries the log is %+v: %v", last, r, err)
 		}
-		must(t, salvage.Close())
+		must(t, examined.Close())
 	}
 }

@@ -35,11 +35,11 @@ func wantCutsNoticed(t *testing.T, first int, crash func(root string) (*powerlos
 		writeFile(t, path, lose(readFile(t, path)))
 		writeFile(t, filepath.Join(left.Root(), "LOCK"), nil)
 		wantRefused(t, left.Root(), ErrDamaged, fmt.Sprint("entry ", first, " "))
-		salvage := examine(t, disk.OS{}, left.Root())
-		if r, err := replaySalvage(salvage); err != nil || len(salvage.Damage()) != 1 || !r.equal(replayed{span(1, uint64(first-1)), nil, true}) {
-			t.Errorf("%s: found %v and %+v, %v", name, salvage.Damage(), r, err)
+		examined := examine(t, disk.OS{}, left.Root())
+		if r, err := replayExamined(examined); err != nil || len(examined.Damage) != 1 || !r.equal(replayed{span(1, uint64(first-1)), nil, true}) {
+			t.Errorf("%s: found %v and %+v, %v", name, examined.Damage, r, err)
 		}
-		must(t, salvage.Close())
+		must(t, examined.Close())
 	}
 }
 

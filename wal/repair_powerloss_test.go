@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/storage/checkpoint"
 	"github.com/weirmq/weir/internal/storage/disk"
 	"github.com/weirmq/weir/internal/testkit/powerloss"
 	"github.com/weirmq/weir/internal/testkit/testserver"
@@ -74,11 +73,11 @@ type repairing struct {
 // repairUnder repairs d, which has the checkpoint before, through fsys.
 func repairUnder(o *outage, d *powerloss.Disk, fsys disk.FS, before snapshot) {
 	s := examine(o.t, fsys, d.Root())
-	log, err := replaySalvage(s)
+	log, err := replayExamined(s)
 	must(o.t, err)
 	plan, after := repairPlan(s, before)
-	r := repairing{t: o.t, before: before, after: after, log: log, damage: damagedPaths(s, d), damagedFiles: s.DamagedFiles()}
-	for _, damage := range s.Damage() {
+	r := repairing{t: o.t, before: before, after: after, log: log, damage: damagedPaths(s, d), damagedFiles: s.DamagedFiles}
+	for _, damage := range s.Damage {
 		if exists(damage.Path) {
 			r.evidence = append(r.evidence, string(readFile(o.t, damage.Path)))
 		}
@@ -87,7 +86,7 @@ func repairUnder(o *outage, d *powerloss.Disk, fsys disk.FS, before snapshot) {
 	if o.omit != "" {
 		// This part of the promise is quicker to check, and is enough to break.
 		kept = func(left *powerloss.Disk) error {
-			return r.examine(left, func(checkpoint.Salvage, snapshot) error { return nil })
+			return r.examine(left, func(*Examination, snapshot) error { return nil })
 		}
 	}
 	o.during(d, kept, func() {
@@ -103,8 +102,8 @@ func (r repairing) canBeFinished(d *powerloss.Disk) error {
 	if err != nil {
 		return err
 	}
-	return r.examine(d, func(s checkpoint.Salvage, found snapshot) error {
-		if refused && len(s.Damage()) == 0 {
+	return r.examine(d, func(s *Examination, found snapshot) error {
+		if refused && len(s.Damage) == 0 {
 			return errors.New("the directory is refused, but has no damage")
 		}
 		plan, want := repairPlan(s, found)
@@ -141,7 +140,7 @@ func (r repairing) tryToOpen(d *powerloss.Disk) (refused bool, err error) {
 
 // examine checks that d has no further loss or damage, and passes it on to then with
 // the checkpoint that it holds.
-func (r repairing) examine(d *powerloss.Disk, then func(checkpoint.Salvage, snapshot) error) error {
+func (r repairing) examine(d *powerloss.Disk, then func(*Examination, snapshot) error) error {
 	s, err := Examine(d.Root(), on(d, smallSegment))
 	if err != nil {
 		return err
@@ -152,19 +151,19 @@ func (r repairing) examine(d *powerloss.Disk, then func(checkpoint.Salvage, snap
 		// The log may be yet to be replaced.
 		want, wantLog, mayBeDamaged = r.after, replayed{}, []string{"LOGSTATE"}
 	}
-	log, err := replaySalvage(s)
+	log, err := replayExamined(s)
 	further := slices.ContainsFunc(damagedPaths(s, d), func(path string) bool { return !slices.Contains(mayBeDamaged, path) })
 	if err == nil && (further || !log.equal(wantLog)) {
-		err = fmt.Errorf("the log is %+v, with damage %v", log, s.Damage())
+		err = fmt.Errorf("the log is %+v, with damage %v", log, s.Damage)
 	}
-	if err := errors.Join(err, checkSalvage(s, want), checkKept(r.t, d.Root(), r.evidence...)); err != nil {
+	if err := errors.Join(err, checkExamined(s, want), checkKept(r.t, d.Root(), r.evidence...)); err != nil {
 		return err
 	}
 	return then(s, want)
 }
 
-func damagedPaths(s checkpoint.Salvage, d *powerloss.Disk) (paths []string) {
-	for _, damage := range s.Damage() {
+func damagedPaths(s *Examination, d *powerloss.Disk) (paths []string) {
+	for _, damage := range s.Damage {
 		paths = append(paths, strings.TrimPrefix(damage.Path, d.Root()+string(filepath.Separator)))
 	}
 	return paths

@@ -12,7 +12,7 @@ import (
 	"github.com/weirmq/weir/internal/storage/disk"
 )
 
-// replayed is what a Salvage makes of the log.
+// replayed is what an Examination makes of the log.
 type replayed struct {
 	whole, beyond []uint64
 	lost          bool
@@ -29,7 +29,7 @@ func (r replayed) equal(other replayed) bool {
 	return r.lost == other.lost && slices.Equal(r.whole, other.whole) && slices.Equal(r.beyond, other.beyond)
 }
 
-func replaySalvage(s checkpoint.Salvage) (r replayed, err error) {
+func replayExamined(s *Examination) (r replayed, err error) {
 	r.lost, err = s.Replay(func(index uint64, batch []byte, whole bool) error {
 		if !bytes.Equal(batch, batchFor(index)) {
 			return fmt.Errorf("entry %d is %q", index, batch)
@@ -44,9 +44,9 @@ func replaySalvage(s checkpoint.Salvage) (r replayed, err error) {
 	return r, err
 }
 
-// examine opens a Salvage, checks that this changes nothing, and closes it when
+// examine opens an Examination, checks that this changes nothing, and closes it when
 // the test ends.
-func examine(t *testing.T, fsys disk.FS, dir string) checkpoint.Salvage {
+func examine(t *testing.T, fsys disk.FS, dir string) *Examination {
 	t.Helper()
 	before := readTree(t, dir)
 	s, err := Examine(dir, on(fsys, smallSegment))
@@ -58,9 +58,9 @@ func examine(t *testing.T, fsys disk.FS, dir string) checkpoint.Salvage {
 	return s
 }
 
-// checkSalvage checks that s holds all of want but blocks of its damaged files.
-func checkSalvage(s checkpoint.Salvage, want snapshot) error {
-	return checkAllBut(s, want, s.DamagedFiles())
+// checkExamined checks that s holds all of want but blocks of its damaged files.
+func checkExamined(s *Examination, want snapshot) error {
+	return checkAllBut(s, want, s.DamagedFiles)
 }
 
 // checkAllBut is want.check, but lets blocks of the given files be reported as damaged.
@@ -75,8 +75,8 @@ func checkAllBut(s checkpointReader, want snapshot, damagedFiles []uint64) error
 }
 
 // repairPlan gives up the damaged block files of s, whose checkpoint is from.
-func repairPlan(s checkpoint.Salvage, from snapshot) (*checkpoint.Plan, snapshot) {
-	return from.next(seeded(s.LastIndex()), s.LastIndex()+1, s.DamagedFiles(), 33)
+func repairPlan(s *Examination, from snapshot) (*checkpoint.Plan, snapshot) {
+	return from.next(seeded(s.LastIndex), s.LastIndex+1, s.DamagedFiles, 33)
 }
 
 // wantHealthy checks that dir has no damage, and opens as want with an empty log
@@ -84,7 +84,7 @@ func repairPlan(s checkpoint.Salvage, from snapshot) (*checkpoint.Plan, snapshot
 func wantHealthy(t *testing.T, fsys disk.FS, dir string, want snapshot) {
 	t.Helper()
 	s := examine(t, fsys, dir)
-	if damage := s.Damage(); len(damage) > 0 {
+	if damage := s.Damage; len(damage) > 0 {
 		t.Fatalf("there is still damage: %v", damage)
 	}
 	must(t, s.Close())

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weirmq/weir/internal/replica"
+	"github.com/weirmq/weir/internal/storage/disk"
 	"github.com/weirmq/weir/wal/internal/segment"
 )
 
@@ -77,14 +78,7 @@ func (l *Log) truncateAfter(index uint64) error {
 			return err
 		}
 	}
-	file, err := fsys.Edit(tail.Path)
-	if err != nil {
-		return err
-	}
-	if err = file.Truncate(int64(len(tail.Data))); err == nil {
-		err = file.Sync()
-	}
-	if err = errors.Join(err, file.Close()); err != nil {
+	if err := disk.Truncate(fsys, tail.Path, int64(len(tail.Data)), true); err != nil {
 		return err
 	}
 	old := l.appender

@@ -87,25 +87,15 @@ func (l *Log) makeRoom(failure error, size int) error {
 	if err := l.appender.Close(); err != nil && !rolling {
 		return l.fail("syncing", err)
 	}
-	if err := l.cutFailedWrite(); err != nil {
+	err := disk.Truncate(l.dir.FS, l.tailPath(), int64(l.tail.written), true)
+	if err == nil {
+		err = l.openAppender(l.tail.written)
+	}
+	if err != nil {
 		return l.fail("writing", errors.Join(failure, err))
-	} else if !released {
+	}
+	if !released {
 		return fmt.Errorf("%w in %s: %w", ErrNoRoom, l.dir.Path, failure)
 	}
 	return nil
-}
-
-// cutFailedWrite truncates the newest segment after its last whole entry, and reopens it.
-func (l *Log) cutFailedWrite() error {
-	file, err := l.dir.FS.Edit(l.tailPath())
-	if err != nil {
-		return err
-	}
-	if err = file.Truncate(int64(l.tail.written)); err == nil {
-		err = file.Sync()
-	}
-	if err = errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	return l.openAppender(l.tail.written)
 }

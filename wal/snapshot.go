@@ -65,7 +65,7 @@ func (s *pinnedSnapshot) Size() int64 {
 }
 
 func (s *pinnedSnapshot) Copy(put checkpoint.PutFile) error {
-	byPath := func(path string, size int64, write func(io.Writer) error) error {
+	var byPath checkpoint.PutFile = func(path string, size int64, write func(io.Writer) error) error {
 		defer s.unpin(path)
 		name, err := filepath.Rel(s.dir.Path, path)
 		if err != nil {
@@ -78,7 +78,7 @@ func (s *pinnedSnapshot) Copy(put checkpoint.PutFile) error {
 	for i := range s.segments {
 		read, err := s.readSegment(i, buf)
 		if err == nil {
-			err = putBytes(byPath, read.Path, read.Data)
+			err = byPath.Bytes(read.Path, read.Data)
 		}
 		if err != nil {
 			return err
@@ -88,11 +88,7 @@ func (s *pinnedSnapshot) Copy(put checkpoint.PutFile) error {
 	if err := s.view.Copy(byPath); err != nil {
 		return err
 	}
-	return putBytes(byPath, s.dir.StatePath(), s.record.Encode())
-}
-
-func putBytes(put checkpoint.PutFile, path string, data []byte) error {
-	return put(path, int64(len(data)), func(w io.Writer) error { _, err := w.Write(data); return err })
+	return byPath.Bytes(s.dir.StatePath(), s.record.Encode())
 }
 
 // readSegment reads and checks the i'th segment. It leaves out entries that were appended

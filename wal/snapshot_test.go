@@ -22,7 +22,7 @@ type snapshot struct {
 	era int
 }
 
-// checkpointReader is what a Store and a Salvage have in common.
+// checkpointReader is what a Store and an Examination have in common.
 type checkpointReader interface {
 	checkpoint.Reader
 	Manifest() checkpoint.Manifest

@@ -43,17 +43,17 @@ func TestFileThatTheDiskCannotReadIsDamage(t *testing.T) {
 			if !errors.Is(err, fs.ErrPermission) {
 				t.Fatalf("without permission, Examine returned %v", err)
 			}
-			salvage := examine(t, unreadable{d, path, syscall.EIO}, d.Root())
-			if damage := salvage.Damage(); len(damage) != 1 || damage[0].Path != path {
+			examined := examine(t, unreadable{d, path, syscall.EIO}, d.Root())
+			if damage := examined.Damage; len(damage) != 1 || damage[0].Path != path {
 				t.Fatalf("the damage is %v", damage)
 			}
-			r, err := replaySalvage(salvage)
+			r, err := replayExamined(examined)
 			if err != nil || r.lost == (len(r.whole) == 8) {
 				t.Errorf("the log is %+v: %v", r, err)
 			}
-			plan, want := repairPlan(salvage, s.snapshot)
-			_, err = salvage.Rebuild(plan)
-			must(t, errors.Join(err, salvage.Close()))
+			plan, want := repairPlan(examined, s.snapshot)
+			_, err = examined.Rebuild(plan)
+			must(t, errors.Join(err, examined.Close()))
 			wantHealthy(t, d, d.Root(), want)
 		})
 	}

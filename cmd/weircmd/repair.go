@@ -33,7 +33,7 @@ func (p *program) examine(cmd *cobra.Command, args []string, damaged func(*repai
 		return err
 	}
 	_, err = io.WriteString(cmd.OutOrStdout(), report(path, dir.Findings))
-	if err = cmp.Or(err, dir.Beyond); err == nil && len(dir.Damage) > 0 {
+	if err = cmp.Or(err, dir.Unrepairable); err == nil && len(dir.Damage) > 0 {
 		err = damaged(dir)
 	}
 	return errors.Join(err, dir.Close())

@@ -25,7 +25,7 @@ func report(dataDir string, f repair.Findings) string {
 		fmt.Fprintf(&text, "damaged: %q: %s\n", d.Path, d.Problem)
 	}
 	switch {
-	case f.Beyond != nil:
+	case f.Unrepairable != nil:
 		return text.String()
 	case len(f.Losses) == 0 && !f.LogGap:
 		text.WriteString("A repair gives up nothing.\n")

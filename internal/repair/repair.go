@@ -1,5 +1,5 @@
-// Package repair works out what a damaged data directory still holds, and
-// rebuilds it from that.
+// Package repair works out what a damaged data directory still holds, and rebuilds the directory from that. It may
+// import core, wal and internal/storage.
 package repair
 
 import (
@@ -20,8 +20,8 @@ const cacheSize = 64 << 20
 type Findings struct {
 	// Damage is empty if the directory is sound.
 	Damage []checkpoint.Damage
-	// Beyond is why no repair is possible, or nil. If it is set, the fields below are not.
-	Beyond error
+	// Unrepairable is why no repair is possible, or nil. If it is set, the fields below are not.
+	Unrepairable error
 	// LogGap says that changes which may have been acknowledged are unreadable.
 	LogGap  bool
 	Losses  []checkpoint.Loss
@@ -33,42 +33,43 @@ type Findings struct {
 // Directory is a data directory that is locked, and has been read in full.
 type Directory struct {
 	Findings
-	salvage checkpoint.Salvage
-	engine  *core.Engine
-	member  error // not nil if it belongs to a cluster
+	examined  *wal.Examination
+	engine    *core.Engine
+	inCluster error // not nil if it belongs to a cluster
 }
 
-// Examine changes nothing. Damage is no error; a directory that is in use, has a
-// newer format or is no data directory is one.
+// Examine reads a data directory and changes nothing. Damage goes in the Findings. It returns an error if the
+// directory is in use, has a newer format or is not a data directory.
 func Examine(dataDir string, opts wal.Options) (*Directory, error) {
-	salvage, err := wal.Examine(dataDir, opts)
+	examined, err := wal.Examine(dataDir, opts)
 	if err != nil {
 		return nil, err
 	}
-	d := &Directory{Findings: Findings{Damage: salvage.Damage(), Beyond: salvage.Beyond()}, salvage: salvage, engine: core.New(core.Options{})}
-	if d.member = nodefile.CheckAlone(opts.Disk.FS, dataDir); d.Beyond == nil {
+	d := &Directory{Findings: Findings{Damage: examined.Damage, Unrepairable: examined.Unrepairable}, examined: examined, engine: core.New(core.Options{})}
+	d.inCluster = nodefile.CheckAlone(opts.Disk.FS, dataDir)
+	if d.Unrepairable == nil {
 		err = d.load(dataDir)
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("reading %s: %w", dataDir, err), salvage.Close())
+		return nil, errors.Join(fmt.Errorf("reading %s: %w", dataDir, err), examined.Close())
 	}
 	return d, nil
 }
 
 // load fills the engine with all that can be read.
 func (d *Directory) load(dataDir string) error {
-	source, manifest := d.engine.Checkpoints(), d.salvage.Manifest()
+	source, manifest := d.engine.Checkpoints(), d.examined.Manifest()
 	blockAccess := checkpoint.BlockAccess{
-		Reader: d.salvage, CacheSize: cacheSize,
+		Reader: d.examined, CacheSize: cacheSize,
 		Outside: func(load func()) { load() }, Background: func(func()) bool { return false },
 	}
-	err := source.Restore(blockAccess, manifest, d.salvage.Sections)
+	err := source.Restore(blockAccess, manifest, d.examined.Sections)
 	if err != nil {
 		return err
 	}
 	next := manifest.Index + 1
-	d.LogGap, err = d.salvage.Replay(func(index uint64, batch []byte, whole bool) error {
-		if !whole {
+	d.LogGap, err = d.examined.Replay(func(index uint64, batch []byte, beforeGap bool) error {
+		if !beforeGap {
 			return nil
 		}
 		next = index + 1
@@ -76,13 +77,13 @@ func (d *Directory) load(dataDir string) error {
 	})
 	if err == nil && d.LogGap {
 		source.NoteGap(true)
-		d.Losses, d.Renames = source.Rescue(func(yield func([]byte) bool) { err = d.beyondGap(next, yield) })
+		d.Losses, d.Renames = source.ReplayAfterGap(func(yield func([]byte) bool) { err = d.batchesAfterGap(next, yield) })
 		source.NoteGap(false) // for the streams that were made since
 	}
 	if err != nil {
 		return err
 	}
-	blocks, err := source.GiveUpBlocks(d.salvage.DamagedFiles())
+	blocks, err := source.GiveUpBlocks(d.examined.DamagedFiles)
 	if len(blocks) > 0 && len(d.Damage) == 0 {
 		d.Damage = []checkpoint.Damage{{Path: dataDir, Problem: "a block file was freed, and the log has lost the record that its entries were removed"}}
 	}
@@ -91,11 +92,11 @@ func (d *Directory) load(dataDir string) error {
 	return err
 }
 
-// beyondGap yields the intact batches after the index next, and nil for each gap.
-func (d *Directory) beyondGap(next uint64, yield func([]byte) bool) error {
+// batchesAfterGap yields the intact batches after the index next, and nil for each gap.
+func (d *Directory) batchesAfterGap(next uint64, yield func([]byte) bool) error {
 	yield(nil)
-	_, err := d.salvage.Replay(func(index uint64, batch []byte, whole bool) error {
-		if !whole {
+	_, err := d.examined.Replay(func(index uint64, batch []byte, beforeGap bool) error {
+		if !beforeGap {
 			if index != next {
 				yield(nil)
 			}
@@ -104,7 +105,7 @@ func (d *Directory) beyondGap(next uint64, yield func([]byte) bool) error {
 		}
 		return nil
 	})
-	if d.salvage.LostAfter(next - 1) {
+	if d.examined.LostAfter(next - 1) {
 		yield(nil)
 	}
 	return err
@@ -113,16 +114,16 @@ func (d *Directory) beyondGap(next uint64, yield func([]byte) bool) error {
 // Repair gives up the Losses and makes the directory sound. It returns the paths
 // of the files that it has set aside, even with an error. It can be called once.
 func (d *Directory) Repair() (setAside []string, err error) {
-	if err := cmp.Or(d.Beyond, d.member); err != nil {
+	if err := cmp.Or(d.Unrepairable, d.inCluster); err != nil {
 		return nil, err
 	}
-	plan, _ := d.engine.Checkpoints().Plan(d.salvage.DamagedFiles(), 0)
+	plan, _ := d.engine.Checkpoints().Plan(d.examined.DamagedFiles, 0)
 	if plan.Blocks != nil && plan.Files[len(plan.Files)-1].Size > checkpoint.MaxFileSize {
 		return nil, errors.New("the damaged files hold more than the 4 GiB of intact entries that a repair can move; restore some of them from a backup first")
 	}
-	plan.Index = d.salvage.LastIndex() + 1
-	return d.salvage.Rebuild(plan)
+	plan.Index = d.examined.LastIndex + 1
+	return d.examined.Rebuild(plan)
 }
 
 // Close unlocks the directory.
-func (d *Directory) Close() error { return d.salvage.Close() }
+func (d *Directory) Close() error { return d.examined.Close() }

@@ -1,4 +1,4 @@
-// Package restore makes a data directory from a backup.
+// Package restore makes a data directory from a backup. It may import repair, wal and internal/storage.
 package restore
 
 import (
@@ -22,13 +22,13 @@ const (
 	stateName = "LOGSTATE"
 	// stagingName is within the directory, which may be a mount point.
 	stagingName = "restoring"
-	// placeholder stands in for the log's state record until the last step, so that
-	// Weir refuses what a killed restore leaves, rather than take it for new.
+	// placeholder takes the place of the log's state record until the last step. Without it, Weir would open the
+	// directory of a killed restore as a new one.
 	placeholder = "A restore was interrupted here. Run `weir restore` again.\n"
 )
 
-// written is what a restore puts in the directory, beside the lock and the state record.
-var written = []string{stagingName, "log", "blocks", "state", "MANIFEST", "MANIFEST.twin"}
+// restoredNames lists what a restore puts in the directory, except the lock and the state record.
+var restoredNames = []string{stagingName, "log", "blocks", "state", "MANIFEST", "MANIFEST.twin"}
 
 // Into fills dir, which must be missing or empty, from the archive r, and
 // returns once that is verified and durable. After an error dir is as it was.
@@ -46,7 +46,7 @@ func Into(fsys disk.FS, dir string, r io.Reader) (found repair.Findings, err err
 	if err := disk.MkdirAll(fsys, dir); err != nil {
 		return found, err
 	}
-	lock, hadLock, err := t.claim()
+	lock, hadLock, err := t.lockEmpty()
 	if err != nil {
 		return found, err
 	}
@@ -61,9 +61,9 @@ func Into(fsys disk.FS, dir string, r io.Reader) (found repair.Findings, err err
 	return found, nil
 }
 
-// Interrupted reports whether dir has what a restore that did not finish has left.
+// Interrupted reports whether dir was left by a restore that did not finish.
 func Interrupted(fsys disk.FS, dir string) bool {
-	state, _ := disk.ReadFile(fsys, filepath.Join(dir, stateName), nil, int64(len(placeholder))) // any other is not one
+	state, _ := disk.ReadFile(fsys, filepath.Join(dir, stateName), nil, int64(len(placeholder))) // an unreadable or longer file is no placeholder
 	return string(state) == placeholder
 }
 
@@ -86,8 +86,8 @@ type target struct {
 
 func (t target) path(name string) string { return filepath.Join(t.dir, filepath.FromSlash(name)) }
 
-// claim locks a directory that has no data. It leaves no lock file in one that has.
-func (t target) claim() (_ io.Closer, hadLock bool, _ error) {
+// lockEmpty locks the directory if it has no data. It creates no lock file in a directory that has data.
+func (t target) lockEmpty() (_ io.Closer, hadLock bool, _ error) {
 	if _, err := os.Lstat(t.path(lockName)); err == nil {
 		hadLock = true
 	} else if err := t.checkEmpty(); err != nil {
@@ -108,7 +108,7 @@ func (t target) checkEmpty() error {
 	names, err := t.fs.List(t.dir)
 	harmless := []string{lockName, "lost+found", stateName + ".new"}
 	if Interrupted(t.fs, t.dir) {
-		harmless = slices.Concat(harmless, written, []string{stateName})
+		harmless = slices.Concat(harmless, restoredNames, []string{stateName})
 	}
 	for _, name := range names {
 		if !slices.Contains(harmless, name) {
@@ -120,23 +120,15 @@ func (t target) checkEmpty() error {
 
 // reset leaves the placeholder, durably, and nothing else that a restore writes.
 func (t target) reset() error {
-	temp := t.path(stateName + ".new")
-	err := disk.WriteFile(t.fs, temp, []byte(placeholder))
-	if err == nil {
-		err = t.fs.Rename(temp, t.path(stateName))
-	}
-	if err == nil {
-		err = t.fs.SyncDir(t.dir)
-	}
-	if err != nil {
+	if err := disk.Replace(t.fs, t.path(stateName), []byte(placeholder)); err != nil {
 		return err
 	}
-	return t.removeAll(written...)
+	return t.removeAll(restoredNames...)
 }
 
-// empty needs no room on the disk.
+// empty removes everything that a restore has written. It needs no room on the disk.
 func (t target) empty() error {
-	if err := t.removeAll(written...); err != nil {
+	if err := t.removeAll(restoredNames...); err != nil {
 		return err
 	}
 	return t.removeAll(stateName+".new", stateName)
@@ -160,8 +152,8 @@ func (t target) fill(r io.Reader) (found repair.Findings, err error) {
 	if found, err = staging.verify(); err != nil {
 		return found, err
 	}
-	// The state record goes last, and with it the directory stands.
-	for _, names := range [][]string{written[1:], {stateName}} {
+	// Move the state record last, because that makes the directory valid.
+	for _, names := range [][]string{restoredNames[1:], {stateName}} {
 		for _, name := range names {
 			if err := os.Rename(staging.path(name), t.path(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return found, err
@@ -186,14 +178,7 @@ func (t target) extract(r io.Reader) error {
 		if err := disk.MkdirAll(t.fs, filepath.Dir(path)); err != nil {
 			return err
 		}
-		f, err := t.fs.Create(path)
-		if err != nil {
-			return err
-		}
-		if _, err = io.Copy(io.NewOffsetWriter(f, 0), contents); err == nil {
-			err = f.Sync()
-		}
-		return errors.Join(err, f.Close())
+		return disk.WriteFrom(t.fs, path, contents)
 	})
 	for folder := range folders {
 		if err == nil {
@@ -208,7 +193,7 @@ func (t target) verify() (repair.Findings, error) {
 	if err != nil {
 		return repair.Findings{}, fmt.Errorf("verifying the backup: %w", err)
 	}
-	if err = d.Beyond; len(d.Damage) > 0 {
+	if err = d.Unrepairable; len(d.Damage) > 0 {
 		name, _ := filepath.Rel(t.dir, d.Damage[0].Path) // both are absolute
 		err = fmt.Errorf("%w: %s: %s", backup.ErrAltered, name, d.Damage[0].Problem)
 	}

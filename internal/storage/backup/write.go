@@ -40,7 +40,7 @@ func Write(ctx context.Context, w io.Writer, s checkpoint.Snapshot) error {
 	out := &trackedWriter{ctx: ctx, w: w}
 	buffer, sum := bufio.NewWriterSize(out, bufferSize), sha256.New()
 	a := &archive{tar: tar.NewWriter(io.MultiWriter(buffer, sum)), began: time.Now().Truncate(time.Second)}
-	err := a.putText(labelName, fmt.Sprintf(labelFormat, version, s.Size()))
+	err := checkpoint.PutFile(a.put).Bytes(labelName, fmt.Appendf(nil, labelFormat, version, s.Size()))
 	if err == nil {
 		err = s.Copy(a.put)
 	}
@@ -99,10 +99,6 @@ func (a *archive) put(name string, size int64, write func(io.Writer) error) erro
 	return write(a)
 }
 
-func (a *archive) putText(name, text string) error {
-	return a.put(name, int64(len(text)), func(w io.Writer) error { _, err := io.WriteString(w, text); return err })
-}
-
 // fail tells the reader why the archive ends here, if it is still listening.
 func (a *archive) fail(reason error) {
 	for zeros := make([]byte, bufferSize); a.left > 0; {
@@ -111,5 +107,5 @@ func (a *archive) fail(reason error) {
 		}
 	}
 	// The padding pushes the reason through the buffers of a connection that is about to be cut.
-	_ = a.putText(failureName, fmt.Sprintf("%-*s", maxTextSize, reason))
+	_ = checkpoint.PutFile(a.put).Bytes(failureName, fmt.Appendf(nil, "%-*s", maxTextSize, reason))
 }

@@ -28,12 +28,12 @@ type Section struct {
 
 // Sections collects changes. The zero value is empty.
 type Sections struct {
-	chunks [][]byte // keys and values, which never move once added
-	places [][]place
-	sorted []place
+	chunks    [][]byte // keys and values, which never move once added
+	locations [][]location
+	sorted    []location
 }
 
-type place struct {
+type location struct {
 	chunk, offset, keySize, valueSize uint32
 	kind                              Kind
 }
@@ -41,8 +41,8 @@ type place struct {
 // The engine holds its lock while it adds sections. Memory is therefore allocated in
 // chunks, so that growing never copies what has been added.
 const (
-	chunkSize  = 256 << 10
-	placesSize = 4096
+	chunkSize         = 256 << 10
+	locationsPerSlice = 4096
 )
 
 // Add copies a change. Of several to one key, the last counts.
@@ -51,15 +51,15 @@ func (s *Sections) Add(kind Kind, key, value []byte) {
 	if n := len(s.chunks); n == 0 || len(s.chunks[n-1])+size > cap(s.chunks[n-1]) {
 		s.chunks = append(s.chunks, make([]byte, 0, max(size, min(chunkSize, 4096<<min(n, 8)))))
 	}
-	if n := len(s.places); n == 0 || len(s.places[n-1]) == placesSize {
-		s.places = append(s.places, make([]place, 0, min(n, 1)*placesSize))
+	if n := len(s.locations); n == 0 || len(s.locations[n-1]) == locationsPerSlice {
+		s.locations = append(s.locations, make([]location, 0, min(n, 1)*locationsPerSlice))
 	}
-	chunk, places := &s.chunks[len(s.chunks)-1], &s.places[len(s.places)-1]
-	*places = append(*places, place{uint32(len(s.chunks) - 1), uint32(len(*chunk)), uint32(len(key)), uint32(len(value)), kind})
+	chunk, locations := &s.chunks[len(s.chunks)-1], &s.locations[len(s.locations)-1]
+	*locations = append(*locations, location{uint32(len(s.chunks) - 1), uint32(len(*chunk)), uint32(len(key)), uint32(len(value)), kind})
 	*chunk = append(append(*chunk, key...), value...)
 }
 
-func (s *Sections) at(p place) Section {
+func (s *Sections) at(p location) Section {
 	b := s.chunks[p.chunk][p.offset:]
 	return Section{p.kind, b[:p.keySize], b[p.keySize : p.keySize+p.valueSize]}
 }
@@ -67,15 +67,15 @@ func (s *Sections) at(p place) Section {
 // Sorted yields the changes in the order of their keys, each key once. Nothing
 // may be added afterwards.
 func (s *Sections) Sorted() iter.Seq[Section] {
-	if s.places != nil {
-		s.sorted, s.places = slices.Concat(s.places...), nil
-		slices.SortFunc(s.sorted, func(a, b place) int {
+	if s.locations != nil {
+		s.sorted, s.locations = slices.Concat(s.locations...), nil
+		slices.SortFunc(s.sorted, func(a, b location) int {
 			if order := bytes.Compare(s.at(a).Key, s.at(b).Key); order != 0 {
 				return order
 			}
 			return cmp.Or(cmp.Compare(b.chunk, a.chunk), cmp.Compare(b.offset, a.offset)) // the latest first
 		})
-		s.sorted = slices.CompactFunc(s.sorted, func(a, b place) bool { return bytes.Equal(s.at(a).Key, s.at(b).Key) })
+		s.sorted = slices.CompactFunc(s.sorted, func(a, b location) bool { return bytes.Equal(s.at(a).Key, s.at(b).Key) })
 	}
 	return func(yield func(Section) bool) {
 		for _, p := range s.sorted {

@@ -6,6 +6,14 @@ import "io"
 // directory and uses slashes. PutFile calls write once, which writes size bytes or fails.
 type PutFile func(name string, size int64, write func(io.Writer) error) error
 
+// Bytes puts a file whose contents are in memory.
+func (put PutFile) Bytes(name string, data []byte) error {
+	return put(name, int64(len(data)), func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
 // Snapshot is a checkpoint and the log after it, as they were at one moment. Its
 // files stay on the disk until they have been copied, or until Release or the
 // closing of the log. It is safe for concurrent use.

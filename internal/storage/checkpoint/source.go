@@ -99,10 +99,10 @@ type Source interface {
 
 	// Count returns the number of streams, and of entries in all of them.
 	Count() (streams, entries int64)
-	// Rescue applies what it safely can of the batches that follow a gap in the log. It keeps
+	// ReplayAfterGap applies what it safely can of the batches that follow a gap in the log. It keeps
 	// their entries, the creation, naming, expiry and removal of streams, and the creation of
 	// groups. batches yields nil for each gap.
-	Rescue(batches iter.Seq[[]byte]) ([]Loss, []Rename)
+	ReplayAfterGap(batches iter.Seq[[]byte]) ([]Loss, []Rename)
 	// NoteGap records in each stream where a declared group should start if a gap in the log
 	// has lost the group. That is after the stream's present last ID if atLastID is set, and
 	// otherwise at its beginning. A stream that already has such a note keeps it.

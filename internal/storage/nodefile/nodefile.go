@@ -124,19 +124,7 @@ func Save(fsys disk.FS, dir string, r Record) error {
 	if err != nil {
 		return err
 	}
-	return Replace(fsys, filepath.Join(dir, Name), fmt.Appendf(nil, "%s\n%s", line, sum(line)))
-}
-
-// Replace durably gives a file new contents. A crash leaves the old ones or the new.
-func Replace(fsys disk.FS, path string, contents []byte) error {
-	err := disk.WriteFile(fsys, path+".new", contents)
-	if err == nil {
-		err = fsys.Rename(path+".new", path)
-	}
-	if err == nil {
-		err = fsys.SyncDir(filepath.Dir(path))
-	}
-	return err
+	return disk.Replace(fsys, filepath.Join(dir, Name), fmt.Appendf(nil, "%s\n%s", line, sum(line)))
 }
 
 // CheckAlone returns an error if dir belongs to a member of a cluster. Only the cluster may

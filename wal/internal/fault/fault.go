@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 	"syscall"
 
 	"github.com/weirmq/weir/internal/storage/checkpoint"
@@ -16,15 +17,9 @@ import (
 
 // The classes of refusal. Package wal exports and documents them.
 var (
-	ErrLocked      = errors.New("data directory is locked")
 	ErrDamaged     = checkpoint.ErrDamaged
 	ErrNewerFormat = checkpoint.ErrNewerFormat
 )
-
-// Locked reports that another process holds dataDir.
-func Locked(dataDir string) error {
-	return fmt.Errorf("%w: another Weir is using %s; stop it or change data_dir", ErrLocked, dataDir)
-}
 
 // Damage is an error that matches ErrDamaged. Its text is one line.
 type Damage checkpoint.Damage
@@ -55,9 +50,28 @@ func Reading(path string, offset int64, err error) error {
 	return err
 }
 
-// NewerFormat reports that the file at path has format version found, and that this build
-// reads only versions up to known.
-func NewerFormat(path string, found, known int) error {
+// NewerFormat reports that the file at path has a format version that this build cannot read.
+func NewerFormat(path string, found byte) error {
 	return fmt.Errorf("%w: %s has format version %d and this Weir reads up to %d; "+
-		"run the newer Weir that wrote it", ErrNewerFormat, path, found, known)
+		"run the newer Weir that wrote it", ErrNewerFormat, path, found, checkpoint.FormatVersion)
+}
+
+// Report lists damaged files, each with the first problem that was found in it.
+type Report []checkpoint.Damage
+
+// Note adds err to the report if it is damage, and otherwise returns it.
+func (r *Report) Note(err error) error {
+	damage, ok := errors.AsType[*Damage](err)
+	if !ok {
+		return err
+	}
+	if !r.Has(damage.Path) {
+		*r = append(*r, checkpoint.Damage(*damage))
+	}
+	return nil
+}
+
+// Has reports whether the file at path is listed.
+func (r Report) Has(path string) bool {
+	return slices.ContainsFunc(r, func(d checkpoint.Damage) bool { return d.Path == path })
 }

@@ -88,7 +88,7 @@ func DecodeHeader(path string, b []byte, magic Magic) (Identity, error) {
 	case Magic(b[:versionAt]) != magic:
 		return Identity{}, fault.Damaged(path, "the header is that of another kind of file")
 	case b[versionAt] > Version:
-		return Identity{}, fault.NewerFormat(path, int(b[versionAt]), Version)
+		return Identity{}, fault.NewerFormat(path, b[versionAt])
 	}
 	return Identity{Magic: magic, LogID: segment.LogID(b[logIDAt:]), Number: binary.LittleEndian.Uint64(b[numberAt:])}, nil
 }

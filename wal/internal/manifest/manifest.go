@@ -80,10 +80,7 @@ func (r Record) Encode() []byte {
 	for _, f := range r.States {
 		words = append(words, f.Number, uint64(f.Size))
 	}
-	payload := make([]byte, 0, 8*len(words))
-	for _, word := range words {
-		payload = binary.LittleEndian.AppendUint64(payload, word)
-	}
+	payload, _ := binary.Append(nil, binary.LittleEndian, words) // words have a fixed size
 	id := frame.Identity{Magic: frame.Manifest, LogID: r.LogID, Number: r.Generation}
 	prefix := id.Prefix(frame.HeaderSize, payload)
 	return append(append(id.AppendHeader(nil), prefix[:]...), payload...)

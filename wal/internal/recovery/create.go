@@ -35,7 +35,11 @@ func (d Dir) create() (state.Record, error) {
 	if err := disk.SyncParents(d.FS, d.Path); err != nil {
 		return record, err
 	}
-	return record, state.Create(d.FS, d.StatePath(), record)
+	// The rename makes the record appear whole or not at all. The caller syncs the directory.
+	if err := disk.WriteFile(d.FS, d.StatePath()+".new", record.Encode()); err != nil {
+		return record, err
+	}
+	return record, d.FS.Rename(d.StatePath()+".new", d.StatePath())
 }
 
 // checkUnused accepts only what an interrupted create leaves: at most an empty

@@ -2,7 +2,6 @@ package recovery
 
 import (
 	"bytes"
-	"errors"
 	"slices"
 
 	"github.com/weirmq/weir/internal/storage/disk"
@@ -68,19 +67,15 @@ func (d Dir) cutAndSyncTail(f findings) error {
 			return err
 		}
 	}
-	file, err := d.FS.Edit(f.tail.Path)
-	if err != nil {
-		return err
-	}
 	if len(rest) > 0 {
-		if err := file.Truncate(int64(f.run.Size)); err != nil {
-			return errors.Join(err, file.Close())
+		if err := disk.Truncate(d.FS, f.tail.Path, int64(f.run.Size), false); err != nil {
+			return err
 		}
 	}
 	// Write the unsynced entries again before syncing. After a failed sync, Linux still returns
 	// the lost bytes from its cache but never retries the write, so a sync alone is not enough.
 	from := f.unsyncedOffset()
-	return disk.WriteAndClose(file, f.tail.Data[from:f.run.Size], int64(from))
+	return disk.Overwrite(d.FS, f.tail.Path, f.tail.Data[from:f.run.Size], int64(from))
 }
 
 // isPadding reports whether rest may be the zeros that an open log keeps ahead of its entries.

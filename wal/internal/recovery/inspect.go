@@ -78,3 +78,32 @@ func (f findings) checkTail() error {
 	}
 	return nil
 }
+
+// Checkpoint identifies the checkpoint that a log must continue from.
+type Checkpoint struct {
+	LogID segment.LogID
+	Index uint64
+	// Unknown says that the manifest is unreadable, so that Index means nothing.
+	Unknown bool
+}
+
+// checkStart returns an error if the log has another ID than the checkpoint, or starts
+// after the first entry that the checkpoint lacks. A nil checkpoint accepts any log.
+func (d Dir) checkStart(checkpoint *Checkpoint, record state.Record) error {
+	switch {
+	case checkpoint == nil:
+	case record.LogID != checkpoint.LogID:
+		return fault.Damaged(d.StatePath(), "the file and the manifest belong to different logs")
+	case record.Oldest > checkpoint.Index+1:
+		return fault.Damaged(d.LogPath(), "the checkpoint ends at entry %d, but the log starts at %d", checkpoint.Index, record.Oldest)
+	}
+	return nil
+}
+
+// checkEnd returns an error if a log that ends at last stops short of the checkpoint.
+func (d Dir) checkEnd(checkpoint *Checkpoint, last uint64) error {
+	if checkpoint != nil && last < checkpoint.Index {
+		return fault.Damaged(d.LogPath(), "the log ends at entry %d, before the checkpoint at %d", last, checkpoint.Index)
+	}
+	return nil
+}

@@ -3,6 +3,7 @@ package recovery
 import (
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	"github.com/weirmq/weir/internal/storage/disk"
 	"github.com/weirmq/weir/wal/internal/segment"
@@ -19,30 +20,30 @@ func (d Dir) stagedPath(index uint64) string {
 	return filepath.Join(d.Path, fmt.Sprintf("%s%020d", stagedPrefix, index))
 }
 
-// StageRestart writes the state record of an empty log that follows a, and leaves the
-// present log as it is. The caller must sync the data directory before it commits a.
-func (d Dir) StageRestart(a Checkpoint) error {
+// StageRestart writes the state record of an empty log that follows checkpoint. It leaves the present log as it
+// is. The caller must sync the data directory before it commits the checkpoint.
+func (d Dir) StageRestart(checkpoint Checkpoint) error {
 	if err := disk.MkdirAll(d.FS, d.LogPath()); err != nil {
 		return err
 	}
-	record := state.Record{LogID: a.LogID, Oldest: a.Index + 1, Newest: a.Index + 1, Synced: a.Index, Clean: true}
-	return state.Write(d.FS, d.stagedPath(a.Index), record)
+	record := state.Record{LogID: checkpoint.LogID, Oldest: checkpoint.Index + 1, Newest: checkpoint.Index + 1, Synced: checkpoint.Index, Clean: true}
+	return disk.WriteFile(d.FS, d.stagedPath(checkpoint.Index), record.Encode())
 }
 
-// Restart durably replaces the log with the one that StageRestart prepared. The checkpoint
-// a must be durable, and its index must be above every index of the old log.
-func (d Dir) Restart(a Checkpoint) error {
+// Restart durably replaces the log with the one that StageRestart prepared. The checkpoint must be durable, and
+// its index must be above every index of the old log.
+func (d Dir) Restart(checkpoint Checkpoint) error {
 	old, err := d.list()
 	if err != nil {
 		return err
 	}
-	if err := disk.Touch(d.FS, segment.Path(d.LogPath(), a.Index+1)); err != nil {
+	if err := disk.Touch(d.FS, segment.Path(d.LogPath(), checkpoint.Index+1)); err != nil {
 		return err
 	}
 	if err := d.FS.SyncDir(d.LogPath()); err != nil {
 		return err
 	}
-	if err := d.FS.Rename(d.stagedPath(a.Index), d.StatePath()); err != nil {
+	if err := d.FS.Rename(d.stagedPath(checkpoint.Index), d.StatePath()); err != nil {
 		return err
 	}
 	if err := d.FS.SyncDir(d.Path); err != nil {
@@ -58,11 +59,9 @@ func (d Dir) Restart(a Checkpoint) error {
 func (d Dir) staged() (paths []string, err error) {
 	names, err := d.FS.List(d.Path)
 	for _, name := range names {
-		if len(name) > len(stagedPrefix) {
-			index, _, _ := segment.ParseName(name[len(stagedPrefix):])
-			if path := filepath.Join(d.Path, name); path == d.stagedPath(index) {
-				paths = append(paths, path)
-			}
+		index, _, _ := segment.ParseName(strings.TrimPrefix(name, stagedPrefix))
+		if path := filepath.Join(d.Path, name); path == d.stagedPath(index) {
+			paths = append(paths, path)
 		}
 	}
 	return paths, err

@@ -1,9 +1,12 @@
 package recovery
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/weirmq/weir/internal/storage/disk"
 	"github.com/weirmq/weir/wal/internal/segment"
@@ -76,4 +79,31 @@ func (d Dir) syncAside() error {
 		return err
 	}
 	return d.FS.SyncDir(d.Path)
+}
+
+// LinkAside durably gives each of paths that exists a second name in set-aside/, and returns those names. It uses
+// hard links if it can, so the caller may then unlink or replace the originals, but must not write to them.
+func (d Dir) LinkAside(paths []string) (saved []string, err error) {
+	for _, path := range paths {
+		f, err := d.FS.Open(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err == nil {
+			f.Close()
+		}
+		within := strings.TrimLeft(filepath.ToSlash(strings.TrimPrefix(path, d.Path)), "/")
+		to, err := d.asideName(strings.ReplaceAll(within, "/", "-"))
+		if err != nil {
+			return nil, err
+		}
+		if err := disk.LinkOrCopy(d.FS, path, to); err != nil {
+			return nil, err
+		}
+		saved = append(saved, to)
+	}
+	if len(saved) == 0 {
+		return nil, nil
+	}
+	return saved, d.syncAside()
 }

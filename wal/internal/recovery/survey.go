@@ -42,10 +42,10 @@ type tailCondition struct {
 	full          bool
 }
 
-// Survey reads the whole log and checks it against a. It writes nothing. Damage goes in the
+// Survey reads the whole log and checks it against checkpoint. It writes nothing. Damage goes in the
 // result, so the only error of package fault that it returns is that of a newer format.
-func (d Dir) Survey(a Checkpoint) (*Survey, error) {
-	s := &Survey{dir: d, checkpoint: a, next: a.Index + 1}
+func (d Dir) Survey(checkpoint Checkpoint) (*Survey, error) {
+	s := &Survey{dir: d, checkpoint: checkpoint, next: checkpoint.Index + 1}
 	if err := s.readRecord(); err != nil {
 		return nil, err
 	}
@@ -64,12 +64,12 @@ func (d Dir) Survey(a Checkpoint) (*Survey, error) {
 		buf = read.Data
 	}
 	if len(s.Damage) == 0 {
-		_ = s.Damage.Note(d.checkEnd(&a, s.tail.last))
+		_ = s.Damage.Note(d.checkEnd(&checkpoint, s.tail.last))
 	}
 	s.Last, s.Lost = max(s.Last, s.durable, s.highestSeen), s.lostFrom(s.next)
 
 	staged, err := d.staged()
-	if slices.Contains(staged, d.stagedPath(a.Index)) {
+	if slices.Contains(staged, d.stagedPath(checkpoint.Index)) {
 		s.Damage, s.Lost = fault.Report{{Path: d.StatePath(), Problem: "a repair was interrupted before it had replaced the log"}}, false
 	}
 	return s, err
@@ -98,14 +98,10 @@ func (s *Survey) listSegments() error {
 	s.segments = files.segments
 	for _, first := range []uint64{s.record.Oldest, s.record.Newest} {
 		if s.recorded && !slices.Contains(s.segments, first) {
-			_ = s.Damage.Note(s.missing(first))
+			_ = s.Damage.Note(segment.Missing(s.dir.LogPath(), first))
 		}
 	}
 	return s.Damage.Note(err)
-}
-
-func (s *Survey) missing(first uint64) error {
-	return fault.Damaged(segment.Path(s.dir.LogPath(), first), "the segment that starts at entry %d is missing", first)
 }
 
 func (s *Survey) read(i int, buf []byte) (segment.Segment, error) {
@@ -153,7 +149,7 @@ func (s *Survey) examine(i int, read segment.Segment, unreadable bool) error {
 	case !sealed:
 		err = findings{record: s.record, tail: read, run: run}.checkTail()
 	case run.Next < limit && run.Size == len(read.Data) && run.Size >= s.dir.SegmentSize:
-		err = s.missing(run.Next)
+		err = segment.Missing(s.dir.LogPath(), run.Next)
 	default:
 		err = read.ScanWhole(limit, nil)
 	}
@@ -202,4 +198,54 @@ func (s *Survey) lostFrom(next uint64) bool {
 		return unfinished || s.tail.full
 	}
 	return unfinished && (s.tail.damaged || s.tail.last < s.checkpoint.Index)
+}
+
+// Replay visits every intact entry after the checkpoint, in order. beforeGap is set until
+// the first gap. It holds one segment in memory at a time.
+func (s *Survey) Replay(visit func(index uint64, batch []byte, beforeGap bool) error) error {
+	next := s.checkpoint.Index + 1
+	var buf []byte
+	for i := range s.segments {
+		limit, _ := s.limit(i)
+		read, err := s.read(i, buf)
+		if err != nil && !errors.Is(err, fault.ErrDamaged) {
+			return err
+		}
+		_, err = read.Search(limit, func(index uint64, batch []byte) error {
+			if index <= s.checkpoint.Index {
+				return nil
+			}
+			beforeGap := index == next
+			if beforeGap {
+				next++
+			}
+			return visit(index, batch, beforeGap)
+		})
+		if err != nil {
+			return err
+		}
+		buf = read.Data
+	}
+	if next < s.next {
+		return fault.Damaged(s.dir.LogPath(), "entry %d was readable a moment ago, and no longer is", next)
+	}
+	return nil
+}
+
+// PathsToSetAside returns the paths that must be kept if the log is replaced: all of a
+// damaged log, and otherwise a segment whose end recovery would have set aside.
+func (s *Survey) PathsToSetAside() (paths []string) {
+	segments := s.segments
+	switch {
+	case len(s.Damage) > 0:
+		paths = append(paths, s.dir.StatePath())
+	case s.tail.torn:
+		segments = segments[len(segments)-1:]
+	default:
+		return nil
+	}
+	for _, first := range segments {
+		paths = append(paths, segment.Path(s.dir.LogPath(), first))
+	}
+	return paths
 }

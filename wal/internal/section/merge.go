@@ -2,10 +2,12 @@ package section
 
 import (
 	"bytes"
+	"iter"
 	"slices"
 
 	"github.com/weirmq/weir/internal/storage/checkpoint"
 	"github.com/weirmq/weir/internal/storage/disk"
+	"github.com/weirmq/weir/wal/internal/fault"
 	"github.com/weirmq/weir/wal/internal/frame"
 )
 
@@ -14,20 +16,21 @@ import (
 // call. Merge holds one frame of each file in memory.
 func Merge(fsys disk.FS, files []frame.File, changes *checkpoint.Sections, visit func(checkpoint.Section) error) error {
 	var sources []source
-	defer func() {
-		for _, s := range sources {
-			s.close()
-		}
-	}()
 	for _, file := range files {
-		s, err := openFile(fsys, file)
+		frames, err := file.Scan(fsys)
 		if err != nil {
 			return err
 		}
-		sources = append(sources, s)
+		defer frames.Close()
+		sources = append(sources, fileSource(file.Path, frames))
 	}
 	if changes != nil {
-		sources = append(sources, openMemory(changes))
+		pull, stop := iter.Pull(changes.Sorted())
+		defer stop()
+		sources = append(sources, func(s *checkpoint.Section) (ok bool, _ error) {
+			*s, ok = pull()
+			return ok, nil
+		})
 	}
 
 	var heads queue
@@ -59,6 +62,28 @@ func Merge(fsys disk.FS, files []frame.File, changes *checkpoint.Sections, visit
 	return nil
 }
 
+// source yields one checkpoint's changes, in key order. It sets s to the next change, which is
+// valid until the next call.
+type source func(s *checkpoint.Section) (ok bool, err error)
+
+func fileSource(path string, frames *frame.Scanner) source {
+	var records []byte // what is left of the current frame
+	return func(s *checkpoint.Section) (ok bool, err error) {
+		if len(records) == 0 {
+			if !frames.More() {
+				return false, nil
+			}
+			if records, err = frames.Next(); err != nil {
+				return false, err
+			}
+		}
+		if records, ok = decodeRecord(records, s); !ok {
+			return false, fault.Damaged(path, "a record is malformed")
+		}
+		return true, nil
+	}
+}
+
 // head is the first change of a source that has not been merged yet.
 type head struct {
 	checkpoint.Section
@@ -74,7 +99,7 @@ type queue []*head
 func (q *queue) advance() error {
 	heads := *q
 	h := heads[0]
-	if ok, err := h.source.next(&h.Section); !ok {
+	if ok, err := h.source(&h.Section); !ok {
 		*q = heads[1:]
 		return err
 	}

@@ -94,7 +94,7 @@ func AppendEntry(dst []byte, h Header, batch []byte) []byte {
 }
 
 // decodeHeader reads the header at the start of b, if there is an intact one.
-func decodeHeader(b []byte) (h Header, version int, ok bool) {
+func decodeHeader(b []byte) (h Header, version byte, ok bool) {
 	if len(b) < HeaderSize || checksum(b[:headerCRCAt]) != binary.LittleEndian.Uint32(b[headerCRCAt:]) {
 		return Header{}, 0, false
 	}
@@ -104,7 +104,7 @@ func decodeHeader(b []byte) (h Header, version int, ok bool) {
 		Index:  binary.LittleEndian.Uint64(b[indexAt:]),
 		Synced: binary.LittleEndian.Uint64(b[syncedAt:]),
 		Term:   term &^ membershipBit, Membership: term&membershipBit != 0,
-	}, int(b[versionAt]), true
+	}, b[versionAt], true
 }
 
 // batchIntact reports whether an entry with an intact header has the batch that

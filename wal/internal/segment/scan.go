@@ -42,13 +42,18 @@ func Read(fsys disk.FS, dir string, id LogID, first uint64, buf []byte) (Segment
 	data, err := disk.ReadFile(fsys, path, buf, MaxSize)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		err = fault.Damaged(path, "the segment that starts at entry %d is missing", first)
+		err = Missing(dir, first)
 	case errors.Is(err, disk.ErrTooLarge):
 		err = fault.Damaged(path, "the file is larger than any segment can be")
 	case err != nil:
 		err = fault.Reading(path, 0, err)
 	}
 	return Segment{Path: path, LogID: id, First: first, Data: data}, err
+}
+
+// Missing returns the damage that a segment of dir is gone.
+func Missing(dir string, first uint64) error {
+	return fault.Damaged(Path(dir, first), "the segment that starts at entry %d is missing", first)
 }
 
 // Scan calls visit, unless it is nil, for each entry. It stops without an error at the
@@ -70,7 +75,7 @@ func (s Segment) Scan(visit func(Entry) error) (Extent, error) {
 		case !ok:
 			return run, nil
 		case version > Version:
-			return run, fault.NewerFormat(s.Path, version, Version)
+			return run, fault.NewerFormat(s.Path, version)
 		case h.LogID != s.LogID:
 			return run, fault.Damaged(s.Path, "the entry at offset %d belongs to another log", run.Size)
 		case h.Index != run.Next:

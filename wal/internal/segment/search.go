@@ -34,7 +34,7 @@ func (s Segment) Search(limit uint64, visit func(index uint64, batch []byte) err
 			continue
 		}
 		if version > Version {
-			return found, fault.NewerFormat(s.Path, version, Version)
+			return found, fault.NewerFormat(s.Path, version)
 		}
 		found.HighestIndex, found.Synced = max(found.HighestIndex, h.Index), max(found.Synced, h.Synced)
 		if entry, ok := s.entryAt(start); ok && next <= h.Index && h.Index < limit {

@@ -12,6 +12,9 @@ import (
 	"github.com/weirmq/weir/wal/internal/segment"
 )
 
+// Offsets in the file.
+const cleanAt, logIDAt, crcAt = 9, 10, 42
+
 func TestRecordFormatIsStable(t *testing.T) {
 	const want = "574549522d4c4f47" + "02" + "01" + "0102030405060708" +
 		"0500000000000000" + "0900000000000000" + "0a00000000000000" + "b3ecec87"

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 
 	"github.com/weirmq/weir/internal/storage/checkpoint"
+	"github.com/weirmq/weir/internal/storage/disk"
 	"github.com/weirmq/weir/wal/internal/fault"
 	"github.com/weirmq/weir/wal/internal/frame"
 )
@@ -67,4 +68,15 @@ func (l layout) writeBlocks(plan *checkpoint.Plan) (err error) {
 		return err
 	}
 	return l.FS.SyncDir(l.folder(blocksFolder))
+}
+
+// Shorten truncates a block file to the length that the checkpoint lists. It does nothing
+// if the file is not listed. It passes the truncation to whenUnused, which may delay it.
+// It syncs nothing, because a start truncates the file again.
+func (s *Store) Shorten(number uint64, whenUnused func(path string, change func() error) error) error {
+	f, ok := find(s.record.Files, number)
+	if err := s.writable(); err != nil || !ok {
+		return err
+	}
+	return whenUnused(s.blockPath(number), func() error { return disk.Truncate(s.FS, s.blockPath(number), f.Size, false) })
 }

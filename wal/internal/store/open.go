@@ -1,6 +1,7 @@
 package store
 
 import (
+	"github.com/weirmq/weir/internal/storage/disk"
 	"github.com/weirmq/weir/wal/internal/recovery"
 	"github.com/weirmq/weir/wal/internal/segment"
 )
@@ -70,7 +71,8 @@ func (f Findings) Open(id segment.LogID) (*Store, error) {
 	for _, file := range s.record.Files {
 		if !file.Shortened {
 			continue
-		} else if err := s.truncate(file); err != nil {
+		}
+		if err := disk.Truncate(s.FS, s.blockPath(file.Number), file.Size, false); err != nil {
 			return nil, err
 		}
 	}
@@ -83,7 +85,7 @@ func (s *Store) updateTwin(twin manifestCopy) error {
 		return nil
 	}
 	if twin.checkAgainst(s.record) != nil {
-		saved, err := s.Keep([]string{twin.path})
+		saved, err := s.LinkAside([]string{twin.path})
 		if err != nil {
 			return err
 		}

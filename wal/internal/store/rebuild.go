@@ -27,7 +27,7 @@ func (e *Examination) Rebuild(plan *checkpoint.Plan, survey *recovery.Survey) (s
 		}
 	}
 	defer e.Close()
-	if setAside, err = e.Keep(e.pathsToSetAside(survey)); err == nil {
+	if setAside, err = e.LinkAside(e.pathsToSetAside(survey)); err == nil {
 		err = e.replace(plan)
 	}
 	if err != nil {

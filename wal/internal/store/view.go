@@ -49,7 +49,7 @@ func (v View) Copy(put checkpoint.PutFile) error {
 	}
 	data := v.record.Encode()
 	for _, path := range []string{v.manifestPath(), v.twinPath()} {
-		if err := put(path, int64(len(data)), func(w io.Writer) error { _, err := w.Write(data); return err }); err != nil {
+		if err := put.Bytes(path, data); err != nil {
 			return err
 		}
 	}

@@ -54,7 +54,7 @@ func (l *Log) openCommitted() error {
 	}
 	if sound && id == l.record.ID {
 		l.committed = index
-	} else if err := nodefile.Replace(l.fs, path, encodeCommitted(l.record.ID, 0)); err != nil {
+	} else if err := disk.Replace(l.fs, path, encodeCommitted(l.record.ID, 0)); err != nil {
 		return err
 	}
 	l.commitFile.file, err = l.fs.Edit(path)

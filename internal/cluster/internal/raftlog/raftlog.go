@@ -135,7 +135,7 @@ func (l *Log) verify() error {
 	if err != nil {
 		return err
 	}
-	if damage := found.Damage(); len(damage) > 0 {
+	if damage := found.Damage; len(damage) > 0 {
 		err = fmt.Errorf("%w: %s: %s", wal.ErrDamaged, damage[0].Path, damage[0].Problem)
 	}
 	return errors.Join(err, found.Close())

@@ -1,8 +1,0 @@
-//go:build !linux
-
-package disk
-
-import "errors"
-
-// CreateDirect implements [FS]. Only Linux supports it.
-func (OS) CreateDirect(string) (File, error) { return nil, errors.ErrUnsupported }
