@@ -3,12 +3,11 @@ package config
 import (
 	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/weirmq/weir/internal/nodename"
 )
 
-// shortestSecret is in bytes. Whoever reaches a peer port can test guesses at home.
+// shortestSecret is in bytes. Anyone who reaches a peer port can test guesses offline.
 const shortestSecret = 16
 
 // Cluster makes a process one node of a cluster.
@@ -17,8 +16,8 @@ type Cluster struct {
 	Node string `yaml:"node"`
 	// Secret is the same on every node.
 	Secret string `yaml:"secret"`
-	// Peers has the address of each node's peer port, by name. It founds a cluster, and
-	// after that only says where its members are.
+	// Peers has the address of each node's peer port, by name. It sets the members when the cluster is founded.
+	// After that it only gives their addresses.
 	Peers map[string]string `yaml:"peers"`
 	// Listen is where this node's peer port is bound, if not at its address in Peers.
 	Listen string `yaml:"listen"`
@@ -42,8 +41,8 @@ func (v validator) checkCluster(cfg *Config) {
 		v.report.Add(own.root.At("secret"), "expected a secret of at least %d bytes, the same on every node; `openssl rand -hex 16` makes one", shortestSecret)
 	}
 	if len(c.Peers) == 0 || len(c.Peers) > nodename.MostNodes {
-		v.report.Add(own.root.At("peers"), "expected 1 to %d nodes, as in {a: \"10.0.0.1:7001\", b: \"10.0.0.2:7001\", c: \"10.0.0.3:7001\"}, got %s",
-			nodename.MostNodes, strconv.Itoa(len(c.Peers)))
+		v.report.Add(own.root.At("peers"), "expected 1 to %d nodes, as in {a: \"10.0.0.1:7001\", b: \"10.0.0.2:7001\", c: \"10.0.0.3:7001\"}, got %d",
+			nodename.MostNodes, len(c.Peers))
 		return
 	}
 	own.expect(c.Peers[c.Node] != "", "one of the names under peers", c.Node, "node")

@@ -10,7 +10,10 @@
 // This package may import internal packages, but not core, wal, the broker or an adapter.
 package config
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Config is everything that a broker is started with.
 type Config struct {
@@ -40,7 +43,7 @@ type Stream struct {
 	Name string
 	// Subjects are the filters of the subjects that it captures. They may overlap each other, but not another stream's.
 	Subjects []string
-	// Retention is what it keeps without being told.
+	// Retention bounds what the stream keeps.
 	Retention Retention
 	// Groups are its declared consumer groups, in file order.
 	Groups []Group
@@ -94,20 +97,36 @@ func Default() *Config {
 		DataDir: "./data",
 		Memory:  128 << 20,
 		Adapters: []Adapter{
-			listener("resp", "127.0.0.1:6379"), listener("websocket", "127.0.0.1:8080"),
-			optional("mqtt", "127.0.0.1:1883"), optional("nats", "127.0.0.1:4222"), optional("admin", "127.0.0.1:8222"),
+			listener("resp", "127.0.0.1:6379", false), listener("websocket", "127.0.0.1:8080", false),
+			listener("mqtt", "127.0.0.1:1883", true), listener("nats", "127.0.0.1:4222", true), listener("admin", "127.0.0.1:8222", true),
 		},
 		Limits: Limits{MaxEntrySize: defaultMaxEntrySize, MaxConnections: 20000, MinFreeDisk: 256 << 20},
 	}
 }
 
-func listener(typ, address string) Adapter {
+func listener(typ, address string, optional bool) Adapter {
 	adapter, _ := NewAdapter(typ, map[string]any{"listen": address}) // a type and a string are always accepted
+	adapter.optional = optional
 	return adapter
 }
 
-func optional(typ, address string) Adapter {
-	adapter := listener(typ, address)
-	adapter.optional = true
-	return adapter
+// NeedsRestart returns the top-level keys, other than streams and users, in which two configurations differ.
+func (c *Config) NeedsRestart(other *Config) (keys []string) {
+	for _, setting := range []struct {
+		key  string
+		same bool
+	}{
+		{"data_dir", c.DataDir == other.DataDir},
+		{"sync", c.SyncInterval == other.SyncInterval},
+		{"memory", c.Memory == other.Memory},
+		{"allow_anonymous", c.AllowAnonymous == other.AllowAnonymous},
+		{"adapters", slices.EqualFunc(c.Adapters, other.Adapters, func(a, b Adapter) bool { return a.Type == b.Type && a.node.Equal(b.node) })},
+		{"limits", c.Limits == other.Limits},
+		{"cluster", c.Cluster.equal(other.Cluster)},
+	} {
+		if !setting.same {
+			keys = append(keys, setting.key)
+		}
+	}
+	return keys
 }

@@ -2,13 +2,11 @@ package config
 
 import (
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/weirmq/weir/config/internal/bind"
 	"github.com/weirmq/weir/config/internal/document"
 	"github.com/weirmq/weir/internal/cycle"
-	"github.com/weirmq/weir/internal/quantity"
 )
 
 const (
@@ -17,64 +15,36 @@ const (
 	longestName  = 64 << 10
 )
 
-// Policy is what a group does without being told. With the zero value it behaves as in Redis, and each field that is
-// zero or empty does nothing. A wait is from 1ms to 3650 days, and a step of Backoff may also be 0.
+// Policy is how a group retries and orders its entries. With the zero value a group behaves as in Redis, and a
+// field that is zero or empty has no effect. A wait is from 1ms to 3650 days, and a step of Backoff may also be 0.
 type Policy struct {
 	// AckWait is how long a consumer may have an entry before it is delivered again.
-	AckWait time.Duration
+	AckWait time.Duration `yaml:"ack_wait"`
 	// Backoff is the wait before an entry's second delivery, its third, and so on. The last serves for all later ones.
-	Backoff []time.Duration
+	Backoff []time.Duration `yaml:"backoff"`
 	// MaxDeliveries gives up an entry that fails after that many.
-	MaxDeliveries int64
+	MaxDeliveries int64 `yaml:"max_deliveries"`
 	// DeadLetter is the stream that gets the entries which are given up.
-	DeadLetter string
-	// OrderBy is a field, or "_subject". One entry with each value there is unacknowledged at a time.
-	OrderBy string
+	DeadLetter string `yaml:"dead_letter"`
+	// OrderBy is a field's name, or "_subject". Of the entries with the same value there, only one at a time is
+	// unacknowledged.
+	OrderBy string `yaml:"order_by"`
 	// MaxPending stops new entries while that many are pending.
-	MaxPending int64
+	MaxPending int64 `yaml:"max_pending"`
 	// ConsumerExpiry removes a consumer that has been idle that long, and hands its entries on.
-	ConsumerExpiry time.Duration
-}
-
-type groupKeys struct {
-	Start          startAtEnd     `yaml:"start"`
-	AckWait        time.Duration  `yaml:"ack_wait"`
-	Backoff        *document.Node `yaml:"backoff"`
-	MaxDeliveries  int64          `yaml:"max_deliveries"`
-	DeadLetter     string         `yaml:"dead_letter"`
-	OrderBy        string         `yaml:"order_by"`
-	MaxPending     int64          `yaml:"max_pending"`
-	ConsumerExpiry time.Duration  `yaml:"consumer_expiry"`
+	ConsumerExpiry time.Duration `yaml:"consumer_expiry"`
 }
 
 func decodeGroup(binder bind.Binder, node *document.Node) Group {
-	var keys groupKeys
+	var keys struct {
+		Start  startAtEnd `yaml:"start"`
+		Policy Policy     `yaml:",inline"`
+	}
 	binder.Bind(node, &keys)
-	return Group{node.Key, bool(keys.Start), Policy{
-		keys.AckWait, decodeBackoff(binder, keys.Backoff), keys.MaxDeliveries, keys.DeadLetter, keys.OrderBy, keys.MaxPending, keys.ConsumerExpiry,
-	}}
+	return Group{node.Key, bool(keys.Start), keys.Policy}
 }
 
-// decodeBackoff takes a list, or its items without the brackets.
-func decodeBackoff(binder bind.Binder, n *document.Node) (waits []time.Duration) {
-	if n == nil {
-		return nil
-	} else if n.Kind != document.Scalar {
-		binder.BindValue(n, &waits)
-		return waits
-	}
-	for step := range strings.SplitSeq(n.Text, ",") {
-		wait, err := quantity.ParseDuration(step)
-		if err != nil {
-			binder.Report.Add(n, "%v, got %s", err, n.Describe())
-			return nil
-		}
-		waits = append(waits, wait)
-	}
-	return waits
-}
-
-// checkPolicy refuses a 0 in a file, as checkRetention does. v's root is the group.
+// checkPolicy checks one group, which is v's root. Like checkRetention, it refuses a 0 that is written in a file.
 func (v validator) checkPolicy(p Policy) {
 	const orNone = "; leave the key out for none"
 	unset := func(zero bool, key string) bool { return zero && v.root.At(key).Kind == document.Null }

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// MaxPasswordSize is the most bytes in a password, which is as many as a hash takes in.
+	// MaxPasswordSize is the most bytes in a password, which is as many as bcrypt reads.
 	MaxPasswordSize = 72
 	maxUserName     = 256
 	maxHashCost     = 16

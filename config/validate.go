@@ -79,7 +79,7 @@ func (v validator) checkDataDir(dir string) {
 	v.expect(strings.TrimSpace(dir) != "", "a folder such as ./data", dir, "data_dir")
 }
 
-// nth returns one of a file's nodes without a search, or else the node that keys lead to.
+// nth returns nodes[i] if the file has it, which saves a search. Otherwise it returns the node that keys lead to.
 func nth(nodes []*document.Node, i int, parent *document.Node, keys ...string) *document.Node {
 	if i < len(nodes) {
 		return nodes[i]
@@ -87,7 +87,7 @@ func nth(nodes []*document.Node, i int, parent *document.Node, keys ...string) *
 	return parent.At(keys...)
 }
 
-// expectSize is for a size that does harm when it is a million times too small.
+// expectSize checks a size, and refuses a small number with no unit, since the writer probably meant MiB.
 func (v validator) expectSize(size, least int64, expected string, keys ...string) {
 	got := strconv.FormatInt(size, 10)
 	if size > 0 && size < leastWithoutUnit && strings.TrimSpace(v.root.At(keys...).Text) == got {

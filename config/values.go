@@ -32,13 +32,27 @@ type refuseWhenFull bool
 // newBinder returns a binder that knows this package's types, and resolves paths against folder.
 func newBinder(report *document.Report, folder string) bind.Binder {
 	return bind.Binder{Report: report, Parsers: map[reflect.Type]bind.Parser{
-		reflect.TypeFor[time.Duration]():  func(text string) (any, error) { return quantity.ParseDuration(text) },
-		reflect.TypeFor[Size]():           func(text string) (any, error) { return quantity.ParseSize(text) },
-		reflect.TypeFor[Path]():           func(text string) (any, error) { return parsePath(text, folder) },
-		reflect.TypeFor[syncInterval]():   parseSync,
-		reflect.TypeFor[startAtEnd]():     parseStart,
-		reflect.TypeFor[refuseWhenFull](): func(text string) (any, error) { return quantity.ParseWhenFull(text) },
+		reflect.TypeFor[time.Duration]():   func(text string) (any, error) { return quantity.ParseDuration(text) },
+		reflect.TypeFor[[]time.Duration](): parseDurations,
+		reflect.TypeFor[Size]():            func(text string) (any, error) { return quantity.ParseSize(text) },
+		reflect.TypeFor[Path]():            func(text string) (any, error) { return parsePath(text, folder) },
+		reflect.TypeFor[syncInterval]():    parseSync,
+		reflect.TypeFor[startAtEnd]():      parseStart,
+		reflect.TypeFor[refuseWhenFull]():  func(text string) (any, error) { return quantity.ParseWhenFull(text) },
 	}}
+}
+
+// parseDurations reads a list that is written without its brackets.
+func parseDurations(text string) (any, error) {
+	var waits []time.Duration
+	for item := range strings.SplitSeq(text, ",") {
+		wait, err := quantity.ParseDuration(item)
+		if err != nil {
+			return nil, err
+		}
+		waits = append(waits, wait)
+	}
+	return waits, nil
 }
 
 func parsePath(text, folder string) (string, error) {

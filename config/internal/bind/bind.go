@@ -16,6 +16,7 @@ type Binder struct {
 	Report *document.Report
 
 	// Parsers reads the types that have a syntax of their own. Each returns a value convertible to its type.
+	// The parser of a slice type is used only when the slice is written as a single value.
 	Parsers map[reflect.Type]Parser
 }
 

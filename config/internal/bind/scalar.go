@@ -28,7 +28,7 @@ func (b Binder) bindScalar(n *document.Node, target reflect.Value, parse Parser)
 	target.Set(reflect.ValueOf(value).Convert(target.Type()))
 }
 
-// expectation says what parse takes, which is what it answers to no text at all.
+// expectation says what parse accepts. It takes that from the error for an empty text.
 func expectation(parse Parser) string {
 	if _, err := parse(""); err != nil && strings.HasPrefix(err.Error(), "expected ") {
 		return err.Error()
@@ -45,7 +45,7 @@ func nullAdvice(n *document.Node) string {
 
 // parserFor returns nil if t is not a single value.
 func (b Binder) parserFor(t reflect.Type, n *document.Node) Parser {
-	if parse := b.Parsers[t]; parse != nil {
+	if parse := b.Parsers[t]; parse != nil && (t.Kind() != reflect.Slice || n.Kind == document.Scalar) {
 		return parse
 	}
 	if reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()) {
@@ -56,10 +56,8 @@ func (b Binder) parserFor(t reflect.Type, n *document.Node) Parser {
 		return func(text string) (any, error) { return text, nil }
 	case t.Kind() == reflect.Bool:
 		return func(text string) (any, error) { return quantity.ParseBool(text) }
-	case zero.CanInt():
-		return func(text string) (any, error) { return parseInt(text, t.Bits()) }
-	case zero.CanUint():
-		return func(text string) (any, error) { return parseUint(text, t.Bits()) }
+	case zero.CanInt(), zero.CanUint():
+		return func(text string) (any, error) { return parseInteger(text, t.Bits(), zero.CanInt()) }
 	case zero.CanFloat():
 		return func(text string) (any, error) { return parseFloat(text, t.Bits()) }
 	}
@@ -79,37 +77,22 @@ func unmarshalText(t reflect.Type, text string, hidden bool) (any, error) {
 // wholeNumber is decimal even with a leading zero, and may have underscores between digits.
 var wholeNumber = regexp.MustCompile(`^[+-]?\d+(_\d+)*$`)
 
-func digits(text string) (string, error) {
+func parseInteger(text string, bits int, signed bool) (any, error) {
 	text = strings.TrimSpace(text)
 	if !wholeNumber.MatchString(text) {
-		return "", errors.New("expected a whole number such as 20000")
+		return nil, errors.New("expected a whole number such as 20000")
 	}
-	return strings.ReplaceAll(strings.TrimPrefix(text, "+"), "_", ""), nil
-}
-
-func parseInt(text string, bits int) (any, error) {
-	text, err := digits(text)
-	if err != nil {
-		return nil, err
+	text = strings.ReplaceAll(strings.TrimPrefix(text, "+"), "_", "")
+	least, most := int64(0), uint64(math.MaxUint64)>>(64-bits)
+	if signed {
+		least, most = math.MinInt64>>(64-bits), most>>1
+		if number, err := strconv.ParseInt(text, 10, bits); err == nil {
+			return number, nil
+		}
+	} else if number, err := strconv.ParseUint(text, 10, bits); err == nil {
+		return number, nil
 	}
-	number, err := strconv.ParseInt(text, 10, bits)
-	if err != nil {
-		most := int64(math.MaxInt64) >> (64 - bits)
-		return nil, fmt.Errorf("expected a whole number from %d to %d", -most-1, most)
-	}
-	return number, nil
-}
-
-func parseUint(text string, bits int) (any, error) {
-	text, err := digits(text)
-	if err != nil {
-		return nil, err
-	}
-	number, err := strconv.ParseUint(text, 10, bits)
-	if err != nil {
-		return nil, fmt.Errorf("expected a whole number from 0 to %d", uint64(math.MaxUint64)>>(64-bits))
-	}
-	return number, nil
+	return nil, fmt.Errorf("expected a whole number from %d to %d", least, most)
 }
 
 func parseFloat(text string, bits int) (any, error) {

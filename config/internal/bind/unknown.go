@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// unknownKey words the error for a key that is not among known.
+// unknownKey returns the message for a key that is not among known.
 func unknownKey(key string, known []string) string {
 	if len(known) == 0 {
 		return "unknown key; no keys are expected here"
@@ -21,7 +21,7 @@ func unknownKey(key string, known []string) string {
 	return "unknown key; " + expected
 }
 
-// nearest returns the known key that key is most likely a slip for, or "".
+// nearest returns the known key that key is most likely a typo of, or "".
 func nearest(key string, known []string) string {
 	key = strings.ToLower(key)
 	best, bestDistance := "", len(key)

@@ -2,6 +2,7 @@ package document
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -34,7 +35,7 @@ func followAlias(source *yaml.Node) *yaml.Node {
 func (b *builder) fill(n *Node, source *yaml.Node) {
 	source = followAlias(source)
 	switch {
-	case source.Style&yaml.TaggedStyle != 0 && !isPlainTag(source.Tag):
+	case source.Style&yaml.TaggedStyle != 0 && !slices.Contains(plainTags, source.Tag):
 		b.refuse(n, "YAML tags are not supported; put a value that starts with ! in quotes")
 	case source.Kind == yaml.MappingNode:
 		n.Kind = Mapping
@@ -53,14 +54,8 @@ func (b *builder) fill(n *Node, source *yaml.Node) {
 	}
 }
 
-// isPlainTag reports whether a tag leaves its value meaning what it would without it.
-func isPlainTag(tag string) bool {
-	switch tag {
-	case "!!str", "!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq":
-		return true
-	}
-	return false
-}
+// plainTags do not change the meaning of their values.
+var plainTags = []string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq"}
 
 func (b *builder) add(parent *Node, key string, line int, source *yaml.Node) {
 	child := parent.newChild(key, line)
@@ -84,7 +79,7 @@ func (b *builder) addKeys(n *Node, source *yaml.Node, taken map[string]bool) {
 	lines := make(map[string]int, len(source.Content)/2)
 	for i := 0; i < len(source.Content); i += 2 {
 		line, keySource, value := source.Content[i].Line, followAlias(source.Content[i]), source.Content[i+1]
-		if cause := keySlip(source, i); cause != "" {
+		if cause := keyMistake(source, i); cause != "" {
 			b.report.addLine(line, "%s", cause)
 			continue
 		}

@@ -18,21 +18,21 @@ const (
 
 var tooDeep = fmt.Sprintf("values are nested more than %d deep", maxDepth)
 
-// extent is the size of a YAML node with its aliases expanded.
-type extent struct{ nodes, text, depth int }
+// expandedSize is the size of a YAML node with its aliases expanded.
+type expandedSize struct{ nodes, text, depth int }
 
-// meter measures each anchored node once, so that a small file which expands to a vast one is refused at once.
-type meter struct {
+// measurer measures each anchored node once, so that a small file which expands to a vast one is refused at once.
+type measurer struct {
 	report  *Report
-	anchors map[*yaml.Node]extent // complete measurements only
+	anchors map[*yaml.Node]expandedSize // complete measurements only
 }
 
 func withinLimits(root *yaml.Node, report *Report) bool {
-	_, ok := meter{report, make(map[*yaml.Node]extent)}.measure(root)
+	_, ok := measurer{report, make(map[*yaml.Node]expandedSize)}.measure(root)
 	return ok
 }
 
-func (m meter) measure(source *yaml.Node) (extent, bool) {
+func (m measurer) measure(source *yaml.Node) (expandedSize, bool) {
 	if source.Kind == yaml.AliasNode {
 		// An anchor comes before its aliases, so one that is not yet measured encloses this alias or was in an
 		// earlier document.
@@ -43,13 +43,13 @@ func (m meter) measure(source *yaml.Node) (extent, bool) {
 		return size, ok
 	}
 
-	size := extent{nodes: 1, text: len(source.Value)}
+	size := expandedSize{nodes: 1, text: len(source.Value)}
 	for _, child := range source.Content {
 		inner, ok := m.measure(child)
 		if !ok {
 			return size, false
 		}
-		size = extent{size.nodes + inner.nodes, size.text + inner.text, max(size.depth, inner.depth+1)}
+		size = expandedSize{size.nodes + inner.nodes, size.text + inner.text, max(size.depth, inner.depth+1)}
 		if size.depth > maxDepth {
 			m.report.addLine(child.Line, "%s", tooDeep)
 			return size, false

@@ -1,6 +1,6 @@
-// Package document turns YAML into a tree in which aliases, merge keys and variables are already resolved, and words
-// errors about that tree so that they name a line, and never show a secret or a control character.
-// It imports no other package of Weir's.
+// Package document turns YAML into a tree in which aliases, merge keys and variables are already resolved. It also
+// formats errors about that tree. Each error names a line, and never shows a secret or a control character. It
+// imports no other package of Weir's.
 package document
 
 import (
@@ -63,7 +63,8 @@ func (n *Node) At(keys ...string) *Node {
 	return n
 }
 
-// Equal reports whether two trees say the same, wherever and in whatever order. Either may be nil.
+// Equal reports whether two trees hold the same values, ignoring line numbers and the order of keys. Either may be
+// nil.
 func (n *Node) Equal(other *Node) bool {
 	if n == nil || other == nil {
 		return n == other

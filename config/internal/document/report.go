@@ -69,8 +69,8 @@ func (r *Report) Err() error {
 	return errors.Join(all...)
 }
 
-// Wrap returns cause as an error at the node that keys lead to from n, which may be nil. Since cause was worded
-// elsewhere, the hidden values under n are taken out of its text.
+// Wrap returns cause as an error at the node that keys lead to from n, which may be nil. The text of cause may
+// quote secrets, so Wrap removes the hidden values under n from it.
 func Wrap(source string, n *Node, keys []string, cause error) error {
 	p := newProblem(source, n.At(keys...), n.At().redact(cause.Error()))
 	p.cause = cause

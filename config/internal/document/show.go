@@ -79,11 +79,11 @@ func (n *Node) redact(message string) string {
 
 	var out strings.Builder
 	for i := 0; i < len(message); {
-		length, standIn := hiddenAt(message, i, hidden)
+		length, replacement := hiddenAt(message, i, hidden)
 		if length == 0 {
-			length, standIn = 1, message[i:i+1]
+			length, replacement = 1, message[i:i+1]
 		}
-		out.WriteString(standIn)
+		out.WriteString(replacement)
 		i += length
 	}
 	return out.String()
@@ -100,7 +100,7 @@ func (n *Node) appendHidden(hidden []*Node) []*Node {
 }
 
 // hiddenAt returns the length of the hidden value that starts at message[i], or 0, and what to show in its place.
-func hiddenAt(message string, i int, hidden []*Node) (length int, standIn string) {
+func hiddenAt(message string, i int, hidden []*Node) (length int, replacement string) {
 	for _, n := range hidden {
 		text := n.Text
 		if message[i] == '"' && strings.HasPrefix(message[i:], strconv.Quote(text)) {

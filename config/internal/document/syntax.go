@@ -17,7 +17,7 @@ var yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 const quoteAdvice = "put a value in quotes if it starts with one of * & ! > | % @ ` or contains \": \""
 
 // syntaxAdvice is keyed by part of the parser's message. The first match counts.
-var syntaxAdvice = []struct{ symptom, advice string }{
+var syntaxAdvice = []struct{ contains, advice string }{
 	{"expected ',' or", "close the bracket, and put quotes around a value that contains any of , ? [ ] { }"},
 	{"expected key", "check the indentation, and that nothing follows a closing quote"},
 	{"expected '-'", "check the indentation"},
@@ -53,13 +53,13 @@ func reportSyntax(text []byte, err error, report *Report) {
 		if suspect < 1 || suspect > len(lines) {
 			continue
 		}
-		if cause := layoutSlip(lines[suspect-1]); cause != "" {
+		if cause := layoutMistake(lines[suspect-1]); cause != "" {
 			report.addLine(suspect, "%s", cause)
 			return
 		}
 	}
 	for _, known := range syntaxAdvice {
-		if strings.Contains(message, known.symptom) {
+		if strings.Contains(message, known.contains) {
 			report.addLine(line, "%s: %s; %s", where, message, known.advice)
 			return
 		}

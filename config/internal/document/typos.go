@@ -7,7 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// This file names the slips of typing and pasting that YAML would misread, or refuse with no hint of the cause.
+// This file explains the mistakes of typing and pasting that YAML would misread, or refuse with no hint of the cause.
 
 const (
 	oddSpaceAdvice = "this line has a no-break or other special space where YAML needs a plain one"
@@ -23,8 +23,8 @@ var (
 	curlyQuotes = regexp.MustCompile(`(?s)^[“”„‘’].*[“”‘’]$`)
 )
 
-// layoutSlip returns what is wrong with a line at a syntax error, or "".
-func layoutSlip(line []byte) string {
+// layoutMistake returns what is wrong with a line at a syntax error, or "".
+func layoutMistake(line []byte) string {
 	switch {
 	case tabIndent.Match(line):
 		return "this line is indented with a tab; YAML needs spaces"
@@ -36,8 +36,8 @@ func layoutSlip(line []byte) string {
 	return ""
 }
 
-// keySlip returns why the key at mapping.Content[i] cannot be what was meant, or "". It shows no text.
-func keySlip(mapping *yaml.Node, i int) string {
+// keyMistake returns why the key at mapping.Content[i] cannot be what was meant, or "". It shows no text.
+func keyMistake(mapping *yaml.Node, i int) string {
 	key := followAlias(mapping.Content[i])
 	switch {
 	case key.Kind != yaml.ScalarNode:
