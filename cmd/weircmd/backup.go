@@ -21,7 +21,7 @@ func (p *program) backupCommand() *cobra.Command {
 	r := p.remote(&cobra.Command{
 		Use: "backup FILE", Short: "Copy a running broker's data to a new file, or with - to standard output", Args: cobra.ExactArgs(1),
 	})
-	return r.does(func(ctx context.Context, args []string) error {
+	return r.withAction(func(ctx context.Context, args []string) error {
 		if args[0] != "-" {
 			size, err := backup.Save(args[0], func(w io.Writer) error { return r.download(ctx, w) })
 			if err != nil {
@@ -38,8 +38,8 @@ func (p *program) backupCommand() *cobra.Command {
 	})
 }
 
-// keepPrivate takes all rights to a redirected output from everybody but its owner. A shell makes the file
-// readable by all. One that belongs to another user, as under sudo, may stay open to its group.
+// keepPrivate makes a redirected output readable only by its owner, because a shell creates the file readable by
+// all. If another user owns the file, as under sudo, it may stay readable by its group.
 func keepPrivate(output io.Writer) error {
 	f, ok := output.(*os.File)
 	if !ok {
@@ -100,7 +100,8 @@ func (p *program) restore(cmd *cobra.Command, args []string) error {
 	ctx, stop := interruptible(cmd.Context())
 	defer stop()
 	found, err := restore.Into(disk.OS{}, dir, io.TeeReader(terminal.Interruptible(ctx, archive), progress))
-	if progress.Close(); err != nil {
+	progress.Close()
+	if err != nil {
 		return fmt.Errorf("nothing was restored: %w", err)
 	}
 	_, _ = fmt.Fprintf(cmd.OutOrStdout(), "Restored %q, and verified it. Streams: %d, entries: %d.\n", dir, found.Streams, found.Entries) // the outcome matters more
@@ -109,7 +110,7 @@ func (p *program) restore(cmd *cobra.Command, args []string) error {
 
 // dataDir returns the directory that args name, or else the configuration's.
 func (p *program) dataDir(args []string) (string, error) {
-	switch file := p.named(); {
+	switch file := p.configFile(); {
 	case len(args) > 0 && args[0] == "":
 		return "", errors.New("the data directory's name is empty")
 	case len(args) > 0:

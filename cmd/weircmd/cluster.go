@@ -23,7 +23,7 @@ func (p *program) clusterStatusCommand() *cobra.Command {
 	r := p.remote(&cobra.Command{
 		Use: "status", Short: "List the members, with their roles and lag", Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
 	})
-	return r.does(func(ctx context.Context, _ []string) error {
+	return r.withAction(func(ctx context.Context, _ []string) error {
 		item, err := r.client.Cluster(ctx)
 		if err != nil {
 			return err
@@ -70,7 +70,7 @@ func (p *program) clusterAddCommand() *cobra.Command {
 		Use: "add NAME HOST:PORT", Short: "Add a node that is running with an empty data directory, by its peer port",
 		Args: cobra.ExactArgs(2), ValidArgsFunction: cobra.NoFileCompletions,
 	})
-	return r.does(func(ctx context.Context, args []string) error {
+	return r.withAction(func(ctx context.Context, args []string) error {
 		if err := r.client.AddNode(ctx, args[0], args[1]); err != nil {
 			return err
 		}
@@ -81,7 +81,7 @@ func (p *program) clusterAddCommand() *cobra.Command {
 
 func (p *program) clusterRemoveCommand() *cobra.Command {
 	r := p.remote(&cobra.Command{Use: "remove NAME", Short: "Take a node out for good; a leader hands over first", Args: cobra.ExactArgs(1)})
-	return r.completesNodes(func(adminclient.Node) bool { return true }).does(func(ctx context.Context, args []string) error {
+	return r.completeNodes(func(adminclient.Node) bool { return true }).withAction(func(ctx context.Context, args []string) error {
 		name := adminclient.Name(args[0])
 		item, err := r.client.Cluster(ctx)
 		if err != nil {
@@ -104,7 +104,7 @@ func (p *program) clusterTransferCommand() *cobra.Command {
 	r := p.remote(&cobra.Command{
 		Use: "transfer [NAME]", Short: "Hand leadership to a node, or to the one that is furthest on, and wait until it leads", Args: cobra.MaximumNArgs(1),
 	})
-	return r.completesNodes(func(n adminclient.Node) bool { return n.Role == "follower" }).does(func(ctx context.Context, args []string) error {
+	return r.completeNodes(func(n adminclient.Node) bool { return n.Role == "follower" }).withAction(func(ctx context.Context, args []string) error {
 		leader, err := r.client.Transfer(ctx, append(args, "")[0])
 		if err != nil {
 			return err

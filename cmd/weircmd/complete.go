@@ -12,17 +12,17 @@ import (
 
 const (
 	completionTimeout = 2 * time.Second
-	mostCompletions   = 1000
+	maxCompletions    = 1000
 )
 
-var literally = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
+var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
 
-// completes adds shell completion of stream names for the first argument. If withGroup is set, it also completes
+// completeStreams adds shell completion of stream names for the first argument. If withGroup is set, it also completes
 // group names for the second.
-func (r *remote) completes(withGroup bool) *remote {
-	return r.offers(func(ctx context.Context, args []string, typed string, offer func(adminclient.Name) bool) {
+func (r *remote) completeStreams(withGroup bool) *remote {
+	return r.completeWith(func(ctx context.Context, args []string, typed string, offer func(adminclient.Name) bool) {
 		if len(args) == 0 {
-			for s, err := range r.client.Streams(ctx, literally.Replace(typed)+"*") {
+			for s, err := range r.client.Streams(ctx, globEscaper.Replace(typed)+"*") {
 				if err != nil || !offer(s.Value.Name) {
 					break
 				}
@@ -37,24 +37,24 @@ func (r *remote) completes(withGroup bool) *remote {
 	})
 }
 
-// completesNodes offers, for the first argument, the members of the cluster that fit.
-func (r *remote) completesNodes(fits func(adminclient.Node) bool) *remote {
-	return r.offers(func(ctx context.Context, args []string, _ string, offer func(adminclient.Name) bool) {
+// completeNodes offers, for the first argument, the members of the cluster that match.
+func (r *remote) completeNodes(matches func(adminclient.Node) bool) *remote {
+	return r.completeWith(func(ctx context.Context, args []string, _ string, offer func(adminclient.Name) bool) {
 		if len(args) > 0 {
 			return
 		}
 		item, _ := r.client.Cluster(ctx) // a failure leaves no members
 		for _, m := range item.Value.Members {
-			if fits(m) {
+			if matches(m) {
 				offer(m.Name)
 			}
 		}
 	})
 }
 
-// offers adds shell completion. list passes each candidate to offer, and stops when offer returns false.
+// completeWith adds shell completion. list passes each candidate to offer, and stops when offer returns false.
 // Completion never prompts or prints an error, and gives up after completionTimeout.
-func (r *remote) offers(list func(ctx context.Context, args []string, typed string, offer func(adminclient.Name) bool)) *remote {
+func (r *remote) completeWith(list func(ctx context.Context, args []string, typed string, offer func(adminclient.Name) bool)) *remote {
 	r.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) (names []string, _ cobra.ShellCompDirective) {
 		var err error
 		if r.client, err = r.connect(); err != nil || r.opts.User != "" && r.opts.Password == "" {
@@ -64,17 +64,17 @@ func (r *remote) offers(list func(ctx context.Context, args []string, typed stri
 		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 		defer cancel()
 		list(ctx, args, typed, func(name adminclient.Name) bool {
-			if strings.HasPrefix(string(name), typed) && inert(string(name)) {
+			if strings.HasPrefix(string(name), typed) && safeForShell(string(name)) {
 				names = append(names, string(name))
 			}
-			return len(names) < mostCompletions
+			return len(names) < maxCompletions
 		})
 		return names, cobra.ShellCompDirectiveNoFileComp
 	}
 	return r
 }
 
-// inert reports whether a name, which a client chose, means nothing to a shell or a terminal.
-func inert(name string) bool {
+// safeForShell reports whether a name, which a client chose, means nothing to a shell or a terminal.
+func safeForShell(name string) bool {
 	return adminclient.Name(name).String() == name && !strings.ContainsAny(name, "$`'!&;|<>(){}[]*?~#") && name[0] != '-'
 }

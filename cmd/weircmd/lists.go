@@ -15,7 +15,7 @@ func (p *program) streamsCommand() *cobra.Command {
 	r := p.remote(&cobra.Command{
 		Use: "streams [PATTERN]", Short: "List streams, or those that match a pattern such as 'orders*'", Args: cobra.MaximumNArgs(1),
 	})
-	return r.completes(false).does(func(ctx context.Context, args []string) error {
+	return r.completeStreams(false).withAction(func(ctx context.Context, args []string) error {
 		r.out.Table("STREAM", "ENTRIES", "SIZE", "LAST ID", "GROUPS", "LAG", "PENDING", "DELAYED")
 		none := true
 		for item, err := range r.client.Streams(ctx, append(args, "")[0]) {
@@ -24,7 +24,8 @@ func (p *program) streamsCommand() *cobra.Command {
 			} else if err == nil {
 				err = r.out.Row(item.JSON, s.Name, s.Length, humanize.IBytes(s.Bytes), s.LastID, s.Groups, s.Lag, s.Pending, s.Delayed)
 			}
-			if none = false; err != nil {
+			none = false
+			if err != nil {
 				return err
 			}
 		}
@@ -37,7 +38,7 @@ func (p *program) groupsCommand() *cobra.Command {
 	r := p.remote(&cobra.Command{
 		Use: "groups STREAM [GROUP]", Short: "List a stream's consumer groups, or show one with its members", Args: cobra.RangeArgs(1, 2),
 	})
-	return r.completes(true).does(func(ctx context.Context, args []string) error {
+	return r.completeStreams(true).withAction(func(ctx context.Context, args []string) error {
 		r.out.Table("GROUP", "CURSOR", "LAG", "PENDING", "OLDEST PENDING", "GIVEN UP", "CONSUMERS")
 		if len(args) == 2 {
 			return r.showGroup(ctx, args[0], args[1])
@@ -47,7 +48,8 @@ func (p *program) groupsCommand() *cobra.Command {
 			if err == nil {
 				err = r.groupRow(item)
 			}
-			if none = false; err != nil {
+			none = false
+			if err != nil {
 				return err
 			}
 		}
@@ -93,14 +95,15 @@ func (p *program) pendingCommand() *cobra.Command {
 	})
 	consumer := r.Flags().String("consumer", "", "only those of the consumer with this `name`")
 	count := r.Flags().Uint64P("count", "n", 0, "at most `N` entries (default all)")
-	return r.completes(true).does(func(ctx context.Context, args []string) error {
+	return r.completeStreams(true).withAction(func(ctx context.Context, args []string) error {
 		r.out.Table("ID", "CONSUMER", "IDLE", "DELIVERIES")
 		var shown uint64
 		for item, err := range r.client.Pending(ctx, args[0], args[1], *consumer) {
 			if e := item.Value; err == nil {
 				err = r.out.Row(item.JSON, e.ID, cmp.Or(e.Consumer, "-"), age(e.IdleMS), e.Deliveries)
 			}
-			if shown++; err != nil || shown == *count {
+			shown++
+			if err != nil || shown == *count {
 				return err
 			}
 		}

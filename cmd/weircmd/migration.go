@@ -16,8 +16,8 @@ import (
 	"github.com/weirmq/weir/cmd/internal/terminal"
 )
 
-// usualRESP is where the resp adapter listens unless it is told otherwise.
-const usualRESP = "127.0.0.1:6379"
+// defaultRESP is where the resp adapter listens unless it is told otherwise.
+const defaultRESP = "127.0.0.1:6379"
 
 // migration gives a command what import and export share, and returns the options that it will pass.
 func (p *program) migration(cmd *cobra.Command, run func(context.Context, migrate.Options) error) *migrate.Options {
@@ -32,8 +32,8 @@ func (p *program) migration(cmd *cobra.Command, run func(context.Context, migrat
 		if flags.Changed("match") && opts.Match == "" {
 			return errors.New("--match is empty; leave it out to take every stream")
 		}
-		if file := p.named(); *weirURL == "" && file != "" {
-			*weirURL, weir.ServerCert, err = adminclient.LocateAdapter(file, "resp", "redis", usualRESP, "--weir")
+		if file := p.configFile(); *weirURL == "" && file != "" {
+			*weirURL, weir.ServerCert, err = adminclient.Locate(file, "resp", "redis", defaultRESP, "--weir")
 			if err != nil {
 				return err
 			}
@@ -41,7 +41,7 @@ func (p *program) migration(cmd *cobra.Command, run func(context.Context, migrat
 		if opts.Redis, err = redis.address(args[0]); err != nil {
 			return fmt.Errorf("the address of Redis: %w", err)
 		}
-		if opts.Weir, err = weir.address(cmp.Or(*weirURL, "redis://"+usualRESP)); err != nil {
+		if opts.Weir, err = weir.address(cmp.Or(*weirURL, "redis://"+defaultRESP)); err != nil {
 			return fmt.Errorf("the address of Weir: %w", err)
 		}
 		opts.Weir.User = cmp.Or(opts.Weir.User, os.Getenv("WEIR_USER"))
@@ -78,4 +78,35 @@ func (s *side) address(url string) (migrate.Address, error) {
 		err = fmt.Errorf("--%s-ca, --%[1]s-cert and --%[1]s-key need a rediss:// URL", s.name)
 	}
 	return a, err
+}
+
+func (p *program) importCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "import redis://[user@]host:port[/database]",
+		Short: "Copy streams with their groups from Redis or Valkey into a running Weir",
+		Long: `Copy streams with their groups, consumers and pending entries from Redis or Valkey into a
+running Weir, and verify them. Run it again to catch up. A stream's policies and retention rest
+until --finish, its first write or group read in Weir, or 7 days after the last import.`,
+		Example: `  weir import redis://old:6379 --dry-run
+  weir import redis://old:6379            # while Redis is in use, as often as you like
+  weir import redis://old:6379 --finish   # once its clients have stopped`,
+	}
+	opts := p.migration(cmd, migrate.Import)
+	cmd.Flags().BoolVar(&opts.Finish, "finish", false, "end the import if every stream is verified equal, so that policies and retention act")
+	cmd.Flags().StringVar(&opts.Source, "source-name", "", "the `name` that earlier imports knew this Redis by (default host:port/database)")
+	cmd.MarkFlagsMutuallyExclusive("finish", "dry-run")
+	return cmd
+}
+
+func (p *program) exportCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "export redis://[user@]host:port[/database]",
+		Short: "Copy streams with their groups from a running Weir into Redis or Valkey",
+		Long: `Copy streams with their groups, consumers and pending entries from a running Weir into Redis or
+Valkey, and verify them. It copies all of them or none, and stops rather than overwrite a key or
+lose what Redis cannot hold. Stop Weir's clients first.`,
+	}
+	opts := p.migration(cmd, migrate.Export)
+	cmd.Flags().BoolVar(&opts.DropSettings, "drop-settings", false, "leave behind policies, retention, filters, subjects and other settings that Redis lacks")
+	return cmd
 }

@@ -48,7 +48,7 @@ func hashPassword(cmd *cobra.Command, _ []string) error {
 func newPassword(ctx context.Context, cmd *cobra.Command) (string, error) {
 	in := cmd.InOrStdin()
 	if !terminal.Is(in) {
-		line, err := bufio.NewReader(io.LimitReader(terminal.Interruptible(ctx, in), longestAnswer)).ReadString('\n')
+		line, err := bufio.NewReader(io.LimitReader(terminal.Interruptible(ctx, in), maxAnswerSize)).ReadString('\n')
 		if err != nil && !errors.Is(err, io.EOF) {
 			return "", err
 		}

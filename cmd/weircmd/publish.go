@@ -25,7 +25,7 @@ func (p *program) publishCommand() *cobra.Command {
   weir publish orders 'data={"a":[1]}'          and so does this, whatever it looks like
   weir publish orders < orders.jsonl            objects of fields, one after another or in one array`,
 	})
-	return r.completes(false).does(func(ctx context.Context, args []string) error {
+	return r.completeStreams(false).withAction(func(ctx context.Context, args []string) error {
 		if len(args) == 1 || len(args) == 2 && args[1] == "-" {
 			return r.publishLines(ctx, args[0])
 		}

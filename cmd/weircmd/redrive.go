@@ -16,7 +16,7 @@ func (p *program) redriveCommand() *cobra.Command {
 	start := r.Flags().String("start", "", "the lowest `ID` to send back (default the first)")
 	end := r.Flags().String("end", "", "the highest `ID` to send back (default the last there is now)")
 	count := r.Flags().Uint32P("count", "n", 0, "look at no more than `N` entries (default all)")
-	return r.completes(false).does(func(ctx context.Context, args []string) error {
+	return r.completeStreams(false).withAction(func(ctx context.Context, args []string) error {
 		progress := terminal.Counting(r.ErrOrStderr(), "redriving")
 		done, err := r.client.Redrive(ctx, args[0], *start, *end, int64(*count), progress.Add)
 		progress.Close()

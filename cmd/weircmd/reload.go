@@ -36,8 +36,8 @@ func (p *program) reloadCommand() *cobra.Command {
 	return r.Command
 }
 
-// reload asks every broker that fits, since several may share one file. It asks them all at once,
-// so that one which is still recovering, or another user's which never answers, holds up no other.
+// reload asks every broker that matches, since several may share one file. It asks them concurrently, so that a
+// broker that is still recovering does not delay the others.
 func (r *remote) reload(ctx context.Context) error {
 	wanted, err := r.wantedBroker()
 	if err != nil {
@@ -49,7 +49,7 @@ func (r *remote) reload(ctx context.Context) error {
 	}
 	var chosen []*control.Broker
 	for _, b := range survey.Brokers {
-		if wanted.fits(ctx, b.Identity) {
+		if wanted.matches(ctx, b.Identity) {
 			defer b.Close()
 			chosen = append(chosen, b)
 		} else {
@@ -99,7 +99,7 @@ type wantedBroker struct {
 	host, port string
 }
 
-// wantedBroker goes by the flags, else by WEIR_URL, else by ./broker.yaml.
+// wantedBroker uses the flags, else WEIR_URL, else ./broker.yaml.
 func (r *remote) wantedBroker() (w wantedBroker, err error) {
 	url := r.opts.URL
 	if w.file = r.program.file; w.file == "" {
@@ -113,19 +113,19 @@ func (r *remote) wantedBroker() (w wantedBroker, err error) {
 	return w, err
 }
 
-func (w wantedBroker) fits(ctx context.Context, id control.Identity) bool {
+func (w wantedBroker) matches(ctx context.Context, id control.Identity) bool {
 	return (w.file == "" || id.Reads(w.file)) && (w.host == "" || id.Answers(ctx, w.host, w.port))
 }
 
 func (w wantedBroker) notFound(s control.Survey) error {
-	var traits []string
+	var criteria []string
 	if w.file != "" {
-		traits = append(traits, fmt.Sprintf("reads %q", w.file))
+		criteria = append(criteria, fmt.Sprintf("reads %q", w.file))
 	}
 	if w.host != "" {
-		traits = append(traits, fmt.Sprintf("has an admin listener at %s, port %s", w.host, w.port))
+		criteria = append(criteria, fmt.Sprintf("has an admin listener at %s, port %s", w.host, w.port))
 	}
-	lines := []string{"nothing was reloaded: found no broker on this machine that " + strings.Join(traits, " and "),
+	lines := []string{"nothing was reloaded: found no broker on this machine that " + strings.Join(criteria, " and "),
 		"Run `weir reload --config FILE` on the broker's machine, as its user or as root, with the file that it was started with."}
 	for _, b := range s.Brokers {
 		lines = append(lines, fmt.Sprintf("Process %d reads %s.", b.PID, b.File))

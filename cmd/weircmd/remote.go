@@ -28,7 +28,7 @@ type remote struct {
 	out    *terminal.Output
 }
 
-// remote gives cmd the flags that say where the broker is. Its action is set with does.
+// remote gives cmd the flags that say where the broker is. Its action is set by withAction.
 func (p *program) remote(cmd *cobra.Command) *remote {
 	r := &remote{Command: cmd, program: p}
 	flags := cmd.Flags()
@@ -41,8 +41,8 @@ func (p *program) remote(cmd *cobra.Command) *remote {
 	return r
 }
 
-// does returns the command, with an action that has r.client and r.out.
-func (r *remote) does(action func(ctx context.Context, args []string) error) *cobra.Command {
+// withAction returns the command. It sets r.client and r.out before it runs action.
+func (r *remote) withAction(action func(ctx context.Context, args []string) error) *cobra.Command {
 	r.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if slices.Contains(args[:min(len(args), 1)], "") {
 			return errors.New("the first argument is empty")
@@ -87,8 +87,8 @@ func interruptible(ctx context.Context) (_ context.Context, stop func()) {
 func (r *remote) connect() (_ *adminclient.Client, err error) {
 	o := &r.opts
 	o.URL, o.User, o.Password = cmp.Or(o.URL, os.Getenv("WEIR_URL")), cmp.Or(o.User, os.Getenv("WEIR_USER")), os.Getenv("WEIR_PASSWORD")
-	if file := r.program.named(); o.URL == "" && file != "" {
-		if o.URL, o.ServerCert, err = adminclient.Locate(file); err != nil {
+	if file := r.program.configFile(); o.URL == "" && file != "" {
+		if o.URL, o.ServerCert, err = adminclient.Locate(file, "admin", "http", adminclient.DefaultAddress, "--url"); err != nil {
 			return nil, err
 		}
 	}

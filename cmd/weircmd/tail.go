@@ -13,13 +13,13 @@ import (
 	"github.com/weirmq/weir/internal/fieldjson"
 )
 
-var errEnough = errors.New("enough entries have been shown")
+var errCountReached = errors.New("enough entries have been shown")
 
 func (p *program) tailCommand() *cobra.Command {
 	r := p.remote(&cobra.Command{Use: "tail STREAM", Short: "Print a stream's entries as they arrive", Args: cobra.ExactArgs(1)})
 	after := r.Flags().String("after", "", "start after this `ID`; 0 is the beginning (default the stream's end)")
 	count := r.Flags().Uint64P("count", "n", 0, "stop after `N` entries (default never)")
-	return r.completes(false).does(func(ctx context.Context, args []string) error {
+	return r.completeStreams(false).withAction(func(ctx context.Context, args []string) error {
 		var shown uint64
 		err := r.client.Tail(ctx, args[0], *after, adminclient.Follower{
 			Event: func(item adminclient.Item[adminclient.Event]) error {
@@ -27,8 +27,9 @@ func (p *program) tailCommand() *cobra.Command {
 					return r.showGap(item)
 				}
 				err := r.showEntry(item)
-				if shown++; err == nil && shown == *count {
-					return errEnough
+				shown++
+				if err == nil && shown == *count {
+					return errCountReached
 				}
 				return err
 			},
@@ -36,7 +37,7 @@ func (p *program) tailCommand() *cobra.Command {
 			Lost:    func(err error) { r.note("weir: %v; trying again", err) },
 			Resumed: func(after adminclient.Name) { r.note("weir: resumed after %s", after) },
 		})
-		if errors.Is(err, errEnough) || ctx.Err() != nil && *count == 0 {
+		if errors.Is(err, errCountReached) || ctx.Err() != nil && *count == 0 {
 			return nil
 		}
 		return err

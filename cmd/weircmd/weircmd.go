@@ -70,17 +70,17 @@ type program struct {
 	file     string
 }
 
-// named returns the file that was named, else ./broker.yaml if there is one, else "".
-func (p *program) named() string {
+// configFile returns the file that was named, else ./broker.yaml if there is one, else "".
+func (p *program) configFile() string {
 	if _, err := os.Lstat(defaultFile); p.file == "" && !errors.Is(err, os.ErrNotExist) {
-		p.file = defaultFile // so that a reload does not take its loss for a wish for the defaults
+		p.file = defaultFile // remembered, so that a reload fails if the file is gone and does not apply the defaults
 	}
 	return p.file
 }
 
 // load reads that file, or else returns the defaults.
 func (p *program) load() (*config.Config, error) {
-	if p.named() == "" {
+	if p.configFile() == "" {
 		return config.Default(), nil
 	}
 	return config.Load(p.file)

@@ -59,7 +59,7 @@ func New(opts Options) (*Client, error) {
 			Transport: &http.Transport{
 				Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: connectTimeout}).DialContext,
 				TLSClientConfig: secure, TLSHandshakeTimeout: connectTimeout, ResponseHeaderTimeout: replyTimeout,
-				// A write that met the server closing an idle connection could not be tried again.
+				// Short, because a POST cannot be retried if the server has closed the idle connection.
 				IdleConnTimeout: 2 * time.Second, ExpectContinueTimeout: time.Second,
 			},
 		},
@@ -132,7 +132,7 @@ func (c *Client) open(ctx context.Context, path string, query url.Values, body [
 	if body != nil {
 		request.Header.Set("Content-Type", "application/json")
 	}
-	if len(body) > fullBatch+fullBatch/2 { // so that a refusal is not lost to a reset
+	if len(body) > maxBatchBytes+maxBatchBytes/2 { // so that a refusal is not lost to a reset
 		request.Header.Set("Expect", "100-continue")
 	}
 	if c.user != "" {
@@ -163,7 +163,12 @@ func (c *Client) call(ctx context.Context, path string, query url.Values, body [
 		return c.unreachable(err)
 	}
 	if json.Unmarshal(text, into) != nil {
-		return c.foreign(http.StatusOK)
+		return c.notWeir(http.StatusOK)
 	}
 	return nil
+}
+
+// Backup returns the broker's archive as it arrives, unchecked.
+func (c *Client) Backup(ctx context.Context) (io.ReadCloser, error) {
+	return c.open(ctx, "/backup", nil, nil)
 }

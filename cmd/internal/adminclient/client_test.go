@@ -28,7 +28,7 @@ func TestLocate(t *testing.T) {
 		if err := os.WriteFile(file, []byte(yaml), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if url, cert, err := Locate(file); url+cert != want && (err == nil || !strings.Contains(err.Error(), want)) {
+		if url, cert, err := Locate(file, "admin", "http", DefaultAddress, "--url"); url+cert != want && (err == nil || !strings.Contains(err.Error(), want)) {
 			t.Errorf("%q gave %q, %q and %v, want %s", yaml, url, cert, err, want)
 		}
 	}

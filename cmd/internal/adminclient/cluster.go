@@ -54,29 +54,29 @@ func (c *Client) Transfer(ctx context.Context, name string) (leader Name, _ erro
 	if err := c.changeCluster(ctx, "transfer", map[string]string{"name": name}, &chosen); err != nil {
 		return "", err
 	}
-	late := errors.New("the node that was called does not answer")
+	lastProblem := errors.New("the node that was called does not answer")
 	waiting, cancel := context.WithTimeout(ctx, transferTimeout)
 	defer cancel()
 	for poll := time.Tick(transferPoll); waiting.Err() == nil; <-poll {
 		item, err := c.Cluster(waiting)
 		switch view := item.Value; {
 		case waiting.Err() != nil:
-		case err != nil && !failureOf(err).passing:
+		case err != nil && !failureOf(err).temporary:
 			return "", err
 		case err != nil:
-			late = err
+			lastProblem = err
 		case view.Leader == chosen.Name && view.Node == chosen.Name:
 			return chosen.Name, nil
 		case view.Leader == "":
-			late = errors.New("no node is known to lead")
+			lastProblem = errors.New("no node is known to lead")
 		default:
-			late = fmt.Errorf("the leader is %s, as node %s sees it", view.Leader, view.Node)
+			lastProblem = fmt.Errorf("the leader is %s, as node %s sees it", view.Leader, view.Node)
 		}
 	}
 	if ctx.Err() != nil {
 		return "", context.Cause(ctx)
 	}
-	return "", fmt.Errorf("node %s was not seen to take the lead within %v: %w", chosen.Name, transferTimeout, late)
+	return "", fmt.Errorf("node %s was not seen to take the lead within %v: %w", chosen.Name, transferTimeout, lastProblem)
 }
 
 func (c *Client) changeCluster(ctx context.Context, verb string, request map[string]string, into any) error {

@@ -15,15 +15,15 @@ import (
 	"github.com/weirmq/weir/cmd/internal/terminal"
 )
 
-// longestError bounds what is read of a refusal.
-const longestError = 16 << 10
+// maxErrorSize bounds what is read of a refusal.
+const maxErrorSize = 16 << 10
 
 // failure is a request that did not succeed.
 type failure struct {
-	text    string
-	status  int  // 0 if there was no reply
-	refused bool // it is known to have changed nothing
-	passing bool // the same request may succeed later
+	text      string
+	status    int  // 0 if there was no reply
+	refused   bool // it is known to have changed nothing
+	temporary bool // the same request may succeed later
 }
 
 func (f *failure) Error() string { return terminal.Line(f.text) }
@@ -45,9 +45,9 @@ func (c *Client) unreachable(err error) error {
 	f := &failure{refused: true}
 	switch {
 	case errors.Is(err, syscall.ECONNREFUSED):
-		f.text, f.passing = fmt.Sprintf("nothing is listening at %s; start `weir serve` with an admin adapter, or pass --url", c.base), true
+		f.text, f.temporary = fmt.Sprintf("nothing is listening at %s; start `weir serve` with an admin adapter, or pass --url", c.base), true
 	case op != nil && op.Op == "dial":
-		f.text, f.passing = fmt.Sprintf("cannot reach %s: %v; check --url", c.base, err), true
+		f.text, f.temporary = fmt.Sprintf("cannot reach %s: %v; check --url", c.base, err), true
 	case untrusted:
 		f.text = fmt.Sprintf("%s is not trusted: %v; pass --ca with its authority, and --url with a name that its certificate has", c.base, err)
 	case op != nil && op.Op == "remote error":
@@ -57,29 +57,29 @@ func (c *Client) unreachable(err error) error {
 	case strings.Contains(err.Error(), "malformed HTTP"):
 		f.text = fmt.Sprintf("%s does not speak plain HTTP; check that it is the admin listener's port, and whether it needs https://", c.base)
 	default:
-		f.refused, f.passing = false, true
+		f.refused, f.temporary = false, true
 		f.text = fmt.Sprintf("the connection to %s was lost: %v; check that Weir is running, that this is its admin port, and whether it needs https:// or --cert", c.base, err)
 	}
 	return f
 }
 
-func (c *Client) foreign(status int) error {
+func (c *Client) notWeir(status int) error {
 	return &failure{
 		text:    fmt.Sprintf("%s answered %d %s, and not as Weir's admin listener does; check --url", c.base, status, http.StatusText(status)),
-		refused: status/100 == 3 || status/100 == 4, passing: status >= 500,
+		refused: status/100 == 3 || status/100 == 4, temporary: status >= 500,
 	}
 }
 
 func (c *Client) refusal(reply *http.Response) error {
 	var body struct{ Error struct{ Message string } }
 	status := reply.StatusCode
-	if json.NewDecoder(io.LimitReader(reply.Body, longestError)).Decode(&body) != nil || body.Error.Message == "" {
-		return c.foreign(status)
+	if json.NewDecoder(io.LimitReader(reply.Body, maxErrorSize)).Decode(&body) != nil || body.Error.Message == "" {
+		return c.notWeir(status)
 	}
 	f := &failure{
 		text: strings.TrimPrefix(body.Error.Message, "entries[0]: "), status: status,
-		refused: status < 500 || status == http.StatusInsufficientStorage,
-		passing: status > 500 || status == http.StatusTooManyRequests,
+		refused:   status < 500 || status == http.StatusInsufficientStorage,
+		temporary: status > 500 || status == http.StatusTooManyRequests,
 	}
 	switch {
 	case status == http.StatusUnauthorized && c.user == "":

@@ -13,8 +13,8 @@ import (
 
 const (
 	// A batch is full at either of these.
-	fullBatch = 512 << 10
-	mostLines = 1000
+	maxBatchBytes = 512 << 10
+	maxBatchLines = 1000
 )
 
 // line is an entry's fields as JSON, and its place in the input.
@@ -47,7 +47,7 @@ func readBatches(ctx context.Context, r io.Reader) <-chan batch {
 			var b batch
 			select {
 			case b = <-waiting:
-				if len(b.lines) == mostLines || b.size+len(l.fields) > fullBatch {
+				if len(b.lines) == maxBatchLines || b.size+len(l.fields) > maxBatchBytes {
 					waiting <- b // there is room, since nobody else sends
 					b = batch{}
 				}

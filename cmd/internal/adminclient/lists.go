@@ -28,7 +28,7 @@ func (n *Name) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// Item is the part of an object that tables show, and all of it as it came.
+// Item holds an object twice: the fields that tables show, and the JSON as it arrived.
 type Item[T any] struct {
 	Value T
 	JSON  json.RawMessage
@@ -94,8 +94,8 @@ func (c *Client) Pending(ctx context.Context, stream, group, consumer string) it
 	return pages[Pending](ctx, c, streamPath(stream, "groups", group, "pending"), url.Values{"consumer": {consumer}, "count": {pageSize}}, "pending", "start")
 }
 
-// pages yields the items under the key list of each page, and sends its "next"
-// as the parameter from. An error is the last thing that it yields.
+// pages yields the items of a paged reply. list is the key of the items, and from is the parameter that takes a
+// page's "next". It stops after it yields an error.
 func pages[T any](ctx context.Context, c *Client, path string, query url.Values, list, from string) iter.Seq2[Item[T], error] {
 	return func(yield func(Item[T], error) bool) {
 		for {
@@ -104,7 +104,7 @@ func pages[T any](ctx context.Context, c *Client, path string, query url.Values,
 			var next Name
 			err := c.call(ctx, path, query, nil, &page)
 			if err == nil && (json.Unmarshal(page[list], &items) != nil || page["next"] != nil && json.Unmarshal(page["next"], &next) != nil) {
-				err = c.foreign(200)
+				err = c.notWeir(200)
 			}
 			if err != nil {
 				yield(Item[T]{}, err)

@@ -12,22 +12,17 @@ import (
 // DefaultAddress is where the admin adapter listens unless it is told otherwise.
 const DefaultAddress = "127.0.0.1:8222"
 
-// Locate returns the URL of the first admin listener in a configuration file, or
-// else the default one, and the file of that listener's certificate if it has TLS.
-func Locate(file string) (url, certificate string, _ error) {
-	return LocateAdapter(file, "admin", "http", DefaultAddress, "--url")
-}
-
-// LocateAdapter is Locate for any type of adapter. scheme is the one without TLS, and usual is
-// the adapter's default address. The errors tell the user to pass flag instead.
-func LocateAdapter(file, typ, scheme, usual, flag string) (url, certificate string, _ error) {
+// Locate returns the URL of the first listener of a type in a configuration file, and the path of
+// its certificate if it has TLS. scheme is the one without TLS, and defaultAddress applies if the
+// file gives no address. The errors tell the user to pass flag instead.
+func Locate(file, typ, scheme, defaultAddress, flag string) (url, certificate string, _ error) {
 	l, err := config.LoadListener(file, typ)
 	if err != nil {
 		return "", "", fmt.Errorf("%w\nThat hides where the %s listener is; pass %s instead", err, typ, flag)
 	} else if l == nil { // another program may have the usual port, and must not be sent a password
 		return "", "", fmt.Errorf("%s has no %s adapter; add {type: %[2]s} under `adapters` and restart Weir, or pass %s", file, typ, flag)
 	}
-	host, port, err := net.SplitHostPort(cmp.Or(l.Listen, usual))
+	host, port, err := net.SplitHostPort(cmp.Or(l.Listen, defaultAddress))
 	if err != nil || port == "0" {
 		return "", "", fmt.Errorf("the %s listener in %s has no fixed port; pass %s with the address that `weir serve` printed", typ, file, flag)
 	}

@@ -37,7 +37,7 @@ func (c *Client) add(ctx context.Context, stream string, lines []line) ([]Name, 
 	var reply struct{ IDs []Name }
 	err := c.call(ctx, streamPath(stream, "entries"), nil, append(body[:len(body)-1], "]}"...), &reply)
 	if err == nil && len(reply.IDs) != len(lines) {
-		err = c.foreign(http.StatusOK)
+		err = c.notWeir(http.StatusOK)
 	}
 	return reply.IDs, err
 }

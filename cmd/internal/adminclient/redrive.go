@@ -15,9 +15,9 @@ type Redriven struct {
 	Skipped int64 `json:"skipped"`
 }
 
-// Redrive sends back the dead letters from start to end, and looks at no more than
-// limit unless that is 0. An empty end is the stream's last ID as it is now, so a
-// letter that dies again meanwhile stays. The result counts even with an error.
+// Redrive sends back the dead letters from start to end. It looks at no more than limit, unless that is 0. An
+// empty end means the stream's present last ID, so an entry that is dead-lettered again meanwhile is not sent
+// twice. total is valid even with an error.
 func (c *Client) Redrive(ctx context.Context, stream, start, end string, limit int64, progress func(int)) (total Redriven, _ error) {
 	if end == "" {
 		var s Stream
@@ -47,7 +47,8 @@ func (c *Client) Redrive(ctx context.Context, stream, start, end string, limit i
 			return total, err
 		}
 		total.Count, total.Skipped, start = total.Count+step.Count, total.Skipped+step.Skipped, step.Next
-		if progress(int(step.Count + step.Skipped)); start == "" || limit > 0 && total.Count+total.Skipped >= limit {
+		progress(int(step.Count + step.Skipped))
+		if start == "" || limit > 0 && total.Count+total.Skipped >= limit {
 			return total, nil
 		}
 	}

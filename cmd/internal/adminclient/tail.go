@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	// longestSilence is several heartbeats.
-	longestSilence = time.Minute
-	firstRetry     = 100 * time.Millisecond
-	slowestRetry   = 3 * time.Second
+	// idleTimeout is several heartbeats.
+	idleTimeout  = time.Minute
+	firstRetry   = 100 * time.Millisecond
+	slowestRetry = 3 * time.Second
 )
 
 // Event is an entry, or else a Gap.
@@ -39,14 +39,14 @@ type Follower struct {
 }
 
 // Tail follows a stream from after an ID, or from its end for "". Once it has
-// begun, it outlasts lost connections, and repeats and skips nothing.
+// begun, it reconnects after a lost connection, and neither repeats nor skips an entry.
 func (c *Client) Tail(ctx context.Context, stream, after string, f Follower) error {
 	t := &tail{Client: c, Follower: f, stream: stream, after: Name(after)}
 	for {
 		err := t.follow(ctx)
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
-		} else if !t.begun || !failureOf(err).passing {
+		} else if !t.begun || !failureOf(err).temporary {
 			return err
 		}
 		if t.wait == 0 {
@@ -71,14 +71,14 @@ type tail struct {
 
 // follow reads one connection to its end, which is always an error.
 func (t *tail) follow(ctx context.Context) error {
-	ctx, hangUp := context.WithCancel(ctx)
-	defer hangUp()
+	ctx, disconnect := context.WithCancel(ctx)
+	defer disconnect()
 	body, err := t.open(ctx, streamPath(t.stream, "tail"), url.Values{"after": {string(t.after)}}, nil)
 	if err != nil {
 		return err
 	}
 	defer body.Close()
-	for lines := bufio.NewReaderSize(watched{body, hangUp}, 64<<10); ; {
+	for lines := bufio.NewReaderSize(idleTimeoutReader{body, disconnect}, 64<<10); ; {
 		if waiting, _ := lines.Peek(lines.Buffered()); bytes.IndexByte(waiting, '\n') < 0 {
 			if err := t.Idle(); err != nil {
 				return err
@@ -86,24 +86,24 @@ func (t *tail) follow(ctx context.Context) error {
 		}
 		line, err := lines.ReadBytes('\n')
 		if err != nil {
-			return &failure{text: "the connection to " + t.base + " was lost", passing: true}
+			return &failure{text: "the connection to " + t.base + " was lost", temporary: true}
 		}
 		if len(bytes.TrimSpace(line)) > 0 {
-			if err := t.take(line); err != nil {
+			if err := t.handleLine(line); err != nil {
 				return err
 			}
 		}
 	}
 }
 
-func (t *tail) take(line []byte) error {
+func (t *tail) handleLine(line []byte) error {
 	var item Item[Event]
 	if json.Unmarshal(line, &item) != nil {
-		return t.foreign(200)
+		return t.notWeir(200)
 	}
 	switch e := item.Value; {
 	case e.Error != nil:
-		return &failure{text: e.Error.Message, passing: e.Error.Code == "unavailable"}
+		return &failure{text: e.Error.Message, temporary: e.Error.Code == "unavailable"}
 	case e.Gap != nil:
 		t.after = e.Gap.Through
 	case e.ID != "":
@@ -120,13 +120,13 @@ func (t *tail) take(line []byte) error {
 	return t.Event(item)
 }
 
-// watched hangs up on a connection that has gone silent.
-type watched struct {
+// idleTimeoutReader disconnects if a read takes longer than idleTimeout.
+type idleTimeoutReader struct {
 	io.Reader
-	hangUp func()
+	disconnect func()
 }
 
-func (w watched) Read(p []byte) (int, error) {
-	defer time.AfterFunc(longestSilence, w.hangUp).Stop()
+func (w idleTimeoutReader) Read(p []byte) (int, error) {
+	defer time.AfterFunc(idleTimeout, w.disconnect).Stop()
 	return w.Reader.Read(p)
 }

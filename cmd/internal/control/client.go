@@ -58,8 +58,8 @@ func call(name string) (*Broker, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Broker{conn: conn, in: json.NewDecoder(io.LimitReader(conn, longestAnswer))}
-	_ = conn.SetDeadline(time.Now().Add(identityTime)) // a closed socket fails the read too
+	b := &Broker{conn: conn, in: json.NewDecoder(io.LimitReader(conn, maxAnswerSize))}
+	_ = conn.SetDeadline(time.Now().Add(identityTimeout)) // a closed socket fails the read too
 	if err = os.ErrPermission; mayBeCalled(conn) {
 		err = b.in.Decode(&b.Identity)
 	}

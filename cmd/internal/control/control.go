@@ -14,11 +14,11 @@ const (
 	namePrefix = "weir-reload-"
 	// request is the only request that a caller can send.
 	request = "\"reload\"\n"
-	// identityTime is how long a caller waits for an Identity, and requestTime how long a broker waits for the request.
-	identityTime = 5 * time.Second
-	requestTime  = 2 * identityTime
-	// longestAnswer bounds what a caller reads.
-	longestAnswer = 64 << 20
+	// identityTimeout is how long a caller waits for an Identity, and requestTimeout how long a broker waits for the request.
+	identityTimeout = 5 * time.Second
+	requestTimeout  = 2 * identityTimeout
+	// maxAnswerSize bounds what a caller reads.
+	maxAnswerSize = 64 << 20
 )
 
 // Identity tells one broker from the others on a machine.

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// mostCallers are served at once. The others wait.
-	mostCallers = 4
+	// maxCallers are served at once. The others wait.
+	maxCallers = 4
 	// acceptPause follows a failed accept.
 	acceptPause = 50 * time.Millisecond
 )
@@ -26,7 +26,7 @@ func Serve(identity func() Identity, reloads chan<- chan<- Verdict) (stop func()
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	for range mostCallers {
+	for range maxCallers {
 		running.Go(func() {
 			for {
 				if conn, err := socket.AcceptUnix(); err == nil {
@@ -50,7 +50,7 @@ func Serve(identity func() Identity, reloads chan<- chan<- Verdict) (stop func()
 func answer(ctx context.Context, conn *net.UnixConn, identity Identity, reloads chan<- chan<- Verdict) {
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	_ = conn.SetDeadline(time.Now().Add(requestTime)) // a closed socket fails the write too
+	_ = conn.SetDeadline(time.Now().Add(requestTimeout)) // a closed socket fails the write too
 	out, asked := json.NewEncoder(conn), make([]byte, len(request))
 	if !mayCall(conn) || out.Encode(identity) != nil {
 		return
@@ -61,8 +61,8 @@ func answer(ctx context.Context, conn *net.UnixConn, identity Identity, reloads 
 	select {
 	case reloads <- verdict:
 		v := <-verdict
-		_ = conn.SetDeadline(time.Now().Add(requestTime)) // as above
-		_ = out.Encode(v)                                 // the log has it too
+		_ = conn.SetDeadline(time.Now().Add(requestTimeout)) // as above
+		_ = out.Encode(v)                                    // the log has it too
 	case <-ctx.Done():
 	}
 }

@@ -23,8 +23,8 @@ type Address struct {
 	TLS *tls.Config
 }
 
-// ParseAddress reads redis://[user][:password@]host[:port][/database], or rediss://. Its
-// errors have no part of the text, since a password may be anywhere in a malformed one.
+// ParseAddress reads redis://[user][:password@]host[:port][/database], or rediss://. Its errors quote no part of
+// the text, because a malformed address may have its password anywhere.
 func ParseAddress(text string) (a Address, _ error) {
 	malformed := errors.New("expected redis://[user[:password]@]host[:port][/database] or rediss://…, with any of @/?#% in a password percent-encoded")
 	u, err := url.Parse(text)
@@ -36,7 +36,8 @@ func ParseAddress(text string) (a Address, _ error) {
 		return a, malformed
 	}
 	a = Address{Host: net.JoinHostPort(strings.ToLower(u.Hostname()), cmp.Or(u.Port(), "6379")), User: u.User.Username(), Database: int(database)}
-	if a.Password, _ = u.User.Password(); u.Scheme == "rediss" {
+	a.Password, _ = u.User.Password()
+	if u.Scheme == "rediss" {
 		a.TLS = &tls.Config{MinVersion: tls.VersionTLS12}
 	}
 	return a, nil

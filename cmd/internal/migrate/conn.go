@@ -17,11 +17,11 @@ import (
 )
 
 const (
-	dialTime = 10 * time.Second
-	// patience is how long a read from a server or a write to it may make no progress.
-	patience = 2 * time.Minute
-	// window is the most commands whose replies have yet to be read.
-	window = 1024
+	dialTimeout = 10 * time.Second
+	// ioTimeout is how long a read or a write may make no progress.
+	ioTimeout = 2 * time.Minute
+	// maxUnread is the most commands whose replies have yet to be read.
+	maxUnread = 1024
 )
 
 // conn is a RESP2 connection for one goroutine.
@@ -34,14 +34,14 @@ type conn struct {
 
 // socket is the part of a conn that a reconnection replaces.
 type socket struct {
-	r        *bufio.Reader
-	w        *bufio.Writer
-	close    func()
-	used     time.Time // when a command was last written
-	watching bool      // it has a WATCH or a MULTI, which a new socket would lack
-	owed     int       // replies
-	failure  error     // the first since the last drain
-	broken   error     // it is of no more use
+	r             *bufio.Reader
+	w             *bufio.Writer
+	close         func()
+	lastUsed      time.Time // when a command was last written
+	inTransaction bool      // a WATCH or a MULTI is open, and a new socket would lose it
+	unread        int       // replies that have not been read
+	failure       error     // the first error reply since the last drain
+	broken        error     // why the socket can no longer be used
 }
 
 // serverError is an error reply.
@@ -52,21 +52,21 @@ type serverError struct {
 
 func (e serverError) Error() string { return e.from.name + " answered: " + terminal.Line(e.text) }
 
-type patientConn struct{ net.Conn }
+type deadlineConn struct{ net.Conn }
 
-func (c patientConn) Read(p []byte) (int, error) {
-	_ = c.SetReadDeadline(time.Now().Add(patience)) // the read reports a closed connection
+func (c deadlineConn) Read(p []byte) (int, error) {
+	_ = c.SetReadDeadline(time.Now().Add(ioTimeout)) // the read reports a closed connection
 	return c.Conn.Read(p)
 }
 
-func (c patientConn) Write(p []byte) (int, error) {
-	_ = c.SetWriteDeadline(time.Now().Add(patience)) // likewise
+func (c deadlineConn) Write(p []byte) (int, error) {
+	_ = c.SetWriteDeadline(time.Now().Add(ioTimeout)) // likewise
 	return c.Conn.Write(p)
 }
 
 // dial connects. The connection ends with ctx.
 func dial(ctx context.Context, a Address) (*conn, error) {
-	dialer := &net.Dialer{Timeout: dialTime}
+	dialer := &net.Dialer{Timeout: dialTimeout}
 	connect := dialer.DialContext
 	if a.TLS != nil {
 		connect = (&tls.Dialer{NetDialer: dialer, Config: a.TLS}).DialContext
@@ -77,7 +77,7 @@ func dial(ctx context.Context, a Address) (*conn, error) {
 	}
 	stop := context.AfterFunc(ctx, func() { _ = link.Close() })
 	return &conn{name: a.Host, socket: socket{
-		r: bufio.NewReaderSize(patientConn{link}, 64<<10), w: bufio.NewWriterSize(patientConn{link}, 64<<10),
+		r: bufio.NewReaderSize(deadlineConn{link}, 64<<10), w: bufio.NewWriterSize(deadlineConn{link}, 64<<10),
 		close: func() { stop(); _ = link.Close() },
 	}}, nil
 }
@@ -88,7 +88,7 @@ func (c *conn) login(a Address) (err error) {
 	} else if a.Password != "" {
 		_, err = c.do("AUTH", a.Password)
 	}
-	if e, ok := errors.AsType[serverError](err); ok { // its text may repeat the password
+	if e, ok := errors.AsType[serverError](err); ok { // the reply may repeat the password
 		if strings.Contains(e.text, "without any password") {
 			return fmt.Errorf("%s was given a password, and has none", c.name)
 		}
@@ -97,8 +97,8 @@ func (c *conn) login(a Address) (err error) {
 	return err
 }
 
-// raw is arguments that are encoded already.
-type raw struct {
+// encodedArgs holds arguments that are already in RESP.
+type encodedArgs struct {
 	count int
 	bytes []byte
 }
@@ -107,13 +107,13 @@ func appendHeader(dst []byte, kind byte, n int) []byte {
 	return append(strconv.AppendInt(append(dst, kind), int64(n), 10), '\r', '\n')
 }
 
-// add takes strings, integers, IDs and other raws.
-func (r *raw) add(args ...any) {
+// add takes strings, integers, IDs and other encodedArgs.
+func (r *encodedArgs) add(args ...any) {
 	var scratch [48]byte
 	for _, arg := range args {
 		var text []byte
 		switch arg := arg.(type) {
-		case raw:
+		case encodedArgs:
 			r.count, r.bytes = r.count+arg.count, append(r.bytes, arg.bytes...)
 			continue
 		case string:
@@ -131,11 +131,11 @@ func (r *raw) add(args ...any) {
 	}
 }
 
-// write adds a command to the output. An error comes with the next reply.
+// write buffers a command. A failure to write is reported with the next reply.
 func (c *conn) write(args ...any) {
-	command := raw{bytes: make([]byte, 0, 256)}
+	command := encodedArgs{bytes: make([]byte, 0, 256)}
 	command.add(args...)
-	c.used = time.Now()
+	c.lastUsed = time.Now()
 	_, _ = c.w.Write(appendHeader(c.w.AvailableBuffer(), '*', command.count))
 	_, _ = c.w.Write(command.bytes)
 }
@@ -143,19 +143,20 @@ func (c *conn) write(args ...any) {
 // send writes a command whose reply matters only if it is an error. It may return the error of an earlier command.
 // Call drain to get the errors that remain.
 func (c *conn) send(args ...any) error {
-	if c.owed == 0 {
-		c.wake()
+	if c.unread == 0 {
+		c.checkIdle()
 	}
 	c.write(args...)
-	if c.owed++; c.owed < window {
+	c.unread++
+	if c.unread < maxUnread {
 		return nil
 	}
 	return c.drain()
 }
 
-// drain reads the replies that are owed, and returns the first error among them.
+// drain reads the unread replies, and returns the first error among them.
 func (c *conn) drain() error {
-	for ; c.owed > 0; c.owed-- {
+	for ; c.unread > 0; c.unread-- {
 		_, err := c.receive()
 		c.failure = cmp.Or(c.failure, err)
 	}
@@ -164,16 +165,16 @@ func (c *conn) drain() error {
 	return err
 }
 
-// ready is drain for a command that is about to be written.
-func (c *conn) ready() error {
+// drainAndCheck prepares the connection for a command whose reply the caller will read.
+func (c *conn) drainAndCheck() error {
 	err := c.drain()
-	c.wake()
+	c.checkIdle()
 	return err
 }
 
-// do runs a command if all that were sent before it have succeeded.
+// do runs a command, unless an earlier command has failed.
 func (c *conn) do(args ...any) (value, error) {
-	if err := c.ready(); err != nil {
+	if err := c.drainAndCheck(); err != nil {
 		return value{}, err
 	}
 	c.write(args...)
@@ -182,7 +183,7 @@ func (c *conn) do(args ...any) (value, error) {
 
 // doAll is do for a few commands in one round trip.
 func (c *conn) doAll(commands ...[]any) (replies []value, err error) {
-	if err := c.ready(); err != nil {
+	if err := c.drainAndCheck(); err != nil {
 		return nil, err
 	}
 	for _, args := range commands {
@@ -195,8 +196,8 @@ func (c *conn) doAll(commands ...[]any) (replies []value, err error) {
 	return replies, err
 }
 
-// atomically is doAll in a transaction.
-func (c *conn) atomically(commands ...[]any) ([]value, error) {
+// transact is doAll between MULTI and EXEC.
+func (c *conn) transact(commands ...[]any) ([]value, error) {
 	replies, err := c.doAll(append(append([][]any{{"MULTI"}}, commands...), []any{"EXEC"})...)
 	if err != nil {
 		return nil, err

@@ -14,26 +14,26 @@ import (
 )
 
 const (
-	// stagedFor is the expiry, in seconds, of an export's temporary copies, so that a killed export leaves none
+	// stagedTTL is the expiry, in seconds, of an export's temporary copies, so that a killed export leaves none
 	// behind.
-	stagedFor = 24 * 60 * 60
-	// cleanUpTime is how long a failed export may take to remove its temporary copies.
-	cleanUpTime = 30 * time.Second
-	// usualIdempotency is the default of both of a stream's idempotency settings.
-	usualIdempotency = 100
+	stagedTTL = 24 * 60 * 60
+	// cleanUpTimeout is how long a failed export may take to remove its temporary copies.
+	cleanUpTimeout = 30 * time.Second
+	// defaultIdempotency is the default of both of a stream's idempotency settings.
+	defaultIdempotency = 100
 )
 
 var errChanging = errors.New("it changed in Weir meanwhile; stop its clients, and clear a retention or policy that is at work on it")
 
 type exporter struct {
 	*run
-	suffix            string // of the keys that copies are made under
-	nacks, idempotent bool   // Redis has XNACK; XCFGSET
-	committing        bool   // the transaction that names the copies may have run
-	began             int64  // by Redis's clock
+	suffix               string // ends the names of the temporary copies
+	hasXNACK, hasXCFGSET bool   // which of these commands Redis serves
+	committing           bool   // the transaction that renames the copies may have run
+	began                int64  // when the export began, by Redis's clock
 }
 
-// Export copies Weir's streams to keys that Redis does not have: all of them, or none.
+// Export copies Weir's streams to new keys in Redis. It copies either all of the streams or none.
 func Export(ctx context.Context, opts Options) error {
 	r, err := start(ctx, &opts)
 	if err != nil {
@@ -44,18 +44,18 @@ func Export(ctx context.Context, opts Options) error {
 	if err := ex.prepare(ctx); err != nil {
 		return err
 	}
-	if err := ex.phase("", ex.check); err != nil {
+	if err := ex.eachOrFail("", ex.check); err != nil {
 		return fmt.Errorf("%w; nothing was exported", err)
 	}
 	if opts.DryRun {
 		ex.report("would export", "Nothing was changed.")
 		return nil
 	}
-	if err = ex.phase("copying", ex.stage); err == nil {
-		err = ex.phase("verifying", ex.verify)
+	if err = ex.eachOrFail("copying", ex.stage); err == nil {
+		err = ex.eachOrFail("verifying", ex.verify)
 	}
 	if err == nil {
-		err = ex.phase("", ex.confirm)
+		err = ex.eachOrFail("", ex.confirm)
 	}
 	if err != nil {
 		err = fmt.Errorf("%w; nothing was exported", cmp.Or(context.Cause(ctx), err))
@@ -70,14 +70,14 @@ func (ex *exporter) prepare(ctx context.Context) error {
 	switch redis := ex.redis; {
 	case redis.info["role"] == "slave":
 		return fmt.Errorf("%s is a read-only replica; name the primary", redis.name)
-	case !redis.since(6, 2):
+	case !redis.atLeast(6, 2):
 		return fmt.Errorf("%s is Redis %s, and an export needs 6.2 or later", redis.name, terminal.Line(redis.info["redis_version"]))
 	}
 	err := ex.retry(func() error {
 		var errs [3]error
 		var now value
-		ex.nacks, errs[0] = ex.redis.serves("XNACK")
-		ex.idempotent, errs[1] = ex.redis.serves("XCFGSET")
+		ex.hasXNACK, errs[0] = ex.redis.serves("XNACK")
+		ex.hasXCFGSET, errs[1] = ex.redis.serves("XCFGSET")
 		now, errs[2] = ex.redis.do("TIME")
 		ex.began = millis(now)
 		return cmp.Or(errs[:]...)
@@ -86,45 +86,45 @@ func (ex *exporter) prepare(ctx context.Context) error {
 	if err = cmp.Or(err, listErr); err != nil {
 		return err
 	}
-	return cmp.Or(ex.enlist(ctx, names), ex.matched())
+	return cmp.Or(ex.addJobs(ctx, names), ex.checkMatched())
 }
 
-// phase is like each, but the whole export fails if one stream does.
-func (ex *exporter) phase(name string, work func(pair, *job) error) error {
+// eachOrFail is like each, but the whole export fails if one stream does.
+func (ex *exporter) eachOrFail(name string, work func(pair, *job) error) error {
 	if err := ex.each(name, work); err != nil {
 		return err
-	} else if refused := ex.sayRefusals(); refused > 0 {
+	} else if refused := ex.printRefusals(); refused > 0 {
 		return fmt.Errorf("streams refused: %d", refused)
 	}
 	return nil
 }
 
-// check gives every reason not to export a stream.
+// check returns an error that lists every reason not to export a stream.
 func (ex *exporter) check(p pair, j *job) (err error) {
-	if j.facts, err = p.weir.inspect(j.name); err == nil {
-		j.head, err = p.weir.head(j.name)
+	if j.inspection, err = p.weir.inspect(j.name); err == nil {
+		j.metadata, err = p.weir.metadata(j.name)
 	}
 	exists, existsErr := p.redis.do("EXISTS", j.name)
 	if err = cmp.Or(err, existsErr); err != nil {
 		return err
 	}
-	for _, g := range j.head.groups {
-		if g.released > 0 && !ex.nacks {
-			j.facts.data = append(j.facts.data, fmt.Sprintf("entries of group %.200q without an owner: %d", g.name, g.released))
+	for _, g := range j.metadata.groups {
+		if g.released > 0 && !ex.hasXNACK {
+			j.inspection.data = append(j.inspection.data, fmt.Sprintf("entries of group %.200q without an owner: %d", g.name, g.released))
 		}
 	}
-	if !ex.idempotent && (j.head.seconds != usualIdempotency || j.head.keys != usualIdempotency) {
-		j.facts.settings = append(j.facts.settings, "idempotency settings")
+	if !ex.hasXCFGSET && (j.metadata.seconds != defaultIdempotency || j.metadata.keys != defaultIdempotency) {
+		j.inspection.settings = append(j.inspection.settings, "idempotency settings")
 	}
 	var reasons []string
 	if exists.text != "0" {
 		reasons = append(reasons, "Redis has a key of that name")
 	}
-	if len(j.facts.data) > 0 {
-		reasons = append(reasons, "Redis cannot hold its "+strings.Join(j.facts.data, ", "))
+	if len(j.inspection.data) > 0 {
+		reasons = append(reasons, "Redis cannot hold its "+strings.Join(j.inspection.data, ", "))
 	}
-	if len(j.facts.settings) > 0 && !ex.DropSettings {
-		reasons = append(reasons, "without --drop-settings it cannot leave behind "+strings.Join(j.facts.settings, ", "))
+	if len(j.inspection.settings) > 0 && !ex.DropSettings {
+		reasons = append(reasons, "without --drop-settings it cannot leave behind "+strings.Join(j.inspection.settings, ", "))
 	}
 	if len(reasons) > 0 {
 		return errors.New(strings.Join(reasons, "; "))
@@ -135,7 +135,7 @@ func (ex *exporter) check(p pair, j *job) (err error) {
 // confirm makes sure that a stream is still as it was copied.
 func (ex *exporter) confirm(p pair, j *job) error {
 	digest, err := p.weir.digest(j.name)
-	if p.weir.vanished(err) || err == nil && digest != j.digest {
+	if p.weir.isGone(err) || err == nil && digest != j.digest {
 		return errChanging
 	} else if err != nil {
 		return err
@@ -143,7 +143,7 @@ func (ex *exporter) confirm(p pair, j *job) error {
 	return ex.check(p, j)
 }
 
-// commit runs publish, and says what Redis has after a failure.
+// commit runs publish. Its error says which state Redis is left in.
 func (ex *exporter) commit() error {
 	err := ex.retry(ex.publish)
 	if err != nil && ex.committing {
@@ -154,7 +154,7 @@ func (ex *exporter) commit() error {
 	return nil
 }
 
-// published reports whether every copy has lost its own name and has its stream's.
+// published reports whether every temporary copy has been renamed to its stream's name.
 func (ex *exporter) published() (bool, error) {
 	for _, j := range ex.jobs {
 		replies, err := ex.redis.doAll([]any{"EXISTS", j.name}, []any{"EXISTS", j.name + ex.suffix})
@@ -165,7 +165,7 @@ func (ex *exporter) published() (bool, error) {
 	return true, nil
 }
 
-// publish gives all the copies their names in one transaction.
+// publish renames all the temporary copies in one transaction.
 func (ex *exporter) publish() error {
 	if ex.committing {
 		if done, err := ex.published(); done || err != nil {
@@ -176,8 +176,8 @@ func (ex *exporter) publish() error {
 	if err == nil && !slices.EqualFunc(names, ex.jobs, func(name string, j *job) bool { return name == j.name }) {
 		err = errors.New("a stream was made or deleted in Weir meanwhile")
 	}
-	ex.redis.wake()
-	ex.redis.watching = true
+	ex.redis.checkIdle()
+	ex.redis.inTransaction = true
 	for i := 0; i < len(ex.jobs) && err == nil; i++ {
 		var replies []value
 		j := ex.jobs[i]
@@ -193,8 +193,8 @@ func (ex *exporter) publish() error {
 		if err == nil {
 			err = cmp.Or(ex.redis.send("PERSIST", j.name+ex.suffix), ex.redis.send("RENAMENX", j.name+ex.suffix, j.name))
 		}
-		if err == nil && j.head.expires.at != 0 {
-			err = ex.redis.send("PEXPIREAT", j.name, j.head.expires.at)
+		if err == nil && j.metadata.expires.at != 0 {
+			err = ex.redis.send("PEXPIREAT", j.name, j.metadata.expires.at)
 		}
 	}
 	if err = cmp.Or(err, ex.redis.drain()); err != nil {
@@ -209,10 +209,10 @@ func (ex *exporter) publish() error {
 	return err
 }
 
-// cleanUp removes the copies over a new connection, even though ctx has ended.
+// cleanUp removes the temporary copies over a new connection, even if ctx has ended.
 func (ex *exporter) cleanUp(ctx context.Context) error {
 	ex.close()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTime)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
 	defer cancel()
 	c, err := open(ctx, ex.Redis)
 	if err == nil {
@@ -231,18 +231,19 @@ func (ex *exporter) cleanUp(ctx context.Context) error {
 
 func (ex *exporter) report(verb, end string) {
 	for _, j := range ex.jobs {
-		if ex.say("%s %q (%v)", verb, j.name, j.head); len(j.facts.settings) > 0 {
-			ex.say("  without %s", strings.Join(j.facts.settings, ", "))
+		ex.printLine("%s %q (%v)", verb, j.name, j.metadata)
+		if len(j.inspection.settings) > 0 {
+			ex.printLine("  without %s", strings.Join(j.inspection.settings, ", "))
 		}
 	}
-	if !ex.redis.since(7, 0) {
-		ex.say("Redis before 7.0 keeps no entries-added, entries-read or max-deleted-entry-id.")
+	if !ex.redis.atLeast(7, 0) {
+		ex.printLine("Redis before 7.0 keeps no entries-added, entries-read or max-deleted-entry-id.")
 	}
 	if policy := ex.redis.info["maxmemory_policy"]; policy != "" && policy != "noeviction" && ex.redis.info["maxmemory"] != "0" {
-		ex.say("At its maxmemory Redis evicts keys (%s), which can be these streams, or others to make room for them.", terminal.Line(policy))
+		ex.printLine("At its maxmemory Redis evicts keys (%s), which can be these streams, or others to make room for them.", terminal.Line(policy))
 	}
 	if ex.redis.info["aof_enabled"] == "0" {
-		ex.say("Redis has no append-only file, so keep Weir's data until its next snapshot.")
+		ex.printLine("Redis has no append-only file, so keep Weir's data until its next snapshot.")
 	}
-	ex.say("%s", end)
+	ex.printLine("%s", end)
 }

@@ -11,19 +11,19 @@ import (
 	"github.com/weirmq/weir/internal/transfer"
 )
 
-// passes is the most thorough passes over a stream whose source stands still. The first
-// may find deletions, and the second must find nothing.
-const passes = 2
+// maxVerifyPasses bounds the passes that compare every entry of an unchanging stream. The first may find
+// deletions, and the second must find nothing.
+const maxVerifyPasses = 2
 
 type importer struct {
 	*run
-	life, token string // life is Redis's, and starts the token
-	gone        map[*job]bool
-	names       []string // of the streams in Redis
+	epoch, token string        // token identifies this run to Weir, and starts with Redis's epoch
+	gone         map[*job]bool // the streams that Redis does not have
+	names        []string      // of the streams in Redis
 }
 
-// Import makes Weir's streams what they are in Redis. It goes on past a stream that it
-// refuses, and then returns an error.
+// Import makes Weir's streams equal to those in Redis. If it refuses a stream, it imports the rest and then
+// returns an error.
 func Import(ctx context.Context, opts Options) error {
 	r, err := start(ctx, &opts)
 	if err != nil {
@@ -32,24 +32,24 @@ func Import(ctx context.Context, opts Options) error {
 	defer r.close()
 	opts.Source = cmp.Or(opts.Source, opts.Redis.String())
 	im := &importer{run: r, gone: map[*job]bool{}}
-	if err = r.retry(func() (err error) { im.life, err = r.redis.life(); return err }); err != nil {
+	if err = r.retry(func() (err error) { im.epoch, err = r.redis.epoch(); return err }); err != nil {
 		return err
 	}
-	im.token = im.life + rand.Text()
-	if err = im.list(ctx); err == nil {
+	im.token = im.epoch + rand.Text()
+	if err = im.listStreams(ctx); err == nil {
 		err = r.each("", im.plan)
 	}
 	if err != nil {
 		return err
 	}
-	// Streams that are Weir's alone are none of this run's business.
-	r.jobs = slices.DeleteFunc(r.jobs, func(j *job) bool { return im.gone[j] && !im.ours(j.facts) })
-	if err := r.matched(); err != nil {
+	// Ignore streams that exist only in Weir and did not come from this source.
+	r.jobs = slices.DeleteFunc(r.jobs, func(j *job) bool { return im.gone[j] && !im.isOurImport(j.inspection) })
+	if err := r.checkMatched(); err != nil {
 		return err
 	} else if opts.Finish && len(r.jobs) == 0 {
 		return fmt.Errorf("%s has no stream to finish; check its address and its database", opts.Redis)
 	} else if opts.DryRun {
-		return im.rehearse()
+		return im.dryRun()
 	}
 	if err = r.each("copying", im.copy); err == nil {
 		err = r.each("verifying", im.verify)
@@ -60,16 +60,16 @@ func Import(ctx context.Context, opts Options) error {
 	if err != nil {
 		return fmt.Errorf("%w; run the import again, and it goes on from here", cmp.Or(context.Cause(ctx), err))
 	}
-	return im.conclude()
+	return im.report()
 }
 
-func (im *importer) list(ctx context.Context) (err error) {
+func (im *importer) listStreams(ctx context.Context) (err error) {
 	if im.names, err = im.streams(im.redis); err != nil {
 		return err
 	}
 	here, err := im.streams(im.weir)
 	if err == nil {
-		err = im.enlist(ctx, slices.Compact(slices.Sorted(slices.Values(slices.Concat(im.names, here)))))
+		err = im.addJobs(ctx, slices.Compact(slices.Sorted(slices.Values(slices.Concat(im.names, here)))))
 	}
 	for _, j := range im.jobs {
 		if _, there := slices.BinarySearch(im.names, j.name); !there {
@@ -79,15 +79,15 @@ func (im *importer) list(ctx context.Context) (err error) {
 	return err
 }
 
-func (im *importer) ours(f facts) bool {
+func (im *importer) isOurImport(f inspection) bool {
 	return transfer.State(f.state) == transfer.Importing && f.source == im.Source
 }
 
-// refusal says why a stream cannot be imported.
-func (im *importer) refusal(f facts) error {
+// refusal returns why a stream cannot be imported, or nil.
+func (im *importer) refusal(f inspection) error {
 	const remedy = "; leave it out with --match, or DEL it in Weir to import it afresh"
 	switch state := transfer.State(f.state); {
-	case state == transfer.Free || im.ours(f):
+	case state == transfer.Free || im.isOurImport(f):
 		return nil
 	case state == transfer.Importing:
 		return fmt.Errorf("it is being imported from %q; if that is this server, pass that as --source-name", f.source)
@@ -100,32 +100,32 @@ func (im *importer) refusal(f facts) error {
 }
 
 func (im *importer) plan(p pair, j *job) (err error) {
-	if j.facts, err = p.weir.inspect(j.name); err != nil {
+	if j.inspection, err = p.weir.inspect(j.name); err != nil {
 		return err
 	}
 	if !im.gone[j] {
-		if j.head, err = p.redis.head(j.name); err == nil || p.redis.vanished(err) {
-			err = im.refusal(j.facts)
+		if j.metadata, err = p.redis.metadata(j.name); err == nil || p.redis.isGone(err) {
+			err = im.refusal(j.inspection)
 		}
 	}
-	if err != nil || !im.ours(j.facts) {
+	if err != nil || !im.isOurImport(j.inspection) {
 		return err
 	}
 	return im.checkSource(p, j)
 }
 
-func (im *importer) pass(p pair, j *job, thorough bool) (changes int, err error) {
-	m := mirror{pair: p, stream: j.name, token: im.token, thorough: thorough, count: im.counter()}
-	if j.head, err = m.run(); err != nil {
-		return 0, im.unlessVanished(p, j, err)
+func (im *importer) runPass(p pair, j *job, compareAll bool) (changes int, err error) {
+	current := pass{pair: p, stream: j.name, token: im.token, compareAll: compareAll, count: im.counter()}
+	if j.metadata, err = current.run(); err != nil {
+		return 0, im.ignoreGone(p, j, err)
 	}
-	j.changing = j.changing || thorough && j.digest != m.digest.String()
-	j.digest = m.digest.String()
-	return m.changes, nil
+	j.changing = j.changing || compareAll && j.digest != current.digest.String()
+	j.digest = current.digest.String()
+	return current.changes, nil
 }
 
-func (im *importer) unlessVanished(p pair, j *job, err error) error {
-	if p.redis.vanished(err) {
+func (im *importer) ignoreGone(p pair, j *job, err error) error {
+	if p.redis.isGone(err) {
 		j.changing = true
 		return nil
 	}
@@ -142,23 +142,23 @@ func (im *importer) copy(p pair, j *job) error {
 	}
 	_, err := p.weir.do("WEIR.IMPORT", j.name, im.token, "BEGIN", im.Source)
 	if err == nil {
-		_, err = im.pass(p, j, false)
+		_, err = im.runPass(p, j, false)
 	}
 	return err
 }
 
 // drop removes a stream that is gone from Redis, unless Redis may have lost it since the run began.
 func (im *importer) drop(p pair, j *job) error {
-	if err := p.redis.confirmLife(im.token, j.imported); err != nil {
+	if err := p.redis.confirmEpoch(im.token, j.imported); err != nil {
 		return err
 	}
-	return im.endImport(p, j, j.facts.token, "DROP")
+	return im.endImport(p, j, j.inspection.token, "DROP")
 }
 
-// endImport takes a step that ends a stream's mark, unless an earlier attempt has.
+// endImport sends a step that ends a stream's import, unless an interrupted attempt has already done so.
 func (im *importer) endImport(p pair, j *job, token, step string) error {
 	if j.repeated {
-		if f, err := p.weir.inspect(j.name); err != nil || !im.ours(f) {
+		if f, err := p.weir.inspect(j.name); err != nil || !im.isOurImport(f) {
 			return err
 		}
 	}
@@ -170,8 +170,8 @@ func (im *importer) verify(p pair, j *job) error {
 	if im.gone[j] {
 		return nil
 	}
-	for range passes {
-		if changes, err := im.pass(p, j, true); err != nil || changes == 0 || j.changing {
+	for range maxVerifyPasses {
+		if changes, err := im.runPass(p, j, true); err != nil || changes == 0 || j.changing {
 			return err
 		}
 	}
@@ -196,10 +196,10 @@ func (im *importer) confirm(p pair, j *job) error {
 	}
 	digest, err := p.redis.digest(j.name)
 	j.changing = digest != j.digest
-	return im.unlessVanished(p, j, err)
+	return im.ignoreGone(p, j, err)
 }
 
-func (im *importer) conclude() error {
+func (im *importer) report() error {
 	names, err := im.streams(im.redis)
 	if err != nil {
 		return err
@@ -207,48 +207,49 @@ func (im *importer) conclude() error {
 	var verified, changing int
 	var records int64
 	for _, j := range im.jobs {
-		switch records += j.head.records; {
+		records += j.metadata.records
+		switch {
 		case j.err != nil:
 		case j.changing:
-			im.say("copied %q (%v), but it was changing in Redis meanwhile", j.name, j.head)
+			im.printLine("copied %q (%v), but it was changing in Redis meanwhile", j.name, j.metadata)
 			changing++
 		case im.gone[j]:
-			im.say("removed %q, which is gone from Redis", j.name)
+			im.printLine("removed %q, which is gone from Redis", j.name)
 		default:
-			im.say("verified %q (%v)", j.name, j.head)
+			im.printLine("verified %q (%v)", j.name, j.metadata)
 			verified++
 		}
 	}
 	for _, name := range names {
 		if _, known := slices.BinarySearch(im.names, name); !known {
-			im.say("not copied %q, which was made in Redis meanwhile", name)
+			im.printLine("not copied %q, which was made in Redis meanwhile", name)
 			changing++
 		}
 	}
-	refused := im.sayRefusals()
-	im.say("Streams verified equal: %d, changing: %d, refused: %d.", verified, changing, refused)
-	im.sayLimits(records)
+	refused := im.printRefusals()
+	im.printLine("Streams verified equal: %d, changing: %d, refused: %d.", verified, changing, refused)
+	im.printCaveats(records)
 	switch {
 	case im.Finish && refused+changing > 0:
 		return errors.New("the import was not finished, since not every stream is verified equal")
 	case refused > 0:
 		return fmt.Errorf("streams refused: %d", refused)
 	case changing > 0:
-		im.say("Redis is still in use, so the copy is behind. Stop its clients, and run this again with --finish.")
+		im.printLine("Redis is still in use, so the copy is behind. Stop its clients, and run this again with --finish.")
 	case im.Finish:
 		return im.finish()
 	case verified > 0:
-		im.say("Each stream's policies and retention rest until --finish, its first write or group read in Weir, or 7 days.")
+		im.printLine("Each stream's policies and retention rest until --finish, its first write or group read in Weir, or 7 days.")
 	}
 	return nil
 }
 
-func (im *importer) sayLimits(records int64) {
+func (im *importer) printCaveats(records int64) {
 	if records > 0 {
-		im.say("Redis cannot list its %d idempotency records, so Weir will not know a repeat of those appends.", records)
+		im.printLine("Redis cannot list its %d idempotency records, so Weir will not know a repeat of those appends.", records)
 	}
 	if im.redis.info["role"] == "slave" {
-		im.say("%s is a replica, and may be behind its primary.", im.redis.name)
+		im.printLine("%s is a replica, and may be behind its primary.", im.redis.name)
 	}
 }
 
@@ -259,10 +260,10 @@ func (im *importer) finish() error {
 		}
 		return err
 	})
-	if refused := im.sayRefusals(); err != nil || refused > 0 {
+	if refused := im.printRefusals(); err != nil || refused > 0 {
 		return fmt.Errorf("%w; every stream was verified equal, and those that are still marked lose the mark with their first use",
 			cmp.Or(err, fmt.Errorf("streams not finished: %d", refused)))
 	}
-	im.say("The import is finished. Policies and retention act from now on.")
+	im.printLine("The import is finished. Policies and retention act from now on.")
 	return nil
 }

@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// pageBytes is about the most of a reply's entries that is asked for, and that is kept.
+	// pageBytes is the size that a page of entries aims at. At most about twice that is kept.
 	pageBytes = 1 << 20
 	// pageItems is the most entries or pending entries in a reply or a command.
 	pageItems = 2000
@@ -15,11 +15,11 @@ const (
 
 type entry struct {
 	id     core.ID
-	fields raw
+	fields encodedArgs
 	size   int64 // of their names and values
 }
 
-// pending has a time below 0 if it is released.
+// pending is a pending entry. Its time is below 0 if it was released and has no owner.
 type pending struct {
 	id       core.ID
 	consumer string
@@ -30,32 +30,32 @@ type pending struct {
 func (e entry) key() core.ID   { return e.id }
 func (p pending) key() core.ID { return p.id }
 
-func (e *entry) is(other *entry) bool { return string(e.fields.bytes) == string(other.fields.bytes) }
+func (e *entry) equal(other *entry) bool { return string(e.fields.bytes) == string(other.fields.bytes) }
 
 func (p *pending) released() bool { return p.time.at < 0 }
 
-func (p *pending) is(other *pending) bool {
-	return p.consumer == other.consumer && p.count == other.count && p.released() == other.released() && p.time.is(other.time)
+func (p *pending) equal(other *pending) bool {
+	return p.consumer == other.consumer && p.count == other.count && p.released() == other.released() && p.time.equal(other.time)
 }
 
 type keyed interface{ key() core.ID }
 
-// pages is a list in the order of IDs, of which one page is in memory.
+// pages is a list in ID order that is fetched one page at a time.
 type pages[T keyed] struct {
-	fetch func(from core.ID) (page []T, more bool, _ error)
-	from  core.ID
-	page  []T
-	ended bool
+	fetch     func(from core.ID) (page []T, more bool, _ error)
+	from      core.ID
+	page      []T
+	exhausted bool
 }
 
 // peek returns nil at the end.
 func (p *pages[T]) peek() (_ *T, err error) {
-	if len(p.page) == 0 && !p.ended {
+	if len(p.page) == 0 && !p.exhausted {
 		var more, room bool
 		if p.page, more, err = p.fetch(p.from); len(p.page) > 0 {
 			p.from, room = p.page[len(p.page)-1].key().Next()
 		}
-		p.ended = !more || !room
+		p.exhausted = !more || !room
 	}
 	if len(p.page) == 0 || err != nil {
 		return nil, err
@@ -63,9 +63,9 @@ func (p *pages[T]) peek() (_ *T, err error) {
 	return &p.page[0], nil
 }
 
-// feeding is for a list whose items become commands to c. It has c finish those before
-// each page is waited for, so that c is not left idle in the middle of a command.
-func (p *pages[T]) feeding(c *conn) *pages[T] {
+// drainBeforeFetch makes p drain c before each fetch. Use it when p's items become commands to c, so that c never
+// sits idle in the middle of a command.
+func (p *pages[T]) drainBeforeFetch(c *conn) *pages[T] {
 	fetch := p.fetch
 	p.fetch = func(from core.ID) ([]T, bool, error) {
 		if err := c.drain(); err != nil {
@@ -77,7 +77,7 @@ func (p *pages[T]) feeding(c *conn) *pages[T] {
 }
 
 func (p *pages[T]) each(visit func(*T) error) error {
-	return merge(p, &pages[T]{ended: true}, func(item, _ *T) error { return visit(item) })
+	return merge(p, &pages[T]{exhausted: true}, func(item, _ *T) error { return visit(item) })
 }
 
 // merge visits each ID of two lists, with nil for a list that lacks it. The items
@@ -106,18 +106,19 @@ func merge[T keyed](left, right *pages[T], visit func(l, r *T) error) error {
 	}
 }
 
-// entries lists those above one ID and up to another.
+// entries lists a stream's entries with IDs above after, up to and including through.
 func (s *server) entries(stream string, after, through core.ID) *pages[entry] {
 	var page []entry
 	var buffer []byte
 	from, _ := after.Next()
-	count := 8 // until their size is known
-	return &pages[entry]{from: from, ended: !after.Less(through), fetch: func(from core.ID) (_ []entry, more bool, err error) {
-		if err := s.ready(); err != nil {
+	count := 8 // few, until the size of the entries is known
+	return &pages[entry]{from: from, exhausted: !after.Less(through), fetch: func(from core.ID) (_ []entry, more bool, err error) {
+		if err := s.drainAndCheck(); err != nil {
 			return nil, false, err
 		}
-		if s.write("XRANGE", stream, from, through, "COUNT", count); s.w.Flush() != nil {
-			return nil, false, s.fail(s.w.Flush())
+		s.write("XRANGE", stream, from, through, "COUNT", count)
+		if err := s.w.Flush(); err != nil {
+			return nil, false, s.fail(err)
 		}
 		n, err := s.expect('*')
 		page, buffer = page[:0], buffer[:0]
@@ -133,9 +134,9 @@ func (s *server) entries(stream string, after, through core.ID) *pages[entry] {
 	}}
 }
 
-// pendingOf lists a group's pending entries, unless it had none.
+// pendingOf lists a group's pending entries. It fetches nothing if g had none.
 func (s *server) pendingOf(stream string, g group) *pages[pending] {
-	return &pages[pending]{ended: g.pending == 0, fetch: func(from core.ID) (page []pending, more bool, _ error) {
+	return &pages[pending]{exhausted: g.pending == 0, fetch: func(from core.ID) (page []pending, more bool, _ error) {
 		if s.weir {
 			reply, err := s.do("WEIR.INSPECT", "PENDING", stream, g.name, from, pageItems)
 			for _, v := range reply.items {
@@ -143,18 +144,18 @@ func (s *server) pendingOf(stream string, g group) *pages[pending] {
 			}
 			return page, len(page) == pageItems, err
 		}
-		replies, err := s.atomically([]any{"TIME"}, []any{"XPENDING", stream, g.name, from, "+", pageItems}, []any{"TIME"})
+		replies, err := s.transact([]any{"TIME"}, []any{"XPENDING", stream, g.name, from, "+", pageItems}, []any{"TIME"})
 		if err != nil {
 			return nil, false, err
 		}
 		now := instant{millis(replies[0]), millis(replies[2]) - millis(replies[0])}
-		if !s.since(7, 2) {
-			now.within += looseness
+		if !s.atLeast(7, 2) {
+			now.tolerance += clockTolerance
 		}
 		for _, v := range replies[1].items {
 			p := pending{v.at(0).id(), v.at(1).text, instant{at: -1}, v.at(3).numberOr(0)}
 			if idle := v.at(2).numberOr(0); idle >= 0 {
-				p.time = instant{max(now.at-idle, 0), now.within}
+				p.time = instant{max(now.at-idle, 0), now.tolerance}
 			}
 			page = append(page, p)
 		}

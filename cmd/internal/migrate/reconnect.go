@@ -8,27 +8,26 @@ import (
 	"time"
 )
 
-// A server or a proxy may close a connection that has been idle, as Redis does after its
-// `timeout`. One that closes between commands is replaced unseen. If one closes in the
-// middle of some, the step that they were part of starts again. No command is simply
-// sent twice, since it may have been carried out.
+// A server or a proxy may close an idle connection, as Redis does after its `timeout`. A
+// connection that closes between commands is replaced silently. If it closes while replies
+// are unread, the whole step starts again. A single command is never resent, because the
+// server may have run it.
 
 const (
 	// idleAfter is how long a connection may be unused before it is checked.
 	idleAfter = 250 * time.Millisecond
 	// attempts is the most times that one step is started.
-	attempts = 8
+	maxAttempts = 8
 )
 
-// closed reports whether the other end has closed the connection, as opposed to
-// being silent or talking nonsense.
+// closed reports whether the other end has closed the connection. A timeout or a malformed reply does not count.
 func (c *conn) closed() bool {
 	return c.broken != nil && !errors.Is(c.broken, os.ErrDeadlineExceeded) && !errors.Is(c.broken, errMalformed)
 }
 
-// wake replaces the connection if it was closed while idle. It must owe no reply.
-func (c *conn) wake() {
-	if c.reconnect == nil || c.watching || c.broken != nil || time.Since(c.used) < idleAfter {
+// checkIdle replaces the connection if it was closed while idle. No reply may be unread.
+func (c *conn) checkIdle() {
+	if c.reconnect == nil || c.inTransaction || c.broken != nil || time.Since(c.lastUsed) < idleAfter {
 		return
 	}
 	c.write("PING")
@@ -37,8 +36,8 @@ func (c *conn) wake() {
 	}
 }
 
-// keepConnected lets s replace its connection, but only with one to the same process.
-// If that fails, the connection stays broken.
+// keepConnected lets s reconnect, but only to the same server process. If a reconnection fails, the connection
+// stays broken.
 func (s *server) keepConnected(ctx context.Context, a Address) {
 	s.reconnect = func() {
 		fresh, err := open(ctx, a)
@@ -68,7 +67,7 @@ func (s *server) selectDatabase(a Address) (err error) {
 func (p pair) retry(step func() error) error {
 	for attempt := 1; ; attempt++ {
 		err := step()
-		if err == nil || attempt == attempts || !p.redis.closed() && !p.weir.closed() {
+		if err == nil || attempt == maxAttempts || !p.redis.closed() && !p.weir.closed() {
 			return err
 		}
 		for _, s := range []*server{p.redis, p.weir} {

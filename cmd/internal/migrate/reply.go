@@ -31,7 +31,7 @@ func (v value) at(i int) value {
 	return value{}
 }
 
-// get looks into a list of names and values.
+// get returns the value that follows name in a list of names and values.
 func (v value) get(name string) value {
 	for i := 0; i < len(v.items); i += 2 {
 		if v.items[i].text == name {
@@ -60,7 +60,7 @@ func (v value) texts() (texts []string) {
 	return texts
 }
 
-// receive returns the next reply, and the first error that is anywhere in it.
+// receive returns the next reply, and the first error reply at any depth within it.
 func (c *conn) receive() (value, error) {
 	if err := c.w.Flush(); err != nil {
 		return value{}, c.fail(err)
@@ -130,7 +130,7 @@ func (c *conn) expect(want byte) (int, error) {
 	return n, err
 }
 
-// entry reads one of a range, and appends its fields to buffer as they are on the wire.
+// entry reads one entry of an XRANGE reply, and appends its fields to buffer without decoding them.
 func (c *conn) entry(buffer []byte) (e entry, _ []byte, err error) {
 	if _, err = c.expect('*'); err != nil {
 		return e, buffer, err

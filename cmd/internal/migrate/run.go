@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 )
 
-// workers is how many streams are worked on at once, so that they share Weir's syncs.
-const workers = 8
+// maxWorkers is how many streams are copied at once, so that they share Weir's syncs.
+const maxWorkers = 8
 
 // Options describes an import or export.
 type Options struct {
@@ -21,35 +21,35 @@ type Options struct {
 	DryRun bool
 	// Source is the name under which an import knows Redis. Empty is its address.
 	Source string
-	// Finish ends an import's marks, if every stream is verified.
+	// Finish ends the import, if every stream is verified.
 	Finish bool
 	// DropSettings lets an export leave behind the settings that Redis cannot hold.
 	DropSettings bool
 	// Out gets the report, in which names are quoted.
 	Out io.Writer
-	// Progress hears, one call at a time, how many entries of a phase are done. Its
-	// last call for a phase is the only one with done == total.
+	// Progress is told how many entries of a phase are done. Calls never overlap. Only the last call for a phase
+	// has done == total.
 	Progress func(phase string, done, total int64)
 }
 
 // job is one stream's part in a run.
 type job struct {
-	name     string
-	head     head   // of the source, as last read
-	digest   string // likewise
-	imported head   // of Weir's copy, as an earlier import left it
-	facts    facts
-	changing bool
-	repeated bool  // an earlier attempt at this phase was cut off
-	err      error // why it is refused or has failed
+	name       string
+	metadata   metadata // of the source, as last read
+	digest     string   // of the source, as last read
+	imported   metadata // of Weir's copy, as an earlier import left it
+	inspection inspection
+	changing   bool  // clients changed the stream during the run
+	repeated   bool  // an earlier attempt at this phase was cut off
+	err        error // why it is refused or has failed
 }
 
 // run is what an import and an export share.
 type run struct {
 	*Options
 	pair
-	crew []pair // the first is pair
-	jobs []*job
+	workers []pair // the first is pair
+	jobs    []*job
 
 	mu          sync.Mutex // guards the rest
 	phase       string
@@ -58,20 +58,20 @@ type run struct {
 
 func start(ctx context.Context, opts *Options) (*run, error) {
 	p, err := connect(ctx, opts)
-	return &run{Options: opts, pair: p, crew: []pair{p}}, err
+	return &run{Options: opts, pair: p, workers: []pair{p}}, err
 }
 
-// enlist makes a job of each stream, and opens connections for them.
-func (r *run) enlist(ctx context.Context, names []string) error {
+// addJobs adds a job for each stream, and opens the workers' connections.
+func (r *run) addJobs(ctx context.Context, names []string) error {
 	for _, name := range names {
 		r.jobs = append(r.jobs, &job{name: name})
 	}
-	for len(r.crew) < min(workers, len(r.jobs)) {
+	for len(r.workers) < min(maxWorkers, len(r.jobs)) {
 		p, err := connect(ctx, r.Options)
 		if err != nil {
 			return err
 		}
-		r.crew = append(r.crew, p)
+		r.workers = append(r.workers, p)
 		if p.redis.info["run_id"] != r.redis.info["run_id"] {
 			return fmt.Errorf("%s leads to more than one Redis, or has just restarted", r.redis.name)
 		}
@@ -79,7 +79,7 @@ func (r *run) enlist(ctx context.Context, names []string) error {
 	return nil
 }
 
-// streams returns the names of one side's streams that the run is for.
+// streams returns the names of the streams on one side that match the run's pattern.
 func (r *run) streams(side *server) (names []string, err error) {
 	err = r.retry(func() error {
 		names, err = side.streams(r.Match)
@@ -88,8 +88,8 @@ func (r *run) streams(side *server) (names []string, err error) {
 	return names, err
 }
 
-// matched refuses a pattern that has picked nothing, which is most likely mistyped.
-func (r *run) matched() error {
+// checkMatched refuses a pattern that matches nothing, since it is probably mistyped.
+func (r *run) checkMatched() error {
 	if r.Match != "" && len(r.jobs) == 0 {
 		return fmt.Errorf("no stream matches %q", r.Match)
 	}
@@ -97,23 +97,23 @@ func (r *run) matched() error {
 }
 
 func (r *run) close() {
-	for _, p := range r.crew {
+	for _, p := range r.workers {
 		p.close()
 	}
 }
 
-// each does work for the jobs that have not failed. An error is its job's, unless it
-// is a connection's: that is returned. A phase with a name shows its progress.
+// each calls work for every job that has not failed, and stores any error in the job. It returns an error only if
+// a connection breaks. It reports progress unless phase is empty.
 func (r *run) each(phase string, work func(pair, *job) error) error {
 	r.phase, r.done, r.total = phase, 0, 0
 	for _, j := range r.jobs {
 		if j.err == nil && phase != "" {
-			r.total += j.head.length
+			r.total += j.metadata.length
 		}
 	}
 	var next atomic.Int64
 	var wait sync.WaitGroup
-	for _, p := range r.crew {
+	for _, p := range r.workers {
 		wait.Go(func() {
 			for i := next.Add(1) - 1; i < int64(len(r.jobs)); i = next.Add(1) - 1 {
 				if j := r.jobs[i]; j.err == nil {
@@ -134,7 +134,7 @@ func (r *run) each(phase string, work func(pair, *job) error) error {
 	if r.total > 0 {
 		r.Progress(r.phase, r.total, r.total)
 	}
-	for _, p := range r.crew {
+	for _, p := range r.workers {
 		if err := p.broken(); err != nil {
 			return err
 		}
@@ -148,30 +148,32 @@ func (p pair) broken() error { return cmp.Or(p.redis.broken, p.weir.broken) }
 func (r *run) advance(n int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.done += n; r.total > 0 {
+	r.done += n
+	if r.total > 0 {
 		r.Progress(r.phase, min(r.done, r.total-1), r.total)
 	}
 }
 
-// counter returns a function that counts one entry, and is cheap.
+// counter returns a function that counts one entry as done. It takes the lock only once in 64 calls.
 func (r *run) counter() func() {
 	n := 0
 	return func() {
-		if n++; n%64 == 0 {
+		n++
+		if n%64 == 0 {
 			r.advance(64)
 		}
 	}
 }
 
-func (r *run) say(format string, args ...any) {
+func (r *run) printLine(format string, args ...any) {
 	_, _ = fmt.Fprintf(r.Out, format+"\n", args...) // the exit status tells the outcome
 }
 
-// sayRefusals reports the jobs that have failed, and returns their number.
-func (r *run) sayRefusals() (n int) {
+// printRefusals reports the jobs that have failed, and returns their number.
+func (r *run) printRefusals() (n int) {
 	for _, j := range r.jobs {
 		if j.err != nil {
-			r.say("refused %q: %v", j.name, j.err)
+			r.printLine("refused %q: %v", j.name, j.err)
 			n++
 		}
 	}

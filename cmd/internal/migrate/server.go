@@ -18,7 +18,7 @@ type server struct {
 	weir bool
 }
 
-// open connects and logs in. It tries twice, since the connection can be closed as idle even then.
+// open connects and logs in. It tries twice, because a server may close even a new connection as idle.
 func open(ctx context.Context, a Address) (*server, error) {
 	for last := false; ; last = true {
 		c, err := dial(ctx, a)
@@ -33,9 +33,11 @@ func open(ctx context.Context, a Address) (*server, error) {
 			s.weir = s.info["server_name"] == "weir"
 			return s, nil
 		}
-		if c.close(); c.closed() && !last {
+		c.close()
+		if c.closed() && !last {
 			continue
-		} else if c.broken != nil && a.TLS == nil {
+		}
+		if c.broken != nil && a.TLS == nil {
 			err = fmt.Errorf("%w; if it wants TLS, use rediss://", err)
 		}
 		return nil, err
@@ -54,10 +56,10 @@ func (s *server) section(name string) (map[string]string, error) {
 	return fields, err
 }
 
-// since reports whether the server has the commands of a version of Redis.
-func (s *server) since(major, minor int) bool {
+// atLeast reports whether the server has the commands of that version of Redis.
+func (s *server) atLeast(major, minor int) bool {
 	var has [2]int
-	_, _ = fmt.Sscanf(s.info["redis_version"], "%d.%d", &has[0], &has[1]) // none is the oldest
+	_, _ = fmt.Sscanf(s.info["redis_version"], "%d.%d", &has[0], &has[1]) // no version counts as the oldest
 	return slices.Compare(has[:], []int{major, minor}) >= 0
 }
 
@@ -94,7 +96,7 @@ func (s *server) streams(pattern string) ([]string, error) {
 // pair is a connection to each side.
 type pair struct{ redis, weir *server }
 
-// connect makes sure that each side is what it was given as.
+// connect opens both sides, and checks that one is Redis and the other is Weir.
 func connect(ctx context.Context, opts *Options) (p pair, err error) {
 	if p.redis, err = open(ctx, opts.Redis); err != nil {
 		return p, err
@@ -133,7 +135,7 @@ func (p pair) check(opts *Options) error {
 		return fmt.Errorf("%s is a Sentinel; name the primary itself", redis.name)
 	case redis.info["master_link_status"] == "down":
 		return fmt.Errorf("%s is a read-only replica that has lost its primary; name the primary", redis.name)
-	case !redis.since(6, 0):
+	case !redis.atLeast(6, 0):
 		return fmt.Errorf("%s is Redis %s, and 6.0 or later is needed", redis.name, terminal.Line(redis.info["redis_version"]))
 	}
 	return nil
@@ -145,14 +147,14 @@ func (p pair) close() {
 }
 
 // facts is the reply to WEIR.INSPECT STREAM.
-type facts struct {
+type inspection struct {
 	state, source, token   string
 	groups, data, settings []string
 }
 
-func (s *server) inspect(stream string) (facts, error) {
+func (s *server) inspect(stream string) (inspection, error) {
 	v, err := s.do("WEIR.INSPECT", "STREAM", stream)
-	return facts{
+	return inspection{
 		v.get("state").text, v.get("source").text, v.get("token").text,
 		v.get("imported-groups").texts(), v.get("data").texts(), v.get("settings").texts(),
 	}, err

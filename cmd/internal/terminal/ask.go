@@ -39,7 +39,7 @@ func AskSecret(ctx context.Context, keyboard *os.File, screen io.Writer, prompt 
 	return secret, err
 }
 
-// oneByte leaves what follows a line for the next to ask.
+// oneByte reads one byte at a time, so that input after the line is left for the next prompt.
 type oneByte struct{ io.Reader }
 
 func (r oneByte) Read(p []byte) (int, error) { return r.Reader.Read(p[:min(len(p), 1)]) }

@@ -77,7 +77,8 @@ func Phases(w io.Writer) func(phase string, done, total int64) {
 				p = Counting(w, phase)
 				p.Expect(total)
 			}
-			if p.Add(int(done - p.done)); done == total {
+			p.Add(int(done - p.done))
+			if done == total {
 				p.Close()
 				p = nil
 			}

@@ -10,23 +10,23 @@ import (
 	"github.com/weirmq/weir/core"
 )
 
-// looseness is how far off, in milliseconds, a time may be that was worked out from
-// an age and a clock that went on running, as Redis's does before 7.2.
-const looseness = 250
+// clockTolerance is the possible error, in milliseconds, of a time that is computed from an age. Before 7.2,
+// Redis's clock keeps running within a transaction.
+const clockTolerance = 250
 
-// instant is a Unix time in milliseconds.
-type instant struct{ at, within int64 }
+// instant is a Unix time in milliseconds, and its possible error.
+type instant struct{ at, tolerance int64 }
 
-func (i instant) is(other instant) bool {
-	return max(i.at-other.at, other.at-i.at) <= i.within+other.within
+func (i instant) equal(other instant) bool {
+	return max(i.at-other.at, other.at-i.at) <= i.tolerance+other.tolerance
 }
 
-// head is a stream without its entries and pending lists.
-type head struct {
+// metadata is everything in a stream but its entries and pending lists.
+type metadata struct {
 	counts
-	first   core.ID // of its entries
+	first   core.ID // the ID of the first entry
 	expires instant // 0: never
-	records int64   // of idempotent appends
+	records int64   // how many idempotent appends the server remembers
 	groups  []group
 }
 
@@ -49,16 +49,17 @@ type consumer struct {
 	seen, active int64
 }
 
-// head makes up what Redis before 7.2 does not keep, as Redis does when it loads an older file.
-func (s *server) head(stream string) (h head, err error) {
+// metadata reads a stream's metadata. For fields that older versions of Redis lack, it uses the values that Redis
+// assumes when it loads an old file.
+func (s *server) metadata(stream string) (h metadata, err error) {
 	describe := []any{"XINFO", "STREAM", stream, "FULL", "COUNT", 1}
 	var replies []value
-	if s.since(7, 0) {
+	if s.atLeast(7, 0) {
 		if replies, err = s.doAll(describe, []any{"PEXPIRETIME", stream}); err == nil {
 			h.expires.at = max(replies[1].numberOr(0), 0)
 		}
-	} else if replies, err = s.atomically(describe, []any{"PTTL", stream}, []any{"TIME"}); err == nil && replies[1].numberOr(-1) >= 0 {
-		h.expires = instant{millis(replies[2]) + replies[1].numberOr(0), looseness}
+	} else if replies, err = s.transact(describe, []any{"PTTL", stream}, []any{"TIME"}); err == nil && replies[1].numberOr(-1) >= 0 {
+		h.expires = instant{millis(replies[2]) + replies[1].numberOr(0), clockTolerance}
 	}
 	if err != nil {
 		return h, err
@@ -84,29 +85,29 @@ func (s *server) head(stream string) (h head, err error) {
 // millis reads the reply to TIME.
 func millis(v value) int64 { return v.at(0).numberOr(0)*1000 + v.at(1).numberOr(0)/1000 }
 
-func (h head) pending() (n int64) {
+func (h metadata) pending() (n int64) {
 	for _, g := range h.groups {
 		n += g.pending
 	}
 	return n
 }
 
-func (h head) String() string {
+func (h metadata) String() string {
 	return fmt.Sprintf("entries: %d, groups: %d, pending: %d", h.length, len(h.groups), h.pending())
 }
 
-// vanished reports whether err is this server's, and says that a stream or group has gone.
-func (s *server) vanished(err error) bool {
+// isGone reports whether err came from this server and says that a stream or group no longer exists.
+func (s *server) isGone(err error) bool {
 	e, ok := errors.AsType[serverError](err)
 	return ok && e.from == s.conn && (e.text == "ERR no such key" || strings.HasPrefix(e.text, "NOGROUP") || strings.HasPrefix(e.text, "WRONGTYPE"))
 }
 
-// digest sums up a head and the pending lists, and so changes whenever a client uses
-// the stream. It leaves out the times that are not exact.
+// digest is a hash of a stream's metadata and pending lists, so it changes whenever a client uses the stream. It
+// leaves out inexact times.
 type digest struct{ hash.Hash }
 
-func digestOf(h head) digest {
-	if h.expires.within > 0 {
+func digestOf(h metadata) digest {
+	if h.expires.tolerance > 0 {
 		h.expires.at = 0
 	}
 	d := digest{sha256.New()}
@@ -119,7 +120,7 @@ func (d digest) add(p *pending) { fmt.Fprintln(d, p.id, p.consumer, p.count, p.r
 func (d digest) String() string { return string(d.Sum(nil)) }
 
 func (s *server) digest(stream string) (string, error) {
-	h, err := s.head(stream)
+	h, err := s.metadata(stream)
 	d := digestOf(h)
 	for i := 0; i < len(h.groups) && err == nil; i++ {
 		err = s.pendingOf(stream, h.groups[i]).each(func(p *pending) error { d.add(p); return nil })

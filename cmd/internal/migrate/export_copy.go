@@ -9,21 +9,21 @@ import (
 	"github.com/weirmq/weir/core"
 )
 
-// stage copies a stream to a key of this export's own. Redis makes only an entry that
-// it has pending, so each deleted one that is pending has a stand-in until that is done.
+// stage copies a stream to a temporary key. Redis can mark an entry as pending only if the entry exists. So each
+// entry that is pending but deleted gets a placeholder, which is deleted at the end.
 func (ex *exporter) stage(p pair, j *job) error {
-	h, key := j.head, j.name+ex.suffix
-	_, err := p.redis.atomically([]any{"UNLINK", key}, // an earlier attempt's
-		[]any{"XGROUP", "CREATE", key, "g", "0", "MKSTREAM"}, []any{"XGROUP", "DESTROY", key, "g"}, []any{"EXPIRE", key, stagedFor})
+	h, key := j.metadata, j.name+ex.suffix
+	_, err := p.redis.transact([]any{"UNLINK", key}, // an earlier attempt may have left it
+		[]any{"XGROUP", "CREATE", key, "g", "0", "MKSTREAM"}, []any{"XGROUP", "DESTROY", key, "g"}, []any{"EXPIRE", key, stagedTTL})
 	if err != nil {
 		return err
 	}
-	standIns, err := ex.stageEntries(p, j, key)
+	placeholders, err := ex.stageEntries(p, j, key)
 	d := digestOf(h)
 	for i := 0; i < len(h.groups) && err == nil; i++ {
 		err = stageGroup(p, j.name, key, h.groups[i], d)
 	}
-	if j.digest = d.String(); p.weir.vanished(err) {
+	if j.digest = d.String(); p.weir.isGone(err) {
 		return errChanging
 	} else if err != nil {
 		return err
@@ -35,10 +35,10 @@ func (ex *exporter) stage(p pair, j *job) error {
 	} else {
 		send("XTRIM", key, "MINID", h.first)
 	}
-	for _, id := range standIns {
+	for _, id := range placeholders {
 		send("XDEL", key, id)
 	}
-	if ex.redis.since(7, 0) {
+	if ex.redis.atLeast(7, 0) {
 		send("XSETID", key, h.last, "ENTRIESADDED", h.added, "MAXDELETEDID", h.maxDeleted)
 		for _, g := range h.groups {
 			send("XGROUP", "SETID", key, g.name, g.cursor, "ENTRIESREAD", g.read)
@@ -46,15 +46,15 @@ func (ex *exporter) stage(p pair, j *job) error {
 	} else {
 		send("XSETID", key, h.last)
 	}
-	if ex.idempotent {
+	if ex.hasXCFGSET {
 		send("XCFGSET", key, "IDMP-DURATION", h.seconds, "IDMP-MAXSIZE", h.keys)
 	}
 	return err
 }
 
-func (ex *exporter) stageEntries(p pair, j *job, key string) (standIns []core.ID, _ error) {
+func (ex *exporter) stageEntries(p pair, j *job, key string) (placeholders []core.ID, _ error) {
 	var ids []core.ID
-	for _, g := range j.head.groups {
+	for _, g := range j.metadata.groups {
 		if err := p.weir.pendingOf(j.name, g).each(func(p *pending) error { ids = append(ids, p.id); return nil }); err != nil {
 			return nil, err
 		}
@@ -68,15 +68,15 @@ func (ex *exporter) stageEntries(p pair, j *job, key string) (standIns []core.ID
 		return page, len(ids) > 0, nil
 	}}
 	count := ex.counter()
-	err := merge(p.weir.entries(j.name, core.ID{}, j.head.last).feeding(p.redis.conn), wanted, func(e, wanted *entry) error {
+	err := merge(p.weir.entries(j.name, core.ID{}, j.metadata.last).drainBeforeFetch(p.redis.conn), wanted, func(e, wanted *entry) error {
 		if e == nil {
-			standIns = append(standIns, wanted.id)
+			placeholders = append(placeholders, wanted.id)
 			return p.redis.send("XADD", key, "NOMKSTREAM", wanted.id, "", "")
 		}
 		count()
 		return p.redis.send("XADD", key, "NOMKSTREAM", e.id, e.fields)
 	})
-	return standIns, err
+	return placeholders, err
 }
 
 func stageGroup(p pair, stream, key string, g group, d digest) error {
@@ -87,15 +87,16 @@ func stageGroup(p pair, stream, key string, g group, d digest) error {
 	if err != nil {
 		return err
 	}
-	return p.weir.pendingOf(stream, g).feeding(p.redis.conn).each(func(e *pending) error {
-		if d.add(e); e.released() {
+	return p.weir.pendingOf(stream, g).drainBeforeFetch(p.redis.conn).each(func(e *pending) error {
+		d.add(e)
+		if e.released() {
 			return p.redis.send("XNACK", key, g.name, "FAIL", "IDS", 1, e.id, "RETRYCOUNT", e.count, "FORCE")
 		}
 		return p.redis.send("XCLAIM", key, g.name, e.consumer, 0, e.id, "TIME", e.time.at, "RETRYCOUNT", e.count, "FORCE", "JUSTID")
 	})
 }
 
-// verify reads a copy back.
+// verify compares a temporary copy with its stream.
 func (ex *exporter) verify(p pair, j *job) error {
 	err := ex.compare(p, j, j.name+ex.suffix)
 	if err != nil && errors.Is(ex.confirm(p, j), errChanging) {
@@ -109,42 +110,43 @@ func differs(format string, args ...any) error {
 }
 
 func (ex *exporter) compare(p pair, j *job, key string) error {
-	want := j.head
-	have, err := p.redis.head(key)
+	want := j.metadata
+	have, err := p.redis.metadata(key)
 	if err != nil {
 		return err
 	}
-	counted := p.redis.since(7, 0)
+	counted := p.redis.atLeast(7, 0)
 	if !counted {
 		have.added, have.maxDeleted = want.added, want.maxDeleted
 	}
-	if !ex.idempotent {
+	if !ex.hasXCFGSET {
 		have.seconds, have.keys = want.seconds, want.keys
 	}
 	if have.counts != want.counts || len(have.groups) != len(want.groups) {
 		return differs("its length, IDs, counters or number of groups")
 	}
 	count := ex.counter()
-	err = merge(p.weir.entries(j.name, core.ID{}, want.last), p.redis.entries(key, core.ID{}, want.last), func(ours, theirs *entry) error {
-		if count(); ours == nil || theirs == nil || !ours.is(theirs) {
-			return differs("entry %v", cmp.Or(ours, theirs).id)
+	err = merge(p.weir.entries(j.name, core.ID{}, want.last), p.redis.entries(key, core.ID{}, want.last), func(inWeir, inRedis *entry) error {
+		count()
+		if inWeir == nil || inRedis == nil || !inWeir.equal(inRedis) {
+			return differs("entry %v", cmp.Or(inWeir, inRedis).id)
 		}
 		return nil
 	})
 	for i := 0; i < len(want.groups) && err == nil; i++ {
-		g, their := want.groups[i], have.groups[i]
-		// Redis lets no group have read more than was added.
-		read := !counted || their.read == g.read || their.read == min(g.read, want.added)
-		if their.name != g.name || their.cursor != g.cursor || !read ||
-			!slices.EqualFunc(g.consumers, their.consumers, func(a, b consumer) bool { return a.name == b.name }) {
+		g, copied := want.groups[i], have.groups[i]
+		// Redis caps a group's entries-read at the stream's entries-added.
+		read := !counted || copied.read == g.read || copied.read == min(g.read, want.added)
+		if copied.name != g.name || copied.cursor != g.cursor || !read ||
+			!slices.EqualFunc(g.consumers, copied.consumers, func(a, b consumer) bool { return a.name == b.name }) {
 			return differs("group %q", g.name)
 		}
-		err = merge(p.weir.pendingOf(j.name, g), p.redis.pendingOf(key, their), func(ours, theirs *pending) error {
-			if ours != nil && theirs != nil && ex.began <= theirs.time.at && theirs.time.at < ours.time.at {
-				theirs.time = ours.time // Redis takes a time that is ahead of its clock for the present
+		err = merge(p.weir.pendingOf(j.name, g), p.redis.pendingOf(key, copied), func(inWeir, inRedis *pending) error {
+			if inWeir != nil && inRedis != nil && ex.began <= inRedis.time.at && inRedis.time.at < inWeir.time.at {
+				inRedis.time = inWeir.time // Redis replaces a future time with the present
 			}
-			if ours == nil || theirs == nil || !ours.is(theirs) {
-				return differs("pending entry %v of group %q", cmp.Or(ours, theirs).id, g.name)
+			if inWeir == nil || inRedis == nil || !inWeir.equal(inRedis) {
+				return differs("pending entry %v of group %q", cmp.Or(inWeir, inRedis).id, g.name)
 			}
 			return nil
 		})
