@@ -31,12 +31,10 @@ func (r replicated) ReadSegment(first, last uint64) (entries []replica.Entry, _ 
 	if err != nil {
 		return nil, err
 	}
-	if s, err = s.Through(last); err == nil {
-		err = s.ScanWhole(last+1, func(e segment.Entry) error {
-			entries = append(entries, replica.Entry{Index: e.Index, Term: e.Term, Membership: e.Membership, Data: e.Data})
-			return nil
-		})
-	}
+	_, err = s.ScanThrough(last, func(e segment.Entry) error {
+		entries = append(entries, replica.Entry{Index: e.Index, Term: e.Term, Membership: e.Membership, Data: e.Data})
+		return nil
+	})
 	return entries, err
 }
 
@@ -60,10 +58,7 @@ func (l *Log) truncateAfter(index uint64) error {
 	keep, fsys := l.segmentsThrough(index)+1, l.pins.FS // ignore pins: a segment left on disk would count as part of the log
 	tail, err := segment.Read(fsys, l.dir.LogPath(), l.id, l.segments[keep-1], nil)
 	if err == nil {
-		tail, err = tail.Through(index)
-	}
-	if err == nil {
-		err = tail.ScanWhole(index+1, nil)
+		tail, err = tail.ScanThrough(index, nil)
 	}
 	if err != nil {
 		return err

@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/weirmq/weir/internal/iolock"
 	"github.com/weirmq/weir/internal/storage/checkpoint"
 	"github.com/weirmq/weir/wal/internal/pin"
 	"github.com/weirmq/weir/wal/internal/recovery"
@@ -28,11 +27,11 @@ func (c checkpoints) Shorten(number uint64) error {
 // segments that it pins hold every entry from the checkpoint to the end of the log.
 func (c checkpoints) Snapshot() checkpoint.Snapshot {
 	l := c.log
-	s := &pinnedSnapshot{dir: l.dir, pins: l.pins, pinned: map[string]bool{}}
-	s.view = c.View(s.pin)
+	s := &pinnedSnapshot{Set: l.pins.NewSet(), dir: l.dir}
+	s.view = c.View(s.Pin)
 	s.segments = slices.Clone(l.segments[l.segmentsThrough(s.view.Index()):])
 	for _, first := range s.segments {
-		s.pin(segment.Path(l.dir.LogPath(), first))
+		s.Pin(segment.Path(l.dir.LogPath(), first))
 	}
 	s.record = l.record()
 	s.record.Oldest, s.record.Synced, s.record.Clean = s.segments[0], l.last, true
@@ -43,21 +42,11 @@ func (c checkpoints) Snapshot() checkpoint.Snapshot {
 // memory, because the log replaces those files. It pins the other files and reads them
 // later. Of those, only the newest segment changes, and only past the snapshot's entries.
 type pinnedSnapshot struct {
+	*pin.Set
 	dir      recovery.Dir
-	pins     *pin.FS
 	view     store.View
 	segments []uint64
 	record   state.Record
-
-	mu     iolock.Mutex
-	pinned map[string]bool
-}
-
-func (s *pinnedSnapshot) pin(paths ...string) {
-	s.pins.Pin(paths...)
-	for _, path := range paths {
-		s.pinned[path] = true
-	}
 }
 
 func (s *pinnedSnapshot) Size() int64 {
@@ -66,7 +55,7 @@ func (s *pinnedSnapshot) Size() int64 {
 
 func (s *pinnedSnapshot) Copy(put checkpoint.PutFile) error {
 	var byPath checkpoint.PutFile = func(path string, size int64, write func(io.Writer) error) error {
-		defer s.unpin(path)
+		defer s.Unpin(path)
 		name, err := filepath.Rel(s.dir.Path, path)
 		if err != nil {
 			return err
@@ -101,37 +90,5 @@ func (s *pinnedSnapshot) readSegment(i int, buf []byte) (segment.Segment, error)
 	if i+1 < len(s.segments) {
 		return read, read.ScanWhole(s.segments[i+1], nil)
 	}
-	if read, err = read.Through(s.record.Synced); err != nil {
-		return read, err
-	}
-	return read, read.ScanWhole(s.record.Synced+1, nil)
-}
-
-func (s *pinnedSnapshot) unpin(path string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.pinned[path] {
-		delete(s.pinned, path)
-		s.pins.Unpin(path)
-	}
-}
-
-func (s *pinnedSnapshot) KeepsDeletedFiles() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for path := range s.pinned {
-		if s.pins.HasDeferredChange(path) {
-			return true
-		}
-	}
-	return false
-}
-
-func (s *pinnedSnapshot) Release() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for path := range s.pinned {
-		s.pins.Unpin(path)
-	}
-	clear(s.pinned)
+	return read.ScanThrough(s.record.Synced, nil)
 }

@@ -3,6 +3,7 @@ package weircmd
 import (
 	"cmp"
 	"context"
+	"iter"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -17,20 +18,13 @@ func (p *program) streamsCommand() *cobra.Command {
 	})
 	return r.completeStreams(false).withAction(func(ctx context.Context, args []string) error {
 		r.out.Table("STREAM", "ENTRIES", "SIZE", "LAST ID", "GROUPS", "LAG", "PENDING", "DELAYED")
-		none := true
-		for item, err := range r.client.Streams(ctx, append(args, "")[0]) {
-			if s := item.Value; err == nil && s.LastID == "" { // the user may know only its name
-				err = r.out.Row(item.JSON, s.Name, "-", "-", "-", "-", "-", "-", "-")
-			} else if err == nil {
-				err = r.out.Row(item.JSON, s.Name, s.Length, humanize.IBytes(s.Bytes), s.LastID, s.Groups, s.Lag, s.Pending, s.Delayed)
+		return printRows(r, r.client.Streams(ctx, append(args, "")[0]), 0, "No streams.", func(item adminclient.Item[adminclient.Stream]) error {
+			s := item.Value
+			if s.LastID == "" { // the user may know only its name
+				return r.out.Row(item.JSON, s.Name, "-", "-", "-", "-", "-", "-", "-")
 			}
-			none = false
-			if err != nil {
-				return err
-			}
-		}
-		r.noteIf(none, "No streams.")
-		return nil
+			return r.out.Row(item.JSON, s.Name, s.Length, humanize.IBytes(s.Bytes), s.LastID, s.Groups, s.Lag, s.Pending, s.Delayed)
+		})
 	})
 }
 
@@ -43,18 +37,7 @@ func (p *program) groupsCommand() *cobra.Command {
 		if len(args) == 2 {
 			return r.showGroup(ctx, args[0], args[1])
 		}
-		none := true
-		for item, err := range r.client.Groups(ctx, args[0]) {
-			if err == nil {
-				err = r.groupRow(item)
-			}
-			none = false
-			if err != nil {
-				return err
-			}
-		}
-		r.noteIf(none, "No groups.")
-		return nil
+		return printRows(r, r.client.Groups(ctx, args[0]), 0, "No groups.", r.groupRow)
 	})
 }
 
@@ -97,19 +80,28 @@ func (p *program) pendingCommand() *cobra.Command {
 	count := r.Flags().Uint64P("count", "n", 0, "at most `N` entries (default all)")
 	return r.completeStreams(true).withAction(func(ctx context.Context, args []string) error {
 		r.out.Table("ID", "CONSUMER", "IDLE", "DELIVERIES")
-		var shown uint64
-		for item, err := range r.client.Pending(ctx, args[0], args[1], *consumer) {
-			if e := item.Value; err == nil {
-				err = r.out.Row(item.JSON, e.ID, cmp.Or(e.Consumer, "-"), age(e.IdleMS), e.Deliveries)
-			}
-			shown++
-			if err != nil || shown == *count {
-				return err
-			}
-		}
-		r.noteIf(shown == 0, "Nothing is pending.")
-		return nil
+		pending := r.client.Pending(ctx, args[0], args[1], *consumer)
+		return printRows(r, pending, *count, "Nothing is pending.", func(item adminclient.Item[adminclient.Pending]) error {
+			e := item.Value
+			return r.out.Row(item.JSON, e.ID, cmp.Or(e.Consumer, "-"), age(e.IdleMS), e.Deliveries)
+		})
 	})
+}
+
+// printRows calls row for each item, or for the first limit unless that is 0. If there are none, it notes ifNone.
+func printRows[T any](r *remote, items iter.Seq2[T, error], limit uint64, ifNone string, row func(T) error) error {
+	var shown uint64
+	for item, err := range items {
+		if err == nil {
+			err = row(item)
+		}
+		shown++
+		if err != nil || shown == limit {
+			return err
+		}
+	}
+	r.noteIf(shown == 0, ifNone)
+	return nil
 }
 
 func (r *remote) noteIf(due bool, text string) {

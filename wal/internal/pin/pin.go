@@ -8,6 +8,7 @@ package pin
 
 import (
 	"log/slog"
+	"maps"
 	"sync"
 
 	"github.com/weirmq/weir/internal/storage/disk"
@@ -29,41 +30,75 @@ func New(fsys disk.FS, logger *slog.Logger) *FS {
 	return &FS{FS: fsys, logger: logger, pins: map[string]int{}, deferred: map[string]func() error{}}
 }
 
-// Pin keeps each file until Unpin has been called once for every Pin. The caller must
-// make sure that no Remove of the file has begun.
-func (f *FS) Pin(paths ...string) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+// Set is the files that one snapshot has pinned. It is safe for concurrent use.
+type Set struct {
+	fs    *FS
+	paths map[string]bool // guarded by fs.mu
+}
+
+// NewSet returns an empty Set. A file stays while any Set has it.
+func (f *FS) NewSet() *Set { return &Set{fs: f, paths: map[string]bool{}} }
+
+// Pin adds files that are not in the set. The caller must make sure that no Remove of them has begun.
+func (s *Set) Pin(paths ...string) {
+	s.fs.mu.Lock()
+	defer s.fs.mu.Unlock()
 	for _, path := range paths {
-		f.pins[path]++
+		s.paths[path] = true
+		s.fs.pins[path]++
 	}
 }
 
-// Unpin undoes one Pin, and carries out a change that was waiting for that.
-func (f *FS) Unpin(path string) {
-	f.mu.Lock()
-	if f.pins[path]--; f.pins[path] > 0 {
-		f.mu.Unlock()
-		return
+// Unpin removes a file from the set, and carries out a change that was waiting for that.
+func (s *Set) Unpin(path string) {
+	if change := s.remove(path); change != nil {
+		defer s.fs.running.Done()
+		s.fs.runDeferred(change)
 	}
-	change, deferred := f.deferred[path]
+}
+
+// remove returns the change that is now due, if any, and counts it in fs.running.
+func (s *Set) remove(path string) (change func() error) {
+	f := s.fs
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !s.paths[path] {
+		return nil
+	}
+	delete(s.paths, path)
+	f.pins[path]--
+	if f.pins[path] > 0 {
+		return nil
+	}
+	change = f.deferred[path]
 	delete(f.pins, path)
 	delete(f.deferred, path)
-	if deferred {
+	if change != nil {
 		f.running.Add(1)
-		defer f.running.Done()
 	}
-	f.mu.Unlock()
-	if deferred {
-		f.runDeferred(change)
+	return change
+}
+
+// Release unpins every file.
+func (s *Set) Release() {
+	s.fs.mu.Lock()
+	paths := maps.Clone(s.paths)
+	s.fs.mu.Unlock()
+	for path := range paths {
+		s.Unpin(path)
 	}
 }
 
-// HasDeferredChange reports whether a removal or truncation of the file is waiting for Unpin.
-func (f *FS) HasDeferredChange(path string) bool {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.deferred[path] != nil
+// KeepsDeletedFiles reports whether the removal or truncation of a file in the set is waiting.
+func (s *Set) KeepsDeletedFiles() bool {
+	s.fs.mu.Lock()
+	defer s.fs.mu.Unlock()
+	for path := range s.fs.deferred {
+		if s.paths[path] {
+			return true
+		}
+	}
+	return false
 }
 
 // Remove implements [disk.FS].

@@ -2,6 +2,7 @@ package segment
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"io/fs"
@@ -96,9 +97,11 @@ func (s Segment) Scan(visit func(Entry) error) (Extent, error) {
 // nothing else. Anything short of that is damage.
 func (s Segment) ScanWhole(next uint64, visit func(Entry) error) error {
 	run, err := s.Scan(visit)
+	return cmp.Or(err, s.checkWhole(run, next))
+}
+
+func (s Segment) checkWhole(run Extent, next uint64) error {
 	switch {
-	case err != nil:
-		return err
 	case run.Size < len(s.Data):
 		return fault.Damaged(s.Path, "entry %d at offset %d is unreadable", run.Next, run.Size)
 	case run.Next < next:
@@ -112,19 +115,21 @@ func (s Segment) ScanWhole(next uint64, visit func(Entry) error) error {
 
 var errStopScan = errors.New("the scan has gone far enough")
 
-// Through returns s cut off after the entry with index last. If the intact entries end
-// before that one, it returns s unchanged.
-func (s Segment) Through(last uint64) (Segment, error) {
+// ScanThrough is ScanWhole for a segment that may go on after the entry with index last. It
+// ignores whatever follows that entry, and returns s cut off there.
+func (s Segment) ScanThrough(last uint64, visit func(Entry) error) (Segment, error) {
 	run, err := s.Scan(func(e Entry) error {
 		if e.Index > last {
 			return errStopScan
+		} else if visit != nil {
+			return visit(e)
 		}
 		return nil
 	})
 	if run.Next > last {
 		s.Data, err = s.Data[:run.Size], nil
 	}
-	return s, err
+	return s, cmp.Or(err, s.checkWhole(run, last+1))
 }
 
 // FindProofOfSync looks for proof that the first bad entry, at run.Next, had been synced.
