@@ -1,221 +1,175 @@
 package broker
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"io"
 	"log/slog"
-	"sync"
-	"sync/atomic"
-	"time"
+	"net"
 
-	"github.com/weirmq/weir/broker/internal/commit"
-	"github.com/weirmq/weir/broker/internal/intercept"
-	"github.com/weirmq/weir/broker/internal/throttle"
+	"github.com/weirmq/weir/broker/internal/access"
+	"github.com/weirmq/weir/broker/internal/listen"
+	"github.com/weirmq/weir/broker/internal/shard"
 	"github.com/weirmq/weir/config"
-	"github.com/weirmq/weir/core"
 	"github.com/weirmq/weir/internal/replica"
 )
 
-// ErrClosed is returned for work that arrives after Close.
-var ErrClosed = errors.New("the broker is closed")
-
-// Options is what a broker needs beyond its configuration.
-type Options struct {
-	// Adapters are the types that the configuration may name.
-	Adapters []AdapterType
-	// Logger may be nil, which discards the log.
-	Logger *slog.Logger
-}
-
-// Broker is safe for concurrent use.
+// Broker is a handle on a running node. It is safe for concurrent use.
+//
+// The Broker from [Open] works on whichever shard the node has at each moment. The one that an adapter gets stays
+// with the shard that the adapter was opened on, and takes no work once that is gone. Both have every right.
+// [Broker.For] returns one that acts for a client.
 type Broker struct {
-	cfg          *config.Config                // as it was at the start
-	running      atomic.Pointer[config.Config] // the same with the streams and users of the latest Reload
-	adapterTypes []AdapterType
-	logger       *slog.Logger
-	log          intercept.Log // the committer's alone while that runs
-	gate         *commit.Gate
-	cluster      *replicated // nil on its own
-
-	// mu guards the engine and every field down to the next blank line. Nothing
-	// waits for a client while holding it, and only a step that has already made a
-	// change or been isolated waits for a disk.
-	mu       sync.Mutex
-	engine   *core.Engine
-	sealed   sync.Cond // the committer has taken the open batch
-	closed   bool
-	waits    waits
-	subjects subjects
-	members  map[memberKey]*Member
-	timer    *time.Timer
-	timerAt  int64 // 0: not set
-	appended bool  // in this step
-	notices  notices
-	started  bool // timers may run
-	draining bool // it is ending its connections
-
-	recovered   atomic.Bool // the checkpointer has its store
-	checkpoints checkpointer
-	disk        diskState
-	stopping    chan struct{} // closed to end the loops in background
-	background  sync.WaitGroup
-
-	work      chan struct{} // the open batch should be committed
-	chores    chan chore
-	committed chan struct{} // closed when the committer has ended
-
-	reloading    sync.Mutex
-	users        users
-	logins       throttle.Throttle
-	failedLogins atomic.Int64
-	listeners    atomic.Pointer[[]*Listener] // in the order of the configuration
-	shared       map[any]any                 // fixed once the adapters are open
-	attending    []func()                    // fixed once Open returns
-	attendants   []bool                      // by index in the configuration
-	opening      int                         // the index of the adapter that may call Listen
-	meter        meter
-	stopAdapters context.CancelFunc
-	serving      sync.WaitGroup
-	close        func() error
+	node    *node
+	term    *term // nil for the node's latest
+	adapter int   // the index in the configuration of the adapter that was given this handle
+	actor   access.Actor
 }
 
-// Open locks the data directory, recovers the state in it, and starts the
-// configured adapters. The context can cut the recovery short, and has no
-// bearing after that. cfg must not be changed afterwards. One with a Cluster is
-// refused: a node of a cluster is run by weircmd.Run.
-func Open(ctx context.Context, cfg *config.Config, opts Options) (*Broker, error) {
-	adapters, err := newAdapters(cfg, opts.Adapters)
-	if err != nil {
-		return nil, err
-	}
-	b := &Broker{
-		cfg: cfg, adapterTypes: opts.Adapters, logger: opts.Logger, members: map[memberKey]*Member{}, shared: map[any]any{},
-		work: make(chan struct{}, 1), committed: make(chan struct{}), stopAdapters: func() {},
-		chores: make(chan chore), stopping: make(chan struct{}),
-		checkpoints: checkpointer{budget: budgetOf(cfg.Memory), due: make(chan struct{}, 1)},
-	}
-	if node := replica.From(ctx); node != nil {
-		b.cluster = &replicated{node: node, round: 1, stop: func() {}, leading: make(chan struct{})}
-		b.running.Store(cfg)
-	} else if cfg.Cluster != nil {
-		return nil, errAlone
-	}
-	if b.logger == nil {
-		b.logger = slog.New(slog.DiscardHandler)
-	}
-	b.sealed.L, b.checkpoints.finished.L = &b.mu, &b.mu
-	b.users.set(cfg.Users)
-	b.close = sync.OnceValue(b.shutDown)
-	b.engine = b.newEngine()
-	b.attend(adapters)
-	if err := b.recover(ctx); err != nil {
-		b.dismiss()
-		return nil, err
-	}
-	b.recovered.Store(true)
-	b.checkDisk()
-	go b.commitLoop()
-	b.background.Go(b.checkpointLoop)
-	b.background.Go(b.watchLoop)
-	if b.cluster != nil {
-		err = b.startFollowing(adapters)
-	} else {
-		err = b.takeCharge(ctx, cfg, adapters)
-	}
-	if err != nil {
-		_ = b.Close() // the first error is the one to report
-		return nil, err
-	}
-	return b, nil
+// For returns a Broker that acts for a client. Every operation in its transactions checks the rights of the user
+// that the client is logged in as at that moment.
+func (b *Broker) For(c *Conn) *Broker { return &Broker{b.node, b.term, b.adapter, listen.ActorOf(c)} }
+
+// ForUser returns a Broker that acts for one user, or has every right if u is nil.
+func (b *Broker) ForUser(u *User) *Broker {
+	return &Broker{b.node, b.term, b.adapter, access.ForUser(u)}
 }
 
-// takeCharge starts to serve from the recovered state.
-func (b *Broker) takeCharge(ctx context.Context, cfg *config.Config, adapters []Adapter) error {
-	// Members leave under the policies that they had.
-	_, err := b.Submit(func(tx *Tx) { b.engine.LeaveAll(&tx.Tx) })
-	if err == nil {
-		err = b.configure(ctx, cfg)
+func (b *Broker) latest() *term { return cmp.Or(b.term, b.node.current.Load()) }
+
+// shard returns the shard for the handle's work.
+func (b *Broker) shard() (*shard.Shard, error) {
+	if b.term != nil {
+		return b.term.shard, nil
 	}
-	if err == nil {
-		err = b.startAdapters(adapters)
+	return b.node.servingShard()
+}
+
+// Do runs fn as a transaction, and waits until everything that fn changed or read is durable. If the wait fails,
+// fn's changes may or may not survive, and Do returns that error. Otherwise it returns fn's error, or that of
+// Tx.Denied. On a follower in a cluster it returns ErrNotLeader, and fn does not run.
+func (b *Broker) Do(ctx context.Context, fn func(*Tx) error) error {
+	s, err := b.shard()
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		_, err = b.Submit(func(tx *Tx) { b.engine.ForgetGaps(&tx.Tx) })
+	return s.Do(ctx, b.actor, fn)
+}
+
+// Submit runs fn as a transaction, and returns the Commit that its results depend on, without waiting for it.
+// After an error fn has not run. If fn appends entries, Submit waits while checkpoints are behind.
+func (b *Broker) Submit(fn func(*Tx)) (Commit, error) {
+	s, err := b.shard()
+	if err != nil {
+		return 0, err
 	}
-	return err
+	return s.Submit(b.actor, fn)
+}
+
+// Wait returns nil once c has passed, and otherwise the reason why it never will.
+func (b *Broker) Wait(ctx context.Context, c Commit) error { return b.latest().shard.Wait(ctx, c) }
+
+// Join adds a member to a group, in place of any that has its name. It returns core.ErrNoStream or core.ErrNoGroup
+// unless the group exists.
+func (b *Broker) Join(ctx context.Context, opts MemberOptions) (m *Member, err error) {
+	err = b.Do(ctx, func(tx *Tx) (err error) {
+		m, err = tx.AddMember(opts)
+		return err
+	})
+	if err != nil && m != nil {
+		m.Close()
+		m = nil
+	}
+	return m, err
+}
+
+// Tail starts to follow a stream.
+func (b *Broker) Tail(ctx context.Context, opts TailOptions) (t *Tail, err error) {
+	if err = b.Do(ctx, func(tx *Tx) (err error) {
+		t, err = tx.NewTail(opts)
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+// Backup writes an archive for `weir restore` to w. It holds the state at one moment after the call began. Only an
+// admin may take one.
+//
+// Other work goes on, however slow w is. But files that are deleted meanwhile keep their space until they have been
+// copied, and the backup fails if appends are refused for want of that space. Damaged data fails it with
+// wal.ErrDamaged. After any error, what w has received cannot be restored.
+//
+// When ctx ends or the broker stops, Backup releases the files at once, and returns as soon as any write to w that
+// is under way does.
+func (b *Broker) Backup(ctx context.Context, w io.Writer) error {
+	s, err := b.shard()
+	if err = cmp.Or(b.actor.User().MayAdminister(), err); err != nil {
+		return err
+	}
+	return s.Backup(ctx, w)
+}
+
+// Activity may be called at any time, also by an Attendant during recovery.
+func (b *Broker) Activity() Activity {
+	a := b.node.meter.Read()
+	a.Connections, a.FailedLogins, a.FreeDisk = map[string]int{}, b.node.users.FailedLogins(), -1
+	for _, p := range b.node.ports.All() {
+		a.Connections[p.Type()] += p.Connections()
+	}
+	if t := b.latest(); t != nil {
+		a.FreeDisk = t.shard.FreeDisk()
+	}
+	return a
+}
+
+// Address is where one adapter listens.
+type Address struct {
+	// Type is the adapter's.
+	Type string
+	Addr net.Addr
+}
+
+// Addresses returns where the adapters listen, in the order of the configuration.
+func (b *Broker) Addresses() (addresses []Address) {
+	for _, p := range b.node.ports.All() {
+		addresses = append(addresses, Address{p.Type(), p.Addr()})
+	}
+	return addresses
 }
 
 // Config returns the running configuration, which must not be changed.
-func (b *Broker) Config() *config.Config { return b.running.Load() }
+func (b *Broker) Config() *config.Config { return b.node.running.Load() }
 
 // Logger returns the broker's logger.
-func (b *Broker) Logger() *slog.Logger { return b.logger }
+func (b *Broker) Logger() *slog.Logger { return b.node.opts.Logger }
 
-// Done is closed when the broker has stopped committing: after Close, or
-// because its log or an adapter failed. Close then returns the reason.
-func (b *Broker) Done() <-chan struct{} { return b.gate.Done() }
+// NeedsLogin reports whether the configuration has users.
+func (b *Broker) NeedsLogin() bool { return b.node.users.NeedsLogin() }
 
-// Close stops the adapters, which first answer what they have accepted, then
-// syncs the log and unlocks the data directory. It returns the failure that
-// stopped the broker earlier, if one did, and may be called more than once.
-func (b *Broker) Close() error { return b.close() }
+// User returns the user with a name, for work that goes on while that user is not connected. The User has no rights
+// while the configuration lacks it. The name "" gives the user of a client that has not logged in.
+func (b *Broker) User(name string) *User { return b.node.users.Named(name) }
 
-func (b *Broker) shutDown() error {
-	b.mu.Lock()
-	b.draining = true
-	b.mu.Unlock()
-	if b.cluster != nil {
-		b.cluster.stop()
-		b.cluster.following.Wait()
+// Cluster returns the node's membership in its cluster, or nil for a single node. It is for use within this module.
+func (b *Broker) Cluster() replica.Operator {
+	if b.node.cluster == nil {
+		return nil
 	}
-	b.stopAdapters()
-	b.serving.Wait()
-	b.dismiss()
-	b.closeListeners()
-
-	close(b.stopping)
-	b.background.Wait()
-
-	b.mu.Lock()
-	b.closed = true
-	b.checkpoints.finished.Broadcast()
-	if b.timer != nil {
-		b.timer.Stop()
-	}
-	b.mu.Unlock()
-	commit.Signal(b.work)
-	<-b.committed
-	b.report()
-
-	err := b.log.Close()
-	if failure := b.gate.Err(); failure != nil {
-		return failure
-	}
-	b.gate.Shut(ErrClosed)
-	return err
+	return b.node.cluster.raft
 }
 
-// fail stops all commits and replies for good. The caller must not hold b.mu.
-func (b *Broker) fail(err error) {
-	b.gate.Shut(err)
-	if b.cluster != nil {
-		b.hangUp() // so that its clients look for the next leader at once
+// Done is closed when the broker has stopped for good: after Close, or because its log or an adapter failed. Close
+// then returns the reason. For an adapter on a cluster node, Done is also closed when the node stops leading.
+func (b *Broker) Done() <-chan struct{} {
+	if b.term == nil && b.node.cluster != nil {
+		return b.node.cluster.done
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.wakeAll()
+	return b.latest().shard.Done()
 }
 
-// wakeAll lets everybody who waits for room see that the broker has stopped.
-func (b *Broker) wakeAll() {
-	b.sealed.Broadcast()
-	b.checkpoints.finished.Broadcast()
-}
-
-// stopped returns why the broker takes no more work, or nil. The caller holds b.mu.
-func (b *Broker) stopped() error {
-	if err := b.gate.Err(); err != nil || !b.closed {
-		return err
-	}
-	return ErrClosed
-}
+// Close stops the adapters, which first answer the requests that they have accepted. It then syncs the log and
+// unlocks the data directory. A cluster's leader first hands over to another node. Close returns the failure that
+// stopped the broker earlier, if there was one. It may be called more than once.
+func (b *Broker) Close() error { return b.node.close() }

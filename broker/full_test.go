@@ -25,7 +25,7 @@ func openOn(t *testing.T, d *powerloss.Disk) *onDisk {
 	cfg, err := config.Parse([]byte(plain+"memory: 512KiB\nlimits: {min_free_disk: 0}"), filepath.Join(d.Root(), "broker.yaml"))
 	expect(t, err, nil)
 	b := &onDisk{t: t, cfg: cfg}
-	b.Broker, err = broker.Open(disk.With(context.Background(), disk.Setup{FS: d, RecordEvery: time.Hour}), cfg, broker.Options{})
+	b.Broker, err = broker.Open(context.Background(), cfg, broker.Options{Disk: disk.Setup{FS: d, RecordEvery: time.Hour}})
 	expect(t, err, nil)
 	return b
 }

@@ -37,7 +37,7 @@ func openLimited(t *testing.T, d *powerloss.Disk, minFree int) *onDisk {
 	cfg, err := config.Parse([]byte(yaml), filepath.Join(d.Root(), "broker.yaml"))
 	expect(t, err, nil)
 	b := &onDisk{t: t, cfg: cfg}
-	b.Broker, err = broker.Open(disk.With(context.Background(), disk.Setup{FS: d, SegmentSize: 16 << 10}), cfg, broker.Options{})
+	b.Broker, err = broker.Open(context.Background(), cfg, broker.Options{Disk: disk.Setup{FS: d, SegmentSize: 16 << 10}})
 	expect(t, err, nil)
 	return b
 }

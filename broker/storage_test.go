@@ -43,7 +43,7 @@ func diskBubble(t *testing.T, yaml string, test func(*testing.T, *onDisk)) {
 
 func (b *onDisk) open() {
 	var err error
-	b.Broker, err = broker.Open(disk.With(context.Background(), disk.Setup{FS: &b.disk}), b.cfg, broker.Options{})
+	b.Broker, err = broker.Open(context.Background(), b.cfg, broker.Options{Disk: disk.Setup{FS: &b.disk}})
 	expect(b.t, err, nil)
 }
 

@@ -31,6 +31,8 @@ var (
 
 	// ErrInvalid means that the request can never succeed as it is written.
 	ErrInvalid = errors.New("invalid request")
+	// ErrDenied means that whoever made the request may not make it. The broker decides that, not the engine.
+	ErrDenied = errors.New("permission denied")
 	// ErrTooLarge means that an entry, name or value can never be stored.
 	ErrTooLarge = errors.New("too large")
 	// ErrFull means that there is no room now, and may be later.

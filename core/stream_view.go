@@ -183,3 +183,6 @@ func (tx *Tx) lastMatch(s *stream, sf *subjectFilter, from uint64, to *uint64, b
 	}
 	return 0
 }
+
+// Stream returns the name of the View's stream.
+func (v *View) Stream() string { return v.stream }

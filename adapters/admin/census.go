@@ -87,7 +87,7 @@ func (s *survey) census() (*census, error) {
 }
 
 // declared returns the streams that broker.yaml names.
-func (s *server) declared() map[string]bool {
+func (s *service) declared() map[string]bool {
 	declared := map[string]bool{}
 	for _, stream := range s.b.Config().Streams {
 		declared[stream.Name] = true

@@ -17,6 +17,9 @@ type request struct {
 	arguments
 	w    http.ResponseWriter
 	http *http.Request
+	// service is set if the broker is serving. b is then the same as its b.
+	*service
+	b    *broker.Broker
 	conn *broker.Conn
 	user *broker.User
 	// ctx ends when the client goes or the broker starts to stop.
@@ -29,7 +32,7 @@ type request struct {
 func callerOf(r *http.Request) caller { return r.Context().Value(connKey{}).(caller) }
 
 func (s *server) ServeHTTP(w http.ResponseWriter, hr *http.Request) {
-	r := &request{server: s, w: w, http: hr, conn: callerOf(hr).Conn, ctx: hr.Context()}
+	r := &request{server: s, b: s.b, w: w, http: hr, conn: callerOf(hr).Conn, ctx: hr.Context()}
 	protect(w.Header())
 	if s.b.NeedsLogin() {
 		w.Header().Set("Connection", "close") // until it logs in, since a stranger may not stay
@@ -60,8 +63,9 @@ func (r *request) handle() (answer any, _ error) {
 	if answered, err := r.passOn(route); answered || err != nil {
 		return nil, err
 	}
-	if p := r.enter(); p == ready {
-		r.serving = true
+	t := r.current.Load()
+	if p := t.enter(); p == ready {
+		r.service, r.b, r.serving = t, t.b, true
 		defer r.requests.Done()
 		defer r.watchStop()()
 	} else if r.node == nil || route.place == onLeader {

@@ -94,7 +94,8 @@ users: [{name: robot, certificate: robot}, {name: admin, password: pw, admin: tr
 	done := make(chan error)
 	go func() {
 		var err error
-		b, err = broker.Open(disk.With(t.Context(), disk.Setup{FS: slowToOpen{disk.OS{}, opening}}), cfg, opts)
+		opts.Disk.FS = slowToOpen{disk.OS{}, opening}
+		b, err = broker.Open(t.Context(), cfg, opts)
 		done <- err
 	}()
 	<-opening.reached

@@ -23,9 +23,11 @@ const (
 
 var errNoLeader = refuse(http.StatusServiceUnavailable, codeUnavailable, "this node knows of no leader")
 
-// follows reports whether requests for data are another node's to answer. That never holds
-// again once the broker has led, so a request that was passed here goes no further.
-func (s *server) follows() bool { return s.node != nil && !s.opened.Load() }
+// follows reports whether requests for data are another node's to answer. A request that a follower has passed
+// here goes no further.
+func (r *request) follows() bool {
+	return r.node != nil && !r.conn.Passed() && r.current.Load().phase() != ready
+}
 
 // passOn has the leader answer. It reports false if that falls to this node after all.
 func (r *request) passOn(rt *route) (answered bool, _ error) {
@@ -53,10 +55,8 @@ func (r *request) passOn(rt *route) (answered bool, _ error) {
 		}
 		select {
 		case <-view.Ended:
-		case <-r.decided:
-			if r.follows() {
-				return false, unavailable(stopping)
-			}
+		case <-r.b.Done():
+			return false, unavailable(stopping)
 		case <-time.After(leaderPause):
 		case <-patience.C:
 			return false, failure
@@ -70,9 +70,9 @@ func (r *request) passOn(rt *route) (answered bool, _ error) {
 // readyPhase returns the phase for /readyz. A follower is ready if the leader takes its clients.
 func (r *request) readyPhase() phase {
 	if !r.follows() {
-		return r.phase()
+		return r.current.Load().phase()
 	} else if s := r.node.Status(); s.Role == replica.Leader || s.Role == replica.Outsider && s.Leader != "" {
-		return recovering // it has yet to apply its log, or to install its first copy, which closes connections
+		return recovering // it has yet to apply its log, or to install its first copy
 	}
 	ctx, cancel := context.WithTimeout(r.http.Context(), probeTime)
 	defer cancel()

@@ -24,28 +24,28 @@ const (
 	leaderless phase = "leaderless"
 )
 
-// server answers health checks from before the broker's recovery until after its
-// other adapters have ended. Everything else it answers only during Serve, or
-// before that, on a follower in a cluster, passes on to the leader.
+// server answers health checks from before the broker's recovery until after its other adapters have ended.
+// It answers other requests only during Serve. On a follower in a cluster, it passes those on to the leader.
 type server struct {
 	listen    broker.ListenOptions
 	guard     guard
 	heartbeat time.Duration
 	backups   chan struct{} // has a slot for each backup that may run
 
-	b        *broker.Broker
+	b        *broker.Broker   // from Attend
 	node     replica.Operator // nil without a cluster
 	listener *broker.Listener // nil until the port is bound
 	running  sync.WaitGroup   // the accept loop and the connections
 	started  time.Time
-	fetchers fetchers
-	bridges  *bridge.Roster
+	current  atomic.Pointer[service] // the latest, or nil before the first Open
+}
 
-	// From Open until Serve, or a failure to start, a request waits rather than be refused:
-	// the broker may be announced as ready before Serve has run.
-	opened  atomic.Bool
-	decided chan struct{}
-	decide  func()
+// service is one pair of calls of Open and Serve. In a cluster there is one for each time that the node leads.
+type service struct {
+	b        *broker.Broker
+	bridges  *bridge.Roster
+	fetchers fetchers
+	serving  chan struct{} // closed when Serve has set life
 
 	mu       sync.Mutex      // guards life, and adding to requests
 	life     context.Context // Serve's, and nil before that
@@ -53,11 +53,10 @@ type server struct {
 }
 
 func (s *server) Attend(b *broker.Broker) (leave func()) {
-	s.b, s.node, s.started, s.decided = b, b.Cluster(), time.Now(), make(chan struct{})
-	s.decide = sync.OnceFunc(func() { close(s.decided) })
+	s.b, s.node, s.started = b, b.Cluster(), time.Now()
 	_ = s.bind() // Open tries again, once a locked data directory has had its say
 	return func() {
-		if s.decide(); s.listener != nil {
+		if s.listener != nil {
 			s.listener.Drain()
 			s.running.Wait()
 		}
@@ -68,8 +67,8 @@ func (s *server) Attend(b *broker.Broker) (leave func()) {
 func (s *server) ListenOptions() broker.ListenOptions { return s.listen }
 
 func (s *server) Open(b *broker.Broker) error {
-	s.bridges = bridge.RosterOf(b)
-	if s.opened.Store(true); s.listener == nil {
+	s.current.Store(&service{b: b, bridges: bridge.RosterOf(b), serving: make(chan struct{})})
+	if s.listener == nil {
 		return s.bind()
 	}
 	return nil
@@ -103,37 +102,40 @@ func (s *server) bind() (err error) {
 }
 
 func (s *server) Serve(ctx context.Context) error {
-	s.mu.Lock()
-	s.life = ctx
-	s.mu.Unlock()
-	s.decide()
+	t := s.current.Load()
+	t.mu.Lock()
+	t.life = ctx
+	t.mu.Unlock()
+	close(t.serving)
 	<-ctx.Done()
-	s.phase() // whoever saw the broker ready has been counted by now
-	s.requests.Wait()
+	t.phase() // takes the lock, so every request that saw the broker ready has been counted
+	t.requests.Wait()
 	return nil
 }
 
-func (s *server) phase() phase {
-	p := s.enter()
+func (t *service) phase() phase {
+	p := t.enter()
 	if p == ready {
-		s.requests.Done()
+		t.requests.Done()
 	}
 	return p
 }
 
-// enter adds one to s.requests if it returns ready.
-func (s *server) enter() phase {
-	if s.opened.Load() {
-		<-s.decided
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.life == nil {
+// enter adds one to t.requests if it returns ready. t may be nil.
+func (t *service) enter() phase {
+	if t == nil {
 		return recovering
-	} else if s.life.Err() != nil {
+	}
+	select { // the broker may be announced as ready before Serve has run, so a request waits for that
+	case <-t.serving:
+	case <-t.b.Done():
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.life == nil || t.life.Err() != nil {
 		return stopping
 	}
-	s.requests.Add(1)
+	t.requests.Add(1)
 	return ready
 }
 

@@ -30,7 +30,7 @@ func startCold(t *testing.T) *coldServer {
 		t.Fatal(err)
 	}
 	open := func() *broker.Broker {
-		b, err := broker.Open(disk.With(t.Context(), disk.Setup{FS: &s.disk}), cfg, broker.Options{Adapters: []broker.AdapterType{resp.Type}})
+		b, err := broker.Open(t.Context(), cfg, broker.Options{Disk: disk.Setup{FS: &s.disk}, Adapters: []broker.AdapterType{resp.Type}})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/weirmq/weir/broker"
-	"github.com/weirmq/weir/broker/internal/intercept"
 	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/core"
 )
@@ -42,6 +41,7 @@ func Start(t testing.TB, yaml string, types ...broker.AdapterType) *Broker {
 		t.Fatal(err)
 	}
 	b := &Broker{t: t, cfg: cfg, opts: broker.Options{Adapters: types, Logger: slog.New(slog.NewTextHandler(t.Output(), nil))}}
+	b.opts.Disk.FS = holdingDisk{b: b}
 	b.open()
 	t.Cleanup(b.stop)
 	return b
@@ -49,8 +49,7 @@ func Start(t testing.TB, yaml string, types ...broker.AdapterType) *Broker {
 
 func (b *Broker) open() {
 	b.t.Helper()
-	ctx := intercept.With(context.Background(), func(log intercept.Log) intercept.Log { return heldLog{log, b} })
-	opened, err := broker.Open(ctx, b.cfg, b.opts)
+	opened, err := broker.Open(context.Background(), b.cfg, b.opts)
 	if err != nil {
 		b.t.Fatal(err)
 	}

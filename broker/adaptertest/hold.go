@@ -3,7 +3,7 @@ package adaptertest
 import (
 	"sync"
 
-	"github.com/weirmq/weir/broker/internal/intercept"
+	"github.com/weirmq/weir/internal/storage/disk"
 )
 
 // Hold keeps the log's syncs from finishing.
@@ -55,17 +55,43 @@ func (h *Hold) finish(err error) {
 	})
 }
 
-type heldLog struct {
-	intercept.Log
+// holdingDisk is the real disk, with a log whose syncs wait for any Hold.
+type holdingDisk struct {
+	disk.OS
 	b *Broker
 }
 
-func (l heldLog) Sync() error {
-	if h := l.b.currentHold(); h != nil {
-		h.reach.Do(func() { close(h.reached) })
-		if <-h.ended; h.err != nil {
-			return h.err
-		}
+func (d holdingDisk) OpenAppender(tail disk.Tail) (disk.Appender, error) {
+	appender, err := d.OS.OpenAppender(tail)
+	return heldLog{appender, d.b}, err
+}
+
+type heldLog struct {
+	disk.Appender
+	b *Broker
+}
+
+// Append counts as a sync if it fills a segment.
+func (l heldLog) Append(index uint64, entry []byte) (rolled bool, err error) {
+	if rolled, err = l.Appender.Append(index, entry); rolled && err == nil {
+		err = l.awaitHold()
 	}
-	return l.Log.Sync()
+	return rolled, err
+}
+
+func (l heldLog) Sync() error {
+	if err := l.awaitHold(); err != nil {
+		return err
+	}
+	return l.Appender.Sync()
+}
+
+func (l heldLog) awaitHold() error {
+	h := l.b.currentHold()
+	if h == nil {
+		return nil
+	}
+	h.reach.Do(func() { close(h.reached) })
+	<-h.ended
+	return h.err
 }

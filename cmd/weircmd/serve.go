@@ -21,7 +21,6 @@ import (
 	"github.com/weirmq/weir/cmd/internal/control"
 	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/internal/admission"
-	"github.com/weirmq/weir/internal/cluster"
 )
 
 // gcPercent keeps the process near its memory setting. Entries have no pointers,
@@ -45,7 +44,7 @@ func (p *program) serveCommand() *cobra.Command {
 }
 
 func (p *program) serve(cmd *cobra.Command, log slog.Handler) error {
-	logger := slog.New(control.Handler{Handler: log})
+	logger := slog.New(log)
 	ctx, restoreSignals := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer restoreSignals()
 	hangups := make(chan os.Signal, 1)
@@ -71,7 +70,7 @@ func (p *program) serve(cmd *cobra.Command, log slog.Handler) error {
 	} else {
 		defer stop()
 	}
-	b, err := open(ctx, cfg, broker.Options{Adapters: p.adapters, Logger: logger})
+	b, err := broker.Open(ctx, cfg, broker.Options{Adapters: p.adapters, Logger: logger, Disk: p.disk})
 	if ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx))) {
 		return nil // stopped during recovery, before anything was accepted
 	} else if err != nil {
@@ -93,21 +92,6 @@ func (p *program) serve(cmd *cobra.Command, log slog.Handler) error {
 			return b.Close()
 		}
 	}
-}
-
-// server is a broker on its own, or a node of a cluster.
-type server interface {
-	Addresses() []broker.Address
-	Reload(context.Context, *config.Config) error
-	Done() <-chan struct{}
-	Close() error
-}
-
-func open(ctx context.Context, cfg *config.Config, opts broker.Options) (server, error) {
-	if cfg.Cluster != nil {
-		return cluster.Open(ctx, cfg, opts)
-	}
-	return broker.Open(ctx, cfg, opts)
 }
 
 // identity returns what tells `weir reload` that it has found this process. addresses is set once it is ready.
@@ -138,7 +122,7 @@ func absolute(path string) string {
 	return filepath.Join(dir, path)
 }
 
-func (p *program) reload(ctx context.Context, b server, logger *slog.Logger) (v control.Verdict) {
+func (p *program) reload(ctx context.Context, b *broker.Broker, logger *slog.Logger) (v control.Verdict) {
 	cfg, err := p.load()
 	if p.file == "" {
 		err = fmt.Errorf("it was started without a file, and there is no %s", absolute(defaultFile))
@@ -146,7 +130,9 @@ func (p *program) reload(ctx context.Context, b server, logger *slog.Logger) (v 
 		err = fmt.Errorf("%s is empty, as it is while being rewritten; write {} for the defaults", p.file)
 	}
 	if err == nil {
-		v.Log = control.Transcribe(context.WithoutCancel(ctx), func(ctx context.Context) { err = b.Reload(ctx, cfg) })
+		var transcript control.Transcript
+		err = b.ReloadWithLog(context.WithoutCancel(ctx), cfg, slog.New(slog.NewMultiHandler(logger.Handler(), &transcript)))
+		v.Log = transcript.Lines()
 	}
 	if err != nil {
 		logger.Error("the configuration was not reloaded, and the running one stays", "error", err)

@@ -22,6 +22,7 @@ import (
 	"github.com/weirmq/weir/adapters/websocket"
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/config"
+	"github.com/weirmq/weir/internal/storage/disk"
 )
 
 // defaultFile is read when it exists and no other is named.
@@ -34,13 +35,15 @@ type Options struct {
 	// Stdin, Stdout and Stderr default to the process's.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// Disk replaces the operating system's for `weir serve`. It is for this module's tests.
+	Disk disk.Setup
 }
 
 // Run carries out a command line, given without the program's name. It never
 // exits the process. `serve` returns when ctx ends, or on SIGTERM or SIGINT,
 // and reloads its configuration on SIGHUP or for `weir reload`.
 func Run(ctx context.Context, args []string, opts Options) error {
-	p := &program{adapters: append([]broker.AdapterType{
+	p := &program{disk: opts.Disk, adapters: append([]broker.AdapterType{
 		resp.Type, websocket.Type, mqtt.Type, nats.Type, admin.Type, sentinel.Type, mqttbridge.Type, natsbridge.Type,
 	}, opts.Adapters...)}
 	root := &cobra.Command{
@@ -66,6 +69,7 @@ func Run(ctx context.Context, args []string, opts Options) error {
 }
 
 type program struct {
+	disk     disk.Setup
 	adapters []broker.AdapterType
 	file     string
 }

@@ -96,5 +96,5 @@ func serveOnFragileDisk() {
 		return nil
 	}
 	context.AfterFunc(power, func() { _ = d.SyncDir(root) }) // an idle disk needs an operation to come between
-	exit(0, weircmd.Run(disk.With(context.Background(), disk.Setup{FS: troubled, SegmentSize: fragileSegment}), os.Args[1:], weircmd.Options{}))
+	exit(0, weircmd.Run(context.Background(), os.Args[1:], weircmd.Options{Disk: disk.Setup{FS: troubled, SegmentSize: fragileSegment}}))
 }

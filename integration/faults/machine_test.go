@@ -115,12 +115,12 @@ func (m *machine) startOn(fsys disk.FS, impatient bool) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx := disk.With(context.Background(), disk.Setup{FS: fsys, SegmentSize: segmentSize, RecordEvery: 2 * time.Millisecond})
-	opts, full := broker.Options{Adapters: []broker.AdapterType{resp.Type}}, make(fullDiskWatch, 1)
+	setup := disk.Setup{FS: fsys, SegmentSize: segmentSize, RecordEvery: 2 * time.Millisecond}
+	opts, full := broker.Options{Adapters: []broker.AdapterType{resp.Type}, Disk: setup}, make(fullDiskWatch, 1)
 	if impatient {
 		opts.Logger = slog.New(slog.NewTextHandler(full, nil))
 	}
-	b, err := broker.Open(ctx, cfg, opts)
+	b, err := broker.Open(context.Background(), cfg, opts)
 	if err != nil {
 		return nil, err
 	}

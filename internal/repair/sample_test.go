@@ -35,7 +35,7 @@ func open(t *testing.T, dir, memory string) (*broker.Broker, error) {
 	t.Helper()
 	cfg, err := config.Parse(fmt.Appendf(nil, "{data_dir: %q, memory: %s, adapters: []}", dir, memory), "broker.yaml")
 	must(t, err)
-	return broker.Open(disk.With(context.Background(), smallSegments), cfg, broker.Options{})
+	return broker.Open(context.Background(), cfg, broker.Options{Disk: smallSegments})
 }
 
 // runBroker runs each step as a batch of its own, and stops cleanly.

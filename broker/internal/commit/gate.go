@@ -1,14 +1,22 @@
-// Package commit tracks how far the log has committed, for those who hold
-// results back until then.
+// Package commit tracks how far a shard's log has committed, so that results can be held back until then.
+// It imports no other package of Weir's.
 package commit
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 )
 
-// Gate is safe for concurrent use.
+// ErrClosed is returned for work, and for reads from a client, once the broker is closing.
+var ErrClosed = errors.New("the broker is closed")
+
+// Index is a position in the log that a result depends on. A greater one includes every lesser one,
+// and zero has always committed.
+type Index uint64
+
+// Gate knows the latest committed Index, and wakes those who wait for one. It is safe for concurrent use.
 type Gate struct {
 	index atomic.Uint64
 
@@ -19,25 +27,25 @@ type Gate struct {
 }
 
 type waiter struct {
-	index uint64
+	index Index
 	wake  chan<- struct{}
 }
 
 // NewGate returns a Gate that has committed up to index.
-func NewGate(index uint64) *Gate {
+func NewGate(index Index) *Gate {
 	g := &Gate{shut: make(chan struct{})}
-	g.index.Store(index)
+	g.index.Store(uint64(index))
 	return g
 }
 
 // Passed reports whether index has committed.
-func (g *Gate) Passed(index uint64) bool { return index <= g.index.Load() }
+func (g *Gate) Passed(index Index) bool { return uint64(index) <= g.index.Load() }
 
 // Advance records that everything up to index has committed.
-func (g *Gate) Advance(index uint64) {
+func (g *Gate) Advance(index Index) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.index.Store(index)
+	g.index.Store(uint64(index))
 	kept := g.waiting[:0]
 	for _, w := range g.waiting {
 		if w.index <= index {
@@ -51,7 +59,7 @@ func (g *Gate) Advance(index uint64) {
 }
 
 // Notify signals wake once index has committed, or the Gate is shut.
-func (g *Gate) Notify(index uint64, wake chan<- struct{}) {
+func (g *Gate) Notify(index Index, wake chan<- struct{}) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.Passed(index) || g.err != nil {
@@ -62,7 +70,7 @@ func (g *Gate) Notify(index uint64, wake chan<- struct{}) {
 }
 
 // Wait returns nil once index has committed.
-func (g *Gate) Wait(ctx context.Context, index uint64) error {
+func (g *Gate) Wait(ctx context.Context, index Index) error {
 	if g.Passed(index) {
 		return nil
 	}

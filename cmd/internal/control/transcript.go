@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"sync"
 
 	"github.com/weirmq/weir/cmd/internal/terminal"
 )
@@ -12,47 +11,40 @@ import (
 // mostLines is how many lines of the log a Verdict has.
 const mostLines = 1000
 
-type transcriptKey struct{}
-
-type transcript struct {
-	mu      sync.Mutex // guards the fields below
+// Transcript is a [slog.Handler] that keeps the lines of one reload for its Verdict. One goroutine uses it.
+type Transcript struct {
 	lines   []string
 	omitted int
 }
 
-// Transcribe calls do, and returns what a [Handler] was given meanwhile with do's context.
-func Transcribe(ctx context.Context, do func(context.Context)) []string {
-	t := &transcript{lines: []string{}}
-	do(context.WithValue(ctx, transcriptKey{}, t))
-	t.mu.Lock()
-	defer t.mu.Unlock()
+// Lines returns what has been logged.
+func (t *Transcript) Lines() []string {
+	lines := append([]string{}, t.lines...)
 	if t.omitted > 0 {
-		t.lines = append(t.lines, fmt.Sprintf("the broker's log has %d more lines", t.omitted))
+		lines = append(lines, fmt.Sprintf("the broker's log has %d more lines", t.omitted))
 	}
-	return t.lines
+	return lines
 }
-
-// Handler wraps a log's handler for [Transcribe].
-type Handler struct{ slog.Handler }
 
 // Handle implements [slog.Handler].
-func (h Handler) Handle(ctx context.Context, r slog.Record) error {
-	if t, ok := ctx.Value(transcriptKey{}).(*transcript); ok {
-		t.add(r)
+func (t *Transcript) Handle(_ context.Context, r slog.Record) error {
+	if len(t.lines) == mostLines {
+		t.omitted++
+		return nil
 	}
-	return h.Handler.Handle(ctx, r)
-}
-
-func (t *transcript) add(r slog.Record) {
 	line := r.Message
 	for attr := range r.Attrs {
 		line += " " + attr.Key + "=" + terminal.Word(attr.Value.Resolve().String())
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if len(t.lines) < mostLines {
-		t.lines = append(t.lines, line)
-	} else {
-		t.omitted++
-	}
+	t.lines = append(t.lines, line)
+	return nil
 }
+
+// Enabled implements [slog.Handler].
+func (*Transcript) Enabled(context.Context, slog.Level) bool { return true }
+
+// WithAttrs implements [slog.Handler]. A Transcript has only the attributes of each record.
+func (t *Transcript) WithAttrs([]slog.Attr) slog.Handler { return t }
+
+// WithGroup implements [slog.Handler].
+func (t *Transcript) WithGroup(string) slog.Handler { return t }

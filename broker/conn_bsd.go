@@ -1,9 +1,0 @@
-//go:build unix && !linux
-
-package broker
-
-import "golang.org/x/sys/unix"
-
-// pollEvents makes poll report a client that has closed its side: these systems
-// add POLLHUP only when asked about reading.
-const pollEvents = unix.POLLIN

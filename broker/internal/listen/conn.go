@@ -1,0 +1,163 @@
+package listen
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/weirmq/weir/broker/internal/access"
+	"github.com/weirmq/weir/broker/internal/commit"
+	"github.com/weirmq/weir/internal/admission"
+)
+
+const (
+	// stallTime is how long a client may take nothing of what is written to it.
+	stallTime = time.Minute
+	// lingerTime is how long Linger waits for a client to close its side.
+	lingerTime = time.Second
+)
+
+// Conn is a client's connection, with TLS if its port has that. It sets its own write deadlines. If the broker has
+// users, a Conn closes itself unless the client logs in within 10 s and 64 KiB. It closes sooner if its place is
+// needed for a newer connection.
+type Conn struct {
+	net.Conn
+	socket   net.Conn // beneath any TLS
+	port     *Port
+	listener atomic.Pointer[Listener] // nil until an adapter has accepted it
+	stopped  atomic.Bool              // see StopReading
+	place    admission.Place
+	admitted atomic.Bool     // it counts towards max_connections
+	life     context.Context // ends at Close
+	end      context.CancelFunc
+
+	login       *access.Login
+	loginBudget atomic.Int64 // the bytes that it may still send before it logs in
+	loginTimer  atomic.Pointer[time.Timer]
+
+	tls          *tls.Conn // nil without TLS, or if TLS ends at a follower
+	passed       *passed   // nil unless a follower passes it on
+	handshake    sync.Once
+	handshakeErr error
+	secured      atomic.Bool
+}
+
+func newConn(socket net.Conn, p *Port) *Conn {
+	c := &Conn{Conn: socket, socket: socket, port: p}
+	c.life, c.end = context.WithCancel(context.Background())
+	c.passed, _ = socket.(*passed)
+	c.login = p.ports.Users.NewLogin(c.passed != nil && c.passed.NeedsLogin)
+	if conf := p.tls.Load(); conf != nil && c.passed == nil {
+		c.tls = tls.Server(stallWriter{socket, c}, conf)
+		c.Conn = c.tls
+	}
+	return c
+}
+
+// Read returns ErrClosed after StopReading, and ErrNoLogin once the client has sent all that it may before it logs in.
+func (c *Conn) Read(p []byte) (int, error) {
+	if c.stopped.Load() {
+		return 0, commit.ErrClosed
+	}
+	n, err := c.read(p)
+	if err != nil && c.stopped.Load() {
+		err = commit.ErrClosed
+	}
+	return n, err
+}
+
+func (c *Conn) read(p []byte) (int, error) {
+	if err := c.secure(); err != nil {
+		return 0, err
+	}
+	if c.User().MayEnter() == nil {
+		if err := c.admitOrRefuse(); err != nil {
+			return 0, err
+		}
+		return c.Conn.Read(p)
+	}
+	left := c.loginBudget.Load()
+	if left <= 0 {
+		return 0, access.ErrNoLogin
+	}
+	n, err := c.Conn.Read(p[:min(int64(len(p)), left, loginRead)])
+	c.loginBudget.Add(-int64(n))
+	return n, err
+}
+
+// StopReading makes a Read that is under way, and every later one, return ErrClosed. Writing goes on.
+func (c *Conn) StopReading() {
+	c.stopped.Store(true)
+	_ = c.SetReadDeadline(time.Unix(1, 0)) // a closed socket fails the read too
+}
+
+// Write drops a client that has read nothing for a minute.
+func (c *Conn) Write(p []byte) (int, error) {
+	if err := c.secure(); err != nil {
+		return 0, err
+	} else if c.tls == nil {
+		return stallWriter{c.socket, c}.Write(p)
+	}
+	return c.tls.Write(p)
+}
+
+// stallWriter is a socket whose writes go on for as long as they make progress. It lies
+// beneath TLS, because a TLS connection cannot be used after a write has timed out.
+type stallWriter struct {
+	net.Conn
+	c *Conn
+}
+
+func (s stallWriter) Write(p []byte) (written int, _ error) {
+	for {
+		_ = s.SetWriteDeadline(time.Now().Add(stallTime)) // a closed socket fails the write too
+		n, err := s.Conn.Write(p[written:])
+		if written += n; !errors.Is(err, os.ErrDeadlineExceeded) {
+			return written, err
+		}
+		if n == 0 {
+			s.c.Drop("it has read nothing for " + stallTime.String())
+			return written, err
+		}
+	}
+}
+
+// Drop closes the connection and logs why.
+func (c *Conn) Drop(reason string) {
+	if c.Close() == nil {
+		c.port.ports.Logger.Warn("dropped a client", "adapter", c.port.opts.Item.Type,
+			"client", c.RemoteAddr().String(), "reason", reason)
+	}
+}
+
+// Close does not block, and may be called more than once.
+func (c *Conn) Close() error {
+	c.end()
+	c.place.Leave()
+	c.port.conns.remove(c)
+	if l := c.listener.Load(); l != nil {
+		l.conns.remove(c)
+	}
+	c.replaceLoginTimer(nil)
+	return c.socket.Close()
+}
+
+// Linger ends the output and discards input until the client closes, for a
+// second at most. Closing with input unread resets the connection, which can
+// destroy the last replies on their way.
+func (c *Conn) Linger() {
+	c.place.EndRelay()
+	if c.tls != nil && c.secured.Load() {
+		_ = c.tls.CloseWrite() // the socket's own end follows either way
+	}
+	if half, ok := c.socket.(interface{ CloseWrite() error }); ok && half.CloseWrite() == nil {
+		_ = c.SetReadDeadline(time.Now().Add(lingerTime))
+		_, _ = io.Copy(io.Discard, c.socket)
+	}
+}

@@ -1,0 +1,91 @@
+package shard
+
+import "github.com/weirmq/weir/internal/storage/checkpoint"
+
+// mostReadAheads is how many consumers' next blocks may be loading at once.
+const mostReadAheads = 4
+
+// blockAccess tells the engine how to load cold blocks, which are those that only the disk has.
+func (s *Shard) blockAccess() checkpoint.BlockAccess {
+	slots := make(chan struct{}, mostReadAheads)
+	return checkpoint.BlockAccess{
+		Reader:    s.checkpoints.store,
+		CacheSize: s.checkpoints.budget.cache,
+		Outside:   s.loadBlocks,
+		Background: func(load func()) bool {
+			select {
+			case slots <- struct{}{}:
+				go func() {
+					load()
+					<-slots
+				}()
+				return true
+			default:
+				return false
+			}
+		},
+	}
+}
+
+// loadBlocks is called by an operation that needs cold blocks. It releases s.mu while they load.
+//
+// A waiter's turn cannot release the lock, because it runs in the middle of another client's request. That client
+// must not wait for the disk either. So a read in a turn is abandoned, by a panic that postpone recovers.
+func (s *Shard) loadBlocks(load func()) {
+	switch {
+	case s.waits.postponable:
+		panic(needsDisk{load})
+	case s.waits.current != nil:
+		load()
+	default:
+		s.mu.Unlock()
+		defer s.mu.Lock()
+		load()
+	}
+}
+
+type needsDisk struct{ load func() }
+
+// tryRead calls read, and reports true. But in a waiter's turn, if read needs cold blocks, it abandons read and
+// reports false. The waiter then gets another turn once the blocks are loaded. read must change nothing before it
+// has its blocks, as the engine's operations do not.
+func (tx *Tx) tryRead(read func()) (finished bool) {
+	ws := &tx.s.waits
+	if ws.current == nil || ws.postponable {
+		read()
+		return true
+	} else if ws.current.loading {
+		return false
+	}
+	ws.postponable = true
+	defer tx.postpone(ws.current)
+	read()
+	return true
+}
+
+// postpone recovers the panic of loadBlocks, and loads the blocks in the background.
+func (tx *Tx) postpone(w *Waiter) {
+	s := tx.s
+	s.waits.postponable = false
+	switch reason := recover().(type) {
+	case nil:
+	case needsDisk:
+		tx.earlier = max(tx.earlier, Commit(tx.Needs()))
+		s.engine.Begin(&tx.Tx, tx.Now())
+		w.loading = true
+		go func() {
+			reason.load()
+			_, _ = s.submit(func(tx *Tx) { // a stopped shard has no waiters to serve
+				w.loading, w.loaded = false, true
+				tx.Wake(w)
+			})
+		}()
+	default:
+		panic(reason)
+	}
+}
+
+// Prefetch is that of [core.Tx].
+func (tx *Tx) Prefetch(n int, operation func(i int)) {
+	tx.tryRead(func() { tx.Tx.Prefetch(n, operation) })
+}

@@ -1,0 +1,150 @@
+package shard
+
+import (
+	"fmt"
+	"runtime"
+	"time"
+
+	"github.com/weirmq/weir/broker/internal/commit"
+)
+
+const (
+	// fullBatch is the size at which new work waits for the committer to take the open batch. A step is never
+	// split, so a batch can be larger.
+	fullBatch = 1 << 20
+	// lazyBatch is the size at which a batch is committed even though nobody waits for it.
+	lazyBatch = 64 << 10
+)
+
+// batchLog makes batches durable. Only the committer uses it.
+type batchLog interface {
+	// Append hands the next batch to the operating system.
+	Append(batch []byte) error
+	// Sync makes everything that was appended survive a power cut.
+	Sync() error
+	// DropThrough removes batches that a durable checkpoint holds.
+	DropThrough(index uint64) error
+	// Close syncs, and unlocks the data directory.
+	Close() error
+}
+
+// commitLoop is the committer. There is no batching timer: a batch is whatever arrived while the one before it was
+// being written.
+func (s *Shard) commitLoop() {
+	defer close(s.committerDone)
+	var syncs <-chan time.Time
+	if s.cfg.SyncInterval > 0 {
+		ticker := time.NewTicker(s.cfg.SyncInterval)
+		defer ticker.Stop()
+		syncs = ticker.C
+	}
+	for last := false; !last; {
+		var err error
+		select {
+		case <-s.work:
+			runtime.Gosched() // lets the last batch's replies leave, and requests that are ready join this batch
+			last, err = s.commitOpenBatch(nil)
+		case job := <-s.jobs:
+			if err = job.run(); err == nil {
+				close(job.done)
+			}
+		case <-syncs:
+			err = s.sync(time.Now())
+		case <-s.gate.Done():
+			return
+		}
+		if err != nil {
+			s.Fail(fmt.Errorf("the log failed, so nothing more is acknowledged: %w", err))
+			return
+		}
+	}
+}
+
+// logJob is work on the log that another goroutine gives to the committer.
+type logJob struct {
+	run  func() error
+	done chan struct{}
+}
+
+// onCommitter has the committer call run, and reports whether that succeeded. If it did not, the shard has stopped.
+func (s *Shard) onCommitter(run func() error) bool {
+	job := logJob{run, make(chan struct{})}
+	select {
+	case s.jobs <- job:
+	case <-s.committerDone:
+		return false
+	}
+	select {
+	case <-job.done:
+		return true
+	case <-s.committerDone:
+		return false
+	}
+}
+
+// commitOpenBatch seals the open batch, makes it durable and releases the replies that depend on it. It reports
+// whether the shard is closed, so that no batch will follow. If between is not nil, it is called under s.mu after
+// the batch is sealed and before anything enters the next one.
+func (s *Shard) commitOpenBatch(between func()) (last bool, err error) {
+	batch, upTo, last := s.seal(between)
+	switch {
+	case upTo == 0:
+		return last, nil
+	case len(batch) == 0:
+		err = s.replica.term.Confirm()
+	default:
+		err = s.write(batch)
+	}
+	if err == nil {
+		s.gate.Advance(upTo)
+	}
+	return last, err
+}
+
+// seal takes the open batch, which may be empty. upTo is the Commit that passes with it, or 0 if nothing does.
+func (s *Shard) seal(between func()) (batch []byte, upTo Commit, last bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.gate.Err() != nil {
+		return nil, 0, true
+	}
+	if size, _ := s.engine.Open(); size > 0 {
+		var index uint64
+		index, batch = s.engine.Seal(s.spareBatch)
+		upTo = Commit(index)
+		s.checkpoints.logged += int64(size)
+		s.sealed.Broadcast()
+	}
+	if s.replica != nil {
+		upTo = s.replica.endRound(len(batch) > 0)
+	}
+	if between != nil {
+		between()
+	} else if s.checkpoints.wanted() {
+		commit.Signal(s.checkpoints.due)
+	}
+	return batch, upTo, s.closed
+}
+
+func (s *Shard) write(batch []byte) error {
+	started := time.Now()
+	err := s.log.Append(batch)
+	s.meter.log(len(batch))
+	if err == nil && s.cfg.SyncInterval == 0 {
+		err = s.sync(started)
+	}
+	if err == nil {
+		s.checkDiskAfter(len(batch))
+	}
+	if s.spareBatch = batch; cap(batch) > 4*fullBatch {
+		s.spareBatch = nil
+	}
+	return err
+}
+
+// sync syncs the log, and records the time since started.
+func (s *Shard) sync(started time.Time) error {
+	err := s.log.Sync()
+	s.meter.sync(time.Since(started))
+	return err
+}

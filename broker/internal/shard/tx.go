@@ -1,0 +1,160 @@
+package shard
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/weirmq/weir/broker/internal/access"
+	"github.com/weirmq/weir/broker/internal/commit"
+	"github.com/weirmq/weir/broker/internal/pubsub"
+	"github.com/weirmq/weir/core"
+	"github.com/weirmq/weir/internal/replica"
+)
+
+// Commit is a position in the log that a result depends on. A greater one includes every lesser one, and the
+// zero Commit has always passed.
+type Commit = commit.Index
+
+// never is a Commit that does not pass.
+const never = ^Commit(0)
+
+// longestTurn is how long one caller may keep the shard before ShouldYield tells it to stop.
+const longestTurn = 2 * time.Millisecond
+
+// Tx gives one function exclusive use of a shard. It has the engine's operations, and those of this package.
+// Everybody else waits while the function runs, so it must not block, start another Tx, or keep this one.
+//
+// A Tx acts for a user or for the broker itself. If it acts for a user, each operation checks that user's rights.
+//
+// A Tx is one or more steps, separated by calls of Step. The changes of a step survive a crash together or not
+// at all. There is no rollback.
+//
+// Before a step's first change, an operation that needs entries from the disk lets other callers run while the
+// entries load. Call Prefetch or Isolate first if several operations must see one state.
+type Tx struct {
+	core.Tx
+	s       *Shard
+	actor   access.Actor
+	denied  error  // see Denied
+	earlier Commit // what the steps before this one depend on
+	began   time.Time
+	asked   int // calls of ShouldYield
+	encoder pubsub.Encoder
+}
+
+var txPool = sync.Pool{New: func() any { return new(Tx) }}
+
+// Do runs fn, and waits until everything that it changed or read is durable. If the wait fails, fn's changes
+// may or may not survive, and Do returns that error. Otherwise it returns fn's error, or that of Tx.Denied.
+func (s *Shard) Do(ctx context.Context, actor access.Actor, fn func(*Tx) error) (result error) {
+	c, err := s.Submit(actor, func(tx *Tx) { result = cmp.Or(fn(tx), tx.Denied()) })
+	if err == nil {
+		err = s.Wait(ctx, c)
+	}
+	return cmp.Or(err, result)
+}
+
+// Submit runs fn and returns the Commit that its results depend on, without waiting for it. An error means that
+// the shard takes no work, and fn did not run. After an append, Submit waits while checkpoints are behind.
+func (s *Shard) Submit(actor access.Actor, fn func(*Tx)) (Commit, error) {
+	s.mu.Lock()
+	finished := false
+	defer func() {
+		if !finished {
+			// If the caller recovers the panic, half an operation must not reach the log.
+			s.gate.Shut(errors.New("an operation panicked"))
+			s.wakeAll()
+		}
+		s.mu.Unlock()
+	}()
+	if err := s.awaitRoom(); err != nil {
+		finished = true
+		return 0, err
+	}
+	tx := txPool.Get().(*Tx)
+	tx.s, tx.actor, tx.began = s, actor, time.Now()
+	s.engine.Begin(&tx.Tx, tx.began.UnixMilli())
+	fn(tx)
+	c := tx.endStep()
+	s.armTimer(tx.Now())
+	s.requestCommit()
+	*tx = Tx{encoder: tx.encoder}
+	txPool.Put(tx)
+	s.throttleAppends()
+	finished = true
+	return c, nil
+}
+
+// submit is Submit for the shard's own work.
+func (s *Shard) submit(fn func(*Tx)) (Commit, error) { return s.Submit(access.Actor{}, fn) }
+
+// Wait returns nil once c has passed, and otherwise the reason why it never will.
+func (s *Shard) Wait(ctx context.Context, c Commit) error {
+	if s.replica != nil && c != 0 && c <= s.replica.after {
+		return replica.ErrDeposed // an earlier shard of this node gave out c
+	}
+	return s.gate.Wait(ctx, c)
+}
+
+// Commit returns the Commit that everything done and read so far depends on.
+func (tx *Tx) Commit() Commit {
+	if r := tx.s.replica; r != nil {
+		r.roundUsed = true
+		return max(tx.earlier, r.round)
+	}
+	return max(tx.earlier, Commit(tx.Needs()))
+}
+
+// Step ends one atomic unit of work and starts the next, as between two commands of a pipeline. Blocked readers
+// and subscribers are served in between. Other callers may run too.
+func (tx *Tx) Step() {
+	tx.earlier = tx.endStep()
+	now := tx.Now()
+	waited := tx.s.throttleAppends()
+	if size, _ := tx.s.engine.Open(); waited || size >= fullBatch {
+		if tx.s.awaitRoom() != nil {
+			tx.earlier = never // the log may have ended before this step
+		}
+		now = time.Now().UnixMilli()
+	}
+	tx.s.engine.Begin(&tx.Tx, now)
+}
+
+// ShouldYield reports whether the Tx has kept others waiting for 2 ms. A function that runs many requests asks
+// before each, and leaves the rest for another Tx. The first answers are always false.
+func (tx *Tx) ShouldYield() bool {
+	tx.asked++
+	return tx.asked%8 == 0 && time.Since(tx.began) > longestTurn // reading the clock costs as much as a small request
+}
+
+func (tx *Tx) endStep() Commit {
+	tx.s.offers.send(tx)
+	c := tx.Commit()
+	tx.s.serveWaiters(tx.Now())
+	return c
+}
+
+// awaitRoom waits while the open batch is full. The caller holds s.mu.
+func (s *Shard) awaitRoom() error {
+	for {
+		if err := s.refusal(); err != nil {
+			return err
+		} else if s.follows() {
+			return replica.ErrNotLeader
+		}
+		if size, _ := s.engine.Open(); size < fullBatch {
+			return nil
+		}
+		commit.Signal(s.work)
+		s.sealed.Wait()
+	}
+}
+
+func (s *Shard) requestCommit() {
+	if size, awaited := s.engine.Open(); awaited || size >= lazyBatch || s.replica != nil {
+		commit.Signal(s.work)
+	}
+}
