@@ -35,7 +35,7 @@ linters:
             - {pkg: github.com/weirmq/weir/wal$, desc: the broker joins these three}
             - {pkg: github.com/weirmq/weir/config$, desc: the broker joins these three}
         leaves:
-          files: ["${base-path}/internal/**", "!${base-path}/internal/testkit/**", "!${base-path}/internal/repair/**", "!${base-path}/internal/restore/**", "!$test"]
+          files: ["${base-path}/internal/**", "!${base-path}/internal/testkit/**", "!$test"]
           deny:
             - {pkg: github.com/weirmq/weir/cmd, desc: internal is below all of these}
             - {pkg: github.com/weirmq/weir/adapters, desc: internal is below all of these}

@@ -13,9 +13,7 @@ import (
 
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/internal/restore"
 	"github.com/weirmq/weir/internal/storage/backup"
-	"github.com/weirmq/weir/internal/storage/disk"
 	"github.com/weirmq/weir/wal"
 )
 
@@ -42,13 +40,6 @@ func (b *onDisk) files(folder string) []string {
 	return files
 }
 
-func (b *onDisk) restoredEntries(archive io.Reader) int64 {
-	b.t.Helper()
-	found, err := restore.Into(disk.OS{}, b.t.TempDir(), archive)
-	expect(b.t, err, nil)
-	return found.Entries
-}
-
 func TestBackupOutlivesTheFilesThatItCopies(t *testing.T) {
 	diskBubble(t, "memory: 1MiB", func(t *testing.T, b *onDisk) {
 		for _, n := range []int{0, 100, 5000} { // empty, all in the log, and in every kind of file
@@ -57,8 +48,8 @@ func TestBackupOutlivesTheFilesThatItCopies(t *testing.T) {
 			second, secondDone := b.stalledBackup(t.Context())
 			expect(t, b.fill(5000, "s"), nil) // through a merge of the state files, and into a new segment
 			b.empty()
-			expect(t, b.restoredEntries(first), int64(n))
-			expect(t, b.restoredEntries(second), int64(n))
+			expect(t, entriesInBackup(t, first), int64(n))
+			expect(t, entriesInBackup(t, second), int64(n))
 			expect(t, errors.Join(<-firstDone, <-secondDone), nil)
 			expect(t, len(b.files("blocks")), b.storage().BlockFiles)
 			expect(t, len(b.files("log")), 1)
@@ -103,7 +94,7 @@ func TestBackupReportsDamage(t *testing.T) {
 			var archive bytes.Buffer
 			if err = b.Backup(t.Context(), &archive); folder == "state" { // which has a twin
 				expect(t, err, nil)
-				expect(t, b.restoredEntries(&archive), 1000)
+				expect(t, entriesInBackup(t, &archive), 1000)
 				return
 			}
 			expect(t, errors.Is(err, wal.ErrDamaged), true)

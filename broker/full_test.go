@@ -15,7 +15,6 @@ import (
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/internal/repair"
 	"github.com/weirmq/weir/internal/storage/disk"
 	"github.com/weirmq/weir/internal/testkit/powerloss"
 	"github.com/weirmq/weir/wal"
@@ -107,13 +106,11 @@ func jam(t *testing.T, d *powerloss.Disk, planned bool) *onDisk {
 
 func checkCrash(t *testing.T, d *powerloss.Disk) {
 	d.SetCapacity(1 << 30)
-	found, err := repair.Examine(filepath.Join(d.Root(), "data"), wal.Options{})
-	expect(t, err, nil)
-	expect(t, found.Close(), nil)
+	expectSound(t, d)
 	b := openOn(t, d)
 	defer b.close()
-	if big := b.count("big"); big != 0 && big != 4 || b.count("kept") != 1 || len(found.Damage) > 0 {
-		t.Fatalf("big has %d entries and kept %d, and the damage is %v", big, b.count("kept"), found.Damage)
+	if big := b.count("big"); big != 0 && big != 4 || b.count("kept") != 1 {
+		t.Fatalf("big has %d entries and kept %d", big, b.count("kept"))
 	}
 }
 
@@ -139,11 +136,8 @@ func TestRepairAfterTheLogHasLostWhyFilesWereFreed(t *testing.T) {
 		_, err = broker.Open(t.Context(), &cfg, broker.Options{})
 		expect(t, errors.Is(err, wal.ErrDamaged), true)
 		for _, want := range []string{"1 1", "0 0"} {
-			found, err := repair.Examine(filepath.Join(dir, "data"), wal.Options{})
-			expect(t, err, nil)
-			expect(t, fmt.Sprint(len(found.Damage), len(found.Losses)), want)
-			_, err = found.Repair()
-			expect(t, errors.Join(err, found.Close()), nil)
+			report := runRepair(t, filepath.Join(dir, "data"))
+			expect(t, fmt.Sprint(len(report.damage()), len(report.losses())), want)
 		}
 	})
 }

@@ -18,12 +18,9 @@ import (
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/internal/repair"
-	"github.com/weirmq/weir/internal/restore"
 	"github.com/weirmq/weir/internal/storage/disk"
 	"github.com/weirmq/weir/internal/testkit/powerloss"
 	"github.com/weirmq/weir/internal/testkit/testserver"
-	"github.com/weirmq/weir/wal"
 )
 
 const (
@@ -79,10 +76,7 @@ func (b *onDisk) checkSample() (n int) {
 
 func expectSound(t *testing.T, d *powerloss.Disk) {
 	t.Helper()
-	found, err := repair.Examine(filepath.Join(d.Root(), "data"), wal.Options{})
-	expect(t, err, nil)
-	expect(t, found.Close(), nil)
-	expect(t, fmt.Sprint(found.Damage), "[]")
+	verifiedEntries(t, filepath.Join(d.Root(), "data"))
 }
 
 // inTen gives that many entries in ten to the stream s0, and the others to s1.
@@ -264,9 +258,7 @@ func TestBackupOfShortenedFilesRestores(t *testing.T) {
 			return nil
 		})
 		pass(3 * time.Second)
-		found, err := restore.Into(disk.OS{}, testserver.Scratch(t), r)
-		expect(t, err, nil)
-		expect(t, found.Entries, int64(800))
+		expect(t, entriesInBackup(t, r), int64(800))
 		expect(t, b.storage().Checkpoints > before, true)
 		expect(t, blockBytes(t, d), b.storage().BlockBytes)
 	})
@@ -364,11 +356,10 @@ func TestDeadEndsOfFilesMakeRoomForACheckpoint(t *testing.T) {
 
 		segments, _ := filepath.Glob(filepath.Join(lost, "data/log/*"))
 		expect(t, os.Truncate(segments[len(segments)-1], 0), nil)
-		found, err := repair.Examine(filepath.Join(lost, "data"), wal.Options{})
-		expect(t, err, nil)
-		_, err = found.Repair()
-		expect(t, errors.Join(err, found.Close()), nil)
-		expect(t, fmt.Sprint(len(found.Damage), found.Losses[0].Entries, found.Entries), "1 19 15")
+		report := runRepair(t, filepath.Join(lost, "data"))
+		expect(t, len(report.damage()), 1)
+		expect(t, strings.HasSuffix(report.losses()[0], "(entries: 19)"), true)
+		expect(t, strings.HasSuffix(report.lines("It keeps ")[0], "entries: 15."), true)
 	})
 }
 

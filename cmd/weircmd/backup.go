@@ -10,9 +10,9 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/weirmq/weir/cmd/internal/restore"
 	"github.com/weirmq/weir/cmd/internal/terminal"
 	"github.com/weirmq/weir/config"
-	"github.com/weirmq/weir/internal/restore"
 	"github.com/weirmq/weir/internal/storage/backup"
 	"github.com/weirmq/weir/internal/storage/disk"
 )

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weirmq/weir/internal/repair"
-	"github.com/weirmq/weir/internal/restore"
+	"github.com/weirmq/weir/cmd/internal/repair"
+	"github.com/weirmq/weir/cmd/internal/restore"
 	"github.com/weirmq/weir/internal/storage/checkpoint"
 	"github.com/weirmq/weir/internal/storage/disk"
 	"github.com/weirmq/weir/wal"

@@ -14,8 +14,8 @@ import (
 
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/broker/adaptertest"
+	"github.com/weirmq/weir/cmd/internal/restore"
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/internal/restore"
 	"github.com/weirmq/weir/internal/storage/backup"
 	"github.com/weirmq/weir/internal/storage/checkpoint"
 	"github.com/weirmq/weir/internal/storage/disk"

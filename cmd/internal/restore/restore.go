@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/weirmq/weir/internal/repair"
+	"github.com/weirmq/weir/cmd/internal/repair"
 	"github.com/weirmq/weir/internal/storage/backup"
 	"github.com/weirmq/weir/internal/storage/disk"
 	"github.com/weirmq/weir/wal"

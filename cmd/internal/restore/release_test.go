@@ -11,7 +11,7 @@ import (
 
 	"github.com/weirmq/weir/adapters/resp"
 	"github.com/weirmq/weir/broker/adaptertest"
-	"github.com/weirmq/weir/internal/restore"
+	"github.com/weirmq/weir/cmd/internal/restore"
 	"github.com/weirmq/weir/internal/storage/disk"
 	"github.com/weirmq/weir/internal/testkit/resptest"
 	"github.com/weirmq/weir/internal/testkit/testserver"
