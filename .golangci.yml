@@ -25,6 +25,14 @@ linters:
           deny:
             - {pkg: github.com/weirmq/weir/cmd, desc: the broker knows no protocol}
             - {pkg: github.com/weirmq/weir/adapters, desc: the broker knows no protocol}
+        broker-parts: # package broker joins them
+          files: ["${base-path}/broker/internal/**", "!$test"]
+          deny:
+            - {pkg: github.com/weirmq/weir/broker$, desc: the parts of the broker do not know the whole}
+            - {pkg: github.com/weirmq/weir/broker/internal/shard, desc: only package broker uses a shard}
+            - {pkg: github.com/weirmq/weir/broker/internal/listen, desc: only package broker uses the ports}
+            - {pkg: github.com/weirmq/weir/broker/internal/cluster$, desc: only package broker uses consensus}
+            - {pkg: github.com/weirmq/weir/broker/internal/catalog, desc: only package broker uses the catalog}
         engine-log-and-config:
           files: ["${base-path}/core/*.go", "${base-path}/core/internal/**", "${base-path}/wal/**", "${base-path}/config/**", "!$test"]
           deny:

@@ -33,7 +33,7 @@ func TestOutsideModule(t *testing.T) {
 	race := fmt.Sprint("-race=", slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}))
 
 	t.Run("passes its own tests", func(t *testing.T) {
-		expectContains(t, module.succeed(t, "go", "test", race, "-v", "."), "--- PASS: TestContract ", "--- PASS: TestEmbedded ")
+		expectContains(t, module.succeed(t, "go", "test", race, "-v", "."), "--- PASS: TestContract ", "--- PASS: TestEmbedded ", "--- PASS: TestRights ")
 	})
 	t.Run("builds a weir with its adapter", func(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "weir")

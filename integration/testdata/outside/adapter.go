@@ -9,6 +9,7 @@ import (
 
 // linesType serves a protocol of lines, with payloads quoted as in Go:
 //
+//	LOGIN user password    is answered by OK
 //	ADD stream "payload"   is answered by OK id
 //	JOIN stream group      is answered by OK, and then by JOB id "payload" for one entry at a time
 //	ACK id                 is answered by OK

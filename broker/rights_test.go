@@ -1,0 +1,154 @@
+package broker_test
+
+import (
+	"errors"
+	"io"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/broker/adaptertest"
+	"github.com/weirmq/weir/core"
+)
+
+// Each user has one right to every stream, but for nobody.
+const withUsers = plain + `users:
+  - {name: nobody, password: a long password}
+  - {name: reader, password: a long password, streams: {read: ["*"]}}
+  - {name: consumer, password: a long password, streams: {consume: ["*"]}}
+  - {name: writer, password: a long password, streams: {write: ["*"]}}
+  - {name: manager, password: a long password, streams: {manage: ["*"]}}
+  - {name: messenger, password: a long password, subjects: {read: [">"], write: [">"]}}
+`
+
+// allowedTo says who may call each method of a Tx.
+var allowedTo = map[string]string{
+	// These touch no client's data, or leave out what the user may not know of.
+	"nobody reader consumer writer manager messenger": `AddKeeper Arrival As BacklogCounts Backlogs Cancel Capturer Capturers Commit Count
+		Counters DeleteState Denied DiskRoom Hidden Isolate Lost LostMany May Needs NotedGroups Now Prefetch RemoveMember Require Room
+		Scan Schedule SetState ShouldYield StartFeed State StateRoom States Step StopFeed Storage Totals Unchecked Unschedule
+		Unsubscribe User Wait Wake WakeFeed WakeMember`,
+	"reader consumer manager": `CheckGroup Consumers Filter Group GroupNames GroupNote GroupTotals Groups LastUsed MemberProtocol
+		OrdinalAfter Outstanding Pending Policy Retention Stream StreamNote Subjects ViewLag`,
+	"reader manager": "At Last NewTail NewView Range ReadView",
+	"consumer manager": `Ack AddMember AutoClaim Claim CreateConsumer CreateGroup Extend History Join Leave Nack Read ReadEach Release
+		Renew Term Touch`,
+	"writer manager": "Append AppendAll AppendLarge CancelDelayed CreateStream Delay Remembers",
+	"manager": `AckAndDelete CheckSubjects Declare Delete DeleteConsumer DeleteStream DestroyGroup Expire Persist Redrive Rename Retain
+		SetCursor SetFilter SetGroupNote SetIdempotency SetIdempotencySeconds SetLastID SetPolicy SetRetention SetStreamNote SetSubjects Trim`,
+	"messenger": "Publish PublishNow Subscribe",
+	"":          "CheckConfiguration Configure DeleteAllStreams Import Inspect Streams",
+}
+
+// denied calls a method with "s" for every name and otherwise empty arguments, and reports whether it was refused.
+func denied(tx *broker.Tx, name string) bool {
+	method := reflect.ValueOf(tx).MethodByName(name)
+	view, _ := tx.Unchecked().NewView("s", 0, nil)
+	var args []reflect.Value
+	for in := range method.Type().Ins() {
+		arg := reflect.Zero(in)
+		for _, value := range []any{"s", view, broker.Message{Subject: "m"}, broker.SubscribeOptions{Subject: "unused"}} {
+			if reflect.TypeOf(value) == in {
+				arg = reflect.ValueOf(value)
+			}
+		}
+		args = append(args, arg)
+	}
+	if method.Type().IsVariadic() {
+		args = args[:len(args)-1]
+	}
+	results, err := method.Call(args), tx.Denied()
+	if len(results) > 0 && err == nil {
+		err, _ = results[len(results)-1].Interface().(error)
+	}
+	return errors.Is(err, broker.ErrDenied)
+}
+
+// A new operation of the engine is promoted to the Tx without a check, and fails this test until it gets one.
+func TestEveryOperationChecksItsRight(t *testing.T) {
+	b := adaptertest.Start(t, withUsers)
+	listed := map[string]bool{}
+	for users, names := range allowedTo {
+		for name := range strings.FieldsSeq(names) {
+			if listed[name] = true; strings.HasPrefix(users, "nobody") {
+				continue
+			}
+			for _, user := range b.Config().Users {
+				_, err := b.ForUser(b.User(user.Name)).Submit(func(tx *broker.Tx) {
+					if got, want := !denied(tx, name), slices.Contains(strings.Fields(users), user.Name); got != want {
+						t.Errorf("%s by %s: allowed is %v, want %v", name, user.Name, got, want)
+					}
+				})
+				expect(t, err, nil)
+			}
+		}
+	}
+	for method := range reflect.TypeFor[*broker.Tx]().Methods() {
+		if !listed[method.Name] {
+			t.Errorf("nothing says who may call Tx.%s", method.Name)
+		}
+	}
+}
+
+func TestRightsThatDependOnArguments(t *testing.T) {
+	b := adaptertest.Start(t, withUsers)
+	fields := func(name, value string) [][]byte { return [][]byte{[]byte(name), []byte(value)} }
+	appending := func(fields [][]byte, opts core.AppendOptions) func(*broker.Tx) error {
+		return func(tx *broker.Tx) error {
+			_, err := tx.Append("s", fields, opts)
+			return err
+		}
+	}
+	for what, c := range map[string]struct {
+		user string
+		do   func(*broker.Tx) error
+	}{
+		"a trim":          {"writer", appending(fields("f", "v"), core.AppendOptions{Trim: core.TrimOptions{By: core.ByMaxLen}})},
+		"a subject":       {"writer", appending(fields("_subject", "a"), core.AppendOptions{})},
+		"the last ID":     {"writer", appending(fields("f", "v"), core.AppendOptions{ID: core.MaxID()})},
+		"a capture":       {"manager", func(tx *broker.Tx) error { return tx.SetSubjects("s", []string{"s.>", "t.>"}) }},
+		"a silent delete": {"writer", func(tx *broker.Tx) error { tx.DeleteStream("s"); return nil }},
+		"a cursor": {"consumer", func(tx *broker.Tx) error {
+			_, err := tx.Claim("s", "g", "c", nil, core.ClaimOptions{Cursor: core.MaxID()})
+			return err
+		}},
+	} {
+		if err := b.ForUser(b.User(c.user)).Do(t.Context(), c.do); !errors.Is(err, broker.ErrDenied) {
+			t.Errorf("%s: got %v, want it denied", what, err)
+		}
+	}
+	manager := b.ForUser(b.User("manager"))
+	expect(t, errors.Is(manager.Backup(t.Context(), io.Discard), broker.ErrDenied), true)
+	expect(t, errors.Is(manager.Reload(t.Context(), b.Config()), broker.ErrDenied), true)
+	expect(t, b.ForUser(b.User("")).Do(t.Context(), add("s", "v")), broker.ErrNoLogin)
+	expect(t, b.ForUser(b.User("nobody")).Do(t.Context(), func(tx *broker.Tx) error {
+		names, _ := tx.Scan(0, 100)
+		expect(t, len(names)+len(tx.Capturers(">")), 0)
+		return nil
+	}), nil)
+}
+
+func TestLaterWorkActsForWhoeverAskedForIt(t *testing.T) {
+	bubble(t, withUsers, func(t *testing.T, b *adaptertest.Broker) {
+		var users []string
+		note := func(tx *broker.Tx) { users = append(users, tx.User().Name()) }
+		expect(t, b.ForUser(b.User("reader")).Do(t.Context(), func(tx *broker.Tx) error {
+			tx.Wait(broker.WaitOptions{Streams: []string{"s"}}, func(tx *broker.Tx) bool { note(tx); return true })
+			tx.Schedule(tx.Now()+1, note)
+			return nil
+		}), nil)
+		b.Must(func(tx *broker.Tx) error {
+			_, err := broker.NewAudience(func(tx *broker.Tx, _ broker.Offer, _ []int) { note(tx) }).Subscribe(tx, broker.SubscribeOptions{Subject: "s"}, 0)
+			return err
+		})
+		expect(t, b.ForUser(b.User("writer")).Do(t.Context(), add("s", "v")), nil)
+		time.Sleep(time.Second)
+		b.Must(func(*broker.Tx) error {
+			expect(t, strings.Join(users, ","), ",reader,reader") // the audience acts for the broker
+			return nil
+		})
+	})
+}
