@@ -7,11 +7,6 @@ import (
 	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
-func (e checkpointSource) Held(file uint64) bool           { return e.blocks.Held(file) }
-func (e checkpointSource) Shorten(file uint64, from int64) { e.blocks.Shorten(file, from) }
-func (e checkpointSource) Shortened() []uint64             { return e.blocks.Shortened() }
-func (e checkpointSource) Detach(file uint64) func() error { return e.blocks.Detach(file) }
-
 // lists returns the stream's list of entries, and its list of deferred entries if it has one.
 func (s *stream) lists() []*block.List {
 	if s.deferred == nil {
@@ -33,8 +28,9 @@ func listsOf(streams map[uint64]*stream) iter.Seq[*block.List] {
 	}
 }
 
-func (e checkpointSource) DeadEnds() []checkpoint.File         { return e.blocks.DeadEnds(listsOf(e.byNumber)) }
-func (e checkpointSource) ReleaseEnds(files []checkpoint.File) { e.blocks.ReleaseEnds(files) }
+func (e checkpointSource) DeadTails() []checkpoint.File {
+	return e.blocks.DeadTails(listsOf(e.byNumber))
+}
 
 func (e checkpointSource) CheckMerges(merge int64) checkpoint.Preparation {
 	return e.blocks.CheckMerges(merge, listsOf(e.unsaved))

@@ -32,6 +32,7 @@ import (
 	"encoding/binary"
 	"iter"
 
+	"github.com/weirmq/weir/core/internal/block"
 	"github.com/weirmq/weir/core/internal/sorted"
 	"github.com/weirmq/weir/core/internal/wire"
 	"github.com/weirmq/weir/internal/storage/checkpoint"
@@ -82,21 +83,16 @@ func (e *Engine) markUnsaved(s *stream) {
 }
 
 // Checkpoints is for package broker. What it returns is not part of Weir's API.
-func (e *Engine) Checkpoints() checkpoint.Source { return checkpointSource{e} }
+func (e *Engine) Checkpoints() checkpoint.Source { return checkpointSource{e, &e.blocks} }
 
 // checkpointSource implements checkpoint.Source, which documents its exported methods.
-type checkpointSource struct{ *Engine }
+// The block store supplies the methods that need nothing of streams.
+type checkpointSource struct {
+	*Engine
+	*block.Store
+}
 
-func (e checkpointSource) Usage() checkpoint.Usage  { return e.blocks.Usage() }
-func (e checkpointSource) Cached() int64            { return e.blocks.Cached() }
-func (e checkpointSource) Files() []checkpoint.File { return e.blocks.Files() }
-func (e checkpointSource) MarkDamaged(file uint64)  { e.blocks.MarkDamaged(file) }
-func (e checkpointSource) Finish()                  { e.blocks.Finish() }
-func (e checkpointSource) Unused() (files []uint64) { return e.blocks.Unused() }
-func (e checkpointSource) Dead() []uint64           { return e.blocks.Dead() }
-func (e checkpointSource) Release(files []uint64)   { e.blocks.Release(files) }
-func (e checkpointSource) Missing() []uint64        { return e.blocks.Missing() }
-func (e checkpointSource) Refuse(reason string)     { e.refusing = reason }
+func (e checkpointSource) Refuse(reason string) { e.refusing = reason }
 
 func (e checkpointSource) Plan(move []uint64, merge int64) (*checkpoint.Plan, func()) {
 	if len(e.batch) > 0 {

@@ -25,7 +25,7 @@ type memoryStore struct {
 
 // blockAccess has no cache, so that every use of a cold block is a load.
 func (m *memoryStore) blockAccess() checkpoint.BlockAccess {
-	return checkpoint.BlockAccess{Reader: m, Outside: func(load func()) {
+	return checkpoint.BlockAccess{Reader: m, Unlocked: func(load func()) {
 		if other := m.meanwhile; other != nil {
 			m.meanwhile = nil
 			other()

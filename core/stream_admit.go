@@ -32,7 +32,7 @@ func (tx *Tx) DiskRoom() error {
 	switch {
 	case tx.e.refusing != "":
 		return refusal{ErrFull, tx.e.refusing}
-	case tx.e.blocks.Usage().Fresh > maxHotBytes:
+	case tx.e.blocks.Usage().Unplanned > maxHotBytes:
 		return refusal{ErrFull, "3 GiB of entries are waiting for a checkpoint"}
 	}
 	return nil

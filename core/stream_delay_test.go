@@ -86,7 +86,7 @@ func TestDelayedEntriesGoWithTheirStream(t *testing.T) {
 	r.tx().DeleteStream("s")
 	_, timed := r.e.Deadline()
 	expect(t, timed, false)
-	expect(t, r.e.Checkpoints().Usage().Fresh, 0)
+	expect(t, r.e.Checkpoints().Usage().Unplanned, 0)
 }
 
 func TestBadDelayIsRefused(t *testing.T) {

@@ -7,6 +7,6 @@
 // unfinished write to set-aside/. If it finds a fault that a crash cannot cause, it
 // returns [ErrDamaged] and changes nothing.
 //
-// Of Weir's packages, wal may import its own internal ones, internal/storage, internal/iolock and
-// internal/replica. It must not import core, config, broker or an adapter.
+// Of Weir's packages, wal may import its own internal ones, internal/storage,
+// internal/iolock and internal/replica. It must not import core, config, broker or an adapter.
 package wal

@@ -43,12 +43,12 @@ func (r *remote) reload(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	survey, err := control.Find()
+	found, err := control.Find()
 	if err != nil {
 		return err
 	}
 	var chosen []*control.Broker
-	for _, b := range survey.Brokers {
+	for _, b := range found.Brokers {
 		if wanted.matches(ctx, b.Identity) {
 			defer b.Close()
 			chosen = append(chosen, b)
@@ -57,7 +57,7 @@ func (r *remote) reload(ctx context.Context) error {
 		}
 	}
 	if len(chosen) == 0 {
-		return wanted.notFound(survey)
+		return wanted.notFound(found)
 	}
 	var asking sync.WaitGroup
 	var printing sync.Mutex
@@ -117,7 +117,7 @@ func (w wantedBroker) matches(ctx context.Context, id control.Identity) bool {
 	return (w.file == "" || id.Reads(w.file)) && (w.host == "" || id.Answers(ctx, w.host, w.port))
 }
 
-func (w wantedBroker) notFound(s control.Survey) error {
+func (w wantedBroker) notFound(s control.Found) error {
 	var criteria []string
 	if w.file != "" {
 		criteria = append(criteria, fmt.Sprintf("reads %q", w.file))

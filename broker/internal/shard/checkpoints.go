@@ -53,7 +53,7 @@ type checkpointer struct {
 
 // wanted reports whether enough has happened for a checkpoint. The caller holds s.mu.
 func (c *checkpointer) wanted() bool {
-	return max(c.logged, c.source.Usage().Fresh) >= c.budget.trigger
+	return max(c.logged, c.source.Usage().Unplanned) >= c.budget.trigger
 }
 
 // makePlan decides what the checkpoint holds. It is the only part that pauses the shard. The

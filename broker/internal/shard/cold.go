@@ -11,7 +11,7 @@ func (s *Shard) blockAccess() checkpoint.BlockAccess {
 	return checkpoint.BlockAccess{
 		Reader:    s.checkpoints.store,
 		CacheSize: s.checkpoints.budget.cache,
-		Outside:   s.loadBlocks,
+		Unlocked:  s.loadBlocks,
 		Background: func(load func()) bool {
 			select {
 			case slots <- struct{}{}:

@@ -26,7 +26,7 @@ const (
 func (s *Shard) chooseWork(look bool) (round compact.Round, fits bool) {
 	c := &s.checkpoints
 	s.mu.Lock()
-	files, fresh, wanted, low, logged := c.source.Files(), c.source.Usage().Fresh, c.wanted(), s.disk.low, c.logged
+	files, fresh, wanted, low, logged := c.source.Files(), c.source.Usage().Unplanned, c.wanted(), s.disk.low, c.logged
 	filesMissing := s.replica != nil && s.replica.filesMissing
 	s.mu.Unlock()
 	if filesMissing {
@@ -145,7 +145,7 @@ func (s *Shard) releaseDead() error {
 	c := &s.checkpoints
 	var dead []uint64
 	var ends []checkpoint.File
-	if !s.syncLog(func() { dead, ends = c.source.Dead(), c.source.DeadEnds() }) {
+	if !s.syncLog(func() { dead, ends = c.source.Dead(), c.source.DeadTails() }) {
 		return s.removeUnused()
 	}
 	if dead = slices.DeleteFunc(dead, func(file uint64) bool { return !s.detach(file) }); len(dead)+len(ends) == 0 {
@@ -169,7 +169,7 @@ func (s *Shard) releaseDead() error {
 	}
 	s.mu.Lock()
 	c.source.Release(dead)
-	c.source.ReleaseEnds(ends)
+	c.source.ReleaseTails(ends)
 	s.mu.Unlock()
 	return s.removeUnused()
 }

@@ -63,7 +63,7 @@ func (s *Shard) replay(ctx context.Context, batch []byte) error {
 	}
 	c := &s.checkpoints
 	c.logged += int64(len(batch))
-	if c.plan != nil || c.source.Usage().Fresh < c.budget.unwritten+c.budget.cache/2 {
+	if c.plan != nil || c.source.Usage().Unplanned < c.budget.unwritten+c.budget.cache/2 {
 		return nil
 	}
 	c.makePlan(compact.Round{})

@@ -19,15 +19,15 @@ type Broker struct {
 	in   *json.Decoder
 }
 
-// Survey is what Find has found on this machine.
-type Survey struct {
+// Found lists the brokers on this machine.
+type Found struct {
 	Brokers []*Broker
 	// Foreign counts the brokers of other users or containers, and Silent those that did not answer.
 	Foreign, Silent int
 }
 
 // Find connects to every broker that the caller may reload.
-func Find() (s Survey, _ error) {
+func Find() (s Found, _ error) {
 	names, err := sockets()
 	if err != nil {
 		return s, fmt.Errorf("looking for brokers: %w", err)

@@ -8,8 +8,8 @@ import (
 	"github.com/weirmq/weir/cmd/internal/terminal"
 )
 
-// mostLines is how many lines of the log a Verdict has.
-const mostLines = 1000
+// maxLines is how many lines of the log a Verdict has.
+const maxLines = 1000
 
 // Transcript is a [slog.Handler] that keeps the lines of one reload for its Verdict. One goroutine uses it.
 type Transcript struct {
@@ -28,7 +28,7 @@ func (t *Transcript) Lines() []string {
 
 // Handle implements [slog.Handler].
 func (t *Transcript) Handle(_ context.Context, r slog.Record) error {
-	if len(t.lines) == mostLines {
+	if len(t.lines) == maxLines {
 		t.omitted++
 		return nil
 	}

@@ -174,11 +174,8 @@ func (c *conn) drainAndCheck() error {
 
 // do runs a command, unless an earlier command has failed.
 func (c *conn) do(args ...any) (value, error) {
-	if err := c.drainAndCheck(); err != nil {
-		return value{}, err
-	}
-	c.write(args...)
-	return c.receive()
+	replies, err := c.doAll(args)
+	return value{items: replies}.at(0), err
 }
 
 // doAll is do for a few commands in one round trip.

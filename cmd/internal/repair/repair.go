@@ -61,7 +61,7 @@ func (d *Directory) load(dataDir string) error {
 	source, manifest := d.engine.Checkpoints(), d.examined.Manifest()
 	blockAccess := checkpoint.BlockAccess{
 		Reader: d.examined, CacheSize: cacheSize,
-		Outside: func(load func()) { load() }, Background: func(func()) bool { return false },
+		Unlocked: func(load func()) { load() }, Background: func(func()) bool { return false },
 	}
 	err := source.Restore(blockAccess, manifest, d.examined.Sections)
 	if err != nil {

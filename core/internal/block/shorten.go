@@ -51,9 +51,9 @@ func (s *Store) Held(number uint64) bool {
 // their ends. It returns each file only once.
 func (s *Store) Shortened() []uint64 { return takeUnread(&s.shortened) }
 
-// DeadEnds finds the files that end in removed blocks, and describes each as it would be after
+// DeadTails finds the files that end in removed blocks, and describes each as it would be after
 // truncation. It returns none while a plan is unfinished.
-func (s *Store) DeadEnds(lists iter.Seq[*List]) (files []checkpoint.File) {
+func (s *Store) DeadTails(lists iter.Seq[*List]) (files []checkpoint.File) {
 	if s.writing != nil {
 		return nil
 	}
@@ -71,8 +71,8 @@ func (s *Store) DeadEnds(lists iter.Seq[*List]) (files []checkpoint.File) {
 	return files
 }
 
-// ReleaseEnds allows the files from DeadEnds to be truncated without a checkpoint.
-func (s *Store) ReleaseEnds(files []checkpoint.File) {
+// ReleaseTails allows the files from DeadTails to be truncated without a checkpoint.
+func (s *Store) ReleaseTails(files []checkpoint.File) {
 	for _, short := range files {
 		f := s.files[short.Number]
 		f.Size, f.Shortened = short.Size, true

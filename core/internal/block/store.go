@@ -66,11 +66,11 @@ func (s *Store) Missing() (numbers []uint64) {
 func (s *Store) AnyCold() bool { return len(s.files) > 0 }
 
 // Unlocked runs load with the engine's lock released.
-func (s *Store) Unlocked(load func()) { s.options.Outside(load) }
+func (s *Store) Unlocked(load func()) { s.options.Unlocked(load) }
 
 // Usage returns the memory that entries take outside the cache.
 func (s *Store) Usage() checkpoint.Usage {
-	return checkpoint.Usage{Fresh: s.hotBytes, Unwritten: s.hotBytes + s.writingBytes}
+	return checkpoint.Usage{Unplanned: s.hotBytes, Unwritten: s.hotBytes + s.writingBytes}
 }
 
 // Cached returns the memory that the cache takes.

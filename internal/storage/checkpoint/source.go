@@ -5,19 +5,19 @@ import "iter"
 // BlockAccess is how the engine reaches the blocks that have left memory.
 type BlockAccess struct {
 	Reader Reader
-	// CacheSize is the most bytes of such blocks to keep at hand.
+	// CacheSize is the most bytes of such blocks to cache.
 	CacheSize int64
-	// Outside runs load while other operations may use the engine.
-	Outside func(load func())
-	// Background starts load on another goroutine, unless it reports false.
+	// Unlocked runs load without the engine's lock, so other operations may use the engine meanwhile.
+	Unlocked func(load func())
+	// Background starts load on another goroutine. If it reports false, load does not run.
 	Background func(load func()) bool
 }
 
 // Usage is the memory that entries take.
 type Usage struct {
-	// Fresh is the bytes that are not in any checkpoint's plan yet. Unwritten is Fresh plus
-	// the bytes that a checkpoint is writing now.
-	Fresh, Unwritten int64
+	// Unplanned is the bytes that no checkpoint's plan has yet. Unwritten adds the bytes that a checkpoint is
+	// writing now.
+	Unplanned, Unwritten int64
 }
 
 // Loss is entries of one stream that a repair gives up.
@@ -41,8 +41,7 @@ type Rename struct {
 // whether it has found any work for the plan.
 type Preparation func(failed func(file uint64, err error)) bool
 
-// Source is the engine's side of checkpoints. Its methods are used as the
-// engine's own are, by one goroutine at a time.
+// Source is the engine's side of checkpoints. Like the engine, it is for one goroutine at a time.
 type Source interface {
 	// Restore fills a new engine from a checkpoint, and must come before anything else.
 	Restore(with BlockAccess, m Manifest, sections func(restore func(key, value []byte) error) error) error
@@ -54,7 +53,7 @@ type Source interface {
 	Files() []File
 	// MarkDamaged marks a file as damaged, so that no plan moves or merges its blocks.
 	MarkDamaged(file uint64)
-	// Held reports whether a reader would keep a file's space from being freed.
+	// Held reports whether a reader is keeping a file's space from being freed.
 	Held(file uint64) bool
 	// Shorten limits the next plan, which must move the file, to the blocks that start at
 	// or after from. The earlier blocks stay, and the file then ends with the last of them.
@@ -70,7 +69,7 @@ type Source interface {
 	// Once the plan is durable, call written, with or without the engine's lock, and then
 	// call Finish.
 	Plan(move []uint64, merge int64) (plan *Plan, written func())
-	// Finish lets go of the memory and files that the latest plan has replaced.
+	// Finish frees the memory and files that the latest plan has replaced.
 	Finish()
 	// Dead returns the files whose blocks have all been removed, even those that an
 	// unfinished plan copies.
@@ -82,11 +81,11 @@ type Source interface {
 	// The checkpoint's sections may still name their blocks, provided that the log after the
 	// checkpoint removes those blocks.
 	Release(files []uint64)
-	// DeadEnds returns the files that end in removed blocks, each with the size that it would
-	// have without them. It returns none while a plan is unfinished. ReleaseEnds tells the
-	// engine that the durable manifest lists those sizes.
-	DeadEnds() []File
-	ReleaseEnds(files []File)
+	// DeadTails returns the files that end in removed blocks, each with the size that it would have without them.
+	// It returns none while a plan is unfinished.
+	DeadTails() []File
+	// ReleaseTails tells the engine that the durable manifest lists the sizes from DeadTails.
+	ReleaseTails(files []File)
 	// Missing returns the files with released blocks that the log so far has not removed.
 	Missing() []uint64
 	// Unused returns the files that no checkpoint or reader needs. It returns each only once.
@@ -94,7 +93,7 @@ type Source interface {
 	// Shortened returns the files that can now be truncated, because no checkpoint or reader
 	// needs their ends. It returns each only once.
 	Shortened() []uint64
-	// Refuse makes appends fail with a reason, until it is given "".
+	// Refuse makes appends fail with reason. An empty reason allows them again.
 	Refuse(reason string)
 
 	// Count returns the number of streams, and of entries in all of them.

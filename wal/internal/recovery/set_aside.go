@@ -49,7 +49,7 @@ func (d Dir) setAsideLeftovers(names []string) error {
 // setAside durably stores data under name, numbered if that is taken, and
 // returns the file's path.
 func (d Dir) setAside(name string, data []byte) (string, error) {
-	path, err := d.asideName(name)
+	path, err := d.freeAsidePath(name)
 	if err != nil {
 		return "", err
 	}
@@ -61,8 +61,8 @@ func (d Dir) setAside(name string, data []byte) (string, error) {
 	return path, d.syncAside()
 }
 
-// asideName returns a free path in set-aside/, which it creates if need be.
-func (d Dir) asideName(name string) (string, error) {
+// freeAsidePath returns a free path in set-aside/, which it creates if need be.
+func (d Dir) freeAsidePath(name string) (string, error) {
 	if err := disk.MkdirAll(d.FS, d.AsidePath()); err != nil {
 		return "", err
 	}
@@ -93,7 +93,7 @@ func (d Dir) LinkAside(paths []string) (saved []string, err error) {
 			f.Close()
 		}
 		within := strings.TrimLeft(filepath.ToSlash(strings.TrimPrefix(path, d.Path)), "/")
-		to, err := d.asideName(strings.ReplaceAll(within, "/", "-"))
+		to, err := d.freeAsidePath(strings.ReplaceAll(within, "/", "-"))
 		if err != nil {
 			return nil, err
 		}
