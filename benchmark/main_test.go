@@ -15,10 +15,11 @@ import (
 )
 
 var (
-	pairs   = flag.Int("pairs", 5, "how many times each row runs each server")
-	scale   = flag.Float64("scale", 1, "a factor on every row's number of entries")
-	chartTo = flag.String("chart", "", "a file to write the ratios to, as SVG")
-	given   = flag.String("weir", "", "a weir binary to measure, rather than one built from this tree")
+	pairs    = flag.Int("pairs", 5, "how many times each row runs each server")
+	scale    = flag.Float64("scale", 1, "a factor on every row's number of entries")
+	chartTo  = flag.String("chart", "", "a file to write the ratios to, as SVG")
+	given    = flag.String("weir", "", "a weir binary to measure, rather than one built from this tree")
+	baseline = flag.String("baseline", "", "another weir binary, such as the last release's, to measure in place of the peers")
 )
 
 func TestMain(m *testing.M) {
@@ -35,7 +36,9 @@ func TestMain(m *testing.M) {
 }
 
 func weirBinary(t testing.TB) string {
-	if *given != "" {
+	if run, ok := t.(*scope); ok && run.binary != "" {
+		return run.binary
+	} else if *given != "" {
 		return *given
 	}
 	return testserver.Weir(t)
@@ -48,6 +51,9 @@ var outcomes []outcome
 // in the reverse order of the round before.
 func BenchmarkPeers(b *testing.B) {
 	for _, r := range rows {
+		if *baseline != "" {
+			r.target, r.sides = 1, []side{r.sides[0], onBaseline(r.sides[0])}
+		}
 		b.Run(r.name, func(b *testing.B) {
 			o := outcome{row: r, runs: make([][]result, len(r.sides))}
 			order := make([]int, len(r.sides))
@@ -103,6 +109,13 @@ type side struct {
 	work  func(t testing.TB, s *server, entries int) result
 }
 
+func onBaseline(s side) side {
+	return side{"Baseline", func(t testing.TB) *server {
+		t.(*scope).binary = *baseline
+		return s.start(t)
+	}, s.work}
+}
+
 func (s side) measure(t testing.TB, entries int) result {
 	run := &scope{TB: t}
 	defer run.end()
@@ -112,6 +125,7 @@ func (s side) measure(t testing.TB, entries int) result {
 // scope ends the processes and removes the files of one run before the next begins.
 type scope struct {
 	testing.TB
+	binary   string // in place of this tree's, if set
 	cleanups []func()
 }
 

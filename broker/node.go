@@ -12,6 +12,7 @@ import (
 	"github.com/weirmq/weir/broker/internal/shard"
 	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/internal/admission"
+	"github.com/weirmq/weir/internal/iolock"
 	"github.com/weirmq/weir/internal/network"
 	"github.com/weirmq/weir/internal/storage/disk"
 )
@@ -43,7 +44,7 @@ type node struct {
 	attending []func() // each ends an Attendant's work
 
 	current   atomic.Pointer[term] // the latest; nil until the data has been recovered
-	reloading sync.Mutex           // held during a Reload, and while a term takes the configuration
+	reloading iolock.Mutex         // held during a Reload, and while a term takes the configuration
 	close     func() error
 }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"net"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/weirmq/weir/broker/internal/catalog"
@@ -14,6 +13,7 @@ import (
 	"github.com/weirmq/weir/broker/internal/listen"
 	"github.com/weirmq/weir/broker/internal/shard"
 	"github.com/weirmq/weir/config"
+	"github.com/weirmq/weir/internal/iolock"
 )
 
 // clusterNode is a node of a cluster. It runs one term after another, each on a new shard. Its ports, users and
@@ -26,7 +26,7 @@ type clusterNode struct {
 	done     chan struct{} // closed once consensus has stopped and the last term has ended
 
 	// mu is held while a term is started or ended, which a stalled disk can hold up for any length of time.
-	mu      sync.Mutex
+	mu      iolock.Mutex
 	endTerm func() // nil while there is no term
 }
 
