@@ -20,6 +20,7 @@ import (
 	"github.com/weirmq/weir/broker/internal/cluster/internal/link"
 	"github.com/weirmq/weir/broker/internal/cluster/internal/raftlog"
 	"github.com/weirmq/weir/config"
+	"github.com/weirmq/weir/internal/iolock"
 	"github.com/weirmq/weir/internal/network"
 	"github.com/weirmq/weir/internal/replica"
 	"github.com/weirmq/weir/internal/storage/nodefile"
@@ -67,12 +68,12 @@ type Node struct {
 	staying context.Context
 	leave   context.CancelCauseFunc
 
-	founding  sync.Mutex // held while the node becomes a cluster's
-	changing  sync.Mutex // held through a change of members
-	receiving sync.Mutex // held from the start of a copy until it is installed or discarded
+	founding  iolock.Mutex // held while the node becomes a cluster's
+	changing  iolock.Mutex // held through a change of members
+	receiving iolock.Mutex // held from the start of a copy until it is installed or discarded
 
 	// mu guards Raft and the fields below.
-	mu         sync.Mutex
+	mu         iolock.Mutex
 	raft       *raft.RawNode // nil for an outsider
 	members    nodefile.Members
 	peers      map[uint64]*peer

@@ -14,6 +14,7 @@ import (
 	"crypto/x509/pkix"
 	"fmt"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/crypto/argon2"
@@ -76,9 +77,27 @@ type Key struct {
 	config *tls.Config
 }
 
+// derivedKey is a secret and its key.
+type derivedKey struct {
+	secret  string
+	private ed25519.PrivateKey
+}
+
+// lastDerived spares the cost of Argon2id in a process that opens several nodes.
+var lastDerived atomic.Pointer[derivedKey]
+
+func deriveKey(secret string) ed25519.PrivateKey {
+	if last := lastDerived.Load(); last != nil && last.secret == secret {
+		return last.private
+	}
+	private := ed25519.NewKeyFromSeed(argon2.IDKey([]byte(secret), []byte("weir cluster 1"), stretchPasses, stretchKiB, 1, ed25519.SeedSize))
+	lastDerived.Store(&derivedKey{secret, private})
+	return private
+}
+
 // NewKey returns the Key of the node with that name.
 func NewKey(secret, node string) (*Key, error) {
-	private := ed25519.NewKeyFromSeed(argon2.IDKey([]byte(secret), []byte("weir cluster 1"), stretchPasses, stretchKiB, 1, ed25519.SeedSize))
+	private := deriveKey(secret)
 	template := &x509.Certificate{Subject: pkix.Name{CommonName: node}, NotAfter: time.Now()}
 	certificate, err := x509.CreateCertificate(rand.Reader, template, template, private.Public(), private)
 	return &Key{private.Public().(ed25519.PublicKey), &tls.Config{

@@ -7,8 +7,8 @@ import (
 	"hash/crc32"
 	"io/fs"
 	"path/filepath"
-	"sync"
 
+	"github.com/weirmq/weir/internal/iolock"
 	"github.com/weirmq/weir/internal/storage/disk"
 	"github.com/weirmq/weir/internal/storage/nodefile"
 )
@@ -28,7 +28,7 @@ const (
 type commitFile struct {
 	file disk.File // nil until the log is open
 
-	mu       sync.Mutex // held over a write, and not over a sync
+	mu       iolock.Mutex // held over a write, and not over a sync
 	unsynced bool
 }
 

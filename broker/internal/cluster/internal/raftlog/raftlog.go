@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/weirmq/weir/broker/internal/cluster/internal/diskwatch"
+	"github.com/weirmq/weir/internal/iolock"
 	"github.com/weirmq/weir/internal/replica"
 	"github.com/weirmq/weir/internal/storage/checkpoint"
 	"github.com/weirmq/weir/internal/storage/disk"
@@ -32,13 +33,13 @@ type Log struct {
 	fs   *diskwatch.FS
 	lock io.Closer // held even while the write-ahead log is closed
 
-	saving sync.Mutex // held while the record is replaced
+	saving iolock.Mutex // held while the record is replaced
 
 	// writing guards the write-ahead log, and is taken before mu.
-	writing sync.Mutex
+	writing iolock.Mutex
 	wal     *wal.Log // nil while it is closed
 
-	cutting sync.Mutex // held while a segment shrinks, and taken after writing
+	cutting iolock.Mutex // held while a segment shrinks, and taken after writing
 
 	commitFile commitFile
 
