@@ -59,6 +59,22 @@ func TestFeedGathersWhatArrivesDuringItsCommit(t *testing.T) {
 	})
 }
 
+func TestEagerFeedDoesNotWaitForItsCommit(t *testing.T) {
+	bubble(t, plain, func(t *testing.T, b *adaptertest.Broker) {
+		s := feedMember(b, broker.FeedOptions{Eager: true, Credit: func(*broker.Tx) broker.Credit { return broker.Credit{Entries: 2} }})
+		defer b.HoldSync().Release()
+		_, err := b.Submit(func(tx *broker.Tx) {
+			expect(t, add("s", "1")(tx), nil)
+			tx.Step()
+			expect(t, add("s", "2", "3", "4", "5", "6")(tx), nil)
+			tx.Step()
+			expect(t, fmt.Sprint(s.sizes[:2]), "[1 2]")
+		})
+		expect(t, err, nil)
+		s.expect(t, "[1 2 2 1]")
+	})
+}
+
 func TestFeedKeepsToItsCredit(t *testing.T) {
 	bubble(t, plain, func(t *testing.T, b *adaptertest.Broker) {
 		credit := int64(2)

@@ -16,7 +16,8 @@ const batchBytes = 1 << 20
 
 // FeedOptions describes a Feed. Its functions run in a turn, as the function given to [Tx.Wait] does.
 type FeedOptions struct {
-	// Source is a *Member, a *Tail, a GroupSource or a ViewSource.
+	// Source is a *Member, a *Tail, a GroupSource or a ViewSource. Given a pointer to one of the last two, Credit may
+	// change its NoAck or its View.
 	Source Source
 	// Output, if set, is the client's Outbox. The Feed reads nothing while that is full.
 	Output interface{ RoomFor(*Feed) bool }
@@ -25,6 +26,9 @@ type FeedOptions struct {
 	// Deliver ends every turn, also one that has found nothing. It must not show the Batch to a client before
 	// Tx.Commit has passed, so it usually puts it in an Outbox.
 	Deliver func(*Tx, Batch)
+	// Eager keeps the Feed from pausing for its commits. It is for a protocol in which a delivery must be queued
+	// before the reply to any later request. An Eager Feed goes behind the other waiters each time that it delivers.
+	Eager bool
 }
 
 // Credit is how much a client can take.
@@ -69,6 +73,7 @@ type Feed struct {
 	s      *Shard
 	opts   FeedOptions
 	waiter *Waiter
+	queued bool // in Shard.paused, by queueNextTurn
 }
 
 // StartFeed starts a Feed that acts for the same user as tx. Its first turn comes at the end of this step.
@@ -105,11 +110,22 @@ func (f *Feed) turn(tx *Tx) (done bool) {
 		r.Searching = true
 	}
 	f.opts.Deliver(tx, r.Batch)
-	if w := f.waiter; r.Err == nil && w.places != nil && !w.paused && (len(r.Entries) > 0 || r.unfinished) {
-		w.paused = true
-		f.s.paused.add(f, tx.Commit())
+	if r.Err == nil && f.waiter.places != nil && (len(r.Entries) > 0 || r.unfinished) {
+		f.queueNextTurn(tx.Commit())
 	}
 	return r.Err != nil
+}
+
+// queueNextTurn arranges a turn in a later Tx, because there may be more to read.
+func (f *Feed) queueNextTurn(after Commit) {
+	if f.opts.Eager {
+		after = 0
+		f.moveToBack()
+	}
+	if !f.queued {
+		f.queued, f.waiter.paused = true, !f.opts.Eager
+		f.s.paused.add(f, after)
+	}
 }
 
 // feedRead is the state of one turn's read.
@@ -193,11 +209,17 @@ func (s *Shard) resumeFeedsLoop() {
 
 // resume gives the Feed a turn, and puts it behind the other waiters for later ones.
 func (f *Feed) resume(tx *Tx) {
-	f.waiter.paused = false
+	f.queued, f.waiter.paused = false, false
+	if !f.opts.Eager {
+		f.moveToBack()
+	}
+	tx.Wake(f.waiter)
+}
+
+func (f *Feed) moveToBack() {
 	for q, place := range f.waiter.places {
 		q.waiters.MoveToBack(place)
 	}
-	tx.Wake(f.waiter)
 }
 
 // puller lets a goroutine take a Source's Batches one call at a time.
