@@ -39,7 +39,7 @@ var allowedTo = map[string]string{
 	"writer manager": "Append AppendAll AppendLarge CancelDelayed CreateStream Delay Remembers",
 	"manager": `AckAndDelete CheckSubjects Declare Delete DeleteConsumer DeleteStream DestroyGroup Expire Persist Redrive Rename Retain
 		SetCursor SetFilter SetGroupNote SetIdempotency SetIdempotencySeconds SetLastID SetPolicy SetRetention SetStreamNote SetSubjects Trim`,
-	"messenger": "Publish PublishNow Subscribe",
+	"messenger": "CheckPublish Publish PublishNow Subscribe",
 	"":          "CheckConfiguration Configure DeleteAllStreams Import Inspect Streams",
 }
 

@@ -90,7 +90,7 @@ func (tx *Tx) importEntries(s *stream, add transfer.Add) error {
 	for _, entry := range add.Entries {
 		if !s.last.Less(ID(entry.ID)) {
 			return ErrIDTooSmall
-		} else if err := tx.e.checkEntry(entry.Fields); err != nil {
+		} else if err := tx.e.CheckEntry(entry.Fields); err != nil {
 			return fmt.Errorf("entry %v: %w", ID(entry.ID), err)
 		}
 		tx.emit(wire.AppendFields(tx.in(s).start(appendEntry, entry.ID.Ms, entry.ID.Seq), entry.Fields))

@@ -80,7 +80,7 @@ func (tx *Tx) admitAll(name string, entries [][][]byte) (_ drop, err error) {
 			return drop{}, err
 		}
 		size := int64(block.EntrySize(last.key(), wire.FieldsSize(fields)))
-		if err := cmp.Or(tx.e.checkEntry(fields), tx.admit(name, s, size)); err != nil {
+		if err := cmp.Or(tx.e.CheckEntry(fields), tx.admit(name, s, size)); err != nil {
 			return drop{}, err
 		}
 		count, bytes = count+1, bytes+size

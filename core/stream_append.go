@@ -45,13 +45,14 @@ type AppendOptions struct {
 
 // Append adds an entry whose fields are given as name, value, name, value.
 func (tx *Tx) Append(stream string, fields [][]byte, opts AppendOptions) (ID, error) {
-	if err := tx.e.checkEntry(fields); err != nil {
+	if err := tx.e.CheckEntry(fields); err != nil {
 		return ID{}, err
 	}
 	return paged(tx, func() (ID, error) { return tx.append(stream, fields, &opts) })
 }
 
-func (e *Engine) checkEntry(fields [][]byte) error {
+// CheckEntry returns an error if no stream would take these fields, because of their number or size.
+func (e *Engine) CheckEntry(fields [][]byte) error {
 	if len(fields) == 0 || len(fields)%2 != 0 {
 		return refusal{ErrInvalid, "an entry needs at least one field, and a value for each"}
 	}

@@ -12,7 +12,7 @@ const largestEntry = 257 << 20
 // AppendLarge is Append with default options, for a message that cannot be refused because
 // another broker has already accepted it. It ignores MaxEntrySize and accepts up to 257 MiB.
 func (tx *Tx) AppendLarge(stream string, fields [][]byte) (ID, error) {
-	err := tx.e.checkEntry(fields)
+	err := tx.e.CheckEntry(fields)
 	if errors.Is(err, ErrTooLarge) && len(fields)/2 <= MaxFields && wire.FieldsSize(fields) <= largestEntry {
 		err = nil
 	}

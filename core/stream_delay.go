@@ -30,7 +30,7 @@ type DelayOptions struct {
 // due. It is not the ID that the entry will get.
 func (tx *Tx) Delay(stream string, fields [][]byte, opts DelayOptions) (ticket ID, _ error) {
 	ahead := max(opts.At, tx.now) - tx.now
-	err := cmp.Or(tx.Room(), tx.e.checkEntry(fields), checkName("stream", len(stream)),
+	err := cmp.Or(tx.Room(), tx.e.CheckEntry(fields), checkName("stream", len(stream)),
 		checkWait("a delay", opts.Delay), checkWait("a delay", min(ahead, MaxWait+1)+opts.Delay))
 	if err != nil {
 		return ID{}, err

@@ -80,11 +80,35 @@ func (tx *Tx) PublishNow(m pubsub.Message, opts PublishOptions) (Published, erro
 	return p, err
 }
 
+// CheckPublish returns the error with which Publish would refuse a message: for a missing right, or for the
+// message's size or form. It changes nothing. It does not check for room, which may be there by the time of Publish.
+func (tx *Tx) CheckPublish(m pubsub.Message) error {
+	if err := tx.checkSubject(m.Subject); err != nil {
+		return err
+	}
+	if _, captured := tx.Capturer(m.Subject); !captured {
+		return nil
+	}
+	defer tx.encoder.Reset()
+	fields, err := tx.encoder.Fields(m)
+	if err != nil {
+		return err
+	}
+	return tx.s.engine.CheckEntry(fields)
+}
+
+func (tx *Tx) checkSubject(subject string) error {
+	if err := tx.User().MayPublish(subject); err != nil {
+		return err
+	} else if len(subject) > core.MaxNameSize {
+		return fmt.Errorf("%w: a subject may have %d bytes", core.ErrTooLarge, core.MaxNameSize)
+	}
+	return nil
+}
+
 func (tx *Tx) publish(m pubsub.Message, opts PublishOptions) (p Published, err error) {
-	if err := tx.User().MayPublish(m.Subject); err != nil {
+	if err := tx.checkSubject(m.Subject); err != nil {
 		return p, err
-	} else if len(m.Subject) > core.MaxNameSize {
-		return p, fmt.Errorf("%w: a subject may have %d bytes", core.ErrTooLarge, core.MaxNameSize)
 	}
 	o := &tx.s.offers
 	var captured bool
