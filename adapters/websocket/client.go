@@ -3,6 +3,7 @@ package websocket
 import (
 	"context"
 	"errors"
+	"io"
 	"sync"
 
 	gorilla "github.com/gorilla/websocket"
@@ -10,124 +11,110 @@ import (
 	"github.com/weirmq/weir/broker"
 )
 
-// client is one connection. A goroutine reads and runs its requests, another
-// writes its outbox, and each subscription has one that fills the outbox.
+// client is one connection, as a [broker.Protocol].
 type client struct {
-	b      *broker.Broker
-	link   *link
-	out    *broker.Outbox[frame]
-	queued []request // parsed since the last read of the socket, and not yet run
+	link *link
+	pump *broker.Pump[frame]
 
-	mu            sync.Mutex // guards subscriptions
-	subscriptions map[string]*subscription
-	feeding       sync.WaitGroup
+	// These belong to the reading goroutine.
+	queue []request
+	next  int // the first request in queue that has not run
+
+	mu            sync.Mutex               // guards subscriptions, and is never held across a call on a Tx
+	subscriptions map[string]*subscription // by ref.key
 }
 
-func newClient(b *broker.Broker, l *link) *client {
-	l.limit = maxFrameBytes(b.Config().Limits.MaxEntrySize)
-	return &client{b: b, link: l, out: broker.NewOutbox[frame](b, outboxBytes), subscriptions: map[string]*subscription{}}
-}
-
-// serve returns when the connection has ended and its goroutines are gone.
-func (c *client) serve(ctx context.Context) {
-	c.link.socket.beforeRead = func() error {
-		c.runQueued()
-		return c.out.WaitRoom(ctx)
-	}
-	var writing sync.WaitGroup
-	writing.Go(c.write)
-	err := c.read(ctx)
-	c.runQueued()
-	if gorilla.IsCloseError(err, gorilla.CloseNormalClosure, gorilla.CloseGoingAway, gorilla.CloseNoStatusReceived) {
-		c.endSubscriptions(errLeft)
-	} else {
-		c.endSubscriptions(err)
-	}
-	c.out.Close()
-	writing.Wait()
-
-	var closing *gorilla.CloseError
+// serve returns when the connection has ended.
+func serve(ctx context.Context, b *broker.Broker, l *link) {
+	conn := l.socket.Conn
+	stream := struct {
+		io.Reader
+		io.Writer
+	}{conn, l}
+	c := &client{link: l, subscriptions: map[string]*subscription{}}
+	c.pump = broker.NewPump[frame](b, conn, broker.PumpOptions{Stream: stream, Limit: outboxBytes})
+	closing, isClose := errors.AsType[*gorilla.CloseError](c.pump.Run(ctx, c))
 	switch {
-	case c.brokerFailed():
-		c.link.close(gorilla.CloseInternalServerErr, "the broker has failed; unanswered requests may or may not have taken effect")
-	case errors.As(err, &closing) && closing.Code != gorilla.CloseAbnormalClosure:
-		c.link.close(closing.Code, closing.Text)
+	case hasFailed(b):
+		l.sendClose(gorilla.CloseInternalServerErr, "the broker has failed; unanswered requests may or may not have taken effect")
+	case isClose && closing.Code != gorilla.CloseAbnormalClosure:
+		l.sendClose(closing.Code, closing.Text)
 	case ctx.Err() != nil:
-		c.link.close(gorilla.CloseGoingAway, "the broker is shutting down")
-	default:
-		c.link.socket.Linger() // the library answers a breach of the protocol itself
-	}
+		l.sendClose(gorilla.CloseGoingAway, "the broker is shutting down")
+	} // the library answers a protocol error itself
+	conn.Linger()
 }
 
-// brokerFailed reports whether the broker has failed. In a normal shutdown the adapters stop first, so a broker
-// that is already done must have failed.
-func (c *client) brokerFailed() bool {
+// hasFailed reports whether the broker is done. In a normal shutdown, that happens only after the adapters have stopped.
+func hasFailed(b *broker.Broker) bool {
 	select {
-	case <-c.b.Done():
+	case <-b.Done():
 		return true
 	default:
 		return false
 	}
 }
 
-func (c *client) read(ctx context.Context) error {
-	// A request that was read is answered, even during a shutdown.
-	ctx = context.WithoutCancel(ctx)
-	for {
+// Read waits for one request, and also queues those that have arrived whole behind it.
+func (c *client) Read(in *broker.Input) error {
+	c.link.socket.input = in
+	clear(c.queue)
+	c.queue, c.next = c.queue[:0], 0
+	maxEntrySize := c.pump.Broker.Config().Limits.MaxEntrySize
+	for more := true; more; more = c.link.hasWholeMessage() {
 		text, err := c.link.receive()
 		if err != nil {
 			return err
 		}
-		r := parseRequest(text, c.b.Config().Limits.MaxEntrySize)
-		switch r.user = c.link.socket.User(); {
-		case r.err == nil && r.op == opAuth:
-			c.runQueued()
-			if err := c.logIn(ctx, r); err != nil {
-				return err
-			}
-		case r.err == nil && r.op == opSubscribe:
-			c.runQueued()
-			c.subscribe(ctx, r)
-		case r.err == nil && r.op == opUnsubscribe:
-			c.runQueued()
-			c.unsubscribe(r)
+		c.queue = append(c.queue, parseRequest(text, maxEntrySize))
+	}
+	return nil
+}
+
+// Prepare answers malformed requests, pings and logins.
+func (c *client) Prepare(ctx context.Context) (ready bool, _ error) {
+	for ; c.next < len(c.queue); c.next++ {
+		r := &c.queue[c.next]
+		var err error
+		switch {
+		case r.needsTx():
+			return true, nil
+		case r.err != nil:
+			err = r.err
+		case r.op == opAuth:
+			err = c.logIn(ctx, r)
 		default:
-			if (r.op == opNack || r.op == opExtend || r.op == opTerm) && r.consumers == nil {
-				r.consumers = c.consumersIn(r.stream, r.group)
-			}
-			c.queued = append(c.queued, r)
+			err = c.link.socket.User().MayEnter()
 		}
+		if errors.Is(err, broker.ErrNoRoom) {
+			return false, &gorilla.CloseError{Code: gorilla.CloseTryAgainLater, Text: err.Error()}
+		}
+		c.reply(r, okFrame{ref: r.ref}, err, 0)
 	}
+	return false, nil
 }
 
-// runQueued enters the broker once for all queued requests, and does not wait
-// for their commit.
-func (c *client) runQueued() {
-	if len(c.queued) == 0 {
-		return
+// Run runs requests without waiting for their commits.
+func (c *client) Run(tx *broker.Tx) error {
+	for ; c.next < len(c.queue) && c.queue[c.next].needsTx() && !tx.ShouldYield(); c.next++ {
+		r := &c.queue[c.next]
+		r.client = c
+		reply, err := r.op.run(r, tx)
+		c.reply(r, reply, err, tx.Commit())
+		tx.Step()
 	}
-	_, _ = c.b.Submit(func(tx *broker.Tx) { // a stopped broker closes the outbox, which ends the connection
-		for i := range c.queued {
-			if i > 0 {
-				tx.Step()
-			}
-			reply := c.queued[i].run(tx)
-			c.post(reply, tx.Commit())
-		}
-	})
-	clear(c.queued)
-	c.queued = c.queued[:0]
+	return nil
 }
 
-func (c *client) post(f frame, after broker.Commit) { c.out.Put(f, f.size(), after) }
+// Encode appends a frame's text as one line, which link.Write sends as one message.
+func (c *client) Encode(out *broker.Output, f *frame) { out.Buf = append((*f).appendTo(out.Buf), '\n') }
 
-func (c *client) write() {
-	for frames := range c.out.Batches() {
-		if err := c.link.send(frames); err != nil {
-			if !errors.Is(err, gorilla.ErrCloseSent) {
-				_ = c.link.socket.Close() // wakes the reader
-			}
-			return
-		}
+// reply answers a request with f, or with err if there is one.
+func (c *client) reply(r *request, f frame, err error, after broker.Commit) {
+	if err != nil {
+		f = errorFrame{ref: r.ref, problem: r.explain(err)}
 	}
+	c.send(f, after)
 }
+
+func (c *client) send(f frame, after broker.Commit) { c.pump.Put(f, f.size(), after) }

@@ -8,62 +8,38 @@ import (
 	"github.com/weirmq/weir/internal/fieldjson"
 )
 
-// label is the keys by which a frame names its subscription and stream, encoded.
+// label is the encoded keys "sub" and "stream" of a subscription's frames.
 type label []byte
 
 func newLabel(sub ref, stream string) label {
 	return appendText(append(append([]byte(`"sub":`), sub...), `,"stream":`...), stream)
 }
 
-func (l label) openEntries(dst []byte) []byte {
-	return append(append(append(dst, `{"op":"entries",`...), l...), `,"entries":[`...)
-}
-
-// deliveredFrame is entries for a member of a group.
-type deliveredFrame struct {
-	label   label
+// entriesFrame is a batch of a subscription's entries.
+type entriesFrame struct {
+	sub     *subscription
 	entries []broker.Delivered
 }
 
-func (f deliveredFrame) size() int {
-	size := frameOverhead + len(f.label)
+func (f entriesFrame) size() int {
+	size := frameOverhead + len(f.sub.label)
 	for _, entry := range f.entries {
 		size += entryOverhead + entry.Size()
 	}
 	return size
 }
 
-func (f deliveredFrame) appendTo(dst []byte) []byte {
+func (f entriesFrame) appendTo(dst []byte) []byte {
 	e := fieldjson.Borrow()
 	defer e.Return()
-	dst = f.label.openEntries(dst)
+	dst = append(append(dst, `{"op":"entries",`...), f.sub.label...)
+	dst = append(dst, `,"entries":[`...)
 	for _, entry := range f.entries {
-		dst = append(appendEntry(dst, e, entry.Entry), `,"deliveries":`...)
-		dst = append(strconv.AppendInt(dst, entry.Deliveries, 10), "},"...)
-	}
-	return append(closeArray(dst), '}')
-}
-
-// tailedFrame is entries for a tail.
-type tailedFrame struct {
-	label   label
-	entries []core.Entry
-}
-
-func (f tailedFrame) size() int {
-	size := frameOverhead + len(f.label)
-	for _, entry := range f.entries {
-		size += entryOverhead + entry.Size()
-	}
-	return size
-}
-
-func (f tailedFrame) appendTo(dst []byte) []byte {
-	e := fieldjson.Borrow()
-	defer e.Return()
-	dst = f.label.openEntries(dst)
-	for _, entry := range f.entries {
-		dst = append(appendEntry(dst, e, entry), "},"...)
+		dst = appendEntry(dst, e, entry.Entry)
+		if f.sub.member != nil {
+			dst = strconv.AppendInt(append(dst, `,"deliveries":`...), entry.Deliveries, 10)
+		}
+		dst = append(dst, "},"...)
 	}
 	return append(closeArray(dst), '}')
 }

@@ -30,7 +30,7 @@ const (
 	codeInternal       = "internal"
 )
 
-// problem is an error as a client is told it.
+// problem is an error in the form that a client gets.
 type problem struct{ code, message string }
 
 func (p *problem) Error() string { return p.message }
@@ -41,7 +41,7 @@ func refuse(code, format string, args ...any) *problem {
 
 func badRequest(format string, args ...any) *problem { return refuse(codeBadRequest, format, args...) }
 
-// explain words an error of the broker's in terms of the request that met it.
+// explain turns an error of the broker's into a problem that names the request's stream, group or consumer.
 func (r *request) explain(err error) *problem {
 	var p *problem
 	switch {

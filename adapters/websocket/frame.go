@@ -8,11 +8,11 @@ import (
 	"github.com/weirmq/weir/internal/fieldjson"
 )
 
-// frame is something to be sent. It is encoded by the connection's writer, so
-// outside the broker's lock, and until then only refers to the entries in it.
+// frame is a message to the client. The writing goroutine encodes it, outside the shard's lock.
 type frame interface {
-	// size is about the bytes that the frame stands for in the outbox.
+	// size estimates the frame's bytes, for the Outbox.
 	size() int
+	// appendTo appends JSON that has no line break.
 	appendTo(dst []byte) []byte
 }
 
@@ -26,7 +26,7 @@ const (
 // okFrame answers a subscribe, an unsubscribe or a ping.
 type okFrame struct {
 	ref      ref
-	consumer string   // a name that was made up
+	consumer string   // a generated name
 	after    *core.ID // where a tail starts
 }
 
@@ -42,11 +42,11 @@ func (f okFrame) appendTo(dst []byte) []byte {
 	return append(dst, '}')
 }
 
-// objectFrame is an ok with one key or more, for replies that are seldom asked for.
+// objectFrame is an ok with at least one more key. It is slower to encode, so it is for rare requests.
 type objectFrame struct {
 	ref   ref
 	keys  map[string]any
-	bytes int // that the names in it take
+	bytes int // of the names in keys
 }
 
 func (f objectFrame) size() int { return 4*frameOverhead + len(f.ref) + f.bytes }

@@ -11,6 +11,7 @@ import (
 
 	gorilla "github.com/gorilla/websocket"
 
+	"github.com/weirmq/weir/adapters/internal/upgrade"
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/broker/adaptertest"
 	"github.com/weirmq/weir/config"
@@ -56,7 +57,7 @@ func TestHandshake(t *testing.T) {
 		{get + strings.Replace(upgradeHeaders, "13", "8", 1) + "\r\n", 400, "version"},
 		{get + upgradeHeaders + "\r\nearly", 400, "wait for the handshake"},
 		{"*1\r\n$4\r\nPING\r\n", 400, "WebSocket"},
-		{get + "Cookie: " + strings.Repeat("x", maxHeaderBytes) + "\r\n\r\n", 431, "32768 bytes"},
+		{get + "Cookie: " + strings.Repeat("x", upgrade.MaxHeadBytes) + "\r\n\r\n", 431, "32768 bytes"},
 	} {
 		if status, body := s.request(test.request); status != test.status || !strings.Contains(body, test.body) {
 			t.Errorf("%.60q: got %d %q, want %d with %q", test.request, status, body, test.status, test.body)

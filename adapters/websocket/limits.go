@@ -8,8 +8,7 @@ import (
 
 // Every limit here is stated in docs/websocket.md.
 const (
-	maxHeaderBytes = upgrade.MaxHeadBytes
-	maxRefBytes    = 256
+	maxRefBytes = 256
 
 	maxPublishEntries = 10_000
 	maxPublishFields  = 500_000 // of all entries together; an empty field costs memory too

@@ -3,27 +3,20 @@ package websocket
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"io"
-	"sync"
 	"time"
 	"unicode/utf8"
 
 	gorilla "github.com/gorilla/websocket"
 )
 
-const (
-	// keptBuffer is the largest receive buffer that an idle connection holds on to.
-	keptBuffer = 16 << 10
-	// pooledBuffer is the largest buffer that goes back to frameBuffers.
-	pooledBuffer = 4 << 20
-)
+// keptBuffer is the largest receive buffer that an idle connection keeps.
+const keptBuffer = 16 << 10
 
-var frameBuffers = sync.Pool{New: func() any { return new([]byte) }}
-
-// link carries text frames over an upgraded connection. One goroutine calls
-// receive and one calls send.
+// link sends and receives text messages over an upgraded connection. One goroutine calls receive, and one calls Write.
 type link struct {
 	socket *socket
 	ws     *gorilla.Conn
@@ -34,8 +27,8 @@ type link struct {
 	payload  io.LimitedReader
 }
 
-func newLink(s *socket, ws *gorilla.Conn, in *bufio.Reader) *link {
-	l := &link{socket: s, ws: ws, in: in}
+func newLink(s *socket, ws *gorilla.Conn, in *bufio.Reader, limit int) *link {
+	l := &link{socket: s, ws: ws, in: in, limit: limit}
 	s.ping = func() error { return l.control(gorilla.PingMessage, nil) }
 	ws.SetPongHandler(func(string) error { return l.checkLength() })
 	ws.SetPingHandler(func(data string) error {
@@ -44,7 +37,7 @@ func newLink(s *socket, ws *gorilla.Conn, in *bufio.Reader) *link {
 		}
 		return l.checkLength()
 	})
-	ws.SetCloseHandler(func(int, string) error { return nil }) // answered after the replies that are owed
+	ws.SetCloseHandler(func(int, string) error { return nil }) // serve answers it, after the pending replies
 	return l
 }
 
@@ -56,7 +49,8 @@ func (l *link) control(kind int, data []byte) error {
 // receive returns the next text frame, which is valid until the next call. A
 // *gorilla.CloseError is the close frame that the peer should be sent.
 func (l *link) receive() ([]byte, error) {
-	if l.received.Reset(); l.received.Cap() > keptBuffer {
+	l.received.Reset()
+	if l.received.Cap() > keptBuffer {
 		l.received = bytes.Buffer{}
 	}
 	if err := l.checkLength(); err != nil {
@@ -82,11 +76,29 @@ func (l *link) receive() ([]byte, error) {
 	return l.received.Bytes(), nil
 }
 
-// checkLength refuses the next frame by its header, so it is called only between
-// frames. The library's own limit would close at once and without a reason,
-// ahead of the replies that are owed.
+// A client's frame has one of these headers, followed by a mask of 4 bytes and the payload:
 //
-//	byte 0: flags and opcode | byte 1: mask bit, 127 | bytes 2-9: length
+//	byte 0: flags and opcode | byte 1: mask bit, length up to 125
+//	                         | byte 1: mask bit, 126 | bytes 2-3: length
+//	                         | byte 1: mask bit, 127 | bytes 2-9: length
+
+// hasWholeMessage reports whether receive can return without reading the socket. It looks only for a text message
+// in one frame, and the longest form of header never fits the buffer with its payload.
+func (l *link) hasWholeMessage() bool {
+	const finalText = 0x80 | gorilla.TextMessage
+	buffered, _ := l.in.Peek(l.in.Buffered()) // this reads nothing
+	if len(buffered) < 4 || buffered[0] != finalText {
+		return false
+	}
+	length := int(buffered[1] & 0x7f)
+	if length == 126 {
+		return len(buffered) >= 8+int(binary.BigEndian.Uint16(buffered[2:]))
+	}
+	return length < 126 && len(buffered) >= 6+length
+}
+
+// checkLength refuses the next frame if its header declares too much. It may be called only between frames. The
+// library's own limit would close the connection without a reason, and before the pending replies are sent.
 func (l *link) checkLength() error {
 	header, err := l.in.Peek(2)
 	if err != nil || header[1]&0x7f != 127 { // the shorter forms are below any limit
@@ -103,28 +115,18 @@ func (l *link) tooLarge() error {
 		Text: fmt.Sprintf("a frame may have %d bytes: twice max_entry_size and 1 MiB", l.limit)}
 }
 
-// send writes frames with as few system calls as their size allows.
-func (l *link) send(frames []frame) (err error) {
-	text := frameBuffers.Get().(*[]byte)
-	l.socket.cork()
-	for _, f := range frames {
-		*text = f.appendTo((*text)[:0])
-		if err = l.ws.WriteMessage(gorilla.TextMessage, *text); err != nil {
+// Write sends each line as a text message, with as few system calls as possible. It takes only whole lines.
+func (l *link) Write(lines []byte) (_ int, err error) {
+	l.socket.beginBatch()
+	for line := range bytes.Lines(lines) {
+		err = l.ws.WriteMessage(gorilla.TextMessage, line[:len(line)-1])
+		if err != nil {
 			break
 		}
 	}
-	if cap(*text) <= pooledBuffer {
-		frameBuffers.Put(text)
-	}
-	if flushErr := l.socket.uncork(); flushErr != nil {
-		return flushErr
-	}
-	return err
+	return len(lines), cmp.Or(l.socket.endBatch(), err)
 }
 
-// close sends a close frame, if the peer can still be reached, and gives the peer
-// a moment to read it.
-func (l *link) close(code int, reason string) {
+func (l *link) sendClose(code int, reason string) {
 	_ = l.control(gorilla.CloseMessage, gorilla.FormatCloseMessage(code, reason)) // the connection ends either way
-	l.socket.Linger()
 }

@@ -1,6 +1,8 @@
 package websocket
 
 import (
+	"bufio"
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -11,6 +13,8 @@ import (
 	"time"
 
 	gorilla "github.com/gorilla/websocket"
+
+	"github.com/weirmq/weir/broker"
 )
 
 const (
@@ -117,5 +121,31 @@ func TestShutdown(t *testing.T) {
 	must(t, <-closed)
 	if took := time.Since(began); took > 4*time.Second {
 		t.Fatalf("closing took %v, so it waited for a timeout", took)
+	}
+}
+
+func TestPingRequestNeedsNoTransaction(t *testing.T) {
+	s := start(t)
+	c := s.dial()
+	s.Must(func(*broker.Tx) error {
+		c.call(`{"op":"ping","ref":1}`, `{"op":"ok","ref":1}`)
+		return nil
+	})
+}
+
+func TestHasWholeMessage(t *testing.T) {
+	for _, header := range [][]byte{{0x81, 0x80}, {0x81, 0x80 | 125}, {0x81, 0x80 | 126, 1, 0}} {
+		length := int(header[1] & 0x7f)
+		if length == 126 {
+			length = 256
+		}
+		whole := append(header, make([]byte, 4+length)...)
+		for n := range len(whole) + 1 {
+			l := link{in: bufio.NewReader(bytes.NewReader(whole[:n]))}
+			_, _ = l.in.Peek(1)
+			if got := l.hasWholeMessage(); got != (n == len(whole)) {
+				t.Errorf("with %d of %d bytes: %v", n, len(whole), got)
+			}
+		}
 	}
 }

@@ -21,8 +21,8 @@ var moduleTag = sync.OnceValue(func() string {
 	return fmt.Sprintf(`"%x"`, sum[:12])
 })
 
-// serveModule lets a page of any origin import the client, which holds nothing
-// of this broker's. Whether the page may then connect is up to `origins`.
+// serveModule lets a page of any origin import the client, because the file has no data of this broker's. `origins`
+// still decides whether the page may connect.
 func serveModule(w http.ResponseWriter, r *http.Request) {
 	header := w.Header()
 	if r.Method != http.MethodGet && r.Method != http.MethodHead {

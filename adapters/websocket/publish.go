@@ -119,9 +119,6 @@ func (r *request) publish(tx *broker.Tx) (frame, error) {
 		ids, err := tx.AppendAll(r.stream, r.entries)
 		return publishedFrame{r.ref, ids, true}, err
 	}
-	if err := r.user.MayGiveID(r.stream, r.id); err != nil {
-		return nil, err
-	}
 	id, err := tx.Append(r.stream, r.entries[0], core.AppendOptions{Choice: r.choice, ID: r.id, Producer: r.timing.Producer, Key: r.timing.Key})
 	return publishedFrame{r.ref, []core.ID{id}, false}, err
 }

@@ -10,7 +10,7 @@ func parseRef(key string, v value) (ref, *problem) {
 	return ref(v), nil
 }
 
-// key is the same for every spelling of a string, and differs from any number's.
+// key is the same for every spelling of a string, and differs from the key of any number.
 func (r ref) key() string {
 	if v := value(r); v.isString() {
 		return `"` + string(v.unquote())

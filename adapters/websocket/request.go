@@ -15,10 +15,10 @@ import (
 type request struct {
 	op  *op
 	ref ref      // empty if the frame had no usable one
-	err *problem // if set, nothing but ref is of use
+	err *problem // if set, only ref is valid
 
-	user           *broker.User
-	name, password string // auth
+	client         *client // set when it runs
+	user, password string  // auth
 
 	stream, group, consumer string
 
@@ -26,7 +26,7 @@ type request struct {
 	many    bool       // publish: the reply lists the IDs
 	choice  core.IDChoice
 	id      core.ID
-	timing  core.DelayOptions // publish: its Producer and Key serve without a delay too
+	timing  core.DelayOptions // publish: Producer and Key also apply without a delay
 	delayed bool
 
 	window int            // subscribe: 0 for a tail
@@ -37,10 +37,10 @@ type request struct {
 	ids  []core.ID // or tickets
 	span core.RangeOptions
 
-	consumers []string // nack, extend, term: for whom
-	delay     *int64   // nack
-	reason    string   // term
-	settings  []setting
+	named    bool   // nack, extend, term: the request has a "consumer"
+	delay    *int64 // nack
+	reason   string // term
+	settings []setting
 }
 
 // arguments is a request's values, in the order of op.keys.
@@ -155,18 +155,4 @@ func (a *arguments) collect(object value) *problem {
 	return nil
 }
 
-// run carries out an op that has a run, or answers a request that was refused.
-func (r *request) run(tx *broker.Tx) frame {
-	if r.err != nil {
-		return errorFrame{ref: r.ref, problem: r.err}
-	}
-	var reply frame
-	err := r.authorize()
-	if err == nil {
-		reply, err = r.op.run(r, tx)
-	}
-	if err != nil {
-		return errorFrame{ref: r.ref, problem: r.explain(err)}
-	}
-	return reply
-}
+func (r *request) needsTx() bool { return r.err == nil && r.op.run != nil }

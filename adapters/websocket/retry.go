@@ -1,6 +1,7 @@
 package websocket
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/weirmq/weir/broker"
@@ -9,9 +10,7 @@ import (
 
 // parseHeld reads a nack, an extend or a term.
 func (r *request) parseHeld(args *arguments) (p *problem) {
-	if args.get("consumer") != nil {
-		r.consumers = []string{r.consumer}
-	}
+	r.named = args.get("consumer") != nil
 	if v := args.get("delay"); v != nil {
 		r.delay = new(int64)
 		*r.delay, p = v.duration("delay")
@@ -24,13 +23,15 @@ func (r *request) parseHeld(args *arguments) (p *problem) {
 	return r.parseIDs(args, "ids")
 }
 
-// consumersIn returns the names under which the connection is a member of a group.
-func (c *client) consumersIn(stream, group string) (names []string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, s := range c.subscriptions {
-		if s.member != nil && s.request.stream == stream && s.request.group == group {
-			names = append(names, s.member.Consumer())
+// consumers returns whom a nack, an extend or a term is for: the consumer that it names, or else the connection's
+// members of the group.
+func (r *request) consumers() (names []string) {
+	if r.named {
+		return []string{r.consumer}
+	}
+	for _, s := range r.client.liveSubscriptions() {
+		if s.member != nil && s.stream == r.stream && s.group == r.group {
+			names = append(names, s.consumer)
 		}
 	}
 	return names
@@ -54,14 +55,14 @@ func (r *request) term(tx *broker.Tx) (frame, error) {
 
 func (r *request) withHeld(tx *broker.Tx, act func(consumer string) ([]core.ID, error)) (frame, error) {
 	reply := heldFrame{ref: r.ref, asked: r.ids}
-	for _, consumer := range r.consumers {
+	for _, consumer := range r.consumers() {
 		held, err := act(consumer)
 		if err != nil {
 			return nil, err
 		}
 		reply.held = append(reply.held, held...)
 	}
-	return reply, tx.CheckGroup(r.stream, r.group)
+	return reply, cmp.Or(tx.May(broker.Consume, r.stream), tx.CheckGroup(r.stream, r.group)) // act may not have run
 }
 
 // heldFrame answers a nack, an extend or a term.
@@ -93,7 +94,7 @@ func (r *request) parseRedrive(args *arguments) *problem {
 }
 
 func (r *request) redrive(tx *broker.Tx) (frame, error) {
-	result, err := r.user.Redrive(tx, r.stream, core.RedriveOptions{Start: r.span.Start, End: r.span.End, Count: r.span.Count})
+	result, err := tx.Redrive(r.stream, core.RedriveOptions{Start: r.span.Start, End: r.span.End, Count: r.span.Count})
 	reply := map[string]any{"count": result.Count, "skipped": result.Skipped}
 	if result.Next != (core.ID{}) {
 		reply["next"] = result.Next.String()

@@ -57,8 +57,7 @@ func (v value) settingText(key value) (string, *problem) {
 	return string(bytes.Join(steps, []byte(","))), nil
 }
 
-// applySettings changes what the request sets, stores the result if it sets
-// anything, and answers with all the settings under a key.
+// applySettings applies the request's "set" to of, and stores the result. The reply has all the settings under key.
 func applySettings[T any](r *request, key string, table settings.Table[T], of T, store func(T) error) (frame, error) {
 	for _, s := range r.settings {
 		if err := table.Set(&of, s.name, s.text); err != nil {
@@ -87,12 +86,7 @@ func (r *request) policy(tx *broker.Tx) (frame, error) {
 	if err != nil {
 		return nil, err
 	}
-	return applySettings(r, "policy", settings.Policy, p, func(next core.Policy) error {
-		if err := r.user.MaySetPolicy(r.stream, p, next); err != nil {
-			return err
-		}
-		return tx.SetPolicy(r.stream, r.group, next)
-	})
+	return applySettings(r, "policy", settings.Policy, p, func(p core.Policy) error { return tx.SetPolicy(r.stream, r.group, p) })
 }
 
 func (r *request) retention(tx *broker.Tx) (frame, error) {

@@ -2,7 +2,6 @@ package websocket
 
 import (
 	"cmp"
-	"context"
 	"errors"
 
 	"github.com/weirmq/weir/broker"
@@ -61,50 +60,45 @@ func (r *request) parseTail(args *arguments) (p *problem) {
 	return nil
 }
 
-// subscribe returns once the subscription has its place in the stream, so that
-// it misses nothing that later requests do.
-func (c *client) subscribe(ctx context.Context, r request) {
-	s := &subscription{request: r, label: newLabel(r.ref, r.stream)}
-	right := broker.Read
-	if r.window > 0 {
-		right = broker.Consume
+// subscribe starts a subscription. Its first frames come at the end of the step, so they follow the reply.
+func (r *request) subscribe(tx *broker.Tx) (frame, error) {
+	switch existing, count := r.client.findSubscription(r.ref); {
+	case existing != nil:
+		return nil, refuse(codeRefInUse, "ref %s names a subscription that is still live", r.ref)
+	case count >= maxSubscriptions:
+		return nil, refuse(codeFull, "one connection may have %d subscriptions", maxSubscriptions)
+	case r.window > 0:
+		return r.join(tx)
 	}
-	err := cmp.Or(c.link.socket.Require(right, r.stream), c.checkRoom(r.ref))
-	if err == nil && r.window > 0 {
-		s.member, err = c.join(ctx, &r)
-	} else if err == nil {
-		s.tail, err = c.b.Tail(ctx, r.tail)
-	}
+	tail, err := tx.NewTail(r.tail)
 	if err != nil {
-		if !c.brokerFailed() {
-			c.post(errorFrame{ref: r.ref, problem: r.explain(err)}, 0)
-		}
-		return
+		return nil, err
 	}
+	(&subscription{request: *r}).start(tx, tail)
 	reply := okFrame{ref: r.ref}
-	if s.member != nil && r.consumer == "" {
-		s.request.consumer = s.member.Consumer()
-		reply.consumer = s.request.consumer
-	} else if s.tail != nil && r.tail.FromEnd {
-		reply.after = new(s.tail.After())
+	if r.tail.FromEnd {
+		reply.after = new(tail.After())
 	}
-	c.post(reply, 0) // Join and Tail have waited for the commit
-	c.start(ctx, s)
+	return reply, nil
 }
 
-func (c *client) join(ctx context.Context, r *request) (*broker.Member, error) {
+func (r *request) join(tx *broker.Tx) (frame, error) {
 	if r.create != nil {
-		var refusal error
-		_, err := c.b.Submit(func(tx *broker.Tx) { // Join waits for this commit too
-			refusal = tx.CreateGroup(r.stream, r.group, core.GroupOptions{Start: *r.create, MakeStream: true})
-		})
-		if err != nil {
+		err := tx.CreateGroup(r.stream, r.group, core.GroupOptions{Start: *r.create, MakeStream: true})
+		if err != nil && !errors.Is(err, core.ErrGroupExists) {
 			return nil, err
-		} else if refusal != nil && !errors.Is(refusal, core.ErrGroupExists) {
-			return nil, refusal
 		}
 	}
-	return c.b.Join(ctx, broker.MemberOptions{Stream: r.stream, Group: r.group, Consumer: r.consumer, Window: r.window, Protocol: "websocket"})
+	member, err := tx.AddMember(broker.MemberOptions{Stream: r.stream, Group: r.group, Consumer: r.consumer, Window: r.window, Protocol: typeName})
+	if err != nil {
+		return nil, err
+	}
+	reply := okFrame{ref: r.ref}
+	if r.consumer == "" {
+		r.consumer, reply.consumer = member.Consumer(), member.Consumer()
+	}
+	(&subscription{request: *r, member: member}).start(tx, member)
+	return reply, nil
 }
 
 func (r *request) parseUnsubscribe(args *arguments) (p *problem) {
@@ -112,23 +106,11 @@ func (r *request) parseUnsubscribe(args *arguments) (p *problem) {
 	return p
 }
 
-func (c *client) unsubscribe(r request) {
-	c.mu.Lock()
-	s := c.subscriptions[r.sub.key()]
-	c.mu.Unlock()
-	if err := r.user.MayEnter(); err != nil {
-		c.post(errorFrame{ref: r.ref, problem: r.explain(err)}, 0)
-		return
-	} else if s == nil {
-		c.post(errorFrame{ref: r.ref, problem: refuse(codeNoSubscription, "this connection has no subscription %s", r.sub)}, 0)
-		return
+func (r *request) unsubscribe(tx *broker.Tx) (frame, error) {
+	s, _ := r.client.findSubscription(r.sub)
+	if s == nil {
+		return nil, cmp.Or[error](tx.User().MayEnter(), refuse(codeNoSubscription, "this connection has no subscription %s", r.sub))
 	}
-	s.stop(errLeft)
-	<-s.ended
-	_, _ = c.b.Submit(func(tx *broker.Tx) { // a stopped broker answers nothing
-		if s.member != nil {
-			_ = tx.CheckGroup(s.request.stream, s.request.group) // makes the reply rest on the member's leaving
-		}
-		c.post(okFrame{ref: r.ref}, tx.Commit())
-	})
+	s.stop(tx, core.Unattempted)
+	return okFrame{ref: r.ref}, nil
 }

@@ -1,102 +1,87 @@
 package websocket
 
 import (
-	"context"
-	"errors"
+	"maps"
+	"slices"
+
+	gorilla "github.com/gorilla/websocket"
 
 	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/core"
 )
 
-// errLeft ends a subscription whose client said that it was going.
-var errLeft = errors.New("the client has left")
-
-// subscription is either a member of a group or a tail.
+// subscription is a group's member or a tail, with the Feed that pushes its entries. It does not change once it
+// has started.
 type subscription struct {
-	request request
-	label   label
-	member  *broker.Member
-	tail    *broker.Tail
-
-	stop  context.CancelCauseFunc
-	ended chan struct{} // closed once it has left its group and will post nothing more
+	request                // the subscribe
+	label   label          // for its frames
+	member  *broker.Member // nil for a tail
+	feed    *broker.Feed
 }
 
-// checkRoom returns an error if r is in use or the connection has too many subscriptions. The answer stays true
-// until start is called, since only the reading goroutine adds subscriptions.
-func (c *client) checkRoom(r ref) error {
+func (s *subscription) start(tx *broker.Tx, source broker.Source) {
+	c := s.client
+	s.label = newLabel(s.ref, s.stream)
+	s.feed = tx.StartFeed(broker.FeedOptions{Source: source, Output: c.pump, Deliver: s.deliver})
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.subscriptions[r.key()] != nil {
-		return refuse(codeRefInUse, "ref %s names a subscription that is still live", r)
-	}
-	if len(c.subscriptions) >= maxSubscriptions {
-		return refuse(codeFull, "one connection may have %d subscriptions", maxSubscriptions)
-	}
-	return nil
+	c.subscriptions[s.ref.key()] = s
 }
 
-func (c *client) start(ctx context.Context, s *subscription) {
-	ctx, s.stop = context.WithCancelCause(ctx)
-	s.ended = make(chan struct{})
-	key := s.request.ref.key()
-	c.mu.Lock()
-	c.subscriptions[key] = s
-	c.mu.Unlock()
+func (s *subscription) deliver(tx *broker.Tx, batch broker.Batch) {
+	c := s.client
+	if batch.GapAfter.Less(batch.Gap) {
+		c.send(gapFrame{s.label, batch.GapAfter, batch.Gap}, tx.Commit())
+	}
+	if len(batch.Entries) > 0 {
+		c.send(entriesFrame{s, batch.Entries}, tx.Commit())
+	}
+	if batch.Err != nil {
+		s.stop(tx, core.Failed)
+		c.send(errorFrame{sub: s.ref, problem: s.explain(batch.Err)}, tx.Commit())
+	}
+}
 
-	c.feeding.Go(func() {
-		defer close(s.ended)
-		defer s.stop(nil)
-		err := c.feed(ctx, s)
-		if s.member != nil && errors.Is(context.Cause(ctx), errLeft) {
-			s.member.Leave()
-		} else if s.member != nil {
-			s.member.Close()
-		}
-		// The ref is free from the moment that the last frame to carry it is posted.
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		delete(c.subscriptions, key)
-		if ctx.Err() == nil && !errors.Is(err, broker.ErrClosed) && !c.brokerFailed() {
-			c.post(errorFrame{sub: s.request.ref, problem: s.request.explain(err)}, 0)
+// stop ends the subscription and frees its ref. blame says whether a member's entries have used up a delivery.
+func (s *subscription) stop(tx *broker.Tx, blame core.Blame) {
+	tx.StopFeed(s.feed)
+	if s.member != nil {
+		tx.RemoveMember(s.member, blame)
+	}
+	s.client.mu.Lock()
+	defer s.client.mu.Unlock()
+	delete(s.client.subscriptions, s.ref.key())
+}
+
+// findSubscription returns the subscription with a ref, or nil, and how many the connection has.
+func (c *client) findSubscription(r ref) (_ *subscription, count int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.subscriptions[r.key()], len(c.subscriptions)
+}
+
+func (c *client) liveSubscriptions() []*subscription {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Collect(maps.Values(c.subscriptions))
+}
+
+// End stops the subscriptions. After a normal close frame, their entries use up no delivery.
+func (c *client) End(cause error) {
+	live := c.liveSubscriptions()
+	if len(live) == 0 {
+		return
+	}
+	blame := core.Failed
+	if gorilla.IsCloseError(cause, gorilla.CloseNormalClosure, gorilla.CloseGoingAway, gorilla.CloseNoStatusReceived) {
+		blame = core.Unattempted
+	}
+	c.pump.Close() // so that no Feed takes the entries that another gives back
+	// A stopped broker removes the members at its next start.
+	_, _ = c.pump.Broker.Submit(func(tx *broker.Tx) {
+		for _, s := range live {
+			s.stop(tx, blame)
+			tx.Step()
 		}
 	})
-}
-
-// feed posts entries while there is room for them, and returns what ended it.
-// Next returns only what is durable, so they wait for no further commit.
-func (c *client) feed(ctx context.Context, s *subscription) error {
-	for ctx.Err() == nil {
-		if err := c.out.WaitRoom(ctx); err != nil {
-			return err
-		}
-		if s.member != nil {
-			entries, err := s.member.Next(ctx)
-			if err != nil {
-				return err
-			}
-			c.post(deliveredFrame{s.label, entries}, 0)
-			continue
-		}
-		next, err := s.tail.Next(ctx)
-		if err != nil {
-			return err
-		}
-		if next.GapAfter.Less(next.Gap) {
-			c.post(gapFrame{s.label, next.GapAfter, next.Gap}, 0)
-		}
-		if len(next.Entries) > 0 {
-			c.post(tailedFrame{s.label, next.Entries}, 0)
-		}
-	}
-	return ctx.Err()
-}
-
-// endSubscriptions returns once every member has left its group.
-func (c *client) endSubscriptions(cause error) {
-	c.mu.Lock()
-	for _, s := range c.subscriptions {
-		s.stop(cause)
-	}
-	c.mu.Unlock()
-	c.feeding.Wait()
 }

@@ -12,9 +12,8 @@ import (
 	"github.com/weirmq/weir/internal/fieldjson"
 )
 
-// value is one well-formed JSON value in UTF-8, with no space around it. Its
-// parts are walked in place, so that a limit is met before memory is spent, and
-// keys are matched exactly: json.Unmarshal folds case and lets a repeat win.
+// value is one well-formed JSON value in UTF-8, with no space around it. It is scanned in place, so limits are checked
+// before memory is allocated. json.Unmarshal would also ignore the case of keys, and accept repeated ones.
 type value []byte
 
 func (v value) isObject() bool { return v[0] == '{' }
@@ -87,7 +86,7 @@ func (v value) unquote() []byte {
 	return []byte(text)
 }
 
-// name reads a string that names something, and so must not be altered on the way.
+// name reads a string that names something. It refuses a string that decoding would alter.
 func (v value) name(key string) (string, *problem) {
 	if !v.isString() {
 		return "", badRequest("%q must be a string", key)
