@@ -1,5 +1,7 @@
-// Package admin serves a JSON API, Prometheus metrics, health checks and the web
-// console over HTTP. They are described in docs/admin.md.
+// Package admin serves a JSON API, Prometheus metrics, health checks and the web console over HTTP. docs/admin.md
+// describes them. Each request's transactions act for its user. The shard's lock guards none of the package's state.
+//
+// It may import broker, core, config and the shared internal packages, but no other adapter.
 package admin
 
 import (

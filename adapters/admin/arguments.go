@@ -13,8 +13,8 @@ import (
 	"github.com/weirmq/weir/internal/fieldjson"
 )
 
-// arguments are a request's query or body. A method that finds one unfit sets invalid,
-// which the caller looks at once it has read them all. Null and "" count as left out.
+// arguments are a request's query or body. A method that finds a bad value sets invalid, and the caller checks that
+// after reading them all. Null and "" count as absent.
 type arguments struct {
 	query   url.Values
 	body    map[string]json.RawMessage
@@ -42,7 +42,7 @@ func (a *arguments) required(key string) string {
 	return a.text(key)
 }
 
-// scalar reads what may be a field's name, without altering a byte.
+// scalar reads a string, number, boolean or {"b64":"..."} without altering a byte.
 func (a *arguments) scalar(key string, value json.RawMessage) string {
 	if string(value) == "null" {
 		return ""
@@ -116,7 +116,8 @@ func (a *arguments) span() (start, end core.ID) {
 	if text == "" || text == "+" {
 		return start, core.MaxID()
 	}
-	if end = a.id("end", text); !strings.Contains(text, "-") { // all of that millisecond
+	end = a.id("end", text)
+	if !strings.Contains(text, "-") { // all of that millisecond
 		end.Seq = math.MaxUint64
 	}
 	return start, end

@@ -9,9 +9,11 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/weirmq/weir/adapters/internal/jsonapi"
 )
 
-// readArguments takes any Content-Type, since the guard has dealt with other sites' forms.
+// readArguments accepts any Content-Type, since the guard has already refused other sites' forms.
 func (r *request) readArguments(rt *route) (err error) {
 	limit := maxBodyBytes
 	if slices.Contains(rt.keys, "fields") {
@@ -67,64 +69,31 @@ func parseQuery(text string, keys []string) (url.Values, error) {
 	return query, nil
 }
 
-// parseObject takes well-formed JSON. Unlike json.Unmarshal, it neither folds case nor lets a repeat win.
-func parseObject(text []byte, keys []string) (map[string]json.RawMessage, error) {
-	d, members := json.NewDecoder(bytes.NewReader(text)), map[string]json.RawMessage{}
-	if opener, _ := d.Token(); opener != json.Delim('{') {
+// parseObject takes well-formed JSON, and refuses unknown and repeated keys.
+func parseObject(text json.RawMessage, keys []string) (map[string]json.RawMessage, error) {
+	if text[0] != '{' {
 		return nil, badRequest("expected a JSON object")
 	}
-	for d.More() {
-		token, _ := d.Token()
-		key, _ := token.(string)
-		if err := checkKey(key, keys, members[key] != nil); err != nil {
+	members := map[string]json.RawMessage{}
+	for key, value := range jsonapi.Members(text) {
+		if err := checkKey(string(key), keys, members[string(key)] != nil); err != nil {
 			return nil, err
 		}
-		var value json.RawMessage
-		if err := d.Decode(&value); err != nil {
-			return nil, err
-		}
-		members[key] = value
+		members[string(key)] = value
 	}
 	return members, nil
 }
 
-// parseArray takes well-formed JSON, and meets the limit before it spends the memory.
-func parseArray(key string, text []byte, most int) (items []json.RawMessage, _ error) {
-	d := json.NewDecoder(bytes.NewReader(text))
-	if opener, _ := d.Token(); opener != json.Delim('[') {
+// parseArray takes well-formed JSON, or nil for a missing key.
+func parseArray(key string, text json.RawMessage, most int) (items []json.RawMessage, _ error) {
+	if text == nil || text[0] != '[' {
 		return nil, badRequest("%q must be an array", key)
 	}
-	for d.More() {
+	for item := range jsonapi.Items(text) {
 		if len(items) == most {
 			return nil, tooLarge("%q may have %d items", key, most)
 		}
-		items = append(items, nil)
-		if err := d.Decode(&items[len(items)-1]); err != nil {
-			return nil, err
-		}
+		items = append(items, item)
 	}
 	return items, nil
-}
-
-// countItems counts the items of a well-formed array, or the keys and values of an object.
-func countItems(text []byte) (n int) {
-	for i, depth := 0, 0; i < len(text); i++ {
-		switch text[i] {
-		case '"':
-			for i++; text[i] != '"'; i++ {
-				if text[i] == '\\' {
-					i++
-				}
-			}
-		case '{', '[':
-			depth++
-		case '}', ']':
-			depth--
-		case ',', ':':
-			if depth == 1 {
-				n++
-			}
-		}
-	}
-	return n + 1
 }

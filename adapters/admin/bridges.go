@@ -15,13 +15,14 @@ func direction(route bridge.RouteState) string {
 }
 
 func (r *request) listBridges() (any, error) {
-	states, views := r.bridges.States(), []object{}
+	states, views := r.service.bridges.States(), []object{}
 	err := r.do(func(tx *broker.Tx) error {
 		for _, s := range states {
 			routes := []object{}
 			for _, route := range s.Routes {
 				view := object{"direction": direction(route), "stream": name(route.Stream), "carried": route.Carried, "dropped": route.Dropped}
-				if routes = append(routes, view); route.Group == "" {
+				routes = append(routes, view)
+				if route.Group == "" {
 					view["gaps"], view["lost"] = route.Gaps, route.Lost
 					continue
 				}

@@ -9,13 +9,14 @@ import (
 var errNoCluster = refuse(http.StatusNotFound, codeNoCluster, "this broker is on its own: its configuration has no `cluster`")
 
 func (r *request) describeCluster() (any, error) {
-	if r.node == nil {
+	if r.cluster == nil {
 		return nil, errNoCluster
 	}
-	s, members := r.node.Status(), []object{}
+	s, members := r.cluster.Status(), []object{}
 	for _, m := range s.Members {
 		view := object{"name": m.Name, "address": m.Address, "role": m.Role, "reachable": m.Problem == "", "problem": m.Problem, "disk": m.Disk.String()}
-		if members = append(members, view); s.Role == replica.Leader {
+		members = append(members, view)
+		if s.Role == replica.Leader {
 			view["lag_batches"], view["lag_ms"], view["copying"] = m.Behind, m.Lag.Milliseconds(), m.Copying
 		}
 	}
@@ -30,7 +31,7 @@ func (r *request) addNode() (any, error) {
 	if err := r.changeable(); err != nil {
 		return nil, err
 	}
-	return object{}, r.node.Add(r.ctx, node, address)
+	return object{}, r.cluster.Add(r.ctx, node, address)
 }
 
 func (r *request) removeNode() (any, error) {
@@ -38,22 +39,22 @@ func (r *request) removeNode() (any, error) {
 	if err := r.changeable(); err != nil {
 		return nil, err
 	}
-	return object{}, r.node.Remove(r.ctx, node)
+	return object{}, r.cluster.Remove(r.ctx, node)
 }
 
-// transfer answers at once, since this broker must close before another node can lead.
+// transfer answers before the leadership has moved, since the service must end first.
 func (r *request) transfer() (any, error) {
 	node := r.text("name")
 	if err := r.changeable(); err != nil {
 		return nil, err
 	}
-	node, err := r.node.Transfer(node)
+	node, err := r.cluster.Transfer(node)
 	return object{"name": node}, err
 }
 
-// changeable is called once the arguments have been read.
+// changeable returns why the cluster cannot be changed as asked. Call it after reading the arguments.
 func (r *request) changeable() error {
-	if r.node == nil {
+	if r.cluster == nil {
 		return errNoCluster
 	}
 	return r.invalid

@@ -9,14 +9,14 @@ import (
 var consoleFiles = console.Handler()
 
 func (r *request) console() (any, error) {
-	consoleFiles.ServeHTTP(protected{r.w}, r.http)
+	consoleFiles.ServeHTTP(securedWriter{r.w}, r.http)
 	return nil, nil
 }
 
-// protected puts back the headers that a file server takes from its errors.
-type protected struct{ http.ResponseWriter }
+// securedWriter restores the security headers, which a file server removes from its errors.
+type securedWriter struct{ http.ResponseWriter }
 
-func (w protected) WriteHeader(status int) {
-	protect(w.Header())
+func (w securedWriter) WriteHeader(status int) {
+	setSecurityHeaders(w.Header())
 	w.ResponseWriter.WriteHeader(status)
 }

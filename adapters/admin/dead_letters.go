@@ -18,30 +18,31 @@ type sourceView struct {
 	Group  name `json:"group"`
 }
 
-// feed is a group and its dead-letter stream.
-type feed struct{ target, stream, group string }
+// source is a group and its dead-letter stream.
+type source struct{ target, stream, group string }
 
 func (r *request) listDeadLetters() (any, error) {
-	s, feeds := survey{request: r}, map[string]*best[feed]{}
-	targets := best[string]{most: maxCount, compare: cmp.Compare[string]}
+	// A dead-letter stream is listed even if the user may not see the groups that fill it, so the walk has every right.
+	s, sources := walker{b: r.service.b, ctx: r.ctx}, map[string]*top[source]{}
+	targets := top[string]{most: maxCount, compare: cmp.Compare[string]}
 	err := s.scan(func(streams []string) error {
-		var found []feed
+		var found []source
 		err := s.walk(streams, nil, func(tx *broker.Tx, stream, group string) error {
 			policy, err := tx.Policy(stream, group)
 			if policy.DeadLetter != "" {
-				found = append(found, feed{policy.DeadLetter, stream, group})
+				found = append(found, source{policy.DeadLetter, stream, group})
 			}
 			return err
 		})
 		for _, f := range found {
 			if !r.user.Has(broker.Describe, f.target) {
 				continue
-			} else if feeds[f.target] == nil {
-				feeds[f.target] = &best[feed]{most: maxNested, compare: compareFeeds}
+			} else if sources[f.target] == nil {
+				sources[f.target] = &top[source]{most: maxNested, compare: compareSources}
 				targets.add(f.target)
 			}
 			if r.user.Has(broker.Describe, f.stream) {
-				feeds[f.target].add(f)
+				sources[f.target].add(f)
 			}
 		}
 		return err
@@ -56,7 +57,7 @@ func (r *request) listDeadLetters() (any, error) {
 		if c := counts[target]; c != nil {
 			view.Length = c.Length
 		}
-		for _, f := range feeds[target].sorted() {
+		for _, f := range sources[target].sorted() {
 			view.From = append(view.From, sourceView{name(f.stream), name(f.group)})
 		}
 		views = append(views, view)
@@ -64,18 +65,19 @@ func (r *request) listDeadLetters() (any, error) {
 	return object{"streams": views}, cmp.Or(err, s.finish())
 }
 
-func compareFeeds(a, b feed) int {
+func compareSources(a, b source) int {
 	return cmp.Or(cmp.Compare(a.stream, b.stream), cmp.Compare(a.group, b.group))
 }
 
 func (r *request) redrive() (any, error) {
 	opts := core.RedriveOptions{Count: int64(r.count("count", maxCount))}
-	if opts.Start, opts.End = r.span(); r.invalid != nil {
+	opts.Start, opts.End = r.span()
+	if r.invalid != nil {
 		return nil, r.invalid
 	}
 	var result core.Redriven
 	err := r.do(func(tx *broker.Tx) (err error) {
-		result, err = r.user.Redrive(tx, r.stream, opts)
+		result, err = tx.Redrive(r.stream, opts)
 		return err
 	})
 	answer := object{"count": result.Count, "skipped": result.Skipped}

@@ -35,7 +35,7 @@ const (
 	codeLeaderLost   = "leader_lost"
 )
 
-// problem is an error as a client is told it.
+// problem is an error in the form that a client gets.
 type problem struct {
 	status  int
 	Code    string `json:"code"`
@@ -60,7 +60,7 @@ func unavailable(p phase) *problem {
 	return refuse(http.StatusServiceUnavailable, codeUnavailable, "the broker is %s", p)
 }
 
-// kinds are the errors whose own text will do.
+// kinds are the errors that a client gets with their own text.
 var kinds = []struct {
 	err    error
 	status int
@@ -79,7 +79,7 @@ var kinds = []struct {
 	{replica.ErrNotLeader, http.StatusServiceUnavailable, codeUnavailable},
 }
 
-// explain words an error of the broker's in terms of the request that met it.
+// explain turns an error of the broker's into a problem that names the request's stream or group.
 func (r *request) explain(err error) *problem {
 	var p *problem
 	switch {

@@ -26,25 +26,29 @@ func (r *request) fetch() (any, error) {
 	}
 	views := make([]entryView, 0, d.Len())
 	for again, failure := range d.Again.All() {
-		if err = failure; err == nil {
-			views = append(views, viewOf(again.Entry, max(again.Deliveries, again.Deliveries+1)))
+		if failure != nil {
+			return nil, failure
 		}
+		views = append(views, viewOf(again.Entry, max(again.Deliveries, again.Deliveries+1))) // the count must not overflow
 	}
 	for entry, failure := range d.New.All() {
-		if err = cmp.Or(err, failure); err == nil {
-			views = append(views, viewOf(entry, 1))
+		if failure != nil {
+			return nil, failure
 		}
+		views = append(views, viewOf(entry, 1))
 	}
-	return object{"entries": views}, err
+	return object{"entries": views}, nil
 }
 
-// take returns a durable delivery, which is empty if the wait ran out or the broker is stopping.
+// take returns a durable delivery, which is empty if the wait ran out or the broker is stopping. It uses no Feed,
+// because a fetch that finds nothing must still create its consumer and mark it as seen.
 func (r *request) take(consumer string, count int, wait time.Duration) (d core.Delivery, refusal error) {
 	opts := core.ReadOptions{Count: int64(count), MaxBytes: maxEntryBytes, Present: func() bool { return r.ctx.Err() == nil }}
 	served := make(chan broker.Commit, 1)
 	try := func(tx *broker.Tx) (done bool) {
 		d, refusal = tx.Read(r.stream, r.group, consumer, opts)
-		if done = refusal != nil || d.Len() > 0 || wait == 0; done {
+		done = refusal != nil || d.Len() > 0 || wait == 0
+		if done {
 			served <- tx.Commit()
 		}
 		opts.Retry = true
@@ -52,7 +56,8 @@ func (r *request) take(consumer string, count int, wait time.Duration) (d core.D
 	}
 	var waiter *broker.Waiter
 	commit, err := r.b.Submit(func(tx *broker.Tx) {
-		if !try(tx) {
+		refusal = tx.Require(broker.Consume, r.stream) // a reload that removes the right ends the wait
+		if refusal == nil && !try(tx) {
 			reader := &broker.Reader{Group: r.group, Consumer: consumer}
 			waiter = tx.Wait(broker.WaitOptions{Streams: []string{r.stream}, On: core.ChangedGroup, Reader: reader}, try)
 		}

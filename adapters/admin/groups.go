@@ -61,12 +61,13 @@ func (r *request) listGroups() (any, error) {
 		groups = groups[i:]
 	}
 	page, answer := paginate(groups, limit)
-	s, views := survey{request: r}, []groupView{}
+	s, views := r.walker(), []groupView{}
 	for chunk := range slices.Chunk(page, perTurn/4) {
 		stopped := s.turn(func(tx *broker.Tx) {
 			for _, group := range chunk {
 				view, failure := viewGroup(tx, r.stream, group)
-				if err = cmp.Or(err, unlessGone(failure)); failure == nil {
+				err = cmp.Or(err, unlessGone(failure))
+				if failure == nil {
 					views = append(views, view)
 				}
 			}
@@ -117,7 +118,8 @@ type pendingView struct {
 func (r *request) listPending() (any, error) {
 	count := r.count("count", defaultCount)
 	opts := core.PendingOptions{Count: int64(count) + 1}
-	if opts.Start, opts.End = r.span(); r.invalid != nil {
+	opts.Start, opts.End = r.span()
+	if r.invalid != nil {
 		return nil, r.invalid
 	} else if r.has("consumer") {
 		opts.Consumer = new(r.text("consumer"))

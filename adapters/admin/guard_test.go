@@ -1,7 +1,6 @@
 package admin
 
 import (
-	"context"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -52,11 +51,11 @@ func TestPagesOfOtherSitesAreRefused(t *testing.T) {
 }
 
 func TestAnyNameWillDoBeyondLoopbackWithUsers(t *testing.T) {
-	r := httptest.NewRequestWithContext(context.WithValue(t.Context(), connKey{}, caller{Conn: new(broker.Conn)}), "GET", "http://weir.example/", nil)
+	r := httptest.NewRequestWithContext(t.Context(), "GET", "http://weir.example/", nil)
 	r.Header.Set("Origin", "http://weir.example")
 	for _, loopback := range []bool{false, true} {
 		for _, hasUsers := range []bool{false, true} {
-			equal(t, (&guard{loopback: loopback}).check(r, hasUsers) == nil, hasUsers && !loopback)
+			equal(t, (&guard{loopback: loopback}).check(r, new(broker.Conn), hasUsers) == nil, hasUsers && !loopback)
 		}
 	}
 }

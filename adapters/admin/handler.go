@@ -11,31 +11,34 @@ import (
 	"github.com/weirmq/weir/core"
 )
 
+// connection is the http.Handler for one client.
+type connection struct {
+	*server
+	conn     *broker.Conn
+	toLeader *http.Transport
+}
+
 // request is one call of a route.
 type request struct {
-	*server
+	*connection
 	arguments
 	w    http.ResponseWriter
 	http *http.Request
-	// service is set if the broker is serving. b is then the same as its b.
-	*service
+	// service is nil while the data cannot be used. A route that is onLeader always has one.
+	service *service
+	// b acts for user. Without a service, it has no access to the data.
 	b    *broker.Broker
-	conn *broker.Conn
 	user *broker.User
-	// ctx ends when the client goes or the broker starts to stop.
+	// ctx ends when the client leaves or the broker starts to stop.
 	ctx           context.Context
 	stream, group string
-	// serving says that the broker's data may be used, as it always may by a route that is onLeader.
-	serving bool
 }
 
-func callerOf(r *http.Request) caller { return r.Context().Value(connKey{}).(caller) }
-
-func (s *server) ServeHTTP(w http.ResponseWriter, hr *http.Request) {
-	r := &request{server: s, b: s.b, w: w, http: hr, conn: callerOf(hr).Conn, ctx: hr.Context()}
-	protect(w.Header())
-	if s.b.NeedsLogin() {
-		w.Header().Set("Connection", "close") // until it logs in, since a stranger may not stay
+func (c *connection) ServeHTTP(w http.ResponseWriter, hr *http.Request) {
+	r := &request{connection: c, b: c.node.For(c.conn), w: w, http: hr, ctx: hr.Context()}
+	setSecurityHeaders(w.Header())
+	if r.b.NeedsLogin() {
+		w.Header().Set("Connection", "close") // only a client that logs in may keep its connection
 	}
 	if answer, err := r.handle(); err != nil {
 		r.explain(err).send(w)
@@ -45,9 +48,9 @@ func (s *server) ServeHTTP(w http.ResponseWriter, hr *http.Request) {
 }
 
 func (r *request) handle() (answer any, _ error) {
-	if err := r.guard.check(r.http, r.b.NeedsLogin()); err != nil {
+	if err := r.guard.check(r.http, r.conn, r.b.NeedsLogin()); err != nil {
 		return nil, err
-	} else if r.guard.share(r.w.Header(), r.http) {
+	} else if r.guard.allowCORS(r.w.Header(), r.http) {
 		r.w.WriteHeader(http.StatusNoContent)
 		return nil, nil
 	}
@@ -60,15 +63,15 @@ func (r *request) handle() (answer any, _ error) {
 		return nil, err
 	}
 
-	if answered, err := r.passOn(route); answered || err != nil {
+	if answered, err := r.forward(route); answered || err != nil {
 		return nil, err
 	}
-	t := r.current.Load()
-	if p := t.enter(); p == ready {
-		r.service, r.b, r.serving = t, t.b, true
-		defer r.requests.Done()
+	svc := r.current.Load()
+	if p := svc.acquire(); p == ready {
+		r.service, r.b = svc, svc.b.For(r.conn)
+		defer svc.release()
 		defer r.watchStop()()
-	} else if r.node == nil || route.place == onLeader {
+	} else if r.cluster == nil || route.place == onLeader {
 		return nil, unavailable(p)
 	}
 	if err := r.login(); err != nil {
@@ -81,12 +84,12 @@ func (r *request) handle() (answer any, _ error) {
 	return route.run(r)
 }
 
-// watchStop sets r.ctx, and gives the request finishTime once the broker starts to stop.
+// watchStop sets r.ctx. Once the broker starts to stop, the request has finishTime before its connection is closed.
 func (r *request) watchStop() (done func()) {
 	ctx, cancel := context.WithCancelCause(r.http.Context())
 	r.ctx = ctx
 	finished := make(chan struct{})
-	forget := context.AfterFunc(r.life, func() {
+	forget := context.AfterFunc(r.service.ctx, func() {
 		cancel(broker.ErrClosed)
 		select {
 		case <-finished:
@@ -101,14 +104,16 @@ func (r *request) watchStop() (done func()) {
 	}
 }
 
-// login never leaves a request with the user of an earlier one: a proxy may share the connection.
+// login sets the connection's user from this request alone, because a proxy may send several users' requests over one
+// connection.
 func (r *request) login() (err error) {
 	if name, password, ok := r.http.BasicAuth(); ok {
 		err = r.conn.Login(r.ctx, name, password)
 	} else {
 		r.conn.Logout()
 	}
-	if r.user = r.conn.User(); err == nil {
+	r.user = r.conn.User()
+	if err == nil {
 		err = r.user.MayEnter()
 	}
 	if errors.Is(err, broker.ErrNoRoom) || err == nil && !r.conn.Admit() {
@@ -121,7 +126,7 @@ func (r *request) login() (err error) {
 	return nil
 }
 
-// do is Broker.Do that sees its commit through, so that a stopping broker answers what it has accepted.
+// do is Broker.Do that always waits for its commit, so that a stopping broker answers what it has accepted.
 func (r *request) do(fn func(*broker.Tx) error) error { return r.b.Do(context.Background(), fn) }
 
 // path returns the path as it was sent.
@@ -133,7 +138,7 @@ func (r *request) path() string {
 	return path
 }
 
-// route also sets r.stream and r.group.
+// route finds the request's route, and sets r.stream and r.group.
 func (r *request) route() (*route, error) {
 	path := r.path()
 	var allowed []string
@@ -154,9 +159,10 @@ func (r *request) route() (*route, error) {
 	if allowed == nil && strings.HasPrefix(path, "/api/") {
 		return nil, refuse(http.StatusNotFound, codeUnknownOp, "there is no such path; see /api/v1/openapi.yaml")
 	} else if allowed == nil {
-		if allowed = []string{http.MethodGet}; r.http.Method == http.MethodGet || r.http.Method == http.MethodHead {
+		if r.http.Method == http.MethodGet || r.http.Method == http.MethodHead {
 			return &consoleRoute, nil
 		}
+		allowed = []string{http.MethodGet}
 	}
 	r.w.Header().Set("Allow", strings.Join(allowed, ", "))
 	return nil, refuse(http.StatusMethodNotAllowed, codeUnknownOp, "this path takes %s", strings.Join(allowed, ", "))

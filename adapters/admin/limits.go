@@ -28,7 +28,7 @@ const (
 	idleTime    = 2 * time.Minute
 	finishTime  = 5 * time.Second // for requests in progress when the broker stops
 
-	leaderWait  = 3 * time.Second        // to see a request through an election
+	leaderWait  = 3 * time.Second        // for which a request waits for an election
 	leaderPause = 50 * time.Millisecond  // between its attempts to reach a leader
 	probeTime   = 500 * time.Millisecond // for the leader to take a follower's health check
 )

@@ -7,7 +7,7 @@ import (
 	"github.com/weirmq/weir/broker"
 )
 
-// mostFetchers is how many consumers are sure to be remembered as having fetched here.
+// mostFetchers is how many of the latest fetchers are remembered, at least.
 const mostFetchers = 10_000
 
 type memberView struct {
@@ -38,7 +38,7 @@ func (r *request) members(tx *broker.Tx) ([]memberView, error) {
 	return views, err
 }
 
-// fetchers is the consumers that have lately fetched here. It keeps hashes, since names can be long.
+// fetchers is the consumers that have recently fetched over HTTP. It keeps hashes, since names can be long.
 type fetchers struct {
 	mu            sync.Mutex
 	recent, older map[uint64]bool

@@ -14,18 +14,18 @@ import (
 // mostBacklogs is how many subscribers of each kind have series of their own.
 const mostBacklogs = 20
 
-// metrics waits for no commit, since a stalled disk is when they are wanted most.
+// metrics waits for no commit, since metrics are needed most when the disk has stalled.
 func (r *request) metrics() (any, error) {
 	out := &scrape{descs: map[string]*prometheus.Desc{}}
-	if r.serving {
+	if r.service != nil {
 		if err := r.scrapeData(out); err != nil {
 			return nil, err
 		}
 	}
 	out.gauge("build_info", "Always 1.", 1, "version", version.String())
 	out.addActivity(r.b.Activity())
-	if r.node != nil {
-		out.addCluster(r.node.Status())
+	if r.cluster != nil {
+		out.addCluster(r.cluster.Status())
 	}
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(out, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -33,14 +33,14 @@ func (r *request) metrics() (any, error) {
 	return nil, nil
 }
 
-// scrapeData adds what, in a cluster, only the leader can tell.
+// scrapeData adds the metrics that need the data. In a cluster, only the leader has them.
 func (r *request) scrapeData(out *scrape) error {
 	var totals core.Totals
 	var storage broker.StorageInfo
 	var counters map[string]int64
 	var backlogs []broker.Backlogs
-	s := survey{request: r}
-	c, err := s.census()
+	s := r.walker()
+	c, err := s.collectSeries(r.service.declared())
 	if err == nil {
 		err = s.turn(func(tx *broker.Tx) {
 			totals, storage, counters, backlogs = tx.Totals(), tx.Storage(), tx.Counters(), tx.Backlogs(mostBacklogs)
@@ -51,14 +51,14 @@ func (r *request) scrapeData(out *scrape) error {
 	}
 	out.addTotals(totals)
 	out.addStorage(storage)
-	out.addCensus(c)
+	out.addSeries(c)
 	for _, kind := range backlogs {
 		out.addBacklogs(kind)
 	}
 	for counter, n := range counters {
 		out.counter("adapter_events", "What adapters count, such as refused or dropped messages.", n, "event", label(counter))
 	}
-	for _, state := range r.bridges.States() {
+	for _, state := range r.service.bridges.States() {
 		out.addBridge(state)
 	}
 	return nil
@@ -137,7 +137,7 @@ func (s *scrape) addBridge(state bridge.State) {
 	}
 }
 
-func (s *scrape) addCensus(c *census) {
+func (s *scrape) addSeries(c *seriesSet) {
 	s.gauge("streams", "Streams.", float64(c.streamCount))
 	s.gauge("groups", "Consumer groups.", float64(c.groupCount))
 	for _, row := range c.streams.sorted() {

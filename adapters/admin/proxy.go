@@ -18,13 +18,13 @@ import (
 var (
 	errLeaderLost = refuse(http.StatusBadGateway, codeLeaderLost, "the leader was lost before it answered; a change may or may not have been made")
 
-	// unlogged is for answers that are cut short, which the client sees for itself.
+	// unlogged discards errors about truncated answers, which the client can see for itself.
 	unlogged = log.New(io.Discard, "", 0)
 )
 
-// wayToLeader returns the transport for one client's requests. The leader takes its connection
-// for that client's, with the address and the certificate, so no other may share it.
-func wayToLeader(c *broker.Conn) *http.Transport {
+// transportToLeader returns the transport for one client's requests. The leader sees that client's address and
+// certificate on the connection, so no other client may share it.
+func transportToLeader(c *broker.Conn) *http.Transport {
 	return &http.Transport{
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 			tunnel, err := c.ToLeader(ctx)
@@ -34,12 +34,12 @@ func wayToLeader(c *broker.Conn) *http.Transport {
 			return tunnel, nil
 		},
 		DisableCompression: true, ExpectContinueTimeout: time.Second,
-		IdleConnTimeout: idleTime / 2, // so that the leader never closes one as a request sets out
+		IdleConnTimeout: idleTime / 2, // so that the leader never closes one just as it is reused
 	}
 }
 
-// proxy has the leader answer, or returns a *problem. With the status 503, nothing of
-// the request has been used up, and it may be tried again.
+// proxy sends the request to the leader and relays the answer, or returns a *problem. After the status 503 the
+// request's body is still unread, so it may be tried again.
 func (r *request) proxy(rt *route) (failure error) {
 	// A change gets its answer even if this node starts to stop, which ends the request's context.
 	grace := finishTime
@@ -51,7 +51,7 @@ func (r *request) proxy(rt *route) (failure error) {
 	defer context.AfterFunc(r.http.Context(), func() { time.AfterFunc(grace, cancel) })()
 
 	(&httputil.ReverseProxy{
-		Transport: callerOf(r.http).toLeader, ErrorLog: unlogged,
+		Transport: r.toLeader, ErrorLog: unlogged,
 		Rewrite: func(p *httputil.ProxyRequest) {
 			p.Out.URL = &url.URL{Scheme: "http", Host: "localhost", Opaque: r.path(), RawQuery: p.In.URL.RawQuery}
 		},
@@ -60,7 +60,8 @@ func (r *request) proxy(rt *route) (failure error) {
 			return nil
 		},
 		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) {
-			if failure = errLeaderLost; errors.As(err, new(*problem)) {
+			failure = errLeaderLost
+			if errors.As(err, new(*problem)) {
 				failure = err
 			}
 		},

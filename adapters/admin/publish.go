@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/weirmq/weir/adapters/internal/jsonapi"
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
 	"github.com/weirmq/weir/internal/fieldjson"
@@ -29,7 +30,7 @@ func (r *request) publish() (any, error) {
 		opts.Choice, opts.ID = core.GivenID, r.id("id", r.text("id"))
 	}
 	fields, err := r.parseFields(r.body["fields"], new(2*maxPublishFields))
-	if err = cmp.Or(r.invalid, err, r.user.MayGiveID(r.stream, opts.ID)); err != nil {
+	if err := cmp.Or(r.invalid, err); err != nil {
 		return nil, err
 	}
 	var id core.ID
@@ -71,12 +72,15 @@ func (r *request) publishAll() (any, error) {
 	return object{"ids": idTexts(ids)}, err
 }
 
-// parseFields returns an entry that the user may append. room is the names and values
-// that the rest of the request may have.
+// parseFields reads one entry. room is how many more names and values the request may have.
 func (r *request) parseFields(value json.RawMessage, room *int) ([][]byte, error) {
 	if value == nil {
 		return nil, badRequest(`expected an object such as {"fields":{"sku":"A-7"}}`)
-	} else if *room -= countItems(value); *room < 0 {
+	}
+	for range jsonapi.Items(value) {
+		*room--
+	}
+	if *room < 0 {
 		return nil, tooLarge("one request may have %d fields", maxPublishFields)
 	}
 	fields, err := fieldjson.Parse(value)
@@ -90,5 +94,5 @@ func (r *request) parseFields(value json.RawMessage, room *int) ([][]byte, error
 	if limit := r.b.Config().Limits.MaxEntrySize; size > limit {
 		return nil, tooLarge("the entry has %d bytes, and max_entry_size is %d", size, limit)
 	}
-	return fields, r.user.MayAppend(r.stream, fields)
+	return fields, nil
 }

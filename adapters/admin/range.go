@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"github.com/weirmq/weir/adapters/internal/jsonapi"
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
 )
@@ -8,7 +9,8 @@ import (
 func (r *request) readRange() (any, error) {
 	count := r.count("count", defaultCount)
 	span := core.RangeOptions{Count: int64(count) + 1, MaxBytes: maxEntryBytes, Reverse: r.flag("reverse")} // one more shows whether there is another page
-	if span.Start, span.End = r.span(); r.invalid != nil {
+	span.Start, span.End = r.span()
+	if r.invalid != nil {
 		return nil, r.invalid
 	}
 	var entries core.Entries
@@ -29,18 +31,8 @@ func (r *request) readRange() (any, error) {
 		}
 	}
 	answer := object{"entries": views}
-	if next, ok := beyond(span, last); ok && (entries.Len() > count || entries.Size() >= maxEntryBytes) {
+	if next, ok := jsonapi.NextPage(span, last); ok && (entries.Len() > count || entries.Size() >= maxEntryBytes) {
 		answer["next"] = next.String()
 	}
 	return answer, nil
-}
-
-// beyond returns the ID that follows last in the range's direction, if the range has one.
-func beyond(span core.RangeOptions, last core.ID) (core.ID, bool) {
-	if span.Reverse {
-		next, _ := last.Previous()
-		return next, span.Start.Less(last)
-	}
-	next, _ := last.Next()
-	return next, last.Less(span.End)
 }

@@ -11,7 +11,8 @@ import (
 // route is one operation of openapi.yaml.
 type route struct {
 	method, path string
-	// needs is nil for a route that takes no login and leaves the broker alone.
+	// needs refuses a user before the body is read. The request's Tx then checks each operation again. needs is nil
+	// for a route that takes no login and does not use the broker.
 	needs func(*request) error
 	// keys are those of the query for a GET, and otherwise of the JSON body.
 	keys []string
@@ -48,7 +49,7 @@ var routes = []route{
 	{"PATCH", streamPath + "/retention", right(broker.Manage), keysOf(settings.Retention), (*request).setRetention, onLeader},
 	{"GET", streamPath + "/entries", right(broker.Read), []string{"start", "end", "count", "reverse"}, (*request).readRange, onLeader},
 	{"POST", streamPath + "/entries", right(broker.Write), []string{"fields", "id", "delay", "producer", "key", "entries"}, (*request).publish, onLeader},
-	{"GET", streamPath + "/tail", standing(broker.Read), []string{"after"}, (*request).tail, onLeader},
+	{"GET", streamPath + "/tail", right(broker.Read), []string{"after"}, (*request).tail, onLeader},
 	{"POST", streamPath + "/redrive", right(broker.Manage), []string{"start", "end", "count"}, (*request).redrive, onLeader},
 	{"GET", streamPath + "/groups", right(broker.Describe), []string{"after", "limit"}, (*request).listGroups, onLeader},
 
@@ -57,13 +58,13 @@ var routes = []route{
 	{"DELETE", groupPath, right(broker.Manage), nil, (*request).deleteGroup, onLeader},
 	{"PATCH", groupPath + "/policy", right(broker.Manage), keysOf(settings.Policy), (*request).setPolicy, onLeader},
 	{"GET", groupPath + "/pending", right(broker.Describe), []string{"start", "count", "consumer"}, (*request).listPending, onLeader},
-	{"POST", groupPath + "/fetch", standing(broker.Consume), []string{"consumer", "count", "wait"}, (*request).fetch, onLeader},
+	{"POST", groupPath + "/fetch", right(broker.Consume), []string{"consumer", "count", "wait"}, (*request).fetch, onLeader},
 	{"POST", groupPath + "/ack", right(broker.Consume), []string{"ids"}, (*request).ack, onLeader},
 	{"POST", groupPath + "/nack", right(broker.Consume), []string{"consumer", "ids", "delay"}, (*request).nack, onLeader},
 	{"POST", groupPath + "/term", right(broker.Consume), []string{"consumer", "ids", "reason"}, (*request).term, onLeader},
 }
 
-// consoleRoute has the paths that no other does. It needs a login so that a browser asks for one.
+// consoleRoute takes every path that no other route has. It needs a login, so that a browser asks for one.
 var consoleRoute = route{"GET", "/", anyUser, nil, (*request).console, here}
 
 func anyUser(r *request) error { return r.user.MayEnter() }
@@ -71,11 +72,6 @@ func anAdmin(r *request) error { return r.user.MayAdminister() }
 
 func right(to broker.Right) func(*request) error {
 	return func(r *request) error { return r.user.May(to, r.stream) }
-}
-
-// standing is right for a request that goes on, which a reload may have to end.
-func standing(to broker.Right) func(*request) error {
-	return func(r *request) error { return r.conn.Require(to, r.stream) }
 }
 
 // match takes a path as it was sent, since a name may be "..", or have slashes.

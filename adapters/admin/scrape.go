@@ -48,7 +48,7 @@ func (s *scrape) counter(metric, help string, value int64, with ...string) {
 // otherLabel stands for all the streams or groups that have no series of their own.
 const otherLabel = "(other)"
 
-// label turns any name into short UTF-8, and no two into the same.
+// label turns any name into short UTF-8. Different names get different labels.
 func label(text string) string {
 	switch {
 	case len(text) > longestLabel:

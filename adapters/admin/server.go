@@ -9,157 +9,93 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/weirmq/weir/adapters/internal/bridge"
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/internal/replica"
 )
 
-// phase is where the broker is in its life, in the words of /readyz.
-type phase string
-
-const (
-	recovering phase = "recovering"
-	ready      phase = "ready"
-	stopping   phase = "stopping"
-	leaderless phase = "leaderless"
-)
-
-// server answers health checks from before the broker's recovery until after its other adapters have ended.
-// It answers other requests only during Serve. On a follower in a cluster, it passes those on to the leader.
+// server is the adapter, a [broker.Attendant]. It lasts as long as the node, and answers health checks throughout.
+// Requests for data need a service that is ready. A follower in a cluster forwards them to the leader.
 type server struct {
 	listen    broker.ListenOptions
 	guard     guard
 	heartbeat time.Duration
 	backups   chan struct{} // has a slot for each backup that may run
+	fetchers  fetchers
+	current   atomic.Pointer[service] // the latest, or nil before the first Open
 
-	b        *broker.Broker   // from Attend
-	node     replica.Operator // nil without a cluster
-	listener *broker.Listener // nil until the port is bound
-	running  sync.WaitGroup   // the accept loop and the connections
+	// Attend sets these.
+	node     *broker.Broker   // has no access to the data
+	cluster  replica.Operator // nil on a single node
 	started  time.Time
-	current  atomic.Pointer[service] // the latest, or nil before the first Open
-}
-
-// service is one pair of calls of Open and Serve. In a cluster there is one for each time that the node leads.
-type service struct {
-	b        *broker.Broker
-	bridges  *bridge.Roster
-	fetchers fetchers
-	serving  chan struct{} // closed when Serve has set life
-
-	mu       sync.Mutex      // guards life, and adding to requests
-	life     context.Context // Serve's, and nil before that
-	requests sync.WaitGroup  // those that may use the broker
-}
-
-func (s *server) Attend(b *broker.Broker) (leave func()) {
-	s.b, s.node, s.started = b, b.Cluster(), time.Now()
-	_ = s.bind() // Open tries again, once a locked data directory has had its say
-	return func() {
-		if s.listener != nil {
-			s.listener.Drain()
-			s.running.Wait()
-		}
-	}
+	life     context.Context  // ends when the node closes
+	listener *broker.Listener // nil until the port is bound
+	running  sync.WaitGroup   // the listener's Serve
 }
 
 // ListenOptions implements [broker.Port], so that a follower whose port is taken does not start.
 func (s *server) ListenOptions() broker.ListenOptions { return s.listen }
 
-func (s *server) Open(b *broker.Broker) error {
-	s.current.Store(&service{b: b, bridges: bridge.RosterOf(b), serving: make(chan struct{})})
-	if s.listener == nil {
-		return s.bind()
+func (s *server) Attend(b *broker.Broker) (leave func()) {
+	life, stop := context.WithCancel(context.Background())
+	s.node, s.cluster, s.started, s.life = b, b.Cluster(), time.Now(), life
+	// Open tries again. If another broker is running, the error about its locked data directory is more helpful.
+	_ = s.bind()
+	return func() {
+		stop()
+		s.running.Wait()
 	}
-	return nil
 }
 
 func (s *server) bind() (err error) {
-	if s.listener, err = s.b.Listen(s.listen); err != nil {
+	s.listener, err = s.node.Listen(s.listen)
+	if err != nil {
 		return err
 	}
 	s.guard.loopback = s.listener.Addr().(*net.TCPAddr).IP.IsLoopback()
+	s.running.Go(func() { s.listener.Serve(s.life, s.serveConn) })
+	return nil
+}
+
+// serveConn gives each connection an http.Server of its own, so that the handler knows whose requests it gets.
+func (s *server) serveConn(conn *broker.Conn) {
+	c := &connection{server: s, conn: conn, toLeader: transportToLeader(conn)}
+	defer c.toLeader.CloseIdleConnections()
+	only := singleListener{conn.LocalAddr(), make(chan net.Conn, 1)}
+	only.conns <- lingeringConn{conn}
 	web := &http.Server{
-		Handler: s, Protocols: new(http.Protocols), DisableGeneralOptionsHandler: true,
+		Handler: c, Protocols: new(http.Protocols), DisableGeneralOptionsHandler: true,
 		MaxHeaderBytes: maxHeadBytes, ReadHeaderTimeout: headTime, ReadTimeout: requestTime, IdleTimeout: idleTime,
-		ErrorLog: slog.NewLogLogger(s.b.Logger().With("adapter", "admin").Handler(), slog.LevelError),
-		ConnContext: func(ctx context.Context, c net.Conn) context.Context {
-			return context.WithValue(ctx, connKey{}, c)
-		},
-		ConnState: func(c net.Conn, state http.ConnState) {
-			switch state {
-			case http.StateNew:
-				s.running.Add(1)
-			case http.StateClosed:
-				c.(caller).toLeader.CloseIdleConnections()
-				s.running.Done()
+		ErrorLog: slog.NewLogLogger(s.node.Logger().With("adapter", "admin").Handler(), slog.LevelError),
+		ConnState: func(_ net.Conn, state http.ConnState) {
+			if state == http.StateClosed {
+				close(only.conns)
 			}
 		},
 	}
-	web.Protocols.SetHTTP1(true)                                 // a connection is one user at a time
-	s.running.Go(func() { _ = web.Serve(acceptor{s.listener}) }) // it fails only once the listener is closed
-	return nil
+	web.Protocols.SetHTTP1(true) // one request at a time, because the connection is logged in as that request's user
+	_ = web.Serve(only)          // it returns when the connection has closed
 }
 
-func (s *server) Serve(ctx context.Context) error {
-	t := s.current.Load()
-	t.mu.Lock()
-	t.life = ctx
-	t.mu.Unlock()
-	close(t.serving)
-	<-ctx.Done()
-	t.phase() // takes the lock, so every request that saw the broker ready has been counted
-	t.requests.Wait()
-	return nil
+// singleListener is a net.Listener that accepts what its channel has.
+type singleListener struct {
+	addr  net.Addr
+	conns chan net.Conn
 }
 
-func (t *service) phase() phase {
-	p := t.enter()
-	if p == ready {
-		t.requests.Done()
+func (l singleListener) Addr() net.Addr { return l.addr }
+func (l singleListener) Close() error   { return nil }
+
+func (l singleListener) Accept() (net.Conn, error) {
+	if conn, ok := <-l.conns; ok {
+		return conn, nil
 	}
-	return p
+	return nil, net.ErrClosed
 }
 
-// enter adds one to t.requests if it returns ready. t may be nil.
-func (t *service) enter() phase {
-	if t == nil {
-		return recovering
-	}
-	select { // the broker may be announced as ready before Serve has run, so a request waits for that
-	case <-t.serving:
-	case <-t.b.Done():
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.life == nil || t.life.Err() != nil {
-		return stopping
-	}
-	t.requests.Add(1)
-	return ready
-}
+// lingeringConn lets a refusal reach a client that is still sending its body.
+type lingeringConn struct{ *broker.Conn }
 
-type connKey struct{}
-
-type acceptor struct{ *broker.Listener }
-
-func (a acceptor) Accept() (net.Conn, error) {
-	c, err := a.Listener.Accept()
-	if err != nil {
-		return nil, err
-	}
-	conn := c.(*broker.Conn)
-	return caller{conn, wayToLeader(conn)}, nil
-}
-
-// caller is a client's connection.
-type caller struct {
-	*broker.Conn
-	toLeader *http.Transport
-}
-
-// CloseWrite lets a refusal reach a client that is still sending its body.
-func (c caller) CloseWrite() error {
+func (c lingeringConn) CloseWrite() error {
 	c.Linger()
 	return nil
 }

@@ -49,41 +49,38 @@ func (a *arguments) changes() map[string]string {
 }
 
 // patch applies the body to what load returns, and answers with all the settings under a key.
-func patch[T any](r *request, key string, table settings.Table[T], load func(*broker.Tx) (T, error), store func(tx *broker.Tx, present, next T) error) (any, error) {
+func patch[T any](r *request, key string, table settings.Table[T], load func(*broker.Tx) (T, error), store func(*broker.Tx, T) error) (any, error) {
 	changes, answer := r.changes(), object{}
 	if r.invalid != nil {
 		return nil, r.invalid
 	}
 	return answer, r.do(func(tx *broker.Tx) error {
-		present, err := load(tx)
-		next := present
+		next, err := load(tx)
 		for _, k := range table {
 			if text, given := changes[k.Name]; given {
-				if unfit := table.Set(&next, k.Name, text); unfit != nil {
-					err = cmp.Or(err, badRequest("%v", unfit))
+				if invalid := table.Set(&next, k.Name, text); invalid != nil {
+					err = cmp.Or(err, badRequest("%v", invalid))
 				}
 			}
 		}
-		if answer[key] = show(table, next); err != nil || len(changes) == 0 {
+		answer[key] = show(table, next)
+		if err != nil || len(changes) == 0 {
 			return err
 		}
-		return store(tx, present, next)
+		return store(tx, next)
 	})
 }
 
 func (r *request) setRetention() (any, error) {
 	load := func(tx *broker.Tx) (core.Retention, error) { return tx.Retention(r.stream) }
-	return patch(r, "retention", settings.Retention, load, func(tx *broker.Tx, _, next core.Retention) error {
+	return patch(r, "retention", settings.Retention, load, func(tx *broker.Tx, next core.Retention) error {
 		return tx.SetRetention(r.stream, next)
 	})
 }
 
 func (r *request) setPolicy() (any, error) {
 	load := func(tx *broker.Tx) (core.Policy, error) { return tx.Policy(r.stream, r.group) }
-	return patch(r, "policy", settings.Policy, load, func(tx *broker.Tx, present, next core.Policy) error {
-		if err := r.user.MaySetPolicy(r.stream, present, next); err != nil {
-			return err
-		}
+	return patch(r, "policy", settings.Policy, load, func(tx *broker.Tx, next core.Policy) error {
 		return tx.SetPolicy(r.stream, r.group, next)
 	})
 }

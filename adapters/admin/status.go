@@ -27,7 +27,7 @@ func (r *request) plain(status int, line string) (any, error) {
 }
 
 func (r *request) whoami() (any, error) {
-	return object{"user": name(r.user.Name()), "admin": r.user.MayAdminister() == nil, "version": version.String(), "clustered": r.node != nil}, nil
+	return object{"user": name(r.user.Name()), "admin": r.user.MayAdminister() == nil, "version": version.String(), "clustered": r.cluster != nil}, nil
 }
 
 func (r *request) status() (any, error) {

@@ -2,7 +2,6 @@ package admin
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/weirmq/weir/broker"
@@ -30,8 +29,8 @@ type streamCounts struct {
 	Pending      int    `json:"pending"`
 }
 
-// count describes those of the streams that exist.
-func (s *survey) count(streams []string) (map[string]*streamCounts, error) {
+// count describes the streams that exist and that the user may describe.
+func (s *walker) count(streams []string) (map[string]*streamCounts, error) {
 	counts := make(map[string]*streamCounts, len(streams))
 	err := s.walk(streams, func(stream string, info core.StreamInfo) {
 		counts[stream] = &streamCounts{
@@ -55,11 +54,11 @@ func (r *request) listStreams() (any, error) {
 	if r.invalid != nil {
 		return nil, r.invalid
 	}
-	s, first := survey{request: r}, best[string]{most: limit + 1, compare: strings.Compare}
+	s, first := r.walker(), top[string]{most: limit + 1, compare: strings.Compare}
 	fromStart := !r.query.Has("after")
 	err := s.scan(func(streams []string) error {
 		for _, stream := range streams {
-			if (fromStart || stream > after) && glob.Match(pattern, stream) && r.user.Has(broker.List, stream) {
+			if (fromStart || stream > after) && glob.Match(pattern, stream) {
 				first.add(stream)
 			}
 		}
@@ -69,14 +68,13 @@ func (r *request) listStreams() (any, error) {
 		return nil, err
 	}
 	page, answer := paginate(first.sorted(), limit)
-	hidden := func(stream string) bool { return !r.user.Has(broker.Describe, stream) }
-	counts, err := s.count(slices.DeleteFunc(slices.Clone(page), hidden))
+	counts, err := s.count(page)
 	if err != nil {
 		return nil, err
 	}
 	views := []streamView{}
 	for _, stream := range page {
-		if counts[stream] != nil || hidden(stream) {
+		if counts[stream] != nil || !r.user.Has(broker.Describe, stream) {
 			views = append(views, streamView{name(stream), counts[stream]})
 		}
 	}
@@ -84,7 +82,7 @@ func (r *request) listStreams() (any, error) {
 	return answer, s.finish()
 }
 
-// paginate cuts sorted names at a limit, and starts an answer that says where to go on.
+// paginate cuts sorted names at a limit. The answer has "next" if there are more.
 func paginate(sorted []string, limit int) (page []string, answer object) {
 	if len(sorted) <= limit {
 		return sorted, object{}
@@ -93,7 +91,7 @@ func paginate(sorted []string, limit int) (page []string, answer object) {
 }
 
 func (r *request) describeStream() (any, error) {
-	s := survey{request: r}
+	s := r.walker()
 	counts, err := s.count([]string{r.stream})
 	if err = cmp.Or(err, s.finish()); err != nil {
 		return nil, err
@@ -107,8 +105,11 @@ func (r *request) describeStream() (any, error) {
 		Retention object  `json:"retention"`
 	}{streamView: streamView{name(r.stream), counts[r.stream]}}
 	return &answer, r.do(func(tx *broker.Tx) error {
-		info, _ := tx.Stream(r.stream) // At meets the same error
-		first, found, err := tx.At(r.stream, info.FirstOrdinal)
+		info, err := tx.Stream(r.stream)
+		if err != nil {
+			return err
+		}
+		first, found, err := tx.Unchecked().At(r.stream, info.FirstOrdinal) // the ID alone needs only Describe
 		if found {
 			answer.FirstID = new(first.ID.String())
 		}

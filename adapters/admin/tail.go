@@ -14,7 +14,8 @@ func (r *request) tail() (any, error) {
 	after := r.text("after")
 	opts := broker.TailOptions{Stream: r.stream, FromEnd: after == "" || after == "$"}
 	if !opts.FromEnd {
-		if opts.After = r.id("after", after); r.invalid != nil {
+		opts.After = r.id("after", after)
+		if r.invalid != nil {
 			return nil, r.invalid
 		}
 	}
@@ -29,7 +30,8 @@ func (r *request) tail() (any, error) {
 	for http.NewResponseController(r.w).Flush() == nil {
 		ctx, cancel := context.WithTimeout(r.ctx, r.heartbeat)
 		next, err := tail.Next(ctx)
-		if cancel(); errors.Is(err, context.DeadlineExceeded) {
+		cancel()
+		if errors.Is(err, context.DeadlineExceeded) {
 			_, _ = io.WriteString(r.w, "\n")
 		} else if err != nil {
 			_ = lines.Encode(object{"error": r.explain(err)})

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 
+	"github.com/weirmq/weir/adapters/internal/jsonapi"
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
 	"github.com/weirmq/weir/internal/fieldjson"
@@ -74,19 +75,9 @@ func (f pageFrame) appendTo(dst []byte) []byte {
 	}
 	out = closeArray(out)
 	if cut := count > f.span.Count || int64(f.entries.Size()) >= f.span.MaxBytes; cut {
-		if next, ok := f.beyond(last); ok {
+		if next, ok := jsonapi.NextPage(f.span, last); ok {
 			out = appendID(append(out, `,"next":`...), next)
 		}
 	}
 	return append(out, '}')
-}
-
-// beyond returns the ID that follows last in the range's direction, if the range has one.
-func (f pageFrame) beyond(last core.ID) (core.ID, bool) {
-	if f.span.Reverse {
-		next, _ := last.Previous()
-		return next, f.span.Start.Less(last)
-	}
-	next, _ := last.Next()
-	return next, last.Less(f.span.End)
 }

@@ -2,18 +2,17 @@ package websocket
 
 import (
 	"bytes"
-	"encoding/json"
 	"iter"
 	"strconv"
 	"unicode/utf8"
 
+	"github.com/weirmq/weir/adapters/internal/jsonapi"
 	"github.com/weirmq/weir/core"
 	"github.com/weirmq/weir/core/settings"
 	"github.com/weirmq/weir/internal/fieldjson"
 )
 
-// value is one well-formed JSON value in UTF-8, with no space around it. It is scanned in place, so limits are checked
-// before memory is allocated. json.Unmarshal would also ignore the case of keys, and accept repeated ones.
+// value is one well-formed JSON value in UTF-8, with no space around it.
 type value []byte
 
 func (v value) isObject() bool { return v[0] == '{' }
@@ -27,64 +26,9 @@ func (v value) isPlain() bool {
 	return !v.isObject() && !v.isArray() && !v.isNull() && bytes.IndexByte(v, '\\') < 0
 }
 
-// items yields an array's items, or an object's keys and values in turn.
-func (v value) items() iter.Seq[value] {
-	return func(yield func(value) bool) {
-		for item, rest := cutValue(v[1:]); len(item) > 0 && yield(item); {
-			item, rest = cutValue(rest)
-		}
-	}
-}
-
-// members yields an object's keys, unquoted, and their values.
-func (v value) members() iter.Seq2[value, value] {
-	return func(yield func(key, member value) bool) {
-		for key, rest := cutValue(v[1:]); len(key) > 0; key, rest = cutValue(rest) {
-			var member value
-			if member, rest = cutValue(rest); !yield(key.unquote(), member) {
-				return
-			}
-		}
-	}
-}
-
-// cutValue splits off the next value inside an array or object. It is empty at
-// the closing bracket.
-func cutValue(text []byte) (_ value, rest []byte) {
-	start, depth := 0, 0
-	for i := 0; ; i++ {
-		switch text[i] {
-		case '"':
-			for i++; text[i] != '"'; i++ {
-				if text[i] == '\\' {
-					i++
-				}
-			}
-		case '{', '[':
-			depth++
-		case '}', ']':
-			if depth--; depth < 0 {
-				return text[start:i], text[i:]
-			}
-		case ',', ':', ' ', '\t', '\r', '\n':
-			if i == start {
-				start++
-			} else if depth == 0 {
-				return text[start:i], text[i:]
-			}
-		}
-	}
-}
-
-// unquote returns a string's characters, which may share memory with v.
-func (v value) unquote() []byte {
-	if bytes.IndexByte(v, '\\') < 0 {
-		return v[1 : len(v)-1]
-	}
-	var text string
-	_ = json.Unmarshal(v, &text) // v is well-formed
-	return []byte(text)
-}
+func (v value) items() iter.Seq[value]           { return jsonapi.Items(v) }
+func (v value) members() iter.Seq2[value, value] { return jsonapi.Members(v) }
+func (v value) unquote() []byte                  { return jsonapi.Unquote(v) }
 
 // name reads a string that names something. It refuses a string that decoding would alter.
 func (v value) name(key string) (string, *problem) {

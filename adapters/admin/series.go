@@ -7,13 +7,13 @@ import (
 	"github.com/weirmq/weir/core"
 )
 
-// census is the streams and groups that get series of their own, and the sums of the others.
-type census struct {
-	streams      best[streamRow]
-	groups       best[groupRow]
+// seriesSet has the streams and groups that get metrics of their own, and the sums of the others.
+type seriesSet struct {
+	streams      top[streamRow]
+	groups       top[groupRow]
 	otherStreams streamRow
 	otherGroups  groupRow
-	// streamCount and groupCount are of all.
+	// streamCount and groupCount include the others.
 	streamCount, groupCount int
 }
 
@@ -31,13 +31,13 @@ type groupRow struct {
 	totals                            core.GroupTotals
 }
 
-func newCensus() *census {
-	c := new(census)
-	c.streams = best[streamRow]{most: mostSeries, compare: compareStreams, passOver: func(row streamRow) {
+func newSeriesSet() *seriesSet {
+	c := new(seriesSet)
+	c.streams = top[streamRow]{most: mostSeries, compare: compareStreams, rejected: func(row streamRow) {
 		sum := &c.otherStreams
 		sum.length, sum.bytes, sum.delayed = sum.length+row.length, sum.bytes+row.bytes, sum.delayed+row.delayed
 	}}
-	c.groups = best[groupRow]{most: mostSeries, compare: compareGroups, passOver: func(row groupRow) {
+	c.groups = top[groupRow]{most: mostSeries, compare: compareGroups, rejected: func(row groupRow) {
 		sum := &c.otherGroups
 		sum.lag, sum.pending, sum.consumers = sum.lag+row.lag, sum.pending+row.pending, sum.consumers+row.consumers
 		sum.oldestMs, sum.abandoned = max(sum.oldestMs, row.oldestMs), sum.abandoned+row.abandoned
@@ -57,8 +57,8 @@ func compareGroups(a, b groupRow) int {
 		cmp.Compare(b.totals.Delivered, a.totals.Delivered), cmp.Compare(a.stream, b.stream), cmp.Compare(a.name, b.name))
 }
 
-func (s *survey) census() (*census, error) {
-	c, declared := newCensus(), s.declared()
+func (s *walker) collectSeries(declared map[string]bool) (*seriesSet, error) {
+	c := newSeriesSet()
 	var streams []streamRow
 	var groups []groupRow
 	return c, s.scan(func(names []string) error {

@@ -23,28 +23,28 @@ const (
 
 var errNoLeader = refuse(http.StatusServiceUnavailable, codeUnavailable, "this node knows of no leader")
 
-// follows reports whether requests for data are another node's to answer. A request that a follower has passed
-// here goes no further.
-func (r *request) follows() bool {
-	return r.node != nil && !r.conn.Passed() && r.current.Load().phase() != ready
+// mustForward reports whether another node has to answer requests for data. A request is never forwarded twice.
+func (r *request) mustForward() bool {
+	return r.cluster != nil && !r.conn.Passed() && r.current.Load().phase() != ready
 }
 
-// passOn has the leader answer. It reports false if that falls to this node after all.
-func (r *request) passOn(rt *route) (answered bool, _ error) {
-	if rt.place == here || !r.follows() {
+// forward has the leader answer the request. It reports false if this node has to answer.
+func (r *request) forward(rt *route) (answered bool, _ error) {
+	if rt.place == here || !r.mustForward() {
 		return false, nil
 	}
-	// The leader checks the login again, and the rights. Without one here, this
-	// node would hold the connection to a stranger's limits.
+	// The leader checks the login again, and the rights. This node needs the login too, or it would apply its limits
+	// for clients that have not logged in.
 	if err := r.login(); err != nil {
 		return false, err
 	}
-	patience := time.NewTimer(leaderWait)
-	defer patience.Stop()
-	for r.follows() {
-		view, failure := r.node.View(), error(errNoLeader)
+	timeout := time.NewTimer(leaderWait)
+	defer timeout.Stop()
+	for r.mustForward() {
+		view, failure := r.cluster.View(), error(errNoLeader)
 		if view.Leader != "" && !view.Local {
-			if failure = r.proxy(rt); failure == nil {
+			failure = r.proxy(rt)
+			if failure == nil {
 				return true, nil
 			}
 		}
@@ -55,10 +55,10 @@ func (r *request) passOn(rt *route) (answered bool, _ error) {
 		}
 		select {
 		case <-view.Ended:
-		case <-r.b.Done():
+		case <-r.node.Done():
 			return false, unavailable(stopping)
 		case <-time.After(leaderPause):
-		case <-patience.C:
+		case <-timeout.C:
 			return false, failure
 		case <-r.http.Context().Done():
 			return false, failure
@@ -69,9 +69,9 @@ func (r *request) passOn(rt *route) (answered bool, _ error) {
 
 // readyPhase returns the phase for /readyz. A follower is ready if the leader takes its clients.
 func (r *request) readyPhase() phase {
-	if !r.follows() {
+	if !r.mustForward() {
 		return r.current.Load().phase()
-	} else if s := r.node.Status(); s.Role == replica.Leader || s.Role == replica.Outsider && s.Leader != "" {
+	} else if s := r.cluster.Status(); s.Role == replica.Leader || s.Role == replica.Outsider && s.Leader != "" {
 		return recovering // it has yet to apply its log, or to install its first copy
 	}
 	ctx, cancel := context.WithTimeout(r.http.Context(), probeTime)
