@@ -41,18 +41,18 @@ func (s step) isSync() bool { return s.is(powerloss.Sync) || s.is(powerloss.Sync
 // another checkpoint.
 func stepOf(op powerloss.Op) step {
 	calls := stack()
-	inBroker, inWAL := calls.in("broker"), calls.in("wal", "wal/internal/recovery", "wal/internal/store")
+	inShard, inWAL := calls.in("broker/internal/shard"), calls.in("wal", "wal/internal/recovery", "wal/internal/store")
 	s := step{checkpointing, string(op.Kind) + " " + fileOf(op) + " in " + strings.Join(inWAL[max(0, len(inWAL)-2):], ">")}
 	switch {
 	case slices.Contains(inWAL, "recordSynced"):
 		s.phase = recording
-	case slices.Contains(inBroker, "replay"):
+	case slices.Contains(inShard, "replay"):
 		s.phase = replaying
-	case slices.Contains(inBroker, "recover"):
+	case slices.Contains(inShard, "Open"):
 		s.phase = recovering
-	case slices.Contains(inBroker, "shutDown"):
+	case slices.Contains(inShard, "Close"):
 		s.phase = closing
-	case slices.Contains(inBroker, "commitOpenBatch"):
+	case slices.Contains(inShard, "commitOpenBatch"):
 		s.phase = committing
 	}
 	return s
