@@ -69,6 +69,9 @@ func (b *Broker) Submit(fn func(*Tx)) (Commit, error) {
 // Wait returns nil once c has passed, and otherwise the reason why it never will.
 func (b *Broker) Wait(ctx context.Context, c Commit) error { return b.latest().shard.Wait(ctx, c) }
 
+// Count is Tx.Count for a caller that has no Tx. It does not wait for the shard.
+func (b *Broker) Count(counter string, n int64) { b.latest().shard.Count(counter, n) }
+
 // Join adds a member to a group, in place of any that has its name. It returns core.ErrNoStream or core.ErrNoGroup
 // unless the group exists.
 func (b *Broker) Join(ctx context.Context, opts MemberOptions) (m *Member, err error) {

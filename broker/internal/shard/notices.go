@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -17,8 +18,10 @@ type notices struct {
 	dropped, abandoned int64
 	unreported         map[notice]int64
 
-	counters map[string]int64
-	losses   map[string]*loss // not yet reported, by text
+	losses map[string]*loss // not yet reported, by text
+
+	countersMu sync.Mutex // guards counters, in place of Shard.mu
+	counters   map[string]int64
 }
 
 type loss struct {
@@ -28,12 +31,21 @@ type loss struct {
 
 // Count adds n, which may be 0, to one of an adapter's counters. Its name is in
 // snake_case, and starts with the adapter's type.
-func (tx *Tx) Count(counter string, n int64) {
-	tx.s.notices.counters[counter] += n
+func (tx *Tx) Count(counter string, n int64) { tx.s.Count(counter, n) }
+
+// Count is Tx.Count without the shard's lock. It may be called inside a Tx too.
+func (s *Shard) Count(counter string, n int64) {
+	s.notices.countersMu.Lock()
+	defer s.notices.countersMu.Unlock()
+	s.notices.counters[counter] += n
 }
 
 // Counters returns what Count and Lost have counted since the broker started.
-func (tx *Tx) Counters() map[string]int64 { return maps.Clone(tx.s.notices.counters) }
+func (tx *Tx) Counters() map[string]int64 {
+	tx.s.notices.countersMu.Lock()
+	defer tx.s.notices.countersMu.Unlock()
+	return maps.Clone(tx.s.notices.counters)
+}
 
 // Lost counts a message that an adapter has given up when there was no client to tell. text must be a
 // constant. It is logged at most every 10 s, with the number of messages and the latest attrs.
