@@ -16,6 +16,7 @@ import (
 	"github.com/weirmq/weir/adapters/nats/internal/jetstream"
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/broker/adaptertest"
+	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/core"
 	. "github.com/weirmq/weir/internal/testkit/accesstest"
 )
@@ -143,4 +144,60 @@ func TestInboxAndConsumerNameCannotBeTakenFromOthers(t *testing.T) {
 	must(reader.CreateConsumer(t.Context(), "s", js.ConsumerConfig{Name: "workers", AckPolicy: js.AckNonePolicy, InactiveThreshold: time.Hour}))(t)
 	must(worker.CreateOrUpdateConsumer(t.Context(), "s", js.ConsumerConfig{Durable: "workers"}))(t)
 	equal(t, codeOf(0, reader.DeleteConsumer(t.Context(), "s", "workers")), 10003)
+}
+
+func loggedIn(t *testing.T, b *adaptertest.Broker, role string) (_ *textClient, own func(operation string) string) {
+	c := dialText(t, b.Addr())
+	c.flush(fmt.Sprintf(`CONNECT {"verbose":false,"headers":true,"user":%q,"pass":%q}`, role, Password), "SUB "+inbox+role+" 1")
+	return c, func(operation string) string { return strings.ReplaceAll(operation, inbox, inbox+role) }
+}
+
+func TestAnswersNeedOnlyTheRightOfTheRequest(t *testing.T) {
+	b := guarded(t)
+	withHeader := func(header string) string {
+		block := "NATS/1.0\r\n" + header + "\r\n\r\n"
+		return fmt.Sprintf("HPUB s.a %s %d %[2]d\r\n%s", inbox, len(block), block)
+	}
+	for _, step := range []struct{ role, operation, want string }{
+		{"manager", api("STREAM.UPDATE.s", `{"name":"s","max_msg_size":100}`), `"max_msg_size":100`},
+		{"publisher", request("s.a", strings.Repeat("x", 101)), `"err_code":10054`},
+		{"publisher", withHeader("Nats-Msg-Id: a"), `"seq":1}`},
+		{"publisher", withHeader("Nats-Msg-Id: a"), `"seq":1,"duplicate":true`},
+		{"publisher", withHeader("Nats-Expected-Last-Msg-Id: a"), `"seq":2}`},
+		{"publisher", withHeader("Nats-Expected-Last-Subject-Sequence: 2"), `"seq":3}`},
+		{"manager", api("STREAM.MSG.DELETE.s", `{"seq":2,"no_erase":true}`), `"success":true`},
+		{"consumer", api("STREAM.INFO.s", `{"deleted_details":true}`), `"deleted":[2]`},
+		{"consumer", consumer("CONSUMER.CREATE.s.c", `"ack_policy":"explicit","deliver_policy":"last","max_deliver":7`), `"max_deliver":7`},
+		{"consumer", api("CONSUMER.MSG.NEXT.s.c", ""), "$JS.ACK.s.c.1.3.1."},
+		{"consumer", api("CONSUMER.INFO.s.c", ""), `"delivered":{"consumer_seq":1,`},
+		{"consumer", api("CONSUMER.DELETE.s.c", ""), `"success":true`},
+		{"consumer", consumer("CONSUMER.CREATE.s.v", `"inactive_threshold":60000000000`), `"num_pending":2`},
+		{"consumer", api("CONSUMER.MSG.NEXT.s.v", ""), "$JS.ACK.s.v.1.1.1."},
+	} {
+		c, own := loggedIn(t, b, step.role)
+		if got := c.flush(own(step.operation)); !strings.Contains(got, step.want) {
+			t.Fatalf("%s as %s: got %s, want %s", step.operation, step.role, got, step.want)
+		}
+		c.flush("UNSUB 1")
+	}
+}
+
+func TestEachPullIsCheckedForItsOwnUser(t *testing.T) {
+	b := guarded(t)
+	pull := api("CONSUMER.MSG.NEXT.s.g", "")
+	first, own := loggedIn(t, b, "consumer")
+	equal(t, first.flush(own(pull)), "")
+	second, own := loggedIn(t, b, "manager")
+	equal(t, second.flush(own(pull)), "")
+	outsider, own := loggedIn(t, b, "outsider")
+	equal(t, strings.Contains(outsider.flush(own(pull)), "403"), true)
+
+	next := *b.Config()
+	next.Users = slices.Clone(next.Users)
+	next.Users[slices.IndexFunc(next.Users, func(u config.User) bool { return u.Name == "consumer" })].Streams.Consume = nil
+	equal(t, b.Reload(t.Context(), &next), nil)
+	publisher, _ := loggedIn(t, b, "publisher")
+	publisher.flush("PUB s.a 3\r\njob")
+	equal(t, strings.Contains(first.flush(), "403 Permissions Violation"), true)
+	equal(t, strings.Contains(second.flush(), "job"), true)
 }

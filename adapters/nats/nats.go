@@ -1,5 +1,6 @@
-// Package nats serves the NATS client protocol, and JetStream's streams and pull
-// consumers on the broker's streams and groups. docs/nats.md says what maps onto what.
+// Package nats is the adapter that makes Weir a NATS server. It serves core NATS on the broker's subjects, and
+// JetStream's streams and pull consumers on its streams and groups. docs/nats.md has the mapping.
+// It may import broker, config and its own internal packages.
 package nats
 
 import (
@@ -31,9 +32,11 @@ func newAdapter(cfg *config.Config, item config.Adapter) (broker.Adapter, error)
 func (a *adapter) ListenOptions() broker.ListenOptions { return a.listen }
 
 func (a *adapter) Open(b *broker.Broker) (err error) {
-	if a.listener, err = b.Listen(a.listen); err == nil {
-		a.server, err = broker.Shared(b, func() (*server.Server, error) { return server.Open(b) })
+	a.listener, err = b.Listen(a.listen)
+	if err != nil {
+		return err
 	}
+	a.server, err = broker.Shared(b, func() (*server.Server, error) { return server.Open(b) })
 	return err
 }
 

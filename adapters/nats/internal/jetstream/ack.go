@@ -1,8 +1,7 @@
 package jetstream
 
-// The subject on which a message is acknowledged names its entry by the timestamp. For
-// an ID that no timestamp spells it has JetStream's longer form, with the ID in place
-// of an account.
+// A message's ack subject identifies its entry by the timestamp. If the entry's ID does not fit in a timestamp,
+// the subject has JetStream's longer form, with the ID in place of the account.
 //
 //	$JS.ACK.<stream>.<consumer>.<deliveries>.<ordinal>.<consumer sequence>.<timestamp>.<lag>
 //	$JS.ACK._.<id>.<stream>.<consumer>...
@@ -21,7 +20,7 @@ import (
 
 const (
 	ackTokens = 7
-	// maxReasonSize is what the engine keeps of the reason for a +TERM.
+	// maxReasonSize is how much of the reason for a +TERM the engine keeps.
 	maxReasonSize = 1024
 )
 
@@ -38,41 +37,41 @@ func (js *JetStream) ackSubject(stream, consumer string, entry core.Candidate, s
 	return js.ackSubjects.Of(subject)
 }
 
-// receipt is what an ack subject says.
-type receipt struct {
+// ackTarget is the delivery that an ack subject identifies.
+type ackTarget struct {
 	stream, group string
 	id            core.ID
 	deliveries    int64
 }
 
-func parseReceipt(subject string) (r receipt, ok bool) {
+func parseAckSubject(subject string) (t ackTarget, ok bool) {
 	tokens := make([]string, 0, ackTokens+2)
 	for token := range strings.SplitSeq(subject, ".") {
 		tokens = append(tokens, token)
 	}
 	var badID error
 	if len(tokens) == ackTokens+2 {
-		r.id, badID = core.ParseID(tokens[1])
+		t.id, badID = core.ParseID(tokens[1])
 		tokens = tokens[2:]
 	} else if len(tokens) == ackTokens {
 		var stamp uint64
 		stamp, badID = strconv.ParseUint(tokens[5], 10, 64)
-		r.id = idOf(stamp)
+		t.id = idOf(stamp)
 	} else {
-		return r, false
+		return t, false
 	}
 	deliveries, badCount := strconv.ParseInt(tokens[2], 10, 64)
-	r.stream, r.group, r.deliveries = protocol.UnescapeName(tokens[0]), protocol.UnescapeName(tokens[1]), deliveries
-	return r, badID == nil && badCount == nil
+	t.stream, t.group, t.deliveries = protocol.UnescapeName(tokens[0]), protocol.UnescapeName(tokens[1]), deliveries
+	return t, badID == nil && badCount == nil
 }
 
-// acknowledge answers a client that waits for it only if it is Done.
+// acknowledge carries out +ACK, -NAK, +WPI, +TERM or +NXT. It replies only if the Outcome is Done.
 func (js *JetStream) acknowledge(tx *broker.Tx, subject string, reply Inbox, body []byte) Outcome {
-	r, ok := parseReceipt(subject)
+	t, ok := parseAckSubject(subject)
 	if !ok {
-		return Unheard
+		return Ignored
 	}
-	c, outcome := js.used(tx, reply.User, r.stream, r.group, new(consumer))
+	c, outcome := js.usable(tx, t.stream, t.group, new(consumer))
 	if c == nil {
 		return outcome
 	}
@@ -82,42 +81,42 @@ func (js *JetStream) acknowledge(tx *broker.Tx, subject string, reply Inbox, bod
 	if c.view == nil {
 		switch string(verb) {
 		case "", "+ACK", "+OK", "+NXT":
-			err = r.settle(tx, c.note.Config.AckPolicy == ackAll)
+			err = t.ack(tx, c.note.Config.AckPolicy == ackAll)
 		case "-NAK", "+WPI":
-			err = r.postpone(tx, c, string(verb) == "-NAK", rest)
+			err = t.nakOrExtend(tx, c, string(verb) == "-NAK", rest)
 		case "+TERM":
-			err = r.giveUp(tx, js.streamNote(tx, r.stream).Native, strings.ToValidUTF8(string(rest[:min(len(rest), maxReasonSize)]), ""))
+			err = t.term(tx, js.streamNote(tx, t.stream).Native, strings.ToValidUTF8(string(rest[:min(len(rest), maxReasonSize)]), ""))
 		default:
-			return Unheard
+			return Ignored
 		}
 	}
 	if err != nil {
-		tx.Lost(countRefused, "NATS acknowledgements could not be carried out", "stream", r.stream, "consumer", r.group, "reason", err)
-		return Unheard
+		tx.Lost(countRefused, "NATS acknowledgements could not be carried out", "stream", t.stream, "consumer", t.group, "reason", err)
+		return Ignored
 	} else if string(verb) == "+NXT" {
-		return js.pull(tx, r.stream, r.group, reply, rest)
+		return js.pull(tx, t.stream, t.group, reply, rest)
 	} else if reply.Subject != "" {
 		js.inboxes.Send(tx, reply, Message{Subject: reply.Subject})
 	}
 	return Done
 }
 
-// settle takes the entry off the pending list, and with earlier those before it that NATS clients hold.
-func (r *receipt) settle(tx *broker.Tx, earlier bool) error {
-	ids := []core.ID{r.id}
+// ack takes the entry off the pending list. With earlier, it also takes off the earlier entries that NATS clients hold.
+func (t *ackTarget) ack(tx *broker.Tx, earlier bool) error {
+	ids := []core.ID{t.id}
 	if earlier {
-		pending, _ := tx.Pending(r.stream, r.group, core.PendingOptions{End: r.id, Consumer: new(member)})
+		pending, _ := tx.Pending(t.stream, t.group, core.PendingOptions{End: t.id, Consumer: new(pullReader)})
 		for _, entry := range pending {
 			ids = append(ids, entry.ID)
 		}
 	}
-	_, err := tx.Ack(r.stream, r.group, ids)
+	_, err := tx.Ack(t.stream, t.group, ids)
 	return err
 }
 
-// postpone gives an entry back or extends its wait, unless it has gone out again since this delivery.
-func (r *receipt) postpone(tx *broker.Tx, c *consumer, giveBack bool, delay []byte) (err error) {
-	if held, err := tx.Renew(r.stream, r.group, member, r.id, r.deliveries); !held || !giveBack {
+// nakOrExtend gives an entry back, or extends its ack wait. It does nothing if the entry has been delivered again.
+func (t *ackTarget) nakOrExtend(tx *broker.Tx, c *consumer, nak bool, delay []byte) (err error) {
+	if held, err := tx.Renew(t.stream, t.group, pullReader, t.id, t.deliveries); !held || !nak {
 		return err
 	}
 	var opts core.NackOptions
@@ -127,29 +126,29 @@ func (r *receipt) postpone(tx *broker.Tx, c *consumer, giveBack bool, delay []by
 	if json.Unmarshal(delay, &asked) != nil {
 		asked.Delay, _ = time.ParseDuration(string(delay)) // anything else is no delay
 	}
-	// JetStream's own backoff is for time-outs only.
-	if policy, _ := tx.Policy(r.stream, r.group); asked.Delay > 0 || c.note.Native && c.note.Config.hasWaitsOf(&policy) {
+	// JetStream applies its backoff only to timeouts, so a policy that was set over NATS adds no delay to a nak.
+	if policy, _ := tx.Policy(t.stream, t.group); asked.Delay > 0 || c.note.Native && c.note.Config.hasWaitsOf(&policy) {
 		opts.Delay = new(min(milliseconds(max(asked.Delay, 0)), core.MaxWait))
 	}
-	_, err = tx.Nack(r.stream, r.group, member, []core.ID{r.id}, opts)
+	_, err = tx.Nack(t.stream, t.group, pullReader, []core.ID{t.id}, opts)
 	return err
 }
 
-// giveUp counts however late it comes, as an acknowledgement does. In JetStream it is one, so
-// it lets a message leave a stream that was made over NATS, unless there is a dead-letter stream.
-func (r *receipt) giveUp(tx *broker.Tx, native bool, reason string) error {
-	if policy, _ := tx.Policy(r.stream, r.group); native && policy.DeadLetter == "" {
-		return r.settle(tx, false)
+// term gives an entry up, however late the request comes. JetStream treats +TERM as an ack. Weir does the same if the
+// stream was created over NATS and the group has no dead-letter stream.
+func (t *ackTarget) term(tx *broker.Tx, native bool, reason string) error {
+	if policy, _ := tx.Policy(t.stream, t.group); native && policy.DeadLetter == "" {
+		return t.ack(tx, false)
 	}
-	entries, err := tx.Pending(r.stream, r.group, core.PendingOptions{Start: r.id, End: r.id})
+	entries, err := tx.Pending(t.stream, t.group, core.PendingOptions{Start: t.id, End: t.id})
 	if len(entries) == 0 {
 		return err
 	}
-	ids := []core.ID{r.id}
-	done, err := tx.Term(r.stream, r.group, entries[0].Consumer, ids, reason)
+	ids := []core.ID{t.id}
+	done, err := tx.Term(t.stream, t.group, entries[0].Consumer, ids, reason)
 	if err != nil || len(done) > 0 {
 		return err
 	}
-	_, err = tx.Release(r.stream, r.group, ids, core.ReleaseOptions{Blame: core.Fatal})
+	_, err = tx.Release(t.stream, t.group, ids, core.ReleaseOptions{Blame: core.Fatal})
 	return err
 }

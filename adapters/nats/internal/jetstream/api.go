@@ -1,6 +1,7 @@
 package jetstream
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"strings"
@@ -11,14 +12,16 @@ import (
 
 const maxRequestSize = 1 << 20
 
-// endpoint is one kind of request.
+// endpoint is one kind of API request.
 type endpoint struct {
 	path     string // after "$JS.API."
 	response string // the middle of its reply's type
-	// names is how many tokens must follow the path: those of a stream, and of a consumer.
-	names   int
-	right   broker.Right // the least that it needs to that stream
-	failure kind         // of the errors that have none of their own
+	// names is how many names must follow the path: first a stream's, then a consumer's.
+	names int
+	// right is the least right to the stream that the request needs. It is checked first, so that no other error
+	// reveals anything to a user who lacks it.
+	right   broker.Right
+	failure errorKind // for the errors that have no kind of their own
 	serve   func(*request) (any, error)
 }
 
@@ -41,19 +44,20 @@ var endpoints = []endpoint{
 	{"CONSUMER.NAMES", "consumer_names", 1, broker.Describe, badRequest, (*request).nameConsumers},
 }
 
-// request is one on its way through an endpoint.
+// request is an API request that is being served.
 type request struct {
 	js   *JetStream
 	ctx  context.Context
+	b    *broker.Broker // acts for user
 	user *broker.User
-	// The tokens after the endpoint's path, as the client spelt them. filter is the rest.
+	// The tokens after the endpoint's path, as the client sent them. filter is everything after the two names.
 	streamName, consumerName, filter string
-	stream                           string
+	stream                           string // streamName, unescaped
 	body                             []byte
-	commit                           broker.Commit
+	commit                           broker.Commit // what the answer depends on
 }
 
-// Requests returns the paths of those that Request serves.
+// Requests returns the paths of the requests that Request serves.
 func Requests() (paths []string) {
 	for _, e := range endpoints {
 		paths = append(paths, e.path)
@@ -66,19 +70,21 @@ func IsRequest(subject string) bool {
 	return strings.HasPrefix(subject, apiPrefix) && !strings.HasPrefix(subject, nextPrefix)
 }
 
-// Request answers one that manages streams or consumers. It may take many turns, so it
-// is called outside a Tx.
-func (js *JetStream) Request(ctx context.Context, user *broker.User, subject, reply string, body []byte) {
-	r, path := &request{js: js, ctx: ctx, user: user, body: body}, strings.Clone(strings.TrimPrefix(subject, apiPrefix))
-	answer := Message{Subject: reply}
-	if strings.HasPrefix(path, "DIRECT.GET.") { // whose answer is a message or a status
+// Request answers an API request from the user of inbox, and returns the Commit that its effects depend on. It may run
+// many transactions, so it must be called outside a Tx.
+func (js *JetStream) Request(ctx context.Context, b *broker.Broker, inbox Inbox, subject string, body []byte) broker.Commit {
+	r := &request{js: js, ctx: ctx, b: b.ForUser(inbox.User), user: inbox.User, body: body}
+	path := strings.Clone(strings.TrimPrefix(subject, apiPrefix))
+	answer := Message{Subject: inbox.Subject}
+	if strings.HasPrefix(path, "DIRECT.GET.") { // clients expect a message or a status, not JSON
 		answer.Header = protocol.AppendHeader(nil, "500 "+badRequest.unsupported("direct get").Description, nil)
 	} else {
 		answer.Payload = r.answer(path)
 	}
-	if reply != "" && js.b.Wait(context.WithoutCancel(ctx), r.commit) == nil {
-		_, _ = js.b.Submit(func(tx *broker.Tx) { js.inboxes.Send(tx, Inbox{user, reply}, answer) }) // a stopped broker answers nobody
+	if inbox.Subject != "" && b.Wait(context.WithoutCancel(ctx), r.commit) == nil {
+		_, _ = r.b.Submit(func(tx *broker.Tx) { js.inboxes.Send(tx, inbox, answer) }) // a stopped broker answers nobody
 	}
+	return r.commit
 }
 
 func (r *request) answer(path string) []byte {
@@ -91,14 +97,7 @@ func (r *request) answer(path string) []byte {
 		r.consumerName, rest, _ = strings.Cut(rest, ".")
 		r.stream, r.filter = protocol.UnescapeName(r.streamName), strings.TrimSuffix(rest, ".")
 		var result any
-		var err error
-		if e.names > 0 && r.streamName == "" || e.names > 1 && r.consumerName == "" || strings.ContainsAny(r.streamName+r.consumerName, "*>") {
-			err = badRequest.with("the subject lacks a name, or has a wildcard in one")
-		} else if len(r.body) > maxRequestSize {
-			err = badRequest.with("a request may have %d bytes", maxRequestSize)
-		} else if err = r.user.MayEnter(); err == nil && e.names > 0 {
-			err = r.user.May(e.right, r.stream)
-		}
+		err := r.check(&e)
 		if err == nil {
 			result, err = e.serve(r)
 		}
@@ -110,6 +109,18 @@ func (r *request) answer(path string) []byte {
 	return typed("error", failure{badRequest.unsupported("the request " + apiPrefix + path)})
 }
 
+func (r *request) check(e *endpoint) error {
+	switch {
+	case e.names > 0 && r.streamName == "" || e.names > 1 && r.consumerName == "" || strings.ContainsAny(r.streamName+r.consumerName, "*>"):
+		return badRequest.with("the subject lacks a name, or has a wildcard in one")
+	case len(r.body) > maxRequestSize:
+		return badRequest.with("a request may have %d bytes", maxRequestSize)
+	case e.names > 0:
+		return r.user.May(e.right, r.stream)
+	}
+	return r.user.MayEnter()
+}
+
 type failure struct {
 	Error *apiError `json:"error"`
 }
@@ -118,19 +129,20 @@ type success struct {
 	Success bool `json:"success"`
 }
 
-// typed returns a struct that is not empty as JSON, with its type for the first key.
+// typed returns result as a JSON object whose first key is "type". result must have at least one key.
 func typed(response string, result any) []byte {
 	text, _ := json.Marshal(result) // plain values cannot fail
 	return append([]byte(`{"type":"io.nats.jetstream.api.v1.`+response+`_response",`), text[1:]...)
 }
 
-// do runs a turn. The answer waits for what it has done and seen.
+// do runs a Tx that acts for the request's user. The answer waits until what the Tx changed and read is durable.
 func (r *request) do(fn func(*broker.Tx) error) (result error) {
-	commit, err := r.js.b.Submit(func(tx *broker.Tx) { result = fn(tx) })
-	if r.commit = max(r.commit, commit); err != nil {
-		return err
-	}
-	return result
+	commit, err := r.b.Submit(func(tx *broker.Tx) {
+		err := fn(tx)
+		result = cmp.Or(tx.Denied(), err)
+	})
+	r.commit = max(r.commit, commit)
+	return cmp.Or(err, result)
 }
 
 // page is a part of a list.
@@ -140,7 +152,7 @@ type page struct {
 	Limit  int `json:"limit"`
 }
 
-// The most in a page of names, and of descriptions.
+// The sizes of a page of names, and of a page of descriptions.
 const (
 	namesAtOnce = 1024
 	infosAtOnce = 256
@@ -159,7 +171,7 @@ func (r *request) accountInfo() (any, error) {
 	for len(names) > 0 && err == nil {
 		err = r.do(func(tx *broker.Tx) error {
 			for n := 0; n < namesAtOnce && len(names) > 0; n, names = n+1, names[1:] {
-				info, _ := tx.Stream(names[0]) // one that has gone has nothing
+				info, _ := tx.Stream(names[0]) // a stream that has gone counts as empty
 				bytes, consumers = bytes+info.Bytes, consumers+int64(len(r.js.consumerNames(tx, names[0])))
 			}
 			return nil

@@ -4,49 +4,44 @@ import (
 	"cmp"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/weirmq/weir/adapters/nats/internal/protocol"
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
 )
 
-const (
-	maxViews = 100_000
-	// longestTimer keeps a stopped broker's timers from holding on to it for long. It is in milliseconds.
-	longestTimer = 60_000
-)
+const maxViews = 100_000
 
-// consumer is a group, or a view that only JetStream knows. One for a group is kept only
-// while it has pulls or an inactive threshold.
+// consumer is a group, or a view that only JetStream knows. A group's consumer stays in JetStream.consumers only while
+// it has pulls or an inactive threshold.
 type consumer struct {
 	js           *JetStream
 	stream, name string
 	note         *consumerNote // as of the latest refresh
 
-	view      *core.View
-	number    uint64       // of the view's stream
-	owner     *broker.User // of the view
-	delivered progress
+	// These are for a view.
+	view         *core.View
+	streamNumber uint64 // tells the stream from a later one with the same name
+	owner        *broker.User
+	delivered    progress
 
 	pulls    []*pull
-	turn     int            // the place in pulls of the one that is served next
-	waiter   *broker.Waiter // while there are pulls
-	rounds   int            // that it has given itself in a row
-	sweepAt  int64          // no pull expires or needs a heartbeat before
+	nextPull int       // the index of the pull that is served next
+	delivery *delivery // not nil while there are pulls
+	sweepAt  int64     // no pull expires or needs a heartbeat before this time
 	activeAt int64
 
-	timer   *time.Timer
-	timerAt int64 // 0: not set
+	timer   *broker.Timer // or nil
+	timerAt int64
 }
 
-// consumer returns core's error if there is none with that name. A caller that may have
-// given it pulls or a threshold calls rest afterwards.
+// consumer returns core's error if there is no such consumer. It checks no right. A caller that gives the consumer
+// pulls or a threshold must call reschedule.
 func (js *JetStream) consumer(tx *broker.Tx, stream, name string) (*consumer, error) {
 	return js.find(tx, stream, name, new(consumer))
 }
 
-// find is consumer with the memory for one that is not kept.
+// find is like consumer, but uses spare for a consumer that is not in memory. That saves each ack an allocation.
 func (js *JetStream) find(tx *broker.Tx, stream, name string, spare *consumer) (*consumer, error) {
 	if c := js.consumers[stream][name]; c != nil && c.refresh(tx) == nil {
 		return c, nil
@@ -55,24 +50,38 @@ func (js *JetStream) find(tx *broker.Tx, stream, name string, spare *consumer) (
 	return spare, spare.refresh(tx)
 }
 
-// use returns an error unless the user may take the consumer's messages. A view is a tail, for which Read is enough.
-func (c *consumer) use(user *broker.User, view bool) error {
+// usable finds the consumer for a pull or an acknowledgement. It returns nil unless the Outcome is Done.
+func (js *JetStream) usable(tx *broker.Tx, stream, name string, spare *consumer) (*consumer, Outcome) {
+	c, missing := js.find(tx, stream, name, spare)
+	if c.mayUse(tx.User(), missing != nil || c.view != nil) != nil {
+		return nil, Denied
+	} else if missing != nil {
+		return nil, Ignored
+	}
+	return c, Done
+}
+
+// mayUse checks that a user may take the consumer's messages. Read is enough for a view, as it is for a tail. Another
+// user's view needs Manage.
+func (c *consumer) mayUse(user *broker.User, asView bool) error {
 	if c.view != nil && user != c.owner {
 		return user.May(broker.Manage, c.stream)
-	} else if view && user.Has(broker.Read, c.stream) {
+	} else if asView && user.Has(broker.Read, c.stream) {
 		return nil
 	}
 	return user.May(broker.Consume, c.stream)
 }
 
-// refresh reads the consumer's settings, or ends it if it has been removed.
+// refresh reads the consumer's settings, or ends the consumer if its group or stream has been removed. It checks no
+// right, because a refusal for one user must not end the pulls of others.
 func (c *consumer) refresh(tx *broker.Tx) (err error) {
+	engine := tx.Unchecked()
 	if c.view == nil {
 		var note string
-		note, err = tx.GroupNote(c.stream, c.name, settingsNote)
-		c.note = c.js.groups.parse(note)
-	} else if info, _ := tx.Stream(c.stream); info.Number != c.number || tx.CheckGroup(c.stream, c.name) == nil {
-		err = core.ErrNoGroup // a group has first call on a name
+		note, err = engine.GroupNote(c.stream, c.name, settingsNote)
+		c.note = c.js.consumerNotes.parse(note)
+	} else if info, _ := engine.Stream(c.stream); info.Number != c.streamNumber || engine.CheckGroup(c.stream, c.name) == nil {
+		err = core.ErrNoGroup // a group takes the name from a view
 	}
 	if err != nil {
 		c.end(tx)
@@ -80,23 +89,24 @@ func (c *consumer) refresh(tx *broker.Tx) (err error) {
 	return err
 }
 
-// config returns the consumer's configuration as it is now.
+// config returns the consumer's current configuration.
 func (c *consumer) config(tx *broker.Tx) consumerConfig {
 	config := c.note.Config
 	if c.view != nil {
 		return config
 	}
-	if config.Name = protocol.EscapeName(c.name); !c.note.Native || config.Durable != "" {
+	config.Name = protocol.EscapeName(c.name)
+	if !c.note.Native || config.Durable != "" {
 		config.Durable = config.Name
 	}
 	config.DeliverPolicy, config.AckPolicy = cmp.Or(config.DeliverPolicy, deliverAll), cmp.Or(config.AckPolicy, ackExplicit)
 	policy, _ := tx.Policy(c.stream, c.name)
 	filters, _ := tx.Filter(c.stream, c.name)
-	config.take(&policy, filters)
+	config.setFromGroup(&policy, filters)
 	return config
 }
 
-// progress is how many deliveries pulls have had, and the ordinal of the latest.
+// progress is the number of deliveries to pulls, and the ordinal of the latest entry delivered.
 type progress struct{ sequence, ordinal uint64 }
 
 func (c *consumer) progress(tx *broker.Tx) (p progress) {
@@ -111,10 +121,12 @@ func (c *consumer) progress(tx *broker.Tx) (p progress) {
 }
 
 func (c *consumer) setProgress(tx *broker.Tx, p progress) {
-	if c.delivered = p; c.view == nil {
-		note := strconv.FormatUint(p.sequence, 10) + " " + strconv.FormatUint(p.ordinal, 10)
-		_ = tx.SetGroupNote(c.stream, c.name, deliveredNote, note) // a read has just found the group
+	if c.view != nil {
+		c.delivered = p
+		return
 	}
+	note := strconv.FormatUint(p.sequence, 10) + " " + strconv.FormatUint(p.ordinal, 10)
+	_ = tx.SetGroupNote(c.stream, c.name, deliveredNote, note) // a read has just found the group
 }
 
 func (js *JetStream) consumerNames(tx *broker.Tx, stream string) []string {
@@ -127,68 +139,73 @@ func (js *JetStream) consumerNames(tx *broker.Tx, stream string) []string {
 	return names
 }
 
-// rest keeps the consumer and sets its timer if it has anything to wait for, and otherwise lets it go.
-func (c *consumer) rest(tx *broker.Tx) {
-	js, at := c.js, c.sweepAt
-	if threshold := milliseconds(c.note.Config.Inactivity); threshold > 0 && (len(c.pulls) == 0 || c.activeAt+threshold < at) {
-		at = c.activeAt + threshold
-	} else if len(c.pulls) == 0 {
-		c.forget()
-		return
-	}
-	if !c.kept() { // its names may be parts of a subject
-		c.stream, c.name = strings.Clone(c.stream), strings.Clone(c.name)
-	}
-	if js.consumers[c.stream] == nil {
-		js.consumers[c.stream] = map[string]*consumer{}
-	}
-	js.consumers[c.stream][c.name] = c
-	if at = min(at, tx.Now()+longestTimer); c.timerAt != 0 && c.timerAt <= at {
-		return
-	}
-	if c.timerAt = at; c.timer == nil {
-		c.timer = time.AfterFunc(duration(at-tx.Now()), func() { _, _ = js.b.Submit(c.ring) }) // a stopped broker has no timers
+// reschedule keeps the consumer in memory and sets its timer, if it has a deadline. Otherwise it forgets the consumer.
+// It stops the Feed if no pull is left.
+func (c *consumer) reschedule(tx *broker.Tx) {
+	js, at := c.js, c.inactiveAt()
+	if len(c.pulls) > 0 {
+		at = min(at, c.sweepAt)
 	} else {
-		c.timer.Reset(duration(at - tx.Now()))
+		c.stopDelivery(tx)
+	}
+	if at == never {
+		c.forget(tx)
+		return
+	}
+	if !c.inMemory() {
+		c.stream, c.name = strings.Clone(c.stream), strings.Clone(c.name) // they may be parts of a subject
+		if js.consumers[c.stream] == nil {
+			js.consumers[c.stream] = map[string]*consumer{}
+		}
+		js.consumers[c.stream][c.name] = c
+	}
+	if c.timer == nil || at < c.timerAt {
+		tx.Unschedule(c.timer)
+		tx.As(nil, func() { c.timer, c.timerAt = tx.Schedule(at, c.onTimer), at })
 	}
 }
 
-func (c *consumer) kept() bool { return c.js.consumers[c.stream][c.name] == c }
+func (c *consumer) inactiveAt() int64 { return deadline(c.activeAt, c.note.Config.Inactivity) }
 
-func (c *consumer) forget() {
-	if !c.kept() {
+func (c *consumer) inMemory() bool { return c.js.consumers[c.stream][c.name] == c }
+
+func (c *consumer) forget(tx *broker.Tx) {
+	if !c.inMemory() {
 		return
 	}
-	if delete(c.js.consumers[c.stream], c.name); len(c.js.consumers[c.stream]) == 0 {
+	delete(c.js.consumers[c.stream], c.name)
+	if len(c.js.consumers[c.stream]) == 0 {
 		delete(c.js.consumers, c.stream)
 	}
-	if c.timer.Stop(); c.view != nil {
+	if c.view != nil {
 		c.js.views--
 	}
-	c.timerAt = 0
+	tx.Unschedule(c.timer)
+	c.timer = nil
 }
 
-// ring is the consumer's timer.
-func (c *consumer) ring(tx *broker.Tx) {
-	if c.timerAt = 0; !c.kept() || c.refresh(tx) != nil {
+// onTimer removes the consumer if it has been inactive for too long, and otherwise has its pulls swept.
+func (c *consumer) onTimer(tx *broker.Tx) {
+	c.timer = nil
+	if c.refresh(tx) != nil {
 		return
 	}
-	threshold := milliseconds(c.note.Config.Inactivity)
-	if threshold > 0 && c.activeAt+threshold <= tx.Now() {
-		c.dropGone(tx)
-		if c.activeAt = c.lastActive(tx); c.activeAt+threshold <= tx.Now() {
-			_ = c.remove(tx) // refresh has found it, and what a trim cannot read stays
-			return
-		}
+	if c.inactiveAt() <= tx.Now() {
+		c.removeGone(tx)
+		c.activeAt = c.lastActive(tx)
 	}
-	if c.waiter != nil {
-		c.Wake(tx) // whose turn ends with rest
-	} else {
-		c.rest(tx)
+	switch {
+	case c.inactiveAt() <= tx.Now():
+		_ = c.remove(tx) // the group exists, and entries that a trim cannot read stay in the stream
+	case len(c.pulls) > 0:
+		c.wake(tx) // the turn ends with reschedule
+	default:
+		c.reschedule(tx)
 	}
 }
 
-// lastActive counts the group's members on other protocols too, and the time that a worker has to acknowledge.
+// lastActive returns when the consumer was last in use. The group's members on other protocols count, and so does
+// the time that a worker has to acknowledge.
 func (c *consumer) lastActive(tx *broker.Tx) int64 {
 	if len(c.pulls) > 0 {
 		return tx.Now()
@@ -208,9 +225,10 @@ func (c *consumer) lastActive(tx *broker.Tx) int64 {
 	return max(at, c.activeAt)
 }
 
-// remove deletes the consumer.
+// remove deletes the consumer, and its group if it has one.
 func (c *consumer) remove(tx *broker.Tx) error {
-	if c.end(tx); c.view != nil {
+	c.end(tx)
+	if c.view != nil {
 		return nil
 	}
 	if err := tx.DestroyGroup(c.stream, c.name); err != nil {
@@ -219,12 +237,12 @@ func (c *consumer) remove(tx *broker.Tx) error {
 	return c.js.dropUnwanted(tx, c.stream)
 }
 
-// end tells the waiting pulls that the consumer is no more.
+// end tells the waiting pulls that the consumer has been deleted, and forgets it.
 func (c *consumer) end(tx *broker.Tx) {
 	for _, p := range c.pulls {
-		c.js.status(tx, p.inbox, "409 Consumer Deleted")
+		c.js.sendStatus(tx, p.inbox, "409 Consumer Deleted")
 	}
-	tx.Cancel(c.waiter)
-	c.pulls, c.waiter = nil, nil
-	c.forget()
+	c.pulls = nil
+	c.stopDelivery(tx)
+	c.forget(tx)
 }

@@ -26,12 +26,12 @@ const (
 	defaultAckWait    = 30 * time.Second
 	defaultMaxPending = 1000
 	defaultMaxWaiting = 512
-	mostWaiting       = 100_000
+	maxMaxWaiting     = 100_000
 	defaultInactivity = 5 * time.Second
 )
 
-// everything is how format 1 stored a filter that a client had taken away.
-var everything = []string{">"}
+// matchAll is how storage format 1 recorded that a client had removed a filter.
+var matchAll = []string{">"}
 
 type consumerConfig struct {
 	Name           string            `json:"name,omitempty"`
@@ -59,12 +59,12 @@ type consumerConfig struct {
 	Metadata       map[string]string `json:"metadata,omitempty"`
 }
 
-// consumerNote is to a group what a streamNote is to a stream.
+// consumerNote is the configuration that a group was last given over NATS. The group's own policy and filter override it.
 type consumerNote struct {
 	Created time.Time      `json:"created,omitzero"`
-	Native  bool           `json:"native,omitempty"`
+	Native  bool           `json:"native,omitempty"` // the group was created over NATS
 	Config  consumerConfig `json:"config"`
-	// Maker is the user who made it, and may delete it unless it is durable.
+	// Maker is the user who created the consumer. That user may delete it, unless it is durable.
 	Maker string `json:"maker,omitempty"`
 }
 
@@ -72,7 +72,7 @@ func (c *consumerConfig) filters() []string {
 	return append(filtersOf(c.FilterSubject), c.FilterSubjects...)
 }
 
-// isView says that the consumer need not be a group: it has nothing to remember but its place.
+// isView reports whether the consumer can be a view, because it has only its position to remember.
 func (c *consumerConfig) isView() bool { return c.Durable == "" && c.AckPolicy == ackNone }
 
 func (c *consumerConfig) check() error {
@@ -83,7 +83,7 @@ func (c *consumerConfig) check() error {
 		return badConsumer.unsupported("a replay policy other than instant")
 	case c.Replicas > 1:
 		return badConsumer.unsupported("num_replicas above 1")
-	case c.MaxWaiting > mostWaiting:
+	case c.MaxWaiting > maxMaxWaiting:
 		return badConsumer.unsupported("max_waiting above 100,000")
 	case !slices.Contains([]string{ackExplicit, ackAll, ackNone}, c.AckPolicy):
 		return badConsumer.unsupported("an ack policy other than explicit, all and none")
@@ -126,7 +126,7 @@ func (c *consumerConfig) checkFilters() error {
 	return nil
 }
 
-// withDefaults completes a configuration for a consumer of JetStream's own.
+// withDefaults completes a configuration for a consumer that was created over NATS.
 func (c consumerConfig) withDefaults() consumerConfig {
 	if c.AckPolicy != ackNone {
 		c.AckWait, c.MaxAckPending = cmp.Or(c.AckWait, defaultAckWait), cmp.Or(c.MaxAckPending, defaultMaxPending)
@@ -138,7 +138,7 @@ func (c consumerConfig) withDefaults() consumerConfig {
 	return c
 }
 
-// over completes a configuration for a group that was made in another way, as a stream's does.
+// over completes a configuration for a group that was not created over NATS. What is not given keeps its present value.
 func (c consumerConfig) over(present *consumerConfig) consumerConfig {
 	if c.AckWait == 0 && len(c.BackOff) == 0 {
 		c.AckWait, c.BackOff = present.AckWait, present.BackOff
@@ -151,8 +151,10 @@ func (c consumerConfig) over(present *consumerConfig) consumerConfig {
 	return c
 }
 
+// fillIn puts the settings into the form in which JetStream reports them.
 func (c *consumerConfig) fillIn() {
-	if c.MaxAckPending = orUnlimited(c.MaxAckPending); c.AckPolicy == ackNone { // which has nothing to wait for
+	c.MaxAckPending = orUnlimited(c.MaxAckPending)
+	if c.AckPolicy == ackNone {
 		c.AckWait, c.BackOff, c.MaxDeliver, c.MaxAckPending = 0, nil, 0, 0
 	}
 	c.MaxDeliver, c.MaxWaiting, c.ReplayPolicy = orUnlimited(c.MaxDeliver), cmp.Or(c.MaxWaiting, defaultMaxWaiting), "instant"
@@ -161,7 +163,7 @@ func (c *consumerConfig) fillIn() {
 	}
 }
 
-// checkUpdate returns an error if c changes what cannot be.
+// checkUpdate returns an error if c changes a setting that is fixed at creation.
 func (c *consumerConfig) checkUpdate(present *consumerConfig) error {
 	var what string
 	switch {
@@ -183,8 +185,8 @@ func (c *consumerConfig) checkUpdate(present *consumerConfig) error {
 	return badConsumer.with("%s can not be updated", what)
 }
 
-// waits returns a policy's AckWait and Backoff. JetStream's backoff is the whole wait for
-// each delivery's acknowledgement, and a policy's is what comes after AckWait.
+// waits returns a policy's AckWait and Backoff. The shortest JetStream backoff becomes AckWait, and is subtracted from
+// every step: [5s, 30s] becomes an AckWait of 5s and a Backoff of [0s, 25s].
 func (c *consumerConfig) waits() (ackWait int64, backoff []int64) {
 	if len(c.BackOff) == 0 {
 		return milliseconds(c.AckWait), nil
@@ -201,8 +203,8 @@ func (c *consumerConfig) hasWaitsOf(p *core.Policy) bool {
 	return ackWait == p.AckWait && slices.Equal(backoff, p.Backoff)
 }
 
-// take puts in what the engine has for a group.
-func (c *consumerConfig) take(p *core.Policy, filters []string) {
+// setFromGroup overwrites the settings that the engine keeps for a group.
+func (c *consumerConfig) setFromGroup(p *core.Policy, filters []string) {
 	c.MaxDeliver, c.MaxAckPending = p.MaxDeliveries, p.MaxPending
 	if !c.hasWaitsOf(p) {
 		c.AckWait, c.BackOff = duration(p.AckWait), nil
@@ -210,8 +212,9 @@ func (c *consumerConfig) take(p *core.Policy, filters []string) {
 			c.BackOff = append(c.BackOff, duration(p.AckWait+p.Backoff[i]))
 		}
 	}
-	if !slices.Equal(c.filters(), filters) && (c.filters() != nil || !slices.Equal(filters, everything)) {
-		if c.FilterSubject, c.FilterSubjects = "", filters; len(filters) == 1 {
+	if !slices.Equal(c.filters(), filters) && (c.filters() != nil || !slices.Equal(filters, matchAll)) {
+		c.FilterSubject, c.FilterSubjects = "", filters
+		if len(filters) == 1 {
 			c.FilterSubject, c.FilterSubjects = filters[0], nil
 		}
 	}

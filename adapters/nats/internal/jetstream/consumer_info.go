@@ -37,7 +37,7 @@ func (r *request) consumerInfo() (any, error) {
 	return r.describeConsumer(protocol.UnescapeName(r.consumerName), false)
 }
 
-// describeConsumer is as quick as ViewLag is told to be.
+// describeConsumer describes a consumer. With quick, the number of messages pending for a view may be an estimate.
 func (r *request) describeConsumer(name string, quick bool) (*consumerInfo, error) {
 	d := &consumerInfo{Stream: protocol.EscapeName(r.stream), Name: protocol.EscapeName(name)}
 	return d, r.do(func(tx *broker.Tx) error {
@@ -54,7 +54,7 @@ func (r *request) describeConsumer(name string, quick bool) (*consumerInfo, erro
 		if d.Delivered.Consumer == 0 {
 			d.AckFloor.Stream = 0
 		}
-		c.dropGone(tx)
+		c.removeGone(tx)
 		d.Created, d.Config, d.Waiting, d.Now = c.note.Created, c.config(tx), len(c.pulls), now(tx)
 		return err
 	})
@@ -74,14 +74,16 @@ func (d *consumerInfo) describeGroup(tx *broker.Tx, c *consumer) error {
 			d.Delivered.Active = at
 		}
 	}
-	if d.AckFloor = (sequences{Consumer: d.Delivered.Consumer, Stream: d.Delivered.Stream}); d.AckPending == 0 {
+	d.AckFloor = sequences{Consumer: d.Delivered.Consumer, Stream: d.Delivered.Stream}
+	if d.AckPending == 0 {
 		return nil
 	}
 
-	// The engine does not keep which delivery an entry had, so the floor's consumer
-	// sequence takes off those that are known to have come after it.
+	// The engine does not record each entry's consumer sequence. So the floor's is an estimate: the latest sequence,
+	// less the deliveries that are known to have come after the floor.
 	pending, _ := tx.Pending(c.stream, c.name, core.PendingOptions{End: core.MaxID(), Count: maxCounted})
-	if pending = slices.DeleteFunc(pending, func(entry core.PendingEntry) bool { return entry.Removed }); len(pending) > 0 {
+	pending = slices.DeleteFunc(pending, func(entry core.PendingEntry) bool { return entry.Removed })
+	if len(pending) > 0 {
 		g.FirstPending = pending[0].ID
 	}
 	before, _ := g.FirstPending.Previous()
@@ -103,15 +105,19 @@ func (d *consumerInfo) describeGroup(tx *broker.Tx, c *consumer) error {
 func (r *request) deleteConsumer() (any, error) {
 	return success{true}, r.do(func(tx *broker.Tx) error {
 		c, err := r.js.consumer(tx, r.stream, protocol.UnescapeName(r.consumerName))
-		if err == nil && c.config(tx).Durable == "" && c.note.Maker == r.user.Name() {
-			err = c.use(r.user, c.view != nil)
-		} else if err == nil {
-			err = r.user.May(broker.Manage, r.stream)
-		}
 		if err != nil {
 			return err
 		}
-		return c.remove(tx)
+		// Whoever created an ephemeral consumer may delete it without Manage.
+		if c.config(tx).Durable == "" && c.note.Maker == r.user.Name() {
+			err = c.mayUse(r.user, c.view != nil)
+		} else {
+			err = tx.May(broker.Manage, r.stream)
+		}
+		if err == nil {
+			tx.As(nil, func() { err = c.remove(tx) })
+		}
+		return err
 	})
 }
 
@@ -127,7 +133,7 @@ func (r *request) consumerPage(limit int) (_ page, names []string, _ error) {
 			return missing
 		})
 	}
-	p, names := pageOf(spelt(names), asked.Offset, limit)
+	p, names := pageOf(sortedEscaped(names), asked.Offset, limit)
 	return p, names, err
 }
 

@@ -14,7 +14,7 @@ import (
 	"github.com/weirmq/weir/internal/subject"
 )
 
-// putConsumer creates or updates one.
+// putConsumer creates or updates a consumer.
 func (r *request) putConsumer() (any, error) {
 	action, asked, err := r.consumerConfig()
 	if err != nil {
@@ -24,26 +24,27 @@ func (r *request) putConsumer() (any, error) {
 	err = r.do(func(tx *broker.Tx) error {
 		c, missing := r.js.consumer(tx, r.stream, name)
 		if missing == nil && c.view != nil && c.owner != r.user && !asked.isView() && r.user.Has(broker.Consume, r.stream) {
-			c.end(tx) // a reader cannot keep a name from the workers
+			c.end(tx) // a reader's view must not keep workers from using the name
 			c, missing = r.js.consumer(tx, r.stream, name)
 		}
 		var from core.Position
 		if errors.Is(missing, core.ErrNoGroup) && action != "update" {
-			if from, err = startOf(tx, r.stream, &asked); err != nil {
+			from, err = startOf(tx.Unchecked(), r.stream, &asked) // only a position is read
+			if err != nil {
 				return err
 			}
-			c, missing = r.js.consumer(tx, r.stream, name) // others may have run
+			c, missing = r.js.consumer(tx, r.stream, name) // startOf may have released the lock
 		}
 		tx.Isolate()
 		switch {
 		case missing == nil:
-			return c.update(tx, r.user, asked, action == "create")
+			return c.update(tx, asked, action == "create")
 		case !errors.Is(missing, core.ErrNoGroup):
 			return missing
 		case action == "update":
-			return errNotYet
+			return errNotCreated
 		}
-		return c.create(tx, r.user, asked.withDefaults(), from)
+		return c.create(tx, asked.withDefaults(), from)
 	})
 	if err != nil {
 		return nil, err
@@ -74,22 +75,22 @@ func (r *request) consumerConfig() (action string, c consumerConfig, _ error) {
 	case r.filter != "" && r.filter != c.FilterSubject:
 		return "", c, &apiError{400, 10131, "Consumer create request did not match filtered subject from create subject"}
 	}
-	if c.Name = protocol.EscapeName(protocol.UnescapeName(name)); c.Durable != "" {
+	c.Name = protocol.EscapeName(protocol.UnescapeName(name))
+	if c.Durable != "" {
 		c.Durable = c.Name
 	}
 	c.StartTime = c.StartTime.UTC()
 	return asked.Action, c, nil
 }
 
-// startOf returns where a consumer begins: a view at the Ordinal, and a group at the
-// Position. It may let others run.
-func startOf(tx *broker.Tx, stream string, c *consumerConfig) (from core.Position, err error) {
+// startOf returns where a new consumer begins. A view uses only the Ordinal. It may release the shard's lock.
+func startOf(tx *core.Tx, stream string, c *consumerConfig) (from core.Position, err error) {
 	var first core.Entry
 	switch c.DeliverPolicy {
 	case deliverAll:
 		return from, nil
 	case fromTime:
-		// A time from a clock takes in its whole millisecond, and one of an entry's starts at that entry.
+		// A time from a clock includes its whole millisecond. An entry's own timestamp starts exactly at that entry.
 		var id core.ID
 		if ms := c.StartTime.UnixMilli(); ms > 0 {
 			id.Ms = uint64(ms)
@@ -116,9 +117,10 @@ func startOf(tx *broker.Tx, stream string, c *consumerConfig) (from core.Positio
 	return from, err
 }
 
-func (c *consumer) create(tx *broker.Tx, user *broker.User, config consumerConfig, from core.Position) (err error) {
-	asView := config.isView() && !c.js.dropsUnwanted(tx, c.stream) // in which only a group has an interest
-	if err := c.use(user, asView); err != nil {
+func (c *consumer) create(tx *broker.Tx, config consumerConfig, from core.Position) error {
+	user := tx.User()
+	asView := config.isView() && !c.js.dropsUnwanted(tx, c.stream) // such a stream keeps messages only for groups
+	if err := c.mayUse(user, asView); err != nil {
 		return err
 	}
 	config.InMemory = config.InMemory && asView
@@ -131,27 +133,33 @@ func (c *consumer) create(tx *broker.Tx, user *broker.User, config consumerConfi
 	if err = cmp.Or(err, c.checkWorkQueue(tx, &config)); err != nil {
 		return err
 	} else if asView {
-		if c.view, err = tx.NewView(c.stream, from.Ordinal, config.filters()); err != nil {
+		c.view, err = tx.Unchecked().NewView(c.stream, from.Ordinal, config.filters()) // mayUse allows Consume too
+		if err != nil {
 			return err
 		}
 		info, _ := tx.Stream(c.stream)
-		c.number, c.owner, c.note, js.views = info.Number, user, &next, js.views+1
-		c.rest(tx)
+		c.streamNumber, c.owner, c.note = info.Number, user, &next
+		js.views++
+		c.reschedule(tx)
 		return nil
 	} else if err = tx.CreateGroup(c.stream, c.name, core.GroupOptions{Start: from}); err != nil {
 		return err
 	}
-	return c.apply(tx, &config, &consumerConfig{}, note)
+	// A group's first settings are part of creating it, and do not need Manage.
+	tx.As(nil, func() { err = c.apply(tx, &config, &consumerConfig{}, note) })
+	return err
 }
 
-func (c *consumer) update(tx *broker.Tx, user *broker.User, asked consumerConfig, onlyIfSame bool) error {
-	if err := c.use(user, c.view != nil); err != nil {
+func (c *consumer) update(tx *broker.Tx, asked consumerConfig, onlyIfSame bool) error {
+	if err := c.mayUse(tx.User(), c.view != nil); err != nil {
 		return err
 	}
-	present, next, mayChange := c.config(tx), *c.note, user.May(broker.Manage, c.stream)
+	present, next, mayChange := c.config(tx), *c.note, tx.May(broker.Manage, c.stream)
 	asked.InMemory, asked.Durable = asked.InMemory && c.view != nil, cmp.Or(asked.Durable, present.Durable)
-	if next.Config = asked.withDefaults(); !next.Native {
-		if next.Config = asked.over(&present); asked.Inactivity > 0 {
+	next.Config = asked.withDefaults()
+	if !next.Native {
+		next.Config = asked.over(&present)
+		if asked.Inactivity > 0 {
 			return badConsumer.unsupported("inactive_threshold on a group that was not made over NATS")
 		} else if !slices.Equal(next.Config.filters(), present.filters()) {
 			return badConsumer.unsupported("a filter on a group that was not made over NATS, which would bind its other members")
@@ -176,20 +184,20 @@ func (c *consumer) update(tx *broker.Tx, user *broker.User, asked consumerConfig
 	view, err := tx.NewView(c.stream, c.view.Next(), next.Config.filters())
 	if err == nil {
 		c.view, c.note = view, &next
-		c.Wake(tx)
-		c.rest(tx)
+		c.wake(tx)
+		c.reschedule(tx)
 	}
 	return err
 }
 
-// apply gives a group settings that have been checked.
+// apply stores a group's settings, which the caller has validated.
 func (c *consumer) apply(tx *broker.Tx, next, present *consumerConfig, note string) error {
 	policy, _ := tx.Policy(c.stream, c.name)
 	if next.AckPolicy != ackNone {
 		policy.MaxDeliveries, policy.MaxPending = max(next.MaxDeliver, 0), max(next.MaxAckPending, 0)
 		if next.AckWait != present.AckWait || !slices.Equal(next.BackOff, present.BackOff) {
 			ackWait, backoff := next.waits()
-			if policy.AckWait > 0 || backoff != nil { // else it has a backoff that JetStream could not show
+			if policy.AckWait > 0 || backoff != nil { // otherwise keep a backoff that JetStream could not show
 				policy.Backoff, policy.BackoffLast = backoff, backoff != nil
 			}
 			policy.AckWait = ackWait
@@ -197,13 +205,14 @@ func (c *consumer) apply(tx *broker.Tx, next, present *consumerConfig, note stri
 	}
 	err := cmp.Or(tx.SetPolicy(c.stream, c.name, policy), tx.SetFilter(c.stream, c.name, next.filters()),
 		tx.SetGroupNote(c.stream, c.name, settingsNote, note), c.refresh(tx))
-	if c.activeAt = tx.Now(); err == nil {
-		c.rest(tx)
+	c.activeAt = tx.Now()
+	if err == nil {
+		c.reschedule(tx)
 	}
 	return err
 }
 
-// checkWorkQueue keeps to JetStream's rule that each message of a work queue has one consumer.
+// checkWorkQueue enforces JetStream's rule that each message of a work queue has one consumer.
 func (c *consumer) checkWorkQueue(tx *broker.Tx, config *consumerConfig) error {
 	switch stream, _ := c.js.streamConfig(tx, c.stream); {
 	case stream.Retention != asWorkQueue:

@@ -8,7 +8,7 @@ import (
 	"github.com/weirmq/weir/core"
 )
 
-// apiError is a refusal. Clients switch on its ErrCode, and some on its text.
+// apiError is the error in a JetStream reply. Clients switch on its ErrCode, and some on its text.
 type apiError struct {
 	Code        int    `json:"code"`
 	ErrCode     int    `json:"err_code"`
@@ -17,22 +17,22 @@ type apiError struct {
 
 func (e *apiError) Error() string { return e.Description }
 
-// kind is the two codes of an apiError.
-type kind struct{ code, errCode int }
+// errorKind is the two codes of an apiError.
+type errorKind struct{ code, errCode int }
 
 // The kinds whose texts vary.
 var (
-	badRequest     = kind{400, 10003}
-	denied         = kind{403, 10003}
-	badJSON        = kind{400, 10025}
-	badStream      = kind{500, 10052}
-	badConsumer    = kind{500, 10012}
-	badStart       = kind{400, 10094}
-	wrongSequence  = kind{400, 10071}
-	wrongMessageID = kind{400, 10070}
-	notDeleted     = kind{500, 10057}
-	notPurged      = kind{500, 10110}
-	notStored      = kind{503, 10077}
+	badRequest     = errorKind{400, 10003}
+	denied         = errorKind{403, 10003}
+	badJSON        = errorKind{400, 10025}
+	badStream      = errorKind{500, 10052}
+	badConsumer    = errorKind{500, 10012}
+	badStart       = errorKind{400, 10094}
+	wrongSequence  = errorKind{400, 10071}
+	wrongMessageID = errorKind{400, 10070}
+	notDeleted     = errorKind{500, 10057}
+	notPurged      = errorKind{500, 10110}
+	notStored      = errorKind{503, 10077}
 )
 
 var (
@@ -45,19 +45,21 @@ var (
 	errWrongStream    = &apiError{400, 10060, "expected stream does not match"}
 	errTooLarge       = &apiError{400, 10054, "message size exceeds maximum allowed"}
 	errConsumerExists = &apiError{400, 10148, "consumer already exists"}
-	errNotYet         = &apiError{400, 10149, "consumer does not exist"}
+	errNotCreated     = &apiError{400, 10149, "consumer does not exist"}
 	errConsumerName   = &apiError{400, 10017, "consumer name in subject does not match durable name in request"}
 	errTooMany        = &apiError{400, 10026, "maximum consumers limit reached"}
 )
 
-func (k kind) with(format string, args ...any) *apiError {
+func (k errorKind) with(format string, args ...any) *apiError {
 	return &apiError{k.code, k.errCode, fmt.Sprintf(format, args...)}
 }
 
-func (k kind) unsupported(what string) *apiError { return k.with("%s: not supported by Weir", what) }
+func (k errorKind) unsupported(what string) *apiError {
+	return k.with("%s: not supported by Weir", what)
+}
 
-// of returns any error as an apiError, of this kind unless it has its own.
-func (k kind) of(err error) *apiError {
+// of converts any error to an apiError. The result is of kind k, unless the error has a kind of its own.
+func (k errorKind) of(err error) *apiError {
 	if own, ok := errors.AsType[*apiError](err); ok {
 		return own
 	}

@@ -1,17 +1,11 @@
-// Package jetstream is the JetStream API on a broker's streams and groups.
-//
-// It stores only what the engine has no place for, in notes on the stream or group.
-// What it has in memory, the waiting pulls and the ordered consumers, is guarded by
-// the broker's lock.
 package jetstream
 
 import (
-	"math"
-	"time"
+	"log/slog"
+	"strings"
 
 	"github.com/weirmq/weir/adapters/nats/internal/protocol"
 	"github.com/weirmq/weir/broker"
-	"github.com/weirmq/weir/core"
 	"github.com/weirmq/weir/internal/slab"
 )
 
@@ -20,75 +14,73 @@ const (
 	nextPrefix = apiPrefix + "CONSUMER.MSG.NEXT."
 	ackPrefix  = "$JS.ACK."
 
-	// member is the consumer that every pull reads as, since a pull names no worker.
-	member = "nats"
+	// pullReader is the group's consumer that every pull reads as, since a pull names no worker.
+	pullReader = "nats"
 
 	countRefused = "nats_refused_messages"
 )
 
-// Message is one for a client.
+// Message is a message for a NATS client.
 type Message struct {
 	Subject, Reply  string
 	Header, Payload []byte
 }
 
-// Reach is what an inbox's subscribers can take.
-type Reach uint8
+// MessageFrom converts a message of any protocol to what NATS can carry.
+func MessageFrom(m broker.Message) Message {
+	out := Message{Subject: protocol.SafeSubject(m.Subject), Payload: m.Payload}
+	if m.Reply != "" {
+		out.Reply = protocol.SafeSubject(m.Reply)
+	}
+	if len(m.Headers) > 0 {
+		out.Header = protocol.AppendHeader(nil, "", m.Headers)
+	}
+	return out
+}
 
-// The values of Reach.
-const (
-	Gone Reach = iota
-	Busy
-	Ready
-)
-
-// Waker is told when a Busy inbox may have changed.
-type Waker interface{ Wake(*broker.Tx) }
-
-// Inbox is where a client wants its answer. Only its own user's subscribers get that, so
-// that no right to a subject shows what a consumer delivers.
+// Inbox is where a client wants its answer. Only the subscriptions of User get the answer. Otherwise the right to
+// read a subject could reveal what a consumer delivers.
 type Inbox struct {
 	User    *broker.User
 	Subject string
 }
 
-// Outcome is what Consume has made of a message.
-type Outcome uint8
+// InboxState says whether an Inbox can take a message.
+type InboxState uint8
 
-// The values of Outcome.
+// The values of InboxState.
 const (
-	Other Outcome = iota // it is no pull or acknowledgement
-	Done
-	Unheard // no consumer has acted on it
-	Denied
+	Gone  InboxState = iota // it has no subscriber
+	Full                    // none of its subscribers has room
+	Ready                   // one of them has room
 )
 
-// Inboxes is the way to NATS clients, and to no others.
+// Inboxes reaches NATS clients, and no others.
 type Inboxes interface {
-	// Send lets a message out once what the Tx has done and seen is durable. It may keep a payload
-	// of more than 2 KiB.
+	// Send queues a message, which leaves once tx.Commit has passed. It may keep a payload of more than 2 KiB.
 	Send(tx *broker.Tx, inbox Inbox, m Message)
-	Reach(tx *broker.Tx, inbox Inbox, w Waker) Reach
+	// State returns an inbox's state. If that is Full, the feed gets a turn once a subscriber has room.
+	State(tx *broker.Tx, inbox Inbox, feed *broker.Feed) InboxState
 }
 
-// JetStream serves all of a broker's listeners.
+// JetStream has the consumers of one shard's streams. It is guarded by that shard's Tx.
 type JetStream struct {
-	b       *broker.Broker
 	inboxes Inboxes
+	logger  *slog.Logger
 
-	consumers map[string]map[string]*consumer // by stream and name
-	views     int
-	streams   noteCache[streamNote]
-	groups    noteCache[consumerNote]
+	consumers     map[string]map[string]*consumer // by stream and name
+	views         int                             // how many of consumers are views
+	streamNotes   noteCache[streamNote]
+	consumerNotes noteCache[consumerNote]
 
 	// These save allocations.
 	ackSubjects slab.Strings
-	answer      [256]byte
+	pubAck      [256]byte
 }
 
-// Open starts the inactivity of the consumers that have a threshold.
-func Open(b *broker.Broker, tx *broker.Tx, inboxes Inboxes) *JetStream {
-	js := &JetStream{b: b, inboxes: inboxes, consumers: map[string]map[string]*consumer{}}
+// Open starts the timers of the stored consumers that have an inactive threshold.
+func Open(tx *broker.Tx, inboxes Inboxes, logger *slog.Logger) *JetStream {
+	js := &JetStream{inboxes: inboxes, logger: logger, consumers: map[string]map[string]*consumer{}}
 	tx.Count(countRefused, 0)
 	var noted [][2]string
 	for stream, group := range tx.NotedGroups(settingsNote) {
@@ -96,40 +88,32 @@ func Open(b *broker.Broker, tx *broker.Tx, inboxes Inboxes) *JetStream {
 	}
 	for _, names := range noted {
 		if c, err := js.consumer(tx, names[0], names[1]); err == nil {
-			c.rest(tx)
+			c.reschedule(tx)
 		}
 	}
 	return js
 }
 
-// MessageFrom returns a message of any protocol as NATS can carry it, without a Reply.
-func MessageFrom(m broker.Message) Message {
-	out := Message{Subject: protocol.SafeSubject(m.Subject), Payload: m.Payload}
-	if len(m.Headers) > 0 {
-		out.Header = protocol.AppendHeader(nil, "", m.Headers)
-	}
-	return out
-}
+// Outcome is what Consume did with a message.
+type Outcome uint8
 
-// An entry's timestamp is its ID: the ms, with the sequence number for nanoseconds.
-// Those that do not fit have the nearest that does.
+// The values of Outcome.
 const (
-	perMs   = uint64(time.Millisecond)
-	mostMs  = math.MaxInt64/perMs - 1
-	mostSeq = perMs - 1
+	Ordinary Outcome = iota // it is neither a pull nor an acknowledgement
+	Done                    // a consumer has acted on it
+	Ignored                 // no consumer has acted on it
+	Denied                  // the user may not use the consumer
 )
 
-func stampOf(id core.ID) uint64 { return min(id.Ms, mostMs)*perMs + min(id.Seq, mostSeq) }
-
-func idOf(stamp uint64) core.ID { return core.ID{Ms: stamp / perMs, Seq: stamp % perMs} }
-
-func timeOf(id core.ID) time.Time { return time.Unix(0, int64(stampOf(id))).UTC() }
-
-func now(tx *broker.Tx) time.Time { return time.UnixMilli(tx.Now()).UTC() }
-
-// milliseconds rounds up.
-func milliseconds(d time.Duration) int64 { return d.Milliseconds() + int64(min(d%time.Millisecond, 1)) }
-
-func duration(ms int64) time.Duration {
-	return time.Duration(min(ms, int64(mostMs))) * time.Millisecond
+// Consume handles a message if it is a pull or an acknowledgement. It may release the shard's lock.
+func (js *JetStream) Consume(tx *broker.Tx, subject, reply string, body []byte) Outcome {
+	if rest, ok := strings.CutPrefix(subject, ackPrefix); ok {
+		return js.acknowledge(tx, rest, Inbox{tx.User(), reply}, body)
+	}
+	rest, ok := strings.CutPrefix(subject, nextPrefix)
+	if !ok {
+		return Ordinary
+	}
+	stream, name, _ := strings.Cut(rest, ".")
+	return js.pull(tx, protocol.UnescapeName(stream), protocol.UnescapeName(name), Inbox{tx.User(), reply}, body)
 }

@@ -1,6 +1,7 @@
 package jetstream
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"time"
@@ -9,7 +10,7 @@ import (
 	"github.com/weirmq/weir/core"
 )
 
-// purgedAtOnce bounds a turn of a purge by subject.
+// purgedAtOnce is the most entries that a purge by subject deletes in one Tx.
 const purgedAtOnce = 4096
 
 type storedMessage struct {
@@ -20,7 +21,7 @@ type storedMessage struct {
 	Time     time.Time `json:"time"`
 }
 
-// filtersOf returns none for "".
+// filtersOf returns a list of one filter, or nil for "".
 func filtersOf(filter string) []string {
 	if filter == "" {
 		return nil
@@ -28,8 +29,8 @@ func filtersOf(filter string) []string {
 	return []string{filter}
 }
 
-// entryFrom returns the first entry at or after an ordinal, or one with the ordinal 0.
-func entryFrom(tx *broker.Tx, stream string, ordinal uint64) (first core.Entry, _ error) {
+// entryFrom returns the first entry at or after an ordinal. The result has ordinal 0 if there is none.
+func entryFrom(tx *core.Tx, stream string, ordinal uint64) (first core.Entry, _ error) {
 	view, err := tx.NewView(stream, ordinal, nil)
 	if err == nil {
 		_, err = tx.ReadView(view, core.ReadOptions{Count: 1}, func(c core.Candidate) bool { first = c.Entry; return true })
@@ -37,8 +38,8 @@ func entryFrom(tx *broker.Tx, stream string, ordinal uint64) (first core.Entry, 
 	return first, err
 }
 
-// firstFrom is entryFrom for the entries that pass filters, which may take many turns.
-func (r *request) firstFrom(ordinal uint64, filters []string) (first core.Entry, err error) {
+// firstMatch is like entryFrom, for the entries that match filters. It may take many transactions.
+func (r *request) firstMatch(ordinal uint64, filters []string) (first core.Entry, err error) {
 	var view *core.View
 	for searching := true; searching && first.Ordinal == 0 && err == nil; {
 		err = r.do(func(tx *broker.Tx) (err error) {
@@ -67,7 +68,7 @@ func (r *request) getMessage() (any, error) {
 	case (asked.LastFor != "") == (asked.Sequence != 0 || asked.NextFor != ""):
 		err = badRequest.with("bad request")
 	case asked.NextFor != "":
-		entry, err = r.firstFrom(asked.Sequence, filtersOf(asked.NextFor))
+		entry, err = r.firstMatch(asked.Sequence, filtersOf(asked.NextFor))
 	default:
 		err = r.do(func(tx *broker.Tx) (err error) {
 			if asked.LastFor != "" {
@@ -108,7 +109,7 @@ func (r *request) deleteMessage() (any, error) {
 		case !found && asked.Sequence >= info.NextOrdinal:
 			return notDeleted.with("stream store EOF")
 		case !found:
-			return kind{400, 10043}.with("sequence %d not found", asked.Sequence)
+			return errorKind{400, 10043}.with("sequence %d not found", asked.Sequence)
 		}
 		_, err = tx.Delete(r.stream, []core.ID{entry.ID}, core.DeleteRefs)
 		return err
@@ -137,9 +138,10 @@ func (r *request) purge() (any, error) {
 			return nil
 		} else if asked.Below > 0 {
 			var kept core.Entry
-			kept, err = entryFrom(tx, r.stream, asked.Below)
+			kept, err = entryFrom(tx.Unchecked(), r.stream, asked.Below) // Trim checks the right
 			info, _ := tx.Stream(r.stream)
-			if trim.By, trim.MinID = core.ByMinID, kept.ID; kept.Ordinal == 0 {
+			trim.By, trim.MinID = core.ByMinID, kept.ID
+			if kept.Ordinal == 0 {
 				trim.MinID, _ = info.LastID.Next()
 			}
 		}
@@ -154,7 +156,8 @@ func (r *request) purge() (any, error) {
 	return map[string]any{"success": true, "purged": purged}, err
 }
 
-// purgeSubject deletes, a turn at a time, of the matching entries that are there at its start all but the last keep.
+// purgeSubject deletes the matching entries except the last keep, in several transactions. It leaves entries that are
+// added meanwhile.
 func (r *request) purgeSubject(asked purgeRequest, keep int64) (purged int64, _ error) {
 	var view *core.View
 	var matching int64
@@ -172,18 +175,19 @@ func (r *request) purgeSubject(asked purgeRequest, keep int64) (purged int64, _ 
 			var ids []core.ID
 			opts := core.ReadOptions{Count: min(matching-keep-purged, purgedAtOnce), MaxBytes: bytesAtOnce}
 			searching, err := tx.ReadView(view, opts, func(c core.Candidate) bool {
-				if more = c.Ordinal < asked.Below; more {
+				more = c.Ordinal < asked.Below
+				if more {
 					ids = append(ids, c.ID)
 				}
 				return more
 			})
-			if more = more && (searching || len(ids) > 0); err == nil {
-				_, err = tx.Delete(r.stream, ids, core.DeleteRefs)
+			if err != nil {
+				return err
 			}
-			if purged += int64(len(ids)); err == nil {
-				err = context.Cause(r.ctx)
-			}
-			return err
+			more = more && (searching || len(ids) > 0)
+			purged += int64(len(ids))
+			_, err = tx.Delete(r.stream, ids, core.DeleteRefs)
+			return cmp.Or(err, context.Cause(r.ctx))
 		})
 	}
 	return purged, err

@@ -24,7 +24,7 @@ const (
 	producers, producerPrefix = 1 << 14, "nats-"
 )
 
-// unsupportedHeaders start the names of those that ask for what Weir lacks.
+// unsupportedHeaders are the prefixes of the headers that ask for features that Weir lacks.
 var unsupportedHeaders = []string{"Nats-Rollup", "Nats-TTL", "Nats-Incr", "Nats-Batch-", "Nats-Schedule"}
 
 type pubAck struct {
@@ -34,7 +34,7 @@ type pubAck struct {
 	Duplicate bool      `json:"duplicate,omitempty"`
 }
 
-// appendTo spells the usual answer itself, to allocate nothing.
+// appendTo appends the PubAck as JSON. It encodes the usual case by hand, to allocate nothing.
 func (a pubAck) appendTo(dst []byte) []byte {
 	if a.Error != nil || a.Duplicate || strings.ContainsAny(a.Stream, "\"&<\u2028\u2029") { // an escaped name has nothing else that Marshal escapes
 		text, _ := json.Marshal(a) // plain values cannot fail
@@ -44,46 +44,51 @@ func (a pubAck) appendTo(dst []byte) []byte {
 	return append(strconv.AppendUint(dst, a.Sequence, 10), '}')
 }
 
-// Store publishes a message that a stream captures, with the note, and answers its Reply.
-// It may let others run first.
-func (js *JetStream) Store(tx *broker.Tx, user *broker.User, stream string, m broker.Message, headerSize int, note any) {
+// Store publishes a message that a stream captures, and sends a PubAck to its Reply. note is as in PublishOptions.
+// Store may release the shard's lock.
+//
+// The caller must have checked that the user may publish on the subject. The user needs no right to the stream, so
+// the stream's state is read unchecked.
+func (js *JetStream) Store(tx *broker.Tx, stream string, m broker.Message, headerSize int, note any) {
 	ack, config := pubAck{Stream: protocol.EscapeName(stream)}, &js.streamNote(tx, stream).Config
-	var err error
-	if config.MaxMsgSize > 0 && int64(headerSize+len(m.Payload)) > config.MaxMsgSize {
-		err = errTooLarge
-	} else if err = checkExpectations(tx, user, stream, &m); err == nil {
+	var err error = errTooLarge
+	if config.MaxMsgSize <= 0 || int64(headerSize+len(m.Payload)) <= config.MaxMsgSize {
+		err = checkExpectations(tx.Unchecked(), tx.User(), stream, &m)
+	}
+	if err == nil {
 		err = js.store(tx, stream, m, note, &ack)
 	}
 	if errors.Is(err, core.ErrTooLarge) {
-		ack.Error = kind{errTooLarge.Code, errTooLarge.ErrCode}.with("%s: %v", errTooLarge.Description, err)
+		ack.Error = errorKind{errTooLarge.Code, errTooLarge.ErrCode}.with("%s: %v", errTooLarge.Description, err)
 	} else if err != nil {
 		ack.Error = notStored.of(err)
 	}
 	if m.Reply != "" && !config.NoAck {
-		js.inboxes.Send(tx, Inbox{user, m.Reply}, Message{Subject: m.Reply, Payload: ack.appendTo(js.answer[:0])})
+		js.inboxes.Send(tx, Inbox{tx.User(), m.Reply}, Message{Subject: m.Reply, Payload: ack.appendTo(js.pubAck[:0])})
 	} else if err != nil {
 		tx.Lost(countRefused, "NATS messages that asked for no acknowledgement were refused", "stream", stream, "reason", err)
 	}
 }
 
 func (js *JetStream) store(tx *broker.Tx, stream string, m broker.Message, note any, ack *pubAck) error {
-	opts := onceOnly(&m)
-	opts.Note, opts.DropUnwanted, ack.Duplicate = note, js.dropsUnwanted(tx, stream), repeats(tx, stream, opts)
+	opts, engine := idempotencyKey(&m), tx.Unchecked()
+	opts.Note, opts.DropUnwanted = note, js.dropsUnwanted(tx, stream)
+	ack.Duplicate = isDuplicate(engine, stream, opts)
 	result, err := tx.PublishNow(m, opts)
 	if err != nil {
 		return err
 	}
-	info, _ := tx.Stream(result.Stream)
+	info, _ := engine.Stream(result.Stream)
 	if ack.Duplicate {
-		info.NextOrdinal, err = tx.OrdinalAfter(stream, result.ID)
+		info.NextOrdinal, err = engine.OrdinalAfter(stream, result.ID)
 	}
 	ack.Sequence = max(info.NextOrdinal, 1) - 1
 	return err
 }
 
-// onceOnly returns the producer and key for a message's ID, if it has one. A stream keeps
-// only so many keys of one producer, so the IDs are spread over many.
-func onceOnly(m *broker.Message) (opts broker.PublishOptions) {
+// idempotencyKey returns the producer and key for a message's Nats-Msg-Id, if it has one. A stream remembers a limited
+// number of keys for each producer, so the IDs are spread over many producers.
+func idempotencyKey(m *broker.Message) (opts broker.PublishOptions) {
 	if id := headerOf(m.Headers, messageIDHeader); id != "" {
 		hash := fnv.New32a()
 		opts.Key = []byte(id)
@@ -93,8 +98,8 @@ func onceOnly(m *broker.Message) (opts broker.PublishOptions) {
 	return opts
 }
 
-// repeats isolates the Tx if there is a key, so that the answer holds.
-func repeats(tx *broker.Tx, stream string, opts broker.PublishOptions) bool {
+// isDuplicate isolates the Tx if there is a key, so that the answer still holds when the message is stored.
+func isDuplicate(tx *core.Tx, stream string, opts broker.PublishOptions) bool {
 	if opts.Key == nil {
 		return false
 	}
@@ -109,8 +114,9 @@ func headerOf(headers []broker.Header, name string) string {
 	return ""
 }
 
-// checkExpectations isolates the Tx if the message has any, so that they still hold when it is stored.
-func checkExpectations(tx *broker.Tx, user *broker.User, stream string, m *broker.Message) error {
+// checkExpectations checks the Nats-Expected headers. If there are any, it isolates the Tx, so that they still hold
+// when the message is stored. A user without Read learns nothing about other subjects or other messages' IDs.
+func checkExpectations(tx *core.Tx, user *broker.User, stream string, m *broker.Message) error {
 	for _, h := range m.Headers {
 		if slices.ContainsFunc(unsupportedHeaders, func(prefix string) bool { return strings.HasPrefix(h.Name, prefix) }) {
 			return notStored.unsupported("the header " + h.Name)
@@ -136,8 +142,9 @@ func checkExpectations(tx *broker.Tx, user *broker.User, stream string, m *broke
 		}
 	}
 	if want := headerOf(m.Headers, expectedMessageIDHeader); want != "" {
-		if tx.Isolate(); repeats(tx, stream, onceOnly(m)) {
-			return nil // the first copy is the last message, or was
+		tx.Isolate()
+		if isDuplicate(tx, stream, idempotencyKey(m)) {
+			return nil // the first copy met the expectation
 		}
 		info, _ := tx.Stream(stream)
 		last, _, err := tx.At(stream, info.NextOrdinal-1)
@@ -151,7 +158,7 @@ func checkExpectations(tx *broker.Tx, user *broker.User, stream string, m *broke
 	return nil
 }
 
-func expectSequence(tx *broker.Tx, want string, got uint64) error {
+func expectSequence(tx *core.Tx, want string, got uint64) error {
 	if n, err := strconv.ParseUint(want, 10, 64); err != nil || n != got {
 		return wrongSequence.with("wrong last sequence: %d", got)
 	}

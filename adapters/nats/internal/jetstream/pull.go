@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,28 +11,30 @@ import (
 
 	"github.com/weirmq/weir/adapters/nats/internal/protocol"
 	"github.com/weirmq/weir/broker"
-	"github.com/weirmq/weir/core"
 )
 
 const forbidden = "403 Permissions Violation"
 
-// pull is a request for messages that has yet to get them all.
+// sweepEvery is the longest time between two looks for pulls whose clients have gone.
+const sweepEvery = time.Minute
+
+// pull is a request for messages that is waiting.
 type pull struct {
 	inbox    Inbox
-	messages int64 // left
-	bytes    int64 // left, if it has a limit
+	messages int64 // that it still wants
+	bytes    int64 // that it can still take, if it is limited
 	limited  bool
 	noWait   bool
 	served   bool // it has had a message
 
-	expiresAt int64 // MaxInt64: never
-	beatEvery int64
-	beatAt    int64
+	expiresAt   int64
+	heartbeat   time.Duration
+	heartbeatAt int64
 
-	// These hold for one turn.
-	checked bool
-	reach   Reach
-	closing string // the status that ends it
+	// These last for one turn of the Feed.
+	checked   bool // state is known, and the user's right has been checked
+	state     InboxState
+	endStatus string // the status that ends the pull, or ""
 }
 
 type pullRequest struct {
@@ -44,67 +45,38 @@ type pullRequest struct {
 	Heartbeat time.Duration `json:"idle_heartbeat"`
 }
 
-// Consume handles a message if it is a pull or an acknowledgement. It may let others run first.
-func (js *JetStream) Consume(tx *broker.Tx, user *broker.User, subject, reply string, body []byte) Outcome {
-	if rest, ok := strings.CutPrefix(subject, ackPrefix); ok {
-		return js.acknowledge(tx, rest, Inbox{user, reply}, body)
-	}
-	rest, ok := strings.CutPrefix(subject, nextPrefix)
-	if !ok {
-		return Other
-	}
-	stream, name, _ := strings.Cut(rest, ".")
-	return js.pull(tx, protocol.UnescapeName(stream), protocol.UnescapeName(name), Inbox{user, reply}, body)
-}
-
-// used returns the consumer that a pull or an acknowledgement is for, or what becomes of that instead.
-func (js *JetStream) used(tx *broker.Tx, user *broker.User, stream, name string, spare *consumer) (*consumer, Outcome) {
-	c, missing := js.find(tx, stream, name, spare)
-	if c.use(user, missing != nil || c.view != nil) != nil {
-		return nil, Denied
-	} else if missing != nil {
-		return nil, Unheard
-	}
-	return c, Done
-}
-
 func (js *JetStream) pull(tx *broker.Tx, stream, name string, inbox Inbox, body []byte) Outcome {
-	c, outcome := js.used(tx, inbox.User, stream, name, new(consumer))
+	c, outcome := js.usable(tx, stream, name, new(consumer))
 	if outcome == Denied {
-		js.status(tx, inbox, forbidden)
+		js.sendStatus(tx, inbox, forbidden)
 	}
 	if c == nil || inbox.Subject == "" {
 		return outcome
 	}
 	asked, refusal := parsePull(body, &c.note.Config)
-	most := cmp.Or(c.note.Config.MaxWaiting, defaultMaxWaiting)
-	if len(c.pulls) >= most {
-		c.dropGone(tx)
+	maxWaiting := cmp.Or(c.note.Config.MaxWaiting, defaultMaxWaiting)
+	if len(c.pulls) >= maxWaiting {
+		c.removeGone(tx)
 	}
-	if refusal == "" && len(c.pulls) >= most {
+	if refusal == "" && len(c.pulls) >= maxWaiting {
 		refusal = "409 Exceeded MaxWaiting"
 	}
 	if refusal != "" {
-		js.status(tx, inbox, refusal)
+		js.sendStatus(tx, inbox, refusal)
 		return Done
 	}
 	inbox.Subject = strings.Clone(inbox.Subject)
-	p := &pull{inbox: inbox, messages: max(asked.Batch, 1), bytes: asked.MaxBytes, limited: asked.MaxBytes > 0, noWait: asked.NoWait, expiresAt: math.MaxInt64, beatAt: math.MaxInt64}
-	if asked.Expires > 0 {
-		p.expiresAt = tx.Now() + milliseconds(asked.Expires)
-	}
-	if asked.Heartbeat > 0 {
-		p.beatEvery = milliseconds(asked.Heartbeat)
-		p.beatAt = tx.Now() + p.beatEvery
+	p := &pull{
+		inbox: inbox, messages: max(asked.Batch, 1), bytes: max(asked.MaxBytes, 0), limited: asked.MaxBytes > 0, noWait: asked.NoWait,
+		expiresAt: deadline(tx.Now(), asked.Expires), heartbeat: asked.Heartbeat, heartbeatAt: deadline(tx.Now(), asked.Heartbeat),
 	}
 	if len(c.pulls) == 0 {
-		c.sweepAt = math.MaxInt64
+		c.sweepAt = deadline(tx.Now(), sweepEvery)
 	}
-	c.pulls, c.activeAt, c.sweepAt = append(c.pulls, p), tx.Now(), min(c.sweepAt, p.expiresAt, p.beatAt)
-	if c.rest(tx); c.waiter == nil {
-		c.wait(tx)
-	}
-	c.Wake(tx)
+	c.pulls = append(c.pulls, p)
+	c.activeAt, c.sweepAt = tx.Now(), min(c.sweepAt, p.expiresAt, p.heartbeatAt)
+	c.reschedule(tx)
+	c.wake(tx)
 	tx.Step()
 	return Done
 }
@@ -112,7 +84,8 @@ func (js *JetStream) pull(tx *broker.Tx, stream, name string, inbox Inbox, body 
 // parsePull returns a status if the request is refused.
 func parsePull(body []byte, config *consumerConfig) (asked pullRequest, refusal string) {
 	var err error
-	if body = bytes.TrimSpace(body); len(body) > maxRequestSize {
+	body = bytes.TrimSpace(body)
+	if len(body) > maxRequestSize {
 		return asked, "400 Bad Request"
 	} else if bytes.HasPrefix(body, []byte("{")) {
 		err = decode(body, &asked, badRequest)
@@ -134,70 +107,73 @@ func parsePull(body []byte, config *consumerConfig) (asked pullRequest, refusal 
 	return asked, ""
 }
 
-func (js *JetStream) status(tx *broker.Tx, inbox Inbox, status string, headers ...broker.Header) {
+// take counts a message against the pull. If the message is too large, it marks the pull as over and returns false.
+func (p *pull) take(size, now int64) bool {
+	if p.limited && size > p.bytes {
+		p.endStatus = "409 Message Size Exceeds MaxBytes"
+		return false
+	}
+	p.messages--
+	p.served, p.heartbeatAt = true, deadline(now, p.heartbeat)
+	if p.limited {
+		p.bytes -= size
+		if p.bytes == 0 {
+			p.messages = 0
+		} else if p.messages == 0 {
+			p.endStatus = "409 Batch Completed"
+		}
+	}
+	return true
+}
+
+func (js *JetStream) sendStatus(tx *broker.Tx, inbox Inbox, status string, headers ...broker.Header) {
 	js.inboxes.Send(tx, inbox, Message{Subject: inbox.Subject, Header: protocol.AppendHeader(nil, status, headers)})
 }
 
-// close ends a pull with a status, and says what it has not had.
-func (c *consumer) close(tx *broker.Tx, p *pull, status string) {
-	c.js.status(tx, p.inbox, status, numberHeader("Nats-Pending-Messages", uint64(p.messages)), numberHeader("Nats-Pending-Bytes", uint64(max(p.bytes, 0))))
+// endPull sends a pull its last status, with how much it still wanted.
+func (c *consumer) endPull(tx *broker.Tx, p *pull, status string) {
+	c.js.sendStatus(tx, p.inbox, status, numberHeader("Nats-Pending-Messages", uint64(p.messages)), numberHeader("Nats-Pending-Bytes", uint64(p.bytes)))
 }
 
 func numberHeader(name string, n uint64) broker.Header {
 	return broker.Header{Name: name, Value: strconv.FormatUint(n, 10)}
 }
 
-// drop removes the pulls that over picks, which may end them.
-func (c *consumer) drop(tx *broker.Tx, over func(*pull) bool) {
-	at, turn, had := 0, c.turn, len(c.pulls)
+// removePulls removes the pulls for which isOver reports true. The rotation keeps its place among the others.
+func (c *consumer) removePulls(tx *broker.Tx, isOver func(*pull) bool) {
+	i, next := 0, c.nextPull
 	c.pulls = slices.DeleteFunc(c.pulls, func(p *pull) bool {
-		gone := over(p)
-		if at++; gone && at <= turn {
-			c.turn--
+		i++
+		if !isOver(p) {
+			return false
 		}
-		return gone
-	})
-	if len(c.pulls) < had {
+		if i <= next {
+			c.nextPull--
+		}
 		c.activeAt = tx.Now()
-	}
+		return true
+	})
 }
 
-// dropGone removes the pulls whose workers have stopped, which only unsubscribe.
-func (c *consumer) dropGone(tx *broker.Tx) {
-	c.drop(tx, func(p *pull) bool { return c.js.inboxes.Reach(tx, p.inbox, c) == Gone })
+// removeGone removes the pulls whose inboxes have no subscriber. A worker that stops gives no other sign.
+func (c *consumer) removeGone(tx *broker.Tx) {
+	c.removePulls(tx, func(p *pull) bool { return c.js.inboxes.State(tx, p.inbox, c.delivery.feed) == Gone })
 }
 
-// sweep ends the pulls whose time is up, and sends the heartbeats that are due.
+// sweep ends the pulls that have expired, and sends the heartbeats that are due.
 func (c *consumer) sweep(tx *broker.Tx) {
-	c.dropGone(tx)
-	c.sweepAt = tx.Now() + longestTimer
-	c.drop(tx, func(p *pull) bool {
+	c.removeGone(tx)
+	c.sweepAt = deadline(tx.Now(), sweepEvery)
+	c.removePulls(tx, func(p *pull) bool {
 		if p.expiresAt <= tx.Now() {
-			c.close(tx, p, "408 Request Timeout")
+			c.endPull(tx, p, "408 Request Timeout")
 			return true
-		} else if p.beatAt <= tx.Now() {
+		} else if p.heartbeatAt <= tx.Now() {
 			last := c.progress(tx)
-			c.js.status(tx, p.inbox, "100 Idle Heartbeat", numberHeader("Nats-Last-Consumer", last.sequence), numberHeader("Nats-Last-Stream", last.ordinal))
-			p.beatAt = tx.Now() + p.beatEvery
+			c.js.sendStatus(tx, p.inbox, "100 Idle Heartbeat", numberHeader("Nats-Last-Consumer", last.sequence), numberHeader("Nats-Last-Stream", last.ordinal))
+			p.heartbeatAt = deadline(tx.Now(), p.heartbeat)
 		}
-		c.sweepAt = min(c.sweepAt, p.expiresAt, p.beatAt)
+		c.sweepAt = min(c.sweepAt, p.expiresAt, p.heartbeatAt)
 		return false
 	})
-}
-
-// wait puts the consumer behind the stream's other waiters.
-func (c *consumer) wait(tx *broker.Tx) {
-	opts := broker.WaitOptions{Streams: []string{c.stream}, On: core.ChangedGroup}
-	if c.view == nil {
-		opts.Reader = &broker.Reader{Group: c.name, Consumer: member}
-	}
-	tx.Cancel(c.waiter)
-	c.waiter = tx.Wait(opts, c.serve)
-}
-
-// Wake gives the consumer a turn if it has pulls.
-func (c *consumer) Wake(tx *broker.Tx) {
-	if c.waiter != nil {
-		tx.Wake(c.waiter)
-	}
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// The keys of notes. They and the JSON in them are stored: add to that, and never change it.
+// The keys of notes. The keys and the JSON in the notes are a stored format: add fields, but never change one.
 const (
 	settingsNote  = "nats"
 	deliveredNote = "nats.delivered" // of a group: its consumer sequence and the ordinal last delivered, in decimal
@@ -20,7 +20,7 @@ const (
 	cachedNotes     = 4096
 )
 
-// noteCache spares each message the parsing of a note.
+// noteCache has parsed notes by their text, so that a note is not parsed again for each message.
 type noteCache[T any] map[string]*T
 
 // parse returns the zero T for no note. The result must not be changed.
@@ -43,15 +43,15 @@ func noteOf(settings any) (string, error) {
 	return string(text), err
 }
 
-// features names what the settings that Weir lacks belong to.
+// features maps an unsupported setting to the feature that it belongs to, for the text of the error.
 var features = map[string]string{
 	"deliver_subject": "push consumers", "deliver_group": "push consumers", "flow_control": "push consumers",
 	"idle_heartbeat": "push consumers", "rate_limit_bps": "push consumers", "mirror": "mirrors", "mirror_direct": "mirrors",
 }
 
-// decode reads a request into a struct. A key that the struct lacks is refused with that
-// kind of error, unless it is turned off or is among those that may be passed over.
-func decode(body []byte, into any, refusal kind, passedOver ...string) error {
+// decode reads a request into a struct. A key that the struct lacks gives an error of the kind refusal, unless its
+// value is off or the key is among ignored.
+func decode(body []byte, into any, refusal errorKind, ignored ...string) error {
 	if len(bytes.TrimSpace(body)) == 0 {
 		return nil
 	}
@@ -66,7 +66,7 @@ func decode(body []byte, into any, refusal kind, passedOver ...string) error {
 		delete(all, key)
 	}
 	for _, key := range slices.Sorted(maps.Keys(all)) {
-		if isOff(all[key]) || slices.Contains(passedOver, key) {
+		if isOff(all[key]) || slices.Contains(ignored, key) {
 			continue
 		} else if feature := features[key]; feature != "" {
 			return refusal.unsupported(feature + " (" + key + ")")
@@ -88,20 +88,21 @@ func isOff(value any) bool {
 
 // ownMetadata leaves out the keys that nats-server keeps for itself.
 func ownMetadata(metadata map[string]string) map[string]string {
-	if maps.DeleteFunc(metadata, func(key, _ string) bool { return strings.HasPrefix(key, "_nats.") }); len(metadata) == 0 {
+	maps.DeleteFunc(metadata, func(key, _ string) bool { return strings.HasPrefix(key, "_nats.") })
+	if len(metadata) == 0 {
 		return nil
 	}
 	return metadata
 }
 
-// sameJSON compares configurations, for which nil and empty are the same.
+// sameJSON compares two configurations. It treats nil and empty as equal.
 func sameJSON(a, b any) bool {
 	first, _ := json.Marshal(a)
 	second, _ := json.Marshal(b)
 	return bytes.Equal(first, second)
 }
 
-// orUnlimited spells no limit as JetStream does.
+// orUnlimited returns -1, JetStream's value for no limit, unless limit is positive.
 func orUnlimited(limit int64) int64 {
 	if limit <= 0 {
 		return -1

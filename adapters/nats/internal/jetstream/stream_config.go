@@ -44,29 +44,29 @@ type streamConfig struct {
 	Metadata          map[string]string `json:"metadata,omitempty"`
 }
 
-// streamNote is what a stream was last given over NATS. Where the engine has a setting
-// of its own, that is the one that holds.
+// streamNote is the configuration that a stream was last given over NATS. The engine's own settings override it.
 type streamNote struct {
 	Created time.Time `json:"created,omitzero"`
-	// Native says that it was made over NATS.
+	// Native says that the stream was created over NATS.
 	Native bool         `json:"native,omitempty"`
 	Config streamConfig `json:"config"`
 }
 
+// streamNote checks no right, because the settings also apply to publishers, who may have no right to the stream.
 func (js *JetStream) streamNote(tx *broker.Tx, stream string) *streamNote {
-	return js.streams.parse(tx.StreamNote(stream, settingsNote))
+	return js.streamNotes.parse(tx.Unchecked().StreamNote(stream, settingsNote))
 }
 
-// dropsUnwanted reports whether a stream is to keep only what some group has yet to acknowledge.
+// dropsUnwanted reports whether a stream keeps only the messages that some group has not acknowledged.
 func (js *JetStream) dropsUnwanted(tx *broker.Tx, stream string) bool {
 	if note := js.streamNote(tx, stream); !note.Native || note.Config.Retention != byInterest {
 		return false
 	}
-	retention, _ := tx.Retention(stream)
+	retention, _ := tx.Unchecked().Retention(stream)
 	return retention.DropAcked
 }
 
-// dropUnwanted follows a change after which such a stream may have messages that no group wants.
+// dropUnwanted removes the messages that no group wants, if the stream has interest retention.
 func (js *JetStream) dropUnwanted(tx *broker.Tx, stream string) (err error) {
 	if js.dropsUnwanted(tx, stream) {
 		_, err = tx.Trim(stream, core.TrimOptions{By: core.ByMaxLen, Refs: core.OnlyAcked})
@@ -74,13 +74,14 @@ func (js *JetStream) dropUnwanted(tx *broker.Tx, stream string) (err error) {
 	return err
 }
 
-// streamConfig returns a stream's configuration as it is now.
+// streamConfig returns a stream's current configuration.
 func (js *JetStream) streamConfig(tx *broker.Tx, stream string) (streamConfig, error) {
 	info, err := tx.Stream(stream)
 	retention, _ := tx.Retention(stream)
 	c := js.streamNote(tx, stream).Config
 	c.Name, c.Subjects = protocol.EscapeName(stream), tx.Subjects(stream)
-	if c.MaxMsgs, c.MaxBytes = retention.MaxEntries, retention.MaxBytes; milliseconds(c.MaxAge) != retention.MaxAge {
+	c.MaxMsgs, c.MaxBytes = retention.MaxEntries, retention.MaxBytes
+	if milliseconds(c.MaxAge) != retention.MaxAge {
 		c.MaxAge = duration(retention.MaxAge)
 	}
 	if !retention.DropAcked {
@@ -99,8 +100,6 @@ func (js *JetStream) streamConfig(tx *broker.Tx, stream string) (streamConfig, e
 	c.fillIn()
 	return c, err
 }
-
-func seconds(d time.Duration) int64 { return (milliseconds(d) + 999) / 1000 }
 
 func (r *request) streamConfig() (c streamConfig, _ error) {
 	err := decode(r.body, &c, badStream, "allow_atomic", "allow_batched", "pedantic")
@@ -121,7 +120,7 @@ func (c *streamConfig) check() error {
 	case c.Storage != "" && c.Storage != "file":
 		return badStream.unsupported("storage other than file")
 	case c.Replicas > 1:
-		return kind{500, 10074}.unsupported("num_replicas above 1")
+		return errorKind{500, 10074}.unsupported("num_replicas above 1")
 	case c.MaxMsgsPerSubject > 0:
 		return badStream.unsupported("the setting max_msgs_per_subject")
 	case !slices.Contains([]string{"", byLimits, byInterest, asWorkQueue}, c.Retention) || !slices.Contains([]string{"", discardOld, discardNew}, c.Discard):
@@ -140,7 +139,7 @@ func (c *streamConfig) check() error {
 	return nil
 }
 
-// fillIn gives what is not set the value that means so.
+// fillIn puts the settings into the form in which JetStream reports them.
 func (c *streamConfig) fillIn() {
 	c.Retention, c.Discard, c.Storage, c.Replicas = cmp.Or(c.Retention, byLimits), cmp.Or(c.Discard, discardOld), "file", 1
 	for _, limit := range []*int64{&c.MaxConsumers, &c.MaxMsgs, &c.MaxBytes, &c.MaxMsgsPerSubject, &c.MaxMsgSize} {
@@ -148,7 +147,7 @@ func (c *streamConfig) fillIn() {
 	}
 }
 
-// withDefaults completes a configuration for a stream of JetStream's own.
+// withDefaults completes a configuration for a stream that was created over NATS.
 func (c streamConfig) withDefaults() streamConfig {
 	if len(c.Subjects) == 0 {
 		c.Subjects = []string{c.Name}
@@ -158,8 +157,8 @@ func (c streamConfig) withDefaults() streamConfig {
 	return c
 }
 
-// over completes a configuration for a stream that was made in another way. A client that
-// only makes sure of that stream must not wipe out limits that it knows nothing of.
+// over completes a configuration for a stream that was not created over NATS. What is not given keeps its present
+// value, so that a client that only ensures that the stream exists does not remove its limits.
 func (c streamConfig) over(present *streamConfig) streamConfig {
 	if len(c.Subjects) == 0 {
 		c.Subjects = present.Subjects
@@ -176,12 +175,13 @@ func (c streamConfig) over(present *streamConfig) streamConfig {
 	return c
 }
 
-// applyTo makes the stream if need be, and gives it the settings, or else changes nothing.
+// applyTo creates the stream if need be, and stores the settings. If they are refused, it changes nothing: CheckSubjects
+// checks every right that the later operations need.
 func (n streamNote) applyTo(tx *broker.Tx, stream string) error {
 	c := n.Config
-	n.Config.Subjects = nil // which the engine has
+	n.Config.Subjects = nil // the engine stores them
 	note, err := noteOf(n)
-	if err = cmp.Or(err, tx.CheckSubjects(stream, c.Subjects)); err != nil {
+	if err = cmp.Or(tx.CheckSubjects(stream, c.Subjects), err); err != nil {
 		return err
 	}
 	err = tx.CreateStream(stream)

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// maxDetails is the most deleted sequences, and subjects in a page, that an answer has.
+	// maxDetails is the most deleted sequence numbers in an answer, and also the most subjects.
 	maxDetails = 100_000
 	// maxSubjects is the most subjects that a request counts.
 	maxSubjects = 1_000_000
@@ -49,13 +49,14 @@ func (r *request) describeStream(stream string) (*streamInfo, error) {
 	return d, r.do(func(tx *broker.Tx) (err error) {
 		s := &d.State
 		info, _ := tx.Stream(stream)
-		first, found, err := tx.At(stream, info.FirstOrdinal)
+		first, found, err := tx.Unchecked().At(stream, info.FirstOrdinal) // only its timestamp is shown
 		if err != nil {
 			return err
 		} else if found {
 			s.FirstTime = timeOf(first.ID)
 		}
-		if info, _ = tx.Stream(stream); info.NextOrdinal > 1 {
+		info, _ = tx.Stream(stream) // At may have released the lock
+		if info.NextOrdinal > 1 {
 			s.FirstSeq, s.LastSeq, s.LastTime = info.FirstOrdinal, info.NextOrdinal-1, timeOf(info.LastID)
 			s.NumDeleted = int64(info.NextOrdinal-info.FirstOrdinal) - info.Len
 		}
@@ -92,7 +93,8 @@ func (r *request) streamInfo() (any, error) {
 		next = ordinal + 1
 	}
 	err = r.eachEntry(d.lastID, func(entry core.Entry) error {
-		if deletedUpTo(entry.Ordinal); asked.Filter != "" {
+		deletedUpTo(entry.Ordinal)
+		if asked.Filter != "" {
 			counts[protocol.SafeSubject(broker.SubjectOf(r.stream, entry))]++
 		}
 		if len(counts) > maxSubjects {
@@ -101,7 +103,8 @@ func (r *request) streamInfo() (any, error) {
 		return nil
 	})
 	deletedUpTo(s.LastSeq + 1)
-	if s.NumSubjects = len(counts); asked.Filter != "" {
+	s.NumSubjects = len(counts)
+	if asked.Filter != "" {
 		names := slices.DeleteFunc(slices.Sorted(maps.Keys(counts)), func(name string) bool { return !subject.Match(asked.Filter, name) })
 		d.page, names = pageOf(names, asked.Offset, maxDetails)
 		s.Subjects = map[string]int64{}
@@ -112,19 +115,19 @@ func (r *request) streamInfo() (any, error) {
 	return d, err
 }
 
-// eachEntry reads the request's stream up to an ID, outside the lock.
+// eachEntry visits the entries of the request's stream up to an ID, outside the shard's lock. It checks no right,
+// because Describe is enough to list the deleted sequence numbers.
 func (r *request) eachEntry(through core.ID, visit func(core.Entry) error) error {
 	var entries core.Entries
 	err := r.do(func(tx *broker.Tx) (err error) {
-		entries, err = tx.Range(r.stream, core.RangeOptions{End: through})
+		entries, err = tx.Unchecked().Range(r.stream, core.RangeOptions{End: through})
 		return err
 	})
 	for entry, unreadable := range entries.All() {
-		if err = cmp.Or(unreadable, context.Cause(r.ctx)); err == nil {
-			err = visit(entry)
-		}
-		if err != nil {
-			break
+		if err := cmp.Or(unreadable, context.Cause(r.ctx)); err != nil {
+			return err
+		} else if err := visit(entry); err != nil {
+			return err
 		}
 	}
 	return err

@@ -15,7 +15,7 @@ func (r *request) createStream() (any, error) {
 	return r.putStream(func(tx *broker.Tx, next *streamNote, present *streamConfig) error {
 		if present == nil {
 			next.Created, next.Native = now(tx), true
-			return r.apply(tx, next, nil)
+			return next.applyTo(tx, r.stream)
 		} else if !sameJSON(next.Config, present) {
 			return errStreamExists
 		}
@@ -28,18 +28,25 @@ func (r *request) updateStream() (any, error) {
 		switch c := &next.Config; {
 		case present == nil:
 			return errNoStream
-		case sameJSON(c, present): // which a worker may make sure of
+		case sameJSON(c, present): // so that a worker without Manage can ensure the settings
 			return nil
 		case next.Native && (c.Retention == asWorkQueue) != (present.Retention == asWorkQueue):
 			return badStream.with("stream configuration update can not change retention policy to/from workqueue")
 		case present.DenyDelete && !c.DenyDelete || present.DenyPurge && !c.DenyPurge:
 			return badStream.with("stream configuration update can not cancel deny message deletes or deny purge")
 		}
-		return r.apply(tx, next, present)
+		if err := next.applyTo(tx, r.stream); err != nil {
+			return err
+		}
+		// If there are consumers, nats-server drops only the messages that they have acknowledged.
+		if groups, _ := tx.GroupNames(r.stream); len(groups) > 0 || present.Retention == next.Config.Retention {
+			return nil
+		}
+		return r.js.dropUnwanted(tx, r.stream)
 	})
 }
 
-// putStream gives put the requested settings, completed, and the present ones or nil.
+// putStream calls put with the requested settings, completed with defaults. present is nil if there is no such stream.
 func (r *request) putStream(put func(tx *broker.Tx, next *streamNote, present *streamConfig) error) (any, error) {
 	asked, err := r.streamConfig()
 	if err != nil {
@@ -48,7 +55,8 @@ func (r *request) putStream(put func(tx *broker.Tx, next *streamNote, present *s
 	err = r.do(func(tx *broker.Tx) error {
 		present, missing := r.js.streamConfig(tx, r.stream)
 		next := *r.js.streamNote(tx, r.stream)
-		if next.Config = asked.withDefaults(); missing != nil {
+		next.Config = asked.withDefaults()
+		if missing != nil {
 			return put(tx, &next, nil)
 		} else if !next.Native {
 			next.Config = asked.over(&present)
@@ -79,7 +87,7 @@ func (r *request) allStreams() (all []string, err error) {
 			return nil
 		})
 	}
-	return r.having(broker.List, all), err
+	return all, err
 }
 
 // having leaves out the streams to which the user lacks a right.
@@ -87,24 +95,7 @@ func (r *request) having(right broker.Right, streams []string) []string {
 	return slices.DeleteFunc(streams, func(stream string) bool { return !r.user.Has(right, stream) })
 }
 
-// apply stores a stream's settings, if the user may give them. present is nil for a new one.
-func (r *request) apply(tx *broker.Tx, next *streamNote, present *streamConfig) error {
-	err := r.user.May(broker.Manage, r.stream)
-	for _, filter := range next.Config.Subjects {
-		if err == nil && (present == nil || !slices.Contains(present.Subjects, filter)) {
-			err = r.user.MayCapture(filter)
-		}
-	}
-	if err == nil {
-		err = next.applyTo(tx, r.stream)
-	}
-	if groups, _ := tx.GroupNames(r.stream); err == nil && len(groups) == 0 && present != nil && present.Retention != next.Config.Retention {
-		err = r.js.dropUnwanted(tx, r.stream) // with consumers, nats-server drops only what they have acknowledged
-	}
-	return err
-}
-
-// streamPage returns the names, as clients spell them, that a request for a list asks for.
+// streamPage returns the page of escaped names that a list request asks for.
 func (r *request) streamPage(right broker.Right, limit int) (_ page, names []string, _ error) {
 	var asked struct {
 		Offset  int    `json:"offset"`
@@ -116,12 +107,12 @@ func (r *request) streamPage(right broker.Right, limit int) (_ page, names []str
 	} else if err == nil && subject.CheckFilter(asked.Subject) == nil {
 		err = r.do(func(tx *broker.Tx) error { names = tx.Capturers(asked.Subject); return nil })
 	}
-	p, names := pageOf(spelt(r.having(right, names)), asked.Offset, limit)
+	p, names := pageOf(sortedEscaped(r.having(right, names)), asked.Offset, limit)
 	return p, names, err
 }
 
-// spelt escapes names and sorts them, in place.
-func spelt(names []string) []string {
+// sortedEscaped escapes names and sorts them, in place.
+func sortedEscaped(names []string) []string {
 	for i, name := range names {
 		names[i] = protocol.EscapeName(name)
 	}
@@ -145,7 +136,7 @@ func (r *request) listStreams() (any, error) {
 	return streamList[*streamInfo]{p, infos}, cmp.Or(err, failure)
 }
 
-// describeEach leaves out those that have gone since they were listed.
+// describeEach describes streams or consumers. It leaves out any that were deleted after they were listed.
 func describeEach[T any](names []string, describe func(name string) (T, error)) ([]T, error) {
 	infos := []T{}
 	for _, name := range names {

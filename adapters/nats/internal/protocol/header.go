@@ -19,16 +19,16 @@ const (
 	minStatus = 3
 )
 
-// ParseHeader returns a block's status, which is mostly empty, and its pairs in
-// order, at most 1,024. The strings share one copy of the block. Like nats.go it
-// accepts a bare LF and skips a pair without a name. Any error is an *Error.
+// ParseHeader returns a block's status, which is usually empty, and up to 1,024 headers in order. The strings share one
+// copy of the block. Like nats.go, it accepts a bare LF and skips a header without a name. Any error is an *Error.
 func ParseHeader(block []byte) (status string, headers []broker.Header, err error) {
 	line, rest, ended := cutLine(string(block))
 	status, ok := strings.CutPrefix(line, headerVersion)
 	if !ended || !ok || status != "" && !blank(status[0]) {
 		return "", nil, errHeader
 	}
-	if status = strings.TrimSpace(status); status != "" && len(status) < minStatus {
+	status = strings.TrimSpace(status)
+	if status != "" && len(status) < minStatus {
 		return "", nil, errHeader
 	}
 	for {
@@ -56,12 +56,12 @@ func cutLine(text string) (line, rest string, ended bool) {
 	return strings.TrimSuffix(line, "\r"), rest, ended
 }
 
-// AppendHeader appends a block. It percent-escapes CR and LF, and in names every
-// byte that is not of an HTTP token. It leaves out a pair without a name, and a
-// status too short to hold a code.
+// AppendHeader appends a block. It percent-escapes CR and LF, and any byte of a name that an HTTP token may not
+// have. It leaves out a header without a name, and a status too short to hold a code.
 func AppendHeader(dst []byte, status string, headers []broker.Header) []byte {
 	dst = append(dst, headerVersion...)
-	if status = strings.TrimSpace(status); len(status) >= minStatus {
+	status = strings.TrimSpace(status)
+	if len(status) >= minStatus {
 		dst = appendEscaped(append(dst, ' '), status, lineBreaks)
 	}
 	for _, h := range headers {

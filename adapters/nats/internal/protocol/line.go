@@ -9,7 +9,7 @@ type verb struct {
 	name    string
 	kind    Kind
 	maxLine int
-	// sizes is how many of a Pub's arguments are sizes.
+	// sizes is how many sizes end the line: 1 for PUB, and 2 for HPUB.
 	sizes int
 }
 
@@ -24,8 +24,8 @@ var verbs = [...]verb{
 	{"connect", Connect, maxConnectLine, 0},
 }
 
-// findVerb returns the verb that buf begins with, or nil if it is too early to
-// tell. Another protocol is thus refused even if it never sends a line's end.
+// findVerb returns the verb that buf begins with, or nil if it is too early to tell. It does not wait for the end of
+// the line, so a client of another protocol is refused at once.
 func findVerb(buf []byte) (*verb, error) {
 	for i := range verbs {
 		v, n := &verbs[i], 0
@@ -61,8 +61,8 @@ func firstLine(buf []byte, limit int) (line []byte, size int, err error) {
 
 func blank(c byte) bool { return c == ' ' || c == '\t' }
 
-// split returns a line's arguments, or none if there are too many or one has a CR,
-// which would break the MSG line that repeats it.
+// split returns a line's arguments. It returns none if there are too many, or if one has a CR. A CR would break the MSG
+// line that repeats the argument.
 func split(line []byte, room *[4][]byte) [][]byte {
 	n := 0
 	for i := 0; i < len(line); i++ {

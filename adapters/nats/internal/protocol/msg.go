@@ -29,9 +29,8 @@ func AppendMsg(dst []byte, subject, sid, reply string, headerSize, payloadSize i
 	return append(strconv.AppendInt(dst, int64(headerSize+payloadSize), 10), "\r\n"...)
 }
 
-// SafeSubject returns a subject that can stand in a MSG line: the same one if it
-// can. Otherwise spaces and control bytes are percent-escaped, an empty token
-// becomes "%", and the result is cut to 4,000 bytes.
+// SafeSubject makes a subject valid in a MSG line. It percent-escapes spaces and control bytes, turns an empty token
+// into "%", and cuts the result to 4,000 bytes. A valid subject is returned unchanged.
 func SafeSubject(subject string) string {
 	if isSafe(subject) {
 		return subject

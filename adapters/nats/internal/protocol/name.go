@@ -41,7 +41,8 @@ func UnescapeName(name string) string {
 	for name != "" {
 		size := 1
 		if c, ok := leadingEscape(name); ok && (notInName[c] || c >= utf8.RuneSelf) {
-			if size = 3 * escapedRuneLen(name); size == 3 {
+			size = 3 * escapedRuneLen(name)
+			if size == 3 {
 				plain, name = append(plain, c), name[3:]
 				continue
 			}

@@ -8,7 +8,7 @@ import (
 )
 
 // Parser decodes one client's operations. The zero value is ready. The subjects of
-// its publishes share their allocations, so clone one to keep it for long.
+// its publishes are cut from shared chunks, so clone a subject that is kept for long.
 type Parser struct{ subjects, replies slab.Strings }
 
 // Parse decodes the operation at the front of buf and returns its size. If it is
@@ -47,7 +47,7 @@ func (p *Parser) Parse(buf []byte, maxPayload int) (op Op, size, need int, err e
 	case v.kind == Unsub && len(args) == 1:
 		op = Op{Kind: Unsub, SID: string(args[0])}
 	case v.kind == Unsub && len(args) == 2:
-		// nats-server too takes what is not a number for no limit.
+		// As in nats-server, a maximum that is not a number means no limit.
 		op = Op{Kind: Unsub, SID: string(args[0]), Max: max(number(args[1]), 0)}
 	default:
 		return Op{}, 0, 0, errArguments

@@ -1,5 +1,5 @@
 // Package protocol parses what a NATS client sends and encodes what it receives.
-// It does no I/O, and does not judge subjects.
+// It does no I/O, and does not validate subjects. It may import broker, for its Header type, and internal/slab.
 //
 //	CONNECT <json>
 //	PUB <subject> [reply] <size> CRLF <payload>
@@ -34,7 +34,7 @@ type Op struct {
 	Max int64
 	// Header is an HPUB's block, unchecked. It is nil if its size is 0.
 	Header []byte
-	// Payload is a Pub's, or CONNECT's JSON.
+	// Payload is the payload of a Pub, or the JSON of a Connect.
 	Payload []byte
 }
 

@@ -2,194 +2,168 @@ package server
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
+	"maps"
 	"os"
+	"slices"
 	"sync"
-	"sync/atomic"
-	"time"
 
-	"github.com/weirmq/weir/adapters/internal/inbound"
 	"github.com/weirmq/weir/adapters/nats/internal/jetstream"
 	"github.com/weirmq/weir/adapters/nats/internal/protocol"
 	"github.com/weirmq/weir/broker"
 )
 
-// maxLine is more than any operation takes beside its payload.
-const maxLine = 128 << 10
+const (
+	// maxLine is more than any operation takes apart from its payload.
+	maxLine = 128 << 10
+	// keptOps is the longest queue of operations whose memory is used again.
+	keptOps = 8 << 10
+)
 
-// conn is a client's connection. One goroutine reads it, and one writes.
+// conn is a client's connection. It implements [broker.Protocol].
 type conn struct {
-	// These need no lock.
-	srv     *Server
-	socket  *broker.Conn
-	out     *broker.Outbox[frame]
-	unsent  atomic.Int64 // the cost of the frames in out
-	gone    atomic.Bool  // nothing more reaches it
-	helpers sync.WaitGroup
+	srv    *Server
+	socket *broker.Conn
+	pump   *broker.Pump[frame]
+	user   *broker.User // set before the first operation runs, and never changed
 
-	user *broker.User // nil until the first operation, and then the same for good
-	options
-	acking bool                     // the step has acknowledgements
-	subs   map[string]*subscription // by their IDs
-	tokens int                      // of their subjects
-	commit broker.Commit            // of all that it has sent
-	passed map[jetstream.Waker]struct{}
-	frames []byte      // the memory of its latest frames
-	note   publication // of the message that it is publishing
-	// stalled is a client that this turn has sent more than it keeps up with. It is the reader's.
-	stalled *conn
-}
+	// These belong to the reading goroutine.
+	parser      protocol.Parser
+	need        int           // the size of the incomplete operation, if that is known
+	ops         []protocol.Op // parsed from the latest read
+	next        int           // the index of the first of ops that has not run
+	pings       int           // sent since the client last sent anything
+	options     options
+	commit      broker.Commit // what everything that the client has published depends on
+	acking      bool          // the current step has acknowledgements
+	publication publication   // of the message that is being published
+	fullPeer    *conn         // a subscriber whose output the latest Tx has filled, or nil
 
-// options is what a CONNECT says that matters here.
-type options struct {
-	Verbose      bool `json:"verbose"`
-	Pedantic     bool `json:"pedantic"`
-	Echo         bool `json:"echo"`
-	Headers      bool `json:"headers"`
-	NoResponders bool `json:"no_responders"`
+	mu      sync.Mutex               // guards the fields below, and the counts of each subscription
+	headers bool                     // a copy of options.Headers, for the goroutines that send to the client
+	subs    map[string]*subscription // by their IDs
+	tokens  int                      // in the subjects of subs
+	chunk   []byte                   // the memory of the latest frames
 }
 
 // Serve speaks NATS on a connection until either side ends it. The caller closes it.
 func (srv *Server) Serve(ctx context.Context, socket *broker.Conn) {
-	c := &conn{
-		srv: srv, socket: socket, out: broker.NewOutbox[frame](srv.b, pacedBytes),
-		options: options{Verbose: true, Pedantic: true, Echo: true}, subs: map[string]*subscription{},
-	}
 	if socket.Greet(srv.info(socket)) != nil {
 		return
 	}
-	var read atomic.Bool
-	c.helpers.Go(func() {
-		c.write()
-		if c.gone.Store(true); !read.Load() {
-			_ = socket.Close() // which ends the read
-		}
+	c := &conn{srv: srv, socket: socket, options: options{Verbose: true, Pedantic: true, Echo: true}, subs: map[string]*subscription{}}
+	c.pump = broker.NewPump[frame](srv.b, socket, broker.PumpOptions{
+		Limit: fullBytes, MaxPushed: slowBytes, TooSlow: "it is a slow consumer, with 64 MiB unread",
 	})
-	err := c.read(ctx)
-	read.Store(true)
-	c.gone.Store(true)
-	if fault, ok := errors.AsType[*protocol.Error](err); ok {
-		if socket.User().MayEnter() == nil { // a stranger cannot fill the log
-			srv.b.Logger().Warn("dropped a client", "adapter", "nats", "client", socket.RemoteAddr().String(), "reason", fault.Text)
-		}
-		c.say(errorLine(fault.Text), 0)
-	}
-	_, _ = srv.b.Submit(func(tx *broker.Tx) { // a stopped broker has no subscribers
-		for _, sub := range c.subs {
-			sub.end(tx)
-		}
-	})
-	c.out.Close()
-	c.helpers.Wait()
+	_ = c.pump.Run(ctx, c) // End has dealt with the cause
 	socket.Linger()
 }
 
-func (c *conn) read(ctx context.Context) error {
-	var in inbound.Buffer
-	var parser protocol.Parser
-	var ops []protocol.Op
-	for pings, need := 0, 0; ; {
-		_ = c.socket.SetReadDeadline(time.Now().Add(c.srv.pingEvery)) // a closed socket fails the read too
-		err := in.Fill(c.socket, c.srv.maxPayload+maxLine)
-		if errors.Is(err, os.ErrDeadlineExceeded) {
-			if pings++; pings > maxPings {
-				return &protocol.Error{Text: "Stale Connection"}
-			}
-			c.say("PING\r\n", 0)
-			continue
-		}
-		for pings, ops = 0, ops[:0]; err == nil && len(in.Bytes()) >= need; {
-			var op protocol.Op
-			var size int
-			if op, size, need, err = parser.Parse(in.Bytes(), c.srv.maxPayload); size == 0 {
-				break
-			}
-			in.Cut(size)
-			ops, need = append(ops, op), 0
-		}
-		if failure := c.run(ctx, ops); failure != nil {
-			return failure
-		} else if clear(ops); err != nil {
+// Read parses the operations that one read completes. It pings a client that is silent.
+func (c *conn) Read(in *broker.Input) error {
+	clear(c.ops)
+	c.ops, c.next = c.ops[:0], 0
+	if cap(c.ops) > keptOps {
+		c.ops = nil
+	}
+	in.Timeout = c.srv.pingEvery
+	err := in.Fill(c.srv.maxPayload + maxLine)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return c.ping()
+	} else if err != nil {
+		return err
+	}
+	c.pings = 0
+	for len(in.Bytes()) >= c.need {
+		op, size, need, err := c.parser.Parse(in.Bytes(), c.srv.maxPayload)
+		c.need = need
+		if size == 0 {
 			return err
 		}
-	}
-}
-
-// admit settles who the client is, ahead of its first operation.
-func (c *conn) admit(ctx context.Context, op *protocol.Op) error {
-	switch {
-	case c.user != nil:
-	case op.Kind == protocol.Connect:
-		return c.logIn(ctx, op)
-	case c.socket.User().MayEnter() != nil:
-		return errUnauthorized
-	default:
-		c.user = c.socket.User()
+		in.Cut(size)
+		c.ops = append(c.ops, op)
 	}
 	return nil
 }
 
-// run handles operations in as few turns as it can.
-func (c *conn) run(ctx context.Context, ops []protocol.Op) (err error) {
-	for len(ops) > 0 && err == nil {
-		if err = c.admit(ctx, &ops[0]); err != nil {
-			break
+func (c *conn) ping() error {
+	if c.pings == maxPings {
+		return &protocol.Error{Text: "Stale Connection"}
+	}
+	c.pings++
+	c.say("PING\r\n", 0)
+	return nil
+}
+
+// needsTx reports whether an operation is for Run. A request to the JetStream API starts its own transactions.
+func needsTx(op *protocol.Op) bool {
+	return op.Kind == protocol.Pub && !jetstream.IsRequest(op.Subject) || op.Kind == protocol.Sub || op.Kind == protocol.Unsub
+}
+
+// Prepare handles CONNECT, PING, PONG and requests to the JetStream API.
+func (c *conn) Prepare(ctx context.Context) (ready bool, err error) {
+	if c.fullPeer != nil {
+		stall, cancel := context.WithTimeout(ctx, stallTime)
+		_ = c.fullPeer.pump.WaitRoom(stall) // the publisher goes on either way
+		cancel()
+		c.fullPeer = nil
+	}
+	for ; c.next < len(c.ops) && err == nil; c.next++ {
+		op := &c.ops[c.next]
+		if err := c.admit(ctx, op); err != nil {
+			return false, err
+		} else if needsTx(op) {
+			return true, nil
 		}
-		var request *protocol.Op
-		_, stopped := c.srv.b.Submit(func(tx *broker.Tx) {
-			for start, n := time.Now(), 1; len(ops) > 0 && err == nil && request == nil && (n%8 != 0 || time.Since(start) < maxTurn); n++ {
-				if op := &ops[0]; op.Kind == protocol.Pub && jetstream.IsRequest(op.Subject) {
-					request = op
-					c.acknowledge(tx)
-				} else {
-					err = c.handle(tx, op)
-				}
-				ops = ops[1:]
-			}
-			c.commit = max(c.commit, tx.Commit())
-		})
-		if stopped != nil {
-			return stopped
-		} else if request != nil {
-			c.srv.jetStream.Request(ctx, c.user, request.Subject, request.Reply, request.Payload)
-		}
-		if c.stalled != nil {
-			stall, cancel := context.WithTimeout(ctx, stallTime)
-			_ = c.stalled.out.WaitRoom(stall) // it goes on either way
-			cancel()
-			c.stalled = nil
+		switch op.Kind {
+		case protocol.Connect:
+			err = c.setOptions(op.Payload)
+		case protocol.Ping:
+			// Clients flush with a PING. The earlier operations have run, so the messages that they caused are queued.
+			c.say("PONG\r\n", c.commit)
+		case protocol.Pub:
+			c.confirm(c.commit)
+			commit := c.srv.jetStream.Request(ctx, c.srv.b, jetstream.Inbox{User: c.user, Subject: op.Reply}, op.Subject, op.Payload)
+			c.commit = max(c.commit, commit)
 		}
 	}
+	return false, err
+}
+
+// Run handles PUB, SUB and UNSUB.
+func (c *conn) Run(tx *broker.Tx) (err error) {
+	for ; c.next < len(c.ops) && err == nil && needsTx(&c.ops[c.next]) && !tx.ShouldYield(); c.next++ {
+		switch op := &c.ops[c.next]; op.Kind {
+		case protocol.Pub:
+			err = c.publish(tx, op)
+		case protocol.Sub:
+			c.subscribe(tx, op)
+		case protocol.Unsub:
+			c.unsubscribe(tx, op)
+		}
+	}
+	c.commit, c.acking = max(c.commit, tx.Commit()), false
 	return err
 }
 
-func (c *conn) handle(tx *broker.Tx, op *protocol.Op) (err error) {
-	switch op.Kind {
-	case protocol.Pub:
-		return c.publish(tx, op)
-	case protocol.Sub:
-		return c.subscribe(tx, op)
-	case protocol.Unsub:
-		c.unsubscribe(tx, op)
-	case protocol.Connect:
-		if json.Unmarshal(op.Payload, &c.options) != nil {
-			return &protocol.Error{Text: "Parser Error"}
-		} else if c.NoResponders && !c.Headers {
-			return &protocol.Error{Text: "no responders requires headers support"}
+// End tells the client about a fault in its input, and ends its subscriptions.
+func (c *conn) End(cause error) {
+	if fault, ok := errors.AsType[*protocol.Error](cause); ok {
+		if c.socket.User().MayEnter() == nil { // a stranger must not be able to fill the log
+			c.srv.b.Logger().Warn("dropped a client", "adapter", "nats", "client", c.socket.RemoteAddr().String(), "reason", fault.Text)
 		}
-	case protocol.Ping:
-		c.say("PONG\r\n", max(c.commit, tx.Commit())) // so that a flush means stored
-		return nil
-	default:
-		return nil
+		c.say(errorLine(fault.Text), 0)
 	}
-	c.acknowledge(tx)
-	return nil
-}
-
-func (c *conn) acknowledge(tx *broker.Tx) {
-	if c.Verbose {
-		c.say("+OK\r\n", tx.Commit())
+	c.pump.Close() // so that its pulls get no more messages
+	c.mu.Lock()
+	subs := slices.Collect(maps.Values(c.subs))
+	c.mu.Unlock()
+	if len(subs) == 0 {
+		return
 	}
+	_, _ = c.pump.Broker.Submit(func(tx *broker.Tx) { // a stopped broker has no subscribers
+		for _, sub := range subs {
+			sub.end(tx)
+		}
+	})
 }

@@ -1,5 +1,9 @@
-// Package server is core NATS on a broker's subjects. Its state is guarded by the
-// broker's lock, except where a field says otherwise.
+// Package server serves core NATS on a broker's subjects: connections, subscriptions, publishing and inboxes.
+// It may import broker, the packages of this adapter, and the leaves under internal.
+//
+// All state here belongs to the node, and none is guarded by a Tx. A connection's state belongs to its reading
+// goroutine or is guarded by conn.mu. The claims on inboxes have a lock of their own. These locks are innermost:
+// no code calls a Tx while it holds one.
 package server
 
 import (
@@ -17,57 +21,52 @@ import (
 // Every limit here is stated in docs/nats.md.
 const (
 	maxSubscriptions = 100_000 // of a connection
-	maxTokens        = 500_000 // of their subjects together
+	maxTokens        = 500_000 // in the subjects of a connection's subscriptions
 
-	// pacedBytes is how much may wait for a client before pulls pass it over and its
-	// publishers are slowed, and slowBytes before it is dropped.
-	pacedBytes = 4 << 20
-	slowBytes  = 64 << 20
-	// stallTime is how long a publisher waits for such a client after each turn.
+	// When a client has fullBytes of unsent output, its pulls are skipped and its publishers are slowed.
+	// At slowBytes it is dropped.
+	fullBytes = 4 << 20
+	slowBytes = 64 << 20
+	// stallTime is how long a publisher waits, after each Tx, for a subscriber whose output is full.
 	stallTime = 5 * time.Millisecond
-	// maxTurn is about the longest that one client's operations keep others waiting.
-	maxTurn = 2 * time.Millisecond
 
 	// A silent client is pinged every pingEvery, and dropped when it has left maxPings unanswered.
 	pingEvery = 2 * time.Minute
 	maxPings  = 2
 )
 
-// version is that of the nats-server whose behaviour this follows. Clients go by it to
-// choose among the forms of a request.
+// version is that of the nats-server whose behaviour Weir follows. Clients choose the form of a request by it.
 const version = "2.15.3"
 
 const countSlow = "nats_slow_consumers"
 
-// Server has the subscriptions and consumers of all of a broker's listeners.
+// Server has the subscriptions of all of a broker's NATS listeners.
 type Server struct {
 	b          *broker.Broker
 	id         string
 	maxPayload int
 	pingEvery  time.Duration
-	clients    atomic.Uint64 // needs no lock
+	clients    atomic.Uint64 // the latest client ID
 
 	audience  *broker.Audience[*subscription]
 	jetStream *jetstream.JetStream
-	claims    map[string]*claim // by their secrets
-	found     []*subscription   // scratch
+	claims    inboxClaims
 }
 
 // Open returns a Server with the consumers that the broker has stored.
-func Open(b *broker.Broker) (srv *Server, err error) {
-	srv = &Server{b: b, id: rand.Text(), maxPayload: b.Config().Limits.MaxEntrySize, pingEvery: pingEvery, claims: map[string]*claim{}}
-	srv.audience = broker.NewAudience(srv.route)
-	_, err = b.Submit(func(tx *broker.Tx) {
+func Open(b *broker.Broker) (*Server, error) {
+	srv := &Server{b: b, id: rand.Text(), maxPayload: b.Config().Limits.MaxEntrySize, pingEvery: pingEvery}
+	srv.audience = broker.NewAudience(route)
+	srv.claims.byToken = map[string]*inboxClaim{}
+	_, err := b.Submit(func(tx *broker.Tx) {
 		tx.Count(countSlow, 0)
-		srv.jetStream = jetstream.Open(b, tx, srv)
+		srv.jetStream = jetstream.Open(tx, srv, b.Logger())
 	})
 	return srv, err
 }
 
-// Refusal is for a client that is turned away at max_connections.
+// Refusal returns what is sent to a client that is turned away at max_connections.
 func Refusal() []byte { return []byte("INFO {}\r\n" + errorLine("maximum connections exceeded")) }
-
-func errorLine(text string) string { return "-ERR '" + text + "'\r\n" }
 
 func (srv *Server) info(socket *broker.Conn) []byte {
 	secure, mutual := socket.Secure()

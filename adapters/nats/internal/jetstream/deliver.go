@@ -1,0 +1,176 @@
+package jetstream
+
+import (
+	"slices"
+
+	"github.com/weirmq/weir/adapters/nats/internal/protocol"
+	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/core"
+)
+
+// The most that one turn of a Feed delivers.
+const (
+	messagesAtOnce = 512
+	bytesAtOnce    = 1 << 20
+)
+
+// delivery deals a consumer's entries out to its pulls, one each in rotation. It exists while there are pulls.
+type delivery struct {
+	*consumer
+	feed      *broker.Feed
+	fromGroup broker.GroupSource
+	fromView  broker.ViewSource
+
+	// These last for one turn.
+	tx       *broker.Tx
+	last     progress
+	assigned []assignment
+	refused  bool // there may be an entry that no pull could take
+	caughtUp bool // no new entry follows the last one assigned
+}
+
+type assignment struct {
+	inbox   Inbox
+	message Message
+}
+
+// wake gives the consumer's Feed a turn if there are pulls, and starts the Feed if need be.
+func (c *consumer) wake(tx *broker.Tx) {
+	if c.delivery != nil {
+		tx.WakeFeed(c.delivery.feed)
+		return
+	} else if len(c.pulls) == 0 {
+		return
+	}
+	d := &delivery{consumer: c, fromView: broker.ViewSource{View: c.view}}
+	d.fromGroup = broker.GroupSource{Stream: c.stream, Reader: broker.Reader{Group: c.name, Consumer: pullReader}}
+	// The Feed is eager so that a PONG follows the messages that the client's earlier publishes have caused.
+	opts := broker.FeedOptions{Source: &d.fromGroup, Credit: d.credit, Deliver: d.finish, Eager: true}
+	if c.view != nil {
+		opts.Source = &d.fromView
+	}
+	tx.As(nil, func() { d.feed = tx.StartFeed(opts) })
+	c.delivery = d
+}
+
+func (c *consumer) stopDelivery(tx *broker.Tx) {
+	if c.delivery != nil {
+		tx.StopFeed(c.delivery.feed)
+		c.delivery = nil
+	}
+}
+
+// credit starts a turn, and returns how much the pulls want.
+func (d *delivery) credit(tx *broker.Tx) (credit broker.Credit) {
+	if d.refresh(tx) != nil {
+		return credit
+	}
+	d.fromView.View, d.fromGroup.NoAck = d.view, d.note.Config.AckPolicy == ackNone
+	d.tx, d.last, d.assigned, d.refused, d.caughtUp = tx, d.progress(tx), nil, false, false
+	for _, p := range d.pulls {
+		p.checked = false
+		credit.Entries = min(credit.Entries+min(p.messages, messagesAtOnce), messagesAtOnce)
+		credit.Bytes = min(credit.Bytes+min(p.bytes, bytesAtOnce), bytesAtOnce)
+		if !p.limited {
+			credit.Bytes = bytesAtOnce
+		}
+	}
+	if !slices.ContainsFunc(d.pulls, d.canTake) {
+		d.refused = true
+		return broker.Credit{}
+	}
+	credit.Accept = d.accept
+	return credit
+}
+
+// canTake reports whether a pull can be sent a message.
+func (d *delivery) canTake(p *pull) bool {
+	if !p.checked {
+		p.checked, p.state = true, d.js.inboxes.State(d.tx, p.inbox, d.feed)
+		if d.mayUse(p.inbox.User, d.view != nil) != nil { // a reload has taken the right away
+			p.endStatus = forbidden
+		}
+	}
+	return p.state == Ready && p.messages > 0 && p.endStatus == ""
+}
+
+// accept assigns an entry to the next pull that can take it.
+func (d *delivery) accept(entry core.Candidate) bool {
+	m := d.messageOf(entry)
+	size := int64(len(m.Subject) + len(m.Reply) + len(m.Header) + len(m.Payload))
+	for range d.pulls {
+		d.nextPull %= len(d.pulls)
+		p := d.pulls[d.nextPull]
+		d.nextPull++
+		if !d.canTake(p) || !p.take(size, d.tx.Now()) {
+			continue
+		}
+		if d.assigned == nil {
+			d.assigned = make([]assignment, 0, min(p.messages, max(entry.Lag, 0), messagesAtOnce)+1)
+		}
+		d.assigned = append(d.assigned, assignment{p.inbox, m})
+		d.last, d.caughtUp = progress{d.last.sequence + 1, entry.Ordinal}, entry.Lag == 0
+		return true
+	}
+	d.refused = true
+	return false
+}
+
+func (d *delivery) messageOf(entry core.Candidate) Message {
+	from := broker.MessageOf(d.stream, entry.Entry)
+	if d.note.Config.HeadersOnly {
+		from.Headers, from.Payload = append(from.Headers, numberHeader("Nats-Msg-Size", uint64(len(from.Payload)))), nil
+	}
+	for i, h := range from.Headers {
+		if h.Name == "Status" && len(from.Payload) == 0 { // a client would mistake this for a status from the server
+			from.Headers[i].Name = "Entry-Status"
+		}
+	}
+	m := MessageFrom(from)
+	m.Reply = d.js.ackSubject(protocol.EscapeName(d.stream), protocol.EscapeName(d.name), entry, d.last.sequence+1)
+	return m
+}
+
+// finish ends a turn. It sends the assigned messages only now, so that they wait for the commit of the read.
+func (d *delivery) finish(tx *broker.Tx, batch broker.Batch) {
+	if d.consumer.delivery != d { // credit has found the consumer deleted
+		return
+	}
+	if batch.Err != nil {
+		d.js.logger.Error("a NATS consumer could not read its stream", "stream", d.stream, "consumer", d.name, "error", batch.Err)
+	}
+	if len(d.assigned) > 0 {
+		d.activeAt = tx.Now()
+		d.setProgress(tx, d.last)
+	}
+	for _, a := range d.assigned {
+		d.js.inboxes.Send(tx, a.inbox, a.message)
+	}
+	exhausted := len(d.assigned) == 0 && !batch.Searching && !d.refused
+	d.assigned = nil
+	d.removePulls(tx, func(p *pull) bool { return d.endIfOver(tx, p, batch.Err, exhausted) })
+	if d.sweepAt <= tx.Now() {
+		d.sweep(tx)
+	}
+	d.reschedule(tx)
+	if d.caughtUp && slices.ContainsFunc(d.pulls, func(p *pull) bool { return p.noWait }) {
+		d.wake(tx) // an empty turn will end those pulls
+	}
+}
+
+// endIfOver reports whether a pull is over, and sends it the status that says why. exhausted says that the consumer
+// has nothing to deliver.
+func (d *delivery) endIfOver(tx *broker.Tx, p *pull, readErr error, exhausted bool) bool {
+	switch {
+	case readErr != nil:
+		d.endPull(tx, p, "500 "+readErr.Error())
+	case p.endStatus != "":
+		d.endPull(tx, p, p.endStatus)
+	case p.messages == 0 || p.checked && p.state == Gone:
+	case exhausted && p.noWait && (p.served || p.expiresAt == never):
+		d.js.sendStatus(tx, p.inbox, "404 No Messages")
+	default:
+		return false
+	}
+	return true
+}

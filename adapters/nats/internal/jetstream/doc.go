@@ -1,0 +1,52 @@
+// Package jetstream serves the JetStream API on a broker's streams and groups.
+// It may import broker, core, this adapter's package protocol, and the leaves under internal.
+//
+// A JetStream stream is a stream, and a pull consumer is a group. A consumer that needs no acknowledgements and is
+// not durable is a [core.View] instead, which lives only in memory. Settings that the engine has no place for are
+// stored as notes on the stream or group.
+//
+// All state in memory is the shard's own data, and is guarded by its Tx: the consumers, their waiting pulls, and the
+// caches of notes. It must change in the same step as the groups do. Clients are reached only through [Inboxes].
+//
+// # Rights
+//
+// API requests, publishes, pulls and acknowledgements run in a Tx that acts for their user. They use Tx.Unchecked
+// where an answer needs a fact that the user could not ask for, such as the sequence number in a PubAck. One consumer
+// serves the pulls of several users. So its Feed and its Timer act for the broker, and each turn of the Feed checks
+// the user of each pull.
+//
+// # Files
+//
+//	jetstream.go        the JetStream type, and what it needs from the server
+//	api.go              the table of API requests, and how one is run
+//	errors.go           JetStream's error codes
+//	settings.go         notes, and the decoding of requests
+//	time.go             timestamps and durations
+//	streams.go          creating, updating, deleting and listing streams
+//	stream_config.go    a stream's configuration, mapped to the engine's settings
+//	stream_info.go      describing a stream
+//	messages.go         getting, deleting and purging stored messages
+//	publish.go          storing a message, and its PubAck
+//	consumer.go         a consumer in memory: lookup, rights, its timer and removal
+//	consumer_config.go  a consumer's configuration, mapped to a group's policy
+//	consumer_put.go     creating and updating consumers
+//	consumer_info.go    describing, listing and deleting consumers
+//	pull.go             pull requests, their expiry and their heartbeats
+//	deliver.go          the Feed that deals entries out to pulls
+//	ack.go              ack subjects, and the acknowledgements sent to them
+//
+// # The path of one pull
+//
+//  1. A client publishes on $JS.API.CONSUMER.MSG.NEXT.<stream>.<consumer>, with its inbox as the reply subject.
+//     The server calls [JetStream.Consume].
+//  2. JetStream.pull finds the consumer, checks the user, and queues a pull. It starts or wakes the consumer's Feed.
+//  3. The Feed gets a turn at the end of that step, and after each later change to the stream. delivery.credit adds
+//     up what the pulls want. A pull is skipped while its client's output is full.
+//  4. The Feed reads the group, and offers each entry to delivery.accept. That makes the message and its ack subject,
+//     and assigns the message to the next pull that can take it.
+//  5. delivery.finish sends the messages to their inboxes, and ends the pulls that are complete. The client's Outbox
+//     holds each message until its delivery is durable.
+//  6. If the pull is still waiting at its deadline, the consumer's Timer wakes the Feed, and consumer.sweep sends a
+//     heartbeat or a timeout. The Feed stops when no pull is left.
+//  7. The client publishes on the ack subject, and Consume calls JetStream.acknowledge.
+package jetstream
