@@ -27,6 +27,9 @@ type Input struct {
 	start int
 }
 
+// NewInput returns an Input for a connection that has no Pump, such as an Attendant's. Its Timeout must stay zero.
+func NewInput(from io.Reader) *Input { return &Input{from: from} }
+
 // Bytes returns what has been read and not cut off. The memory stays valid until the next Fill.
 func (in *Input) Bytes() []byte { return in.data[in.start:] }
 
