@@ -2,7 +2,6 @@ package sentinel
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"strings"
 	"sync"
@@ -14,11 +13,12 @@ import (
 const (
 	// maxCommand is the size of the largest command, in bytes.
 	maxCommand = 16 << 10
-	// maxHeld is how many bytes of replies are buffered before they are sent in the middle of a pipeline.
-	maxHeld = 64 << 10
+	// flushSize is how many bytes of replies are buffered before they are sent in the middle of a pipeline.
+	flushSize = 64 << 10
 )
 
-// client is one connection. It has no queue: whoever has something to send waits until the client has taken it.
+// client is one connection. It does not use a [broker.Pump], because a Pump ends with its shard and this connection
+// must not. There is no output queue: a goroutine that has something to send writes it and waits.
 type client struct {
 	*adapter
 	id       int64
@@ -39,8 +39,9 @@ func (a *adapter) serve(conn *broker.Conn) {
 	c := &client{adapter: a, id: a.lastID.Add(1), conn: conn, ctx: ctx, channels: map[string]bool{}, patterns: map[string]bool{}}
 	defer c.watching.Wait()
 	defer cancel()
-	for parser := (protocol.Parser{MaxArg: math.MaxInt, MaxCommand: maxCommand}); ; {
-		requests, err := parser.Read(conn)
+	parser, in := protocol.Parser{MaxArg: math.MaxInt, MaxCommand: maxCommand}, broker.NewInput(conn)
+	for {
+		requests, err := parser.Read(in)
 		if err != nil {
 			return
 		} else if !c.answer(requests) {
@@ -50,7 +51,7 @@ func (a *adapter) serve(conn *broker.Conn) {
 	}
 }
 
-// answer reports whether the connection goes on.
+// answer runs requests and sends their replies. It reports whether the connection stays open.
 func (c *client) answer(requests []protocol.Request) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -58,7 +59,7 @@ func (c *client) answer(requests []protocol.Request) bool {
 		if err := c.run(requests[i]); err != nil {
 			c.out.Error(err.Error())
 		}
-		if len(c.out.Buf) >= maxHeld {
+		if len(c.out.Buf) >= flushSize {
 			c.flush()
 		}
 	}
@@ -75,39 +76,32 @@ func (c *client) flush() {
 	c.out.Buf = nil
 }
 
-// failure is an error whose text is the whole reply, code included.
-type failure string
-
-func (f failure) Error() string { return string(f) }
-
-func failf(format string, args ...any) error { return failure(fmt.Sprintf(format, args...)) }
-
 func (c *client) run(request protocol.Request) error {
 	if request.Refusal != "" {
 		c.closing = request.Fatal
-		return failure(request.Refusal)
+		return protocol.Error(request.Refusal)
 	}
 	args := make([]string, len(request.Args))
 	for i, arg := range request.Args {
 		args[i] = string(arg)
 	}
 	name := strings.ToLower(args[0])
-	if args = args[1:]; containers[name] && len(args) > 0 {
+	if args = args[1:]; hasSubcommands[name] && len(args) > 0 {
 		name, args = name+"|"+strings.ToLower(args[0]), args[1:]
 	}
 	cmd, known := commands[name]
 	switch {
 	case name == "post" || name == "host:": // a web page can make a browser send HTTP here, with commands as the body
 		c.closing = true
-		return failure("ERR this port does not speak HTTP")
-	case containers[name], known && (len(args) < cmd.least || len(args) > cmd.most):
-		return failf("ERR wrong number of arguments for '%s' command", name)
+		return protocol.Error("ERR this port does not speak HTTP")
+	case hasSubcommands[name], known && (len(args) < cmd.least || len(args) > cmd.most):
+		return protocol.Errorf("ERR wrong number of arguments for '%s' command", name)
 	case !known:
-		return failf("ERR unknown command '%.128s': this is Weir's Sentinel port, which only says where the RESP port is", name)
-	case cmd.flags&strangers == 0 && c.conn.User().MayEnter() != nil:
-		return failure("NOAUTH Authentication required.")
-	case cmd.flags&subscribers == 0 && c.muted():
-		return failf("ERR Can't execute '%s': only (P)SUBSCRIBE / (P)UNSUBSCRIBE / PING / QUIT are allowed in this context", name)
+		return protocol.Errorf("ERR unknown command '%.128s': this is Weir's Sentinel port, which only says where the RESP port is", name)
+	case cmd.flags&beforeLogin == 0 && c.conn.User().MayEnter() != nil:
+		return protocol.Error("NOAUTH Authentication required.")
+	case cmd.flags&whileSubscribed == 0 && c.onlyListens():
+		return protocol.Errorf("ERR Can't execute '%s': only (P)SUBSCRIBE / (P)UNSUBSCRIBE / PING / QUIT are allowed in this context", name)
 	}
 	return cmd.run(c, args)
 }

@@ -13,14 +13,14 @@ type command struct {
 // By default, a client must have logged in to run a command, and in RESP2 must have no subscriptions. These flags
 // lift the first and the second condition.
 const (
-	strangers = 1 << iota
-	subscribers
+	beforeLogin = 1 << iota
+	whileSubscribed
 )
 
 const many = math.MaxInt
 
-// containers are the commands whose first argument is part of their name.
-var containers = map[string]bool{"sentinel": true, "client": true}
+// hasSubcommands lists the commands whose first argument is part of their name.
+var hasSubcommands = map[string]bool{"sentinel": true, "client": true}
 
 var commands = map[string]command{
 	"sentinel|get-master-addr-by-name": {1, 1, 0, (*client).masterAddress},
@@ -33,15 +33,15 @@ var commands = map[string]command{
 	"role":                             {0, 0, 0, (*client).role},
 	"info":                             {0, many, 0, (*client).info},
 
-	"subscribe":    {1, many, subscribers, func(c *client, args []string) error { return c.subscribe("subscribe", c.channels, args) }},
-	"psubscribe":   {1, many, subscribers, func(c *client, args []string) error { return c.subscribe("psubscribe", c.patterns, args) }},
-	"unsubscribe":  {0, many, subscribers, func(c *client, args []string) error { return c.unsubscribe("unsubscribe", c.channels, args) }},
-	"punsubscribe": {0, many, subscribers, func(c *client, args []string) error { return c.unsubscribe("punsubscribe", c.patterns, args) }},
+	"subscribe":    {1, many, whileSubscribed, func(c *client, args []string) error { return c.subscribe("subscribe", c.channels, args) }},
+	"psubscribe":   {1, many, whileSubscribed, func(c *client, args []string) error { return c.subscribe("psubscribe", c.patterns, args) }},
+	"unsubscribe":  {0, many, whileSubscribed, func(c *client, args []string) error { return c.unsubscribe("unsubscribe", c.channels, args) }},
+	"punsubscribe": {0, many, whileSubscribed, func(c *client, args []string) error { return c.unsubscribe("punsubscribe", c.patterns, args) }},
 
-	"auth":            {1, 2, strangers, (*client).auth},
-	"hello":           {0, many, strangers, (*client).hello},
-	"quit":            {0, many, strangers | subscribers, (*client).quit},
-	"ping":            {0, 1, subscribers, (*client).ping},
+	"auth":            {1, 2, beforeLogin, (*client).auth},
+	"hello":           {0, many, beforeLogin, (*client).hello},
+	"quit":            {0, many, beforeLogin | whileSubscribed, (*client).quit},
+	"ping":            {0, 1, whileSubscribed, (*client).ping},
 	"client|setname":  {1, 1, 0, (*client).setName},
 	"client|getname":  {0, 0, 0, (*client).getName},
 	"client|setinfo":  {2, 2, 0, (*client).accept},

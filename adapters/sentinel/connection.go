@@ -32,7 +32,7 @@ func (c *client) quit([]string) error {
 }
 
 func (c *client) ping(args []string) error {
-	handshake.Ping(&c.out, args, c.muted())
+	handshake.Ping(&c.out, args, c.onlyListens())
 	return nil
 }
 
@@ -51,7 +51,8 @@ func (c *client) getName([]string) error {
 	return nil
 }
 
-// accept is for what libraries set on every connection. Nothing here lists clients, or has keys to track.
+// accept answers OK and does nothing. Libraries send CLIENT SETINFO and CLIENT TRACKING on every connection, but
+// this port lists no clients and has no keys.
 func (c *client) accept([]string) error {
 	c.out.OK()
 	return nil

@@ -8,7 +8,7 @@ import (
 	"github.com/weirmq/weir/adapters/internal/resp/protocol"
 )
 
-const errNoSuchMaster = failure("ERR No such master with that name")
+const errNoSuchMaster = protocol.Error("ERR No such master with that name")
 
 func (c *client) masterAddress(args []string) error {
 	if m := c.layout().master; m != nil && args[0] == c.name {
@@ -34,7 +34,7 @@ func (c *client) master(args []string) error {
 	if args[0] != c.name {
 		return errNoSuchMaster
 	} else if l.master == nil {
-		return failure("CLUSTERDOWN this node knows of no leader")
+		return protocol.Error("CLUSTERDOWN this node knows of no leader")
 	}
 	c.describeMaster(l)
 	return nil
@@ -45,7 +45,7 @@ func (c *client) describeMaster(l layout) {
 		"num-slaves", "0", "num-other-sentinels", strconv.Itoa(len(l.sentinels)), "quorum", strconv.Itoa(l.quorum))
 }
 
-// describe takes more keys, each followed by its value.
+// describe writes the fields of an instance. more is further keys, each followed by its value.
 func (c *client) describe(name string, i instance, flags string, more ...string) {
 	if i.down {
 		flags += ",s_down,disconnected"
@@ -69,7 +69,7 @@ func (c *client) sentinels(args []string) error {
 	return nil
 }
 
-// replicas lists none. A follower serves no reads of its own, so a client that would read from one does better at the leader.
+// replicas answers with an empty list. A follower only passes requests on, so reading from the leader is faster.
 func (c *client) replicas(args []string) error {
 	if args[0] != c.name {
 		return errNoSuchMaster
@@ -79,7 +79,7 @@ func (c *client) replicas(args []string) error {
 }
 
 func (c *client) failover([]string) error {
-	return failure("ERR SENTINEL FAILOVER is not supported: run `weir cluster transfer`")
+	return protocol.Error("ERR SENTINEL FAILOVER is not supported: run `weir cluster transfer`")
 }
 
 func (c *client) role([]string) error {
@@ -87,7 +87,7 @@ func (c *client) role([]string) error {
 	return nil
 }
 
-// info is short, and so the same whichever sections are asked for.
+// info ignores which sections are asked for, because its whole reply is short.
 func (c *client) info([]string) error {
 	text := "# Server\r\nredis_version:" + protocol.RedisVersion + "\r\nserver_name:weir\r\nredis_mode:sentinel\r\n\r\n# Sentinel\r\n"
 	if l := c.layout(); l.master == nil {

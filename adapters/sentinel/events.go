@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weirmq/weir/adapters/internal/resp/protocol"
 	"github.com/weirmq/weir/internal/glob"
 	"github.com/weirmq/weir/internal/replica"
 )
@@ -16,15 +17,15 @@ const (
 	switchMaster = "+switch-master"
 	// maxSubscriptions is for one connection's channels and patterns together.
 	maxSubscriptions = 128
-	// recheck is the time between looks at a leader whose port is not known yet.
+	// recheck is how often watch looks again while the leader's RESP port is not known.
 	recheck = 50 * time.Millisecond
 )
 
 func (c *client) subscriptions() int { return len(c.channels) + len(c.patterns) }
 
-// muted reports whether the client has subscriptions in RESP2. It then cannot tell a reply from a message, so most
+// onlyListens reports whether the client has subscriptions in RESP2. It then cannot tell a reply from a message, so most
 // commands are refused.
-func (c *client) muted() bool { return c.subscriptions() > 0 && !c.out.V3 }
+func (c *client) onlyListens() bool { return c.subscriptions() > 0 && !c.out.V3 }
 
 func (c *client) subscribe(kind string, set map[string]bool, names []string) error {
 	added := map[string]bool{}
@@ -34,7 +35,7 @@ func (c *client) subscribe(kind string, set map[string]bool, names []string) err
 		}
 	}
 	if c.subscriptions()+len(added) > maxSubscriptions {
-		return failf("ERR a connection may have %d subscriptions", maxSubscriptions)
+		return protocol.Errorf("ERR a connection may have %d subscriptions", maxSubscriptions)
 	}
 	for _, name := range names {
 		set[name] = true

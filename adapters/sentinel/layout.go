@@ -9,7 +9,7 @@ import (
 	"github.com/weirmq/weir/internal/replica"
 )
 
-// layout is where a client is sent, as far as this node knows.
+// layout is the cluster's addresses, as far as this node knows them.
 type layout struct {
 	// master is the leader's first RESP port, and nil while that is not known.
 	master *instance
@@ -40,7 +40,7 @@ func (c *client) layout() layout {
 			return layout{master: instanceAt("", reachable(a.Addr, c.conn.LocalAddr())), quorum: 1}
 		}
 	}
-	return layout{} // it is still recovering
+	return layout{} // the broker is still recovering
 }
 
 // reachable returns an address at which the client can reach the port bound. If that port listens on all

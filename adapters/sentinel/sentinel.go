@@ -63,7 +63,7 @@ func (a *adapter) ListenOptions() broker.ListenOptions { return a.opts }
 func (a *adapter) Attend(b *broker.Broker) (leave func()) {
 	life, end := context.WithCancel(context.Background())
 	a.b, a.life = b, life
-	_ = a.Open(b) // the broker tries again, once a locked data directory has had its say
+	_ = a.Open(b) // the broker calls Open again, and reports a locked data directory before a busy port
 	return func() {
 		end()
 		a.running.Wait()

@@ -14,16 +14,11 @@ import (
 // DefaultUser is the user of a password that comes without a name. If no users are configured, it is every client's.
 const DefaultUser = "default"
 
-// Error is an error whose text is the whole reply, code included.
-type Error string
-
-func (e Error) Error() string { return string(e) }
-
-// The errors that an adapter needs to know. It must close the connection after ErrNoRoom.
+// These are the errors that an adapter tests for. It must close the connection after ErrNoRoom.
 const (
-	ErrWrongPass = Error("WRONGPASS invalid username-password pair or user is disabled.")
-	ErrNoRoom    = Error("ERR max number of clients reached")
-	ErrSyntax    = Error("ERR syntax error") // it quotes nothing, since any argument may be a password
+	ErrWrongPass = protocol.Error("WRONGPASS invalid username-password pair or user is disabled.")
+	ErrNoRoom    = protocol.Error("ERR max number of clients reached")
+	ErrSyntax    = protocol.Error("ERR syntax error") // it quotes nothing, since any argument may be a password
 )
 
 // Credentials are what a client logs in with.
@@ -37,7 +32,7 @@ func (c Credentials) Login(ctx context.Context, b *broker.Broker, conn *broker.C
 	case errors.Is(err, broker.ErrNoRoom):
 		return ErrNoRoom
 	case err != nil:
-		return Error("ERR " + err.Error())
+		return protocol.Error("ERR " + err.Error())
 	}
 	return nil
 }
@@ -51,7 +46,7 @@ func Auth[T string | []byte](out *protocol.Writer, b *broker.Broker, args []T, l
 	case len(args) == 2:
 		c.User = string(args[0])
 	case !b.NeedsLogin():
-		return Error("ERR AUTH <password> called without any password configured for the default user. Are you sure your configuration is correct?")
+		return protocol.Error("ERR AUTH <password> called without any password configured for the default user. Are you sure your configuration is correct?")
 	}
 	err := login(c)
 	if err == nil {
@@ -60,31 +55,49 @@ func Auth[T string | []byte](out *protocol.Writer, b *broker.Broker, args []T, l
 	return err
 }
 
+// maxLabel is the longest name that a client may give itself or its library.
+const maxLabel = 4096
+
+// CheckLabel checks text that CLIENT LIST will show. what names the text in the error.
+func CheckLabel(what, text string) error {
+	if strings.ContainsFunc(text, func(r rune) bool { return r < '!' || r > '~' }) {
+		return protocol.Errorf("ERR %s cannot contain spaces, newlines or special characters.", what)
+	}
+	if len(text) > maxLabel {
+		return protocol.Errorf("ERR %s cannot be longer than %d bytes.", what, maxLabel)
+	}
+	return nil
+}
+
 // Hello is what a client asks for with HELLO [protover [AUTH username password] [SETNAME name]].
 type Hello struct {
 	V3          bool
 	Credentials *Credentials // nil without AUTH
-	Names       []string     // one for each SETNAME
+	Name        *string      // nil without SETNAME
 	BadOption   string       // set with ErrSyntax
 }
 
-// ParseHello reads the arguments after the command's name. v3 is the client's present protocol.
-// With an error, it also returns the options that came before the bad one.
-func ParseHello[T string | []byte](args []T, v3 bool) (h Hello, _ error) {
+// ParseHello reads the arguments after the command's name. v3 is the client's present protocol. If an option is
+// repeated, the last one counts. After an error the caller must not log the client in.
+func ParseHello[T string | []byte](args []T, v3 bool) (Hello, error) {
 	if len(args) == 0 {
 		return Hello{V3: v3}, nil
-	} else if h.V3 = string(args[0]) == "3"; !h.V3 && string(args[0]) != "2" {
-		return h, Error("NOPROTO unsupported protocol version")
+	}
+	h := Hello{V3: string(args[0]) == "3"}
+	if !h.V3 && string(args[0]) != "2" {
+		return Hello{}, protocol.Error("NOPROTO unsupported protocol version")
 	}
 	for args = args[1:]; len(args) > 0; {
 		switch option := string(args[0]); {
 		case strings.EqualFold(option, "AUTH") && len(args) > 2:
 			h.Credentials, args = &Credentials{string(args[1]), string(args[2])}, args[3:]
 		case strings.EqualFold(option, "SETNAME") && len(args) > 1:
-			h.Names, args = append(h.Names, string(args[1])), args[2:]
+			h.Name, args = new(string(args[1])), args[2:]
+			if err := CheckLabel("Client names", *h.Name); err != nil {
+				return Hello{}, err
+			}
 		default:
-			h.BadOption = option
-			return h, ErrSyntax
+			return Hello{BadOption: option}, ErrSyntax
 		}
 	}
 	return h, nil
@@ -94,10 +107,11 @@ func ParseHello[T string | []byte](args []T, v3 bool) (h Hello, _ error) {
 // about is the reply's keys and values that describe the port, such as "mode", "sentinel".
 func (h Hello) Accept(out *protocol.Writer, conn *broker.Conn, id int64, name *string, about ...string) error {
 	if conn.User().MayEnter() != nil {
-		return Error("NOAUTH HELLO must be called with the client already authenticated, or with AUTH <user> <pass>")
+		return protocol.Error("NOAUTH HELLO must be called with the client already authenticated, or with AUTH <user> <pass>")
 	}
-	if out.V3 = h.V3; len(h.Names) > 0 {
-		*name = h.Names[len(h.Names)-1]
+	out.V3 = h.V3
+	if h.Name != nil {
+		*name = *h.Name
 	}
 	out.Map(5 + len(about)/2).String("server").String("redis").String("version").String(protocol.RedisVersion).
 		String("proto").Int(out.Version()).String("id").Int(id)

@@ -8,8 +8,8 @@ import (
 
 const spaces = " \t\r\n\v\f"
 
-// splitInline splits a line as a person types it: words apart by spaces, with
-// "double quotes" that take \n, \xff and the like, or 'single quotes'.
+// splitInline splits a line as a person types it: spaces separate words. A word may be in 'single quotes', or in
+// "double quotes", which allow escapes such as \n and \xff.
 func splitInline(line []byte) (args [][]byte, ok bool) {
 	for {
 		if line = bytes.TrimLeft(line, spaces); len(line) == 0 {

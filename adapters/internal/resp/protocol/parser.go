@@ -1,12 +1,13 @@
 // Package protocol reads RESP requests and writes RESP2 and RESP3 replies.
-// Of Weir's packages, it may import only core.
+// Of Weir's packages, it may import only broker and core.
 package protocol
 
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"math"
+
+	"github.com/weirmq/weir/broker"
 )
 
 const (
@@ -16,15 +17,13 @@ const (
 	maxLine = 64 << 10
 	// maxHeader is longer than any "*count" or "$length" line.
 	maxHeader = 32
-	// maxSkipped is the longest argument that is read past after it is refused.
+	// maxSkipped is the longest refused argument that is skipped. A longer one ends the connection.
 	maxSkipped = 512 << 20
-
-	minBuffer = 2 << 10
-	// busyBuffer is how far the buffer grows for a pipeline rather than for one command.
-	busyBuffer = 256 << 10
+	// maxKeptArgs is the largest list of arguments that is reused for the next read.
+	maxKeptArgs = 64 << 10
 )
 
-// Request is a command, or the reason why the input at this place is none.
+// Request is a command, or the reason why part of the input was refused.
 type Request struct {
 	Args [][]byte
 	// Refusal is the text of an error reply. If Fatal, nothing more can be read.
@@ -32,15 +31,14 @@ type Request struct {
 	Fatal   bool
 }
 
-// Parser reads one connection. Its memory grows with the bytes that arrive,
-// never with what a header promises.
+// Parser parses one connection's input. Its memory grows with the bytes that arrive, not with the lengths that
+// headers claim.
 type Parser struct {
 	// MaxArg and MaxCommand are limits in bytes.
 	MaxArg, MaxCommand int
 
-	buf        []byte
-	start, pos int // of the unfinished command, and of the first byte not yet parsed
-	filled     bool
+	buf        []byte // the input, during Read
+	start, pos int    // offsets in buf of the unfinished command, and of the first byte not yet parsed
 
 	remaining int     // arguments yet to come
 	places    []place // of the arguments so far
@@ -53,44 +51,27 @@ type Parser struct {
 
 type place struct{ offset, size int32 } // from the command's start
 
-// Read reads once, and returns the requests that are now complete. They are
-// valid until the next call.
-func (p *Parser) Read(r io.Reader) ([]Request, error) {
-	p.makeRoom()
-	n, err := r.Read(p.buf[len(p.buf):cap(p.buf)])
-	p.buf = p.buf[:len(p.buf)+n]
-	p.filled = len(p.buf) == cap(p.buf)
+// Read reads once from in, and returns the requests that are now complete. They refer to in's memory, and are valid
+// until the next call.
+func (p *Parser) Read(in *broker.Input) ([]Request, error) {
+	clear(p.args)
+	clear(p.requests)
+	p.args, p.requests = p.args[:0], p.requests[:0]
+	if cap(p.args) > maxKeptArgs && p.remaining == 0 {
+		p.args, p.places = nil, nil
+	}
+	if err := in.Fill(p.MaxCommand + maxLine); err != nil {
+		return nil, err
+	}
+	p.buf = in.Bytes()
 	for p.pos < len(p.buf) && p.step() {
 		if p.remaining == 0 || p.refused {
 			p.start = p.pos
 		}
 	}
-	if n > 0 {
-		err = nil // it will come again
-	}
-	return p.requests, err
-}
-
-func (p *Parser) makeRoom() {
-	clear(p.args)
-	clear(p.requests)
-	p.args, p.requests = p.args[:0], p.requests[:0]
-	if cap(p.args) > busyBuffer/4 && p.remaining == 0 {
-		p.args, p.places = nil, nil
-	}
-	rest, size := p.buf[p.start:], cap(p.buf)
-	switch {
-	case len(rest) == size || p.filled && size < busyBuffer:
-		size = min(max(2*size, minBuffer), max(p.MaxCommand+maxLine, size+1))
-	case size > busyBuffer && len(rest) < busyBuffer/2:
-		size = busyBuffer
-	}
-	if size != cap(p.buf) {
-		p.buf = append(make([]byte, 0, size), rest...)
-	} else if p.start > 0 {
-		p.buf = append(p.buf[:0], rest...)
-	}
-	p.start, p.pos = 0, p.pos-p.start
+	in.Cut(p.start)
+	p.buf, p.start, p.pos = nil, 0, p.pos-p.start
+	return p.requests, nil
 }
 
 // step parses one header or argument, and reports whether it could.
@@ -104,7 +85,7 @@ func (p *Parser) step() bool {
 		return p.argument()
 	case p.buf[p.pos] != '*':
 		return p.inline()
-	case p.whole():
+	case p.smallCommand():
 		return true
 	}
 	count, next, ok := p.header("invalid multibulk length")
@@ -118,9 +99,9 @@ func (p *Parser) step() bool {
 	return true
 }
 
-// whole takes the usual command, a small and sound one that has all arrived, in one pass.
-// It leaves any other to step.
-func (p *Parser) whole() bool {
+// smallCommand is the fast path. It parses a small, valid command that has arrived completely, and reports false
+// for any other input.
+func (p *Parser) smallCommand() bool {
 	buf, args := p.buf[:min(len(p.buf), p.pos+p.MaxCommand)], p.args
 	count, at := shortNumber(buf, p.pos, '*')
 	if count <= 0 {
@@ -140,7 +121,7 @@ func (p *Parser) whole() bool {
 	return true
 }
 
-// shortNumber reads a header of a kind with up to four digits, or returns -1.
+// shortNumber reads a header that starts with kind and has up to four digits. It returns -1 for anything else.
 func shortNumber(buf []byte, at int, kind byte) (n, next int) {
 	line := buf[at:min(at+len("$9999\r\n"), len(buf))]
 	i := 1
@@ -154,7 +135,7 @@ func shortNumber(buf []byte, at int, kind byte) (n, next int) {
 }
 
 // header reads the number on the line at pos, and returns where the line ends.
-func (p *Parser) header(complaint string) (n int64, next int, ok bool) {
+func (p *Parser) header(invalid string) (n int64, next int, ok bool) {
 	line := p.buf[p.pos+1 : min(p.pos+maxHeader, len(p.buf))]
 	for i, b := range line {
 		if b != '\n' {
@@ -163,9 +144,9 @@ func (p *Parser) header(complaint string) (n int64, next int, ok bool) {
 		if i > 0 && line[i-1] == '\r' {
 			n, ok = ParseInt(line[:i-1])
 		}
-		return n, p.pos + i + 2, ok || p.fatal(complaint)
+		return n, p.pos + i + 2, ok || p.fatal(invalid)
 	}
-	return 0, 0, len(line) == maxHeader-1 && p.fatal(complaint)
+	return 0, 0, len(line) == maxHeader-1 && p.fatal(invalid)
 }
 
 func (p *Parser) argument() bool {
@@ -230,7 +211,7 @@ func (p *Parser) refuse(text string) {
 	p.requests = append(p.requests, Request{Refusal: text})
 }
 
-// fatal always returns false.
+// fatal queues a protocol error. It always returns false, so that a parsing step can return its result.
 func (p *Parser) fatal(text string) bool {
 	p.requests = append(p.requests, Request{Refusal: "ERR Protocol error: " + text, Fatal: true})
 	return false

@@ -8,19 +8,23 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+
+	"github.com/weirmq/weir/broker"
 )
 
-// parseAll shows every request in the input, up to the first fatal one.
-func parseAll(p *Parser, r io.Reader) (shown []string) {
-	for {
-		requests, err := p.Read(r)
+// parseAll shows every request in the input, up to the first fatal one. It also returns the buffer's final size.
+func parseAll(p *Parser, r io.Reader) (shown []string, buffer int) {
+	for in := broker.NewInput(r); ; {
+		before := cap(in.Bytes())
+		requests, err := p.Read(in)
+		buffer = max(before, cap(in.Bytes()))
 		for _, request := range requests {
 			if shown = append(shown, fmt.Sprintf("%q%s", request.Args, request.Refusal)); request.Fatal {
-				return shown
+				return shown, buffer
 			}
 		}
 		if err != nil {
-			return shown
+			return shown, buffer
 		}
 	}
 }
@@ -38,21 +42,20 @@ func FuzzParser(f *testing.F) {
 	for _, seed := range []string{
 		"*2\r\n$4\r\nECHO\r\n$0\r\n\r\n*0\r\n*-1\r\nPING\n", "a \"b\\x41\" 'c\\''\r\n", "*2\r\n$20\r\n01234567890123456789\r\n$1\r\na\r\nPING\n",
 		"*9\r\n" + strings.Repeat("$9\r\n123456789\r\n", 9) + "PING\n", "*1\r\n$1\r\nab\r\n",
-		// These lie on either side of what whole takes, which a byte at a time never reaches.
+		// These lie on either side of what smallCommand takes, which a byte at a time never reaches.
 		"*01\r\n$1\r\na\r\n", "*1\r\n$01\r\na\r\n", "*1\r\n$\r\n\r\n", "*1\r\n$-1\r\n", "*1\r\n:1\r\na\r\n", "*1\n$1\r\na\r\n", "*1\r\n$1\r\na\r\r", "*1\r\n$10000\r\n",
 		command(16) + command(17) + command(1), command(16, 16, 16, 16) + command(16, 16, 16, 14, 0) + command(16, 16, 16, 15, 1) + command(16, 16, 16, 16, 0) + command(16, 16, 16, 16, 1) + command(1),
 	} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, input []byte) {
-		whole := &Parser{MaxArg: 16, MaxCommand: 100}
-		want := parseAll(whole, bytes.NewReader(input))
-		got := parseAll(&Parser{MaxArg: 16, MaxCommand: 100}, iotest.OneByteReader(bytes.NewReader(input)))
+		want, buffer := parseAll(&Parser{MaxArg: 16, MaxCommand: 100}, bytes.NewReader(input))
+		got, _ := parseAll(&Parser{MaxArg: 16, MaxCommand: 100}, iotest.OneByteReader(bytes.NewReader(input)))
 		if fmt.Sprint(got) != fmt.Sprint(want) {
 			t.Fatalf("a byte at a time gives %s, and all at once %s", got, want)
 		}
-		if cap(whole.buf) > max(minBuffer, 4*len(input)) {
-			t.Fatalf("%d bytes of input took a buffer of %d", len(input), cap(whole.buf))
+		if buffer > max(2<<10, 4*len(input)) {
+			t.Fatalf("%d bytes of input took a buffer of %d", len(input), buffer)
 		}
 	})
 }
@@ -73,8 +76,8 @@ func FuzzParseInt(f *testing.F) {
 func TestBufferShrinksAfterALargeCommand(t *testing.T) {
 	p := &Parser{MaxArg: 4 << 20, MaxCommand: 8 << 20}
 	large := fmt.Sprintf("*1\r\n$%d\r\n%s\r\n", 4<<20, strings.Repeat("v", 4<<20))
-	shown := parseAll(p, io.MultiReader(strings.NewReader(large), strings.NewReader("PING\n")))
-	if len(shown) != 2 || len(shown[0]) != 4<<20+4 || cap(p.buf) > busyBuffer {
-		t.Fatalf("got %d requests, and a buffer of %d", len(shown), cap(p.buf))
+	shown, buffer := parseAll(p, io.MultiReader(strings.NewReader(large), strings.NewReader("PING\n")))
+	if len(shown) != 2 || len(shown[0]) != 4<<20+4 || buffer > 256<<10 {
+		t.Fatalf("got %d requests, and a buffer of %d", len(shown), buffer)
 	}
 }

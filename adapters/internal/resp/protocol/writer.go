@@ -1,21 +1,30 @@
 package protocol
 
 import (
+	"fmt"
 	"strconv"
 
 	"github.com/weirmq/weir/core"
 )
 
-// RedisVersion is the release whose replies are given. Clients switch on it.
+// RedisVersion is the release whose replies Weir gives. Clients choose their features by it.
 const RedisVersion = "8.8.0"
 
-// Writer appends replies to Buf, in RESP2 unless V3 is set. Its methods return
-// it, so that a reply can be written as a chain.
+// Error is an error whose text is the whole reply, including its code, such as ERR.
+type Error string
+
+func (e Error) Error() string { return string(e) }
+
+// Errorf formats an Error.
+func Errorf(format string, args ...any) error { return Error(fmt.Sprintf(format, args...)) }
+
+// Writer appends replies to Buf, in RESP2 unless V3 is set. Its methods return the Writer, so that calls can
+// be chained.
 type Writer struct {
 	Buf []byte
 	V3  bool
 
-	// An ID often starts as the one before it did.
+	// The text of the last ID is kept, because the next ID often has the same milliseconds.
 	ms     uint64
 	msSize int
 	id     [41]byte
@@ -135,10 +144,10 @@ func (w *Writer) ID(id core.ID) *Writer {
 	return w.Bytes(strconv.AppendUint(w.id[:w.msSize], id.Seq, 10))
 }
 
-// Null writes the lack of a string.
+// Null writes a null in place of a string.
 func (w *Writer) Null() *Writer { return w.null('$') }
 
-// NullArray writes the lack of a list.
+// NullArray writes a null in place of a list.
 func (w *Writer) NullArray() *Writer { return w.null('*') }
 
 func (w *Writer) null(kind byte) *Writer {
@@ -149,7 +158,8 @@ func (w *Writer) null(kind byte) *Writer {
 	return w
 }
 
-// Entry writes an ID and its fields, as the start of a list that has extra more items.
+// Entry starts a list with an entry's ID and fields. The caller then writes extra more items. An entry that has been
+// deleted has a null in place of its fields.
 func (w *Writer) Entry(e core.Entry, extra int) *Writer {
 	if w.Array(2 + extra).ID(e.ID); e.Ordinal == 0 {
 		return w.NullArray()

@@ -2,7 +2,6 @@ package server
 
 import (
 	"bytes"
-	"errors"
 	"math"
 
 	"github.com/weirmq/weir/adapters/internal/resp/protocol"
@@ -33,19 +32,19 @@ func upper(b byte) byte {
 
 func integer(arg []byte) (int64, error) { return integerOr(arg, errInteger) }
 
-func integerOr(arg []byte, complaint failure) (int64, error) {
+func integerOr(arg []byte, invalid failure) (int64, error) {
 	if n, ok := protocol.ParseInt(arg); ok {
 		return n, nil
 	}
-	return 0, complaint
+	return 0, invalid
 }
 
-// atLeast reads an integer. It returns complaint if arg is no integer or is below least.
-func atLeast(arg []byte, least int64, complaint failure) (int64, error) {
+// atLeast reads an integer. It returns invalid if arg is no integer or is below least.
+func atLeast(arg []byte, least int64, invalid failure) (int64, error) {
 	if n, ok := protocol.ParseInt(arg); ok && n >= least {
 		return n, nil
 	}
-	return 0, complaint
+	return 0, invalid
 }
 
 // unsigned reads half an ID. Like Redis it allows leading spaces, zeros and a plus.
@@ -67,7 +66,7 @@ func unsigned(text []byte) (n uint64, ok bool) {
 	return n, len(text) > 0
 }
 
-// parseID reads "ms-seq", or "ms" with the sequence number given.
+// parseID reads "ms-seq". It also reads "ms", and then uses missingSeq.
 func parseID(arg []byte, missingSeq uint64) (core.ID, error) {
 	id, ms, seqOK := core.ID{Seq: missingSeq}, arg, true
 	var msOK bool
@@ -92,12 +91,12 @@ func parseEdge(arg []byte, missingSeq uint64) (core.ID, error) {
 	return parseID(arg, missingSeq)
 }
 
-// parseStart reads the lower end of a range, which ( makes exclusive.
+// parseStart reads the lower end of a range. A leading ( makes it exclusive.
 func parseStart(arg []byte) (core.ID, error) {
 	return parseBound(arg, 0, core.ID.Next, "ERR invalid start ID for the interval")
 }
 
-func parseBound(arg []byte, missingSeq uint64, inward func(core.ID) (core.ID, bool), complaint failure) (core.ID, error) {
+func parseBound(arg []byte, missingSeq uint64, inward func(core.ID) (core.ID, bool), invalid failure) (core.ID, error) {
 	if len(arg) < 2 || arg[0] != '(' {
 		return parseEdge(arg, missingSeq)
 	}
@@ -108,7 +107,7 @@ func parseBound(arg []byte, missingSeq uint64, inward func(core.ID) (core.ID, bo
 	if id, ok := inward(id); ok {
 		return id, nil
 	}
-	return id, complaint
+	return id, invalid
 }
 
 func parseRange(from, to []byte) (start, end core.ID, err error) {
@@ -118,10 +117,11 @@ func parseRange(from, to []byte) (start, end core.ID, err error) {
 	return start, end, err
 }
 
-// parseIDs reads a list of IDs, which is valid until the next call. With an
-// error it returns those before the bad one.
+// parseIDs reads a list of IDs, which is valid until the next call. After an error it returns the IDs before the
+// bad one.
 func (c *client) parseIDs(args [][]byte) ([]core.ID, error) {
-	if c.ids = c.ids[:0]; cap(c.ids) > 4096 {
+	c.ids = c.ids[:0]
+	if cap(c.ids) > 4096 {
 		c.ids = nil
 	}
 	for _, arg := range args {
@@ -145,27 +145,6 @@ func parseRefs(arg []byte) (core.Refs, bool) {
 	return core.KeepRefs, is(arg, "KEEPREF")
 }
 
-// missing reports whether err says that a stream or group is not there.
-func missing(err error) bool {
-	return err != nil && (errors.Is(err, core.ErrNoStream) || errors.Is(err, core.ErrNoGroup))
-}
-
-// unlessMissing is for commands that take a missing stream or group as an empty one.
-func unlessMissing(err error) error {
-	if missing(err) {
-		return nil
-	}
-	return err
-}
-
-// orNoSuchKey is for commands that need the stream.
-func orNoSuchKey(err error) error {
-	if errors.Is(err, core.ErrNoStream) {
-		return errNoSuchKey
-	}
-	return err
-}
-
 // groupOf returns the stream and group in arguments 1 and 2, which must exist.
 func (c *client) groupOf(args [][]byte) (stream, group string, _ error) {
 	stream, group = c.str(args[1]), c.str(args[2])
@@ -173,8 +152,4 @@ func (c *client) groupOf(args [][]byte) (stream, group string, _ error) {
 		return "", "", failf("NOGROUP No such key '%s' or consumer group '%s'", stream, group)
 	}
 	return stream, group, nil
-}
-
-func noGroup(stream, group string) error {
-	return failf("NOGROUP No such consumer group '%s' for key name '%s'", group, stream)
 }

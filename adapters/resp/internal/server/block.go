@@ -8,20 +8,26 @@ import (
 	"github.com/weirmq/weir/core"
 )
 
-// blockedRead is a read that waits for entries.
+// blockedRead is a read that waits for entries. It is guarded by the shard's lock. Its methods run on other
+// goroutines than the client's, so they use only those fields of the client that any goroutine may.
 type blockedRead struct {
-	cmd     *command // which call sets
+	client  *client
+	cmd     *command
 	request readRequest
-	silent  bool // CLIENT REPLY has turned its answer off
+	v3      bool
+	silent  bool          // CLIENT REPLY has turned its answer off
+	needs   broker.Commit // what the client's commands so far depend on
+
 	waiter  *broker.Waiter
-	timeout *time.Timer // set once, so that losing a wake-up does not restart it
-	claim   *time.Timer // for when a pending entry will have been idle long enough
+	timeout *broker.Timer // set once, so that a wake-up that finds nothing does not restart it
+	claim   *broker.Timer // for when a pending entry will have been idle long enough
 }
 
+// block makes the running command wait. The client's later commands wait behind it.
 func (c *client) block(r readRequest, claimableAt int64) {
-	b := &blockedRead{request: r, silent: c.replies != replyOn}
+	b := &blockedRead{client: c, cmd: c.latest, request: r, v3: c.out.V3, silent: c.replies != replyOn, needs: max(c.needs, c.tx.Commit())}
 	b.request.opts.Retry = true
-	b.request.opts.Present = func() bool { return !c.conn.Gone() }
+	b.request.opts.Present = func() bool { return !c.closing.Load() && !c.conn.Gone() }
 	opts := broker.WaitOptions{Streams: make([]string, len(r.sources)), On: core.ChangedGroup}
 	for i, s := range r.sources {
 		opts.Streams[i] = s.stream
@@ -32,93 +38,114 @@ func (c *client) block(r readRequest, claimableAt int64) {
 	if r.opts.Claim {
 		opts.On = core.ChangedPending
 	}
-	c.blocked = b
-	b.waiter = c.tx.Wait(opts, func(tx *broker.Tx) bool {
-		c.within(tx, c.retry)
-		return c.blocked == nil
-	})
+	b.waiter = c.tx.Wait(opts, b.retry)
 	if r.timeout > 0 {
-		b.timeout = c.whileBlocked(r.timeout, c.timeOut)
+		start := time.Now().UnixMilli() + 1 // rounded up, so that the read does not time out early
+		b.timeout = c.tx.Schedule(start+min(r.timeout, math.MaxInt64-start), b.timeOut)
 	}
-	c.retryAt(claimableAt)
+	b.retryAt(c.tx, claimableAt)
+	c.waiting = true
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.blocked = b
 }
 
-// whileBlocked runs fn after that many milliseconds, if the client is then still
-// blocked on the same read.
-func (c *client) whileBlocked(ms int64, fn func()) *time.Timer {
-	b := c.blocked
-	return time.AfterFunc(time.Duration(min(ms, math.MaxInt64/int64(time.Millisecond)))*time.Millisecond, func() {
-		c.enter(func() {
-			if c.blocked == b {
-				fn()
-			}
-		})
-	})
+// blockedRead returns the read that the client is blocked on, or nil. Any goroutine may call it.
+func (c *client) blockedRead() *blockedRead {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.blocked
 }
 
-func (c *client) retryAt(at int64) {
-	b := c.blocked
-	if stop(b.claim); at != 0 {
-		b.claim = c.whileBlocked(at-c.tx.Now(), func() { c.tx.Wake(b.waiter) })
-	}
-}
-
-func stop(timer *time.Timer) {
-	if timer != nil {
-		timer.Stop()
+// retryAt replaces the time of the next retry. A time of 0 means that only a change causes one.
+func (b *blockedRead) retryAt(tx *broker.Tx, at int64) {
+	tx.Unschedule(b.claim)
+	if at != 0 {
+		b.claim = tx.Schedule(at, func(tx *broker.Tx) { tx.Wake(b.waiter) })
 	}
 }
 
-func (c *client) retry() {
-	r, start := &c.blocked.request, c.out.mark()
+func (b *blockedRead) retry(tx *broker.Tx) (done bool) {
+	r := &b.request
 	for _, s := range r.sources {
-		if err := c.checkSource(r, s.stream); err != nil {
-			c.unblock(err)
-			return
+		if err := r.checkGroup(tx, s.stream); err != nil {
+			b.fail(tx, err)
+			return true
 		}
 	}
-	answered, claimableAt, err := c.tryRead(r)
-	if !answered && err == nil {
-		c.retryAt(claimableAt)
-		return
+	out := newReply(b.v3)
+	answered, claimableAt, err := r.try(tx, out)
+	if answered {
+		b.answer(tx, out)
+		return true
 	}
-	if c.blocked.silent {
-		c.out.truncate(start)
+	out.free()
+	if err != nil {
+		b.fail(tx, err)
+		return true
 	}
-	c.unblock(err)
+	b.retryAt(tx, claimableAt)
+	return false
 }
 
-// timeOut ends the blocked read with nothing.
-func (c *client) timeOut() {
-	if !c.blocked.silent {
-		c.out.NullArray()
-	}
-	c.unblock(nil)
+func (b *blockedRead) timeOut(tx *broker.Tx) {
+	out := newReply(b.v3)
+	out.NullArray()
+	b.answer(tx, out)
 }
 
-// unblock counts the blocked read as a call, answers it with err if there is one, and lets
-// the client's next command run.
-func (c *client) unblock(err error) {
-	stats, start := c.server.stats.of(c.blocked.cmd), c.out.mark()
-	if stats.calls++; err != nil {
-		stats.failed++
-		c.fail(err)
+func (b *blockedRead) fail(tx *broker.Tx, err error) {
+	s, out := b.client.server, newReply(b.v3)
+	s.statsOf(b.cmd).failed.Add(1)
+	s.fail(out, err)
+	b.answer(tx, out)
+}
+
+// answer ends the read with a reply, and lets the client's next command run.
+func (b *blockedRead) answer(tx *broker.Tx, out *reply) {
+	b.cancel(tx)
+	c, after := b.client, max(b.needs, tx.Commit())
+	c.server.statsOf(b.cmd).calls.Add(1)
+	if b.silent {
+		out.truncate(mark{}) // it is still queued, so that later replies wait for its commit
 	}
-	if c.blocked.silent {
-		c.out.truncate(start)
-	}
-	c.cancelBlock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.blocked = nil
+	c.resume() // the next reply cannot be queued first, because post takes c.mu
+	c.pump.Put(out, out.queuedSize(), after)
+}
+
+func (b *blockedRead) cancel(tx *broker.Tx) {
+	tx.Cancel(b.waiter)
+	tx.Unschedule(b.timeout)
+	tx.Unschedule(b.claim)
+}
+
+// resume wakes awaitResume. Any goroutine may call it.
+func (c *client) resume() {
 	select {
 	case c.resumed <- struct{}{}:
 	default:
 	}
 }
 
-func (c *client) cancelBlock() {
-	if b := c.blocked; b != nil {
-		c.tx.Cancel(b.waiter)
-		stop(b.timeout)
-		stop(b.claim)
-		c.blocked = nil
+// awaitResume waits until the blocked read has ended, and reports whether the client is still connected. The socket
+// is not being read meanwhile, so it is polled each second.
+func (c *client) awaitResume() bool {
+	poll := time.NewTicker(time.Second)
+	defer poll.Stop()
+	for {
+		select {
+		case <-c.resumed:
+			c.waiting = false
+			return !c.conn.Gone()
+		case <-c.ctx.Done():
+			return false
+		case <-poll.C:
+			if c.conn.Gone() {
+				return false
+			}
+		}
 	}
 }

@@ -19,6 +19,8 @@ const (
 	immediate       // runs at once inside MULTI
 	subscribes      // changes subscriptions, and is answered even with replies off
 	whileSubscribed // is allowed on a RESP2 connection that has subscriptions
+	local           // needs no Tx
+	logsIn          // may check a password, which takes too long for a Tx
 )
 
 // keyRange is the arguments that are keys. A last of -1 is the last argument.
@@ -35,11 +37,12 @@ var (
 // spec is a row of the command table.
 type spec struct {
 	name    string // "parent|sub" for a subcommand
-	arity   int    // arguments with the name, or at least that many if negative
+	arity   int    // the number of arguments, including the name; -n means at least n
 	flags   flags
+	access  access
 	keys    keyRange
 	run     handler
-	usage   string // as package syntax reads it
+	usage   string // in the notation of package syntax
 	summary string
 }
 
@@ -64,11 +67,11 @@ func init() {
 	for _, group := range commandTable() {
 		for _, s := range group.specs {
 			if cmd := register(s, group.name); s.run == nil {
-				register(spec{cmd.name + "|help", 2, 0, noKeys, cmd.help, "", "Lists the subcommands."}, group.name)
+				register(spec{cmd.name + "|help", 2, local, anyUser, noKeys, cmd.help, "", "Lists the subcommands."}, group.name)
 			}
 		}
 	}
-	register(spec{"command|help", 2, 0, noKeys, commands["COMMAND"].help, "", "Lists the subcommands."}, "server")
+	register(spec{"command|help", 2, local, anyUser, noKeys, commands["COMMAND"].help, "", "Lists the subcommands."}, "server")
 	execCommand, cachingCommand = commands["EXEC"], commands["CLIENT"].subcommands["CACHING"]
 }
 

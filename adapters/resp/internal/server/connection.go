@@ -1,7 +1,6 @@
 package server
 
 import (
-	"errors"
 	"strconv"
 	"time"
 
@@ -12,7 +11,7 @@ func ping(c *client, args [][]byte) error {
 	if len(args) > 2 {
 		return wrongArity("ping")
 	}
-	handshake.Ping(&c.out.Writer, args[1:], c.subscriptions() > 0)
+	handshake.Ping(&c.out.Writer, args[1:], c.subscriptionCount() > 0)
 	return nil
 }
 
@@ -22,7 +21,7 @@ func echo(c *client, args [][]byte) error {
 }
 
 func quit(c *client, _ [][]byte) error {
-	c.closing = true
+	c.closing.Store(true)
 	c.out.OK()
 	return nil
 }
@@ -43,31 +42,6 @@ func selectDB(c *client, args [][]byte) error {
 	return err
 }
 
-func hello(c *client, args [][]byte) error {
-	if len(args) > 1 {
-		if _, err := integerOr(args[1], "ERR Protocol version is not an integer or out of range"); err != nil {
-			return err
-		}
-	}
-	h, err := handshake.ParseHello(args[1:], c.out.V3)
-	if h.Credentials != nil {
-		if err := c.loggedIn(*h.Credentials); err != nil {
-			return err
-		}
-	}
-	for _, name := range h.Names {
-		if _, err := label("Client names", []byte(name)); err != nil {
-			return err
-		}
-	}
-	if errors.Is(err, handshake.ErrSyntax) && !c.server.b.NeedsLogin() { // with users, the option may be a password
-		return failf("ERR Syntax error in HELLO option '%.128s'", h.BadOption)
-	} else if err != nil {
-		return err
-	}
-	return h.Accept(&c.out.Writer, c.conn, c.id, &c.name, "mode", "standalone", "role", "master")
-}
-
 func serverTime(c *client, _ [][]byte) error {
 	now := time.Now()
 	c.out.Array(2).String(strconv.FormatInt(now.Unix(), 10)).String(strconv.Itoa(now.Nanosecond() / 1000))
@@ -75,17 +49,17 @@ func serverTime(c *client, _ [][]byte) error {
 }
 
 // role always answers "master", which Sentinel's clients check for. That is true on any node of a cluster, since
-// the leader answers the command.
+// the leader answers the command. ROLE is not marked local, so that a leader that has lost its quorum does not answer.
 func role(c *client, _ [][]byte) error {
 	c.out.Array(3).String("master").Int(0).Array(0)
 	return nil
 }
 
-// wait has no replicas to wait for.
+// wait answers 0 at once, because Weir has no Redis replicas.
 func wait(c *client, args [][]byte) error {
 	_, err := integer(args[1])
 	if err == nil {
-		_, err = parseTimeout(args[2], c.tx.Now())
+		_, err = parseTimeout(args[2], time.Now().UnixMilli())
 	}
 	c.out.Int(0)
 	return err

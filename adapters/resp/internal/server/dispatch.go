@@ -1,27 +1,12 @@
 package server
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/weirmq/weir/adapters/internal/resp/protocol"
 )
 
-// failure is an error whose text is the whole reply, code included.
-type failure string
-
-func (f failure) Error() string { return string(f) }
-
-func failf(format string, args ...any) error { return failure(fmt.Sprintf(format, args...)) }
-
-const (
-	errSyntax    = failure("ERR syntax error")
-	errInteger   = failure("ERR value is not an integer or out of range")
-	errNoSuchKey = failure("ERR no such key")
-)
-
+// replyMode is the state of CLIENT REPLY.
 type replyMode uint8
 
 const (
@@ -31,48 +16,16 @@ const (
 	replySkip
 )
 
-// run answers one request.
-func (c *client) run(request *protocol.Request, clock *clock) {
-	start := c.out.mark()
-	if c.replies == replySkipNext {
-		c.replies = replySkip
-	}
-	cmd, err := c.admit(request)
-	clock.switchTo(cmd)
-	switch {
-	case err != nil:
-		c.reject(cmd, err)
-		c.countRefusal()
-	case c.multi != nil && cmd.flags&immediate == 0:
-		c.enqueue(cmd, request.Args)
-	default:
-		c.call(cmd, request.Args)
-	}
-	if c.replies != replyOn && (cmd == nil || cmd.flags&subscribes == 0) {
-		c.out.truncate(start)
-	}
-	if c.replies == replySkip {
-		c.replies = replyOn
-	}
-	if c.multi == nil && cmd != cachingCommand {
-		c.tracking.exception = false
-	}
-}
-
-// admit finds the command, and says if it cannot run at all.
-func (c *client) admit(request *protocol.Request) (*command, error) {
+// find returns a request's command, or the reason why it has none.
+func (c *client) find(request *protocol.Request) (*command, error) {
 	if request.Refusal != "" {
-		c.closing = request.Fatal
 		return nil, failure(request.Refusal)
 	}
-	args := request.Args
-	cmd := c.latest
+	args, cmd := request.Args, c.latest
 	if cmd == nil || cmd.parent != nil || !is(args[0], cmd.word) {
 		cmd = lookup(commands, args[0])
 	}
 	if cmd == nil {
-		// A web page can make a browser send HTTP here, with commands as the body.
-		c.closing = is(args[0], "POST") || is(args[0], "HOST:")
 		if c.conn.User().MayEnter() != nil {
 			args = args[:1] // the rest may be a password
 		}
@@ -85,87 +38,107 @@ func (c *client) admit(request *protocol.Request) (*command, error) {
 		}
 	}
 	c.latest = cmd
-	if !cmd.takes(len(args)) {
-		return cmd, wrongArity(cmd.name)
-	}
-	if err := c.authorize(cmd, args); err != nil {
-		return cmd, err
-	}
-	if c.subscriptions() > 0 && !c.out.V3 && cmd.flags&(subscribes|whileSubscribed) == 0 {
-		return cmd, failf("ERR Can't execute '%s': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context", cmd.name)
-	}
 	return cmd, nil
 }
 
-func wrongArity(name string) error {
-	return failf("ERR wrong number of arguments for '%s' command", name)
+// runsNow reports whether cmd exists and is not to be queued for EXEC.
+func (c *client) runsNow(cmd *command) bool {
+	return cmd != nil && (c.multi == nil || cmd.flags&immediate != 0)
 }
 
-func subcommandSyntax(args [][]byte) error {
-	return failf("ERR unknown subcommand or wrong number of arguments for '%.128s'. Try %s HELP.", args[1], strings.ToUpper(string(args[0])))
+// runNext answers the first request in the queue. cmd and err are what find returned for it.
+func (c *client) runNext(cmd *command, err error) {
+	request, start := &c.requests[0], c.out.mark()
+	c.requests = c.requests[1:]
+	if c.replies == replySkipNext {
+		c.replies = replySkip
+	}
+	c.switchClock(cmd)
+	if err == nil {
+		err = c.admit(cmd, request.Args)
+	}
+	switch {
+	case err != nil:
+		c.reject(cmd, err)
+		c.closeIfUnwelcome(request)
+	case c.runsNow(cmd):
+		c.call(cmd, request.Args)
+	default:
+		c.enqueue(cmd, request.Args)
+	}
+	if c.replies != replyOn && (cmd == nil || cmd.flags&subscribes == 0) {
+		c.out.truncate(start)
+	}
+	if c.replies == replySkip {
+		c.replies = replyOn
+	}
+	if c.multi == nil && cmd != cachingCommand {
+		c.tracking.exception = false
+	}
 }
 
-func unknownCommand(args [][]byte) error {
-	text := fmt.Sprintf("ERR unknown command '%.128s'", args[0])
-	if why := notServed(args[0]); why != "" {
-		return failure(text + ": " + why)
+// admit returns the reason why a command may neither run nor be queued, or nil.
+func (c *client) admit(cmd *command, args [][]byte) error {
+	if !cmd.takes(len(args)) {
+		return wrongArity(cmd.name)
 	}
-	var quoted []byte
-	for _, arg := range args[1:] {
-		if len(quoted) < 128 {
-			quoted = fmt.Appendf(quoted, "'%s' ", arg[:min(len(arg), 128-len(quoted))])
-		}
+	if err := c.authorize(cmd, args); err != nil {
+		return err
 	}
-	if len(args) > 1 {
-		text += ", with args beginning with: " + string(quoted)
+	if c.subscriptionCount() > 0 && !c.out.V3 && cmd.flags&(subscribes|whileSubscribed) == 0 {
+		return failf("ERR Can't execute '%s': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context", cmd.name)
 	}
-	return failure(text)
+	return nil
 }
 
-// reject answers a request that is not run or queued, which spoils a transaction.
+// maxRefusals is how many requests may be refused before a client that has not logged in is disconnected.
+const maxRefusals = 500
+
+// closeIfUnwelcome ends the connection after a refused request, if the client must not go on.
+func (c *client) closeIfUnwelcome(refused *protocol.Request) {
+	if c.conn.User().MayEnter() != nil {
+		c.refusals++
+	}
+	// A web page can make a browser send HTTP here, with commands as the body.
+	http := len(refused.Args) > 0 && (is(refused.Args[0], "POST") || is(refused.Args[0], "HOST:"))
+	if refused.Fatal || http || c.refusals >= maxRefusals {
+		c.closing.Store(true)
+	}
+}
+
+// reject answers a request that is neither run nor queued. Inside MULTI, that makes EXEC fail.
 func (c *client) reject(cmd *command, err error) {
 	if cmd != nil {
-		c.server.stats.of(cmd).rejected++
+		c.server.statsOf(cmd).rejected.Add(1)
 	}
 	if cmd == execCommand {
 		c.discard()
-		err = failure("EXECABORT Transaction discarded because of: " + strings.TrimPrefix(cmp.Or(inRedisWords(err), err.Error()), "ERR "))
+		err = failure("EXECABORT Transaction discarded because of: " + strings.TrimPrefix(errorText(err), "ERR "))
 	} else if c.multi != nil {
-		c.multi.spoil()
+		*c.multi = transaction{aborted: true}
 	}
-	c.fail(err)
+	c.server.fail(c.out, err)
 }
 
-// call runs a command. One that returns an error has the error as its whole reply.
+// call runs a command. If the command returns an error, the error replaces whatever it has written.
 func (c *client) call(cmd *command, args [][]byte) {
-	stats, start := c.server.stats.of(cmd), c.out.mark()
-	stats.calls++
+	stats, start := c.server.statsOf(cmd), c.out.mark()
+	stats.calls.Add(1)
 	err := cmd.run(c, args)
 	if err != nil && missing(err) {
-		// The stream or group went while entries loaded. Starting over finds Redis's words for it.
+		// The stream or group was deleted while entries loaded. A second run gives Redis's reply for that.
 		c.out.truncate(start)
 		c.tx.Isolate()
 		err = cmd.run(c, args)
 	}
 	if err != nil {
-		stats.failed++
+		stats.failed.Add(1)
 		c.out.truncate(start)
-		c.fail(err)
-	} else if c.blocked != nil {
-		c.blocked.cmd = cmd
-		stats.calls-- // as in Redis, it counts when it ends
+		c.server.fail(c.out, err)
+	} else if c.waiting {
+		stats.calls.Add(-1) // as in Redis, a blocked read counts when it ends
 	}
 	if c.tracking.on && cmd.flags&readOnly != 0 {
 		c.track(cmd.keysOf(args))
 	}
-}
-
-func (c *client) fail(err error) {
-	text := err.Error()
-	if f := failure(""); !errors.As(err, &f) {
-		text = cmp.Or(inRedisWords(err), "ERR "+text)
-	}
-	code, _, _ := strings.Cut(text, " ")
-	c.server.stats.errors[code]++
-	c.out.Error(text)
 }

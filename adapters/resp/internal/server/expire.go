@@ -5,8 +5,8 @@ import (
 	"math"
 )
 
-// expire returns the handler of a command whose time is in units of that many
-// milliseconds, and counts from now if relative.
+// expire returns the handler of a command such as EXPIRE. unit is the milliseconds in one unit of the command's time.
+// A relative time counts from now.
 func expire(unit int64, relative bool) handler {
 	return func(c *client, args [][]byte) error {
 		allowed, err := parseExpireCondition(args[3:])
@@ -26,7 +26,8 @@ func expire(unit int64, relative bool) handler {
 		}
 		stream := c.str(args[1])
 		info, err := c.tx.Stream(stream)
-		if at = at*unit + base; err != nil || !allowed(info.ExpiresAt, at) {
+		at = at*unit + base
+		if err != nil || !allowed(info.ExpiresAt, at) {
 			c.out.Int(0)
 			return nil
 		}
@@ -35,7 +36,7 @@ func expire(unit int64, relative bool) handler {
 	}
 }
 
-// parseExpireCondition returns whether an expiry, 0 for none, may be replaced.
+// parseExpireCondition returns a function that reports whether an expiry may be replaced. An expiry of 0 means none.
 func parseExpireCondition(args [][]byte) (func(was, to int64) bool, error) {
 	var nx, xx, gt, lt bool
 	for _, arg := range args {
@@ -86,5 +87,5 @@ func ttl(unit int64, relative bool) handler {
 
 func persist(c *client, args [][]byte) error {
 	c.out.Bool(c.tx.Persist(c.str(args[1])))
-	return nil
+	return c.tx.Denied()
 }

@@ -80,13 +80,14 @@ func infoServer(c *client, r *report) {
 
 func infoClients(c *client, r *report) {
 	var blocked, subscribed, tracking, watching int
-	for _, other := range c.server.clients {
-		blocked += countTrue(other.blocked != nil)
-		subscribed += countTrue(other.subscriptions() > 0)
-		tracking += countTrue(other.tracking.on)
-		watching += countTrue(len(other.watched) > 0)
+	clients := c.pick()
+	for _, s := range clients {
+		blocked += countTrue(s.blocked)
+		subscribed += countTrue(s.subscribed())
+		tracking += countTrue(s.tracking)
+		watching += countTrue(s.watched > 0)
 	}
-	r.add("connected_clients", len(c.server.clients))
+	r.add("connected_clients", len(clients))
 	r.add("maxclients", c.server.maxClients())
 	r.add("blocked_clients", blocked)
 	r.add("tracking_clients", tracking)
@@ -135,42 +136,45 @@ func infoStorage(c *client, r *report) {
 }
 
 func infoStats(c *client, r *report) {
-	s := c.server
+	s := c.server.stats.Load()
 	var calls, errors int64
-	for _, stats := range s.stats.commands {
-		calls += stats.calls
+	for i := range s.commands {
+		calls += s.commands[i].calls.Load()
 	}
-	for _, n := range s.stats.errors {
+	for _, n := range s.errorCounts() {
 		errors += n
 	}
-	r.add("total_connections_received", s.stats.connections)
+	r.add("total_connections_received", s.connections.Load())
 	r.add("total_commands_processed", calls)
 	r.add("total_net_input_bytes", s.bytesIn.Load())
 	r.add("total_net_output_bytes", s.bytesOut.Load())
 	r.add("evicted_keys", 0)
-	r.add("pubsub_channels", len(s.channels))
-	r.add("pubsub_patterns", len(s.patterns))
+	r.add("pubsub_channels", c.server.countSubscribed(channels))
+	r.add("pubsub_patterns", c.server.countSubscribed(patterns))
 	r.add("total_error_replies", errors)
 }
 
 func infoCommands(c *client, r *report) {
 	for _, cmd := range allCommands {
-		if s := c.server.stats.of(cmd); s.calls+s.rejected > 0 {
-			usec := s.spent.Microseconds()
+		s := c.server.statsOf(cmd)
+		calls, rejected, usec := s.calls.Load(), s.rejected.Load(), s.nanoseconds.Load()/1000
+		if calls+rejected > 0 {
 			r.add("cmdstat_"+cmd.name, fmt.Sprintf("calls=%d,usec=%d,usec_per_call=%.2f,rejected_calls=%d,failed_calls=%d",
-				s.calls, usec, float64(usec)/float64(max(s.calls, 1)), s.rejected, s.failed))
+				calls, usec, float64(usec)/float64(max(calls, 1)), rejected, s.failed.Load()))
 		}
 	}
 }
 
 func infoErrors(c *client, r *report) {
-	for _, code := range slices.Sorted(maps.Keys(c.server.stats.errors)) {
-		r.add("errorstat_"+code, fmt.Sprintf("count=%d", c.server.stats.errors[code]))
+	counts := c.server.stats.Load().errorCounts()
+	for _, code := range slices.Sorted(maps.Keys(counts)) {
+		r.add("errorstat_"+code, fmt.Sprintf("count=%d", counts[code]))
 	}
 }
 
 func infoKeyspace(c *client, r *report) {
-	if all, expiring := c.tx.Streams(); all > 0 && c.conn.User().IsAdmin() {
+	all, expiring := c.tx.Streams()
+	if c.tx.Denied() == nil && all > 0 { // only an admin sees the counts
 		r.add("db0", fmt.Sprintf("keys=%d,expires=%d,avg_ttl=0", all, expiring))
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"sync"
 )
 
-// elsewhere lists the Redis commands that people are likely to try, grouped by the reason why Weir lacks them.
-var elsewhere = map[string]string{
+// unsupported lists the Redis commands that people are likely to try, grouped by the reason why Weir lacks them.
+var unsupported = map[string]string{
 	"Weir stores only streams, not strings or bitmaps": "append bitcount bitfield bitfield_ro bitop bitpos decr decrby delex digest get getbit getdel " +
 		"getex getrange getset incr incrby incrbyfloat increx lcs mget mset msetex msetnx psetex set setbit setex setnx setrange strlen substr",
 	"Weir stores only streams, not hashes": "hdel hexists hexpire hexpireat hexpiretime hget hgetall hgetdel hgetex hincrby hincrbyfloat hkeys hlen " +
@@ -27,7 +27,7 @@ var elsewhere = map[string]string{
 	"Weir has only database 0":              "move swapdb",
 }
 
-// notServed says why a command of Redis's is not here, or returns "".
+// notServed returns the reason why Weir lacks a Redis command, or "".
 func notServed(name []byte) string {
 	name = name[:min(len(name), 32)]
 	if dot := bytes.IndexByte(name, '.'); dot >= 0 {
@@ -38,7 +38,7 @@ func notServed(name []byte) string {
 
 var reasons = sync.OnceValue(func() map[string]string {
 	byName := map[string]string{}
-	for why, names := range elsewhere {
+	for why, names := range unsupported {
 		for name := range strings.FieldsSeq(names) {
 			byName[name] = why
 		}

@@ -8,62 +8,59 @@ import (
 	"github.com/weirmq/weir/internal/glob"
 )
 
-// interest holds what differs between subscribing to channels and subscribing to patterns.
-type interest struct {
-	prefix string
-	mine   func(*client) *map[string]*broker.Subscription
-	all    func(*server) map[string]int
-}
+// subscriptionKind tells subscriptions to channels from those to patterns.
+type subscriptionKind int
 
-var (
-	channels = interest{"", func(c *client) *map[string]*broker.Subscription { return &c.channels }, func(s *server) map[string]int { return s.channels }}
-	patterns = interest{"p", func(c *client) *map[string]*broker.Subscription { return &c.patterns }, func(s *server) map[string]int { return s.patterns }}
+const (
+	channels subscriptionKind = iota
+	patterns
 )
 
-func (c *client) subscriptions() int { return len(c.channels) + len(c.patterns) }
+var (
+	subscribeWords   = [...]string{channels: "subscribe", patterns: "psubscribe"}
+	unsubscribeWords = [...]string{channels: "unsubscribe", patterns: "punsubscribe"}
+)
+
+func (c *client) subscriptionCount() int {
+	return len(c.subscriptions[channels]) + len(c.subscriptions[patterns])
+}
 
 func publish(c *client, args [][]byte) error {
-	if err := c.conn.User().MayPublish(c.str(args[1])); err != nil {
-		return err
-	}
 	published, err := c.tx.Publish(broker.Message{Subject: c.str(args[1]), Payload: args[2]})
 	c.out.Count(published.Receivers)
 	return err
 }
 
-func (in interest) subscribe(c *client, args [][]byte) error {
+func (kind subscriptionKind) subscribe(c *client, args [][]byte) error {
 	for _, arg := range args[1:] {
-		if err := in.add(c, string(arg)); err != nil {
-			c.server.stats.of(lookup(commands, args[0])).failed++
-			c.fail(err) // beside the confirmations so far, which stand
+		if err := kind.add(c, string(arg)); err != nil {
+			c.server.statsOf(lookup(commands, args[0])).failed.Add(1)
+			c.server.fail(c.out, err) // returning the error would remove the confirmations so far
 			break
 		}
-		c.out.Push(3).String(in.prefix + "subscribe").Bytes(arg).Count(c.subscriptions())
+		c.out.Push(3).String(subscribeWords[kind]).Bytes(arg).Count(c.subscriptionCount())
 	}
 	return nil
 }
 
-func (in interest) add(c *client, name string) error {
-	mine := in.mine(c)
-	if (*mine)[name] != nil {
+func (kind subscriptionKind) add(c *client, name string) error {
+	if c.subscriptions[kind][name] != nil {
 		return nil
 	}
-	if err := checkPattern([]byte(name)); err != nil && in.prefix != "" {
-		return err
-	}
 	// In Redis, XADD to a key says nothing on the channel of the same name.
-	opts := broker.SubscribeOptions{Subject: name, AddressedOnly: true, User: c.conn.User()}
-	if in.prefix != "" {
+	opts := broker.SubscribeOptions{Subject: name, AddressedOnly: true}
+	if kind == patterns {
+		if err := checkPattern([]byte(name)); err != nil {
+			return err
+		}
 		opts.Match = func(subject string) bool { return glob.Match(name, subject) }
 	}
-	if err := opts.User.MaySubscribe(opts); err != nil {
-		return err
-	} else if !c.retain(name) {
+	if !c.retain(name) {
 		return errRetained
 	}
 	sub, err := c.tx.Subscribe(opts, func(offer broker.Offer) {
 		c.push(offer.Commit, func(r *reply) {
-			if in.prefix == "" {
+			if kind == channels {
 				r.Push(3).String("message")
 			} else {
 				r.Push(4).String("pmessage").String(name)
@@ -72,59 +69,81 @@ func (in interest) add(c *client, name string) error {
 		})
 	})
 	if err != nil {
+		c.release(name)
 		return err
 	}
-	if *mine == nil {
-		*mine = map[string]*broker.Subscription{}
+	if c.subscriptions[kind] == nil {
+		c.subscriptions[kind] = map[string]*broker.Subscription{}
 	}
-	(*mine)[name] = sub
-	in.all(c.server)[name]++
+	c.subscriptions[kind][name] = sub
+	c.server.addSubscribers(kind, name, 1)
 	return nil
 }
 
-func (in interest) unsubscribe(c *client, args [][]byte) error {
+func (kind subscriptionKind) unsubscribe(c *client, args [][]byte) error {
 	var names []string
 	for _, arg := range args[1:] {
 		names = append(names, string(arg))
 	}
 	if names == nil {
-		names = slices.Sorted(maps.Keys(*in.mine(c)))
+		names = slices.Sorted(maps.Keys(c.subscriptions[kind]))
 	}
 	if names == nil {
-		c.out.Push(3).String(in.prefix + "unsubscribe").Null().Count(c.subscriptions())
+		c.out.Push(3).String(unsubscribeWords[kind]).Null().Count(c.subscriptionCount())
 	}
 	for _, name := range names {
-		in.remove(c, name)
-		c.out.Push(3).String(in.prefix + "unsubscribe").String(name).Count(c.subscriptions())
+		kind.remove(c, name)
+		c.out.Push(3).String(unsubscribeWords[kind]).String(name).Count(c.subscriptionCount())
 	}
 	return nil
 }
 
-func (in interest) remove(c *client, name string) {
-	mine, all := *in.mine(c), in.all(c.server)
-	if sub := mine[name]; sub != nil {
+func (kind subscriptionKind) remove(c *client, name string) {
+	if sub := c.subscriptions[kind][name]; sub != nil {
 		c.tx.Unsubscribe(sub)
-		c.letGo(name)
-		delete(mine, name)
-		if all[name]--; all[name] == 0 {
-			delete(all, name)
-		}
+		c.release(name)
+		delete(c.subscriptions[kind], name)
+		c.server.addSubscribers(kind, name, -1)
 	}
 }
 
 func (c *client) unsubscribeAll() {
-	for _, in := range []interest{channels, patterns} {
-		for name := range *in.mine(c) {
-			in.remove(c, name)
+	for kind, subscriptions := range c.subscriptions {
+		for name := range subscriptions {
+			subscriptionKind(kind).remove(c, name)
 		}
 	}
+}
+
+// addSubscribers changes the number of subscribers to a name, and returns the new number.
+func (s *server) addSubscribers(kind subscriptionKind, name string, delta int) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	n := s.subscribers[kind][name] + delta
+	if n == 0 {
+		delete(s.subscribers[kind], name)
+	} else {
+		s.subscribers[kind][name] = n
+	}
+	return n
+}
+
+// countSubscribed returns how many channels or patterns have subscribers.
+func (s *server) countSubscribed(kind subscriptionKind) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.subscribers[kind])
 }
 
 func pubsubChannels(c *client, args [][]byte) error {
 	if len(args) > 3 {
 		return subcommandSyntax(args)
 	}
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(c.server.channels)), func(name string) bool { return !c.conn.User().Hears(name) })
+	c.server.mu.Lock()
+	names := slices.Collect(maps.Keys(c.server.subscribers[channels]))
+	c.server.mu.Unlock()
+	slices.Sort(names)
+	names = slices.DeleteFunc(names, func(name string) bool { return !c.conn.User().Hears(name) })
 	if len(args) == 3 {
 		if err := checkPattern(args[2]); err != nil {
 			return err
@@ -141,12 +160,12 @@ func pubsubNumSub(c *client, args [][]byte) error {
 		if err := c.conn.User().MaySubscribe(broker.SubscribeOptions{Subject: string(name)}); err != nil {
 			return err
 		}
-		c.out.Bytes(name).Count(c.server.channels[string(name)])
+		c.out.Bytes(name).Count(c.server.addSubscribers(channels, string(name), 0))
 	}
 	return nil
 }
 
 func pubsubNumPat(c *client, _ [][]byte) error {
-	c.out.Count(len(c.server.patterns))
+	c.out.Count(c.server.countSubscribed(patterns))
 	return nil
 }

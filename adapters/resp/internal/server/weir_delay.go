@@ -1,10 +1,6 @@
 package server
 
-import (
-	"cmp"
-
-	"github.com/weirmq/weir/core"
-)
+import "github.com/weirmq/weir/core"
 
 // weirDelay reads: key [IDMP... ] <delay | AT time> field value...
 func weirDelay(c *client, args [][]byte) (err error) {
@@ -12,9 +8,10 @@ func weirDelay(c *client, args [][]byte) (err error) {
 	rest := args[2:]
 	if is(rest[0], "IDMP") || is(rest[0], "IDMPAUTO") {
 		used, err := once.parseAdd(rest)
-		if rest = rest[used:]; err != nil {
+		if err != nil {
 			return err
 		}
+		rest = rest[used:]
 	}
 	opts := core.DelayOptions{Producer: once.Producer, Key: once.Key}
 	switch {
@@ -27,7 +24,7 @@ func weirDelay(c *client, args [][]byte) (err error) {
 		opts.Delay, err = parseDelay(rest[0])
 		rest = rest[1:]
 	}
-	if err = cmp.Or(err, c.conn.User().MayAppend(c.str(args[1]), rest)); err != nil {
+	if err != nil {
 		return err
 	}
 	ticket, err := c.tx.Delay(c.str(args[1]), rest, opts)

@@ -101,7 +101,7 @@ func weirInspectStream(c *client, args [][]byte) error {
 	c.out.Map(7).String("state").String(string(f.State)).String("source").String(f.Source).String("token").String(f.Token).
 		String("until").Int(f.Until).String("imported-groups").Strings(f.Groups).
 		String("data").Strings(f.Data).String("settings").Strings(f.Settings)
-	return nil
+	return c.tx.Denied()
 }
 
 // weirInspectPending is XPENDING with delivery times in place of idle times.

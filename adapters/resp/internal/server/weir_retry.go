@@ -81,7 +81,7 @@ func weirRedrive(c *client, args [][]byte) (err error) {
 	if err != nil {
 		return err
 	}
-	result, err := c.conn.User().Redrive(c.tx, c.str(args[1]), opts)
+	result, err := c.tx.Redrive(c.str(args[1]), opts)
 	c.out.Map(3).String("count").Count(result.Count).String("skipped").Count(result.Skipped).String("next")
 	if result.Next == (core.ID{}) {
 		c.out.Null()

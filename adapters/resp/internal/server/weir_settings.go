@@ -7,7 +7,7 @@ import (
 	"github.com/weirmq/weir/core/settings"
 )
 
-// change applies pairs of names and values.
+// change applies pairs of names and values to a policy or a retention.
 func change[T any](table settings.Table[T], into *T, pairs [][]byte) error {
 	if len(pairs)%2 != 0 {
 		return failf("ERR %.100q has no value", pairs[len(pairs)-1])
@@ -20,11 +20,12 @@ func change[T any](table settings.Table[T], into *T, pairs [][]byte) error {
 	return nil
 }
 
-// show answers with settings, in forms that change takes.
+// show writes a policy or a retention, in the form that change accepts.
 func show[T any](out *reply, table settings.Table[T], of *T) {
 	out.Map(len(table))
 	for _, key := range table {
-		switch out.String(key.Name); value := key.Get(of).(type) {
+		out.String(key.Name)
+		switch value := key.Get(of).(type) {
 		case int64:
 			out.Int(value)
 		case bool:
@@ -57,10 +58,8 @@ func weirPolicyGet(c *client, args [][]byte) error {
 
 func weirPolicySet(c *client, args [][]byte) error {
 	stream, group, p, err := c.policyOf(args)
-	if present := p; err == nil {
-		if err = change(settings.Policy, &p, args[4:]); err == nil {
-			err = c.conn.User().MaySetPolicy(stream, present, p)
-		}
+	if err == nil {
+		err = change(settings.Policy, &p, args[4:])
 	}
 	if err != nil {
 		return err

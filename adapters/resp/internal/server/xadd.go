@@ -2,17 +2,15 @@ package server
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 
-	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
 )
 
 // approximateLimit is the most that a ~ trim removes when it has no LIMIT.
 const approximateLimit = 10000
 
-// addOptions is the options of XADD, of which XTRIM takes those about trimming.
+// addOptions is the options of XADD. XTRIM takes only those about trimming.
 type addOptions struct {
 	core.AppendOptions
 	approximate, limited, refsGiven bool
@@ -30,14 +28,7 @@ func xadd(c *client, args [][]byte) error {
 	if opts.Choice == core.GivenID && opts.ID == (core.ID{}) {
 		return failure("ERR The ID specified in XADD must be greater than 0-0")
 	}
-	stream, user := c.str(args[1]), c.conn.User()
-	if err = cmp.Or(user.MayAppend(stream, rest[1:]), user.MayGiveID(stream, opts.ID)); err == nil && opts.Trim.By != core.NoTrim {
-		err = user.May(broker.Manage, stream)
-	}
-	if err != nil {
-		return err
-	}
-	id, err := c.tx.Append(stream, rest[1:], opts.AppendOptions)
+	id, err := c.tx.Append(c.str(args[1]), rest[1:], opts.AppendOptions)
 	switch {
 	case err == nil:
 		c.out.ID(id)
@@ -117,7 +108,8 @@ func (o *addOptions) parseTrim(args [][]byte) (used int, err error) {
 	case o.Trim.By != core.NoTrim:
 		return 1, failure("ERR syntax error, MAXLEN and MINID options at the same time are not compatible")
 	}
-	if used = 2; len(args) > 2 && (string(args[1]) == "~" || string(args[1]) == "=") {
+	used = 2
+	if len(args) > 2 && (string(args[1]) == "~" || string(args[1]) == "=") {
 		used, o.approximate = 3, args[1][0] == '~'
 	}
 	if is(args[0], "MINID") {

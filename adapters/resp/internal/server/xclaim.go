@@ -3,7 +3,6 @@ package server
 import (
 	"math"
 
-	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
 )
 
@@ -19,11 +18,6 @@ func xclaim(c *client, args [][]byte) error {
 	ids, _ := c.parseIDs(args[5:]) // the options start at the first word that is no ID
 	if err := parseClaimOptions(args[5+len(ids):], c.tx.Now(), &opts); err != nil {
 		return err
-	}
-	if opts.Cursor != (core.ID{}) { // moves the cursor, as XGROUP SETID does
-		if err := c.conn.User().May(broker.Manage, stream); err != nil {
-			return err
-		}
 	}
 	claimed, err := c.tx.Claim(stream, group, c.str(args[3]), ids, opts)
 	c.sendClaimed(claimed, opts.Uncounted)

@@ -38,7 +38,7 @@ func xackdel(c *client, args [][]byte) error {
 }
 
 // deleteWith reads [KEEPREF | DELREF | ACKED] IDS numids id..., and answers with
-// a code for each ID. Where there is nothing to act on, the IDs are not even read.
+// a code for each ID. As in Redis, the IDs are not checked if the stream or group is missing.
 func (c *client) deleteWith(args [][]byte, exists bool, remove func([]core.ID, core.Refs) ([]core.Outcome, error)) error {
 	var listed [][]byte
 	var refs core.Refs

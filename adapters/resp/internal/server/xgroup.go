@@ -21,9 +21,10 @@ func parseGroupOptions(args [][]byte, creating bool) (opts core.GroupOptions, _ 
 			if read < -1 {
 				err = failure("ERR value for ENTRIESREAD must be positive or -1")
 			}
-			if opts.Start.EntriesRead = &read; err != nil {
+			if err != nil {
 				return opts, err
 			}
+			opts.Start.EntriesRead = &read
 		default:
 			return opts, subcommandSyntax(args)
 		}
@@ -80,7 +81,7 @@ func xgroupDestroy(c *client, args [][]byte) error {
 		return errGroupNeedsKey
 	}
 	c.out.Bool(err == nil)
-	return nil
+	return unlessMissing(err)
 }
 
 func xgroupCreateConsumer(c *client, args [][]byte) error {

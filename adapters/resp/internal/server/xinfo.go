@@ -26,7 +26,7 @@ func xinfoStream(c *client, args [][]byte) (err error) {
 	if err != nil {
 		return err
 	}
-	c.prefetchEnds(stream, full) // the parts must agree with each other
+	c.prefetchEnds(stream, full) // so that the whole reply describes one state
 	info, err := c.tx.Stream(stream)
 	if err != nil {
 		return errNoSuchKey
@@ -53,7 +53,8 @@ func (c *client) prefetchEnds(stream string, groups bool) {
 	c.tx.Prefetch(1, func(int) {
 		info, _ := c.tx.Stream(stream)
 		_, _, _ = c.tx.At(stream, info.FirstOrdinal)
-		if _, _, _ = c.tx.At(stream, info.LastOrdinal); groups {
+		_, _, _ = c.tx.At(stream, info.LastOrdinal)
+		if groups {
 			_, _ = c.tx.Groups(stream)
 		}
 	})
@@ -76,10 +77,11 @@ func (c *client) sendStreamHead(info core.StreamInfo, first core.ID) {
 }
 
 func (c *client) sendEnd(name string, entry core.Entry) {
-	if c.out.String(name); entry.Ordinal == 0 {
+	c.out.String(name)
+	if entry.Ordinal == 0 {
 		c.out.Null()
 	} else {
-		c.out.bare(insert{single: entry})
+		c.out.insert(insert{single: entry})
 	}
 }
 
@@ -124,7 +126,8 @@ func (c *client) sendPendingList(stream, group string, consumer *string, count i
 }
 
 func (c *client) sendProgress(g core.GroupInfo) {
-	if c.out.String("last-delivered-id").ID(g.Cursor).String("entries-read"); g.EntriesRead < 0 {
+	c.out.String("last-delivered-id").ID(g.Cursor).String("entries-read")
+	if g.EntriesRead < 0 {
 		c.out.Null()
 	} else {
 		c.out.Int(g.EntriesRead)

@@ -20,7 +20,8 @@ func xpending(c *client, args [][]byte) (err error) {
 		if opts.MinIdle, err = integer(rest[1]); err != nil {
 			return err
 		}
-		if rest = rest[2:]; len(rest) < 3 {
+		rest = rest[2:]
+		if len(rest) < 3 {
 			return errSyntax
 		}
 	}
@@ -55,7 +56,8 @@ func (c *client) sendPendingSummary(args [][]byte) error {
 		return err
 	}
 	info, err := c.tx.Group(stream, group)
-	if c.out.Array(4).Count(info.Pending); info.Pending == 0 {
+	c.out.Array(4).Count(info.Pending)
+	if info.Pending == 0 {
 		c.out.Null().Null().NullArray()
 		return err
 	}

@@ -1,9 +1,12 @@
 package server
 
-import "github.com/weirmq/weir/core"
+import (
+	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/core"
+)
 
-// maxReadFootprint is the size of a reply, entries aside, at which a read of
-// several streams leaves the rest for the next.
+// maxReadFootprint is the size of a reply, not counting entries, at which a read of several streams stops. The
+// remaining streams are left for the next read.
 const maxReadFootprint = 16 << 20
 
 func xread(c *client, args [][]byte) error      { return c.startRead(args, false) }
@@ -14,7 +17,7 @@ func (c *client) startRead(args [][]byte, grouped bool) error {
 	if err != nil {
 		return err
 	}
-	answered, claimableAt, err := c.tryRead(&r)
+	answered, claimableAt, err := r.try(c.tx, c.out)
 	switch {
 	case answered || err != nil:
 	case r.blocks && !c.executing:
@@ -25,22 +28,22 @@ func (c *client) startRead(args [][]byte, grouped bool) error {
 	return err
 }
 
-// tryRead answers a read if there is anything to say. If not, claimableAt is
-// when a CLAIM could first succeed, or 0.
-func (c *client) tryRead(r *readRequest) (answered bool, claimableAt int64, _ error) {
+// try writes the read's reply to out, unless it finds nothing. In that case claimableAt is when a CLAIM could first
+// succeed, or 0.
+func (r *readRequest) try(tx *broker.Tx, out *reply) (answered bool, claimableAt int64, _ error) {
 	type found struct {
 		stream  string
 		entries insert
 	}
 	if len(r.sources) > 1 {
-		c.tx.Prefetch(len(r.sources), func(i int) { _, _, _ = c.readSource(r, r.sources[i]) })
+		tx.Prefetch(len(r.sources), func(i int) { _, _, _ = r.readSource(tx, r.sources[i]) })
 	}
 	results, footprint := make([]found, 0, 1), 0
 	for _, s := range r.sources {
 		if footprint > maxReadFootprint {
 			break
 		}
-		in, at, err := c.readSource(r, s)
+		in, at, err := r.readSource(tx, s)
 		if err != nil && len(results) == 0 {
 			return false, 0, err
 		} else if err != nil {
@@ -55,33 +58,33 @@ func (c *client) tryRead(r *readRequest) (answered bool, claimableAt int64, _ er
 	if len(results) == 0 {
 		return false, claimableAt, nil
 	}
-	if c.out.V3 {
-		c.out.Map(len(results))
+	if out.V3 {
+		out.Map(len(results))
 	} else {
-		c.out.Array(len(results))
+		out.Array(len(results))
 	}
 	for _, result := range results {
-		if !c.out.V3 {
-			c.out.Array(2)
+		if !out.V3 {
+			out.Array(2)
 		}
-		c.out.String(result.stream)
-		c.out.entries(result.entries)
+		out.String(result.stream)
+		out.entries(result.entries)
 	}
 	return true, 0, nil
 }
 
-func (c *client) readSource(r *readRequest, s source) (in insert, claimableAt int64, err error) {
+func (r *readRequest) readSource(tx *broker.Tx, s source) (in insert, claimableAt int64, err error) {
 	switch {
 	case s.from == fromNew:
-		d, err := c.tx.Read(s.stream, r.group, r.consumer, r.opts)
+		d, err := tx.Read(s.stream, r.group, r.consumer, r.opts)
 		return insert{again: d.Again, run: d.New, claim: r.opts.Claim}, d.ClaimableAt, err
 	case r.grouped:
-		in.again, err = c.tx.History(s.stream, r.group, r.consumer, s.after, r.opts.Count)
+		in.again, err = tx.History(s.stream, r.group, r.consumer, s.after, r.opts.Count)
 	case s.from == fromLast:
-		in.run, err = c.tx.Range(s.stream, core.RangeOptions{End: core.MaxID(), Count: 1, Reverse: true})
+		in.run, err = tx.Range(s.stream, core.RangeOptions{End: core.MaxID(), Count: 1, Reverse: true})
 	default:
 		if start, ok := s.after.Next(); ok {
-			in.run, err = c.tx.Range(s.stream, core.RangeOptions{Start: start, End: core.MaxID(), Count: r.opts.Count})
+			in.run, err = tx.Range(s.stream, core.RangeOptions{Start: start, End: core.MaxID(), Count: r.opts.Count})
 		}
 	}
 	return in, 0, unlessMissing(err)

@@ -103,9 +103,9 @@ func parseTimeout(arg []byte, now int64) (int64, error) {
 
 func (c *client) parseSource(r *readRequest, stream string, id []byte) (s source, err error) {
 	s.stream = stream
-	if err := c.mayRead(r, stream); err != nil {
+	if err := c.authorizeRead(r, stream); err != nil {
 		return s, err
-	} else if err := c.checkSource(r, stream); err != nil {
+	} else if err := r.checkGroup(c.tx, stream); err != nil {
 		return s, err
 	}
 	switch special := len(id) == 1 && (id[0] == '$' || id[0] == '+'); {
@@ -127,20 +127,25 @@ func (c *client) parseSource(r *readRequest, stream string, id []byte) (s source
 	return s, err
 }
 
-func (c *client) mayRead(r *readRequest, stream string) error {
+// authorizeRead checks one stream's right before any stream is read, because a read of several cannot be undone.
+func (c *client) authorizeRead(r *readRequest, stream string) error {
 	right := broker.Read
 	if r.grouped {
 		right = broker.Consume
 	}
 	if r.blocks {
-		return c.conn.Require(right, stream)
+		return c.tx.Require(right, stream)
 	}
-	return c.conn.User().May(right, stream)
+	return c.tx.May(right, stream)
 }
 
-func (c *client) checkSource(r *readRequest, stream string) error {
-	if r.grouped && c.tx.CheckGroup(stream, r.group) != nil {
+func (r *readRequest) checkGroup(tx *broker.Tx, stream string) error {
+	if !r.grouped {
+		return nil
+	}
+	err := tx.CheckGroup(stream, r.group)
+	if missing(err) {
 		return failf("NOGROUP No such key '%s' or consumer group '%s' in XREADGROUP with GROUP option", stream, r.group)
 	}
-	return nil
+	return err
 }

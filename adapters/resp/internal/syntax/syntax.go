@@ -4,8 +4,8 @@
 //	key [NOMKSTREAM] [LIMIT count#] <MAXLEN | MINID> <field value>...
 //
 // A word with a lower-case letter is a value, a whole number if it ends in #.
-// Any other word is typed as it stands. Square brackets are optional, angle
-// brackets only group, | parts alternatives, and ... repeats what it follows.
+// Any other word is a keyword. Square brackets mark an optional part, and angle
+// brackets only group. | separates alternatives, and ... repeats the item before it.
 //
 // It imports no other package of Weir's.
 package syntax

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/weirmq/weir/adapters/internal/resp/handshake"
@@ -31,14 +32,8 @@ func clientKill(c *client, args [][]byte) error {
 		}
 		filters[string(rest[0])] = f
 	}
-	c.out.Count(c.kill(func(other *client) bool {
-		for _, f := range filters {
-			if !f(other) {
-				return false
-			}
-		}
-		return other != c || !skipSelf
-	}))
+	filters["SKIPME"] = func(s summary) bool { return s.client != c || !skipSelf }
+	c.out.Count(c.kill(slices.Collect(maps.Values(filters))...))
 	return nil
 }
 
@@ -46,14 +41,14 @@ func (c *client) killFilter(word, value []byte) (filter, error) {
 	switch {
 	case is(word, "ID"):
 		id, err := atLeast(value, 1, "ERR client-id should be greater than 0")
-		return func(other *client) bool { return other.id == id }, err
+		return func(s summary) bool { return s.client.id == id }, err
 	case is(word, "MAXAGE"):
 		age, err := atLeast(value, 1, "ERR maxage should be greater than 0")
-		return func(other *client) bool { return (c.tx.Now()-other.createdAt)/1000 >= age }, err
+		return func(s summary) bool { return s.ageSeconds() >= age }, err
 	case is(word, "ADDR"):
-		return func(other *client) bool { return other.conn.RemoteAddr().String() == string(value) }, nil
+		return func(s summary) bool { return s.client.conn.RemoteAddr().String() == string(value) }, nil
 	case is(word, "LADDR"):
-		return func(other *client) bool { return other.conn.LocalAddr().String() == string(value) }, nil
+		return func(s summary) bool { return s.client.conn.LocalAddr().String() == string(value) }, nil
 	case is(word, "TYPE"):
 		return typeFilter(value)
 	case !is(word, "USER"):
@@ -61,20 +56,19 @@ func (c *client) killFilter(word, value []byte) (filter, error) {
 	case string(value) != handshake.DefaultUser && !slices.ContainsFunc(c.server.b.Config().Users, func(u config.User) bool { return u.Name == string(value) }):
 		return nil, failf("ERR No such user '%.128s'", value)
 	}
-	return func(other *client) bool { return other.userName() == string(value) }, nil
+	return func(s summary) bool { return s.client.userName() == string(value) }, nil
 }
 
-// kill disconnects clients and returns how many. The caller gets its reply first.
-func (c *client) kill(f filter) int {
-	victims := c.server.pick(f)
-	for _, victim := range victims {
-		if victim.closing = true; victim != c {
-			if !victim.running {
-				victim.within(c.tx, victim.reset)
-			}
-			delete(c.server.clients, victim.id)
+// kill disconnects the clients that pass every filter, and returns how many. If c is one, it gets its reply first.
+func (c *client) kill(filters ...filter) (killed int) {
+	for _, s := range c.pick(filters...) {
+		victim := s.client
+		victim.closing.Store(true)
+		if victim != c {
 			_ = victim.conn.Close() // it may be closed already
+			victim.resume()
 		}
+		killed += countTrue(c.server.remove(victim))
 	}
-	return len(victims)
+	return killed
 }

@@ -9,7 +9,7 @@ import (
 type tracking struct {
 	on, optIn, optOut bool
 	exception         bool // CLIENT CACHING has reversed the default for one command
-	streams           map[string]*broker.Waiter
+	used              bool // a stream has been tracked, so an invalidation may come
 }
 
 func clientTracking(c *client, args [][]byte) error {
@@ -22,7 +22,7 @@ func clientTracking(c *client, args [][]byte) error {
 			want.optOut = true
 		case is(arg, "BCAST"), is(arg, "PREFIX"), is(arg, "REDIRECT"):
 			return failure("ERR Weir does not support BCAST, PREFIX or REDIRECT in CLIENT TRACKING")
-		case !is(arg, "NOLOOP"): // hearing of one's own change only costs a read
+		case !is(arg, "NOLOOP"): // NOLOOP is ignored: a needless invalidation only costs the client a read
 			return errSyntax
 		}
 	}
@@ -61,13 +61,12 @@ func clientCaching(c *client, args [][]byte) error {
 
 // track arranges one invalidation for each key that the client may have cached.
 func (c *client) track(keys [][]byte) {
-	t := &c.tracking
-	if t.optIn != t.exception {
+	if c.tracking.optIn != c.tracking.exception {
 		return
 	}
 	for _, key := range keys {
 		stream := c.str(key)
-		if t.streams[stream] != nil || !c.conn.User().Has(broker.Describe, stream) {
+		if _, tracked := c.tracked.Load(stream); tracked || c.tx.May(broker.Describe, stream) != nil {
 			continue
 		}
 		if !c.retain(stream) {
@@ -75,24 +74,35 @@ func (c *client) track(keys [][]byte) {
 			c.conn.Drop("it tracks more than 64 MiB of keys")
 			return
 		}
-		if t.streams == nil {
-			t.streams = map[string]*broker.Waiter{}
-		}
-		t.streams[stream] = c.tx.Wait(broker.WaitOptions{Streams: []string{stream}, On: core.ChangedPending}, func(tx *broker.Tx) bool {
-			_, _ = tx.Stream(stream) // so that the news rests on the change
-			delete(t.streams, stream)
-			if c.letGo(stream); c.out.V3 {
-				c.push(tx.Commit(), func(r *reply) { r.Push(2).String("invalidate").Array(1).String(stream) })
-			}
+		c.tracking.used = true
+		c.tracked.Store(stream, c.tx.Wait(broker.WaitOptions{Streams: []string{stream}, On: core.ChangedPending}, func(tx *broker.Tx) bool {
+			c.invalidate(tx, stream)
 			return true
-		})
+		}))
 	}
 }
 
+// invalidate tells the client that a tracked stream has changed. It runs on the goroutine that made the change.
+func (c *client) invalidate(tx *broker.Tx, stream string) {
+	_, _ = tx.Unchecked().Stream(stream) // so that the message waits for the change's commit
+	c.tracked.Delete(stream)
+	c.release(stream)
+	c.push(tx.Commit(), func(r *reply) {
+		if r.V3 {
+			r.Push(2).String("invalidate").Array(1).String(stream)
+		}
+	})
+}
+
 func (c *client) stopTracking() {
-	for stream, waiter := range c.tracking.streams {
-		c.tx.Cancel(waiter)
-		c.letGo(stream)
+	if c.tracking.used {
+		c.inTx(func() {
+			for stream, waiter := range c.tracked.Range {
+				c.tx.Cancel(waiter.(*broker.Waiter))
+				c.release(stream.(string))
+			}
+			c.tracked.Clear()
+		})
 	}
 	c.tracking = tracking{}
 }
