@@ -77,6 +77,10 @@ func script(t *testing.T, interpreter, name string, sentinels []string) func() s
 	}
 }
 
+func switchMaster(from, to *clustertest.Node) string {
+	return `["message" "+switch-master" "weir ` + strings.ReplaceAll(from.Addr("resp")+" "+to.Addr("resp"), ":", " ") + `"]`
+}
+
 func TestClientsFindTheLeaderThroughSentinels(t *testing.T) {
 	t.Parallel()
 	c := prepare(t, "", "sentinel", "admin")
@@ -105,12 +109,16 @@ func TestClientsFindTheLeaderThroughSentinels(t *testing.T) {
 	listener.Expect("SUBSCRIBE +switch-master", `["subscribe" "+switch-master" :1]`)
 	first.Kill()
 	second := c.Leader()
-	listener.ExpectNext(`["message" "+switch-master" "weir ` + strings.ReplaceAll(first.Addr("resp")+" "+second.Addr("resp"), ":", " ") + `"]`)
+	listener.ExpectNext(switchMaster(first, second))
 	expectAt(second)
 
 	// A node that has handed over still takes clients, so they must not stay with it.
 	third := c.Others(first, second)[0]
+	listener = resptest.Dial(t, second.Addr("sentinel"))
+	listener.Expect("SUBSCRIBE +switch-master", `["subscribe" "+switch-master" :1]`)
 	succeeds(t, second, "cluster transfer", "Node "+third.Name+" is the leader.")
+	listener.ExpectNext(switchMaster(second, third))
+	listener.Expect("PING", `["pong" ""]`)
 	expectAt(third)
 
 	third.Kill()
