@@ -107,8 +107,10 @@ func (p *Pump[T]) read(ctx context.Context, protocol Protocol[T]) error {
 func (p *Pump[T]) runQueued(ctx context.Context, protocol Protocol[T]) error {
 	for {
 		if total, pushed := p.Size(); total-pushed >= p.opts.Limit {
-			// The client is not reading its replies. If the Outbox closes meanwhile, the next Read fails.
-			_ = p.WaitRoom(context.WithoutCancel(ctx))
+			// The client is not reading its replies. If it is dropped meanwhile, its queued requests do not run.
+			if err := p.WaitRoom(context.WithoutCancel(ctx)); err != nil {
+				return err
+			}
 		}
 		ready, err := protocol.Prepare(ctx)
 		if err != nil || !ready {
