@@ -23,8 +23,9 @@
 //     but changes nothing yet. Larger operations do this in functions named plan...
 //  2. Page in blocks. Entries are stored in blocks, and a cold block is on disk. A
 //     lookup in a cold block returns a placeholder, and Tx.blocksErr then returns
-//     block.ErrCold. The function paged, which wraps the operation, releases the
-//     lock, loads the blocks and starts again at step 1.
+//     block.ErrCold. The function paged wraps the operation, directly or through
+//     pagedStream or pagedGroup. It releases the lock, loads the blocks and starts
+//     again at step 1.
 //  3. Emit effects. Tx.emit encodes each change into the open batch. From the
 //     first effect on, the Tx keeps the lock. Larger operations do this in
 //     functions named carryOut...
@@ -34,7 +35,7 @@
 // The broker then takes the batch with [Engine.Seal] and logs it. It replies when
 // the batch that [Tx.Needs] names is durable.
 //
-// An effect's constant, the Tx method that emits it and the Engine method that
+// An effect's kind, the Tx method that emits it and the Engine method that
 // applies it often share a name: makeDue, Tx.makeDue and Engine.makeDue.
 //
 // # Files

@@ -13,70 +13,71 @@ import "github.com/weirmq/weir/core/internal/wire"
 
 type kind byte
 
-// These numbers are stored: add to them, and never change one.
-const (
-	makeStream   kind = 1  // number, name
-	useStream    kind = 2  // number
-	dropStream   kind = 3  //
-	renameStream kind = 4  // name
-	setExpiry    kind = 5  // time, or 0
-	appendEntry  kind = 6  // id, fields
-	deleteEntry  kind = 7  // ordinal, id, bytes
-	trimEntries  kind = 8  // first ordinal, last ordinal, last id, bytes
-	setLastID    kind = 9  // id, entries added, greatest deleted id, id of the last live entry
-	setRecording kind = 10 // seconds, records per producer
-	addRecord    kind = 11 // producer, digest
-	addDuplicate kind = 12 //
-	dropRecords  kind = 13 // through this ms
-	delayEntry   kind = 14 // time, fields
-	dropDelayed  kind = 15 // time, ordinal
-	recordTicket kind = 16 // the present time, its time, ordinal, producer, digest
-	setRetention kind = 17 // a Retention as bytes, or none
-	makeHidden   kind = 18 // number, name
-	setSubjects  kind = 19 // names as bytes, or none
+// Each row defines one effect, and its comment names the effect's values. The numbers are
+// stored: add to them, and never change one.
+var (
+	makeStream   = define(1, anywhere, ChangedStream, "nb", (*Engine).makeStream)        // number, name
+	useStream    = define(2, anywhere, noChange, "n", (*Engine).useStream)               // number
+	dropStream   = define(3, inStream, ChangedStream, "", (*Engine).dropStream)          // no values
+	renameStream = define(4, inStream, ChangedStream, "b", (*Engine).renameStream)       // name
+	setExpiry    = define(5, inStream, ChangedStream, "n", (*Engine).setExpiry)          // time, or 0
+	appendEntry  = define(6, inStream, ChangedStream, "nnb", (*Engine).appendEntry)      // id, fields
+	deleteEntry  = define(7, inStream, ChangedStream, "nnnn", (*Engine).deleteEntry)     // ordinal, id, bytes
+	trimEntries  = define(8, inStream, ChangedStream, "nnnnn", (*Engine).trimEntries)    // first ordinal, last ordinal, last id, bytes
+	setLastID    = define(9, inStream, ChangedPending, "nnnnnnn", (*Engine).setLastID)   // id, entries added, greatest deleted id, id of the last live entry
+	setRecording = define(10, inStream, ChangedPending, "nn", (*Engine).setRecording)    // seconds, records per producer
+	addRecord    = define(11, inStream, ChangedPending, "bb", (*Engine).addRecord)       // producer, digest
+	addDuplicate = define(12, inStream, ChangedPending, "", (*Engine).addDuplicate)      // no values
+	dropRecords  = define(13, inStream, ChangedPending, "n", (*Engine).dropRecords)      // through this ms
+	delayEntry   = define(14, inStream, ChangedPending, "nb", (*Engine).delayEntry)      // time, fields
+	dropDelayed  = define(15, inStream, ChangedPending, "nn", (*Engine).dropDelayed)     // time, ordinal
+	recordTicket = define(16, inStream, ChangedPending, "nnnbb", (*Engine).recordTicket) // the present time, its time, ordinal, producer, digest
+	setRetention = define(17, inStream, ChangedPending, "b", (*Engine).setRetention)     // a Retention as bytes, or none
+	makeHidden   = define(18, anywhere, ChangedStream, "nb", (*Engine).makeHidden)       // number, name
+	setSubjects  = define(19, inStream, ChangedPending, "b", (*Engine).setSubjects)      // names as bytes, or none
 
-	makeGroup     kind = 20 // number, name
-	useGroup      kind = 21 // number
-	dropGroup     kind = 22 //
-	setCursor     kind = 23 // id, ordinal after it or 0, entries read
-	advanceCursor kind = 24 // the same
-	holdEntries   kind = 25 // first ordinal, last ordinal
-	settle        kind = 26 // ids
-	settleThrough kind = 27 // id
-	release       kind = 28 // id, delivery count
-	makeDue       kind = 29 // id
-	setPolicy     kind = 30 // a Policy as bytes, or none
-	postpone      kind = 31 // id, state, time
-	giveUp        kind = 32 // id, reason
-	keyEntry      kind = 33 // id, key
-	unhold        kind = 34 // ordinal
-	redrive       kind = 35 // id, fields
-	setFilter     kind = 36 // names as bytes, or none
-	setSkipped    kind = 37 // through this id
-	abandon       kind = 38 // ordinal
-	unabandon     kind = 39 // ordinal
+	makeGroup     = define(20, inStream, ChangedGroup, "nb", (*Engine).makeGroup)        // number, name
+	useGroup      = define(21, inStream, noChange, "n", (*Engine).useGroup)              // number
+	dropGroup     = define(22, inGroup, ChangedGroup, "", (*Engine).dropGroup)           // no values
+	setCursor     = define(23, inGroup, ChangedGroup, "nnnn", (*Engine).setCursor)       // id, ordinal after it or 0, entries read
+	advanceCursor = define(24, inGroup, ChangedPending, "nnnn", (*Engine).advanceCursor) // the same
+	holdEntries   = define(25, inGroup, ChangedPending, "nn", (*Engine).holdEntries)     // first ordinal, last ordinal
+	settle        = define(26, inGroup, ChangedPending, "i", (*Engine).settle)           // ids
+	settleThrough = define(27, inGroup, ChangedPending, "nn", (*Engine).settleThrough)   // id
+	release       = define(28, inGroup, ChangedPending, "nnn", (*Engine).release)        // id, delivery count
+	makeDue       = define(29, inGroup, ChangedGroup, "nn", (*Engine).makeDue)           // id
+	setPolicy     = define(30, inGroup, ChangedGroup, "b", (*Engine).setPolicy)          // a Policy as bytes, or none
+	postpone      = define(31, inGroup, ChangedPending, "nnnn", (*Engine).postpone)      // id, state, time
+	giveUp        = define(32, inGroup, ChangedPending, "nnb", (*Engine).giveUp)         // id, reason
+	keyEntry      = define(33, inGroup, ChangedPending, "nnn", (*Engine).keyEntry)       // id, key
+	unhold        = define(34, inGroup, ChangedPending, "n", (*Engine).unhold)           // ordinal
+	redrive       = define(35, inGroup, ChangedGroup, "nnb", (*Engine).redrive)          // id, fields
+	setFilter     = define(36, inGroup, ChangedGroup, "b", (*Engine).setFilter)          // names as bytes, or none
+	setSkipped    = define(37, inGroup, ChangedPending, "nn", (*Engine).setSkipped)      // through this id
+	abandon       = define(38, inGroup, ChangedPending, "n", (*Engine).abandon)          // ordinal
+	unabandon     = define(39, inGroup, ChangedPending, "n", (*Engine).unabandon)        // ordinal
 
-	makeConsumer      kind = 40 // number, time, name
-	useConsumer       kind = 41 // number
-	dropConsumer      kind = 42 //
-	seeConsumer       kind = 43 // time
-	deliver           kind = 44 // time, ids
-	assign            kind = 45 // id, delivery time, delivery count, active time
-	joinPush          kind = 46 // 1 if transient
-	leavePush         kind = 47 //
-	uncountDeliveries kind = 48 //
+	makeConsumer      = define(40, inGroup, ChangedPending, "nnb", (*Engine).makeConsumer)    // number, time, name
+	useConsumer       = define(41, inGroup, noChange, "n", (*Engine).useConsumer)             // number
+	dropConsumer      = define(42, inConsumer, ChangedPending, "", (*Engine).dropConsumer)    // no values
+	seeConsumer       = define(43, inConsumer, noChange, "n", (*Engine).seeConsumer)          // time
+	deliver           = define(44, inConsumer, ChangedPending, "ni", (*Engine).deliver)       // time, ids
+	assign            = define(45, inConsumer, ChangedPending, "nnnnn", (*Engine).assign)     // id, delivery time, delivery count, active time
+	joinPush          = define(46, inConsumer, ChangedPending, "n", (*Engine).joinPush)       // 1 if transient
+	leavePush         = define(47, inConsumer, ChangedGroup, "", (*Engine).leavePush)         // no values
+	uncountDeliveries = define(48, inConsumer, ChangedGroup, "", (*Engine).uncountDeliveries) // no values
 
-	markRemoved   kind = 50 // ids
-	countUnread   kind = 51 // entries
-	arrive        kind = 52 // first ordinal or 0 for the next, time
-	setRecordTime kind = 53 // seconds
-	markDeleted   kind = 54 // ids
-	countBehind   kind = 55 // first ordinal, lowest id, entries
+	markRemoved   = define(50, inGroup, ChangedPending, "i", (*Engine).markRemoved)     // ids
+	countUnread   = define(51, inGroup, ChangedPending, "n", (*Engine).countUnread)     // entries
+	arrive        = define(52, inStream, ChangedPending, "nn", (*Engine).arrive)        // first ordinal or 0 for the next, time
+	setRecordTime = define(53, inStream, ChangedPending, "n", (*Engine).setRecordTime)  // seconds
+	markDeleted   = define(54, inGroup, ChangedPending, "i", (*Engine).markDeleted)     // ids
+	countBehind   = define(55, inStream, ChangedPending, "nnnn", (*Engine).countBehind) // first ordinal, lowest id, entries
 
-	setState   kind = 60 // key, value
-	dropState  kind = 61 // key
-	noteStream kind = 62 // key, value
-	noteGroup  kind = 63 // key, value
+	setState   = define(60, anywhere, noChange, "bb", (*Engine).setState)         // key, value
+	dropState  = define(61, anywhere, noChange, "b", (*Engine).dropState)         // key
+	noteStream = define(62, inStream, ChangedPending, "bb", (*Engine).noteStream) // key, value
+	noteGroup  = define(63, inGroup, ChangedPending, "bb", (*Engine).noteGroup)   // key, value
 )
 
 // effectTarget is the current stream, group and consumer of a batch.
@@ -103,74 +104,22 @@ func (p *effectTarget) has(s scope) bool {
 // noChange is the Change of an effect that wakes no reader and does not itself require a sync.
 const noChange Change = 0
 
-var effects = [256]struct {
+type effect struct {
 	scope  scope
 	change Change
 	shape  string // of its values, as wire.Reader.Skip takes it
 	apply  func(*Engine, *wire.Reader)
-}{
-	makeStream:   {anywhere, ChangedStream, "nb", (*Engine).makeStream},
-	useStream:    {anywhere, noChange, "n", (*Engine).useStream},
-	dropStream:   {inStream, ChangedStream, "", (*Engine).dropStream},
-	renameStream: {inStream, ChangedStream, "b", (*Engine).renameStream},
-	setExpiry:    {inStream, ChangedStream, "n", (*Engine).setExpiry},
-	appendEntry:  {inStream, ChangedStream, "nnb", (*Engine).appendEntry},
-	deleteEntry:  {inStream, ChangedStream, "nnnn", (*Engine).deleteEntry},
-	trimEntries:  {inStream, ChangedStream, "nnnnn", (*Engine).trimEntries},
-	setLastID:    {inStream, ChangedPending, "nnnnnnn", (*Engine).setLastID},
-	setRecording: {inStream, ChangedPending, "nn", (*Engine).setRecording},
-	addRecord:    {inStream, ChangedPending, "bb", (*Engine).addRecord},
-	addDuplicate: {inStream, ChangedPending, "", (*Engine).addDuplicate},
-	dropRecords:  {inStream, ChangedPending, "n", (*Engine).dropRecords},
-	delayEntry:   {inStream, ChangedPending, "nb", (*Engine).delayEntry},
-	dropDelayed:  {inStream, ChangedPending, "nn", (*Engine).dropDelayed},
-	recordTicket: {inStream, ChangedPending, "nnnbb", (*Engine).recordTicket},
-	setRetention: {inStream, ChangedPending, "b", (*Engine).setRetention},
-	makeHidden:   {anywhere, ChangedStream, "nb", (*Engine).makeHidden},
-	setSubjects:  {inStream, ChangedPending, "b", (*Engine).setSubjects},
+}
 
-	makeGroup:     {inStream, ChangedGroup, "nb", (*Engine).makeGroup},
-	useGroup:      {inStream, noChange, "n", (*Engine).useGroup},
-	dropGroup:     {inGroup, ChangedGroup, "", (*Engine).dropGroup},
-	setCursor:     {inGroup, ChangedGroup, "nnnn", (*Engine).setCursor},
-	advanceCursor: {inGroup, ChangedPending, "nnnn", (*Engine).advanceCursor},
-	holdEntries:   {inGroup, ChangedPending, "nn", (*Engine).holdEntries},
-	settle:        {inGroup, ChangedPending, "i", (*Engine).settle},
-	settleThrough: {inGroup, ChangedPending, "nn", (*Engine).settleThrough},
-	release:       {inGroup, ChangedPending, "nnn", (*Engine).release},
-	makeDue:       {inGroup, ChangedGroup, "nn", (*Engine).makeDue},
-	setPolicy:     {inGroup, ChangedGroup, "b", (*Engine).setPolicy},
-	postpone:      {inGroup, ChangedPending, "nnnn", (*Engine).postpone},
-	giveUp:        {inGroup, ChangedPending, "nnb", (*Engine).giveUp},
-	keyEntry:      {inGroup, ChangedPending, "nnn", (*Engine).keyEntry},
-	unhold:        {inGroup, ChangedPending, "n", (*Engine).unhold},
-	redrive:       {inGroup, ChangedGroup, "nnb", (*Engine).redrive},
-	setFilter:     {inGroup, ChangedGroup, "b", (*Engine).setFilter},
-	setSkipped:    {inGroup, ChangedPending, "nn", (*Engine).setSkipped},
-	abandon:       {inGroup, ChangedPending, "n", (*Engine).abandon},
-	unabandon:     {inGroup, ChangedPending, "n", (*Engine).unabandon},
+// effects is indexed by kind. Only define writes to it.
+var effects [256]effect
 
-	makeConsumer:      {inGroup, ChangedPending, "nnb", (*Engine).makeConsumer},
-	useConsumer:       {inGroup, noChange, "n", (*Engine).useConsumer},
-	dropConsumer:      {inConsumer, ChangedPending, "", (*Engine).dropConsumer},
-	seeConsumer:       {inConsumer, noChange, "n", (*Engine).seeConsumer},
-	deliver:           {inConsumer, ChangedPending, "ni", (*Engine).deliver},
-	assign:            {inConsumer, ChangedPending, "nnnnn", (*Engine).assign},
-	joinPush:          {inConsumer, ChangedPending, "n", (*Engine).joinPush},
-	leavePush:         {inConsumer, ChangedGroup, "", (*Engine).leavePush},
-	uncountDeliveries: {inConsumer, ChangedGroup, "", (*Engine).uncountDeliveries},
-
-	markRemoved:   {inGroup, ChangedPending, "i", (*Engine).markRemoved},
-	countUnread:   {inGroup, ChangedPending, "n", (*Engine).countUnread},
-	arrive:        {inStream, ChangedPending, "nn", (*Engine).arrive},
-	setRecordTime: {inStream, ChangedPending, "n", (*Engine).setRecordTime},
-	markDeleted:   {inGroup, ChangedPending, "i", (*Engine).markDeleted},
-	countBehind:   {inStream, ChangedPending, "nnnn", (*Engine).countBehind},
-
-	setState:   {anywhere, noChange, "bb", (*Engine).setState},
-	dropState:  {anywhere, noChange, "b", (*Engine).dropState},
-	noteStream: {inStream, ChangedPending, "bb", (*Engine).noteStream},
-	noteGroup:  {inGroup, ChangedPending, "bb", (*Engine).noteGroup},
+func define(k kind, s scope, change Change, shape string, apply func(*Engine, *wire.Reader)) kind {
+	if effects[k].apply != nil {
+		panic("core: two effects have the same number")
+	}
+	effects[k] = effect{s, change, shape, apply}
+	return k
 }
 
 // applyNext applies the effect at the front of e.in, and reports whether it was
@@ -189,7 +138,8 @@ func (e *Engine) applyNext() bool {
 		e.markUnsaved(e.at.stream)
 	}
 	if g := e.at.group; g != nil {
-		if g.unsaved = true; g.policy != noPolicy {
+		g.unsaved = true
+		if g.policy != noPolicy {
 			e.reschedule(g)
 		}
 	}
@@ -223,7 +173,8 @@ func (tx *Tx) emit(batch []byte) {
 	if effect.scope != anywhere {
 		before, hidden = e.at.stream.name, e.at.stream.hidden
 	}
-	if e.wakeReaders = false; !e.applyNext() {
+	e.wakeReaders = false
+	if !e.applyNext() {
 		panic("core: an operation made an effect that does not apply")
 	}
 	if s := e.at.stream; s != nil && s.importing {

@@ -2,6 +2,7 @@ package core
 
 import (
 	"errors"
+	"math"
 
 	"github.com/weirmq/weir/core/internal/block"
 )
@@ -73,6 +74,29 @@ func paged[T any](tx *Tx, operation func() (T, error)) (result T, err error) {
 		}
 	}
 	return result, err
+}
+
+// pagedStream is paged for an operation on a stream that must exist. It finds the stream for
+// each attempt, because the stream may be removed while blocks load.
+func pagedStream[T any](tx *Tx, name string, operation func(*stream) (T, error)) (T, error) {
+	return paged(tx, func() (none T, _ error) {
+		s := tx.find(name)
+		if s == nil {
+			return none, ErrNoStream
+		}
+		return operation(s)
+	})
+}
+
+// pagedGroup is pagedStream for an operation on a group.
+func pagedGroup[T any](tx *Tx, stream, name string, operation func(*group) (T, error)) (T, error) {
+	return paged(tx, func() (none T, _ error) {
+		g, err := tx.findGroup(stream, name)
+		if err != nil {
+			return none, err
+		}
+		return operation(g)
+	})
 }
 
 // blocksErr returns nil if every block that the operation asked for was available. Otherwise
@@ -147,7 +171,7 @@ func (tx *Tx) findGroup(stream, name string) (*group, error) {
 // orAll turns a limit of zero or less into no limit.
 func orAll(limit int64) int64 {
 	if limit <= 0 {
-		return 1<<63 - 1
+		return math.MaxInt64
 	}
 	return limit
 }

@@ -51,14 +51,7 @@ func (e Entry) flat() [][]byte {
 }
 
 // Field returns the value of the first field with that name.
-func (e Entry) Field(name string) ([]byte, bool) {
-	for n, value := range e.Fields() {
-		if string(n) == name {
-			return value, true
-		}
-	}
-	return nil, false
-}
+func (e Entry) Field(name string) ([]byte, bool) { return wire.Field(e.fields, name) }
 
 // Entries is a run of entries as they were when it was read. It refers to the
 // stream's blocks and copies none, so it is small however many entries it has.

@@ -67,7 +67,8 @@ func (tx *Tx) SetCursor(stream, group string, to Position) error {
 func (tx *Tx) seekGroup(g *group, to Position) {
 	var next uint64
 	if to.End {
-		if to.After = g.stream.last; to.Ordinal > g.stream.entries.Next() {
+		to.After = g.stream.last
+		if to.Ordinal > g.stream.entries.Next() {
 			next = to.Ordinal
 		}
 	}
@@ -109,10 +110,7 @@ func (tx *Tx) LastUsed(stream, group string) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	declared := tx.e.declared[stream]
-	if c := tx.e.configured[stream]; c != nil {
-		declared = slices.Concat(declared, c.groups)
-	}
+	declared, _ := tx.e.declaredGroups(stream)
 	if slices.ContainsFunc(g.consumers, tx.attached) || slices.ContainsFunc(declared, func(d DeclaredGroup) bool { return d.Name == group }) {
 		return tx.now, nil
 	}
@@ -141,12 +139,8 @@ func (tx *Tx) CreateConsumer(stream, group, consumer string) (bool, error) {
 // again, and returns how many it dropped. Retention does not treat them as acknowledged. Two
 // kinds of entry stay pending: those that a Policy has already taken back from the consumer,
 // and redriven entries, because the group has their only copy.
-func (tx *Tx) DeleteConsumer(stream, group, consumer string) (int, error) {
-	return paged(tx, func() (int, error) {
-		g, err := tx.findGroup(stream, group)
-		if err != nil {
-			return 0, err
-		}
+func (tx *Tx) DeleteConsumer(stream, groupName, consumer string) (int, error) {
+	return pagedGroup(tx, stream, groupName, func(g *group) (int, error) {
 		c := g.consumers.get(consumer)
 		if c == nil {
 			return 0, nil
@@ -211,7 +205,8 @@ func (tx *Tx) findGroupFor(stream, group, consumer string) (*group, error) {
 // touchConsumer records that a consumer was seen now, and creates it if it is new.
 func (tx *Tx) touchConsumer(g *group, name string) *consumer {
 	c := g.consumers.get(name)
-	if g.usedAt = tx.now; c == nil {
+	g.usedAt = tx.now
+	if c == nil {
 		tx.inGroup(g).doNamed(makeConsumer, name, uint64(g.nextOwner()), uint64(tx.now))
 		return tx.e.at.consumer
 	}

@@ -33,12 +33,8 @@ type ReleaseOptions struct {
 //
 // In a group with a Policy, Release acts like Nack, whichever consumer holds the entries.
 // Unattempted skips the backoff, and Fatal acts like Term. An ordered group ignores Force.
-func (tx *Tx) Release(stream, group string, ids []ID, opts ReleaseOptions) (int, error) {
-	return paged(tx, func() (int, error) {
-		g, err := tx.findGroup(stream, group)
-		if err != nil {
-			return 0, err
-		}
+func (tx *Tx) Release(stream, groupName string, ids []ID, opts ReleaseOptions) (int, error) {
+	return pagedGroup(tx, stream, groupName, func(g *group) (int, error) {
 		var forced []ID
 		if opts.Force && !g.ordered() {
 			forced = ids

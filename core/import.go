@@ -3,7 +3,6 @@ package core
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/weirmq/weir/core/internal/block"
@@ -113,10 +112,7 @@ func (tx *Tx) importHead(s *stream, h transfer.Head) error {
 		tx.do(setExpiry, uint64(at))
 	}
 	// A group that is declared here with StartAtEnd must not receive the imported entries.
-	declared := tx.e.declared[s.name]
-	if c := tx.e.configured[s.name]; c != nil {
-		declared = slices.Concat(c.groups, declared)
-	}
+	declared, _ := tx.e.declaredGroups(s.name)
 	for _, d := range declared {
 		if g := s.groups.get(d.Name); d.StartAtEnd && g != nil && g.notes[importNote] == "" {
 			tx.skipTo(setCursor, g, s.last, s.entries.Next(), unknownRead)

@@ -85,16 +85,13 @@ type GroupInfo struct {
 }
 
 // Groups describes a stream's groups, in the order of their names.
-func (tx *Tx) Groups(stream string) ([]GroupInfo, error) {
+func (tx *Tx) Groups(name string) ([]GroupInfo, error) {
 	budget := searchBudget
-	return paged(tx, func() (_ []GroupInfo, err error) {
-		s := tx.find(stream)
-		if s == nil {
-			return nil, ErrNoStream
-		}
+	return pagedStream(tx, name, func(s *stream) (_ []GroupInfo, err error) {
 		infos := make([]GroupInfo, len(s.groups))
 		for i, g := range s.groups {
-			if infos[i], err = tx.describe(g, &budget); err != nil {
+			infos[i], err = tx.describe(g, &budget)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -103,13 +100,9 @@ func (tx *Tx) Groups(stream string) ([]GroupInfo, error) {
 }
 
 // Group describes one group.
-func (tx *Tx) Group(stream, group string) (GroupInfo, error) {
+func (tx *Tx) Group(stream, groupName string) (GroupInfo, error) {
 	budget := searchBudget
-	return paged(tx, func() (GroupInfo, error) {
-		g, err := tx.findGroup(stream, group)
-		if err != nil {
-			return GroupInfo{}, err
-		}
+	return pagedGroup(tx, stream, groupName, func(g *group) (GroupInfo, error) {
 		info, err := tx.describe(g, &budget)
 		return info, cmp.Or(err, tx.blocksErr())
 	})

@@ -91,11 +91,7 @@ func distinct(list []returned) []returned {
 }
 
 func (tx *Tx) withHeld(stream, name, consumer string, ids []ID, act func(*group, []returned) error) ([]ID, error) {
-	return paged(tx, func() (done []ID, _ error) {
-		g, err := tx.findGroup(stream, name)
-		if err != nil {
-			return nil, err
-		}
+	return pagedGroup(tx, stream, name, func(g *group) (done []ID, _ error) {
 		c := g.consumers.get(consumer)
 		var held []returned
 		for _, id := range ids {
@@ -103,7 +99,8 @@ func (tx *Tx) withHeld(stream, name, consumer string, ids []ID, act func(*group,
 				held = append(held, returned{id, record.Count})
 			}
 		}
-		if held = distinct(held); len(held) == 0 {
+		held = distinct(held)
+		if len(held) == 0 {
 			return nil, nil
 		}
 		if err := act(g, held); err != nil {
@@ -143,7 +140,8 @@ func (tx *Tx) giveBack(g *group, returns []returned, v giveBackOptions) error {
 		return err
 	}
 	for _, r := range returns {
-		if tx.release(g, r.id, r.count); givenUp(r) {
+		tx.release(g, r.id, r.count)
+		if givenUp(r) {
 			tx.giveUp(g, r.id.key(), v.reason)
 		} else if wait := *cmp.Or(v.delay, new(g.policy.backoff(r.count))); wait > 0 {
 			tx.postpone(g, r.id.key(), pending.Waiting, wait)

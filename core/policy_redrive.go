@@ -37,11 +37,7 @@ type Redriven struct {
 // This works even if the original stream no longer has the entry. No other group sees it
 // again.
 func (tx *Tx) Redrive(deadLetters string, opts RedriveOptions) (Redriven, error) {
-	return paged(tx, func() (result Redriven, _ error) {
-		s := tx.find(deadLetters)
-		if s == nil {
-			return result, ErrNoStream
-		}
+	return pagedStream(tx, deadLetters, func(s *stream) (result Redriven, _ error) {
 		letters, more, err := tx.readDeadLetters(s, opts)
 		if err == nil && len(letters) > 0 {
 			err = tx.DiskRoom()

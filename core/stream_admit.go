@@ -52,14 +52,15 @@ func (tx *Tx) planAppend(s *stream, trim *TrimOptions, id ID, size int64, runs [
 		trimmed.N, trimmed.Bytes = trimmed.N+run.N, trimmed.Bytes+run.Bytes
 	}
 	if r := s.retention; r != nil && r.excess(entries-trimmed.N, bytes-trimmed.Bytes).any() {
-		if room, err = tx.planRoom(s, r.excess(entries, bytes)); err == nil {
+		room, err = tx.planRoom(s, r.excess(entries, bytes))
+		if err == nil {
 			err = tx.blocksErr()
 		}
 		return trimPlan{}, room, err
 	}
 	// Can the trim reach the new entry itself?
 	reaches := trim.By == ByMaxLen && entries-trimmed.N > trim.MaxLen || trim.By == ByMinID && id.Less(trim.MinID)
-	if !reaches || trimmed.N >= orAll(trim.Limit) || (trim.Refs == OnlyAcked || trim.keepUnacked) && neededBy(s.groups, &block.Entry{ID: id.key()}) != nil {
+	if !reaches || trimmed.N >= orAll(trim.Limit) || (trim.Refs == OnlyAcked || trim.keepUnacked) && anyNeeds(s.groups, &block.Entry{ID: id.key()}) {
 		trim.By = NoTrim
 	} else if trim.Limit > 0 {
 		trim.Limit -= trimmed.N
@@ -76,7 +77,8 @@ func (tx *Tx) admitAll(name string, entries [][][]byte) (_ drop, err error) {
 		last, count, bytes = s.last, s.entries.Len(), s.entries.Bytes()
 	}
 	for _, fields := range entries {
-		if last, err = new(AppendOptions).nextID(last, tx.now); err != nil {
+		last, err = new(AppendOptions).nextID(last, tx.now)
+		if err != nil {
 			return drop{}, err
 		}
 		size := int64(block.EntrySize(last.key(), wire.FieldsSize(fields)))

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"errors"
 	"fmt"
 	"math"
 
@@ -102,7 +103,8 @@ func (tx *Tx) append(name string, fields [][]byte, opts *AppendOptions) (ID, err
 		s = tx.newStream(name)
 	} else if opts.Trim.By != NoTrim || s.retention != nil && !unwanted {
 		again.keepUnacked = s.retention != nil && s.retention.KeepUnacked
-		if plan, room, err = tx.planAppend(s, &again, id, size, make([]block.Run, 0, 1)); err != nil {
+		plan, room, err = tx.planAppend(s, &again, id, size, make([]block.Run, 0, 1))
+		if err != nil {
 			return ID{}, err
 		}
 	}
@@ -117,7 +119,8 @@ func (tx *Tx) append(name string, fields [][]byte, opts *AppendOptions) (ID, err
 		tx.e.opts.Appended(s.name, entryOf(s.entries.Newest()))
 	}
 	if s.retention != nil {
-		if tx.carryOutDrop(s, room); s.retention.MaxAge > 0 {
+		tx.carryOutDrop(s, room)
+		if s.retention.MaxAge > 0 {
 			tx.e.planSweep(s, later(uint64(tx.now), s.retention.MaxAge))
 		}
 	}
@@ -144,7 +147,8 @@ func (tx *Tx) AppendAll(stream string, entries [][][]byte) ([]ID, error) {
 	ids := make([]ID, len(entries))
 	for i, fields := range entries {
 		var err error
-		if ids[i], err = tx.append(stream, fields, &AppendOptions{}); err != nil {
+		ids[i], err = tx.append(stream, fields, &AppendOptions{})
+		if err != nil {
 			tx.pager.EndOperation()
 			return ids[:i], err // only a block that has become unreadable leads here
 		}
@@ -160,11 +164,13 @@ func (opts *AppendOptions) nextID(last ID, now int64) (ID, error) {
 	id := opts.ID
 	switch opts.Choice {
 	case GenerateID:
-		if id = (ID{Ms: uint64(now)}); id.Less(following) {
+		id = ID{Ms: uint64(now)}
+		if id.Less(following) {
 			id = following
 		}
 	case GenerateSeq:
-		if id.Seq = 0; id.Ms == last.Ms && last.Seq < math.MaxUint64 {
+		id.Seq = 0
+		if id.Ms == last.Ms && last.Seq < math.MaxUint64 {
 			id = following
 		}
 	}
@@ -172,4 +178,20 @@ func (opts *AppendOptions) nextID(last ID, now int64) (ID, error) {
 		return ID{}, ErrIDTooSmall
 	}
 	return id, nil
+}
+
+// largestEntry has room for the largest MQTT packet and its topic as a subject.
+const largestEntry = 257 << 20
+
+// AppendLarge is Append with default options, for a message that cannot be refused because
+// another broker has already accepted it. It ignores MaxEntrySize and accepts up to 257 MiB.
+func (tx *Tx) AppendLarge(stream string, fields [][]byte) (ID, error) {
+	err := tx.e.CheckEntry(fields)
+	if errors.Is(err, ErrTooLarge) && len(fields)/2 <= MaxFields && wire.FieldsSize(fields) <= largestEntry {
+		err = nil
+	}
+	if err != nil {
+		return ID{}, err
+	}
+	return paged(tx, func() (ID, error) { return tx.append(stream, fields, &AppendOptions{}) })
 }

@@ -19,12 +19,8 @@ const (
 )
 
 // Delete removes entries, and returns an outcome for each ID.
-func (tx *Tx) Delete(stream string, ids []ID, refs Refs) ([]Outcome, error) {
-	return paged(tx, func() ([]Outcome, error) {
-		s := tx.find(stream)
-		if s == nil {
-			return nil, ErrNoStream
-		}
+func (tx *Tx) Delete(name string, ids []ID, refs Refs) ([]Outcome, error) {
+	return pagedStream(tx, name, func(s *stream) ([]Outcome, error) {
 		return tx.deleteEach(s, ids, func(id ID, entry *block.Entry) Outcome {
 			return tx.deleteOne(s, id, entry, refs)
 		})
@@ -33,12 +29,8 @@ func (tx *Tx) Delete(stream string, ids []ID, refs Refs) ([]Outcome, error) {
 
 // AckAndDelete acknowledges entries in a group and removes those that were
 // pending there. It returns an outcome for each ID.
-func (tx *Tx) AckAndDelete(stream, group string, ids []ID, refs Refs) ([]Outcome, error) {
-	return paged(tx, func() ([]Outcome, error) {
-		g, err := tx.findGroup(stream, group)
-		if err != nil {
-			return nil, err
-		}
+func (tx *Tx) AckAndDelete(stream, groupName string, ids []ID, refs Refs) ([]Outcome, error) {
+	return pagedGroup(tx, stream, groupName, func(g *group) ([]Outcome, error) {
 		return tx.deleteEach(g.stream, ids, func(id ID, entry *block.Entry) Outcome {
 			if !tx.settleOne(g, id.key()) {
 				return Absent
@@ -63,7 +55,7 @@ func (tx *Tx) deleteEach(s *stream, ids []ID, one func(ID, *block.Entry) Outcome
 }
 
 func (tx *Tx) deleteOne(s *stream, id ID, entry *block.Entry, refs Refs) Outcome {
-	if refs == OnlyAcked && neededBy(s.groups, &block.Entry{ID: id.key(), Ordinal: entry.Ordinal}) != nil {
+	if refs == OnlyAcked && anyNeeds(s.groups, &block.Entry{ID: id.key(), Ordinal: entry.Ordinal}) {
 		return StillNeeded
 	}
 	if refs == DeleteRefs {

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -55,12 +56,7 @@ func (tx *Tx) SetIdempotency(stream string, to Idempotency) error {
 		return errIdempotency
 	}
 	was := s.idempotency()
-	if to.Seconds == 0 {
-		to.Seconds = was.Seconds
-	}
-	if to.Keys == 0 {
-		to.Keys = was.Keys
-	}
+	to = Idempotency{cmp.Or(to.Seconds, was.Seconds), cmp.Or(to.Keys, was.Keys)}
 	if to != was {
 		tx.in(s).do(setRecording, uint64(to.Seconds), uint64(to.Keys))
 	}
@@ -144,7 +140,8 @@ func (tx *Tx) forgetOldRecords(s *stream) int64 {
 
 func (e *Engine) setRecording(r *wire.Reader) {
 	t := e.at.stream.table()
-	if t.Seconds, t.PerProducer = r.Int(), r.Int(); t.PerProducer < 1 {
+	t.Seconds, t.PerProducer = r.Int(), r.Int()
+	if t.PerProducer < 1 {
 		r.Fail()
 	}
 	t.Forget(math.MaxUint64)

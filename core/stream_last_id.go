@@ -1,6 +1,10 @@
 package core
 
-import "github.com/weirmq/weir/core/internal/block"
+import (
+	"cmp"
+
+	"github.com/weirmq/weir/core/internal/block"
+)
 
 // LastIDOptions varies SetLastID.
 type LastIDOptions struct {
@@ -12,23 +16,14 @@ type LastIDOptions struct {
 
 // SetLastID sets the ID that new entries must exceed. It may move back, but not
 // below a live or deleted entry's.
-func (tx *Tx) SetLastID(stream string, id ID, opts LastIDOptions) error {
-	_, err := paged(tx, func() (none struct{}, _ error) {
-		s := tx.find(stream)
-		if s == nil {
-			return none, ErrNoStream
-		}
+func (tx *Tx) SetLastID(name string, id ID, opts LastIDOptions) error {
+	_, err := pagedStream(tx, name, func(s *stream) (none struct{}, _ error) {
 		top, _ := s.entries.At(&tx.pager, s.entries.Last(), block.WithoutFields)
 		if err := tx.blocksErr(); err != nil {
 			return none, err
 		}
-		added, deleted := s.added, s.maxDeleted
-		if opts.EntriesAdded != nil {
-			added = *opts.EntriesAdded
-		}
-		if opts.MaxDeletedID != (ID{}) {
-			deleted = opts.MaxDeletedID
-		}
+		added := *cmp.Or(opts.EntriesAdded, &s.added)
+		deleted := cmp.Or(opts.MaxDeletedID, s.maxDeleted)
 		switch {
 		case id.Less(s.maxDeleted) || id.Less(deleted):
 			return none, ErrIDBelowDeleted

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/weirmq/weir/core/internal/sorted"
@@ -19,9 +20,7 @@ type DeclaredGroup struct {
 func (tx *Tx) Declare(stream string, groups ...DeclaredGroup) error {
 	err := checkName("stream", len(stream))
 	for _, g := range groups {
-		if err == nil {
-			err = checkName("group", len(g.Name))
-		}
+		err = cmp.Or(err, checkName("group", len(g.Name)))
 	}
 	if err != nil {
 		return err
@@ -32,12 +31,21 @@ func (tx *Tx) Declare(stream string, groups ...DeclaredGroup) error {
 	return nil
 }
 
+// declaredGroups returns the groups that are configured for a stream's name, and then those that
+// are declared. It returns false if the name is neither configured nor declared.
+func (e *Engine) declaredGroups(name string) ([]DeclaredGroup, bool) {
+	groups, declared := e.declared[name]
+	if c := e.configured[name]; c != nil {
+		return slices.Concat(c.groups, groups), true
+	}
+	return groups, declared
+}
+
 // ensureDeclared creates the stream and groups that are configured or declared for a name, if
 // they are missing.
 func (tx *Tx) ensureDeclared(name string) {
-	groups, declared := tx.e.declared[name]
-	configured := tx.e.configured[name]
-	if !declared && configured == nil {
+	groups, declared := tx.e.declaredGroups(name)
+	if !declared {
 		return
 	}
 	defer tx.keepImport()()
@@ -45,15 +53,13 @@ func (tx *Tx) ensureDeclared(name string) {
 	if s == nil {
 		s = tx.newStream(name)
 	}
-	if configured != nil {
-		groups = slices.Concat(configured.groups, groups)
-	}
 	for _, g := range groups {
 		if s.groups.get(g.Name) != nil {
 			continue
 		}
 		made := tx.newGroup(s, g.Name)
-		if tx.adoptPolicy(made, false); g.StartAtEnd {
+		tx.adoptPolicy(made, false)
+		if g.StartAtEnd {
 			tx.startAtEnd(made)
 		}
 	}

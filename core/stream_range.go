@@ -15,18 +15,15 @@ type RangeOptions struct {
 }
 
 // Range reads entries without changing anything.
-func (tx *Tx) Range(stream string, opts RangeOptions) (Entries, error) {
-	return paged(tx, func() (Entries, error) {
-		s := tx.find(stream)
-		if s == nil {
-			return Entries{}, ErrNoStream
-		}
+func (tx *Tx) Range(name string, opts RangeOptions) (Entries, error) {
+	return pagedStream(tx, name, func(s *stream) (Entries, error) {
 		from, to := s.entries.Seek(&tx.pager, opts.Start.key()), s.after(&tx.pager, opts.End)
 		if err := tx.blocksErr(); err != nil {
 			return Entries{}, err
 		}
 		selection := s.entries.Select(from, to, orAll(opts.Count), orAll(opts.MaxBytes), opts.Reverse)
-		if selection.Hold(); !opts.Reverse && to == s.entries.Next() {
+		selection.Hold()
+		if !opts.Reverse && to == s.entries.Next() {
 			s.entries.ReadAhead(&selection)
 		}
 		return Entries{selection}, nil
@@ -35,12 +32,8 @@ func (tx *Tx) Range(stream string, opts RangeOptions) (Entries, error) {
 
 // At returns the entry with an ordinal, and false if it was removed or has not
 // been added yet.
-func (tx *Tx) At(stream string, ordinal uint64) (_ Entry, found bool, _ error) {
-	entry, err := paged(tx, func() (Entry, error) {
-		s := tx.find(stream)
-		if s == nil {
-			return Entry{}, ErrNoStream
-		}
+func (tx *Tx) At(name string, ordinal uint64) (_ Entry, found bool, _ error) {
+	entry, err := pagedStream(tx, name, func(s *stream) (Entry, error) {
 		entry, _ := s.entries.At(&tx.pager, ordinal, block.WithFields)
 		return entryOf(entry), tx.blocksErr()
 	})

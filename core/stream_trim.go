@@ -1,6 +1,9 @@
 package core
 
 import (
+	"slices"
+
+	"github.com/weirmq/weir/core/internal/bitset"
 	"github.com/weirmq/weir/core/internal/block"
 )
 
@@ -53,12 +56,8 @@ type trimPlan struct {
 }
 
 // Trim removes a stream's oldest entries and returns how many.
-func (tx *Tx) Trim(stream string, opts TrimOptions) (int64, error) {
-	return paged(tx, func() (int64, error) {
-		s := tx.find(stream)
-		if s == nil {
-			return 0, ErrNoStream
-		}
+func (tx *Tx) Trim(name string, opts TrimOptions) (int64, error) {
+	return pagedStream(tx, name, func(s *stream) (int64, error) {
 		return tx.trim(s, &opts)
 	})
 }
@@ -183,7 +182,7 @@ func (tx *Tx) acked(s *stream, groups []*group, within ordinalRange, want, maxPa
 		for i, id := range tx.e.ids {
 			if ordinal := segment.From + uint64(i); !segment.Has(ordinal) || want <= 0 || maxPassed <= 0 {
 				continue
-			} else if neededBy(groups, &block.Entry{ID: id, Ordinal: ordinal}) != nil {
+			} else if anyNeeds(groups, &block.Entry{ID: id, Ordinal: ordinal}) {
 				joined, maxPassed = false, maxPassed-1
 			} else {
 				add(ordinal, ordinal+1, 1)
@@ -196,31 +195,21 @@ func (tx *Tx) acked(s *stream, groups []*group, within ordinalRange, want, maxPa
 // anyUnacked reports whether any group may have an entry of the segment that is pending, held,
 // abandoned, or matched by its filter and not yet delivered.
 func anyUnacked(groups []*group, segment *block.Segment) bool {
+	overlaps := func(set *bitset.Set) bool { return set.Count(segment.From, segment.To-1) > 0 }
 	for _, g := range groups {
 		if id, ok := g.pending.Next(segment.Lowest); ok && !segment.Highest.Less(id) {
 			return true
 		}
-		if held, ok := g.held.Next(segment.From); ok && held < segment.To {
+		if overlaps(&g.held) || overlaps(&g.abandoned) || g.filter != nil && overlaps(&g.filter.matches) {
 			return true
-		}
-		if abandoned, ok := g.abandoned.Next(segment.From); ok && abandoned < segment.To {
-			return true
-		}
-		if g.filter != nil {
-			if match, ok := g.filter.matches.Next(segment.From); ok && match < segment.To {
-				return true
-			}
 		}
 	}
 	return false
 }
 
-// neededBy returns a group that has yet to read or acknowledge an entry, or nil.
-func neededBy(groups []*group, entry *block.Entry) *group {
-	for _, g := range groups {
-		if g.cursor.Less(ID(entry.ID)) && g.wants(entry) || g.pending.Get(entry.ID) != nil || g.held.Has(entry.Ordinal) || g.abandoned.Has(entry.Ordinal) {
-			return g
-		}
-	}
-	return nil
+// anyNeeds reports whether any group has yet to read or acknowledge an entry.
+func anyNeeds(groups []*group, entry *block.Entry) bool {
+	return slices.ContainsFunc(groups, func(g *group) bool {
+		return g.cursor.Less(ID(entry.ID)) && g.wants(entry) || g.pending.Get(entry.ID) != nil || g.held.Has(entry.Ordinal) || g.abandoned.Has(entry.Ordinal)
+	})
 }

@@ -27,6 +27,9 @@ func (tx *Tx) NewView(stream string, from uint64, filters []string) (*View, erro
 	return &View{stream, s.number, max(from, 1), newSubjectFilter(stream, filters)}, nil
 }
 
+// Stream returns the name of the View's stream.
+func (v *View) Stream() string { return v.stream }
+
 // Next returns the ordinal from which the View goes on.
 func (v *View) Next() uint64 { return v.next }
 
@@ -77,7 +80,8 @@ func (tx *Tx) ReadView(v *View, opts ReadOptions, accept func(Candidate) bool) (
 			// While the search is unfinished, keep the last known match back. Otherwise its
 			// Lag could promise a further entry that turns out not to match.
 			for at, ok := sf.matches.Next(start); ok && selection.Len < count && (!searching || selection.Len+1 < sf.matches.Len()); at, ok = sf.matches.Next(at + 1) {
-				if s.entries.Pick(&selection, at); !s.entries.Has(at) {
+				s.entries.Pick(&selection, at)
+				if !s.entries.Has(at) {
 					sf.matches.Remove(at, at) // it has been deleted, so the search must go further
 					stale = true
 				}
@@ -115,12 +119,8 @@ func (tx *Tx) scanAhead(s *stream, sf *subjectFilter, start uint64, count int64,
 
 // OrdinalAfter returns the ordinal at which the entries with IDs above id start. If id belongs
 // to an entry, that is the entry's ordinal plus 1.
-func (tx *Tx) OrdinalAfter(stream string, id ID) (uint64, error) {
-	return paged(tx, func() (uint64, error) {
-		s := tx.find(stream)
-		if s == nil {
-			return 0, ErrNoStream
-		}
+func (tx *Tx) OrdinalAfter(name string, id ID) (uint64, error) {
+	return pagedStream(tx, name, func(s *stream) (uint64, error) {
 		if ordinal := s.entries.Seek(&tx.pager, id.key()); tx.pager.Err() == nil {
 			if entry, ok := s.entries.At(&tx.pager, ordinal, block.WithoutFields); ok && entry.ID == id.key() {
 				return ordinal + 1, tx.blocksErr()
@@ -133,23 +133,21 @@ func (tx *Tx) OrdinalAfter(stream string, id ID) (uint64, error) {
 // Last returns a stream's last entry whose subject matches one of the filters, or simply its
 // last entry if there are no filters. The result has ordinal 0 if there is no such entry. Last
 // scans backwards, and releases the lock now and then unless the Tx is isolated.
-func (tx *Tx) Last(stream string, filters []string) (Entry, error) {
+func (tx *Tx) Last(name string, filters []string) (Entry, error) {
 	if err := checkFilters(filters); err != nil {
 		return Entry{}, err
 	}
-	sf, budget := newSubjectFilter(stream, filters), searchBudget
+	sf, budget := newSubjectFilter(name, filters), searchBudget
 	var number, from, to uint64 // no entry in [from, to) matches
-	return paged(tx, func() (Entry, error) {
-		s := tx.find(stream)
-		if s == nil {
-			return Entry{}, ErrNoStream
-		} else if s.number != number {
+	return pagedStream(tx, name, func(s *stream) (Entry, error) {
+		if s.number != number {
 			number, from, to = s.number, s.entries.Next(), s.entries.Next()
 		}
 		found := s.entries.Last()
 		if sf != nil {
 			end := s.entries.Next()
-			if found = tx.lastMatch(s, sf, to, &end, new(searchBudget*searchBudget)); found == 0 && tx.pager.Err() == nil {
+			found = tx.lastMatch(s, sf, to, &end, new(searchBudget*searchBudget))
+			if found == 0 && tx.pager.Err() == nil {
 				to, found = s.entries.Next(), tx.lastMatch(s, sf, 0, &from, &budget)
 			}
 			if found == 0 && from > s.entries.First() {
@@ -171,7 +169,8 @@ func (tx *Tx) lastMatch(s *stream, sf *subjectFilter, from uint64, to *uint64, b
 			*to = from
 			break
 		}
-		if tx.e.ids = segment.AppendTested(&tx.pager, sf.test, tx.e.scratch()); tx.pager.Err() != nil {
+		tx.e.ids = segment.AppendTested(&tx.pager, sf.test, tx.e.scratch())
+		if tx.pager.Err() != nil {
 			break
 		}
 		for ordinal := segment.To - 1; ordinal >= segment.From; ordinal-- {
@@ -183,6 +182,3 @@ func (tx *Tx) lastMatch(s *stream, sf *subjectFilter, from uint64, to *uint64, b
 	}
 	return 0
 }
-
-// Stream returns the name of the View's stream.
-func (v *View) Stream() string { return v.stream }

@@ -17,11 +17,8 @@ func Digest(value []byte) uint64 {
 
 // FieldDigest returns the Digest of the first field with that name, or 0.
 func FieldDigest(fields []byte, name string) uint64 {
-	r := wire.Reader{Rest: fields}
-	for r.Number(); len(r.Rest) > 0; {
-		if n, value := r.Bytes(), r.Bytes(); string(n) == name {
-			return Digest(value)
-		}
+	if value, ok := wire.Field(fields, name); ok {
+		return Digest(value)
 	}
 	return 0
 }

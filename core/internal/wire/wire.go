@@ -62,6 +62,17 @@ func AppendFields(dst []byte, flat [][]byte) []byte {
 	return dst
 }
 
+// Field returns the value of the first field with that name.
+func Field(fields []byte, name string) ([]byte, bool) {
+	r := Reader{Rest: fields}
+	for r.Number(); len(r.Rest) > 0; {
+		if n, value := r.Bytes(), r.Bytes(); string(n) == name {
+			return value, true
+		}
+	}
+	return nil, false
+}
+
 // AppendIDs appends ids as runs.
 func AppendIDs(dst []byte, ids []sorted.Key) []byte {
 	var ms uint64
@@ -70,9 +81,7 @@ func AppendIDs(dst []byte, ids []sorted.Key) []byte {
 		for n < len(ids) && ids[n] == (sorted.Key{Ms: first.Ms, Seq: first.Seq + uint64(n)}) {
 			n++
 		}
-		dst = binary.AppendUvarint(dst, uint64(n))
-		dst = binary.AppendUvarint(dst, first.Ms-ms)
-		dst = binary.AppendUvarint(dst, first.Seq)
+		dst = AppendNumbers(dst, uint64(n), first.Ms-ms, first.Seq)
 		ms, ids = first.Ms, ids[n:]
 	}
 	return append(dst, 0)
