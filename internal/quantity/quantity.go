@@ -1,14 +1,17 @@
-// Package quantity reads durations, sizes and switches as people write them.
+// Package quantity reads durations, sizes and switches as people write them. It imports none of Weir's packages.
 //
 // An error says what was expected and never repeats the input, which may be a secret.
 package quantity
 
 import (
 	"errors"
+	"math"
 	"math/big"
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/dustin/go-humanize"
 )
 
 // maxText keeps the arithmetic on a number cheap.
@@ -65,4 +68,46 @@ func ParseDuration(text string) (time.Duration, error) {
 // normalize lowers the case, trims the ends, and turns each run of any kind of space into one ASCII space.
 func normalize(text string) string {
 	return strings.Join(strings.Fields(strings.ToLower(text)), " ")
+}
+
+// sizeSyntax is narrower than humanize's, which would read "1,5GB" as 15GB and "1.000" as one byte.
+var sizeSyntax = regexp.MustCompile(`^(\d+ ?b?|(\d+(\.\d+)?|\.\d+) ?[kmgtpe]i?b?)$`)
+
+// ParseSize reads a whole number of bytes, or a number with a unit: KB, MB, GB and so on are powers of 1000, and KiB,
+// MiB, GiB powers of 1024. Case and spaces before the unit do not matter. The result is never negative.
+func ParseSize(text string) (int64, error) {
+	text = normalize(text)
+	if strings.Contains(text, ",") {
+		return 0, errors.New("expected a size without a comma, such as 1500KB or 1.5MB")
+	}
+	if len(text) > maxText || !sizeSyntax.MatchString(text) {
+		return 0, errors.New("expected a size such as 8MiB")
+	}
+	size, err := humanize.ParseBytes(text)
+	if err != nil || size > math.MaxInt64 {
+		return 0, errors.New("expected a size below 8EiB")
+	}
+	return int64(size), nil
+}
+
+// ParseBool reads true, yes or on, and their opposites, in any case.
+func ParseBool(text string) (bool, error) {
+	switch normalize(text) {
+	case "true", "yes", "on":
+		return true, nil
+	case "false", "no", "off":
+		return false, nil
+	}
+	return false, errors.New("expected true or false")
+}
+
+// ParseWhenFull reports whether a full stream refuses, rather than drop its oldest entries.
+func ParseWhenFull(text string) (refuse bool, _ error) {
+	switch strings.ReplaceAll(normalize(text), "_", "-") {
+	case "drop-oldest":
+		return false, nil
+	case "refuse":
+		return true, nil
+	}
+	return false, errors.New("expected drop-oldest or refuse")
 }
