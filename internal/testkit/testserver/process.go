@@ -3,10 +3,10 @@
 package testserver
 
 import (
-	"bytes"
 	"net"
 	"os"
 	"os/exec"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -80,7 +80,7 @@ type Process struct {
 
 type output struct {
 	mu   sync.Mutex
-	text bytes.Buffer
+	text strings.Builder
 }
 
 func (o *output) Write(p []byte) (int, error) {
@@ -102,7 +102,8 @@ func Start(t testing.TB, dir, program string, args ...string) *Process {
 		close(p.exited)
 	}()
 	t.Cleanup(func() {
-		if p.Kill(); t.Failed() {
+		p.Kill()
+		if t.Failed() {
 			text := p.Output()
 			t.Logf("%s printed:\n%s", program, text[max(len(text)-4000, 0):])
 		}
@@ -125,9 +126,7 @@ func (p *Process) AwaitOutput(text string) {
 	p.t.Helper()
 	Eventually(p.t, p.cmd.Path+" to print "+text, func() bool {
 		exited := p.Exited()
-		p.output.mu.Lock()
-		found := bytes.Contains(p.output.text.Bytes(), []byte(text))
-		p.output.mu.Unlock()
+		found := strings.Contains(p.Output(), text)
 		if exited && !found {
 			p.t.Fatalf("%s exited before it printed %q", p.cmd.Path, text)
 		}
