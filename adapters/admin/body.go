@@ -29,7 +29,8 @@ func (r *request) readArguments(rt *route) (err error) {
 		return badRequest("the body did not arrive whole")
 	}
 
-	switch body = bytes.TrimSpace(body); {
+	body = bytes.TrimSpace(body)
+	switch {
 	case rt.method == http.MethodGet && len(body) > 0:
 		return badRequest("a GET takes its arguments in the query, and no body")
 	case rt.method == http.MethodGet && rt.keys != nil:

@@ -83,7 +83,8 @@ func (r *request) listGroups() (any, error) {
 func (r *request) describeGroup() (any, error) {
 	var view groupView
 	return &view, r.do(func(tx *broker.Tx) (err error) {
-		if view, err = viewGroup(tx, r.stream, r.group); err == nil {
+		view, err = viewGroup(tx, r.stream, r.group)
+		if err == nil {
 			view.Members, err = r.members(tx)
 		}
 		return err

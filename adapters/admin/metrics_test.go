@@ -130,8 +130,11 @@ type fakeBridge struct {
 }
 
 func (f *fakeBridge) Open(b *broker.Broker) error {
-	f.b, f.log = b, bridge.Enrol(b, "fake", &bridge.Plan{Name: "plant", Address: "remote.example:1", In: []bridge.Leg{{Stream: "in"}}})
-	_, err := bridge.NewOutbound(b, f.log, []bridge.OutRoute{{Stream: "jobs", Group: "out"}})
+	log, err := bridge.Open(b, "fake", &bridge.Plan{Name: "plant", Address: "remote.example:1", In: []bridge.PlannedRoute{{Stream: "in"}}})
+	if err == nil {
+		f.b, f.log = b, log
+		_, err = bridge.NewOutbound(b, log, []bridge.OutRoute{{Stream: "jobs", Group: "out"}})
+	}
 	return err
 }
 
@@ -142,7 +145,7 @@ func (f *fakeBridge) Serve(ctx context.Context) error {
 	}
 	in.Close()
 	first := true
-	bridge.Keep(ctx, f.log, bridge.Link{Run: func(ctx context.Context, up func()) error {
+	bridge.Maintain(ctx, f.log, bridge.Link{Run: func(ctx context.Context, up func()) error {
 		if first {
 			up()
 			first = false

@@ -83,7 +83,8 @@ func (rt *route) match(path string) (stream, group string, ok bool) {
 		}
 		var segment string
 		var err error
-		switch segment, path, more = strings.Cut(path, "/"); {
+		segment, path, more = strings.Cut(path, "/")
+		switch {
 		case want == "{stream}":
 			stream, err = url.PathUnescape(segment)
 		case want == "{group}":

@@ -22,7 +22,7 @@ const (
 // new service each time that it leads.
 type service struct {
 	b       *broker.Broker // has every right
-	bridges *bridge.Roster
+	bridges *bridge.Registry
 	started chan struct{}   // closed once ctx is set
 	ctx     context.Context // Serve's
 	// inUse is read-locked by each request that uses the service. Serve write-locks it for good at the end.
@@ -30,7 +30,7 @@ type service struct {
 }
 
 func (s *server) Open(b *broker.Broker) error {
-	s.current.Store(&service{b: b, bridges: bridge.RosterOf(b), started: make(chan struct{})})
+	s.current.Store(&service{b: b, bridges: bridge.RegistryOf(b), started: make(chan struct{})})
 	if s.listener == nil {
 		return s.bind()
 	}

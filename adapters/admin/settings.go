@@ -19,7 +19,8 @@ func keysOf[T any](table settings.Table[T]) (keys []string) {
 func show[T any](table settings.Table[T], of T) object {
 	values := make(object, len(table))
 	for _, k := range table {
-		switch values[k.Name] = k.Get(&of); value := values[k.Name].(type) {
+		values[k.Name] = k.Get(&of)
+		switch value := values[k.Name].(type) {
 		case []int64:
 			values[k.Name] = append([]int64{}, value...) // not null
 		case string:

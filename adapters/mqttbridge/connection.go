@@ -2,7 +2,6 @@ package mqttbridge
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	mqtt "github.com/eclipse/paho.mqtt.golang"
@@ -11,59 +10,44 @@ import (
 )
 
 const (
-	// requestTimeout is how long the answer to a subscription may take once nothing else is
-	// arriving. It can be queued behind a backlog.
+	// requestTimeout is how long the answer to a subscription may take once nothing else is arriving. The answer can
+	// be queued behind a backlog.
 	requestTimeout = 2 * time.Minute
-	// farewellMillis is how long the remote has to close its end after DISCONNECT.
-	farewellMillis = 300
+	// disconnectMillis is how long the remote has to close its end after DISCONNECT.
+	disconnectMillis = 300
 )
 
 // connection is one logged-in connection. Its owner must call close.
 type connection struct {
+	*bridge.Conn
 	client  mqtt.Client
 	socket  *socket
 	resumed bool // the remote still had the session
-
-	life  context.Context
-	abort context.CancelCauseFunc
-	watch sync.WaitGroup
 }
 
-// Context ends with the connection, and its cause says why.
-func (c *connection) Context() context.Context { return c.life }
-
-// Abort closes the socket at once.
-func (c *connection) Abort(cause error) { c.abort(cause) }
-
-// Written is the socket's.
-func (c *connection) Written() int64 { return c.socket.raw.Written() }
-
-// Confirmed is the socket's.
-func (c *connection) Confirmed() int64 { return c.socket.raw.Confirmed() }
-
-// await waits for the answer to a request. A token alone will not do: paho
-// leaves some open for ever when the connection is lost.
+// await waits for the answer to a request. It also watches the connection, because paho never completes some tokens
+// once that is lost.
 func (c *connection) await(ctx context.Context, token mqtt.Token) error {
-	ctx, cancel := c.socket.raw.Patiently(ctx, requestTimeout)
+	ctx, cancel := c.WithIdleTimeout(ctx, requestTimeout)
 	defer cancel()
 	select {
 	case <-token.Done():
-		if err := token.Error(); err == nil || c.life.Err() == nil {
+		if err := token.Error(); err == nil || c.Cause() == nil {
 			return err
 		}
-	case <-c.life.Done():
+	case <-c.Context().Done():
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	return context.Cause(c.life)
+	return c.Cause()
 }
 
-// close says goodbye if it still can, and waits for paho's workers to end.
+// close sends DISCONNECT if it still can, and waits for paho's goroutines to end.
 func (c *connection) close() {
-	if c.life.Err() == nil {
-		c.client.Disconnect(farewellMillis)
+	if c.Cause() == nil {
+		c.client.Disconnect(disconnectMillis)
 	}
-	c.abort(bridge.ErrClosed)
-	c.client.Disconnect(farewellMillis) // joins whichever shutdown is under way
-	c.watch.Wait()
+	c.Abort(bridge.ErrClosed)
+	c.client.Disconnect(disconnectMillis) // joins whichever shutdown is under way
+	c.Shutdown()
 }

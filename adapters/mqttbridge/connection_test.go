@@ -30,7 +30,7 @@ func connectByPipe(t *testing.T, handler func(mqtt.Message)) (*connection, net.C
 			_ = packets.NewControlPacket(packets.Connack).Write(far)
 		}
 	}()
-	r := &remote{open: func(context.Context, string, string) (net.Conn, error) { return near, nil }}
+	r := &remote{dial: func(context.Context, string, string) (net.Conn, error) { return near, nil }}
 	c, err := r.connect(t.Context(), "weir", handler, nil)
 	if err != nil {
 		t.Fatal(err)
@@ -49,7 +49,7 @@ func TestSlowRemoteGetsEachMessageOnce(t *testing.T) {
 			}
 		}()
 		for i := range messages {
-			<-time.After(3*handOverTimeout + time.Millisecond)
+			<-time.After(3*enqueueTimeout + time.Millisecond)
 			packet, err := packets.ReadPacket(far)
 			if publish, ok := packet.(*packets.PublishPacket); !ok || string(publish.Payload) != strconv.Itoa(i) {
 				t.Fatalf("message %d was %v, %v", i, packet, err)

@@ -18,17 +18,17 @@ const (
 	unknownCount = -1
 )
 
-// drops warns when the remote's count of dropped messages rises. The count is
-// remembered, because it is likeliest to rise while Weir is down.
+// drops warns when the remote's count of dropped messages rises. The count is stored, because it is most likely to
+// rise while Weir is down.
 type drops struct {
 	*session
 	key   string
 	count atomic.Int64
 	// risen is by how much count has risen since that was last reported.
 	risen atomic.Int64
-	// changed has a token while count is not saved.
+	// changed signals that count has to be saved.
 	changed chan struct{}
-	// cutOff says that the last connection ended while asking for the count.
+	// cutOff says that the last connection ended while the bridge was subscribing to the count.
 	cutOff bool
 }
 
@@ -43,16 +43,16 @@ func loadDrops(tx *broker.Tx, s *session) *drops {
 	return d
 }
 
-// subscribe asks for the count, unless one of the routes' filters does. Some
-// remotes answer a forbidden filter by disconnecting, so the connection after
-// such a one does without.
+// subscribe subscribes to the count, unless a route's filter matches it. Some remotes disconnect a client that asks
+// for a forbidden filter, so after such a disconnection the next connection does not ask.
 func (d *drops) subscribe(ctx context.Context, c *connection, filters []string) error {
 	if d.cutOff || anyMatch(filters, droppedTopic) {
 		d.cutOff = false
 		return nil
 	}
 	code, err := c.subscribe(ctx, droppedTopic, 0)
-	if d.cutOff = err != nil; code >= subscriptionRefused {
+	d.cutOff = err != nil
+	if code >= subscriptionRefused {
 		d.log.Info("the remote does not show its count of dropped messages", "topic", droppedTopic)
 	}
 	return err
@@ -77,9 +77,9 @@ func (d *drops) observe(payload []byte) {
 	bridge.Signal(d.changed)
 }
 
-// rememberUntil saves each new count until ctx ends, and reports each rise, also with a
-// token in dropped. A failure to save costs a repeated warning at most.
-func (d *drops) rememberUntil(ctx context.Context, dropped chan<- struct{}) {
+// saveUntil saves each new count until ctx ends. It logs each rise, and signals it on dropped. A failure to save costs
+// a repeated warning at most.
+func (d *drops) saveUntil(ctx context.Context, dropped chan<- struct{}) {
 	for ctx.Err() == nil || len(d.changed) > 0 {
 		select {
 		case <-d.changed:
@@ -88,7 +88,8 @@ func (d *drops) rememberUntil(ctx context.Context, dropped chan<- struct{}) {
 		}
 		count, risen := d.count.Load(), d.risen.Swap(0)
 		_, _ = d.b.Submit(func(tx *broker.Tx) {
-			if _ = tx.SetState(d.key, strconv.FormatInt(count, 10)); risen > 0 {
+			_ = tx.SetState(d.key, strconv.FormatInt(count, 10))
+			if risen > 0 {
 				d.noteBreak(tx)
 			}
 		})

@@ -16,14 +16,13 @@ import (
 const (
 	// subscriptionRefused is the SUBACK code that paho reports with a nil error.
 	subscriptionRefused = 0x80
-	// filterSeparator is in no filter.
+	// filterSeparator cannot occur in a filter.
 	filterSeparator = "\x00"
 	filtersState    = "filters"
 )
 
-// filters keeps the remote's session subscribed to what the routes need and no
-// more. MQTT cannot list a session's filters, so every one that it may have is
-// remembered, from before it is subscribed to until after it is removed.
+// filters keeps the remote's session subscribed to exactly what the routes need. MQTT cannot list a session's filters,
+// so the bridge stores each filter before subscribing, and deletes it after unsubscribing.
 type filters struct {
 	b   *broker.Broker
 	log *bridge.Log
@@ -49,12 +48,10 @@ func (f *filters) save(tx *broker.Tx) error {
 	return tx.SetState(f.key, strings.Join(slices.Concat(f.wanted, f.stale), filterSeparator))
 }
 
-// subscribe returns nil once every wanted filter is granted and every stale one
-// removed, in that order so that a changed route has no gap. It keeps asking for
-// those that are refused, while the others deliver.
+// subscribe returns nil once every wanted filter is granted and every stale one is removed. It works in that order, so
+// that a changed route misses nothing. It keeps asking for refused filters, while the others deliver.
 //
-// It subscribes even if the session was resumed: the remote may have restored it
-// from a save that was older than the subscription.
+// It subscribes even if the session was resumed, because the remote may have restored an older state of the session.
 func (f *filters) subscribe(ctx context.Context, c *connection) error {
 	var backoff bridge.Backoff
 	for missing := f.wanted; len(missing) > 0; {
@@ -64,13 +61,14 @@ func (f *filters) subscribe(ctx context.Context, c *connection) error {
 			case err != nil:
 				return err
 			case granted >= subscriptionRefused:
-				f.log.Count("the remote refused a subscription; check what its access rules let this client read", "filter", filter, "code", granted)
+				f.log.WarnCounted("the remote refused a subscription; check what its access rules let this client read", "filter", filter, "code", granted)
 				refused = append(refused, filter)
 			case granted == 0:
-				f.log.Count("the remote granted only QoS 0, at which messages can be lost", "filter", filter)
+				f.log.WarnCounted("the remote granted only QoS 0, at which messages can be lost", "filter", filter)
 			}
 		}
-		if missing = refused; len(missing) > 0 && !backoff.Wait(ctx) {
+		missing = refused
+		if len(missing) > 0 && !backoff.Wait(ctx) {
 			return ctx.Err()
 		}
 	}

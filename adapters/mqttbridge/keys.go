@@ -1,6 +1,7 @@
 package mqttbridge
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -31,7 +32,7 @@ type keys struct {
 	In       []inRoute       `yaml:"in"`
 	Out      []outRoute      `yaml:"out"`
 
-	// What URL says. It may hold a password, so only these are ever shown.
+	// These come from URL. Only they may be shown, since URL may hold a password.
 	address string // host:port
 	secure  bool
 }
@@ -46,7 +47,7 @@ type outRoute struct {
 	Topic          string `yaml:"topic"`
 }
 
-// decodeKeys returns an item with its defaults, checked by itself. It reads no file.
+// decodeKeys decodes and checks one item, and fills in its defaults. It reads no file.
 func decodeKeys(item config.Adapter) (*keys, error) {
 	k := new(keys)
 	if err := item.Decode(k); err != nil {
@@ -74,6 +75,27 @@ func decodeKeys(item config.Adapter) (*keys, error) {
 	}
 	k.checkRoutes(c)
 	return k, c.Err()
+}
+
+var schemes = bridge.Schemes{
+	Plain: []string{"tcp", "mqtt"}, PlainPort: "1883",
+	Secure: []string{"ssl", "tls", "mqtts"}, SecurePort: "8883",
+	Example: "tcp://127.0.0.1:1884",
+}
+
+// readURL fills in what URL says.
+func (k *keys) readURL() error {
+	u, err := schemes.Parse(k.URL)
+	k.address, k.secure = u.Address, u.Secure
+	if u.User == nil {
+		return err
+	}
+	password, hasPassword := u.User.Password()
+	if k.Username != "" || hasPassword && k.Password != "" {
+		return bridge.ErrCredentialsTwice
+	}
+	k.Username, k.Password = u.User.Username(), cmp.Or(password, k.Password)
+	return nil
 }
 
 func isPlainString(text string) bool {
@@ -112,11 +134,11 @@ func (k *keys) group(r outRoute) string { return bridge.GroupName(typeName, k.Na
 // stateKey returns a key for Tx.SetState that is this bridge's alone.
 func (k *keys) stateKey(name string) string { return typeName + "/" + k.Name + "/" + name }
 
-// unroutedStream takes the messages that no route, present or former, asks for.
+// unroutedStream stores the messages that match no present or former route.
 func (k *keys) unroutedStream() string { return typeName + ":" + k.Name + ":unrouted" }
 
-// outClientID is the ID of the connection that publishes. Without in routes it
-// takes ClientID itself, and so clears the session that earlier ones left, once that is empty.
+// outClientID is the ID of the connection that publishes. Without in routes it is ClientID itself. The connection then
+// clears any session that earlier in routes left, after that has been drained.
 func (k *keys) outClientID() string {
 	if len(k.In) == 0 {
 		return k.ClientID

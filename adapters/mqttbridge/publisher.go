@@ -14,7 +14,7 @@ import (
 
 const atLeastOnce = 1
 
-// publisher carries the out routes.
+// publisher runs the out routes.
 type publisher struct {
 	keys     *keys
 	clientID string
@@ -28,10 +28,7 @@ func newPublisher(b *broker.Broker, log *bridge.Log, k *keys, r *remote, clientI
 		routes[i] = out.Route(k.group(out))
 	}
 	outbound, err := bridge.NewOutbound(b, log, routes)
-	if err != nil {
-		return nil, err
-	}
-	return &publisher{k, clientID, r, outbound}, bridge.WarnOfLeftovers(b, log, k.group(outRoute{}), routes)
+	return &publisher{k, clientID, r, outbound}, err
 }
 
 func (p *publisher) run(ctx context.Context, up func()) error {
@@ -41,14 +38,19 @@ func (p *publisher) run(ctx context.Context, up func()) error {
 	}
 	defer c.close()
 	up()
-	return p.outbound.Run(ctx, sender{c, p.keys.Out})
+	return p.outbound.Run(ctx, c.Conn, sender{c, p.keys.Out})
 }
 
-// sender is a connection as a bridge.Remote.
+// sender is a connection as a bridge.Sender.
 type sender struct {
 	*connection
 	routes []outRoute
 }
+
+func (sender) Restart(int, uint64) {}
+
+// EndedByMessage is always true, because MQTT 3.1.1 gives no reason for a disconnection.
+func (sender) EndedByMessage() bool { return true }
 
 func (s sender) Send(route int, _ core.Entry, m broker.Message) (_ bridge.Receipt, err error) {
 	topic := s.routes[route].Topic
@@ -68,7 +70,7 @@ func (s sender) Send(route int, _ core.Entry, m broker.Message) (_ bridge.Receip
 		token := s.client.Publish(topic, atLeastOnce, false, m.Payload)
 		// A timeout on a live connection means that earlier messages are still being
 		// written, and that this one was not.
-		if token.Error() == nil || time.Since(began) < handOverTimeout || s.life.Err() != nil {
+		if token.Error() == nil || time.Since(began) < enqueueTimeout || s.Cause() != nil {
 			return token, nil
 		}
 	}

@@ -19,12 +19,11 @@ import (
 )
 
 const (
-	mqtt311        = 4
-	connectTimeout = 10 * time.Second
-	keepAlive      = 30 * time.Second
-	// handOverTimeout is how long a call into paho may wait for its writer. A call
+	mqtt311   = 4
+	keepAlive = 30 * time.Second
+	// enqueueTimeout is how long a call into paho may wait for its writer. A call
 	// that races with the loss of the connection always waits that long.
-	handOverTimeout = 500 * time.Millisecond
+	enqueueTimeout = 500 * time.Millisecond
 )
 
 // remote is how to reach the other broker.
@@ -33,80 +32,76 @@ type remote struct {
 	tls                *tls.Config // nil: plain TCP
 	username, password string
 	sizeLimit          bridge.SizeLimit
-	open               func(ctx context.Context, network, address string) (net.Conn, error)
+	dial               func(ctx context.Context, network, address string) (net.Conn, error) // nil except in tests
 }
 
 func newRemote(k *keys, item config.Adapter, sizeLimit bridge.SizeLimit) (r *remote, err error) {
-	r = &remote{address: k.address, username: k.Username, password: k.Password, sizeLimit: sizeLimit, open: new(net.Dialer).DialContext}
+	r = &remote{address: k.address, username: k.Username, password: k.Password, sizeLimit: sizeLimit}
 	if k.secure {
 		r.tls, err = cmp.Or(k.TLS, new(bridge.TLSKeys)).Load(item, k.address)
 	}
 	return r, err
 }
 
-// connect logs in with a paho client that serves this one connection, because
-// paho's own reconnecting reports success for messages that were never
-// acknowledged. With a handler the session is persistent, and the handler may be
-// called before connect returns. The connection ends within a second of ctx.
-// gate is as in bridge.SocketOptions.
-func (r *remote) connect(ctx context.Context, clientID string, handler func(mqtt.Message), gate func(context.Context)) (*connection, error) {
-	c := new(connection)
-	c.life, c.abort = context.WithCancelCause(context.Background())
-	defer context.AfterFunc(ctx, func() { c.abort(bridge.ErrClosed) })()
-	sock, err := r.dial(c.life, c.abort, gate)
+// connect logs in. With a handler the session is persistent, and the handler may be called before connect returns.
+// ctx and beforeRead are as for bridge.Connect.
+func (r *remote) connect(ctx context.Context, clientID string, handler func(mqtt.Message), beforeRead func(context.Context)) (c *connection, _ error) {
+	err := bridge.Connect(ctx, bridge.ConnectOptions{Address: r.address, Dial: r.dial, BeforeRead: beforeRead}, func(conn *bridge.Conn) (err error) {
+		c, err = r.logIn(conn, clientID, handler)
+		return err
+	})
+	return c, err
+}
+
+// logIn makes a paho client for this one connection. paho's own reconnecting would report success for messages that
+// were never acknowledged.
+func (r *remote) logIn(conn *bridge.Conn, clientID string, handler func(mqtt.Message)) (*connection, error) {
+	sock, err := r.newSocket(conn)
 	if err != nil {
-		c.abort(err)
 		return nil, err
 	}
-
-	// paho's time-out for a ping is off, since it ignores progress.
+	// paho's timeout for a ping is off, since it ignores progress.
 	opts := mqtt.NewClientOptions().
 		SetCustomOpenConnectionFn(func(*url.URL, mqtt.ClientOptions) (net.Conn, error) { return sock, nil }).
 		SetProtocolVersion(mqtt311).SetClientID(clientID).SetUsername(r.username).SetPassword(r.password).
 		SetCleanSession(handler == nil).SetAutoReconnect(false).SetAutoAckDisabled(true).SetOrderMatters(true).
-		SetKeepAlive(keepAlive).SetPingTimeout(math.MaxInt64).SetConnectTimeout(connectTimeout).SetWriteTimeout(handOverTimeout).
+		SetKeepAlive(keepAlive).SetPingTimeout(math.MaxInt64).SetConnectTimeout(bridge.ConnectTimeout).SetWriteTimeout(enqueueTimeout).
 		SetStore(noStore{}).SetLogger(slog.New(slog.DiscardHandler))
 	opts.Servers = []*url.URL{{Host: r.address}}
 	if handler != nil {
-		// The only handler: one for each filter would be called once for each that matches.
+		// There is only this handler, because paho would call the handler of every filter that matches.
 		opts.SetDefaultPublishHandler(func(_ mqtt.Client, m mqtt.Message) { handler(m) })
 	}
-	c.client = mqtt.NewClient(opts)
+	client := mqtt.NewClient(opts)
 
-	token := c.client.Connect().(*mqtt.ConnectToken)
-	if token.Wait(); token.Error() != nil {
-		c.abort(token.Error())
+	token := client.Connect().(*mqtt.ConnectToken)
+	token.Wait()
+	if err := token.Error(); err != nil {
 		if code := token.ReturnCode(); code != packets.ErrNetworkError {
-			return nil, fmt.Errorf("the remote refused the login of client %q with code %d: %w", clientID, code, token.Error())
+			return nil, fmt.Errorf("the remote refused the login of client %q with code %d: %w", clientID, code, err)
 		}
-		return nil, fmt.Errorf("logging in: %w", context.Cause(c.life))
+		return nil, fmt.Errorf("logging in: %w", cmp.Or(conn.Cause(), err))
 	}
-	c.socket, c.resumed = sock, token.SessionPresent()
-	c.watch.Go(func() { sock.pingEvery(keepAlive / 2) })
-	c.watch.Go(func() { bridge.EndAfter(ctx, c.life, c.abort) })
-	return c, nil
+	// paho sends no ping while one is unanswered. The remote would then take the bridge for dead while a large
+	// message is on its way here.
+	conn.Every(keepAlive/2, func() { _ = sock.ping() }) // a failure ends the connection
+	return &connection{conn, client, sock, token.SessionPresent()}, nil
 }
 
-// dial returns a socket that is closed when life ends, and ends life when it fails.
-func (r *remote) dial(life context.Context, abort context.CancelCauseFunc, gate func(context.Context)) (*socket, error) {
-	ctx, cancel := context.WithTimeout(life, connectTimeout)
-	defer cancel()
-	conn, err := r.open(ctx, "tcp", r.address)
-	if err != nil {
-		return nil, err
-	}
-	raw := bridge.NewSocket(life, abort, conn, bridge.SocketOptions{Silence: bridge.Silence, Gate: gate})
-	conn = raw
+// newSocket does the TLS handshake, if there is one.
+func (r *remote) newSocket(raw *bridge.Conn) (*socket, error) {
+	s := &socket{Conn: raw, raw: raw, writing: make(chan struct{}, 1), ponged: make(chan struct{}, 1)}
 	if r.tls != nil {
+		ctx, cancel := context.WithTimeout(raw.Context(), bridge.ConnectTimeout)
+		defer cancel()
 		secured := tls.Client(raw, r.tls)
 		if err := secured.HandshakeContext(ctx); err != nil {
-			return nil, fmt.Errorf("TLS handshake: %w", bridge.WithoutAddresses(err))
+			return nil, fmt.Errorf("TLS handshake: %w", bridge.SocketCause(err))
 		}
-		conn = secured
+		s.Conn = secured
 	}
-	clipped := newClipper(conn, cmp.Or(int(r.sizeLimit), largestPacket))
-	s := &socket{Conn: conn, raw: raw, packets: clipped, life: life, abort: abort, writing: make(chan struct{}, 1), ponged: make(chan struct{}, 1)}
-	clipped.observe = s.observe
+	s.packets = newTruncator(s.Conn, cmp.Or(int(r.sizeLimit), largestPacket))
+	s.packets.observe = s.observe
 	return s, nil
 }
 

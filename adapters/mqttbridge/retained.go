@@ -20,14 +20,14 @@ const (
 	breaksSize = 4
 )
 
-// sighting is what recognising a message takes.
-type sighting struct {
+// fingerprint is what the bridge needs to recognise a message.
+type fingerprint struct {
 	topic, digest string
-	// replayed is the retain flag, which marks what is sent for a new subscription.
+	// replayed is the retain flag. It marks a retained message that the remote sends for a new subscription.
 	replayed bool
-	// queued says that it came at QoS 1, so the remote queues its like for the session.
+	// queued says that the message came at QoS 1. The remote queues such messages for the session.
 	queued bool
-	// breaks is how often that queue has failed, or may have.
+	// breaks is how often that queue has lost messages, or may have.
 	breaks uint32
 }
 
@@ -36,14 +36,12 @@ func digestOf(payload []byte) string {
 	return string(sum[:digestSize])
 }
 
-// retained tells a replayed message that a stream already has from one that it
-// lacks. MQTT 3.1.1 clears the retain flag on a live message, so any of those
-// may come again as a replay, and only its payload can give it away.
+// retained finds out whether a stream already has a replayed message. MQTT 3.1.1 clears the retain flag on a live
+// message, so any live message may come again as a replay. Only its payload identifies it then.
 //
-// The tables are separate so that a flood of one-off topics cannot push out the
-// topics that are known to be retained.
+// The tables are separate so that a flood of one-off topics cannot push out the topics that are known to be retained.
 type retained struct {
-	replays table // the digest of a topic's last replay, and then superseded if a live message has followed
+	replays table // the digest of a topic's last replay, and perhaps superseded
 	recent  table // the digests of its latest live messages, newest first
 }
 
@@ -51,11 +49,11 @@ func newRetained(k *keys, capacity int) retained {
 	return retained{table{k.stateKey("replay/"), capacity}, table{k.stateKey("recent/"), capacity}}
 }
 
-// superseded stands for any digest.
+// superseded is a placeholder that follows a replay's digest once a later message has been stored.
 var superseded = strings.Repeat("\x00", digestSize)
 
-// history is a row of either table: digests, and then the count of breaks at the topic's
-// last replay or, without one, its first message. A row of format 1 has no count.
+// history is a row of either table: digests, followed by a count of breaks. The count is as of the topic's last
+// replay, or of its first message if there was no replay. A row of format 1 has no count.
 type history struct {
 	digests string
 	breaks  uint32
@@ -75,7 +73,7 @@ func (h history) row() string {
 
 // once calls store unless the message is a replay of one that the stream has, and
 // remembers the message in the same step.
-func (r retained) once(tx *broker.Tx, stream string, s sighting, store func() error) error {
+func (r retained) once(tx *broker.Tx, stream string, s fingerprint, store func() error) error {
 	row := rowKey(stream, s.topic)
 	replay, recent := historyOf(r.replays.get(tx, row)), historyOf(r.recent.get(tx, row))
 	known := s.replayed && isKnown(s, replay, recent)
@@ -95,7 +93,8 @@ func (r retained) once(tx *broker.Tx, stream string, s sighting, store func() er
 		return nil
 	}
 	last := latest(replay, recent)
-	if replay = (history{s.digest, s.breaks}); !known && recent.digests != "" {
+	replay = history{s.digest, s.breaks}
+	if !known && recent.digests != "" {
 		r.recent.put(tx, row, replay.row()) // a new retained message supersedes all that came before it
 	} else if known && s.digest != last {
 		replay.digests += superseded
@@ -105,7 +104,7 @@ func (r retained) once(tx *broker.Tx, stream string, s sighting, store func() er
 }
 
 // isKnown reports whether a replay would add nothing to the stream.
-func isKnown(s sighting, replay, recent history) bool {
+func isKnown(s fingerprint, replay, recent history) bool {
 	breaks := replay.breaks
 	if replay.digests == "" {
 		breaks = recent.breaks
@@ -116,7 +115,7 @@ func isKnown(s sighting, replay, recent history) bool {
 	return s.digest == latest(replay, recent)
 }
 
-// latest returns the digest of the topic's last entry, or something that is no digest.
+// latest returns the digest of the topic's last entry. If that is unknown, the result equals no digest.
 func latest(replay, recent history) string {
 	if recent.digests != "" {
 		return recent.digests[:digestSize]

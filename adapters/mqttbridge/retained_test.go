@@ -133,7 +133,7 @@ func TestRecognisingReplays(t *testing.T) {
 			if kind == "new" {
 				breaks++
 			}
-			s := sighting{topic: script, digest: digestOf([]byte(payload)), replayed: kind != "live", queued: kind != "qos0", breaks: breaks}
+			s := fingerprint{topic: script, digest: digestOf([]byte(payload)), replayed: kind != "live", queued: kind != "qos0", breaks: breaks}
 			if got := isStored(b, r, s); got != want {
 				t.Errorf("%s: step %d stored: %v", script, i+1, got)
 			}
@@ -146,7 +146,7 @@ func TestRememberedTopicsAreBounded(t *testing.T) {
 	b := adaptertest.Start(t, "adapters: []")
 	r := newRetained(&keys{Name: "plant"}, 3)
 	stored := func(topic string, replayed bool) bool {
-		return isStored(b, r, sighting{topic: topic, digest: digestOf(nil), replayed: replayed})
+		return isStored(b, r, fingerprint{topic: topic, digest: digestOf(nil), replayed: replayed})
 	}
 	stored("retained", true)
 	for i := range 10 {
@@ -161,7 +161,7 @@ func TestRememberedTopicsAreBounded(t *testing.T) {
 
 	r = newRetained(&keys{Name: "other"}, 3)
 	stored("retained", true)
-	isStored(b, r, sighting{topic: "retained", digest: digestOf([]byte("live"))})
+	isStored(b, r, fingerprint{topic: "retained", digest: digestOf([]byte("live"))})
 	for i := range 10 {
 		stored(fmt.Sprint(i), false)
 	}
@@ -170,7 +170,7 @@ func TestRememberedTopicsAreBounded(t *testing.T) {
 	}
 }
 
-func isStored(b *adaptertest.Broker, r retained, s sighting) (stored bool) {
+func isStored(b *adaptertest.Broker, r retained, s fingerprint) (stored bool) {
 	b.Must(func(tx *broker.Tx) error {
 		return r.once(tx, "stream", s, func() error { stored = true; return nil })
 	})

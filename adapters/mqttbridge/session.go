@@ -16,21 +16,20 @@ type session struct {
 	b    *broker.Broker
 	log  *bridge.Log
 	keys *keys
-	// breaksKey and qos0Key are state keys that each message needs.
+	// breaksKey and qos0Key are computed once, since each message needs them.
 	breaksKey, qos0Key string
 	// streams are those of the in routes.
 	streams []string
-	// former has the routes that have left the file, for as long as the remote may have
-	// messages queued for them.
+	// former has the routes that were removed from the file, while the remote may still have messages queued for them.
 	former atomic.Pointer[[]inRoute]
 }
 
 // The names of a session's state.
 const (
-	// sessionState is there once the remote has had a session.
+	// sessionState exists once the remote has had a session.
 	sessionState = "session"
 	routesState  = "routes"
-	// qos0State is there if a live message has come at QoS 0 since the last login.
+	// qos0State exists if a live message has come at QoS 0 since the last login.
 	qos0State = "qos0"
 	// breaksState counts the times that the remote may have failed to queue a message at QoS 1.
 	breaksState = "breaks"
@@ -53,7 +52,8 @@ func loadSession(tx *broker.Tx, b *broker.Broker, log *bridge.Log, k *keys) (*se
 		_ = tx.SetState(k.stateKey(sessionState), "") // a failure costs a warning
 	}
 	known = slices.DeleteFunc(known, func(r inRoute) bool { return slices.Contains(k.In, r) })
-	if s.former.Store(&known); len(known) > 0 {
+	s.former.Store(&known)
+	if len(known) > 0 {
 		s.noteBreak(tx) // nothing is queued for those routes until they come back
 	}
 	return s, s.saveRoutes(tx)
@@ -74,7 +74,7 @@ func (s *session) noteBreak(tx *broker.Tx) {
 	_ = tx.SetState(s.breaksKey, strconv.FormatUint(uint64(s.breaks(tx)+1), 10)) // it fails only if all state is full
 }
 
-// loggedIn reports what the remote did not keep while the bridge was away.
+// loggedIn records a login, and logs any gap: what the remote did not keep while the bridge was away.
 func (s *session) loggedIn(resumed bool) error {
 	var had, qos0 bool
 	_, err := s.b.Submit(func(tx *broker.Tx) {
@@ -94,12 +94,13 @@ func (s *session) loggedIn(resumed bool) error {
 	return err
 }
 
-// forgetFormer is for when the remote has nothing queued. A bridge without in routes then
-// has no use for its session.
+// forgetFormer may be called once the remote has nothing queued. A bridge without in routes then forgets its session
+// too.
 func (s *session) forgetFormer() {
 	s.former.Store(new([]inRoute))
 	_, _ = s.b.Submit(func(tx *broker.Tx) { // a failure leaves this to the next connection
-		if _ = s.saveRoutes(tx); len(s.keys.In) == 0 {
+		_ = s.saveRoutes(tx)
+		if len(s.keys.In) == 0 {
 			for _, name := range []string{sessionState, qos0State, filtersState, droppedState} {
 				tx.DeleteState(s.keys.stateKey(name))
 			}

@@ -5,25 +5,25 @@ import (
 	"github.com/weirmq/weir/config"
 )
 
-// Plan describes the routes. MQTT 3.1.1 sends a client its own messages, and cannot
-// mark them as such, so loops must be found here.
+// Plan describes the routes. MQTT 3.1.1 sends a client its own messages without marking them, so loops can be found
+// only in the configuration.
 func (k *keys) Plan() *bridge.Plan {
 	p := &bridge.Plan{Name: k.Name, Address: k.address}
 	for _, r := range k.In {
-		p.In = append(p.In, bridge.Leg{Stream: r.Stream, Topic: r.Topic})
+		p.In = append(p.In, bridge.PlannedRoute{Stream: r.Stream, Topic: r.Topic})
 	}
 	for _, r := range k.Out {
-		leg := bridge.Leg{Stream: r.Stream, Topic: r.Topic}
+		planned := bridge.PlannedRoute{Stream: r.Stream, Topic: r.Topic}
 		if r.Topic == "" {
-			leg.Note = "any topic, since it names none"
+			planned.Note = "any topic, since it names none"
 		}
-		p.Out = append(p.Out, leg)
+		p.Out = append(p.Out, planned)
 	}
 	return p
 }
 
-// checkClientIDs refuses a bridge that would take over another's connection. It
-// leaves one of the same name to bridge.CheckSiblings.
+// checkClientIDs refuses a bridge that would take over another's connection. bridge.CheckSiblings reports two bridges
+// with the same name.
 func checkClientIDs(k *keys, earlier []*keys, item config.Adapter) error {
 	for _, other := range earlier {
 		if other.Name == k.Name {

@@ -3,7 +3,6 @@ package mqttbridge
 import (
 	"context"
 	"errors"
-	"io"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -21,23 +20,20 @@ const (
 	qosBits = 0b110
 )
 
-// errSocketEnded is all that paho is told, since it takes no notice of net.ErrClosed.
+// errSocketEnded replaces every error for paho, which would ignore net.ErrClosed.
 var errSocketEnded = errors.New("the connection has ended")
 
-// socket is the net.Conn that paho is given. Any error ends the connection's
-// life, with that error as the cause.
+// socket is the net.Conn that paho uses. Any error ends the connection, with that error as the cause.
 type socket struct {
 	net.Conn
-	raw     *bridge.Socket // beneath any TLS
-	packets io.Reader
-	life    context.Context
-	abort   context.CancelCauseFunc
-	writing chan struct{} // has a token during a Write, which keeps a ping out of the middle of another packet
+	raw     *bridge.Conn // beneath any TLS
+	packets *truncator
+	writing chan struct{} // a lock that keeps a ping out of the middle of another packet
 
-	// The remote answers pings in order, and publications too. These have raw.Written at
-	// the end of each.
+	// The remote answers pings in order, and publications too. These hold the value of raw.Written at the end of each
+	// packet.
 	pings, publications unanswered
-	ponged              chan struct{} // a token says that a ping was answered
+	ponged              chan struct{} // signals that a ping was answered
 
 	// deliveries counts the messages that have come at QoS 1, and acks the PUBACKs written.
 	deliveries, acks atomic.Int64
@@ -50,7 +46,7 @@ type unanswered struct {
 	early int // answers to packets that are not in ends yet
 }
 
-func (u *unanswered) sent(raw *bridge.Socket) {
+func (u *unanswered) sent(raw *bridge.Conn) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if u.early > 0 {
@@ -61,7 +57,7 @@ func (u *unanswered) sent(raw *bridge.Socket) {
 	}
 }
 
-func (u *unanswered) answered(raw *bridge.Socket) {
+func (u *unanswered) answered(raw *bridge.Conn) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if len(u.ends) == 0 {
@@ -72,7 +68,7 @@ func (u *unanswered) answered(raw *bridge.Socket) {
 	u.ends = u.ends[1:]
 }
 
-// observe is told the first byte of each packet that begins to arrive.
+// observe is called with the first byte of each incoming packet.
 func (s *socket) observe(first byte) {
 	switch first >> 4 {
 	case packets.Publish:
@@ -95,9 +91,8 @@ func (s *socket) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// Write sends one packet. After DISCONNECT it waits for the remote to close,
-// because closing first with input unread resets the connection, and the remote
-// may then never read our last acknowledgements.
+// Write sends one packet. After DISCONNECT it waits for the remote to close. Closing first with input unread would
+// reset the connection, and the remote might not read the last acknowledgements.
 func (s *socket) Write(packet []byte) (int, error) {
 	s.writing <- struct{}{}
 	defer func() { <-s.writing }()
@@ -106,7 +101,7 @@ func (s *socket) Write(packet []byte) (int, error) {
 	}
 	switch {
 	case string(packet) == disconnectPacket:
-		<-s.life.Done()
+		<-s.raw.Context().Done()
 	case string(packet) == pingPacket:
 		s.pings.sent(s.raw)
 		bridge.Signal(s.ponged) // its answer may have come already
@@ -118,24 +113,16 @@ func (s *socket) Write(packet []byte) (int, error) {
 	return len(packet), nil
 }
 
-// pingEvery pings whether or not earlier pings are answered. paho would wait, and the
-// remote would take the bridge for dead while a large message is on its way here.
-func (s *socket) pingEvery(period time.Duration) {
-	for tick := time.Tick(period); ; {
-		select {
-		case <-tick:
-			_, _ = s.Write([]byte(pingPacket)) // a failure ends life
-		case <-s.life.Done():
-			return
-		}
-	}
+func (s *socket) ping() error {
+	_, err := s.Write([]byte(pingPacket))
+	return err
 }
 
 // roundTrip pings, and reports whether the answer came before ctx ended. One goroutine
 // calls it at a time.
 func (s *socket) roundTrip(ctx context.Context) bool {
 	written := s.raw.Written()
-	if _, err := s.Write([]byte(pingPacket)); err != nil {
+	if s.ping() != nil {
 		return false
 	}
 	for s.raw.Confirmed() <= written {
@@ -148,18 +135,18 @@ func (s *socket) roundTrip(ctx context.Context) bool {
 	return true
 }
 
-// SetWriteDeadline does nothing. paho would set handOverTimeout here, which is
+// SetWriteDeadline does nothing. paho would set enqueueTimeout here, which is
 // too short for a large message.
 func (s *socket) SetWriteDeadline(time.Time) error { return nil }
 
-// Close ends the connection's life. paho gets here without an error of the
-// socket's when the login goes unanswered or it cannot parse a packet.
+// Close ends the connection. paho calls it without an earlier error if the login goes unanswered or a packet cannot be
+// parsed.
 func (s *socket) Close() error {
-	s.abort(errors.New("the remote did not answer in time, or not in MQTT 3.1.1"))
+	s.raw.Abort(errors.New("the remote did not answer in time, or not in MQTT 3.1.1"))
 	return nil
 }
 
 func (s *socket) fail(err error) error {
-	s.abort(bridge.SocketCause(err))
+	s.raw.Abort(bridge.SocketCause(err))
 	return errSocketEnded
 }

@@ -9,10 +9,10 @@ import (
 	"github.com/weirmq/weir/broker"
 )
 
-// dropsLag is how long after a login the remote may take to show what it dropped before it.
+// dropsLag is how long after a login the remote may take to report the messages that it dropped before the login.
 const dropsLag = 30 * time.Second
 
-// subscriber carries the in routes.
+// subscriber runs the in routes.
 type subscriber struct {
 	b        *broker.Broker
 	log      *bridge.Log
@@ -28,11 +28,6 @@ type subscriber struct {
 func newSubscriber(b *broker.Broker, log *bridge.Log, k *keys, r *remote) (*subscriber, error) {
 	s := &subscriber{b: b, log: log, keys: k, remote: r, retained: newRetained(k, rememberedTopics)}
 	return s, b.Do(context.Background(), func(tx *broker.Tx) (err error) {
-		for _, route := range k.In {
-			if err := tx.Declare(route.Stream); err != nil {
-				return err
-			}
-		}
 		if s.session, err = loadSession(tx, b, log, k); err != nil {
 			return err
 		}
@@ -44,15 +39,16 @@ func newSubscriber(b *broker.Broker, log *bridge.Log, k *keys, r *remote) (*subs
 
 func (s *subscriber) run(ctx context.Context, up func()) error {
 	s.inbound.WaitRoom(ctx) // or the answer to the login would not be read
-	r := newReception(ctx, s)
+	r := newReceiver(ctx, s)
 	defer r.shut(nil)
 	c, err := s.remote.connect(ctx, s.keys.ClientID, r.receive, s.inbound.WaitRoom)
 	if err != nil {
 		return err
 	}
 	defer c.close()
-	defer context.AfterFunc(c.life, func() { r.shut(context.Cause(c.life)) })()
-	if err = s.session.loggedIn(c.resumed); !c.resumed {
+	defer context.AfterFunc(c.Context(), func() { r.shut(c.Cause()) })()
+	err = s.session.loggedIn(c.resumed)
+	if !c.resumed {
 		r.endBacklog()
 	}
 	close(r.loggedIn)
@@ -67,16 +63,16 @@ func (s *subscriber) run(ctx context.Context, up func()) error {
 	if err == nil {
 		up()
 		running.Go(func() { r.afterBacklog(c) })
-		s.drops.rememberUntil(r.open, r.dropped)
+		s.drops.saveUntil(r.open, r.dropped)
 	}
 	r.stopTaking(err)
 	running.Wait()
-	s.inbound.Drain(c.life)
+	s.inbound.Drain(c.Context())
 	return context.Cause(r.open)
 }
 
 // afterBacklog does what must wait until the remote has sent all that it had queued.
-func (r *reception) afterBacklog(c *connection) {
+func (r *receiver) afterBacklog(c *connection) {
 	if !r.awaitBacklog(c) {
 		return
 	}
@@ -101,9 +97,9 @@ func (r *reception) afterBacklog(c *connection) {
 	}
 }
 
-// awaitBacklog returns true once all that has come is acknowledged and the remote sends no
-// more. It takes two round trips, since a remote may answer a ping before it turns to its queue.
-func (r *reception) awaitBacklog(c *connection) bool {
+// awaitBacklog returns true once every message so far is acknowledged and the remote sends no more. It makes two round
+// trips, since a remote may answer a ping before it sends from its queue.
+func (r *receiver) awaitBacklog(c *connection) bool {
 	for backoff := (bridge.Backoff{}); ; {
 		r.inbound.Drain(r.open)
 		acks := c.socket.acks.Load()

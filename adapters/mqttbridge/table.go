@@ -24,8 +24,8 @@ func (t table) get(tx *broker.Tx, row string) string {
 	return value
 }
 
-// put forgets the row if the broker's state is full. That can cost a duplicate
-// later, whereas holding messages back could cost the messages.
+// put forgets the row if the broker's state is full. That can cause a duplicate later, whereas holding messages back
+// could lose them.
 func (t table) put(tx *broker.Tx, row, value string) {
 	key := t.prefix + "=" + row
 	if _, exists := tx.State(key); (exists || t.takeSlot(tx, row)) && tx.SetState(key, value) != nil {

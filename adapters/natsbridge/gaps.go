@@ -15,16 +15,16 @@ import (
 
 // gaps finds the messages that a remote stream removed before its route had them.
 type gaps struct {
-	// accounted is the sequence number up to which each message was offered, reported as
-	// missing, gone before the route first connected, or not for the route.
+	// accounted is the sequence number up to which every message is accounted for. Each was offered, or reported as
+	// missing, or is not for the route, or was gone before the route first connected.
 	accounted uint64
-	// whole says that every sequence number is a message for the route, so each that is
-	// missing is a loss.
+	// whole says that every sequence number is a message for the route, so a missing number is a lost message.
 	whole bool
-	// partial says that the route takes only some of a stream that removes messages by its
-	// limits alone. The remote cannot say whose the removed ones were. In an interest
-	// stream, or a work queue with other consumers, other subjects' messages go all the time,
-	// so nothing can be told.
+	// partial says that the route takes only some of the messages, and that limitsOnly is set. A missing number may
+	// then be a loss, but the remote cannot say which subject it had.
+	//
+	// limitsOnly says that the stream removes unread messages only because of its limits. An interest stream, or a
+	// work queue with other consumers, removes other subjects' messages all the time. No gap can be detected there.
 	partial, limitsOnly bool
 	// verified is when whole was last checked against the stream's messages.
 	verified time.Time
@@ -32,9 +32,9 @@ type gaps struct {
 
 func (p *puller) accountedKey() string { return p.key + "/accounted" }
 
-// loadGaps starts from what the route had accounted for. A route without that record
-// takes the stream as it is now, which must be after its consumer was made.
-func (p *puller) loadGaps(ctx context.Context, m mark) error {
+// loadGaps restores what the route had accounted for. A route without that record starts from the stream's present
+// state. The consumer must exist by then.
+func (p *puller) loadGaps(ctx context.Context, m progress) error {
 	stream, err := p.sameStream(ctx)
 	if err != nil {
 		return err
@@ -83,7 +83,7 @@ func (p *puller) saveGaps() error {
 	return err
 }
 
-// restartGaps is for a remote stream whose numbers after seq have come to mean other messages.
+// restartGaps is called when the remote has reused the sequence numbers after seq.
 func (p *puller) restartGaps(conf jetstream.StreamConfig, seq uint64) error {
 	if conf.Retention != jetstream.LimitsPolicy || conf.Mirror != nil { // what is missing there need not be lost
 		_, err := p.b.Submit(func(tx *broker.Tx) { tx.DeleteState(p.accountedKey()) })
@@ -93,7 +93,7 @@ func (p *puller) restartGaps(conf jetstream.StreamConfig, seq uint64) error {
 	return p.saveGaps()
 }
 
-// sameStream describes the remote stream, unless it has been made anew since resume.
+// sameStream describes the remote stream. It fails if the stream has been created anew since resume.
 func (p *puller) sameStream(ctx context.Context) (*jetstream.StreamInfo, error) {
 	stream, err := p.streamInfo(ctx)
 	if err == nil && stream.Created.UnixNano() != p.created {
@@ -102,7 +102,7 @@ func (p *puller) sameStream(ctx context.Context) (*jetstream.StreamInfo, error) 
 	return stream, err
 }
 
-// noteMessage is for each message that is offered.
+// noteMessage is called for each message that is offered.
 func (p *puller) noteMessage(ctx context.Context, seq uint64) error {
 	g := &p.gaps
 	if g.whole && p.filter() != anySubject && seq > g.accounted+1 && time.Since(g.verified) >= time.Second {
@@ -111,7 +111,8 @@ func (p *puller) noteMessage(ctx context.Context, seq uint64) error {
 		if err != nil {
 			return err
 		}
-		if g.verified = time.Now(); other != nil && other.Seq < seq {
+		g.verified = time.Now()
+		if other != nil && other.Seq < seq {
 			g.whole, g.partial = false, g.limitsOnly
 		}
 	}
@@ -122,7 +123,7 @@ func (p *puller) noteMessage(ctx context.Context, seq uint64) error {
 	return nil
 }
 
-// noteFirst is for a moment at which no delivery is on its way.
+// noteFirst reports the messages that are missing before the stream's first. No delivery may be in transit.
 func (p *puller) noteFirst(state jetstream.StreamState) {
 	if p.gaps.whole || p.gaps.partial {
 		p.missedBefore(state.FirstSeq)
@@ -164,7 +165,7 @@ func (p *puller) noteCaughtUp(ctx context.Context) error {
 	return nil
 }
 
-// checkFirst looks for a gap that no delivery may come to show.
+// checkFirst looks for a gap at the start of the stream, since no later delivery may come to reveal it.
 func (p *puller) checkFirst(ctx context.Context) error {
 	stream, err := p.sameStream(ctx)
 	if err == nil {

@@ -23,7 +23,7 @@ type stored struct {
 	Time    time.Time `json:"time"`
 }
 
-func (s *stored) place() place { return place{s.Seq, s.Time.UnixNano()} }
+func (s *stored) position() position { return position{s.Seq, s.Time.UnixNano()} }
 
 func (s *stored) message() *nats.Msg {
 	msg := &nats.Msg{Subject: s.Subject, Data: s.Data}
@@ -49,10 +49,9 @@ func (p *puller) read(ctx context.Context, from uint64) (*stored, error) {
 	return p.readMatching(ctx, from, p.filter())
 }
 
-// readMatching asks the stream's leader, whereas nats.go would ask any replica, and one
-// that lags has gaps.
+// readMatching asks the stream's leader. nats.go would ask any replica, and a lagging replica lacks messages.
 func (p *puller) readMatching(ctx context.Context, from uint64, filter string) (*stored, error) {
-	ctx, cancel := p.socket.Patiently(ctx, p.remote.patience)
+	ctx, cancel := p.WithIdleTimeout(ctx, p.remote.replyTimeout)
 	defer cancel()
 	p.noteAsked()
 	request, _ := json.Marshal(map[string]any{"seq": from, "next_by_subj": filter})
@@ -79,15 +78,15 @@ func (p *puller) readMatching(ctx context.Context, from uint64, filter string) (
 	return nil, fmt.Errorf("reading message %d: %w", from, err)
 }
 
-// catchUp stores the route's messages above one sequence number, up to another. Those
-// that are pending at the consumer are acknowledged when it delivers them again.
+// catchUp stores the route's messages above after and up to last. Those that are pending at the consumer are
+// acknowledged when it delivers them again.
 func (p *puller) catchUp(ctx context.Context, after, last uint64) error {
 	for {
 		batch, err := p.readBatch(ctx, after, last)
 		if err != nil {
 			return err
 		}
-		// This vouches for the batch, and for the consumer that was found or made before it.
+		// The batch and the consumer are valid only if the stream has not been replaced meanwhile.
 		if _, err := p.sameStream(ctx); err != nil {
 			return err
 		}
@@ -95,7 +94,7 @@ func (p *puller) catchUp(ctx context.Context, after, last uint64) error {
 			return nil
 		}
 		for _, s := range batch {
-			if err := p.offer(ctx, s.message(), s.place(), func() {}); err != nil {
+			if err := p.offer(ctx, s.message(), s.position(), func() {}); err != nil {
 				return err
 			}
 			after = s.Seq

@@ -34,7 +34,7 @@ type keys struct {
 	In          []inRoute   `yaml:"in"`
 	Out         []outRoute  `yaml:"out"`
 
-	// What URL says. It may hold a secret, so only these are ever shown.
+	// These come from URL. Only they may be shown, since URL may hold a secret.
 	address string // host:port
 	secure  bool
 }
@@ -60,7 +60,7 @@ type outRoute struct {
 	JetStream      bool   `yaml:"jetstream"`
 }
 
-// decodeKeys returns an item, checked by itself. It reads no file.
+// decodeKeys decodes and checks one item. It reads no file.
 func decodeKeys(item config.Adapter) (*keys, error) {
 	k := new(keys)
 	if err := item.Decode(k); err != nil {
@@ -94,7 +94,7 @@ func (r inRoute) check(c *bridge.Checker, at string, earlier []inRoute) {
 		c.Refuse(at+"subject", `expected a subject filter such as "events.>", got %.80q: %v`, r.Subject, err)
 	case len(r.Subject) > longestFilter:
 		c.Refuse(at+"subject", "expected up to %d bytes", longestFilter)
-	case isPlumbing(r.Subject):
+	case isInternalSubject(r.Subject):
 		c.Refuse(at+"subject", "%.80q is reserved for requests and replies, the bridge's own among them", r.Subject)
 	case slices.ContainsFunc(earlier, overlaps):
 		c.Refuse(at+"subject", "an earlier in route stores some of the same messages in this stream")
@@ -129,17 +129,19 @@ func (r outRoute) check(c *bridge.Checker, at string, earlier []outRoute) {
 	}
 }
 
-// Plan describes the routes. The subjects of a remote stream are not known here, and
-// can change, so a route without a filter counts as taking all.
+// Plan describes the routes. A route without a filter counts as matching every subject, because a remote stream's
+// subjects are unknown here and can change.
 func (k *keys) Plan() *bridge.Plan {
-	p := &bridge.Plan{Name: k.Name, Address: k.address, In: make([]bridge.Leg, len(k.In)), Out: make([]bridge.Leg, len(k.Out))}
+	p := &bridge.Plan{Name: k.Name, Address: k.address, In: make([]bridge.PlannedRoute, len(k.In)), Out: make([]bridge.PlannedRoute, len(k.Out))}
 	for i, r := range k.In {
-		if p.In[i] = (bridge.Leg{Stream: r.Stream, Topic: r.filter()}); r.Subject == "" {
+		p.In[i] = (bridge.PlannedRoute{Stream: r.Stream, Topic: r.filter()})
+		if r.Subject == "" {
 			p.In[i].Note = fmt.Sprintf("remote stream %q (any subject, since it names none)", r.RemoteStream)
 		}
 	}
 	for i, r := range k.Out {
-		if p.Out[i] = (bridge.Leg{Stream: r.Stream, Topic: r.Subject}); r.Subject == "" {
+		p.Out[i] = (bridge.PlannedRoute{Stream: r.Stream, Topic: r.Subject})
+		if r.Subject == "" {
 			p.Out[i].Note = "any subject, since it names none"
 		}
 	}
@@ -155,8 +157,7 @@ func (k *keys) consumer(r inRoute) string {
 // stateKey returns a key for Tx.SetState that is this bridge's alone.
 func (k *keys) stateKey(name string) string { return typeName + "/" + k.Name + "/" + name }
 
-// digest returns 16 hex digits that stand for a list of texts. They are stored on both
-// sides, so they must never change.
+// digest returns a hash of some texts, as 16 hex digits. Both sides store digests, so the algorithm must never change.
 func digest(texts ...string) string {
 	h := sha256.New()
 	for _, text := range texts {

@@ -21,7 +21,8 @@ var schemes = bridge.Schemes{
 // is a token.
 func (k *keys) readURL() error {
 	u, err := schemes.Parse(k.URL)
-	if k.address, k.secure = u.Address, u.Secure; u.User == nil {
+	k.address, k.secure = u.Address, u.Secure
+	if u.User == nil {
 		return err
 	}
 	switch password, hasPassword := u.User.Password(); {
@@ -60,7 +61,7 @@ func (k *keys) loginOptions(item config.Adapter) ([]nats.Option, error) {
 		if err != nil {
 			return nil, err
 		}
-		// nats.go would take a file without a JWT for one, and send its seed to the remote.
+		// Given a file without a JWT, nats.go would send the whole file to the remote, seed included.
 		jwt, _ := nkeys.ParseDecoratedJWT(text)
 		if _, err := nkeys.ParseDecoratedUserNKey(text); err != nil || !strings.HasPrefix(jwt, "eyJ") || jwt == string(text) {
 			return nil, item.Errorf("credentials", "%q is not a .creds file with a user's JWT and seed", k.Credentials)
@@ -73,7 +74,8 @@ func (k *keys) loginOptions(item config.Adapter) ([]nats.Option, error) {
 		if err != nil {
 			return nil, err
 		}
-		if options = append(options, nats.Secure(conf)); given.HandshakeFirst {
+		options = append(options, nats.Secure(conf))
+		if given.HandshakeFirst {
 			options = append(options, nats.TLSHandshakeFirst())
 		}
 	}

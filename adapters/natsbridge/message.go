@@ -16,7 +16,7 @@ import (
 const (
 	// longestSubject leaves room for an inbox and two sizes on a control line of 4,096.
 	longestSubject = 4000
-	// serverPrefix starts the headers that a server acts on. They go out under keptPrefix.
+	// serverPrefix starts the headers that a server acts on. They are sent with keptPrefix instead.
 	serverPrefix = "Nats-"
 	keptPrefix   = "Original-"
 	statusHeader = "Status"
@@ -24,13 +24,12 @@ const (
 	emptyText = "%"
 
 	encodingHeader = "Entry-Encoding"
-	// rawHeaders has all of a message's headers as they came, where they cannot be fields.
+	// rawHeaders holds all of a message's headers as they came, if they cannot be stored as fields.
 	rawHeaders = keptPrefix + "Headers"
 )
 
-// isPlumbing reports whether a subject is one of those that the bridge itself uses to
-// talk to JetStream.
-func isPlumbing(subject string) bool {
+// isInternalSubject reports whether clients use a subject to talk to JetStream, as the bridge itself does.
+func isInternalSubject(subject string) bool {
 	return hasAnyPrefix(subject, nats.InboxPrefix, "$JS.API.", ackPrefix)
 }
 
@@ -49,9 +48,8 @@ func fromNATS(msg *nats.Msg) broker.Message {
 	return m
 }
 
-// fieldsOf returns the entry that stores a message. A payload that is marked as JSON and
-// cannot be split into fields is stored whole, and the mark under another name, so that
-// no reader tries again.
+// fieldsOf returns the entry that stores a message. A payload whose encodingHeader says JSON may not be splittable
+// into fields. It is then stored whole, and the header is renamed so that no reader tries again.
 func fieldsOf(msg *nats.Msg) [][]byte {
 	m := fromNATS(msg)
 	fields, err := m.Fields()
@@ -79,28 +77,29 @@ func hasMalformedHeaders(msg *nats.Msg) bool {
 	return msg.Header == nil && msg.Size() > len(msg.Subject)+len(msg.Reply)+len(msg.Data)
 }
 
-// toNATS returns m for a subject, or for its own if that is empty, with nothing in it
-// that would break the protocol or instruct the remote.
+// toNATS converts m, and escapes whatever would break the protocol or act as an instruction to the remote. An empty
+// subject stands for the message's own.
 func toNATS(m broker.Message, subject string) *nats.Msg {
 	msg := &nats.Msg{Subject: subject, Header: nats.Header{}, Data: m.Payload}
 	for _, h := range m.Headers {
 		name := h.Name
 		if n := len(serverPrefix); len(name) >= n && strings.EqualFold(name[:n], serverPrefix) {
 			name = keptPrefix + name[n:]
-		} else if name == statusHeader && len(m.Payload) == 0 { // clients would take it for the server's word
+		} else if name == statusHeader && len(m.Payload) == 0 { // clients would mistake it for a status from the server
 			name = keptPrefix + name
 		}
 		msg.Header.Add(safeName(name), safeValue(h.Value))
 	}
 	if subject == "" {
-		if msg.Subject = safeSubject(m.Subject); msg.Subject != m.Subject {
+		msg.Subject = safeSubject(m.Subject)
+		if msg.Subject != m.Subject {
 			msg.Header.Set(broker.SubjectHeader, safeValue(m.Subject))
 		}
 	}
 	return msg
 }
 
-// safeSubject leaves alone a subject that an application may publish to.
+// safeSubject escapes a subject, unless an application may publish to it as it is.
 func safeSubject(subject string) string {
 	reserved := hasAnyPrefix(subject, nats.InboxPrefix, "$JS.", "$JSC.", "$SYS.", "$NRG.", "$GR.", "_GR_.", "_R_.")
 	tokens := strings.Split(subject, ".")

@@ -13,7 +13,7 @@ func TestAnyTextIsMadeSafe(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOfN(pieces, 0, 8).Draw(t, "pieces"), "")
 		safe, name, value := safeSubject(text), safeName(text), safeValue(text)
-		if tokens := "." + safe + "."; strings.ContainsAny(safe, " \t\r\n\x00") || !utf8.ValidString(safe) || isPlumbing(safe) ||
+		if tokens := "." + safe + "."; strings.ContainsAny(safe, " \t\r\n\x00") || !utf8.ValidString(safe) || isInternalSubject(safe) ||
 			strings.Contains(tokens, "..") || strings.Contains(tokens, ".*.") || strings.Contains(tokens, ".>.") || safeSubject(safe) != safe {
 			t.Errorf("subject %q", safe)
 		}

@@ -14,22 +14,22 @@ import (
 )
 
 const (
-	// rememberedRuns is how many earlier runs that added entries keep their prefix. The
-	// entries of older ones take a later prefix, which can cost a duplicate and never a message.
+	// rememberedRuns is how many earlier runs keep their prefix. Runs that added no entries do not count. The entries
+	// of older runs get a later prefix, which can cause a duplicate but never a loss.
 	rememberedRuns = 256
 	// redrivenOrdinals is where the ordinals of redriven entries begin.
 	redrivenOrdinals = 1 << 63
 )
 
-// msgIDs makes an out route's values of Nats-Msg-Id. The remote drops a message whose ID it
-// has seen, so an entry must keep its ID over restarts, and no other entry may share it,
-// even in a copy of the data directory. Nothing tells a copy from the original. Each start of
-// the bridge therefore draws a random prefix, for the entries that are added during that run.
+// msgIDs makes an out route's values of Nats-Msg-Id. The remote drops a message whose ID it has seen. So an entry must
+// keep its ID over restarts, and no other entry may share that ID, even in a copy of the data directory. A copy cannot
+// be told from the original. Each start of the bridge therefore draws a random prefix, for the entries that are added
+// during that run.
 type msgIDs struct {
 	// Current is this run's prefix, and Redriven the one for redriven entries in any run.
 	Current  string `json:"current"`
 	Redriven string `json:"redriven"`
-	// Earlier has the runs before, oldest first. They are about the stream with that Number.
+	// Earlier has the previous runs, oldest first. Stream is the Number of the stream that they refer to.
 	Stream  uint64 `json:"stream"`
 	Earlier []run  `json:"earlier"`
 }
@@ -72,8 +72,8 @@ func startRun(tx *broker.Tx, k *keys, route bridge.OutRoute) (*msgIDs, error) {
 	return ids, tx.SetState(key, string(saved))
 }
 
-// of returns the ID for an entry of the stream with that Number. The checksum tells apart
-// what two copies added while they ran without the bridge.
+// of returns the ID for an entry of the stream with that Number. The checksum distinguishes entries that two copies of
+// the data added while they ran without the bridge.
 func (ids *msgIDs) of(stream uint64, entry core.Entry, payload []byte) string {
 	r := run{Prefix: ids.Current}
 	if entry.Ordinal >= redrivenOrdinals {
@@ -87,9 +87,9 @@ func (ids *msgIDs) of(stream uint64, entry core.Entry, payload []byte) string {
 	return fmt.Sprintf("%s-%d-%x-%v-%x", r.Prefix, stream, entry.Ordinal, entry.ID, crc32.ChecksumIEEE(payload))
 }
 
-// laps returns how often the route has sent an entry's message in this run. An in route
-// stores the ID as a header, and each further sending keeps it.
-func (ids *msgIDs) laps(entry core.Entry) (n int) {
+// timesSent returns how often the route has sent an entry's message in this run. It counts the route's own IDs among
+// the headers, which in routes store and out routes keep.
+func (ids *msgIDs) timesSent(entry core.Entry) (n int) {
 	for name, value := range entry.Fields() {
 		if bytes.HasSuffix(name, []byte("-Msg-Id")) && bytes.HasPrefix(value, []byte(ids.Current)) {
 			n++

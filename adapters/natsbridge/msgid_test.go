@@ -109,7 +109,7 @@ func TestLoopThroughTheRemotesMappingEnds(t *testing.T) {
 	w.add("orders", "data", "plain")
 	w.add("orders", "sku", "A-7")
 	w.awaitTimes(2, "set aside.*in a loop").settled(ordersGroup, 2)
-	if n := len(w.messages("orders", 0)); n != 2*(mostLaps+1) {
+	if n := len(w.messages("orders", 0)); n != 2*(maxSends+1) {
 		t.Errorf("the stream has %d entries", n)
 	}
 }

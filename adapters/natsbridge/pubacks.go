@@ -16,15 +16,15 @@ import (
 // pubAckTimeout counts from when the remote has read a message.
 const pubAckTimeout = 5 * time.Second
 
-// JetStream's codes for the refusals that waiting does not cure.
+// JetStream's codes for the refusals that waiting does not fix.
 const (
 	messageTooLarge jetstream.ErrorCode = 10054
 	wrongLastMsgID  jetstream.ErrorCode = 10070
 	headersTooLarge jetstream.ErrorCode = 10097
 )
 
-// tooLargeToStore is the description for a message over what a file store can hold.
-// Its code is that of any failure to store.
+// tooLargeToStore is the description for a message that is too large for a file store. It has no error code of its
+// own.
 const tooLargeToStore = "message too large"
 
 type pubAck struct {
@@ -34,25 +34,25 @@ type pubAck struct {
 	Error  *jetstream.APIError `json:"error"`
 }
 
-// pubAcks gives flights their answers. Whoever takes one out of awaited finishes it.
+// pubAcks matches PubAcks with receipts. Whoever removes a receipt from awaited finishes it.
 type pubAcks struct {
 	prefix string
 
-	mu      sync.Mutex // guards the fields below, and each flight's clock
-	awaited map[string]*flight
+	mu      sync.Mutex // guards the fields below, and each receipt's timeout
+	awaited map[string]*receipt
 	count   uint64
 }
 
 func listenForPubAcks(c *connection) (*pubAcks, error) {
-	p := &pubAcks{prefix: c.nc.NewInbox() + ".", awaited: map[string]*flight{}}
+	p := &pubAcks{prefix: c.nc.NewInbox() + ".", awaited: map[string]*receipt{}}
 	if _, err := c.nc.Subscribe(p.prefix+"*", p.receive); err != nil {
 		return nil, err
 	}
 	return p, c.flush()
 }
 
-// expect returns the subject for a flight's answer.
-func (p *pubAcks) expect(f *flight) string {
+// expect returns the subject for a receipt's answer.
+func (p *pubAcks) expect(f *receipt) string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.count++
@@ -61,24 +61,25 @@ func (p *pubAcks) expect(f *flight) string {
 	return f.inbox
 }
 
-// take returns nil if the flight has had its answer.
-func (p *pubAcks) take(inbox string) *flight {
+// take returns nil if the receipt has had its answer.
+func (p *pubAcks) take(inbox string) *receipt {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	f := p.awaited[inbox]
-	if delete(p.awaited, inbox); f != nil && f.clock != nil {
-		f.clock.Stop()
+	delete(p.awaited, inbox)
+	if f != nil && f.timeout != nil {
+		f.timeout.Stop()
 	}
 	return f
 }
 
-func (p *pubAcks) startClock(f *flight) {
+func (p *pubAcks) startTimeout(f *receipt) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.awaited[f.inbox] == nil {
 		return
 	}
-	f.clock = time.AfterFunc(pubAckTimeout, func() {
+	f.timeout = time.AfterFunc(pubAckTimeout, func() {
 		if p.take(f.inbox) != nil {
 			f.finish(f.notNow("no PubAck came; perhaps the subject has subscribers and no stream"))
 		}
@@ -87,16 +88,17 @@ func (p *pubAcks) startClock(f *flight) {
 
 func (p *pubAcks) receive(msg *nats.Msg) {
 	var ack pubAck
-	unheard := len(msg.Data) == 0 && msg.Header.Get(statusHeader) == "503"
-	if !unheard && (json.Unmarshal(msg.Data, &ack) != nil || ack.Stream == "" && ack.Error == nil) {
+	noResponders := len(msg.Data) == 0 && msg.Header.Get(statusHeader) == "503"
+	if !noResponders && (json.Unmarshal(msg.Data, &ack) != nil || ack.Stream == "" && ack.Error == nil) {
 		return // a subscriber has replied, and the stream still may
 	}
 	f := p.take(msg.Subject)
 	if f == nil {
 		return
 	}
-	switch f.ack = ack; {
-	case unheard:
+	f.ack = ack
+	switch {
+	case noResponders:
 		f.finish(f.notNow("no stream there has the subject"))
 	case ack.Error == nil && ack.Seq > 0:
 		f.finish(nil)

@@ -7,7 +7,7 @@ import (
 	"github.com/weirmq/weir/broker"
 )
 
-// publisher carries one out route.
+// publisher runs one out route.
 type publisher struct {
 	*adapter
 	outRoute
@@ -15,23 +15,17 @@ type publisher struct {
 	ids      *msgIDs
 }
 
-func (a *adapter) newPublishers() (all []*publisher, _ error) {
-	var routes []bridge.OutRoute
-	for _, out := range a.keys.Out {
-		p, route := &publisher{adapter: a, outRoute: out}, out.Route(bridge.GroupName(typeName, a.keys.Name, out.Subject))
-		err := a.b.Do(context.Background(), func(tx *broker.Tx) (err error) {
-			p.ids, err = startRun(tx, a.keys, route)
-			return err
-		})
-		if err == nil {
-			p.outbound, err = bridge.NewOutbound(a.b, a.log, []bridge.OutRoute{route})
-		}
-		if err != nil {
-			return nil, err
-		}
-		routes, all = append(routes, route), append(all, p)
+func (a *adapter) newPublisher(out outRoute) (*publisher, error) {
+	p := &publisher{adapter: a, outRoute: out}
+	route := out.Route(bridge.GroupName(typeName, a.keys.Name, out.Subject))
+	err := a.b.Do(context.Background(), func(tx *broker.Tx) (err error) {
+		p.ids, err = startRun(tx, a.keys, route)
+		return err
+	})
+	if err == nil {
+		p.outbound, err = bridge.NewOutbound(a.b, a.log, []bridge.OutRoute{route})
 	}
-	return all, bridge.WarnOfLeftovers(a.b, a.log, bridge.GroupName(typeName, a.keys.Name, ""), routes)
+	return p, err
 }
 
 func (p *publisher) run(ctx context.Context, up func()) error {
@@ -45,5 +39,5 @@ func (p *publisher) run(ctx context.Context, up func()) error {
 		return c.explain(err)
 	}
 	up()
-	return p.outbound.Run(ctx, s)
+	return p.outbound.Run(ctx, c.Conn, s)
 }

@@ -32,9 +32,9 @@ const (
 
 var errMissed = errors.New("a delivery went missing, or to another client of the consumer")
 
-// puller is one connection of a JetStream route. It offers messages in stream order and
-// leaves none out, as the mark requires: what the consumer delivered to an earlier
-// connection it reads from the stream, and it ends at a gap in its own deliveries.
+// puller is one connection of a JetStream route. It offers messages in stream order and leaves none out, as storeOnce
+// requires. Messages that the consumer delivered to an earlier connection are read from the stream. The connection
+// ends if one of its own deliveries is missing.
 type puller struct {
 	*receiver
 	*connection
@@ -45,7 +45,7 @@ type puller struct {
 	next    uint64 // the consumer's sequence number for its next delivery
 	gaps    gaps
 
-	// asked is when messages were last asked for, and received the socket's count then.
+	// asked is when messages were last requested. received is the connection's count of bytes at that time.
 	asked    time.Time
 	received int64
 
@@ -56,7 +56,7 @@ type puller struct {
 
 // pull is a JetStream route's link.
 func (r *receiver) pull(ctx context.Context, up func()) error {
-	r.inbound.Drain(ctx) // the mark must be at rest
+	r.inbound.Drain(ctx) // the stored progress must not change during resume
 	c, err := r.remote.connect(ctx, nil)
 	if err != nil {
 		return err
@@ -64,40 +64,42 @@ func (r *receiver) pull(ctx context.Context, up func()) error {
 	defer c.close()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	defer context.AfterFunc(c.life, stop)()
+	defer context.AfterFunc(c.Context(), stop)()
 
 	p := &puller{receiver: r, connection: c, consumer: r.keys.consumer(r.inRoute), bytes: firstBatchBytes}
 	p.key = r.keys.stateKey("in/" + p.consumer)
-	if p.js, err = jetstream.New(c.nc, jetstream.WithDefaultTimeout(r.remote.patience)); err == nil {
+	p.js, err = jetstream.New(c.nc, jetstream.WithDefaultTimeout(r.remote.replyTimeout))
+	if err == nil {
 		err = p.resume(ctx, up)
 	}
 	if err == nil {
 		err = p.pullAll(ctx)
 		if p.caughtUp && ctx.Err() != nil {
-			_ = p.noteCaughtUp(c.life) // a failure can cost a needless warning
+			_ = p.noteCaughtUp(c.Context()) // a failure can cost a needless warning
 		}
-		if r.inbound.Drain(c.life) {
-			_ = p.saveGaps() // as can this
+		if r.inbound.Drain(c.Context()) {
+			_ = p.saveGaps() // likewise
 		}
 		_ = c.flush() // a lost acknowledgement costs only a redelivery
 	}
 	err = fmt.Errorf("remote stream %q: %w", r.RemoteStream, c.explain(err))
-	if !p.asked.IsZero() && time.Since(p.asked) > writeDeadline && c.socket.Received()-p.received > firstBatchBytes {
+	if !p.asked.IsZero() && time.Since(p.asked) > writeDeadline && c.Received()-p.received > firstBatchBytes {
 		return fmt.Errorf("%w, while a message was arriving slowly; the remote's write_deadline must allow for the largest message", err)
 	}
 	return err
 }
 
-func (p *puller) noteAsked() { p.asked, p.received = time.Now(), p.socket.Received() }
+func (p *puller) noteAsked() { p.asked, p.received = time.Now(), p.Received() }
 
-// pullAll has one pull open at a time. It uses neither nats.go's consumers nor NextMsg, which
-// take an empty message with a Status header for the server's and so never hand it over.
+// pullAll keeps one pull open at a time. It uses neither nats.go's consumers nor NextMsg, because they mistake an
+// empty message with a Status header for a status from the server, and drop it.
 func (p *puller) pullAll(ctx context.Context) error {
 	inbox, answers := p.nc.NewInbox(), make(chan *nats.Msg, 2*batchMessages) // with room for statuses
 	_, err := p.nc.ChanSubscribe(inbox+".*", answers)
 	for n := 0; err == nil; n++ {
 		var got int
-		if got, err = p.pullBatch(ctx, answers, fmt.Sprintf("%s.%d", inbox, n)); err == nil {
+		got, err = p.pullBatch(ctx, answers, fmt.Sprintf("%s.%d", inbox, n))
+		if err == nil {
 			err = p.finishBatch(ctx, got)
 		}
 	}
@@ -137,7 +139,7 @@ func (p *puller) pullBatch(ctx context.Context, answers <-chan *nats.Msg, reply 
 	if err := p.nc.PublishRequest("$JS.API.CONSUMER.MSG.NEXT."+p.RemoteStream+"."+p.consumer, reply, request); err != nil {
 		return 0, err
 	}
-	ctx, cancel := p.socket.Patiently(ctx, pullExpiry+p.remote.patience)
+	ctx, cancel := p.WithIdleTimeout(ctx, pullExpiry+p.remote.replyTimeout)
 	defer cancel()
 	began, size := time.Now(), 0
 	defer func() { p.pace(size, time.Since(began)) }()
@@ -159,7 +161,7 @@ func (p *puller) pullBatch(ctx context.Context, answers <-chan *nats.Msg, reply 
 	return got, nil
 }
 
-// pace sizes the next pull by how long the last one's bytes took.
+// pace sets the size of the next pull from the duration of the last.
 func (p *puller) pace(bytes int, took time.Duration) {
 	if took < quickBatch {
 		p.bytes = min(max(p.bytes, 4*bytes), batchBytes)
@@ -191,24 +193,24 @@ func (p *puller) take(ctx context.Context, msg *nats.Msg) error {
 	}
 	p.next++
 	p.caughtUp = meta.NumPending == 0
-	reply, at := msg.Reply, place{meta.Sequence.Stream, meta.Timestamp.UnixNano()}
+	reply, at := msg.Reply, position{meta.Sequence.Stream, meta.Timestamp.UnixNano()}
 	if hasMalformedHeaders(msg) { // only the stream can give them as they came
 		s, err := p.read(ctx, at.seq)
 		if err != nil {
 			return err
-		} else if s != nil && s.place() == at {
+		} else if s != nil && s.position() == at {
 			msg = s.message()
 		}
 	}
 	return p.offer(ctx, msg, at, func() { _ = p.nc.Publish(reply, []byte("+ACK")) })
 }
 
-func (p *puller) offer(ctx context.Context, msg *nats.Msg, at place, ack func()) error {
+func (p *puller) offer(ctx context.Context, msg *nats.Msg, at position, ack func()) error {
 	if err := p.noteMessage(ctx, at.seq); err != nil {
 		return err
 	}
 	a := p.arrival(msg)
-	a.Store, a.Ack = once(p.key, at, a.Store), ack
+	a.Store, a.Ack = storeOnce(p.key, at, a.Store), ack
 	p.inbound.Offer(a)
 	return nil
 }

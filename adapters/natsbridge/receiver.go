@@ -7,14 +7,14 @@ import (
 	"github.com/weirmq/weir/broker"
 )
 
-// receiver carries one in route, by subscribe or by pull.
+// receiver is what core and JetStream in routes have in common.
 type receiver struct {
 	*adapter
 	inRoute
 	inbound *bridge.Inbound
 }
 
-// arrival returns a message that is to be appended, and is not acknowledged.
+// arrival returns an Arrival that appends msg. It has no Ack.
 func (r *receiver) arrival(msg *nats.Msg) bridge.Arrival {
 	fields := fieldsOf(msg)
 	return bridge.Arrival{Topic: msg.Subject, Size: msg.Size(), Streams: []string{r.Stream}, Store: func(tx *broker.Tx, stream string) error {

@@ -12,8 +12,8 @@ import (
 	"github.com/weirmq/weir/broker"
 )
 
-// resume brings the mark, the remote stream and the consumer into line, so that the
-// consumer's next new message is the first that the mark does not cover.
+// resume reconciles the stored progress, the remote stream and the consumer. Afterwards, the consumer's next new
+// message is the first that the route has not had.
 func (p *puller) resume(ctx context.Context, up func()) error {
 	var consumer *jetstream.ConsumerInfo // nil while there is none
 	if found, err := p.js.Consumer(ctx, p.RemoteStream, p.consumer); err == nil {
@@ -26,7 +26,7 @@ func (p *puller) resume(ctx context.Context, up func()) error {
 		return err
 	}
 	p.created = stream.Created.UnixNano()
-	m, err := p.placeMark(ctx, stream, consumer)
+	m, err := p.reconcileProgress(ctx, stream, consumer)
 	if err != nil {
 		return err
 	}
@@ -41,10 +41,10 @@ func (p *puller) resume(ctx context.Context, up func()) error {
 		return err
 	}
 	up()
-	if err := p.catchUp(ctx, m.seq, passed(consumer)); err != nil {
+	if err := p.catchUp(ctx, m.seq, deliveredUpTo(consumer)); err != nil {
 		return err
 	}
-	if passed(consumer) > stream.State.LastSeq {
+	if deliveredUpTo(consumer) > stream.State.LastSeq {
 		// It would skip the messages that take the numbers in between.
 		err := p.js.DeleteConsumer(ctx, p.RemoteStream, p.consumer)
 		return cmp.Or(err, fmt.Errorf("consumer %q was ahead of its stream, and is made anew", p.consumer))
@@ -54,15 +54,15 @@ func (p *puller) resume(ctx context.Context, up func()) error {
 	return nil
 }
 
-// passed returns the sequence number up to which a consumer has nothing new to deliver.
-func passed(c *jetstream.ConsumerInfo) uint64 {
+// deliveredUpTo returns the sequence number up to which a consumer has nothing new to deliver.
+func deliveredUpTo(c *jetstream.ConsumerInfo) uint64 {
 	if c.Delivered.Consumer == 0 && c.Config.OptStartSeq > 0 {
 		return max(c.Delivered.Stream, c.Config.OptStartSeq-1)
 	}
 	return c.Delivered.Stream
 }
 
-func (p *puller) createConsumer(ctx context.Context, stream *jetstream.StreamInfo, m mark) (*jetstream.ConsumerInfo, error) {
+func (p *puller) createConsumer(ctx context.Context, stream *jetstream.StreamInfo, m progress) (*jetstream.ConsumerInfo, error) {
 	conf := jetstream.ConsumerConfig{Durable: p.consumer, FilterSubject: p.Subject, AckPolicy: jetstream.AckExplicitPolicy}
 	if m.seq > 0 && stream.Config.Retention != jetstream.WorkQueuePolicy { // which allows no other start
 		conf.DeliverPolicy, conf.OptStartSeq = jetstream.DeliverByStartSequencePolicy, m.seq+1
@@ -74,25 +74,25 @@ func (p *puller) createConsumer(ctx context.Context, stream *jetstream.StreamInf
 	return made.CachedInfo(), nil
 }
 
-// placeMark makes the route's mark true of the remote stream as it is now, durably.
-func (p *puller) placeMark(ctx context.Context, stream *jetstream.StreamInfo, consumer *jetstream.ConsumerInfo) (m mark, err error) {
+// reconcileProgress corrects the route's progress for the present state of the remote stream, and stores it durably.
+func (p *puller) reconcileProgress(ctx context.Context, stream *jetstream.StreamInfo, consumer *jetstream.ConsumerInfo) (m progress, err error) {
 	var found bool
-	if err := p.b.Do(ctx, func(tx *broker.Tx) error { m, found = loadMark(tx, p.key); return nil }); err != nil {
+	if err := p.b.Do(ctx, func(tx *broker.Tx) error { m, found = loadProgress(tx, p.key); return nil }); err != nil {
 		return m, err
 	}
 	if !found {
-		m = p.firstMark(stream, consumer)
-	} else if m, err = p.checkMark(ctx, m, stream); err != nil {
+		m = p.firstProgress(stream, consumer)
+	} else if m, err = p.checkProgress(ctx, m, stream); err != nil {
 		return m, err
 	}
 	m.created = p.created
 	return m, p.b.Do(ctx, func(tx *broker.Tx) error { return m.save(tx, p.key) })
 }
 
-func (p *puller) firstMark(stream *jetstream.StreamInfo, consumer *jetstream.ConsumerInfo) (m mark) {
+func (p *puller) firstProgress(stream *jetstream.StreamInfo, consumer *jetstream.ConsumerInfo) (m progress) {
 	switch {
 	case consumer != nil && consumer.NumAckPending == 0:
-		m.seq = min(passed(consumer), stream.State.LastSeq)
+		m.seq = min(deliveredUpTo(consumer), stream.State.LastSeq)
 	case consumer != nil:
 		m.seq = max(consumer.AckFloor.Stream+1, consumer.Config.OptStartSeq) - 1
 	case p.Start == bridge.End && stream.Config.Retention != jetstream.WorkQueuePolicy:
@@ -104,21 +104,21 @@ func (p *puller) firstMark(stream *jetstream.StreamInfo, consumer *jetstream.Con
 	return m
 }
 
-// checkMark moves a mark back if the remote's sequence numbers have come to mean other
-// messages.
-func (p *puller) checkMark(ctx context.Context, m mark, stream *jetstream.StreamInfo) (mark, error) {
-	// Its last message being in place settles it, even in a stream restored from a backup.
+// checkProgress moves the progress back if the remote has reused sequence numbers for other messages.
+func (p *puller) checkProgress(ctx context.Context, m progress, stream *jetstream.StreamInfo) (progress, error) {
+	// If the last message that was read is still in its position, nothing has changed. That holds even for a stream
+	// that was restored from a backup.
 	if m.seq > 0 {
 		if state := stream.State; state.Msgs > 0 && state.LastSeq == m.seq && state.LastTime.UnixNano() == m.newest {
 			return m, nil // which saves fetching a message that may be large
 		}
-		if last, err := p.read(ctx, m.seq); err != nil || last != nil && last.place() == (place{m.seq, m.newest}) {
+		if last, err := p.read(ctx, m.seq); err != nil || last != nil && last.position() == (position{m.seq, m.newest}) {
 			return m, err
 		}
 	}
 	if m.created != p.created {
 		p.gap(0, "the remote stream was made anew, and is read from its beginning; what the route had not read of the old one is lost", "remote_stream", p.RemoteStream)
-		return mark{}, p.restartGaps(stream.Config, 0)
+		return progress{}, p.restartGaps(stream.Config, 0)
 	}
 	seq, err := p.lastUnchanged(ctx, m, stream.State)
 	if err == nil && seq < m.seq {
@@ -128,9 +128,9 @@ func (p *puller) checkMark(ctx context.Context, m mark, stream *jetstream.Stream
 	return m, err
 }
 
-// lastUnchanged returns the mark's number, or a lower one if the stream ends before it
-// or has messages up to it that are later than the mark. It searches by halves.
-func (p *puller) lastUnchanged(ctx context.Context, m mark, state jetstream.StreamState) (uint64, error) {
+// lastUnchanged returns the highest sequence number up to m.seq whose message the route has already had. It does a
+// binary search for the first message that is newer than m.newest.
+func (p *puller) lastUnchanged(ctx context.Context, m progress, state jetstream.StreamState) (uint64, error) {
 	seq := min(m.seq, state.LastSeq)
 	for low, high := max(state.FirstSeq, 1), seq; low <= high; {
 		middle := low + (high-low)/2
@@ -139,7 +139,7 @@ func (p *puller) lastUnchanged(ctx context.Context, m mark, state jetstream.Stre
 			return 0, err
 		case found == nil || found.Seq > high:
 			high = middle - 1
-		case found.place().time > m.newest:
+		case found.position().time > m.newest:
 			seq, high = middle-1, middle-1
 		default:
 			low = found.Seq + 1

@@ -116,7 +116,7 @@ func (w *weir) expectCounts(gaps, lost int64) {
 	testserver.Eventually(w, fmt.Sprintf("%d gaps and %d lost", gaps, lost), func() bool {
 		var counters map[string]int64
 		w.b.Must(func(tx *broker.Tx) error { counters = tx.Counters(); return nil })
-		route := bridge.RosterOf(w.b.Broker).States()[0].Routes[0]
+		route := bridge.RegistryOf(w.b.Broker).States()[0].Routes[0]
 		return counters["nats_bridge_gaps"] == gaps && counters["nats_bridge_lost_messages"] == lost && route.Gaps == gaps && route.Lost == lost
 	})
 }

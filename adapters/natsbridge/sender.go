@@ -2,7 +2,6 @@ package natsbridge
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -16,11 +15,10 @@ import (
 	"github.com/weirmq/weir/core"
 )
 
-// mostLaps is how often a route sends a message that keeps coming back to its stream.
-const mostLaps = 8
+// maxSends is how often a route sends a message that keeps coming back to its stream.
+const maxSends = 8
 
-// sender is one connection of an out route, as a bridge.Remote. Its route calls Begin
-// and Send from one goroutine.
+// sender is one connection of an out route, as a bridge.Sender.
 type sender struct {
 	*connection
 	route  *publisher
@@ -30,34 +28,33 @@ type sender struct {
 	acks  *pubAcks
 	chain *chain
 
-	written   chan struct{} // a token says that unflushed has grown
+	written   chan struct{} // signals that unflushed has grown
 	mu        sync.Mutex    // guards unflushed
-	unflushed []*flight
+	unflushed []*receipt
 }
-
-var _ bridge.Discerning = (*sender)(nil)
 
 func newSender(c *connection, route *publisher) (s *sender, err error) {
 	s = &sender{connection: c, route: route, written: make(chan struct{}, 1)}
 	if route.JetStream {
-		s.chain = &chain{life: c.life, forbidden: c.nc.ConnectedClusterName() != ""}
+		s.chain = &chain{life: c.Context(), forbidden: c.nc.ConnectedClusterName() != ""}
 		if s.acks, err = listenForPubAcks(c); err != nil {
 			return nil, err
 		}
 	}
-	c.running.Go(s.flushAll)
+	c.Go(s.flushAll)
 	return s, nil
 }
 
-func (s *sender) Begin(_ int, stream uint64) {
-	if s.stream = stream; s.chain != nil {
+func (s *sender) Restart(_ int, stream uint64) {
+	s.stream = stream
+	if s.chain != nil {
 		s.chain.restart()
 	}
 }
 
-// Blames is true only of what the remote says of a message before it hangs up.
-func (s *sender) Blames() bool {
-	cause := strings.ToLower(fmt.Sprint(context.Cause(s.life), s.nc.LastError()))
+// EndedByMessage looks for the errors that the remote sends about a message before it disconnects.
+func (s *sender) EndedByMessage() bool {
+	cause := strings.ToLower(fmt.Sprint(s.Cause(), s.nc.LastError()))
 	return strings.Contains(cause, "maximum control line") || strings.Contains(cause, "maximum payload")
 }
 
@@ -66,15 +63,15 @@ func (s *sender) Send(_ int, entry core.Entry, m broker.Message) (bridge.Receipt
 	if len(msg.Subject) > longestSubject {
 		return nil, fmt.Errorf("%w: the subject has %d bytes", bridge.ErrUnsendable, len(msg.Subject))
 	}
-	if s.route.ids.laps(entry) >= mostLaps {
-		return nil, fmt.Errorf("%w: it is going round in a loop, and this route has sent it %d times", bridge.ErrUnsendable, mostLaps)
+	if s.route.ids.timesSent(entry) >= maxSends {
+		return nil, fmt.Errorf("%w: it is going round in a loop, and this route has sent it %d times", bridge.ErrUnsendable, maxSends)
 	}
-	f := &flight{msgID: s.route.ids.of(s.stream, entry, m.Payload), subject: msg.Subject, done: make(chan struct{})}
+	f := &receipt{msgID: s.route.ids.of(s.stream, entry, m.Payload), subject: msg.Subject, done: make(chan struct{})}
 	msg.Header.Set(broker.IDHeader, entry.ID.String())
 	msg.Header.Set(jetstream.MsgIDHeader, f.msgID)
 	if s.chain != nil {
 		if !s.chain.add(f, msg) {
-			f.finish(cmp.Or(context.Cause(s.life), bridge.ErrOutOfTurn))
+			f.finish(cmp.Or(s.Cause(), bridge.ErrOutOfTurn))
 			return f, nil
 		}
 		msg.Reply = s.acks.expect(f)
@@ -87,7 +84,7 @@ func (s *sender) Send(_ int, entry core.Entry, m broker.Message) (bridge.Receipt
 		f.finish(f.tooLarge(fmt.Errorf("max_payload is %d bytes, headers included", s.nc.MaxPayload())))
 		return f, nil
 	case err != nil:
-		return nil, err
+		return nil, s.explain(err)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -96,26 +93,26 @@ func (s *sender) Send(_ int, entry core.Entry, m broker.Message) (bridge.Receipt
 	return f, nil
 }
 
-// flushAll finds out when the remote has read each message. That is all the answer that
-// a core message gets, and starts the wait for any other's PubAck.
+// flushAll finds out when the remote has read each message. For a core message, that is its only confirmation. For a
+// JetStream message, it starts the timeout for the PubAck.
 func (s *sender) flushAll() {
 	for {
 		select {
 		case <-s.written:
-		case <-s.life.Done():
+		case <-s.Context().Done():
 			return
 		}
 		s.mu.Lock()
-		flights := s.unflushed
+		receipts := s.unflushed
 		s.unflushed = nil
 		s.mu.Unlock()
 		if err := s.flush(); err != nil {
-			s.Abort(err)
+			s.Abort(s.explain(err))
 			return
 		}
-		for _, f := range flights {
+		for _, f := range receipts {
 			if s.acks != nil {
-				s.acks.startClock(f)
+				s.acks.startTimeout(f)
 			} else {
 				f.finish(nil)
 			}

@@ -15,7 +15,7 @@ import (
 var impatient = broker.AdapterType{Name: typeName, New: func(cfg *config.Config, item config.Adapter) (broker.Adapter, error) {
 	a, err := newAdapter(cfg, item)
 	if err == nil {
-		a.(*adapter).remote.silence, a.(*adapter).remote.patience = 6*time.Second, 6*time.Second
+		a.(*adapter).remote.silence, a.(*adapter).remote.replyTimeout = 6*time.Second, 6*time.Second
 	}
 	return a, err
 }}

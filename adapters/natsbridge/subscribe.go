@@ -17,20 +17,21 @@ const (
 	backlogBytes    = 4 << 20
 )
 
-// subscriber carries a core route.
+// subscriber runs a core route.
 type subscriber struct {
 	*receiver
 	subscribed bool // at some time since the broker started
 }
 
-// backlog keeps nats.go's queue short by pausing the socket. Left alone, nats.go reads
-// without pause and drops what does not fit.
+// backlog keeps nats.go's queue short by pausing the socket. Otherwise nats.go would keep reading, and drop what does
+// not fit.
 type backlog struct {
 	sub     atomic.Pointer[nats.Subscription]
-	handled chan struct{} // a token says that the handler has finished a message
+	handled chan struct{} // signals that the handler has finished a message
 }
 
-// wait lets one message of any size pass, since that may be the one just finished.
+// wait blocks while the queue is full. A single message never fills it, since the handler may have just finished that
+// one.
 func (b *backlog) wait(life context.Context) {
 	for sub := b.sub.Load(); sub != nil; {
 		if n, bytes, _ := sub.Pending(); n <= 1 || n < backlogMessages && bytes < backlogBytes {
@@ -52,14 +53,14 @@ func (s *subscriber) run(ctx context.Context, up func()) error {
 		return err
 	}
 	defer c.close()
-	// A filter that starts with a wildcard also hears what JetStream's clients are sent.
-	overhears := hasAnyPrefix(s.Subject, "*", ">", "$JS.")
+	// A filter that starts with a wildcard also matches JetStream's own traffic with its clients.
+	matchesInternal := hasAnyPrefix(s.Subject, "*", ">", "$JS.")
 	sub, err := c.nc.QueueSubscribe(s.Subject, s.Queue, func(msg *nats.Msg) {
-		if !overhears || !isPlumbing(msg.Subject) && !strings.HasPrefix(msg.Reply, ackPrefix) {
+		if !matchesInternal || !isInternalSubject(msg.Subject) && !strings.HasPrefix(msg.Reply, ackPrefix) {
 			if hasMalformedHeaders(msg) {
-				s.log.Count("a core message's headers are malformed, and it is stored without them", "subject", msg.Subject)
+				s.log.WarnCounted("a core message's headers are malformed, and it is stored without them", "subject", msg.Subject)
 			}
-			s.inbound.OfferLive(c.life, s.arrival(msg))
+			s.inbound.OfferLive(c.Context(), s.arrival(msg))
 		}
 		bridge.Signal(queue.handled)
 	})
@@ -76,18 +77,19 @@ func (s *subscriber) run(ctx context.Context, up func()) error {
 	s.noteSubscribed()
 	up()
 	select {
-	case <-c.life.Done():
+	case <-c.Context().Done():
 		s.gap(0, "a core route lost its connection, and misses what is published until it is back", "subject", s.Subject)
 	case <-ctx.Done():
-		// What is on its way will not come again. The connection closes once it is offered.
+		// The remote will not send the messages in transit again. Drain closes the connection once they have been
+		// handled.
 		if c.nc.Drain() == nil {
-			<-c.life.Done()
+			<-c.Context().Done()
 		}
 	}
-	return context.Cause(c.life)
+	return c.Cause()
 }
 
-// noteSubscribed reports the time for which Weir was stopped, unless the route is new.
+// noteSubscribed logs a gap for the time that Weir was stopped, unless the route is new.
 func (s *subscriber) noteSubscribed() {
 	if s.subscribed {
 		return

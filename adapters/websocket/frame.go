@@ -33,7 +33,8 @@ type okFrame struct {
 func (f okFrame) size() int { return frameOverhead + len(f.ref) }
 
 func (f okFrame) appendTo(dst []byte) []byte {
-	if dst = appendOK(dst, f.ref); f.consumer != "" {
+	dst = appendOK(dst, f.ref)
+	if f.consumer != "" {
 		dst = appendText(append(dst, `,"consumer":`...), f.consumer)
 	}
 	if f.after != nil {
@@ -67,7 +68,8 @@ func (f errorFrame) size() int {
 }
 
 func (f errorFrame) appendTo(dst []byte) []byte {
-	switch dst = append(dst, `{"op":"error",`...); {
+	dst = append(dst, `{"op":"error",`...)
+	switch {
 	case f.sub != "":
 		dst = append(append(dst, `"sub":`...), f.sub...)
 	case f.ref != "":

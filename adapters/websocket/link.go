@@ -104,7 +104,8 @@ func (l *link) checkLength() error {
 	if err != nil || header[1]&0x7f != 127 { // the shorter forms are below any limit
 		return err
 	}
-	if header, err = l.in.Peek(10); err == nil && binary.BigEndian.Uint64(header[2:]) > uint64(l.limit) {
+	header, err = l.in.Peek(10)
+	if err == nil && binary.BigEndian.Uint64(header[2:]) > uint64(l.limit) {
 		return l.tooLarge()
 	}
 	return err

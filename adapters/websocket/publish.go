@@ -82,10 +82,12 @@ func (r *request) parseFields(v value, room *entryRoom) *problem {
 	start, plain := len(room.plain), v.isObject() || v.isArray()
 	if plain {
 		for item := range v.items() {
-			if room.items--; room.items < 0 {
+			room.items--
+			if room.items < 0 {
 				return refuse(codeTooLarge, "one publish may have %d fields", maxPublishFields)
 			}
-			if plain = plain && item.isPlain(); plain && item.isString() {
+			plain = plain && item.isPlain()
+			if plain && item.isString() {
 				room.plain = append(room.plain, item[1:len(item)-1])
 			} else if plain {
 				room.plain = append(room.plain, item)
@@ -132,7 +134,8 @@ type publishedFrame struct {
 func (f publishedFrame) size() int { return frameOverhead + len(f.ref) + idBytes*len(f.ids) }
 
 func (f publishedFrame) appendTo(dst []byte) []byte {
-	if dst = appendOK(dst, f.ref); !f.many {
+	dst = appendOK(dst, f.ref)
+	if !f.many {
 		return append(appendID(append(dst, `,"id":`...), f.ids[0]), '}')
 	}
 	dst = append(dst, `,"ids":[`...)

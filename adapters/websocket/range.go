@@ -69,7 +69,8 @@ func (f pageFrame) appendTo(dst []byte) []byte {
 		if err != nil {
 			return errorFrame{ref: f.ref, problem: &problem{codeInternal, err.Error()}}.appendTo(dst)
 		}
-		if count++; count <= f.span.Count {
+		count++
+		if count <= f.span.Count {
 			out, last = append(appendEntry(out, e, entry), "},"...), entry.ID
 		}
 	}

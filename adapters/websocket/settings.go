@@ -71,7 +71,8 @@ func applySettings[T any](r *request, key string, table settings.Table[T], of T,
 	}
 	values, size := map[string]any{}, 0
 	for _, k := range table {
-		switch values[k.Name] = k.Get(&of); value := values[k.Name].(type) {
+		values[k.Name] = k.Get(&of)
+		switch value := values[k.Name].(type) {
 		case []int64:
 			values[k.Name] = append([]int64{}, value...) // not null
 		case string:

@@ -19,7 +19,7 @@ type transcript struct {
 
 func newTestLog() (*Log, *transcript) {
 	l := new(transcript)
-	return NewLog(slog.New(slog.NewTextHandler(l, nil)), "test"), l
+	return newLog(slog.New(slog.NewTextHandler(l, nil)), "test"), l
 }
 
 func (l *transcript) Write(p []byte) (int, error) {

@@ -10,23 +10,19 @@ import (
 	"github.com/weirmq/weir/core"
 )
 
-// arrivalsPerTurn bounds how long a backlog keeps others out of the broker.
-const arrivalsPerTurn = 256
-
 // Arrival is a message from the remote.
 type Arrival struct {
 	// Topic is the remote's name for where it was published, for the log.
 	Topic string
-	// Size is about how many bytes it holds on to.
+	// Size estimates its memory in bytes.
 	Size int
-	// Streams are where it goes. With none, it is only acknowledged in its turn.
+	// Streams are where it is stored. With none, it is only acknowledged, in order.
 	Streams []string
-	// Store puts it in one of Streams, as one step. After an error that is
-	// OverLimit that stream is passed over. After any other error Store is
-	// called again, and nothing behind it moves meanwhile.
+	// Store puts the message in one of Streams, as one step. After an error that is OverLimit, that stream is skipped.
+	// After any other error Store is called again later, and the arrivals behind this one wait.
 	Store func(tx *broker.Tx, stream string) error
-	// Ack tells the remote. It may block, but not beyond its connection's end. It
-	// is nil if the remote expects no answer and will not send the message again.
+	// Ack acknowledges the message to the remote. It may block until the connection ends. Ack is nil if the remote
+	// expects no answer and will not send the message again.
 	Ack func()
 }
 
@@ -34,14 +30,14 @@ type Arrival struct {
 // max_entry_size or its stream's max_bytes.
 func OverLimit(err error) bool { return errors.Is(err, core.ErrTooLarge) }
 
-// Inbound stores arrivals in order, and acknowledges each in order once it has
-// committed. Later ones are stored meanwhile, so that many share a sync. It
-// outlasts connections: what has arrived is stored even if the remote is gone.
+// Inbound stores arrivals in order, and acknowledges them in order once they are committed. It stores later ones
+// meanwhile, so that many share a sync. It outlasts connections: what has arrived is stored even if the remote is
+// gone.
 type Inbound struct {
 	b      *broker.Broker
 	log    *Log
-	intake intake
-	stored *broker.Outbox[Arrival] // bounded by the intake
+	queue  arrivalQueue
+	stored *broker.Outbox[Arrival] // bounded by queue
 
 	// unstored is what was still held back when storing ended.
 	unstored []Arrival
@@ -55,7 +51,7 @@ func StartInbound(b *broker.Broker, log *Log) *Inbound {
 	ctx, stop := context.WithCancel(context.Background())
 	in := &Inbound{
 		b: b, log: log, stop: stop, stored: broker.NewOutbox[Arrival](b, math.MaxInt),
-		intake: intake{filled: make(chan struct{}, 1)},
+		queue: arrivalQueue{filled: make(chan struct{}, 1)},
 	}
 	in.running.Go(func() { in.storeAll(ctx) })
 	in.running.Go(in.acknowledgeAll)
@@ -63,21 +59,21 @@ func StartInbound(b *broker.Broker, log *Log) *Inbound {
 }
 
 // WaitRoom waits until more may be read from the remote, or ctx ends.
-func (in *Inbound) WaitRoom(ctx context.Context) { in.intake.waitRoom(ctx, false) }
+func (in *Inbound) WaitRoom(ctx context.Context) { in.queue.waitRoom(ctx, false) }
 
 // Offer takes an arrival, and never blocks. The caller bounds what it offers, with
 // WaitRoom or by asking the remote for little enough.
 func (in *Inbound) Offer(a Arrival) {
-	if !in.intake.add(a, false) {
+	if !in.queue.add(a, false) {
 		in.lose(a, stoppedFirst)
 	}
 }
 
-// OfferLive is for a remote that keeps nothing for a reader that pauses for long. It waits
-// for room while the broker is catching up. If a stream is refusing entries and there is
-// no room, it counts the arrival as lost.
+// OfferLive is Offer for a remote that drops a reader who pauses for long. It waits for room while the broker is
+// catching up. If a stream is refusing entries and there is no room, it counts the arrival as lost.
 func (in *Inbound) OfferLive(ctx context.Context, a Arrival) {
-	if in.intake.waitRoom(ctx, true); !in.intake.add(a, true) {
+	in.queue.waitRoom(ctx, true)
+	if !in.queue.add(a, true) {
 		in.lose(a, "lost a message that the remote will not send again, because its stream is refusing entries and the bridge's buffer is full")
 	}
 }
@@ -95,7 +91,7 @@ func (in *Inbound) lose(a Arrival, event string) {
 // or the broker stops first.
 func (in *Inbound) Drain(ctx context.Context) bool {
 	drained := make(chan struct{})
-	if in.intake.add(Arrival{Ack: func() { close(drained) }}, false) {
+	if in.queue.add(Arrival{Ack: func() { close(drained) }}, false) {
 		select {
 		case <-drained:
 			return true
@@ -106,13 +102,13 @@ func (in *Inbound) Drain(ctx context.Context) bool {
 	return false
 }
 
-// Close stores what was offered, up to the first arrival that is held back, and
-// returns when that is acknowledged or the broker has stopped.
+// Close stores the queued arrivals, up to the first that a stream refuses. It returns when they are acknowledged or
+// the broker has stopped.
 func (in *Inbound) Close() {
 	in.stop()
-	in.intake.close()
+	in.queue.close()
 	in.running.Wait()
-	for _, a := range append(in.unstored, in.intake.take()...) {
+	for _, a := range append(in.unstored, in.queue.take()...) {
 		in.lose(a, stoppedFirst)
 	}
 }
@@ -120,30 +116,32 @@ func (in *Inbound) Close() {
 func (in *Inbound) storeAll(ctx context.Context) {
 	defer in.stored.Close()
 	var backoff Backoff
-	queue := in.intake.take()
+	queue := in.queue.take()
 	defer func() { in.unstored = queue }()
 	for len(queue) > 0 {
-		done, held, err := in.store(queue[:min(len(queue), arrivalsPerTurn)])
+		done, held, err := in.store(queue)
 		if err != nil {
 			return
 		}
 		clear(queue[:done])
-		if queue = queue[done:]; done > 0 {
+		queue = queue[done:]
+		if done > 0 {
 			backoff = Backoff{}
 		}
-		if in.intake.hold(held != nil); held != nil {
-			in.log.Count("bridge is held back until a message can be stored", "topic", queue[0].Topic, "stream", queue[0].Streams[0], "cause", held)
+		in.queue.setBlocked(held != nil)
+		if held != nil {
+			in.log.WarnCounted("bridge is held back until a message can be stored", "topic", queue[0].Topic, "stream", queue[0].Streams[0], "cause", held)
 			if !backoff.Wait(ctx) {
 				return
 			}
 		} else if len(queue) == 0 {
-			queue = in.intake.take()
+			queue = in.queue.take()
 		}
 	}
 }
 
-// store returns how many arrivals it is done with, and what holds back the next.
-// err means that the broker has stopped.
+// store stores arrivals for one turn. It returns how many are finished, and the error that holds back the next. err
+// means that the broker has stopped.
 func (in *Inbound) store(arrivals []Arrival) (done int, held, err error) {
 	type refusal struct {
 		topic, stream string
@@ -151,7 +149,7 @@ func (in *Inbound) store(arrivals []Arrival) (done int, held, err error) {
 	}
 	var refusals []refusal // logged outside the Tx, which must not block
 	commit, err := in.b.Submit(func(tx *broker.Tx) {
-		for ; done < len(arrivals); done++ {
+		for ; done < len(arrivals) && !tx.ShouldYield(); done++ {
 			for a := &arrivals[done]; len(a.Streams) > 0; a.Streams = a.Streams[1:] {
 				switch err := a.Store(tx, a.Streams[0]); {
 				case OverLimit(err):
@@ -160,14 +158,14 @@ func (in *Inbound) store(arrivals []Arrival) (done int, held, err error) {
 					held = err
 					return
 				default:
-					in.log.watched.add(RouteState{Stream: a.Streams[0], Carried: 1})
+					in.log.status.add(RouteState{Stream: a.Streams[0], Carried: 1})
 				}
 				tx.Step()
 			}
 		}
 	})
 	for _, r := range refusals {
-		in.log.leftOut(droppedCounter, r.stream, "", "dropped a message that is over a size limit", "topic", r.topic, "cause", r.cause)
+		in.log.dropped(droppedCounter, r.stream, "", "dropped a message that is over a size limit", "topic", r.topic, "cause", r.cause)
 	}
 	for _, a := range arrivals[:done] {
 		in.stored.Put(a, 0, commit)
@@ -178,7 +176,7 @@ func (in *Inbound) store(arrivals []Arrival) (done int, held, err error) {
 func (in *Inbound) acknowledgeAll() {
 	for batch := range in.stored.Batches() {
 		for _, a := range batch {
-			in.intake.free(a.cost())
+			in.queue.free(a.cost())
 			if a.Ack != nil {
 				a.Ack()
 			}

@@ -50,7 +50,7 @@ func TestFullStreamHoldsEverythingBack(t *testing.T) {
 func TestLiveMessagesAreLostOnlyToAStreamThatRefusesAndAreCounted(t *testing.T) {
 	log, logged := newTestLog()
 	in := StartInbound(adaptertest.Start(t, "adapters: []").Broker, log)
-	live := Arrival{Size: intakeBytes/4 - arrivalOverhead, Streams: []string{"s"}, Store: func(*broker.Tx, string) error { return core.ErrFull }}
+	live := Arrival{Size: maxQueuedBytes/4 - arrivalOverhead, Streams: []string{"s"}, Store: func(*broker.Tx, string) error { return core.ErrFull }}
 	for range 6 {
 		in.OfferLive(t.Context(), live)
 	}
@@ -61,7 +61,7 @@ func TestLiveMessagesAreLostOnlyToAStreamThatRefusesAndAreCounted(t *testing.T) 
 	in.Offer(resent)
 	in.Close()
 	logged.expect(t, "the bridge stopped", 4)
-	if got := log.watched.state.Routes[0].Lost; got != 6 {
+	if got := log.status.state.Routes[0].Lost; got != 6 {
 		t.Errorf("counted %d as lost", got)
 	}
 }
@@ -72,7 +72,7 @@ func TestLiveMessagesWaitForASlowDisk(t *testing.T) {
 	in := StartInbound(b.Broker, log)
 	defer in.Close()
 	var stored atomic.Int64
-	live := Arrival{Size: intakeBytes / 4, Streams: []string{"s"}, Store: func(tx *broker.Tx, stream string) error {
+	live := Arrival{Size: maxQueuedBytes / 4, Streams: []string{"s"}, Store: func(tx *broker.Tx, stream string) error {
 		stored.Add(1)
 		return SizeLimit(0).Append(tx, stream, [][]byte{[]byte("data"), nil})
 	}}
@@ -85,9 +85,9 @@ func TestLiveMessagesWaitForASlowDisk(t *testing.T) {
 		}
 	}()
 	testserver.Eventually(t, "a reader that waits", func() bool {
-		in.intake.mu.Lock()
-		defer in.intake.mu.Unlock()
-		return in.intake.changed != nil && in.intake.bytes >= intakeBytes && stored.Load() == 4
+		in.queue.mu.Lock()
+		defer in.queue.mu.Unlock()
+		return in.queue.changed != nil && in.queue.bytes >= maxQueuedBytes && stored.Load() == 4
 	})
 	hold.Release()
 	<-ctx.Done()
@@ -95,4 +95,19 @@ func TestLiveMessagesWaitForASlowDisk(t *testing.T) {
 		t.Errorf("stored %d", stored.Load())
 	}
 	logged.expect(t, "lost", 0)
+}
+
+func TestCountingDoesNotEnterTheShard(t *testing.T) {
+	b := adaptertest.Start(t, "adapters: []")
+	log, err := Open(b.Broker, "test-bridge", &Plan{Name: "plant"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	b.Must(func(tx *broker.Tx) error {
+		log.Gap([]string{"s"}, 3, "missed")
+		if got := tx.Counters(); got["test_bridge_gaps"] != 1 || got["test_bridge_lost_messages"] != 3 {
+			t.Errorf("the counters are %v", got)
+		}
+		return nil
+	})
 }

@@ -23,7 +23,8 @@ const (
 
 // UnmarshalText accepts either value, in any case.
 func (s *Start) UnmarshalText(text []byte) error {
-	if *s = Start(strings.ToLower(strings.TrimSpace(string(text)))); *s != Beginning && *s != End {
+	*s = Start(strings.ToLower(strings.TrimSpace(string(text))))
+	if *s != Beginning && *s != End {
 		return errors.New("expected beginning or end")
 	}
 	return nil
@@ -37,7 +38,7 @@ type OutKeys struct {
 	PayloadField string         `yaml:"payload_field"`
 }
 
-// Route returns the route that reads by a group.
+// Route returns the route that reads from a group.
 func (k OutKeys) Route(group string) OutRoute {
 	r := OutRoute{Stream: k.Stream, Group: group, StartAtEnd: k.Start != Beginning, PayloadField: k.PayloadField}
 	if k.MaxAge != nil {
@@ -46,9 +47,8 @@ func (k OutKeys) Route(group string) OutRoute {
 	return r
 }
 
-// GroupName names the group of an out route that sends to target, which is empty for
-// each entry's own subject. It depends on nothing that can change while the route
-// stays the same route, such as its place in the file.
+// GroupName names the group of an out route. target is the route's topic or subject, or empty if each entry has its
+// own. The name does not depend on the route's place in the file, so routes can be reordered.
 func GroupName(typ, bridge, target string) string {
 	if target == "" {
 		return typ + ":" + bridge
@@ -56,8 +56,7 @@ func GroupName(typ, bridge, target string) string {
 	return typ + ":" + bridge + ":" + target
 }
 
-// Checker collects what is wrong with an item. Where a method takes at, that is a
-// route's path, such as "out.0.".
+// Checker collects what is wrong with an item. An argument called at is a route's path, such as "out.0.".
 type Checker struct {
 	Item config.Adapter
 	errs []error

@@ -1,13 +1,11 @@
 package bridge
 
 import (
-	"context"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 	"time"
-
-	"github.com/weirmq/weir/broker"
 )
 
 const (
@@ -19,13 +17,20 @@ const (
 	longestText = 256
 )
 
-// Log is one bridge's logger, and keeps its State. It is safe for concurrent use.
+// The counters of INFO storage. Each name follows the adapter's type.
+const (
+	droppedCounter  = "dropped_messages" // over a limit that somebody set, or past max_age
+	setAsideCounter = "set_aside_entries"
+	lostCounter     = "lost_messages" // known to have been lost before they were stored
+	gapCounter      = "gaps"          // occasions on which messages were lost, or may have been
+)
+
+// Log has one bridge's logger, State and counters. It is safe for concurrent use. Its methods may write to the log,
+// so do not call them inside a Tx.
 type Log struct {
 	*slog.Logger
-	watched watched
-	// b has the counters of the adapter type typ. Enrol sets both.
-	b   *broker.Broker
-	typ string
+	status       status
+	addToCounter func(counter string, n int64)
 
 	mu      sync.Mutex // guards tallies and what they point to
 	tallies map[string]*tally
@@ -37,15 +42,13 @@ type tally struct {
 	unlogged  []any // attributes of the latest occurrence, if it was not logged
 }
 
-// NewLog returns a Log whose lines carry the bridge's name.
-func NewLog(logger *slog.Logger, name string) *Log {
-	return &Log{Logger: logger.With("bridge", name), tallies: map[string]*tally{}}
+func newLog(logger *slog.Logger, name string) *Log {
+	return &Log{Logger: logger.With("bridge", name), addToCounter: func(string, int64) {}, tallies: map[string]*tally{}}
 }
 
-// Count counts an event, which must be one of a fixed set of texts, and warns of
-// it with the total so far. An event that keeps happening gets a line a minute
-// while Keep runs, with the attributes of its latest occurrence.
-func (l *Log) Count(event string, attrs ...any) {
+// WarnCounted logs an event with its total so far. The event must be one of a fixed set of texts. An event that keeps
+// happening gets one line a minute while Maintain runs, with the attributes of its latest occurrence.
+func (l *Log) WarnCounted(event string, attrs ...any) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	t := l.tallies[event]
@@ -87,13 +90,23 @@ func (l *Log) Flush() {
 	}
 }
 
-func (l *Log) flushUntil(ctx context.Context) {
-	for tick := time.Tick(reportEvery); ; {
-		select {
-		case <-tick:
-			l.Flush()
-		case <-ctx.Done():
-			return
-		}
+// Gap logs and counts that the in routes to some streams have missed messages, or may have. lost is how many, or 0 if
+// that is unknown. The event is as for WarnCounted.
+func (l *Log) Gap(streams []string, lost int64, event string, attrs ...any) {
+	for _, stream := range streams {
+		l.status.add(RouteState{Stream: stream, Gaps: 1, Lost: lost})
 	}
+	l.addToCounter(gapCounter, 1)
+	if lost > 0 {
+		l.addToCounter(lostCounter, lost)
+		attrs = append(attrs, "lost", lost)
+	}
+	l.WarnCounted(event, append(attrs, "stream", strings.Join(streams, ","))...)
+}
+
+// dropped logs and counts that a route has dropped, skipped or set aside a message.
+func (l *Log) dropped(counter, stream, group, event string, attrs ...any) {
+	l.status.add(RouteState{Stream: stream, Group: group, Dropped: 1})
+	l.addToCounter(counter, 1)
+	l.WarnCounted(event, append(attrs, "stream", stream)...)
 }

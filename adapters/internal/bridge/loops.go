@@ -9,8 +9,8 @@ import (
 	"github.com/weirmq/weir/config"
 )
 
-// hop is a way from one stream to another through a remote: what an out route
-// publishes there, an in route receives.
+// hop is a path from one stream to another through a remote: an out route publishes there, and an in route receives
+// the message.
 type hop struct {
 	sender, receiver *Plan
 	out, in          int // indexes of their routes
@@ -24,9 +24,9 @@ func (h hop) String() string {
 		h.sender.Name, h.from(), h.sender.Out[h.out].describe(), h.receiver.Name, h.receiver.In[h.in].describe(), h.to())
 }
 
-func (l Leg) describe() string { return cmp.Or(l.Note, strconv.Quote(l.Topic)) }
+func (l PlannedRoute) describe() string { return cmp.Or(l.Note, strconv.Quote(l.Topic)) }
 
-// checkLoops refuses a bridge with a route on a way that leads back to its start.
+// checkLoops refuses a bridge that has a route on a cycle of hops.
 func checkLoops(item config.Adapter, own *Plan, hops []hop) error {
 	leaving := map[string][]hop{}
 	for _, h := range hops {
@@ -34,12 +34,12 @@ func checkLoops(item config.Adapter, own *Plan, hops []hop) error {
 	}
 	for _, h := range hops {
 		key := fmt.Sprintf("out.%d", h.out)
-		if h.sender != own {
-			if key = fmt.Sprintf("in.%d", h.in); h.receiver != own {
-				continue
-			}
+		if h.sender != own && h.receiver != own {
+			continue
+		} else if h.sender != own {
+			key = fmt.Sprintf("in.%d", h.in)
 		}
-		if loop := wayTo(h.from(), h, leaving, map[string]bool{}); loop != nil {
+		if loop := pathTo(h.from(), h, leaving, map[string]bool{}); loop != nil {
 			return item.Errorf(key, "messages would loop for ever: %s", strings.Join(loop, "; then "))
 		}
 	}
@@ -64,8 +64,8 @@ func findHops(bridges []*Plan, match func(filter, topic string) bool) (hops []ho
 	return hops
 }
 
-// wayTo describes hops that start with first and end in stream, or returns nil.
-func wayTo(stream string, first hop, leaving map[string][]hop, visited map[string]bool) []string {
+// pathTo describes a series of hops that starts with first and ends in stream. It returns nil if there is none.
+func pathTo(stream string, first hop, leaving map[string][]hop, visited map[string]bool) []string {
 	if first.to() == stream {
 		return []string{first.String()}
 	}
@@ -74,7 +74,7 @@ func wayTo(stream string, first hop, leaving map[string][]hop, visited map[strin
 	}
 	visited[first.to()] = true
 	for _, next := range leaving[first.to()] {
-		if rest := wayTo(stream, next, leaving, visited); rest != nil {
+		if rest := pathTo(stream, next, leaving, visited); rest != nil {
 			return append([]string{first.String()}, rest...)
 		}
 	}

@@ -13,9 +13,8 @@ import (
 
 // fakeRemote hands each message's receipt to the test, to close.
 type fakeRemote struct {
-	life  context.Context
-	abort context.CancelCauseFunc
-	sent  chan receipt
+	*Conn
+	sent chan receipt
 }
 
 type receipt chan struct{}
@@ -23,10 +22,8 @@ type receipt chan struct{}
 func (r receipt) Done() <-chan struct{} { return r }
 func (r receipt) Error() error          { return nil }
 
-func (f *fakeRemote) Context() context.Context { return f.life }
-func (f *fakeRemote) Abort(cause error)        { f.abort(cause) }
-func (f *fakeRemote) Written() int64           { return 0 }
-func (f *fakeRemote) Confirmed() int64         { return 0 }
+func (f *fakeRemote) Restart(int, uint64)  {}
+func (f *fakeRemote) EndedByMessage() bool { return true }
 func (f *fakeRemote) Send(int, core.Entry, broker.Message) (Receipt, error) {
 	r := make(receipt)
 	f.sent <- r
@@ -43,16 +40,16 @@ type sending struct {
 }
 
 func startSending(t *testing.T) *sending {
-	s := &sending{Broker: adaptertest.Start(t, "adapters: []"), remote: &fakeRemote{sent: make(chan receipt, 2*window)}, ended: make(chan error, 1)}
+	s := &sending{Broker: adaptertest.Start(t, "adapters: []"), remote: &fakeRemote{Conn: new(Conn), sent: make(chan receipt, 2*window)}, ended: make(chan error, 1)}
 	log, _ := newTestLog()
 	out, err := NewOutbound(s.Broker.Broker, log, []OutRoute{{Stream: "s", Group: "g"}})
 	if err != nil {
 		t.Fatal(err)
 	}
-	s.remote.life, s.remote.abort = context.WithCancelCause(t.Context())
+	s.remote.ctx, s.remote.abort = context.WithCancelCause(t.Context())
 	ctx, stop := context.WithCancel(t.Context())
 	s.stop, s.log = stop, out.log
-	go func() { s.ended <- out.Run(ctx, s.remote) }()
+	go func() { s.ended <- out.Run(ctx, s.remote.Conn, s.remote) }()
 	return s
 }
 
@@ -96,7 +93,7 @@ func TestStoppingAwaitsAnswers(t *testing.T) {
 	close(answer)
 	<-s.ended
 	s.awaitGroup(0, 0)
-	if got := s.log.watched.state.Routes; len(got) != 1 || got[0] != (RouteState{Stream: "s", Group: "g", Carried: 1}) {
+	if got := s.log.status.state.Routes; len(got) != 1 || got[0] != (RouteState{Stream: "s", Group: "g", Carried: 1}) {
 		t.Errorf("the routes' counts are %v", got)
 	}
 }

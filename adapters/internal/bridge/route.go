@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,30 +17,36 @@ const (
 	consumer = "bridge"
 	// window is the most entries that a route has unacknowledged.
 	window = 256
-	// pipelinedTries is how many connections in a row may be lost with entries in flight.
-	// After that those go alone, so that a lost connection can be put down to one of them.
+	// pipelinedTries is how many connections in a row may be lost with entries in flight. After that, those entries
+	// are sent one at a time, to find the one that ends the connection.
 	pipelinedTries = 2
 )
 
-// route is an OutRoute at work.
+// route sends one OutRoute's entries. While it is a member of its group, one goroutine runs sendAll and another
+// runs handleAnswers.
 type route struct {
 	OutRoute
-	out   *Outbound
-	index int
+	out    *Outbound
+	index  int
+	stream uint64 // the Number of the stream that is being read
 
-	// stream is the Number of the stream that is being read.
-	stream uint64
-	// failures counts the connections that were lost with entries up to doubted in flight,
-	// since a later entry was confirmed. Both belong to settle while that runs.
-	failures int
-	doubted  core.ID
-	// suspect is the entry that was alone in flight when the last strikes
-	// connections ended. Both belong to settle.
-	suspect core.ID
-	strikes int
-	// advanced says that the remote has confirmed an entry in this membership. It
-	// belongs to settle while that runs.
+	// The fields below belong to handleAnswers while that runs.
+
+	// unconfirmed is the highest ID that was in flight when a connection was lost. failures counts such connections,
+	// until a later entry is confirmed.
+	unconfirmed core.ID
+	failures    int
+	// suspect is the entry that was alone in flight when each of the last suspectFailures connections ended.
+	suspect         core.ID
+	suspectFailures int
+	// advanced says that the remote has confirmed an entry since the route joined its group.
 	advanced bool
+}
+
+// batch is what one turn of a route's Feed has read.
+type batch struct {
+	broker.Batch
+	deadlines []time.Time // when each entry passes MaxAge, if that is set
 }
 
 // sent is an entry that awaits its answer.
@@ -47,127 +54,123 @@ type sent struct {
 	id      core.ID
 	receipt Receipt // nil if the entry is skipped
 	alone   bool
-	lock    sync.Locker // the hold on Outbound.flight, if there is a receipt
+	lock    sync.Locker // the hold on Outbound.inFlight, if there is a receipt
 }
 
 // run joins the group again and again, until ctx or the connection ends.
-func (r *route) run(ctx context.Context, remote Remote) {
-	for backoff := (Backoff{}); ; {
+func (r *route) run(ctx context.Context, to remote) {
+	var backoff Backoff
+	for {
 		joined := time.Now()
-		err := r.serve(ctx, remote)
-		if time.Since(joined) >= steady || r.advanced && isSetback(err) {
+		err := r.serve(ctx, to)
+		if time.Since(joined) >= stableAfter || r.advanced && needsResend(err) {
 			backoff = Backoff{}
 		}
 		switch {
-		case ctx.Err() != nil || remote.Context().Err() != nil:
+		case ctx.Err() != nil || to.Cause() != nil:
 			return
 		case errors.Is(err, ErrOutOfTurn):
 			continue
 		case errors.Is(err, ErrNotNow):
-			r.out.log.Count("an out route is held back until the remote takes an entry", "stream", r.Stream, "group", r.Group, "cause", err)
+			r.out.log.WarnCounted("an out route is held back until the remote takes an entry", "stream", r.Stream, "group", r.Group, "cause", err)
 		default:
-			r.out.log.Count("an out route lost its group, and joins again", "stream", r.Stream, "group", r.Group, "cause", err)
+			r.out.log.WarnCounted("an out route lost its group, and joins again", "stream", r.Stream, "group", r.Group, "cause", err)
 		}
 		backoff.Wait(ctx)
 	}
 }
 
-func isSetback(err error) bool { return errors.Is(err, ErrNotNow) || errors.Is(err, ErrOutOfTurn) }
+func needsResend(err error) bool { return errors.Is(err, ErrNotNow) || errors.Is(err, ErrOutOfTurn) }
 
-// serve is one membership of the group. All that it sent is settled before it
-// returns, so a late answer cannot acknowledge an entry that the next membership
-// got from a new stream under the same ID.
-func (r *route) serve(ctx context.Context, remote Remote) error {
+// serve joins the group, sends entries, and leaves. It handles every answer before it returns. Otherwise a late
+// answer could acknowledge an entry that has the same ID in a stream that was created anew.
+func (r *route) serve(ctx context.Context, to remote) error {
 	r.advanced = false
-	member, err := r.join(remote)
+	// The queue is full with one batch, so no entry's ack_wait runs while the sender is busy with earlier batches.
+	queue := broker.NewOutbox[batch](r.out.b, 1)
+	member, err := r.join(queue)
 	if err != nil {
 		return err
 	}
-	defer member.Leave() // an outage is not the entries' fault, so they spend no delivery
+	defer member.Leave() // an outage is not the entries' fault, so they use up no delivery
+	to.Restart(r.index, r.stream)
 	var aloneUpTo core.ID
 	if r.failures >= pipelinedTries {
-		aloneUpTo = r.doubted
+		aloneUpTo = r.unconfirmed
 	}
 
-	ctx, setBack := context.WithCancelCause(ctx)
-	defer setBack(nil)
+	ctx, restart := context.WithCancelCause(ctx)
+	defer restart(nil)
+	context.AfterFunc(ctx, queue.Close)
 	inFlight := make(chan sent, window)
-	var settling sync.WaitGroup
-	settling.Go(func() { r.settle(remote, inFlight, setBack) })
-	err = r.sendAll(ctx, remote, member, aloneUpTo, inFlight)
+	var answering sync.WaitGroup
+	answering.Go(func() { r.handleAnswers(to, inFlight, restart) })
+	err = r.sendAll(ctx, to, queue, aloneUpTo, inFlight)
 	close(inFlight)
-	settling.Wait()
-	if cause := context.Cause(ctx); isSetback(cause) {
+	answering.Wait()
+	if cause := context.Cause(ctx); needsResend(cause) {
 		return cause
 	}
 	return err
 }
 
-// join does not wait for its commit, since Member.Next waits for a later one.
-func (r *route) join(remote Remote) (member *broker.Member, err error) {
-	var stream core.StreamInfo
+// join adds the route to its group, and starts a Feed into queue. The Feed ends when the member leaves.
+func (r *route) join(queue *broker.Outbox[batch]) (member *broker.Member, err error) {
+	deliver := func(tx *broker.Tx, read broker.Batch) {
+		if read.Empty() {
+			return
+		}
+		deadlines := make([]time.Time, len(read.Entries))
+		for i := 0; r.MaxAge > 0 && i < len(deadlines); i++ {
+			deadlines[i] = time.UnixMilli(tx.Arrival(r.Stream, read.Entries[i].Entry)).Add(r.MaxAge)
+		}
+		queue.Put(batch{read, deadlines}, 1, tx.Commit())
+	}
 	_, stopped := r.out.b.Submit(func(tx *broker.Tx) {
-		if member, err = tx.AddMember(broker.MemberOptions{Stream: r.Stream, Group: r.Group, Consumer: consumer, Window: window, Protocol: "bridge"}); err == nil {
-			stream, _ = tx.Stream(r.Stream) // it exists, as its group does
+		member, err = tx.AddMember(broker.MemberOptions{Stream: r.Stream, Group: r.Group, Consumer: consumer, Window: window, Protocol: "bridge"})
+		if err != nil {
+			return
+		}
+		tx.StartFeed(broker.FeedOptions{Source: member, Output: queue, Deliver: deliver})
+		stream, _ := tx.Stream(r.Stream) // it exists, as its group does
+		if r.stream != stream.Number {
+			r.stream, r.failures, r.unconfirmed = stream.Number, 0, core.ID{}
 		}
 	})
-	if err = errors.Join(stopped, err); err != nil {
-		return nil, err
-	}
-	if r.stream != stream.Number {
-		r.stream, r.failures, r.doubted = stream.Number, 0, core.ID{}
-	}
-	if d, ok := remote.(Discerning); ok {
-		d.Begin(r.index, stream.Number)
-	}
-	return member, nil
+	return member, cmp.Or(stopped, err)
 }
 
-func (r *route) sendAll(ctx context.Context, remote Remote, member *broker.Member, aloneUpTo core.ID, inFlight chan<- sent) error {
-	for {
-		entries, err := member.Next(ctx)
-		if err != nil {
-			return err
-		}
-		deadlines, err := r.deadlines(entries)
-		if err != nil {
-			return err
-		}
-		for i, entry := range entries {
-			s, err := r.send(ctx, remote, entry.Entry, deadlines[i], !aloneUpTo.Less(entry.ID))
-			if err != nil {
-				return err
+func (r *route) sendAll(ctx context.Context, to remote, queue *broker.Outbox[batch], aloneUpTo core.ID, inFlight chan<- sent) error {
+	for batches := range queue.Batches() {
+		for _, b := range batches {
+			if b.Err != nil {
+				return b.Err
 			}
-			inFlight <- s
+			for i, entry := range b.Entries {
+				s, err := r.sendUnlessExpired(ctx, to, entry.Entry, b.deadlines[i], !aloneUpTo.Less(entry.ID))
+				if err != nil {
+					return err
+				}
+				inFlight <- s
+			}
 		}
 	}
+	return cmp.Or(ctx.Err(), broker.ErrClosed)
 }
 
-// deadlines returns when each entry passes MaxAge, or the zero time if it never does.
-func (r *route) deadlines(entries []broker.Delivered) (all []time.Time, err error) {
-	if all = make([]time.Time, len(entries)); r.MaxAge > 0 {
-		_, err = r.out.b.Submit(func(tx *broker.Tx) {
-			for i, entry := range entries {
-				all[i] = time.UnixMilli(tx.Arrival(r.Stream, entry.Entry)).Add(r.MaxAge)
-			}
-		})
-	}
-	return all, err
-}
-
-func (r *route) send(ctx context.Context, remote Remote, entry core.Entry, deadline time.Time, alone bool) (sent, error) {
-	s := sent{id: entry.ID, alone: alone, lock: r.out.flight.RLocker()}
-	if s.alone {
-		s.lock = &r.out.flight
+func (r *route) sendUnlessExpired(ctx context.Context, to remote, entry core.Entry, deadline time.Time, alone bool) (sent, error) {
+	s := sent{id: entry.ID, alone: alone, lock: r.out.inFlight.RLocker()}
+	if alone {
+		s.lock = &r.out.inFlight
 	}
 	s.lock.Lock()
-	err := errors.Join(ctx.Err(), remote.Context().Err())
+	err := cmp.Or(ctx.Err(), to.Cause())
 	switch {
 	case err != nil:
-	case !deadline.IsZero() && time.Now().After(deadline):
-		r.out.log.leftOut(droppedCounter, r.Stream, r.Group, "skipped an entry that is past max_age", "group", r.Group, "id", entry.ID)
+	case r.MaxAge > 0 && time.Now().After(deadline):
+		r.out.log.dropped(droppedCounter, r.Stream, r.Group, "skipped an entry that is past max_age", "group", r.Group, "id", entry.ID)
 	default:
-		s.receipt, err = r.hand(remote, entry)
+		s.receipt, err = r.send(to, entry)
 	}
 	if s.receipt == nil {
 		s.lock.Unlock()
@@ -175,8 +178,8 @@ func (r *route) send(ctx context.Context, remote Remote, entry core.Entry, deadl
 	return s, err
 }
 
-// hand gives an entry to the remote. One that cannot be sent gets a receipt that says so.
-func (r *route) hand(remote Remote, entry core.Entry) (Receipt, error) {
+// send gives an entry to the remote. An entry that can never be sent gets a Receipt that says so.
+func (r *route) send(to remote, entry core.Entry) (Receipt, error) {
 	var m broker.Message
 	if r.PayloadField == "" {
 		m = broker.MessageOf(r.Stream, entry)
@@ -185,11 +188,11 @@ func (r *route) hand(remote Remote, entry core.Entry) (Receipt, error) {
 	} else {
 		return unsent{fmt.Errorf("%w %q", errNoPayload, r.PayloadField)}, nil
 	}
-	receipt, err := remote.Send(r.index, entry, m)
+	receipt, err := to.Send(r.index, entry, m)
 	if errors.Is(err, ErrUnsendable) {
 		return unsent{fmt.Errorf("subject %.200q: %w", m.Subject, err)}, nil
 	} else if err != nil {
-		remote.Abort(err)
+		to.Abort(err)
 		return nil, err
 	}
 	return receipt, nil

@@ -8,7 +8,7 @@ import (
 )
 
 // limitStalls has the kernel end a TCP connection whose peer takes no data for that long.
-// If it cannot, Socket's own time-out ends the connection later.
+// If it cannot, Conn's own timeout ends the connection later.
 func limitStalls(conn net.Conn, limit time.Duration) {
 	tcp, ok := conn.(*net.TCPConn)
 	if !ok {

@@ -7,5 +7,5 @@ import (
 	"time"
 )
 
-// limitStalls leaves a stalled connection to Socket's own time-out.
+// limitStalls leaves a stalled connection to Conn's own timeout.
 func limitStalls(net.Conn, time.Duration) {}

@@ -1,19 +1,22 @@
 package bridge
 
 import (
+	"context"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/core"
 )
 
-// State is how a bridge is doing. It holds no secret.
+// State describes a bridge to the admin adapter. It holds no secret.
 type State struct {
 	Name, Type string
 	// Remote is a host and port.
 	Remote string
-	// Connected says that all its links are up, and Since is when that last changed.
+	// Connected says that all the bridge's links are up. Since is when that last changed.
 	Connected bool
 	Since     time.Time
 	// LastError is why a link last ended or failed to come up.
@@ -22,79 +25,103 @@ type State struct {
 	Routes      []RouteState
 }
 
-// RouteState counts an out route's messages, or those of all in routes to one stream.
+// RouteState counts the messages of one out route, or of all the in routes to one stream.
 type RouteState struct {
 	// Group is empty for in routes.
 	Stream, Group string
-	// Carried counts those that were stored here or taken by the remote, and Dropped
-	// those that were dropped, skipped or set aside.
+	// Carried counts the messages that were stored here or taken by the remote. Dropped counts those that were
+	// dropped, skipped or set aside.
 	Carried, Dropped int64
-	// Gaps counts the occasions on which in routes missed messages, or may have. Lost
-	// counts the messages, where their number is known.
+	// Gaps counts the occasions on which in routes missed messages, or may have. Lost counts the messages, where
+	// their number is known.
 	Gaps, Lost int64
 }
 
-// watched is a State that is kept up to date.
-type watched struct {
+// status is a State that is safe for concurrent use, also inside a Tx.
+type status struct {
 	mu    sync.Mutex // guards state
 	state State
 }
 
-func (w *watched) change(fn func(*State)) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	fn(&w.state)
+func (s *status) update(fn func(*State)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	fn(&s.state)
 }
 
 // add lists a route if it is new, and adds to its counts.
-func (w *watched) add(more RouteState) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	i := slices.IndexFunc(w.state.Routes, func(r RouteState) bool { return r.Stream == more.Stream && r.Group == more.Group })
+func (s *status) add(more RouteState) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	i := slices.IndexFunc(s.state.Routes, func(r RouteState) bool { return r.Stream == more.Stream && r.Group == more.Group })
 	if i < 0 {
-		w.state.Routes = append(w.state.Routes, more)
+		s.state.Routes = append(s.state.Routes, more)
 		return
 	}
-	r := &w.state.Routes[i]
+	r := &s.state.Routes[i]
 	r.Carried += more.Carried
 	r.Dropped += more.Dropped
 	r.Gaps += more.Gaps
 	r.Lost += more.Lost
 }
 
-// Roster is the bridges of one broker.
-type Roster struct{ bridges []*watched }
+// Registry lists a broker's bridges.
+type Registry struct{ bridges []*status }
 
-// RosterOf may be called only by an adapter's Open.
-func RosterOf(b *broker.Broker) *Roster {
-	r, _ := broker.Shared(b, func() (*Roster, error) { return new(Roster), nil }) // it fails only if that does
+// RegistryOf may be called only by an adapter's Open.
+func RegistryOf(b *broker.Broker) *Registry {
+	r, _ := broker.Shared(b, func() (*Registry, error) { return new(Registry), nil }) // this cannot fail
 	return r
 }
 
-// Enrol returns the Log of a bridge that is being opened, and lists it in the broker's Roster.
-func Enrol(b *broker.Broker, typ string, plan *Plan) *Log {
-	log := NewLog(b.Logger().With("remote", plan.Address), plan.Name)
-	log.watched.state = State{Name: plan.Name, Type: typ, Remote: plan.Address, Since: time.Now()}
-	for _, in := range plan.In {
-		log.watched.add(RouteState{Stream: in.Stream})
-	}
-	log.b, log.typ = b, typ
-	for _, counter := range []string{droppedCounter, setAsideCounter, lostCounter, gapCounter} {
-		log.count(counter, 0)
-	}
-	r := RosterOf(b)
-	r.bridges = append(r.bridges, &log.watched)
-	return log
-}
-
 // States may be called once every adapter has been opened. It keeps the order of the configuration.
-func (r *Roster) States() []State {
+func (r *Registry) States() []State {
 	states := make([]State, len(r.bridges))
-	for i, w := range r.bridges {
-		w.change(func(s *State) {
+	for i, bridge := range r.bridges {
+		bridge.update(func(s *State) {
 			states[i] = *s
 			states[i].Routes = slices.Clone(s.Routes)
 		})
 	}
 	return states
+}
+
+// Open adds a bridge to the broker's Registry, declares the streams of its in routes, and returns its Log.
+func Open(b *broker.Broker, typ string, plan *Plan) (*Log, error) {
+	log := newLog(b.Logger().With("remote", plan.Address), plan.Name)
+	log.status.state = State{Name: plan.Name, Type: typ, Remote: plan.Address, Since: time.Now()}
+	log.addToCounter = func(counter string, n int64) { b.Count(strings.ReplaceAll(typ, "-", "_")+"_"+counter, n) }
+	for _, counter := range []string{droppedCounter, setAsideCounter, lostCounter, gapCounter} {
+		log.addToCounter(counter, 0)
+	}
+	r := RegistryOf(b)
+	r.bridges = append(r.bridges, &log.status)
+
+	groups := map[string][]core.GroupInfo{}
+	err := b.Do(context.Background(), func(tx *broker.Tx) error {
+		for _, route := range plan.Out {
+			groups[route.Stream], _ = tx.Groups(route.Stream) // the stream may be new
+		}
+		for _, route := range plan.In {
+			log.status.add(RouteState{Stream: route.Stream})
+			if err := tx.Declare(route.Stream); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	warnOfUnusedGroups(log, typ, plan, groups)
+	return log, err
+}
+
+// warnOfUnusedGroups names the groups that were left behind when an out route's target changed. Their entries are not sent.
+func warnOfUnusedGroups(log *Log, typ string, plan *Plan, groupsByStream map[string][]core.GroupInfo) {
+	for stream, groups := range groupsByStream {
+		for _, g := range groups {
+			used := slices.ContainsFunc(plan.Out, func(r PlannedRoute) bool { return r.Stream == stream && GroupName(typ, plan.Name, r.Topic) == g.Name })
+			if !used && strings.HasPrefix(g.Name+":", GroupName(typ, plan.Name, "")+":") {
+				log.Warn("no out route uses this group any more", "stream", stream, "group", g.Name, "unsent", g.Lag+int64(g.Pending))
+			}
+		}
+	}
 }

@@ -27,11 +27,10 @@ type Endpoint struct {
 	User    *url.Userinfo // nil without credentials
 }
 
-// ErrCredentialsTwice refuses a URL whose credentials the keys give too.
+// ErrCredentialsTwice refuses a URL with credentials if other keys have credentials too.
 var ErrCredentialsTwice = errors.New("the url has credentials, and so do the keys beside it; give them once")
 
-// Parse reads a URL. Its errors repeat no part of it, since a malformed one can
-// have its password anywhere.
+// Parse reads a URL. Its errors quote no part of the URL, since a malformed one can have its password anywhere.
 func (s Schemes) Parse(text string) (Endpoint, error) {
 	u, err := url.Parse(strings.TrimSpace(text))
 	if err != nil || u.Hostname() == "" || u.Path != "" && u.Path != "/" || u.RawQuery != "" || u.Fragment != "" {

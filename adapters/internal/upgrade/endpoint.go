@@ -1,6 +1,5 @@
-// Package upgrade turns a client's connection into a WebSocket, for the adapters
-// that accept one. An Endpoint does the handshake, and Streams builds on it for
-// protocols that are a stream of bytes.
+// Package upgrade turns a client's connection into a WebSocket. An Endpoint does the handshake. Streams builds on it,
+// for protocols that are a stream of bytes. The package may import broker and config.
 package upgrade
 
 import (
@@ -27,8 +26,8 @@ const (
 	warnSeconds = 10
 )
 
-// upgrader leaves compression off, so that a frame's length is what it costs. It
-// has no buffer sizes, so that it keeps the buffers that Hijack gives it.
+// upgrader leaves compression off, so that a frame's length bounds its memory. It sets no buffer sizes, so that it
+// uses the buffers that Hijack gives it.
 var upgrader = gorilla.Upgrader{
 	CheckOrigin: func(*http.Request) bool { return true }, // admit has checked it
 	Error: func(w http.ResponseWriter, _ *http.Request, status int, reason error) {
@@ -43,8 +42,7 @@ type Endpoint struct {
 	Adapter string
 	Origins Origins
 	Logger  *slog.Logger
-	// Subprotocols, if there are any, are those of which a client must offer one.
-	// The first that it offers is chosen, in this order.
+	// If Subprotocols is not empty, a client must offer one of them. The earliest in this list is chosen.
 	Subprotocols []string
 	// Timeout is for the whole HTTP request.
 	Timeout time.Duration
@@ -58,10 +56,9 @@ type Endpoint struct {
 	warnedAt atomic.Int64 // when a refused origin was last logged, in Unix seconds
 }
 
-// Accept reads one HTTP request, from head and then from conn, and upgrades the
-// connection, which is left without a deadline. The WebSocket works on socket,
-// the caller's wrapping of conn, and reads it through the buffer returned. Both
-// results are nil if the request was answered in another way or never came.
+// Accept reads one HTTP request, from head and then from conn, and upgrades the connection. It leaves no deadline set.
+// socket is the caller's wrapper of conn. The WebSocket writes to socket, and reads from it through the returned
+// buffer. Both results are nil if the request was answered in another way or never came.
 func (e *Endpoint) Accept(conn *broker.Conn, head []byte, socket net.Conn) (*gorilla.Conn, *bufio.Reader) {
 	_ = conn.SetReadDeadline(time.Now().Add(e.Timeout)) // a closed socket fails the read too
 	source := &headReader{early: head, conn: conn, left: MaxHeadBytes}
@@ -121,8 +118,7 @@ func (e *Endpoint) admit(w http.ResponseWriter, r *http.Request) bool {
 // protocolHeader is spelled as http.Header's keys are.
 const protocolHeader = "Sec-Websocket-Protocol"
 
-// subprotocol returns the one to use, or "". The library's own choice would
-// overlook all but the first line of an offer.
+// subprotocol returns the subprotocol to use, or "". The library would look only at the first header line of an offer.
 func (e *Endpoint) subprotocol(r *http.Request) string {
 	offers := strings.Join(r.Header[protocolHeader], ",")
 	for _, name := range e.Subprotocols {

@@ -20,7 +20,8 @@ type headReader struct {
 }
 
 func (h *headReader) Read(p []byte) (n int, _ error) {
-	switch p = p[:min(len(p), h.left)]; {
+	p = p[:min(len(p), h.left)]
+	switch {
 	case h.err != nil:
 	case h.left == 0:
 		h.err = errHeadTooLarge

@@ -62,16 +62,15 @@ func (o Origins) Admits(r *http.Request) bool {
 	if err != nil {
 		return false
 	}
-	// A site that points its own name at this machine has that name in both
-	// Origin and Host, so their being equal counts only for a fixed host.
-	// Nothing else serves the listener's port, so either scheme will do.
+	// A hostile site that points its own name at this machine has that name in both Origin and Host. So a match counts
+	// only for a fixed host. Either scheme is accepted, since nothing else serves the listener's port.
 	scheme, _, _ := strings.Cut(origin, "://")
 	own, _, _ := parseOrigin(scheme + "://" + r.Host)
 	return o[origin] || fixed && origin == own && (scheme == "http" || scheme == "https" && strings.Contains(r.Host, ":"))
 }
 
-// parseOrigin returns an origin in lower case, without a default port or a
-// trailing slash. fixed says that no DNS answer can change what its host means.
+// parseOrigin returns an origin in lower case, without a default port or a trailing slash. fixed says that the host is
+// an IP address or localhost, so DNS cannot redirect it.
 func parseOrigin(text string) (origin string, fixed bool, _ error) {
 	u, err := url.Parse(strings.ToLower(text))
 	switch {
@@ -86,7 +85,8 @@ func parseOrigin(text string) (origin string, fixed bool, _ error) {
 	}
 	host := u.Hostname()
 	ip, err := netip.ParseAddr(host)
-	if fixed = err == nil || host == "localhost"; ip.Is6() {
+	fixed = err == nil || host == "localhost"
+	if ip.Is6() {
 		host = "[" + ip.String() + "]"
 	}
 	if u.Port() != "" {

@@ -41,7 +41,7 @@ func (w *response) encode(request *http.Request) []byte {
 // Unavailable is the HTTP 503 for a client that is turned away at max_connections.
 func Unavailable() []byte { return unavailable("the broker has reached max_connections") }
 
-// NoLeader returns the answer of a node of a cluster that cannot pass a client on.
+// NoLeader is the HTTP 503 of a cluster node that has no leader to pass a client to.
 func NoLeader() []byte { return unavailable("this node knows of no leader") }
 
 func unavailable(why string) []byte {

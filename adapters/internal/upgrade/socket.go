@@ -6,14 +6,13 @@ import (
 	"github.com/weirmq/weir/broker"
 )
 
-// socket lies under the WebSocket library, which a Stream uses only to read.
+// socket is the net.Conn that the WebSocket library uses. After the handshake, a Stream uses the library only to read.
 type socket struct {
 	*broker.Conn
-	// readErr is kept because the library replaces a timeout with an error of its
-	// own, which wraps nothing.
+	// readErr is kept because the library replaces a timeout with an error that does not wrap it.
 	readErr error
-	// muted is set after the handshake. The library would answer a breach of the
-	// protocol with a close frame at once, ahead of the replies that are owed.
+	// muted discards the library's writes after the handshake. The library would answer a protocol error with a close
+	// frame at once, ahead of the pending replies.
 	muted bool
 }
 

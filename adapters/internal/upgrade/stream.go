@@ -63,7 +63,7 @@ func (s *Stream) nextMessage() (io.Reader, error) {
 	return message, err
 }
 
-// cause returns what lies behind an error of the library's.
+// cause returns the underlying reason for an error of the library's.
 func (s *Stream) cause(err error) error {
 	var closed *gorilla.CloseError
 	switch {
@@ -75,8 +75,8 @@ func (s *Stream) cause(err error) error {
 	return err
 }
 
-// Write sends p as one binary message, in one write to the socket if p has at
-// most 32 KiB. It works whatever Read has met, until Finish.
+// Write sends p as one binary message. That takes one write to the socket if p has at most 32 KiB. Write works even
+// after Read has failed, until Finish is called.
 func (s *Stream) Write(p []byte) (int, error) {
 	if err := s.send(gorilla.BinaryMessage, p); err != nil {
 		return 0, err
@@ -101,7 +101,8 @@ func (s *Stream) send(opcode byte, payload []byte) error {
 		return s.writeErr
 	}
 	err := writeFrame(s.socket.Conn, opcode, payload)
-	if s.writeErr = err; err == nil && opcode == gorilla.CloseMessage {
+	s.writeErr = err
+	if err == nil && opcode == gorilla.CloseMessage {
 		s.writeErr = gorilla.ErrCloseSent
 	}
 	return err

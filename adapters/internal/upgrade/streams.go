@@ -14,7 +14,7 @@ type Streams struct {
 	Logger  *slog.Logger
 	// Adapter is the type's name, for messages.
 	Adapter string
-	// Subprotocols are those of which a client must offer one, the preferred first.
+	// Subprotocols is as in Endpoint.
 	Subprotocols []string
 
 	once     sync.Once

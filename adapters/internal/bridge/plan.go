@@ -6,8 +6,8 @@ import (
 	"github.com/weirmq/weir/config"
 )
 
-// Earlier returns the sound bridges of item's type that stand before it in the file.
-// A conflict between items is thus reported once, by the last of them.
+// Earlier returns the valid bridges of item's type that come before it in the file. So only the last of two
+// conflicting items reports the conflict.
 func Earlier[K any](cfg *config.Config, item config.Adapter, decode func(config.Adapter) (K, error)) (earlier []K) {
 	before := cfg.Adapters
 	for i, other := range cfg.Adapters {
@@ -25,22 +25,22 @@ func Earlier[K any](cfg *config.Config, item config.Adapter, decode func(config.
 	return earlier
 }
 
-// Plan is a bridge as the checks between bridges see it.
+// Plan describes a bridge in terms that do not depend on its protocol.
 type Plan struct {
 	Name, Address string
-	In, Out       []Leg
+	In, Out       []PlannedRoute
 }
 
-// Leg is a route between a stream and a Topic of the remote's, which for an in route
-// is a filter, and for an out route is empty if it can be any.
-type Leg struct {
+// PlannedRoute connects a stream with a Topic of the remote's. For an in route, Topic is a filter. For an out route it
+// is the target as in GroupName, or empty if each entry has its own.
+type PlannedRoute struct {
 	Stream, Topic string
 	// Note, if not empty, stands for Topic in an error.
 	Note string
 }
 
-// CheckSiblings refuses a bridge that would share an earlier one's groups and state,
-// or that closes a loop. match says whether a filter takes a topic.
+// CheckSiblings refuses a bridge that has the name of an earlier one, since they would share groups and state. It also
+// refuses a bridge that closes a loop. match says whether a filter matches a topic.
 func CheckSiblings[K interface{ Plan() *Plan }](item config.Adapter, k K, earlier []K, match func(filter, topic string) bool) error {
 	own := k.Plan()
 	var plans []*Plan

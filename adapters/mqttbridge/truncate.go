@@ -18,16 +18,15 @@ const (
 
 var errPacketLength = errors.New("the remote sent a packet with an impossible length")
 
-// clipper passes MQTT packets through, and cuts short a PUBLISH that is too large
-// to store, leaving its payload still too large. paho allocates whatever length a
-// packet declares. Its own limit drops the connection, after which the remote
-// would send the same message again for ever.
+// truncator reads MQTT packets, and truncates a PUBLISH that is too large to store. The payload stays over the limit,
+// so the bridge still drops it. Without this, paho would allocate whatever length a packet declares. paho's own
+// limit closes the connection, and the remote would then send the same message again for ever.
 //
 // A packet is a byte of type and flags, its length as a varint, and that many bytes.
-type clipper struct {
+type truncator struct {
 	source *bufio.Reader
 	limit  int
-	// observe, if set, is told each packet's first byte.
+	// observe, if set, is called with each packet's first byte.
 	observe func(first byte)
 
 	// What is left of the current packet, in this order.
@@ -36,11 +35,11 @@ type clipper struct {
 	buffer     [5]byte // header's memory
 }
 
-func newClipper(source io.Reader, maxPayload int) *clipper {
-	return &clipper{source: bufio.NewReaderSize(source, 32<<10), limit: publishOverhead + maxPayload + 1}
+func newTruncator(source io.Reader, maxPayload int) *truncator {
+	return &truncator{source: bufio.NewReaderSize(source, 32<<10), limit: publishOverhead + maxPayload + 1}
 }
 
-func (c *clipper) Read(p []byte) (int, error) {
+func (c *truncator) Read(p []byte) (int, error) {
 	if len(c.header) == 0 && c.pass == 0 {
 		if err := c.nextPacket(); err != nil {
 			return 0, err
@@ -56,7 +55,7 @@ func (c *clipper) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (c *clipper) nextPacket() error {
+func (c *truncator) nextPacket() error {
 	if _, err := c.source.Discard(c.skip); err != nil {
 		return err
 	}

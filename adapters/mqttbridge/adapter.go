@@ -1,5 +1,7 @@
-// Package mqttbridge connects streams to the topics of another MQTT broker, at
-// least once in both directions.
+// Package mqttbridge connects streams to the topics of another MQTT broker, at least once in both directions.
+// docs/mqtt-bridge.md describes it.
+//
+// It may import broker, core, config and the shared internal packages, but no other adapter.
 package mqttbridge
 
 import (
@@ -16,8 +18,8 @@ const typeName = "mqtt-bridge"
 // Type is the adapter "mqtt-bridge".
 var Type = broker.AdapterType{Name: typeName, New: newAdapter}
 
-// adapter has a connection for each direction that has routes. What comes in
-// needs a persistent session, and what goes out a clean one.
+// adapter has a connection for each direction that has routes. Receiving needs a persistent session, and publishing a
+// clean one.
 type adapter struct {
 	keys   *keys
 	remote *remote
@@ -46,11 +48,14 @@ func newAdapter(cfg *config.Config, item config.Adapter) (broker.Adapter, error)
 	return &adapter{keys: k, remote: r}, nil
 }
 
-func (a *adapter) Open(b *broker.Broker) error {
-	a.log = bridge.Enrol(b, typeName, a.keys.Plan())
-	leftover, err := hasSession(b, a.keys)
+func (a *adapter) Open(b *broker.Broker) (err error) {
+	a.log, err = bridge.Open(b, typeName, a.keys.Plan())
+	if err != nil {
+		return err
+	}
+	oldSession, err := hasSession(b, a.keys)
 	clientID := a.keys.outClientID()
-	if (len(a.keys.In) > 0 || leftover) && err == nil {
+	if (len(a.keys.In) > 0 || oldSession) && err == nil {
 		clientID = a.keys.ClientID + outSuffix
 		a.in, err = newSubscriber(b, a.log, a.keys, a.remote)
 	}
@@ -71,6 +76,6 @@ func (a *adapter) Serve(ctx context.Context) error {
 	if a.out != nil {
 		links = append(links, bridge.Link{Name: "out", Run: a.out.run})
 	}
-	bridge.Keep(ctx, a.log, links...)
+	bridge.Maintain(ctx, a.log, links...)
 	return nil
 }

@@ -26,7 +26,7 @@ func TestClipperCutsOnlyWhatIsTooLarge(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	c := newClipper(iotest.HalfReader(&wire), maxPayload)
+	c := newTruncator(iotest.HalfReader(&wire), maxPayload)
 	for _, want := range sent {
 		packet, err := packets.ReadPacketWithLimit(c, uint32(c.limit))
 		if err != nil {
@@ -41,7 +41,7 @@ func TestClipperCutsOnlyWhatIsTooLarge(t *testing.T) {
 
 func TestClipperRefusesImpossibleLengths(t *testing.T) {
 	for _, wire := range []string{"\x90\xff\xff\xff\x7f", "\x30\xff\xff\xff\xff\x01"} {
-		if _, err := io.ReadAll(newClipper(strings.NewReader(wire), 1024)); !errors.Is(err, errPacketLength) {
+		if _, err := io.ReadAll(newTruncator(strings.NewReader(wire), 1024)); !errors.Is(err, errPacketLength) {
 			t.Errorf("%q gave %v", wire, err)
 		}
 	}
@@ -51,7 +51,7 @@ func FuzzClipper(f *testing.F) {
 	f.Add([]byte("\x30\x0a\x00\x01t1234567\xd0\x00"))
 	f.Add([]byte("\x32\xff\xff\xff\x7f\x00\x01t"))
 	f.Fuzz(func(t *testing.T, wire []byte) {
-		c := newClipper(bytes.NewReader(wire), 0)
+		c := newTruncator(bytes.NewReader(wire), 0)
 		c.limit = 8
 		for {
 			if _, err := packets.ReadPacketWithLimit(c, uint32(c.limit)); errors.Is(err, packets.ErrPacketTooLarge) {

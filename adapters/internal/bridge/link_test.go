@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-func TestKeepBacksOffAndLogsChanges(t *testing.T) {
+func TestMaintainBacksOffAndLogsChanges(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		log, logged := newTestLog()
 		ctx, stop := context.WithCancel(t.Context())
@@ -21,7 +21,7 @@ func TestKeepBacksOffAndLogsChanges(t *testing.T) {
 			case 12:
 				logged.expect(t, "bridge connected", 0)
 				up()
-				<-time.After(steady)
+				<-time.After(stableAfter)
 				attempts[11] = time.Now()
 				return errors.New("reset")
 			case 13:
@@ -31,7 +31,7 @@ func TestKeepBacksOffAndLogsChanges(t *testing.T) {
 			return errors.New("refused")
 		}
 		sound := func(ctx context.Context, up func()) error { up(); <-ctx.Done(); return ctx.Err() }
-		Keep(ctx, log, Link{"flaky", flaky}, Link{"sound", sound})
+		Maintain(ctx, log, Link{"flaky", flaky}, Link{"sound", sound})
 
 		for i, most := range map[int]time.Duration{0: shortestWait, 3: 8 * shortestWait, 9: longestWait, 11: shortestWait} {
 			if wait := attempts[i+1].Sub(attempts[i]); wait < most/2 || wait > most {
@@ -51,23 +51,23 @@ func TestCountLimitsLinesAndLosesNoTotal(t *testing.T) {
 		runFor := func(d time.Duration) {
 			ctx, cancel := context.WithTimeout(t.Context(), d+time.Second)
 			defer cancel()
-			Keep(ctx, log)
+			Maintain(ctx, log)
 		}
 		for range 1000 {
-			log.Count("flood", "topic", strings.Repeat("x", 1000))
+			log.WarnCounted("flood", "topic", strings.Repeat("x", 1000))
 		}
-		log.Count("other")
+		log.WarnCounted("other")
 		logged.expect(t, "msg=flood", burst)
 		logged.expect(t, "msg=other", 1)
 		logged.expect(t, strings.Repeat("x", longestText+1), 0)
 
 		runFor(reportEvery)
 		logged.expect(t, "total=1000", 1)
-		log.Count("flood")
+		log.WarnCounted("flood")
 		logged.expect(t, "total=1001", 0)
 		runFor(2 * reportEvery)
 		logged.expect(t, "total=1001", 1)
-		log.Count("flood")
+		log.WarnCounted("flood")
 		logged.expect(t, "total=1002", 1)
 	})
 }

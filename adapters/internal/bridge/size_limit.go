@@ -9,8 +9,8 @@ import (
 // SizeLimit is the most bytes in an entry that an in route stores, or 0 for no limit.
 type SizeLimit int
 
-// SizeLimitOf returns max_entry_size if somebody has set it. A bridge cannot refuse a
-// message, so the default would discard some that nobody meant to lose.
+// SizeLimitOf returns max_entry_size if the configuration sets it. The default does not apply, because a bridge cannot
+// refuse a message and would have to discard it.
 func SizeLimitOf(cfg *config.Config) SizeLimit {
 	if !cfg.Limits.MaxEntrySizeIsSet() {
 		return 0

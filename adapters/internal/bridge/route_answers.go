@@ -14,23 +14,18 @@ import (
 const (
 	// answerTimeout ends a connection whose remote has read a message and leaves it unanswered.
 	answerTimeout = time.Minute
-	// maxStrikes is how many connections in a row an entry may end, sent alone,
-	// before it is set aside.
-	maxStrikes = 3
+	// maxSuspectFailures is how many connections in a row may end with one entry alone in flight. The entry is then
+	// set aside.
+	maxSuspectFailures = 3
 )
 
 var errNoAnswer = errors.New("the remote has not acknowledged a message for " + answerTimeout.String())
 
-// settle acknowledges the entries that the remote confirms, as many at a time as
-// are ready, until inFlight is closed. It gives setBack each reason to start over.
-func (r *route) settle(remote Remote, inFlight <-chan sent, setBack context.CancelCauseFunc) {
+// handleAnswers acknowledges the entries that the remote confirms, in batches, until inFlight is closed. It calls
+// restart when an entry has to be sent again.
+func (r *route) handleAnswers(to remote, inFlight <-chan sent, restart context.CancelCauseFunc) {
 	var confirmed []core.ID
 	failed := false
-	defer func() {
-		if failed {
-			r.failures++
-		}
-	}()
 	acknowledge := func() {
 		if len(confirmed) > 0 {
 			// If the group or the broker is gone, there is nothing left to acknowledge.
@@ -44,14 +39,14 @@ func (r *route) settle(remote Remote, inFlight <-chan sent, setBack context.Canc
 		} else {
 			if !Answered(s.receipt) {
 				acknowledge()
-				await(remote, s.receipt)
+				await(to, s.receipt)
 			}
 			switch err := outcome(s.receipt); {
 			case err == nil:
 				confirmed, r.advanced = append(confirmed, s.id), true
-				r.out.settled.Store(true)
-				r.out.log.watched.add(RouteState{Stream: r.Stream, Group: r.Group, Carried: 1})
-				if r.doubted.Less(s.id) {
+				r.out.progressed.Store(true)
+				r.out.log.status.add(RouteState{Stream: r.Stream, Group: r.Group, Carried: 1})
+				if r.unconfirmed.Less(s.id) {
 					r.failures = 0
 				}
 			case errors.Is(err, errNoPayload):
@@ -60,11 +55,11 @@ func (r *route) settle(remote Remote, inFlight <-chan sent, setBack context.Canc
 				r.setAside(s.id, "set aside an entry that can never be sent", ErrUnsendable.Error(), err)
 			case errors.Is(err, ErrOverLimit):
 				r.setAside(s.id, "set aside an entry that is too large for the remote", ErrOverLimit.Error(), err)
-			case isSetback(err):
-				setBack(fmt.Errorf("entry %v: %w", s.id, err))
+			case needsResend(err):
+				restart(fmt.Errorf("entry %v: %w", s.id, err))
 			default:
 				failed = true
-				r.fail(remote, s)
+				r.abortOver(to, s)
 			}
 			s.lock.Unlock()
 		}
@@ -73,6 +68,9 @@ func (r *route) settle(remote Remote, inFlight <-chan sent, setBack context.Canc
 		}
 	}
 	acknowledge()
+	if failed {
+		r.failures++
+	}
 }
 
 // Answered reports whether a receipt is done, without waiting.
@@ -92,55 +90,56 @@ func outcome(receipt Receipt) error {
 	return receipt.Error()
 }
 
-// await waits for an answer. Its time counts from when the remote has read the message.
-func await(remote Remote, receipt Receipt) {
+// await waits for an answer. The timeout counts from when the remote has read the message.
+func await(to remote, receipt Receipt) {
 	stillWaiting := func() bool {
 		select {
 		case <-receipt.Done():
-		case <-remote.Context().Done():
+		case <-to.Context().Done():
 		case <-time.After(answerTimeout):
 			return true
 		}
 		return false
 	}
-	waiting := stillWaiting() // after which the message is being written at least
-	for written := remote.Written(); waiting && remote.Confirmed() < written; {
+	waiting := stillWaiting() // by then the message has been counted as written
+	for written := to.Written(); waiting && to.Confirmed() < written; {
 		waiting = stillWaiting()
 	}
 	if waiting && stillWaiting() {
-		remote.Abort(errNoAnswer)
+		to.Abort(errNoAnswer)
 	}
 }
 
-// fail ends the connection over an unconfirmed entry. One that ends every
-// connection would stall its route for good, so it is set aside.
-func (r *route) fail(remote Remote, s sent) {
+// abortOver ends the connection because an entry was not confirmed. An entry that ends every connection would block
+// its route for good, so it is set aside.
+func (r *route) abortOver(to remote, s sent) {
 	if Answered(s.receipt) {
-		remote.Abort(s.receipt.Error())
+		to.Abort(s.receipt.Error())
 	}
-	if r.doubted.Less(s.id) {
-		r.doubted = s.id
+	if r.unconfirmed.Less(s.id) {
+		r.unconfirmed = s.id
 	}
-	if d, ok := remote.(Discerning); !s.alone || ok && !d.Blames() || isOutage(context.Cause(remote.Context())) {
+	if !s.alone || !to.EndedByMessage() || isOutage(to.Cause()) {
 		return
 	}
 	if r.suspect != s.id {
-		r.suspect, r.strikes = s.id, 0
+		r.suspect, r.suspectFailures = s.id, 0
 	}
-	if r.strikes++; r.strikes < maxStrikes {
+	r.suspectFailures++
+	if r.suspectFailures < maxSuspectFailures {
 		return
 	}
-	r.strikes = 0
-	r.setAside(s.id, "set aside an entry that ends the connection each time it is sent", "it ends the bridge's connection", context.Cause(remote.Context()))
+	r.suspectFailures = 0
+	r.setAside(s.id, "set aside an entry that ends the connection each time it is sent", "it ends the bridge's connection", to.Cause())
 }
 
-// isOutage reports whether a connection's end cannot be the remote's answer to a message.
+// isOutage reports whether a connection has ended for a reason that no message can have caused.
 func isOutage(cause error) bool {
 	return errors.Is(cause, ErrSilent) || errors.Is(cause, ErrClosed) || errors.Is(cause, syscall.ETIMEDOUT)
 }
 
-// setAside leaves an entry pending, without an owner, until somebody claims or
-// acknowledges it. If the group has a dead-letter stream, it goes there instead.
+// setAside moves an entry to the group's dead-letter stream. Without one, it leaves the entry pending and without an
+// owner, until somebody claims or acknowledges it.
 func (r *route) setAside(id core.ID, event, reason string, cause error) {
 	_, _ = r.out.b.Submit(func(tx *broker.Tx) { // as in acknowledge
 		if policy, _ := tx.Policy(r.Stream, r.Group); policy.DeadLetter != "" {
@@ -149,6 +148,6 @@ func (r *route) setAside(id core.ID, event, reason string, cause error) {
 			_, _ = tx.Nack(r.Stream, r.Group, consumer, []core.ID{id}, core.NackOptions{Delay: new(int64(core.MaxWait)), Unattempted: true})
 		}
 	})
-	r.out.settled.Store(true)
-	r.out.log.leftOut(setAsideCounter, r.Stream, r.Group, event+"; it stays pending, or is a dead letter", "group", r.Group, "id", id, "cause", cause)
+	r.out.progressed.Store(true)
+	r.out.log.dropped(setAsideCounter, r.Stream, r.Group, event+"; it stays pending, or is a dead letter", "group", r.Group, "id", id, "cause", cause)
 }

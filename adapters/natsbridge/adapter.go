@@ -1,5 +1,7 @@
-// Package natsbridge connects streams to the subjects and JetStream streams of an
-// existing NATS.
+// Package natsbridge connects streams to the subjects and JetStream streams of a NATS server. docs/nats-bridge.md
+// describes it.
+//
+// It may import broker, core, config and the shared internal packages, but no other adapter.
 package natsbridge
 
 import (
@@ -43,18 +45,12 @@ func newAdapter(cfg *config.Config, item config.Adapter) (broker.Adapter, error)
 	return &adapter{keys: k, remote: r, sizeLimit: bridge.SizeLimitOf(cfg)}, nil
 }
 
-func (a *adapter) Open(b *broker.Broker) error {
-	a.b, a.log = b, bridge.Enrol(b, typeName, a.keys.Plan())
-	err := b.Do(context.Background(), func(tx *broker.Tx) error {
-		for _, route := range a.keys.In {
-			if err := tx.Declare(route.Stream); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err == nil && len(a.keys.Out) > 0 {
-		a.out, err = a.newPublishers()
+func (a *adapter) Open(b *broker.Broker) (err error) {
+	a.b = b
+	a.log, err = bridge.Open(b, typeName, a.keys.Plan())
+	a.out = make([]*publisher, len(a.keys.Out))
+	for i := 0; i < len(a.out) && err == nil; i++ {
+		a.out[i], err = a.newPublisher(a.keys.Out[i])
 	}
 	return err
 }
@@ -74,6 +70,6 @@ func (a *adapter) Serve(ctx context.Context) error {
 	for i, out := range a.out {
 		links = append(links, bridge.Link{Name: fmt.Sprintf("out.%d", i), Run: out.run})
 	}
-	bridge.Keep(ctx, a.log, links...)
+	bridge.Maintain(ctx, a.log, links...)
 	return nil
 }

@@ -14,47 +14,47 @@ import (
 	"github.com/weirmq/weir/core"
 )
 
-// reception is the receiving side of one connection.
-type reception struct {
+// receiver is the receiving side of one connection.
+type receiver struct {
 	*subscriber
-	loggedIn chan struct{} // closed once the session has noted the login
-	dropped  chan struct{} // a token says that the remote has dropped messages
+	loggedIn chan struct{} // closed once the session has recorded the login
+	dropped  chan struct{} // signals that the remote has dropped messages
 
-	// open ends when no more messages are taken at QoS 1. Those that follow are left
-	// unacknowledged, so the remote sends them again on the next connection.
+	// open ends when the receiver stops taking messages at QoS 1. Later ones are left unacknowledged, so the remote
+	// sends them again on the next connection.
 	open context.Context
 	shut context.CancelCauseFunc
 
-	offering sync.Mutex // held from a look at open until the message is offered, and guards the fields below
-	// early has the topics that were replayed at QoS 0, ahead of what may be queued for
-	// them. It is nil once that has all come. overtaken says that some was.
+	offering sync.Mutex // held from the check of open until the message is offered; guards the fields below
+	// early has the topics whose retained message came at QoS 0, perhaps ahead of older messages in the remote's
+	// queue. It is nil once that queue is empty. overtaken says that such an older message has come.
 	early     map[string]bool
 	overtaken bool
 }
 
-func newReception(ctx context.Context, s *subscriber) *reception {
-	r := &reception{subscriber: s, loggedIn: make(chan struct{}), dropped: make(chan struct{}, 1), early: map[string]bool{}}
+func newReceiver(ctx context.Context, s *subscriber) *receiver {
+	r := &receiver{subscriber: s, loggedIn: make(chan struct{}), dropped: make(chan struct{}, 1), early: map[string]bool{}}
 	r.open, r.shut = context.WithCancelCause(ctx)
 	return r
 }
 
 // stopTaking returns once no further message can be offered at QoS 1.
-func (r *reception) stopTaking(cause error) {
+func (r *receiver) stopTaking(cause error) {
 	r.offering.Lock()
 	defer r.offering.Unlock()
 	r.shut(cause)
 }
 
 // endBacklog reports whether a replay overtook an older message on its topic.
-func (r *reception) endBacklog() bool {
+func (r *receiver) endBacklog() bool {
 	r.offering.Lock()
 	defer r.offering.Unlock()
 	r.early = nil
 	return r.overtaken
 }
 
-// receive is paho's handler. It need not wait for room, since the socket does.
-func (r *reception) receive(m mqtt.Message) {
+// receive is paho's handler. It need not wait for room, since the connection does so before each read.
+func (r *receiver) receive(m mqtt.Message) {
 	<-r.loggedIn
 	r.offering.Lock()
 	defer r.offering.Unlock()
@@ -69,7 +69,7 @@ func (r *reception) receive(m mqtt.Message) {
 	r.inbound.Offer(r.arrival(m))
 }
 
-func (r *reception) arrival(m mqtt.Message) bridge.Arrival {
+func (r *receiver) arrival(m mqtt.Message) bridge.Arrival {
 	topic := m.Topic()
 	a := bridge.Arrival{Topic: topic, Size: 2*len(topic) + len(m.Payload()), Streams: r.streamsFor(topic)}
 	if m.Qos() > 0 {
@@ -82,21 +82,22 @@ func (r *reception) arrival(m mqtt.Message) bridge.Arrival {
 		return a
 	}
 	if m.Qos() == 0 {
-		r.log.Count("a message arrived at QoS 0, at which it can be lost; publish at QoS 1", "topic", topic)
+		r.log.WarnCounted("a message arrived at QoS 0, at which it can be lost; publish at QoS 1", "topic", topic)
 	}
 	a.Store = r.storer(m)
 	return a
 }
 
-// streamsFor returns none only for a message that the bridge's own wider filters brought.
-func (r *reception) streamsFor(topic string) []string {
+// streamsFor returns the streams for a topic. It returns none only for a message that no route wants, and that came
+// because the bridge widened a filter or asked for droppedTopic.
+func (r *receiver) streamsFor(topic string) []string {
 	streams := matching(r.keys.In, topic)
 	if len(streams) == 0 {
 		streams = matching(*r.session.former.Load(), topic)
 	}
 	if len(streams) == 0 && topic != droppedTopic && !anyMatch(r.filters.wanted, topic) {
 		streams = []string{r.keys.unroutedStream()}
-		r.log.Count("a message came for no route that the bridge knows of, and is kept in a stream of its own", "topic", topic, "stream", streams[0])
+		r.log.WarnCounted("a message came for no route that the bridge knows of, and is kept in a stream of its own", "topic", topic, "stream", streams[0])
 	}
 	return streams
 }
@@ -110,14 +111,14 @@ func matching(routes []inRoute, topic string) (streams []string) {
 	return streams
 }
 
-// storer does outside the broker's lock whatever storing m does not need it for.
-func (r *reception) storer(m mqtt.Message) func(*broker.Tx, string) error {
+// storer returns the function that stores m. It prepares what it can outside the shard's lock.
+func (r *receiver) storer(m mqtt.Message) func(*broker.Tx, string) error {
 	limit := r.remote.sizeLimit
 	fields, err := broker.Message{Subject: mqtttopic.ToSubject(m.Topic()), Payload: m.Payload()}.Fields()
-	if limit > 0 && len(m.Payload()) > int(limit) { // its true size is unknown, as it may have been clipped
+	if limit > 0 && len(m.Payload()) > int(limit) { // its true size is unknown, as it may have been truncated
 		err = fmt.Errorf("%w: the payload is over max_entry_size, which is %d", core.ErrTooLarge, limit)
 	}
-	seen := sighting{topic: m.Topic(), digest: digestOf(m.Payload()), replayed: m.Retained(), queued: m.Qos() > 0}
+	seen := fingerprint{topic: m.Topic(), digest: digestOf(m.Payload()), replayed: m.Retained(), queued: m.Qos() > 0}
 	return func(tx *broker.Tx, stream string) error {
 		if err != nil {
 			return err
