@@ -98,11 +98,11 @@ func newAdapter(cfg *config.Config, item config.Adapter, types []AdapterType) (n
 // Shared returns the one value of type T that this broker's adapters have in common, and calls open to make it the
 // first time. Only an adapter's Open may call it.
 func Shared[T any](b *Broker, open func() (T, error)) (value T, err error) {
-	if made, ok := b.term.shared[reflect.TypeFor[T]()]; ok {
+	if made, ok := b.latest().shared[reflect.TypeFor[T]()]; ok {
 		return made.(T), nil
 	}
 	if value, err = open(); err == nil {
-		b.term.shared[reflect.TypeFor[T]()] = value
+		b.latest().shared[reflect.TypeFor[T]()] = value
 	}
 	return value, err
 }
