@@ -10,7 +10,6 @@ import (
 
 	"github.com/weirmq/weir/internal/replica"
 	"github.com/weirmq/weir/internal/storage/disk"
-	"github.com/weirmq/weir/wal"
 )
 
 // stallingDisk does not tell its free space while stalled is set.
@@ -30,7 +29,7 @@ func (d *stallingDisk) FreeSpace(string) (int64, error) {
 func withStallingLeader(t *testing.T, test func(s scripted, stalled *atomic.Bool)) {
 	synctest.Test(t, func(t *testing.T) {
 		d := new(stallingDisk)
-		s := scriptWith(t, wal.Options{Disk: disk.Setup{FS: d}})
+		s := scriptWith(t, disk.Setup{FS: d})
 		defer d.stalled.Store(false)
 		s.Suspend = func(do func()) { do() }
 		s.elect()
@@ -45,7 +44,7 @@ func withStallingLeader(t *testing.T, test func(s scripted, stalled *atomic.Bool
 func (s scripted) pass(d time.Duration, condition replica.Disk) {
 	for end := time.Now().Add(d); time.Now().Before(end); time.Sleep(heartbeatTicks * tick) {
 		for _, id := range []uint64{nodeB, nodeC} {
-			s.peers[id].pulse.Store(uint32(condition))
+			s.peers[id].reportedDisk.Store(uint32(condition))
 			s.hear(id, pb.MsgHeartbeatResp, 0)
 		}
 	}
@@ -54,7 +53,7 @@ func (s scripted) pass(d time.Duration, condition replica.Disk) {
 // sent empties the queues to both followers, and reports whether they had a message of that kind.
 func (s scripted) sent(kind pb.MessageType) (found bool) {
 	for _, id := range []uint64{nodeB, nodeC} {
-		for _, m := range append(s.peers[id].rest.take(nil), s.peers[id].entries.take(nil)...) {
+		for _, m := range append(s.peers[id].control.take(nil), s.peers[id].entries.take(nil)...) {
 			found = found || m.GetType() == kind
 		}
 	}
@@ -64,7 +63,7 @@ func (s scripted) sent(kind pb.MessageType) (found bool) {
 // An election needs quick syncs, so a cluster that lost its leader now would have none until the disks recover.
 func TestALeaderStaysWhileItsFollowersDisksAreSlow(t *testing.T) {
 	withStallingLeader(t, func(s scripted, _ *atomic.Bool) {
-		s.step(func() { must(s.t, s.raft.Propose([]byte("a batch"))) })
+		s.withRaft(func() { must(s.t, s.raft.Propose([]byte("a batch"))) })
 		if s.pass(10*time.Second, replica.DiskStalled); !s.View().Local {
 			s.t.Fatal("it has stepped down, though both followers answer")
 		}
@@ -74,10 +73,10 @@ func TestALeaderStaysWhileItsFollowersDisksAreSlow(t *testing.T) {
 func TestALeaderHandsOverOnlyToDisksThatStayBetter(t *testing.T) {
 	withStallingLeader(t, func(s scripted, stalled *atomic.Bool) {
 		stalled.Store(true)
-		for !s.Log.Stalled() {
+		for !s.log.Stalled() {
 			s.pass(tick, replica.DiskOK)
 		}
-		if s.pass(diskEvery+pulseEvery, replica.DiskOK); s.sent(pb.MsgTimeoutNow) {
+		if s.pass(diskCheckEvery+diskReportEvery, replica.DiskOK); s.sent(pb.MsgTimeoutNow) {
 			s.t.Fatal("it handed over before the followers could report the same stall")
 		}
 		for range 3 {
@@ -94,15 +93,15 @@ func TestALeaderHandsOverOnlyToDisksThatStayBetter(t *testing.T) {
 
 func TestAStalledLeaderSendsEntriesFromMemoryRatherThanACopy(t *testing.T) {
 	withStallingLeader(t, func(s scripted, stalled *atomic.Bool) {
-		s.step(func() { must(s.t, s.raft.Propose([]byte("a batch"))) })
+		s.withRaft(func() { must(s.t, s.raft.Propose([]byte("a batch"))) })
 		s.hear(nodeB, pb.MsgAppResp, 3)
 		s.until(func() bool { return s.committed == 3 })
 		stalled.Store(true)
-		for !s.Log.Stalled() {
+		for !s.log.Stalled() {
 			s.pass(tick, replica.DiskStalled)
 		}
-		s.step(func() {
-			if entries, err := (storage{s.Node}).Entries(3, 4, messageSize); err != nil || len(entries) != 1 {
+		s.withRaft(func() {
+			if entries, err := (raftStorage{s.Node}).Entries(3, 4, messageSize); err != nil || len(entries) != 1 {
 				s.t.Errorf("got %d entries and the error %v", len(entries), err)
 			}
 		})

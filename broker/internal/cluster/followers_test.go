@@ -15,7 +15,7 @@ func TestReadsDoNotFloodAFollowerThatIsBehind(t *testing.T) {
 			if s.elect(); acknowledged {
 				s.hear(nodeC, pb.MsgAppResp, 2)
 			}
-			s.step(func() { must(t, s.raft.Propose([]byte("a batch"))) })
+			s.withRaft(func() { must(t, s.raft.Propose([]byte("a batch"))) })
 			s.hear(nodeB, pb.MsgAppResp, 3)
 			s.until(func() bool { return s.committed == 3 })
 
@@ -39,16 +39,16 @@ func TestAFollowerThatHasEverythingConfirmsEveryRead(t *testing.T) {
 	must(t, err)
 	b := s.peers[nodeB]
 	for question := range byte(100) {
-		s.step(func() {
-			held.(*tenure).asked = []byte{question}
+		s.withRaft(func() {
+			held.(*leaderTerm).unconfirmed = []byte{question}
 			s.raft.ReadIndex([]byte{question})
 		})
-		beats := b.rest.take(nil)
+		beats := b.control.take(nil)
 		beat := beats[len(beats)-1]
-		s.step(func() {
+		s.withRaft(func() {
 			s.receive(b, &pb.Message{Type: pb.MsgHeartbeatResp.Enum(), From: beat.To, To: beat.From, Term: beat.Term, Context: beat.Context})
 		})
-		if held.(*tenure).asked != nil {
+		if held.(*leaderTerm).unconfirmed != nil {
 			t.Fatalf("read %d was not confirmed", question)
 		}
 	}

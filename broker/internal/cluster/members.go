@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	pb "go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/protobuf/proto"
@@ -15,7 +16,11 @@ import (
 	"github.com/weirmq/weir/internal/storage/nodefile"
 )
 
-// refusal matches replica.ErrRefused, and says nothing but its own text.
+// removalDelay is how long a removed node runs on. The request to remove it may have come through it, and still
+// needs its answer.
+const removalDelay = 500 * time.Millisecond
+
+// refusal matches replica.ErrRefused, but adds nothing to its own text.
 type refusal string
 
 func refuse(format string, args ...any) error { return refusal(fmt.Sprintf(format, args...)) }
@@ -41,15 +46,15 @@ func (n *Node) Add(ctx context.Context, name, address string) error {
 	if _, err := n.whileLeading(admissible); err != nil {
 		return err
 	}
-	switch node, err := n.ask(name, address); {
+	switch node, err := n.query(name, address); {
 	case err != nil:
 		return refuse("node %q must be running at %s before it is added: %v", name, address, err)
 	case node.HasData || node.Cluster != "":
 		return refuse("node %q has data of its own; stop it, empty its data directory, and start it again", name)
-	case slices.Contains(n.Log.Record().Members.Removed, node.ID):
+	case slices.Contains(n.log.Record().Members.Removed, node.ID):
 		return refuse("node %q has been removed, and its data directory cannot join again; stop it, empty that, and start it again", name)
 	default:
-		return n.change(ctx, pb.ConfChangeAddLearnerNode, func() (nodefile.Member, error) {
+		return n.changeMembers(ctx, pb.ConfChangeAddLearnerNode, func() (nodefile.Member, error) {
 			return nodefile.Member{ID: node.ID, Name: name, Address: address, Learner: true}, admissible()
 		})
 	}
@@ -57,7 +62,7 @@ func (n *Node) Add(ctx context.Context, name, address string) error {
 
 // Remove implements [replica.Operator].
 func (n *Node) Remove(ctx context.Context, name string) error {
-	return n.change(ctx, pb.ConfChangeRemoveNode, func() (nodefile.Member, error) {
+	return n.changeMembers(ctx, pb.ConfChangeRemoveNode, func() (nodefile.Member, error) {
 		m, err := n.member(name)
 		if err != nil {
 			return m, err
@@ -66,10 +71,12 @@ func (n *Node) Remove(ctx context.Context, name string) error {
 		}
 		voters, live := 0, 0
 		for _, other := range n.members.Nodes {
-			if other.ID != m.ID && !other.Learner {
-				if voters++; other.ID == n.id || n.peers[other.ID].working() {
-					live++
-				}
+			if other.ID == m.ID || other.Learner {
+				continue
+			}
+			voters++
+			if other.ID == n.id || n.peers[other.ID].working() {
+				live++
 			}
 		}
 		if 2*live <= voters {
@@ -77,33 +84,6 @@ func (n *Node) Remove(ctx context.Context, name string) error {
 		}
 		return m, nil
 	})
-}
-
-// Transfer implements [replica.Operator].
-func (n *Node) Transfer(name string) (string, error) {
-	var to nodefile.Member
-	_, err := n.whileLeading(func() (err error) {
-		if name != "" {
-			to, err = n.member(name)
-		} else if to, _ = n.members.Numbered(n.successor()); to.ID == 0 {
-			return refuse("no other node that votes is running")
-		}
-		switch {
-		case err != nil || to.ID == n.id:
-		case to.Learner:
-			err = refuse("node %q is a learner, and cannot lead until it has caught up", to.Name)
-		case !n.peers[to.ID].live():
-			err = refuse("node %q is not answering", to.Name)
-		case n.peers[to.ID].older:
-			err = refuse("node %q cannot lead: %s", to.Name, olderProblem)
-		case !n.peers[to.ID].disk().Writable():
-			err = refuse("the disk of node %q is %s", to.Name, n.peers[to.ID].disk())
-		default:
-			n.running.Go(func() { n.HandOver(to.ID, false) })
-		}
-		return err
-	})
-	return to.Name, err
 }
 
 func (n *Node) member(name string) (nodefile.Member, error) {
@@ -114,20 +94,20 @@ func (n *Node) member(name string) (nodefile.Member, error) {
 	return m, nil
 }
 
-// whileLeading runs check under n.mu if a broker leads, and returns its tenure.
-func (n *Node) whileLeading(check func() error) (t *tenure, err error) {
+// whileLeading calls check with n.mu held if a shard leads, and returns that shard's term.
+func (n *Node) whileLeading(check func() error) (t *leaderTerm, err error) {
 	err = replica.ErrNotLeader
-	n.step(func() {
-		if t = n.tenure; t != nil {
-			err = check()
+	n.withRaft(func() {
+		if n.leaderTerm != nil {
+			t, err = n.leaderTerm, check()
 		}
 	})
 	return t, err
 }
 
-// change commits what choose, which runs under n.mu, returns. One runs at a time, to its
-// end, since Raft turns a change into an empty entry while another is under way.
-func (n *Node) change(ctx context.Context, kind pb.ConfChangeType, choose func() (nodefile.Member, error)) error {
+// changeMembers commits a change to the member that choose returns. It calls choose with n.mu held. Changes run one
+// at a time and to their end, because Raft turns a change into an empty entry while another is under way.
+func (n *Node) changeMembers(ctx context.Context, kind pb.ConfChangeType, choose func() (nodefile.Member, error)) error {
 	n.changing.Lock()
 	defer n.changing.Unlock()
 	var m nodefile.Member
@@ -140,19 +120,19 @@ func (n *Node) change(ctx context.Context, kind pb.ConfChangeType, choose func()
 	if err != nil {
 		return err
 	}
-	described, _ := json.Marshal(m) // which has nothing that JSON cannot hold
+	described, _ := json.Marshal(m) // this type always encodes
 	change := &pb.ConfChange{Type: kind.Enum(), NodeId: new(m.ID), Context: described}
 	if !t.host.CommitExclusive(func() error { return t.commit(func() error { return n.raft.ProposeConfChange(change) }) }) {
 		return replica.ErrDeposed
 	}
-	if n.Log.Record().Members.Index == before {
+	if n.log.Record().Members.Index == before {
 		return refuse("another change of members is under way; try again")
 	}
 	return nil
 }
 
-// applyChange reports false if the change has yet to be recorded, and starts that. Nothing after
-// it may reach a checkpoint until then.
+// applyChange applies a committed change of members. If the node's record lacks the change, applyChange starts to
+// save it and reports false. No later entry may reach a checkpoint before the change is saved.
 func (n *Node) applyChange(e *pb.Entry) bool {
 	var change pb.ConfChange
 	var m nodefile.Member
@@ -170,9 +150,9 @@ func (n *Node) applyChange(e *pb.Entry) bool {
 	default:
 		next.Nodes, what = append(next.Nodes, m), "a learner has caught up, and now votes"
 	}
-	if n.Log.Record().Members.Index < next.Index {
-		n.recording = true
-		n.running.Go(func() { n.recordMembers(next) })
+	if n.log.Record().Members.Index < next.Index {
+		n.savingMembers = true
+		n.running.Go(func() { n.saveMembers(next) })
 		return false
 	}
 	n.Logger.Info(what, "node", m.Name)
@@ -181,38 +161,42 @@ func (n *Node) applyChange(e *pb.Entry) bool {
 	return true
 }
 
-// recordMembers waits for the disk without holding up Raft, and then goes on applying.
-func (n *Node) recordMembers(next nodefile.Members) {
-	err := n.untilItFits(func() error {
-		return n.Log.Update(func(r *nodefile.Record) {
-			if r.Members.Index < next.Index { // a copy may have been installed meanwhile
-				r.Members = next
-			}
-		})
+// saveMembers waits for the disk without holding up Raft, and then goes on applying.
+func (n *Node) saveMembers(next nodefile.Members) {
+	err := n.updateRecord(func(r *nodefile.Record) {
+		if r.Members.Index < next.Index { // a copy may have been installed meanwhile
+			r.Members = next
+		}
 	})
 	if err != nil {
 		n.Fail(err)
 	}
-	n.step(func() {
-		n.recording = false
+	n.withRaft(func() {
+		n.savingMembers = false
 		n.apply()
 	})
 }
 
-// setMembers is called under n.mu.
+// setMembers connects to new members and disconnects from removed ones. The caller holds n.mu.
 func (n *Node) setMembers(members nodefile.Members) {
 	n.members = members
 	for _, id := range members.Removed {
 		if p := n.peers[id]; p != nil {
-			p.forget()
+			p.cancel()
 			delete(n.peers, id)
 		} else if id == n.id {
-			n.barRemoved()
+			n.stopRemoved()
 		}
 	}
 	for _, m := range members.Nodes {
 		if m.ID != n.id {
-			n.meet(m.ID, m.Name, m.Address)
+			n.ensurePeer(m.ID, m.Name, m.Address)
 		}
 	}
+}
+
+// stopRemoved stops a node that has learned of its own removal.
+func (n *Node) stopRemoved() {
+	err := n.forbidRestart("node %q has been removed from its cluster; to bring it back, empty its data directory, start it, and run `weir cluster add`", n.name)
+	time.AfterFunc(removalDelay, func() { n.cancel(err) })
 }

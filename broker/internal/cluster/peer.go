@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -14,190 +13,172 @@ import (
 	pb "go.etcd.io/raft/v3/raftpb"
 
 	"github.com/weirmq/weir/broker/internal/cluster/internal/link"
-	"github.com/weirmq/weir/broker/internal/cluster/internal/raftlog"
 	"github.com/weirmq/weir/internal/replica"
 	"github.com/weirmq/weir/internal/storage/checkpoint"
-	"github.com/weirmq/weir/internal/storage/nodefile"
 )
 
 const (
-	// The node that takes Raft's messages sends back a byte, the condition of its disk, every pulseEvery.
-	// The sender starts afresh after pulseTime without one.
-	pulseEvery = 250 * time.Millisecond
-	pulseTime  = 2 * time.Second
-	// redial is the pause between attempts to reach a peer, and redialRefused that after a refusal.
-	redial        = 100 * time.Millisecond
-	redialRefused = time.Second
-	// mostQueued is how many messages wait for a connection. Raft makes up for those beyond it.
-	mostQueued = 2048
+	// Raft's messages go one way on a connection. The receiver sends back a disk report every diskReportEvery: one
+	// byte with the condition of its disk. The sender reconnects after peerTimeout without a report.
+	diskReportEvery = 250 * time.Millisecond
+	peerTimeout     = 2 * time.Second
+	// redialPause is the time between attempts to reach a peer, and refusedPause the time after a refusal.
+	redialPause  = 100 * time.Millisecond
+	refusedPause = time.Second
+	// maxQueued is how many messages may wait for a connection. Further ones are dropped, and Raft sends them again.
+	maxQueued = 2048
 )
 
-// peer is another node. Entries have a connection of their own, so that a large one holds up no heartbeat.
+// peer is another node. Entries have a connection of their own, so that a large one does not delay a heartbeat.
 type peer struct {
-	id            uint64
-	name, address string
-	life          context.Context
-	forget        context.CancelFunc
-	entries, rest queue
-	pulse         atomic.Uint32 // the latest
+	id               uint64
+	name, address    string
+	ctx              context.Context // ends when the peer is removed, or this node stops
+	cancel           context.CancelFunc
+	entries, control queue
+	reportedDisk     atomic.Uint32
 
-	// These are guarded by Node.mu.
-	problem string
-	ports   map[string]string
-	older   bool // it could not read this node's entries
-	heard   time.Time
-	prodded time.Time // when its answer to a heartbeat last had it sent an append
-	mark    mark
-	copying bool
-	copied  uint64 // where the latest copy for it ends
-
+	// Node.mu guards these.
+	problem      string // why it cannot be reached
+	ports        map[string]string
+	older        bool      // it cannot read this node's entries
+	heardAt      time.Time // its latest message
+	resentAt     time.Time // when its answer to a heartbeat last made Raft send it entries
 	unwritableAt time.Time // when its disk was last known to be full or stalled
+	target       target
+	copying      bool
+	copyEnd      uint64 // the last entry in the latest copy for it
 }
 
-func (p *peer) disk() replica.Disk { return replica.Disk(p.pulse.Load()) }
+func (p *peer) disk() replica.Disk { return replica.Disk(p.reportedDisk.Load()) }
 
-// meet returns the peer with that ID, and starts to call it if it is new. The caller holds n.mu.
-func (n *Node) meet(id uint64, name, address string) *peer {
+// live reports whether the peer answers this leader. The caller holds Node.mu.
+func (p *peer) live() bool { return p != nil && time.Since(p.heardAt) < electionTime }
+
+// takesEntries reports whether the peer could read and store entries. The caller holds Node.mu.
+func (p *peer) takesEntries() bool { return !p.older && p.disk().Writable() }
+
+// working reports whether the peer can help this leader to commit. The caller holds Node.mu.
+func (p *peer) working() bool { return p.live() && p.problem == "" && p.takesEntries() }
+
+// ensurePeer returns the peer with an ID, and starts to connect to it if it is new. The caller holds n.mu.
+func (n *Node) ensurePeer(id uint64, name, address string) *peer {
 	if p := n.peers[id]; p != nil {
 		return p
 	}
-	p := &peer{id: id, name: name, address: cmp.Or(n.Config.Peers[name], address), problem: "it has not been reached yet", mark: mark{n.committed, time.Now()}}
-	p.life, p.forget = context.WithCancel(n.life)
+	p := &peer{
+		id: id, name: name, address: cmp.Or(n.cfg.Cluster.Peers[name], address),
+		problem: "it has not been reached yet", target: target{n.committed, time.Now()},
+	}
+	p.ctx, p.cancel = context.WithCancel(n.ctx)
 	n.peers[id] = p
-	for _, q := range []*queue{&p.entries, &p.rest} {
+	for _, q := range []*queue{&p.entries, &p.control} {
 		q.ready = make(chan struct{}, 1)
 		n.running.Go(func() { n.sendLoop(p, q) })
 	}
 	return p
 }
 
-// send never waits. The caller holds n.mu.
+// send queues or drops a message, and never waits. The caller holds n.mu.
 func (n *Node) send(m *pb.Message) {
 	switch p := n.peers[m.GetTo()]; {
-	case p == nil || n.unelectable(m):
-	case asksForVote(m) && !n.disk.Writable(): // it could not lead
+	case p == nil || n.dropsVoteRequest(m):
+	case asksForVote(m) && !n.disk.Writable(): // this node could not lead
 	case m.GetType() == pb.MsgSnap:
 		n.startCopy(p, m)
 	case m.GetType() != pb.MsgApp:
-		p.rest.put(m, mostQueued)
-	case !p.entries.put(m, mostQueued):
+		p.control.put(m, maxQueued)
+	case !p.entries.put(m, maxQueued):
 		n.raft.ReportUnreachable(p.id)
 	}
 }
 
+// sendLoop keeps up the connection for one of p's queues.
 func (n *Node) sendLoop(p *peer, q *queue) {
-	for wait := time.Duration(0); pause(p.life, wait); {
-		conn, err := n.dial(p.life, link.Raft, p.name, p.id, p.address)
+	for wait := time.Duration(0); sleep(p.ctx, wait); {
+		conn, err := n.dial(p.ctx, link.Raft, p.name, p.id, p.address)
 		if err == nil {
-			n.reached(p, q, conn.Other, nil)
-			err = n.pump(p, conn, q)
+			if q == &p.control {
+				n.withRaft(func() { n.noteReached(p, conn.Other) })
+			}
+			err = n.sendMessages(p, conn, q)
 		}
 		q.take(nil)
-		n.reached(p, q, link.Hello{}, err)
-		if wait = redial; errors.As(err, new(link.Refusal)) {
-			wait = redialRefused
+		// The two messages differ so that a recent warning of one kind does not suppress the other.
+		warning := "cannot reach node "
+		wait = redialPause
+		if errors.As(err, new(link.Refusal)) {
+			warning, wait = "cannot link up with node ", refusedPause
 		}
+		n.withRaft(func() {
+			n.raft.ReportUnreachable(p.id)
+			if q == &p.control && p.ctx.Err() == nil {
+				p.problem = err.Error()
+				n.warn(warning+p.name, "address", p.address, "reason", p.problem)
+			}
+		})
 	}
 }
 
-// pump sends what q is given until the connection fails.
-func (n *Node) pump(p *peer, conn *link.Conn, q *queue) error {
-	ctx, cancel := context.WithCancelCause(p.life)
-	context.AfterFunc(ctx, func() { _ = conn.Close() })
-	go func() {
-		for pulse := make([]byte, 1); ctx.Err() == nil; {
-			_ = conn.SetReadDeadline(time.Now().Add(pulseTime)) // a closed socket fails the read too
-			if _, err := conn.Read(pulse); errors.Is(err, io.EOF) {
-				cancel(errors.New("it has closed the connection"))
-			} else if err != nil {
-				cancel(err)
-			} else {
-				p.pulse.Store(uint32(pulse[0]))
-			}
-		}
-	}()
-	var coder link.Coder
+func (n *Node) noteReached(p *peer, answer link.Hello) {
+	p.problem, p.ports, p.older = "", answer.Ports, isOlder(answer)
+	n.Logger.Info("reached a node", "node", p.name)
+}
+
+// sendMessages sends what is put in q until the connection fails, and returns why.
+func (n *Node) sendMessages(p *peer, conn *link.Conn, q *queue) error {
+	ctx, cancel := context.WithCancelCause(p.ctx)
+	conn.CloseWith(ctx)
+	go func() { cancel(p.readDiskReports(conn)) }()
+	var codec link.Codec
 	var messages []*pb.Message
-	var described uint64
+	var describedTerm uint64
 	for {
 		select {
 		case <-q.ready:
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
-		if messages = q.take(messages); isOlder(conn.Other) {
+		messages = q.take(messages)
+		if isOlder(conn.Other) {
 			messages = forOlder(messages)
 		}
-		if err := coder.Write(conn, n.introduce(messages, &described)...); err != nil {
+		if err := codec.Write(conn, n.attachDescriptions(messages, &describedTerm)...); err != nil {
 			cancel(err)
 		}
 		clear(messages)
 	}
 }
 
-// reached records how an attempt to reach p went.
-func (n *Node) reached(p *peer, q *queue, answer link.Hello, err error) {
-	n.step(func() {
-		if err != nil {
-			n.raft.ReportUnreachable(p.id)
+// readDiskReports returns when the connection fails.
+func (p *peer) readDiskReports(conn *link.Conn) error {
+	for report := make([]byte, 1); ; {
+		_ = conn.SetReadDeadline(time.Now().Add(peerTimeout)) // a closed socket fails the read too
+		if _, err := conn.Read(report); errors.Is(err, io.EOF) {
+			return errors.New("it has closed the connection")
+		} else if err != nil {
+			return err
 		}
-		if q != &p.rest || p.life.Err() != nil {
-			return
-		}
-		if err == nil {
-			p.problem, p.ports, p.older = "", answer.Ports, isOlder(answer)
-			n.Logger.Info("reached a node", "node", p.name)
-			return
-		}
-		what := "cannot reach node "
-		if _, refused := errors.AsType[link.Refusal](err); refused {
-			what = "cannot link up with node " // which a recent warning of the other kind does not hold back
-		}
-		p.problem = err.Error()
-		n.warn(what+p.name, "address", p.address, "reason", p.problem)
-	})
+		p.reportedDisk.Store(uint32(report[0]))
+	}
 }
 
-// dial takes 0 for the ID of a node that is not known yet.
+// dial connects to another node. id is 0 if that node's ID is not known yet.
 func (n *Node) dial(ctx context.Context, purpose link.Purpose, name string, id uint64, address string) (*link.Conn, error) {
 	hello := n.hello()
 	hello.Purpose, hello.To, hello.ToID = purpose, name, id
 	conn, answer, err := n.key.Dial(ctx, n.Network, address, hello)
 	if answer.Removed {
-		n.barRemoved()
+		n.stopRemoved()
 	}
 	return conn, err
 }
 
-// farewell is how long a removed node runs on: the request to remove it may have come through it, and be owed its answer.
-const farewell = 500 * time.Millisecond
-
-func (n *Node) barRemoved() {
-	reason := fmt.Sprintf("node %q has been removed from its cluster; to bring it back, empty its data directory, start it, and run `weir cluster add`", n.Config.Node)
-	unsaved := n.Log.Update(func(r *nodefile.Record) { r.Barred = reason })
-	time.AfterFunc(farewell, func() { n.end(errors.Join(errors.New(reason), unsaved)) })
-}
-
-func (n *Node) barForgetful() {
-	n.bar(fmt.Sprintf("the log of node %q has lost entries that it had told the leader were synced; %s", n.Config.Node, raftlog.Replacing))
-}
-
 func (n *Node) hello() link.Hello {
-	_, last := n.Log.Bounds()
-	c := n.Config
+	_, last := n.log.Bounds()
+	peers := n.cfg.Cluster.Peers
 	return link.Hello{
-		Node: c.Node, ID: n.id, Cluster: n.Log.Record().Cluster, Address: c.Peers[c.Node], Ports: n.ports,
-		Peers: slices.Sorted(maps.Keys(c.Peers)), HasData: last > 0, Committed: n.Log.Committed(), Format: checkpoint.FormatVersion,
-	}
-}
-
-// warnEvery is the least time between two warnings with one text.
-const warnEvery = 30 * time.Second
-
-// warn is for messages that have nothing of a stranger's in them.
-func (n *Node) warn(message string, args ...any) {
-	if at, ok := n.warnings.Load(message); !ok || time.Since(at.(time.Time)) >= warnEvery {
-		n.warnings.Store(message, time.Now())
-		n.Logger.Warn(message, args...)
+		Node: n.name, ID: n.id, Cluster: n.log.Record().Cluster, Address: peers[n.name], Ports: n.ports,
+		Peers: slices.Sorted(maps.Keys(peers)), HasData: last > 0, Committed: n.log.Committed(), Format: checkpoint.FormatVersion,
 	}
 }

@@ -2,6 +2,8 @@ package cluster
 
 import (
 	"fmt"
+	"io"
+	"log"
 	"slices"
 	"time"
 
@@ -14,35 +16,38 @@ import (
 const (
 	tick           = 20 * time.Millisecond
 	heartbeatTicks = 5
-	// A follower campaigns after between electionTicks and twice as many without a word from the leader.
+	// A follower campaigns when it has not heard from the leader for between electionTicks and twice as many.
 	electionTicks = 40
 	electionTime  = electionTicks * tick
 
-	// messageSize takes in a whole segment, so that one is read once for a follower that is behind.
+	// messageSize holds a whole segment, so that a segment is read only once for a follower that is behind.
 	messageSize   = 6 << 20
 	inFlightSize  = 16 << 20
 	inFlightCount = 256
 )
 
-// state is Raft's, as of the last step.
+// raftLogger drops Raft's own log, which names nodes by their IDs. Its Panic methods still panic.
+var raftLogger = &raft.DefaultLogger{Logger: log.New(io.Discard, "", 0)}
+
+// state is what updateView last read from Raft.
 type state struct {
 	term, leader uint64
 	leading      bool
 	transferring bool
 }
 
-// startRaft is for a node whose record names a cluster. It does nothing the second time.
+// startRaft starts Raft on a node that belongs to a cluster. It does nothing the second time.
 func (n *Node) startRaft() {
 	n.locked(func() {
 		if n.raft != nil {
 			return
 		}
-		record := n.Log.Record()
-		_, n.last = n.Log.Bounds()
-		n.committed = max(n.start, record.Base.Index, record.Members.Index)
+		record := n.log.Record()
+		_, n.last = n.log.Bounds()
+		n.committed = max(n.startIndex, record.Base.Index, record.Members.Index)
 		var err error
 		n.raft, err = raft.NewRawNode(&raft.Config{
-			ID: n.id, Storage: storage{n}, Applied: n.committed, Logger: raftLogger{},
+			ID: n.id, Storage: raftStorage{n}, Applied: n.committed, Logger: raftLogger,
 			ElectionTick: electionTicks, HeartbeatTick: heartbeatTicks,
 			MaxSizePerMsg: messageSize, MaxInflightMsgs: inFlightCount, MaxInflightBytes: inFlightSize,
 			AsyncStorageWrites: true, PreVote: true, CheckQuorum: true, DisableProposalForwarding: true, StepDownOnRemoval: true,
@@ -50,23 +55,22 @@ func (n *Node) startRaft() {
 		if err != nil {
 			panic(err)
 		}
-		n.waiting = "it is a member, and waits for a copy of the leader's data"
+		n.whyNotMember = "it is a member, and waits for a copy of the leader's data"
 		n.setMembers(record.Members)
 	})
 }
 
-// step runs do under n.mu if Raft is running, and reports whether it did.
-func (n *Node) step(do func()) (ran bool) {
+// withRaft is locked for a function that needs Raft. It does nothing until Raft has started.
+func (n *Node) withRaft(do func()) {
 	n.locked(func() {
-		if ran = n.raft != nil; ran {
+		if n.raft != nil {
 			do()
 		}
 	})
-	return ran
 }
 
-// locked runs do under n.mu unless the node has stopped, and then does all that Raft
-// asks for. Raft has no way to fail but to panic.
+// locked calls do with n.mu held, unless the node has stopped, and then does whatever Raft asks for.
+// Raft reports a failure by panicking, so a panic here stops the node and not the process.
 func (n *Node) locked(do func()) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -78,23 +82,24 @@ func (n *Node) locked(do func()) {
 			}
 			n.Fail(fmt.Errorf("replication has stopped: %w", err))
 		}
-		n.observe()
+		n.updateView()
 	}()
-	if n.life.Err() == nil {
+	if n.ctx.Err() == nil {
 		do()
-		n.drain()
+		n.processReady()
 	}
 }
 
-func (n *Node) drain() {
-	for n.raft != nil && n.raft.HasReady() && n.life.Err() == nil {
+// processReady hands each of Raft's messages to the log's writer, to apply or to a peer.
+func (n *Node) processReady() {
+	for n.raft != nil && n.raft.HasReady() && n.ctx.Err() == nil {
 		ready := n.raft.Ready()
-		// What follows may show a later leader's entries as committed.
-		n.observe()
+		// A deposed leader's term must end first, since these messages may commit a later leader's entries.
+		n.updateView()
 		for _, m := range ready.Messages {
 			switch m.GetTo() {
 			case raft.LocalAppendThread:
-				n.write(m)
+				n.queueWrite(m)
 			case raft.LocalApplyThread:
 				n.unapplied = append(n.unapplied, m)
 				n.apply()
@@ -102,31 +107,31 @@ func (n *Node) drain() {
 				n.send(m)
 			}
 		}
-		if len(ready.ReadStates) > 0 && n.tenure != nil {
-			n.tenure.confirmed(ready.ReadStates)
+		if n.leaderTerm != nil {
+			n.leaderTerm.takeConfirmations(ready.ReadStates)
 		}
 	}
 }
 
-// deliver passes on the messages that were waiting for the disk.
+// deliver passes on the messages that were waiting for a write or an apply.
 func (n *Node) deliver(responses []*pb.Message) {
 	for _, m := range responses {
 		if m.GetTo() == n.id {
-			_ = n.raft.Step(m) // which refuses only a node that is no longer a member
+			_ = n.raft.Step(m) // it fails only if this node is no longer a member
 		} else {
 			n.send(m)
 		}
 	}
 }
 
-// apply takes note of committed entries. The broker reads their batches at its own pace. It stops
-// at a change of members that is not recorded yet, and is called again once that is.
+// apply advances n.committed over the unapplied entries. The shard reads their batches later, with Next.
+// apply stops at a change of members that has not been saved, and is called again after the save.
 func (n *Node) apply() {
 	defer n.wake()
-	for len(n.unapplied) > 0 && !n.recording {
+	for len(n.unapplied) > 0 && !n.savingMembers {
 		m := n.unapplied[0]
 		for _, e := range m.GetEntries() {
-			if e.GetIndex() <= n.committed || n.installing { // a copy includes them all
+			if e.GetIndex() <= n.committed || n.installing { // the copy includes them all
 				continue
 			} else if e.GetType() == pb.EntryConfChange && !n.applyChange(e) {
 				return
@@ -138,48 +143,43 @@ func (n *Node) apply() {
 	}
 }
 
-// observe brings the tenure and the view up to date with Raft.
-func (n *Node) observe() {
+// updateView brings n.state, n.view and n.leaderTerm up to date with Raft.
+func (n *Node) updateView() {
 	var now state
-	if n.raft != nil && n.life.Err() == nil {
+	if n.raft != nil && n.ctx.Err() == nil {
 		s := n.raft.BasicStatus()
 		now = state{s.GetTerm(), s.Lead, s.RaftState == raft.StateLeader, s.LeadTransferee != raft.None}
 	}
-	leader := n.Config.Node
-	if p := n.peers[now.leader]; !now.leading {
-		// A learner does not campaign, and so would never give up on a leader.
-		if leader = ""; p != nil && time.Since(p.heard) < 2*electionTime {
-			leader = p.name
-		}
+	var leader string
+	if now.leading {
+		leader = n.name
+	} else if p := n.peers[now.leader]; p != nil && time.Since(p.heardAt) < 2*electionTime {
+		leader = p.name // the time limit is for a learner, whose Raft never gives up on a leader
 	}
 	if now == n.state && leader == n.view.Leader {
 		return
 	}
-	if n.tenure != nil && (!now.leading || now.term != n.state.term) {
-		n.endTenure()
+	if !now.leading || now.term != n.state.term {
+		n.endLeaderTerm()
 	}
-	if now.leading && now.term != n.led.Term {
-		n.beginTerm(now.term)
+	if now.leading && now.term != n.lastLed.Term {
+		n.tagTerm(now.term)
 	}
 	if now.term != n.state.term || leader != n.view.Leader {
-		n.announce(leader, now.term)
+		if leader != "" {
+			n.Logger.Info("the cluster has a leader", "leader", leader, "term", now.term)
+		} else if n.view.Leader != "" && n.ctx.Err() == nil {
+			n.Logger.Warn("this node knows of no leader, and serves no client until it does")
+		}
 		close(n.endView)
 		n.endView = make(chan struct{})
 		n.view = replica.View{Leader: leader, Local: now.leading, Ended: n.endView}
 		for _, p := range n.peers {
-			p.mark = mark{n.committed, time.Now()}
+			p.target = target{n.committed, time.Now()}
 		}
 	}
 	n.state = now
 	n.wake()
-}
-
-func (n *Node) announce(leader string, term uint64) {
-	if leader != "" {
-		n.Logger.Info("the cluster has a leader", "leader", leader, "term", term)
-	} else if n.view.Leader != "" && n.life.Err() == nil {
-		n.Logger.Warn("this node knows of no leader, and serves no client until it does")
-	}
 }
 
 // View implements [replica.Operator].
@@ -190,23 +190,27 @@ func (n *Node) View() replica.View {
 }
 
 func (n *Node) tickLoop() {
-	defer n.locked(func() {}) // so that whoever waits sees the end
+	defer n.locked(func() {}) // ends the leaderTerm and the view
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	for {
 		select {
 		case <-ticker.C:
-			n.step(func() {
-				if n.observeDisks(); !n.writes.backedUp() { // each campaign would add to them
-					n.raft.Tick()
-				}
-				if n.watchMajority(); n.state.leading {
-					n.watchFollowers()
-					n.yieldForDisk()
-				}
-			})
-		case <-n.life.Done():
+			n.withRaft(n.tick)
+		case <-n.ctx.Done():
 			return
 		}
+	}
+}
+
+func (n *Node) tick() {
+	n.observeDisks()
+	if !n.writesBackedUp() { // each campaign would queue another write
+		n.raft.Tick()
+	}
+	n.checkMajoritySpace()
+	if n.state.leading {
+		n.watchFollowers()
+		n.handOverForDisk()
 	}
 }

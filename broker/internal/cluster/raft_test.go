@@ -8,11 +8,10 @@ import (
 
 	pb "go.etcd.io/raft/v3/raftpb"
 
-	"github.com/weirmq/weir/broker/internal/cluster/internal/raftlog"
 	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/internal/network"
+	"github.com/weirmq/weir/internal/storage/disk"
 	"github.com/weirmq/weir/internal/storage/nodefile"
-	"github.com/weirmq/weir/wal"
 )
 
 // The IDs of the nodes that a test speaks for.
@@ -24,24 +23,29 @@ type scripted struct {
 	t *testing.T
 }
 
-func script(t *testing.T) scripted { return scriptWith(t, wal.Options{}) }
+func script(t *testing.T) scripted { return scriptWith(t, disk.Setup{}) }
 
-func scriptWith(t *testing.T, opts wal.Options) scripted {
-	log, err := raftlog.Open(t.TempDir(), "a", opts)
+// open returns a node named a, which has not been started.
+func open(t *testing.T, dir string, setup disk.Setup) *Node {
+	cfg := &config.Config{DataDir: dir, Cluster: &config.Cluster{Node: "a", Secret: "a secret of this test", Listen: "127.0.0.1:0"}}
+	n, err := Open(t.Context(), cfg, setup, Options{Network: network.OS{}, Logger: slog.New(slog.DiscardHandler)})
 	must(t, err)
-	members := []nodefile.Member{{ID: log.Record().ID, Name: "a"}, {ID: nodeB, Name: "b"}, {ID: nodeC, Name: "c"}}
-	must(t, log.Found("cluster", members))
-	n, err := New(Options{Network: network.OS{}, Config: &config.Cluster{Node: "a", Secret: "a secret of this test"}, Log: log, Logger: slog.New(slog.DiscardHandler)})
-	must(t, err)
+	return n
+}
+
+func scriptWith(t *testing.T, setup disk.Setup) scripted {
+	n := open(t, t.TempDir(), setup)
+	members := []nodefile.Member{{ID: n.id, Name: "a"}, {ID: nodeB, Name: "b"}, {ID: nodeC, Name: "c"}}
+	must(t, n.log.Found("cluster", members))
 	for _, m := range members[1:] {
-		n.peers[m.ID] = &peer{id: m.ID, name: m.Name, life: n.life, forget: func() {}}
+		n.peers[m.ID] = &peer{id: m.ID, name: m.Name, ctx: n.ctx, cancel: func() {}}
 	}
 	n.startRaft()
 	t.Cleanup(func() {
-		if err := n.Stop(); log.Record().Barred == "" {
+		if err := n.Stop(); n.log.Record().Barred == "" {
 			must(t, err)
 		}
-		must(t, log.Close())
+		must(t, n.Close())
 	})
 	return scripted{n, t}
 }
@@ -50,7 +54,7 @@ func (s scripted) startDisk() { s.running.Go(s.writeLoop) }
 
 // hear gives the node a message of term 2.
 func (s scripted) hear(from uint64, kind pb.MessageType, index uint64) {
-	s.step(func() {
+	s.withRaft(func() {
 		s.receive(s.peers[from], &pb.Message{Type: kind.Enum(), From: &from, To: &s.id, Term: new(uint64(2)), Index: &index})
 	})
 }
@@ -64,7 +68,7 @@ func (s scripted) until(done func() bool) {
 
 // getVotes has both other nodes vote for it in term 2.
 func (s scripted) getVotes() {
-	s.step(func() { must(s.t, s.raft.Campaign()) })
+	s.withRaft(func() { must(s.t, s.raft.Campaign()) })
 	for _, kind := range []pb.MessageType{pb.MsgPreVoteResp, pb.MsgVoteResp} {
 		s.hear(nodeB, kind, 0)
 		s.hear(nodeC, kind, 0)
@@ -84,11 +88,11 @@ func (s scripted) elect() {
 func TestANodeDoesNotLeadATermThatItHasNotSynced(t *testing.T) {
 	s := script(t)
 	if s.getVotes(); s.View().Local {
-		t.Fatalf("it leads term 2, and its disk has term %d", s.Log.Record().Term)
+		t.Fatalf("it leads term 2, and its disk has term %d", s.log.Record().Term)
 	}
 	s.startDisk()
 	s.until(func() bool { return s.state.leading })
-	if r := s.Log.Record(); r.Term != 2 || r.Vote != s.id {
+	if r := s.log.Record(); r.Term != 2 || r.Vote != s.id {
 		t.Fatalf("its disk has term %d and a vote for %d", r.Term, r.Vote)
 	}
 }
@@ -98,7 +102,7 @@ func TestALeaderStopsIfAFollowerHasEntriesOfItsTermThatItLacks(t *testing.T) {
 	s := script(t)
 	s.elect()
 	s.hear(nodeC, pb.MsgAppResp, 3)
-	if s.life.Err() == nil || s.Log.Record().Barred == "" {
+	if s.ctx.Err() == nil || s.log.Record().Barred == "" {
 		t.Fatal("it leads on")
 	}
 }

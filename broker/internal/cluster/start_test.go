@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"encoding/json"
-	"log/slog"
 	"net"
 	"slices"
 	"testing"
@@ -11,9 +10,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/weirmq/weir/broker/internal/cluster/internal/raftlog"
-	"github.com/weirmq/weir/config"
-	"github.com/weirmq/weir/internal/network"
 	"github.com/weirmq/weir/internal/replica"
+	"github.com/weirmq/weir/internal/storage/disk"
 	"github.com/weirmq/weir/internal/storage/nodefile"
 	"github.com/weirmq/weir/wal"
 )
@@ -49,11 +47,8 @@ func TestANodeStartsAtMostOneChangeOfMembersBehindItsLog(t *testing.T) {
 	}
 	must(t, log.Close())
 
-	log, err = raftlog.Open(dir, "a", wal.Options{})
-	must(t, err)
-	defer log.Close()
-	n, err := New(Options{Config: &config.Cluster{Node: "a", Secret: "a secret of this test"}, Log: log, Network: network.OS{}, Socket: listen(t), Logger: slog.New(slog.DiscardHandler)})
-	must(t, err)
+	n := open(t, dir, disk.Setup{})
+	defer n.Close()
 	n.Start(nil)
 	must(t, n.await(t.Context(), func() bool { return len(n.unapplied) == 0 }))
 	var names []string

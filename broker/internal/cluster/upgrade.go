@@ -9,16 +9,16 @@ import (
 	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
-// A node cannot read what a leader with a newer format writes. So that nodes can be upgraded in
-// any order, it is sent no entries by such a leader, and is not asked to vote for one. The newer
-// nodes thus lead only once they are a majority, and an older one then lacks the log to be elected.
-// It still gets heartbeats, and so passes its clients on.
+// A node cannot read entries in a newer storage format. So a newer node sends an older one neither entries nor
+// requests for votes, which lets nodes be upgraded in any order. The newer nodes can lead only once they are a
+// majority, and after that an older node's log is too short to win an election. An older node still gets
+// heartbeats, so it knows where to send its clients.
 
 const olderProblem = "it runs an older version of Weir, and is sent no entries until it is upgraded"
 
 func isOlder(node link.Hello) bool { return node.Format < checkpoint.FormatVersion }
 
-// forOlder returns those of the messages that an older node may be sent.
+// forOlder removes the messages that an older node must not get.
 func forOlder(messages []*pb.Message) []*pb.Message {
 	return slices.DeleteFunc(messages, func(m *pb.Message) bool { return m.GetType() == pb.MsgApp || asksForVote(m) })
 }

@@ -15,12 +15,12 @@ func TestAnOlderNodeIsSentHeartbeatsButNoEntriesOrRequestsForVotes(t *testing.T)
 		s, socket := script(t), listen(t)
 		s.elect()
 		b := s.peers[nodeB]
-		b.address, b.rest.ready = socket.Addr().String(), make(chan struct{}, 1)
-		b.life, b.forget = context.WithCancel(s.life)
+		b.address, b.control.ready = socket.Addr().String(), make(chan struct{}, 1)
+		b.ctx, b.cancel = context.WithCancel(s.ctx)
 		for _, kind := range []pb.MessageType{pb.MsgApp, pb.MsgHeartbeat} { // behind the requests for votes
-			b.rest.put(&pb.Message{Type: kind.Enum(), Term: new(uint64(2))}, mostQueued)
+			b.control.put(&pb.Message{Type: kind.Enum(), Term: new(uint64(2))}, maxQueued)
 		}
-		s.running.Go(func() { s.sendLoop(b, &b.rest) })
+		s.running.Go(func() { s.sendLoop(b, &b.control) })
 		accepted, err := socket.Accept()
 		must(t, err)
 		conn, err := s.key.Accept(t.Context(), accepted, func(link.Hello) link.Hello { return link.Hello{Format: format} })
@@ -28,7 +28,7 @@ func TestAnOlderNodeIsSentHeartbeatsButNoEntriesOrRequestsForVotes(t *testing.T)
 		defer conn.Close()
 		got := map[pb.MessageType]bool{}
 		for !got[pb.MsgHeartbeat] {
-			m, err := new(link.Coder).Read(conn)
+			m, err := new(link.Codec).Read(conn)
 			must(t, err)
 			got[m.GetType()] = true
 		}

@@ -3,7 +3,6 @@ package cluster
 import (
 	"errors"
 	"math"
-	"sync"
 
 	pb "go.etcd.io/raft/v3/raftpb"
 
@@ -12,48 +11,18 @@ import (
 	"github.com/weirmq/weir/wal"
 )
 
-// queue hands messages to one goroutine. Raft's flow control, or whoever fills it, is its bound.
-type queue struct {
-	ready    chan struct{}
-	mu       sync.Mutex
-	messages []*pb.Message
-}
+const (
+	// maxWrites is how many of Raft's requests may wait for the disk. Beyond that, the node holds back the ticks and
+	// messages that would cause more.
+	maxWrites = 4096
+	// storedOverhead is an upper bound on the bytes that the log adds to an entry's data.
+	storedOverhead = 64
+)
 
-// put reports false if limit messages are waiting already.
-func (q *queue) put(m *pb.Message, limit int) bool {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if len(q.messages) >= limit {
-		return false
-	}
-	q.messages = append(q.messages, m)
-	select {
-	case q.ready <- struct{}{}:
-	default:
-	}
-	return true
-}
+func (n *Node) writesBackedUp() bool { return n.writes.len() >= maxWrites }
 
-// take returns all that is waiting, and goes on in the memory of spent.
-func (q *queue) take(spent []*pb.Message) (messages []*pb.Message) {
-	clear(spent)
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	messages, q.messages = q.messages, spent[:0]
-	return messages
-}
-
-// mostWrites is how many of Raft's requests may wait for the disk before the node stops giving it cause for more.
-const mostWrites = 4096
-
-func (q *queue) backedUp() bool {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	return len(q.messages) >= mostWrites
-}
-
-// write queues one of Raft's requests to store something. The caller holds n.mu.
-func (n *Node) write(m *pb.Message) {
+// queueWrite queues one of Raft's requests to store something. The caller holds n.mu.
+func (n *Node) queueWrite(m *pb.Message) {
 	if s := m.GetSnapshot(); s != nil {
 		n.last, n.installing = s.GetMetadata().GetIndex(), true
 	}
@@ -63,19 +32,18 @@ func (n *Node) write(m *pb.Message) {
 	n.writes.put(m, math.MaxInt)
 }
 
-// writeLoop carries out all the requests that are waiting, syncs once, and only then
-// lets out the messages that rest on them.
+// writeLoop stores all the waiting requests, syncs once, and only then delivers the messages that depend on them.
 func (n *Node) writeLoop() {
 	var requests []*pb.Message
 	for {
 		select {
 		case <-n.writes.ready:
-		case <-n.life.Done():
+		case <-n.ctx.Done():
 			return
 		}
 		requests = n.writes.take(requests)
-		var failure error // of an attempt on a disk that had less room than it said
-		err := n.untilItFits(func() error {
+		var failure error // of the previous attempt, on a disk with less space than it reported
+		err := n.retryWhileFull(func() error {
 			if failure != nil && !errors.Is(failure, wal.ErrNoRoom) {
 				if err := n.reopenLog(); err != nil {
 					return err
@@ -88,7 +56,7 @@ func (n *Node) writeLoop() {
 			n.Fail(err)
 			return
 		}
-		n.step(func() {
+		n.withRaft(func() {
 			for _, m := range requests {
 				n.deliver(m.GetResponses())
 			}
@@ -97,7 +65,20 @@ func (n *Node) writeLoop() {
 	}
 }
 
-// storeAll may be repeated after a failure, since nothing rests on the requests yet.
+// reopenLog recovers the log after a full disk has failed an operation that cannot be undone, such as a sync.
+func (n *Node) reopenLog() (err error) {
+	n.locked(n.endLeaderTerm) // a leading shard cannot close while it waits for this write
+	n.Suspend(func() {
+		err = n.retryWhileFull(n.log.Reopen)
+		if err != nil {
+			n.Fail(err)
+		}
+		n.droppedFiles.Clear() // Reopen has removed them
+	})
+	return err
+}
+
+// storeAll may be repeated after a failure, since nothing depends on the requests yet.
 func (n *Node) storeAll(requests []*pb.Message) error {
 	for i, m := range requests {
 		if err := n.store(m); err != nil {
@@ -108,20 +89,18 @@ func (n *Node) storeAll(requests []*pb.Message) error {
 			}
 		}
 	}
-	return n.Log.Sync()
+	return n.log.Sync()
 }
 
-// store leaves out Raft's commit index, which may be ahead of this log. See noteCommitted.
+// store does not save Raft's commit index, which may be ahead of this node's log. See noteCommitted.
 func (n *Node) store(m *pb.Message) error {
-	if r := n.Log.Record(); m.GetTerm() != 0 && (m.GetTerm() != r.Term || m.GetVote() != r.Vote) {
-		if err := n.untilItFits(func() error {
-			return n.Log.Update(func(r *nodefile.Record) { r.Term, r.Vote = m.GetTerm(), m.GetVote() })
-		}); err != nil {
+	if r := n.log.Record(); m.GetTerm() != 0 && (m.GetTerm() != r.Term || m.GetVote() != r.Vote) {
+		if err := n.updateRecord(func(r *nodefile.Record) { r.Term, r.Vote = m.GetTerm(), m.GetVote() }); err != nil {
 			return err
 		}
 	}
-	if s := m.GetSnapshot(); s != nil && s.GetMetadata().GetIndex() > n.Log.Record().Base.Index {
-		if err := n.install(s); err != nil {
+	if s := m.GetSnapshot(); s != nil && s.GetMetadata().GetIndex() > n.log.Record().Base.Index {
+		if err := n.installCopy(s); err != nil {
 			return err
 		}
 	}
@@ -134,8 +113,13 @@ func (n *Node) store(m *pb.Message) error {
 		entries[i] = replica.Entry{Index: e.GetIndex(), Term: e.GetTerm(), Membership: e.GetType() == pb.EntryConfChange, Data: e.GetData()}
 		size += int64(len(e.GetData())) + storedOverhead
 	}
-	if err := n.claimRoom(size); err != nil {
+	if err := n.claimSpace(size); err != nil {
 		return err
 	}
-	return n.Log.Append(entries)
+	return n.log.Append(entries)
+}
+
+// updateRecord durably changes the node's record, and waits for disk space if it must.
+func (n *Node) updateRecord(change func(*nodefile.Record)) error {
+	return n.retryWhileFull(func() error { return n.log.Update(change) })
 }

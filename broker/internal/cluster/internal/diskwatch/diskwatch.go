@@ -1,4 +1,4 @@
-// Package diskwatch notices a disk that has stopped answering without failing.
+// Package diskwatch notices a disk that has stopped answering without failing. It may import only package disk.
 package diskwatch
 
 import (
@@ -9,13 +9,14 @@ import (
 	"github.com/weirmq/weir/internal/storage/disk"
 )
 
-// An operation has stalled after quickLimit. One on a checkpoint's file can move many megabytes, and has bulkLimit.
+// An operation counts as stalled after quickLimit. An operation on a checkpoint's file can move many megabytes,
+// so it gets bulkLimit.
 const (
 	quickLimit = 2 * time.Second
 	bulkLimit  = 10 * time.Second
 )
 
-// FS times the operations of another. It is safe for concurrent use.
+// FS times the operations of another FS. It is safe for concurrent use.
 type FS struct {
 	disk.FS
 
@@ -46,7 +47,7 @@ func limitFor(path string) time.Duration {
 	return quickLimit
 }
 
-// begin returns the operation's number, for end.
+// begin starts to time an operation, and returns the number to pass to end.
 func (f *FS) begin(limit time.Duration) uint64 {
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -1,8 +1,9 @@
 // Package link makes the connections between the nodes of a cluster.
 //
-// Each is TLS 1.3. Both ends sign with one Ed25519 key, which is derived from the cluster's
-// secret, and neither goes on unless the other has. The caller then sends a [Hello], and
-// gets one back.
+// Each connection is TLS 1.3. Both ends must sign with the same Ed25519 key, which is derived from the cluster's
+// secret. The caller then sends a [Hello], and gets one back.
+//
+// It may import wal and the packages under internal.
 package link
 
 import (
@@ -14,7 +15,7 @@ import (
 	"crypto/x509/pkix"
 	"fmt"
 	"net"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"golang.org/x/crypto/argon2"
@@ -25,27 +26,27 @@ import (
 )
 
 const (
-	// protocol is the version of all that nodes say to each other.
+	// protocol is the version of the protocol between nodes.
 	protocol = 1
-	// GreetTime is how long a connection has for its handshake and both Hellos.
-	GreetTime = 3 * time.Second
-	// Whoever reaches the port is shown the public key, and can guess at the secret at leisure.
-	// Each guess takes these passes of Argon2id over this much memory.
-	stretchPasses, stretchKiB = 2, 19 << 10
+	// HandshakeTime is how long a connection has for its TLS handshake and both Hellos.
+	HandshakeTime = 3 * time.Second
+	// Anyone who reaches the port sees the public key, and can then guess at the secret offline.
+	// These parameters of Argon2id make each guess slow.
+	argonPasses, argonKiB = 2, 19 << 10
 )
 
 // Purpose is what a connection carries after the Hellos.
 type Purpose string
 
-// Ask carries nothing more, Raft messages, Copy a snapshot, and Pass a client's connection.
+// The purposes.
 const (
-	Ask  Purpose = "ask"
-	Raft Purpose = "raft"
-	Copy Purpose = "copy"
-	Pass Purpose = "pass"
+	Query  Purpose = "ask"  // nothing more
+	Raft   Purpose = "raft" // Raft's messages
+	Copy   Purpose = "copy" // a copy of the leader's data
+	Tunnel Purpose = "pass" // a client's connection
 )
 
-// Hello is what a node says of itself.
+// Hello is what a node says about itself.
 type Hello struct {
 	Protocol int               `json:"protocol"`
 	Node     string            `json:"node"`
@@ -56,17 +57,17 @@ type Hello struct {
 	// Peers are the names in its configuration, and HasData says that its log is not empty.
 	Peers   []string `json:"peers"`
 	HasData bool     `json:"has_data"`
-	// Format is the newest version of the stored format that it can read. Version 1 does not say.
+	// Format is the newest version of the stored format that it can read. A node with version 1 sends 0.
 	Format int `json:"format"`
 	// Committed is the latest entry that it knows to be committed.
 	Committed nodefile.Place `json:"committed"`
 
-	// These are the caller's. ToID is 0 if it does not know the node yet.
+	// Only the caller sets these. ToID is 0 if the caller does not know the other node's ID yet.
 	Purpose Purpose `json:"purpose,omitempty"`
 	To      string  `json:"to,omitempty"`
 	ToID    uint64  `json:"to_id,omitempty"`
 
-	// These are the answer's. Removed says that the caller is no longer a member.
+	// Only the answer has these. Removed says that the caller is no longer a member.
 	Refusal string `json:"refusal,omitempty"`
 	Removed bool   `json:"removed,omitempty"`
 }
@@ -77,27 +78,17 @@ type Key struct {
 	config *tls.Config
 }
 
-// derivedKey is a secret and its key.
-type derivedKey struct {
-	secret  string
-	private ed25519.PrivateKey
-}
-
-// lastDerived spares the cost of Argon2id in a process that opens several nodes.
-var lastDerived atomic.Pointer[derivedKey]
-
-func deriveKey(secret string) ed25519.PrivateKey {
-	if last := lastDerived.Load(); last != nil && last.secret == secret {
-		return last.private
-	}
-	private := ed25519.NewKeyFromSeed(argon2.IDKey([]byte(secret), []byte("weir cluster 1"), stretchPasses, stretchKiB, 1, ed25519.SeedSize))
-	lastDerived.Store(&derivedKey{secret, private})
-	return private
-}
+// seeds has the result of Argon2id for each secret, so that a process which opens several nodes computes it once.
+var seeds sync.Map
 
 // NewKey returns the Key of the node with that name.
 func NewKey(secret, node string) (*Key, error) {
-	private := deriveKey(secret)
+	seed, ok := seeds.Load(secret)
+	if !ok {
+		seed = argon2.IDKey([]byte(secret), []byte("weir cluster 1"), argonPasses, argonKiB, 1, ed25519.SeedSize)
+		seeds.Store(secret, seed)
+	}
+	private := ed25519.NewKeyFromSeed(seed.([]byte))
 	template := &x509.Certificate{Subject: pkix.Name{CommonName: node}, NotAfter: time.Now()}
 	certificate, err := x509.CreateCertificate(rand.Reader, template, template, private.Public(), private)
 	return &Key{private.Public().(ed25519.PublicKey), &tls.Config{
@@ -118,22 +109,27 @@ type Conn struct {
 // Socket returns the TCP connection beneath.
 func (c *Conn) Socket() net.Conn { return c.NetConn() }
 
-// Close does without TLS's farewell, which can block.
+// Close does not send TLS's closing alert, because that can block.
 func (c *Conn) Close() error { return c.NetConn().Close() }
+
+// CloseWith closes c when ctx ends, unless stop is called first.
+func (c *Conn) CloseWith(ctx context.Context) (stop func() bool) {
+	return context.AfterFunc(ctx, func() { _ = c.Close() })
+}
 
 // CloseWrite ends the output.
 func (c *Conn) CloseWrite() error { return c.NetConn().(interface{ CloseWrite() error }).CloseWrite() }
 
-// Dial returns the answer even if that is a refusal, which is an error.
+// Dial connects to a node and exchanges Hellos. If the node refuses, Dial returns its answer as well as a [Refusal].
 func (k *Key) Dial(ctx context.Context, over network.Network, address string, hello Hello) (*Conn, Hello, error) {
-	ctx, cancel := context.WithTimeout(ctx, GreetTime)
+	ctx, cancel := context.WithTimeout(ctx, HandshakeTime)
 	defer cancel()
 	socket, err := over.Dial(ctx, address)
 	if err != nil {
 		return nil, Hello{}, err
 	}
 	c := &Conn{Conn: tls.Client(socket, k.config)}
-	err = k.greet(ctx, c, func() error {
+	err = k.handshake(ctx, c, func() error {
 		hello.Protocol = protocol
 		if err := replica.Send(c, hello); err != nil {
 			return err
@@ -143,12 +139,13 @@ func (k *Key) Dial(ctx context.Context, over network.Network, address string, he
 	return c, c.Other, err
 }
 
-// Accept takes over socket. It sends what answer makes of the caller's Hello, and fails if that is a refusal.
+// Accept takes over socket. It passes the caller's Hello to answer and sends the result. If the result is a
+// refusal, Accept returns a [Refusal].
 func (k *Key) Accept(ctx context.Context, socket net.Conn, answer func(Hello) Hello) (*Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, GreetTime)
+	ctx, cancel := context.WithTimeout(ctx, HandshakeTime)
 	defer cancel()
 	c := &Conn{Conn: tls.Server(socket, k.config)}
-	return c, k.greet(ctx, c, func() error {
+	return c, k.handshake(ctx, c, func() error {
 		if err := replica.Receive(c, &c.Other); err != nil {
 			return err
 		}
@@ -161,23 +158,26 @@ func (k *Key) Accept(ctx context.Context, socket net.Conn, answer func(Hello) He
 	})
 }
 
-// Refusal is the error for a node that was reached, but is not one to talk to.
+// Refusal is the error for a node that was reached, but has refused or been refused.
 type Refusal string
 
 func (r Refusal) Error() string { return string(r) }
 
-// greet closes c if it fails.
-func (k *Key) greet(ctx context.Context, c *Conn, hellos func() error) error {
-	keep := context.AfterFunc(ctx, func() { _ = c.Close() })
+// handshake does the TLS handshake, checks the other end's key, and calls hellos. It closes c if any of those fails.
+func (k *Key) handshake(ctx context.Context, c *Conn, hellos func() error) error {
+	stop := c.CloseWith(ctx)
 	err := c.Handshake()
 	if err == nil {
 		if other := c.ConnectionState().PeerCertificates[0]; !k.public.Equal(other.PublicKey) {
 			err = Refusal(fmt.Sprintf("the node that calls itself %.64q has another secret", other.Subject.CommonName))
-		} else if err = hellos(); c.Other.Refusal != "" {
-			err = Refusal(c.Other.Refusal)
+		} else {
+			err = hellos()
 		}
 	}
-	if !keep() {
+	if c.Other.Refusal != "" {
+		err = Refusal(c.Other.Refusal)
+	}
+	if !stop() {
 		err = fmt.Errorf("%s has not answered: %w", c.RemoteAddr(), context.Cause(ctx))
 	}
 	if err != nil {

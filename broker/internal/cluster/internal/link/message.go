@@ -13,20 +13,21 @@ import (
 
 // A Raft message travels as four bytes of length, big-endian, and then its protocol buffer.
 const (
-	largestMessage = wal.MaxBatch + 1<<20
-	// largestKept bounds the memory that a Coder holds between messages.
-	largestKept = 8 << 20
+	maxMessage = wal.MaxBatch + 1<<20
+	// maxKeptBuffer bounds the memory that a Codec holds between messages.
+	maxKeptBuffer = 8 << 20
 )
 
-// Coder writes or reads messages, for one goroutine.
-type Coder struct{ buffer []byte }
+// Codec writes or reads messages, for one goroutine.
+type Codec struct{ buffer []byte }
 
 // Write sends messages in one write.
-func (c *Coder) Write(w io.Writer, messages ...*pb.Message) (err error) {
+func (c *Codec) Write(w io.Writer, messages ...*pb.Message) (err error) {
 	out := c.buffer[:0]
 	for _, m := range messages {
 		start := len(out)
-		if out, err = (proto.MarshalOptions{}).MarshalAppend(append(out, 0, 0, 0, 0), m); err != nil {
+		out, err = proto.MarshalOptions{}.MarshalAppend(append(out, 0, 0, 0, 0), m)
+		if err != nil {
 			return err
 		}
 		binary.BigEndian.PutUint32(out[start:], uint32(len(out)-start-4))
@@ -37,14 +38,14 @@ func (c *Coder) Write(w io.Writer, messages ...*pb.Message) (err error) {
 }
 
 // Read returns the next message, and reads no byte beyond it.
-func (c *Coder) Read(r io.Reader) (*pb.Message, error) {
+func (c *Codec) Read(r io.Reader) (*pb.Message, error) {
 	var length [4]byte
 	if _, err := io.ReadFull(r, length[:]); err != nil {
 		return nil, err
 	}
 	size, in := int(binary.BigEndian.Uint32(length[:])), c.buffer
-	if size > largestMessage {
-		return nil, fmt.Errorf("a message of %d bytes is over the limit of %d", size, largestMessage)
+	if size > maxMessage {
+		return nil, fmt.Errorf("a message of %d bytes is over the limit of %d", size, maxMessage)
 	} else if size > cap(in) {
 		in = make([]byte, size)
 		c.keep(in)
@@ -56,8 +57,8 @@ func (c *Coder) Read(r io.Reader) (*pb.Message, error) {
 	return m, proto.Unmarshal(in[:size], m)
 }
 
-func (c *Coder) keep(buffer []byte) {
-	if cap(buffer) <= largestKept {
+func (c *Codec) keep(buffer []byte) {
+	if cap(buffer) <= maxKeptBuffer {
 		c.buffer = buffer
 	}
 }

@@ -12,7 +12,7 @@ func (l *Log) History() nodefile.History {
 	return l.terms.Latest()
 }
 
-// LearnTags takes note of a leader's tags, for the entries of those terms that are yet to be appended.
+// LearnTags remembers a leader's tags, for when entries of those terms are appended.
 func (l *Log) LearnTags(leaders nodefile.History) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -21,11 +21,11 @@ func (l *Log) LearnTags(leaders nodefile.History) {
 	}
 }
 
-// startTerm saves the history before the first entry of a term is appended. The log will lose
-// that entry one day, and never has the tag.
+// startTerm saves the history in the record if e is the first entry of its term. The log alone is not enough,
+// because it drops old entries and has no tags.
 func (l *Log) startTerm(e replica.Entry) error {
 	l.mu.Lock()
-	l.terms = l.terms.Through(e.Index - 1) // an append that did not fit may have started another
+	l.terms = l.terms.Through(e.Index - 1) // an append that did not fit may have started another term
 	terms, tag := l.terms, l.tags[e.Term]
 	l.mu.Unlock()
 	if terms[len(terms)-1].Term == e.Term {

@@ -25,7 +25,7 @@ func TestTheHistoryOutlastsTheEntries(t *testing.T) {
 	store, err := l.Checkpoints()
 	must(t, err)
 	must(t, store.Write(&checkpoint.Plan{Manifest: checkpoint.Manifest{Index: 25}}))
-	must(t, l.DropThrough(25, Keep{Wanted: math.MaxUint64}))
+	must(t, l.DropThrough(25, Keep{After: math.MaxUint64}))
 	want := nodefile.History{{Index: 1, Term: 1}, {Index: 2, Term: 2, Tag: 22}, {Index: 11, Term: 3, Tag: 33}, {Index: 28, Term: 5, Tag: 55}}
 	for range 2 {
 		if floor, _ := l.Bounds(); floor <= 11 || !reflect.DeepEqual(l.History(), want) {

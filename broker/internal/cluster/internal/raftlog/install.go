@@ -13,9 +13,11 @@ import (
 	"github.com/weirmq/weir/wal"
 )
 
-// A copy of another node's data is received whole beside this node's own, which it goes
-// on vouching for meanwhile. One change of the record then decides between them. After
-// that the copy is linked into place, as often as it takes.
+// Installing a copy of another node's data has three steps, and is safe against a crash at any point:
+//
+//  1. Receive stores the whole copy in the folder incoming. The node's own data is still the valid one.
+//  2. Install sets Installing in the record. From then on the copy is the valid one.
+//  3. finishInstall links the copy into place and clears Installing. After a crash, the next start repeats this step.
 
 var (
 	dataFolders = []string{"log", "blocks", "state"}
@@ -24,9 +26,8 @@ var (
 
 func (l *Log) incoming() string { return filepath.Join(l.dir, "incoming") }
 
-// Receive stores an archive, less the entries after index, for Install. Calls of
-// Receive, Install and Discard must not overlap. Before it stores anything it calls admit with
-// about the archive's size, and gives up if that fails.
+// Receive stores an archive for Install, without the entries after index. It first calls admit with the archive's
+// approximate size, and gives up if admit fails. Calls of Receive, Install and Discard must not overlap.
 func (l *Log) Receive(archive io.Reader, index uint64, admit func(size int64) error) error {
 	if err := l.Discard(); err != nil {
 		return err
@@ -40,14 +41,7 @@ func (l *Log) Receive(archive io.Reader, index uint64, admit func(size int64) er
 		if refusal != nil {
 			return refusal
 		}
-		f, err := l.fs.Create(filepath.Join(dir, filepath.FromSlash(name)))
-		if err != nil {
-			return err
-		}
-		if _, err = io.CopyBuffer(io.NewOffsetWriter(f, 0), contents, make([]byte, 256<<10)); err == nil {
-			err = f.Sync()
-		}
-		return errors.Join(err, f.Close())
+		return disk.WriteFrom(l.fs, filepath.Join(dir, filepath.FromSlash(name)), contents)
 	})
 	if err == nil {
 		err = errors.Join(l.syncFolders(dir), l.fs.SyncDir(l.dir))
@@ -71,7 +65,8 @@ func (l *Log) Receive(archive io.Reader, index uint64, admit func(size int64) er
 // After a failure and Reopen, the base in the record shows whether it took effect.
 func (l *Log) Install(base nodefile.Place, members nodefile.Members, history nodefile.History) error {
 	return l.write(func() (err error) {
-		if err, l.wal = l.wal.Close(), nil; err == nil {
+		err, l.wal = l.wal.Close(), nil
+		if err == nil {
 			err = l.Update(func(r *nodefile.Record) {
 				r.Base, r.Members, r.History, r.Installing = base, members, history.Through(base.Index).Latest(), true
 			})
@@ -107,18 +102,18 @@ func (l *Log) finishInstall() error {
 	return l.Discard()
 }
 
-// Discard frees the space of a copy that is not, or no longer, to be installed.
+// Discard frees the space of a copy that has been installed, or is not going to be.
 func (l *Log) Discard() error {
 	if l.Record().Installing {
 		return errors.New("a copy is half installed")
 	}
-	if names, _ := l.dataIn(l.incoming()); len(names) == 0 { // what cannot be listed cannot be received into either
+	if names, _ := l.dataIn(l.incoming()); len(names) == 0 { // if the folder cannot be listed, Receive fails too
 		return nil
 	}
 	return errors.Join(l.empty(l.incoming()), l.syncFolders(l.incoming()))
 }
 
-// dataIn lists the files of the log and the checkpoint, named from within dir.
+// dataIn lists the files of the log and the checkpoint, as paths relative to dir.
 func (l *Log) dataIn(dir string) (names []string, _ error) {
 	for _, folder := range dataFolders {
 		within, err := l.fs.List(filepath.Join(dir, folder))
@@ -131,7 +126,8 @@ func (l *Log) dataIn(dir string) (names []string, _ error) {
 	}
 	for _, name := range dataFiles {
 		if f, err := l.fs.Open(filepath.Join(dir, name)); err == nil {
-			names, _ = append(names, name), f.Close() // it was only opened
+			_ = f.Close() // it was only opened
+			names = append(names, name)
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
@@ -154,7 +150,7 @@ func (l *Log) makeFolders(dir string) (err error) {
 	return err
 }
 
-// syncFolders passes over one that a crash has left unmade.
+// syncFolders skips a folder that is missing after a crash.
 func (l *Log) syncFolders(dir string) (err error) {
 	for _, folder := range dataFolders {
 		if failed := l.fs.SyncDir(filepath.Join(dir, folder)); !errors.Is(failed, fs.ErrNotExist) {

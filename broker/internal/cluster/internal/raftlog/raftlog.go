@@ -1,15 +1,17 @@
-// Package raftlog is a node's data directory as Raft's storage: the write-ahead log
-// with its recent entries in memory, and the node's record.
+// Package raftlog makes a node's data directory into storage for Raft. It holds the write-ahead log, a cache of the
+// recent entries, the node's record and the commit index. It also installs a copy of another node's data.
+//
+// It may import wal, diskwatch and the packages under internal.
 package raftlog
 
 import (
-	"crypto/rand"
-	"encoding/binary"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"math"
+	"math/rand/v2"
 	"path/filepath"
 	"sync"
 	"time"
@@ -23,8 +25,13 @@ import (
 	"github.com/weirmq/weir/wal"
 )
 
-// Replacing says how to mend a node that must not run.
-const Replacing = "replace it: empty its data directory, start it, and run `weir cluster remove` and `weir cluster add` for it"
+// HowToReplace is the advice for a node that must not run again.
+const HowToReplace = "replace it: empty its data directory, start it, and run `weir cluster remove` and `weir cluster add` for it"
+
+// AdviseReplacing adds HowToReplace to an error about damage.
+func AdviseReplacing(damage error) error {
+	return fmt.Errorf("%w\nThis is a node of a cluster, so do not repair it but %s", damage, HowToReplace)
+}
 
 // Log is safe for concurrent use.
 type Log struct {
@@ -39,28 +46,26 @@ type Log struct {
 	writing iolock.Mutex
 	wal     *wal.Log // nil while it is closed
 
-	cutting iolock.Mutex // held while a segment shrinks, and taken after writing
+	truncating iolock.Mutex // held while a segment shrinks, and taken after writing
 
 	commitFile commitFile
 
 	mu        sync.Mutex // guards the fields below, and is never held over a file operation
 	record    nodefile.Record
 	files     replica.Log
-	store     checkpoint.Store  // that of files, for calls that must not wait for writing
+	store     checkpoint.Store  // for calls that must not wait for l.writing
 	committed uint64            // as in commitFile
 	tags      map[uint64]uint64 // by term, as leaders have given them
-	shape
+	layout
 }
 
 // Open locks and recovers the data directory of the node with that name.
 func Open(dir, node string, opts wal.Options) (_ *Log, err error) {
-	if opts.Disk.FS == nil {
-		opts.Disk.FS = disk.OS{}
-	}
-	watched := diskwatch.New(opts.Disk.FS)
+	watched := diskwatch.New(cmp.Or[disk.FS](opts.Disk.FS, disk.OS{}))
 	opts.Disk.FS = watched
 	l := &Log{opts: opts, fs: watched, tags: map[uint64]uint64{}}
-	if l.dir, err = filepath.Abs(dir); err == nil {
+	l.dir, err = filepath.Abs(dir)
+	if err == nil {
 		err = disk.MkdirAll(l.fs, l.dir)
 	}
 	if err != nil {
@@ -72,8 +77,9 @@ func Open(dir, node string, opts wal.Options) (_ *Log, err error) {
 	} else if !free {
 		return nil, fmt.Errorf("%w: another node runs on %s; give each its own data_dir", wal.ErrLocked, l.dir)
 	}
-	if err = l.recover(node); errors.Is(err, wal.ErrDamaged) && l.fileIsThere() {
-		err = fmt.Errorf("%w\nThis is a node of a cluster, so do not repair it but %s", err, Replacing)
+	err = l.recover(node)
+	if errors.Is(err, wal.ErrDamaged) && l.belongsToCluster() {
+		err = AdviseReplacing(err)
 	}
 	if err != nil {
 		return nil, errors.Join(err, l.Close())
@@ -81,26 +87,26 @@ func Open(dir, node string, opts wal.Options) (_ *Log, err error) {
 	return l, nil
 }
 
-func (l *Log) fileIsThere() bool {
+func (l *Log) belongsToCluster() bool {
 	r, err := nodefile.Load(l.fs, l.dir)
 	return r.Cluster != "" || errors.Is(err, wal.ErrDamaged)
 }
 
 func (l *Log) recover(node string) (err error) {
-	// A killed process may have only begun to save the record, by which files are about to be deleted.
+	// A killed process may have saved the record without syncing it. Recovery deletes files because of what the
+	// record says, so the record must be durable first.
 	if err := l.fs.SyncDir(l.dir); err != nil {
 		return err
 	}
-	if l.record, err = nodefile.Load(l.fs, l.dir); errors.Is(err, fs.ErrNotExist) {
+	l.record, err = nodefile.Load(l.fs, l.dir)
+	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	} else if err != nil {
 		return err
 	}
-	// Under another name, it may be a copy of a directory whose node has that ID.
+	// A record with another name may have been copied from another node, which still uses the ID.
 	if l.record.Cluster == "" && l.record.Node != node {
-		var random [8]byte
-		rand.Read(random[:])
-		l.record.ID = binary.LittleEndian.Uint64(random[:])>>11 | 1 // exact in any reader of JSON
+		l.record.ID = rand.Uint64()>>11 | 1 // 53 bits are exact in any reader of JSON
 	}
 	switch r := l.record; {
 	case r.Cluster != "" && r.Node != node:
@@ -130,7 +136,7 @@ func (l *Log) recover(node string) (err error) {
 	return l.Update(func(r *nodefile.Record) { r.Node, r.Damage = node, "" })
 }
 
-// verify reads every byte, since a start alone does not read the blocks.
+// verify reads every byte, since an ordinary start does not read the block files.
 func (l *Log) verify() error {
 	found, err := wal.Examine(l.dir, l.opts)
 	if err != nil {
@@ -148,20 +154,21 @@ func (l *Log) openLog() (err error) {
 		return err
 	}
 	files := l.wal.Replicated()
-	found, err := survey(files, l.wal.LastIndex(), l.Record())
+	found, err := scanLayout(files, l.wal.LastIndex(), l.Record())
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.files, l.store, l.shape = files, l.wal.Checkpoints(), found
+	l.files, l.store, l.layout = files, l.wal.Checkpoints(), found
 	return err
 }
 
-// Reopen recovers the log after a write that failed for want of room, and finishes an Install that did.
-// Entries that were not synced may be gone. Nobody may be using its checkpoints.
+// Reopen recovers the log after a full disk has failed a write or an Install. It finishes an Install that had
+// updated the record. Entries that were not synced may be gone. Nobody may be using the log's checkpoints.
 func (l *Log) Reopen() error {
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	if l.wal != nil {
-		_, l.wal = l.wal.Close(), nil // which repeats the failure
+		_ = l.wal.Close() // it only repeats the failure
+		l.wal = nil
 	}
 	if l.Record().Installing {
 		if err := l.finishInstall(); err != nil {
@@ -226,11 +233,11 @@ func (l *Log) Update(change func(*nodefile.Record)) error {
 	return nil
 }
 
-// Found makes all that the directory holds the start of a new cluster.
+// Found starts a new cluster from the directory's data.
 func (l *Log) Found(cluster string, members []nodefile.Member) error {
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	// The others then lack something, and so are sent a copy of the directory.
+	// An empty entry makes sure that the other nodes are behind, so that each is sent a copy of the directory.
 	if err := errors.Join(l.wal.Append(nil), l.wal.Sync()); err != nil {
 		return err
 	}
@@ -240,6 +247,6 @@ func (l *Log) Found(cluster string, members []nodefile.Member) error {
 	})
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.shape = shape{segments: l.files.Segments(), last: base.Index, floor: base.Index, terms: historyThrough(nil, base)}
+	l.layout = layout{segments: l.files.Segments(), last: base.Index, floor: base.Index, terms: historyThrough(nil, base)}
 	return err
 }

@@ -120,7 +120,7 @@ func TestAReadOutlastsACutOfItsSegment(t *testing.T) {
 }
 
 // Machines may be made from an image in which a node has run. Raft would take them all for one.
-func TestCopiesOfAnOutsidersDirectoryBecomeDifferentNodes(t *testing.T) {
+func TestCopiesOfANonMembersDirectoryBecomeDifferentNodes(t *testing.T) {
 	dir := t.TempDir()
 	idAs := func(name string) uint64 {
 		l, err := Open(dir, name, wal.Options{})

@@ -8,22 +8,22 @@ import (
 	"github.com/weirmq/weir/internal/replica"
 )
 
-// Bounds returns the entry before the first that Raft may ask for, and the last.
+// Bounds returns the range of entries that Raft may ask for: those above floor, through last.
 func (l *Log) Bounds() (floor, last uint64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.floor, l.last
 }
 
-// Settled returns the latest entry that the directory shows to be committed, or 0. That is at
-// least the last change of members but one, since a leader makes none before the previous is committed.
-func (l *Log) Settled() uint64 {
+// KnownCommitted returns the latest entry that the directory shows to be committed, or 0. It is at least the second
+// to last change of members, because a leader starts a change only after the previous one is committed.
+func (l *Log) KnownCommitted() uint64 {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return max(l.settled, l.committed)
+	return max(l.committedChange, l.committed)
 }
 
-// Term is that of [raft.Storage].
+// Term implements the method of [raft.Storage].
 func (l *Log) Term(index uint64) (uint64, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -47,9 +47,9 @@ func (l *Log) Recent(from, to uint64) []replica.Entry {
 	return slices.Clone(l.recent[from-first : to+1-first])
 }
 
-// Read returns the entry from, and some or all of those after it through the entry to.
-// They must be in the log and stay there, unless they are dropped from its front: the
-// error is then [raft.ErrCompacted]. Their data must not be changed.
+// Read returns at least one entry, starting at the index from and ending no later than to. The entries must have
+// been appended, and must not be replaced during the call. If they have been dropped, the error is
+// [raft.ErrCompacted]. Their Data must not be changed.
 func (l *Log) Read(from, to uint64) ([]replica.Entry, error) {
 	if entries := l.Recent(from, to); entries != nil {
 		return entries, nil
@@ -65,10 +65,10 @@ func (l *Log) Read(from, to uint64) ([]replica.Entry, error) {
 
 	entries, err := files.ReadSegment(first, last)
 	if err != nil {
-		// A file that shrinks while it is read looks damaged.
-		l.cutting.Lock()
+		// A file that shrinks while it is read looks damaged, so read again while no truncation can run.
+		l.truncating.Lock()
 		entries, err = files.ReadSegment(first, last)
-		l.cutting.Unlock()
+		l.truncating.Unlock()
 	}
 	if err == nil {
 		return entries[from-first:], nil

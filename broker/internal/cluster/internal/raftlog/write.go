@@ -10,7 +10,7 @@ import (
 
 var errClosed = errors.New("the log is closed")
 
-// write runs do with the write-ahead log to itself.
+// write calls do with exclusive use of the write-ahead log.
 func (l *Log) write(do func() error) error {
 	l.writing.Lock()
 	defer l.writing.Unlock()
@@ -20,8 +20,8 @@ func (l *Log) write(do func() error) error {
 	return do()
 }
 
-// Append puts entries in the place of any that have their indexes or later ones. It
-// keeps their data. They are durable after Sync.
+// Append adds entries, and first removes any that have the same or later indexes. It keeps the entries' Data, which
+// must not be changed. The entries are durable after Sync.
 func (l *Log) Append(entries []replica.Entry) error {
 	return l.write(func() error {
 		for _, e := range entries {
@@ -45,13 +45,13 @@ func (l *Log) Append(entries []replica.Entry) error {
 }
 
 func (l *Log) truncateAfter(index uint64) error {
-	l.cutting.Lock()
-	defer l.cutting.Unlock()
+	l.truncating.Lock()
+	defer l.truncating.Unlock()
 	if committed := l.Committed().Index; index < committed {
 		return fmt.Errorf("entries through %d are committed, and the leader would replace those after %d", committed, index)
 	}
 	l.mu.Lock()
-	l.cutAfter(index)
+	l.forgetAfter(index)
 	l.mu.Unlock()
 	return l.files.TruncateAfter(index)
 }
@@ -61,20 +61,20 @@ func (l *Log) Sync() error { return l.write(func() error { return l.wal.Sync() }
 
 // Keep says how much log to keep behind a checkpoint.
 type Keep struct {
-	// Tail is a number of bytes.
-	Tail int64
-	// Wanted is the last entry that a follower has. Up to Most bytes are kept for what it lacks.
-	Wanted uint64
-	Most   int64
+	// Least is how many bytes to keep in any case.
+	Least int64
+	// The entries above the index After are kept too, because a follower lacks them, but only up to Most bytes.
+	After uint64
+	Most  int64
 }
 
-// DropThrough lets go of segments that a durable checkpoint at index holds.
+// DropThrough removes old segments, given that a durable checkpoint holds the entries through index.
 func (l *Log) DropThrough(index uint64, keep Keep) error {
 	return l.write(func() error {
 		size := int64(l.files.SegmentSize())
 		l.mu.Lock()
-		own := l.segmentOf(index) // it stays, so that the log is never without a term
-		n := min(own-int(keep.Tail/size), max(l.segmentOf(keep.Wanted), own-int(keep.Most/size)))
+		own := l.segmentOf(index) // this segment stays, so that the log always has an entry with a term
+		n := min(own-int(keep.Least/size), max(l.segmentOf(keep.After), own-int(keep.Most/size)))
 		if n <= 0 {
 			l.mu.Unlock()
 			return nil
@@ -97,6 +97,9 @@ func (l *Log) Checkpoints() (store checkpoint.Store, err error) {
 	return store, err
 }
 
+// CheckpointIndex returns the last entry in the checkpoint. It is for use before Checkpoints.
+func (l *Log) CheckpointIndex() uint64 { return l.store.Manifest().Index }
+
 type checkpoints struct {
 	checkpoint.Store
 	log *Log
@@ -108,7 +111,7 @@ func (c checkpoints) Snapshot() checkpoint.Snapshot {
 	return c.Store.Snapshot()
 }
 
-// Snapshot takes the checkpoint and the log after it, and then calls taken before the log grows.
+// Snapshot pins the checkpoint and the log after it. It then calls taken, before the log can grow.
 func (l *Log) Snapshot(taken func()) (snapshot checkpoint.Snapshot, err error) {
 	err = l.write(func() error {
 		snapshot = l.wal.Checkpoints().Snapshot()

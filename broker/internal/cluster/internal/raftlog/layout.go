@@ -8,34 +8,35 @@ import (
 )
 
 const (
-	// recentSize is how many bytes of the latest entries stay in memory, and entryCost
-	// what one takes beyond its data.
+	// recentSize is how many bytes of the latest entries stay in memory. Each counts as its data plus entryCost.
 	recentSize = 8 << 20
 	entryCost  = 64
 )
 
-// shape is what is known of the log without reading it.
-type shape struct {
+// layout is what is known of the log without reading it.
+type layout struct {
 	segments []uint64
 	last     uint64
 	// floor is the entry before the first that Raft may ask for. Its term is known.
 	floor uint64
 	// terms reaches back at least to floor. It is replaced, never changed.
 	terms nodefile.History
-	// settled is what Log.Settled returns.
-	settled uint64
+	// committedChange is the second to last change of members that was in the log when it was opened.
+	committedChange uint64
 
 	recent     []replica.Entry // they end at last
 	recentSize int
 }
 
-// survey reads the terms of the entries after the record's base. The record adds their tags, and the earlier terms.
-func survey(files replica.Log, last uint64, record nodefile.Record) (shape, error) {
+// scanLayout reads the terms of the entries after the record's base. The record adds their tags, and the earlier terms.
+func scanLayout(files replica.Log, last uint64, record nodefile.Record) (layout, error) {
 	base, saved := record.Base, record.History
-	s := shape{segments: files.Segments(), last: last, floor: base.Index}
-	s.raiseFloor()
+	s := layout{segments: files.Segments(), last: last, floor: base.Index}
+	if s.segments[0] > s.floor+1 {
+		s.floor = s.segments[0] // older segments are gone, and the floor's term must be known
+	}
 	s.terms = historyThrough(saved, base)
-	var change uint64 // of members, the latest
+	var lastChange uint64 // of members
 	for i, first := range s.segments {
 		if s.endOf(i) <= base.Index || base.Index == 0 {
 			continue
@@ -54,7 +55,7 @@ func survey(files replica.Log, last uint64, record nodefile.Record) (shape, erro
 				s.terms = append(s.terms, nodefile.Term{Index: e.Index, Term: e.Term, Tag: saved.TagOf(e.Term)})
 			}
 			if e.Membership {
-				s.settled, change = change, e.Index
+				s.committedChange, lastChange = lastChange, e.Index
 			}
 		}
 	}
@@ -69,15 +70,8 @@ func historyThrough(saved nodefile.History, entry nodefile.Place) nodefile.Histo
 	return nodefile.History{{Index: entry.Index, Term: entry.Term, Tag: saved.TagOf(entry.Term)}}
 }
 
-// raiseFloor follows the loss of old segments. The oldest entry that is left gives its term.
-func (s *shape) raiseFloor() {
-	if s.segments[0] > s.floor+1 {
-		s.floor = s.segments[0]
-	}
-}
-
 // endOf returns the last index in the i'th segment.
-func (s *shape) endOf(i int) uint64 {
+func (s *layout) endOf(i int) uint64 {
 	if i+1 < len(s.segments) {
 		return s.segments[i+1] - 1
 	}
@@ -85,11 +79,11 @@ func (s *shape) endOf(i int) uint64 {
 }
 
 // segmentOf returns the position of the segment that holds index, or -1.
-func (s *shape) segmentOf(index uint64) int {
+func (s *layout) segmentOf(index uint64) int {
 	return sort.Search(len(s.segments), func(i int) bool { return s.segments[i] > index }) - 1
 }
 
-func (s *shape) add(e replica.Entry) {
+func (s *layout) add(e replica.Entry) {
 	s.last, s.recent, s.recentSize = e.Index, append(s.recent, e), s.recentSize+len(e.Data)+entryCost
 	for s.recentSize > recentSize && len(s.recent) > 1 {
 		s.recentSize -= len(s.recent[0].Data) + entryCost
@@ -97,8 +91,8 @@ func (s *shape) add(e replica.Entry) {
 	}
 }
 
-// cutAfter forgets the entries above index.
-func (s *shape) cutAfter(index uint64) {
+// forgetAfter forgets the entries above index.
+func (s *layout) forgetAfter(index uint64) {
 	s.last, s.recent, s.recentSize = index, nil, 0
 	s.segments = s.segments[:s.segmentOf(index+1)+1]
 	s.terms = s.terms.Through(index)
