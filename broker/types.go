@@ -80,6 +80,9 @@ const (
 // MaxWindow is the most unacknowledged entries that a Member may have.
 const MaxWindow = shard.MaxWindow
 
+// HeaderPrefix and a header's name make the name of the field that stores the header.
+const HeaderPrefix = pubsub.HeaderPrefix
+
 // The headers that an adapter adds to a stored message, if its protocol has no other place for these facts.
 const (
 	IDHeader         = pubsub.IDHeader

@@ -14,11 +14,13 @@ import (
 // The fields that store a message, and the header that marks a payload made from an entry's fields.
 const (
 	subjectField   = core.SubjectField
-	headerPrefix   = "h:"
 	payloadField   = "data"
 	encodingHeader = "Entry-Encoding"
 	encodingJSON   = "json"
 )
+
+// HeaderPrefix and a header's name make the name of the field that stores the header.
+const HeaderPrefix = "h:"
 
 // OriginField marks an entry as a dead letter, and names the stream that a redrive would send it to.
 const OriginField = "_origin_stream"
@@ -52,6 +54,10 @@ const mostOrigins = 8
 // Header is a name and value beside a message's payload.
 type Header struct{ Name, Value string }
 
+func (h Header) marksJSON() bool {
+	return strings.EqualFold(h.Name, encodingHeader) && h.Value == encodingJSON
+}
+
 // Message is the unit of protocols that have no fields, such as MQTT and NATS.
 type Message struct {
 	Subject string
@@ -60,6 +66,9 @@ type Message struct {
 	// Reply is the subject for an answer, or empty. It is not stored.
 	Reply string
 }
+
+// Encoded reports whether the payload stands for an entry's fields, as "Entry-Encoding: json" says.
+func (m Message) Encoded() bool { return slices.ContainsFunc(m.Headers, Header.marksJSON) }
 
 // Fields returns the entry that stores m, as name, value, name, value:
 // "_subject", then "h:<name>" for each header, then "data". A payload with the
@@ -97,10 +106,10 @@ func (e *Encoder) Fields(m Message) ([][]byte, error) {
 	e.add("", m.Subject)
 	encoded := false
 	for _, h := range m.Headers {
-		if strings.EqualFold(h.Name, encodingHeader) && h.Value == encodingJSON {
+		if h.marksJSON() {
 			encoded = true
 		} else {
-			e.add(headerPrefix, h.Name)
+			e.add(HeaderPrefix, h.Name)
 			e.add("", h.Value)
 		}
 	}
@@ -164,7 +173,7 @@ func plainMessage(stream string, entry core.Entry) Message {
 	m := Message{Subject: stream}
 	var subjects, payloads, others int
 	for name, value := range entry.Fields() {
-		if header, ok := bytes.CutPrefix(name, []byte(headerPrefix)); ok {
+		if header, ok := bytes.CutPrefix(name, []byte(HeaderPrefix)); ok {
 			m.Headers = append(m.Headers, Header{string(header), string(value)})
 			continue
 		}
