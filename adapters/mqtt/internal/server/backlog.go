@@ -15,6 +15,8 @@ const (
 	expireEvery   = 1000
 	expireAtOnce  = 256
 	expireAtLeast = 4
+	// expireAtLeastEvery is the longest that a look is put off because the oldest message has not expired.
+	expireAtLeastEvery = 60_000
 )
 
 // backlog is a session's stored messages at QoS 1 and 2 that have yet to be acknowledged.
@@ -25,7 +27,7 @@ type backlog struct {
 
 	leases    map[uint16]*lease // those that have been sent, by packet ID
 	lastOrder uint64
-	pinned    amount // of the leases on feeds' queues
+	pinned    amount // of the leases on fanouts' queues
 
 	expiry expiry
 }
@@ -42,9 +44,9 @@ type expiry struct {
 
 func (s *session) ownSpan(tx *broker.Tx) *span {
 	if s.own == nil {
-		s.setOwn(s.srv.newQueue(tx))
+		s.setOwn(s.state.newQueue(tx))
 		if s.durable {
-			put(tx, s.key(tagQueue, ""), strconv.FormatUint(s.own.queue.number, 10))
+			putState(tx, s.key(tagQueue, ""), strconv.FormatUint(s.own.queue.number, 10))
 		}
 	}
 	return s.own
@@ -66,24 +68,24 @@ func (s *session) size(tx *broker.Tx) amount {
 // waiting is a session's backlog or a share's.
 type waiting interface {
 	size(*broker.Tx) amount
-	// oldest returns the first message that may be discarded, or a parcel without one.
-	oldest(*broker.Tx) (parcel, error)
+	// oldest returns the first message that may be discarded, or a delivery without one.
+	oldest(*broker.Tx) (delivery, error)
 	// discard removes what oldest has just returned.
-	discard(*broker.Tx, parcel)
+	discard(*broker.Tx, delivery)
 }
 
 // hasRoom reports whether a backlog takes a message, and counts that if not. It first removes
 // expired messages from the front, so that they neither fill the backlog nor keep the disk.
-func (srv *Server) hasRoom(tx *broker.Tx, w waiting, ex *expiry, m *message, name string) bool {
+func (st *shardState) hasRoom(tx *broker.Tx, w waiting, ex *expiry, m *message, name string) bool {
 	full := func() bool {
-		if srv.opts.MaxQueued == 0 && srv.opts.MaxQueuedBytes == 0 {
+		if st.opts.MaxQueued == 0 && st.opts.MaxQueuedBytes == 0 {
 			return false
 		}
 		size := w.size(tx)
-		return size.messages >= cmp.Or(srv.opts.MaxQueued, math.MaxInt64) || size.bytes >= cmp.Or(srv.opts.MaxQueuedBytes, math.MaxInt64)
+		return size.messages >= cmp.Or(st.opts.MaxQueued, math.MaxInt64) || size.bytes >= cmp.Or(st.opts.MaxQueuedBytes, math.MaxInt64)
 	}
 	if now := tx.Now(); ex.at <= now && (m.expiresAt != 0 && ex.last+expireEvery <= now || full()) {
-		ex.dropExpired(tx, w, name, max(expireAtOnce/len(srv.routing.recipients), expireAtLeast))
+		ex.dropExpired(tx, w, name, max(expireAtOnce/len(st.routing.recipients), expireAtLeast))
 	}
 	if full() {
 		tx.Lost(countOverflow, "MQTT subscribers missed messages because their queues were at max_queued or max_queued_bytes", "subscriber", name)
@@ -98,7 +100,7 @@ func (ex *expiry) dropExpired(tx *broker.Tx, w waiting, name string, most int) {
 		p, _ := w.oldest(tx) // a client that reads it is told of a failure
 		if p.message == nil || !p.expired(tx.Now()) {
 			if ex.last = tx.Now(); p.message != nil {
-				ex.at = min(cmp.Or(p.expiresAt, math.MaxInt64), tx.Now()+longestTimer)
+				ex.at = min(cmp.Or(p.expiresAt, math.MaxInt64), tx.Now()+expireAtLeastEvery)
 			}
 			return
 		}
@@ -112,25 +114,25 @@ func countExpiry(tx *broker.Tx, name string) {
 }
 
 // oldest is only for an offline session. A connection discards messages as it comes to them.
-func (s *session) oldest(tx *broker.Tx) (parcel, error) {
-	if s.conn != nil {
-		return parcel{}, nil
+func (s *session) oldest(tx *broker.Tx) (delivery, error) {
+	if s.attached != nil {
+		return delivery{}, nil
 	}
 	return s.peek(tx)
 }
 
-func (s *session) discard(tx *broker.Tx, p parcel) {
+func (s *session) discard(tx *broker.Tx, p delivery) {
 	p.lease.span.read = p.lease.slot.Ordinal + 1
 	p.lease.settle(tx)
 	s.saveMoved(tx)
 }
 
-// peek returns the oldest message that has not been read, or a parcel without one. It may
+// peek returns the oldest message that has not been read, or a delivery without one. It may
 // let others run, and the result holds only if the session has kept its connection.
-func (s *session) peek(tx *broker.Tx) (parcel, error) {
+func (s *session) peek(tx *broker.Tx) (delivery, error) {
 	sp, err := s.earliest(tx)
 	if sp == nil {
-		return parcel{}, err
+		return delivery{}, err
 	}
 	p, err := sp.queue.read(tx, sp.read, sp.copyOptions())
 	if p.lease != nil {

@@ -1,231 +1,96 @@
 package server
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"io"
-	"net"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/weirmq/weir/adapters/mqtt/internal/packet"
 	"github.com/weirmq/weir/broker"
-	"github.com/weirmq/weir/core"
 )
 
-// Link is a client's connection, as bytes of MQTT.
+// Link is the transport of a client's connection.
 type Link struct {
-	// Conn is for deadlines and for closing, and Stream for reading and writing.
-	Conn   *broker.Conn
+	Conn *broker.Conn
+	// Stream carries the packets. It is Conn itself, or a WebSocket on it.
 	Stream io.ReadWriter
-	// Head has been read from Stream already.
+	// Head is input that has been read from Stream already.
 	Head []byte
 	// Opened is when the client's time to connect began.
 	Opened time.Time
 }
 
-// conn is a client's connection. One goroutine reads it, and one writes.
+// conn is a client's connection, as a [broker.Protocol]. The shard's lock guards none of it.
 type conn struct {
-	// These need no lock, and do not change once CONNECT has been read.
-	srv        *Server
-	wire       Link
-	ctx        context.Context
-	out        *broker.Outbox[outgoing]
-	helpers    sync.WaitGroup
-	version    packet.Version
-	maxSize    int
-	bridge     bool         // it is another broker, which has asked for bridge mode
-	terse      bool         // it wants no reasons in acknowledgements
-	loose      atomic.Int64 // the cost of the QoS 0 messages in out
-	replies    atomic.Int64 // that of the packets there which are no messages
-	unanswered atomic.Int32 // its messages that count towards receiveMaximum
+	// These do not change, so any goroutine may read them.
+	server *Server
+	link   Link
+	ctx    context.Context // ends when the adapter stops
+	pump   *broker.Pump[outgoing]
+	clientOptions
 
-	session  *session
-	ended    bool
-	aliases  map[uint16]string
-	members  map[target]*membership
-	incoming publication // that it is publishing
-	window
+	qos0Bytes  atomic.Int64   // the cost of the QoS 0 messages in the outbox
+	unanswered atomic.Int32   // the client's messages that count towards receiveMaximum
+	refills    sync.WaitGroup // the goroutine of attachment.refill
+
+	reader     reader      // belongs to the reading goroutine
+	writer     writer      // belongs to the writing goroutine
+	attachment *attachment // nil until CONNECT is accepted; may be followed only inside a Tx
 }
 
-// Serve speaks MQTT on a link until either side ends it. The caller closes it.
+// Serve speaks MQTT on a link until either side ends it. The caller closes the link.
 func (srv *Server) Serve(ctx context.Context, link Link) {
-	in := newReader(link)
-	hello, err := in.connect()
-	if hello.Version == 0 {
-		if _, malformed := errors.AsType[*packet.Error](err); malformed {
-			srv.dropped(link, "", err)
-		}
-		return
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	c := &conn{
-		srv: srv, wire: link, ctx: ctx, out: broker.NewOutbox[outgoing](srv.b, outboxBytes), members: map[target]*membership{},
-		version: hello.Version, maxSize: int(min(cmp.Or(hello.MaximumPacketSize, packet.MaxSize), packet.MaxSize)), terse: hello.NoProblemInformation,
-		bridge: hello.Bridge,
-		window: window{size: min(cmp.Or(int(hello.ReceiveMaximum), srv.opts.MaxInflight), MaxWindow), flights: map[uint16]flight{}},
-	}
-	aliases := min(hello.TopicAliasMaximum, topicAliases)
-	c.helpers.Go(func() {
-		c.write(aliases)
-		in.stop()
-	})
-	if err = cmp.Or(err, checkConnect(&hello)); err == nil {
-		err = c.logIn(ctx, &hello)
-	}
-	if err == nil {
-		c.submit(func(tx *broker.Tx) { err = c.connect(tx, &hello) })
-	}
-	if err != nil {
-		srv.dropped(link, hello.ClientID, err)
-		if code := codeOf(err); code != packet.TopicNameInvalid || c.version == packet.V5 { // 3.1.1 answers no malformed CONNECT
-			c.send(c.fitted(&packet.Connack{Code: code, Reason: err.Error()}), 0)
-		}
-	} else if c.session != nil {
-		in.version, in.v31, in.limit, in.patience = c.version, hello.V31, srv.maxPacket, time.Duration(hello.KeepAlive)*1500*time.Millisecond
-		err = c.read(in)
-		c.submit(func(tx *broker.Tx) { c.fail(tx, err) })
-	}
-	c.out.Close()
-	cancel()
-	c.helpers.Wait()
+	c := &conn{server: srv, link: link, ctx: ctx}
+	c.pump = broker.NewPump[outgoing](srv.broker, link.Conn, broker.PumpOptions{Stream: link.Stream, Head: link.Head, Limit: outboxBytes})
+	_ = c.pump.Run(ctx, c) // End has dealt with the cause
+	c.refills.Wait()
 }
 
-// submit runs fn unless the connection has ended, which a stopped broker does to it.
-func (c *conn) submit(fn func(*broker.Tx)) {
-	_, err := c.srv.b.Submit(func(tx *broker.Tx) {
-		if !c.ended {
-			fn(tx)
-		}
-	})
-	if err != nil {
-		c.out.Close()
+// Prepare implements [broker.Protocol]. It logs the client in, and answers PINGREQ.
+func (c *conn) Prepare(ctx context.Context) (ready bool, _ error) {
+	r := &c.reader
+	if r.connect != nil {
+		return true, c.refuseConnect(r.connect.ClientID, c.logIn(ctx, r.connect.Connect))
 	}
-}
-
-// read handles what each read of the socket brings in as few turns as it can, and returns why it stopped.
-func (c *conn) read(in *reader) error {
-	for {
-		if c.replies.Load() >= outboxBytes {
-			if err := c.out.WaitRoom(c.ctx); err != nil {
-				return err
-			}
-		}
-		packets, err := in.next()
-		for len(packets) > 0 {
-			turn := packets
-			packets = nil // unless the connection goes on
-			c.submit(func(tx *broker.Tx) {
-				for start, n := time.Now(), 1; len(turn) > 0 && !c.ended && (n%8 != 0 || time.Since(start) < maxTurn); n++ {
-					c.fail(tx, c.handle(tx, turn[0]))
-					turn = turn[1:]
-				}
-				c.proceed(tx)
-				packets = turn
-			})
-		}
-		if err != nil {
-			return err
-		}
-	}
-}
-
-func (c *conn) handle(tx *broker.Tx, p packet.Packet) (err error) {
-	if ack, ok := p.(*packet.Ack); ok && ack.Type != packet.TypePubrel {
-		return c.answered(tx, ack) // a run of these is one step, after which members take a batch
-	}
-	switch p := p.(type) {
-	case *packet.Publish:
-		err = c.received(tx, p)
-	case *packet.Ack:
-		c.released(tx, p.ID)
-	case *packet.Subscribe:
-		err = c.subscribe(tx, p)
-	case *packet.Unsubscribe:
-		c.unsubscribeAll(tx, p)
-	case *packet.Disconnect:
-		err = c.disconnect(tx, p)
-	default:
+	for r.pingIsNext() {
 		c.send(packet.Pingresp{}, 0)
+		r.next++
 	}
-	tx.Step()
-	return err
+	return r.next < len(r.requests), nil
 }
 
-// fail ends the connection, unless err is nil or it has ended.
-func (c *conn) fail(tx *broker.Tx, err error) {
-	if err == nil || c.ended {
-		return
+// Run implements [broker.Protocol].
+func (c *conn) Run(tx *broker.Tx) (err error) {
+	r := &c.reader
+	if r.connect != nil {
+		c.attachment, err = c.server.state.connect(tx, c, r.connect)
+		err = c.refuseConnect(r.connect.ClientID, err)
+		r.connect = nil
+		return err
 	}
-	s := c.session
-	_, lost := errors.AsType[net.Error](err)
-	stopping := c.ctx.Err() != nil
-	switch {
-	case stopping:
-		err = &packet.Error{Code: packet.ServerShuttingDown}
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		err, lost = &packet.Error{Code: packet.KeepAliveTimeout, Text: "nothing came within one and a half times the keep-alive"}, false
+	a := c.attachment
+	for r.next < len(r.requests) && !r.pingIsNext() && !a.ended && !tx.ShouldYield() {
+		handled, err := a.handle(tx, r.requests[r.next:])
+		r.next += handled
+		a.fail(tx, err)
 	}
-	if !lost && !errors.Is(err, io.EOF) && !errors.Is(err, broker.ErrClosed) && !errors.Is(err, errCannotRefuse) {
-		if !stopping {
-			c.srv.dropped(c.wire, s.id, err)
-		}
-		if c.version == packet.V5 {
-			c.send(c.fitted(&packet.Disconnect{Code: codeOf(err), Reason: err.Error()}), 0)
-		}
+	if a.ended {
+		return broker.ErrClosed
 	}
-	// What is stored of a client that Weir itself has left says that it is connected,
-	// as after a kill. Its will and its expiry start with the next run.
-	if c.detach(tx, core.Failed); !stopping {
-		s.left(tx)
-	} else if !s.durable {
-		s.forget(tx)
+	a.fillWindow(tx)
+	return nil
+}
+
+// End implements [broker.Protocol].
+func (c *conn) End(cause error) {
+	if c.attachment != nil {
+		_, _ = c.pump.Broker.Submit(func(tx *broker.Tx) { c.attachment.fail(tx, cause) }) // a stopped shard does this at its next start
 	}
 }
 
-// detach parts a connection from its session, and lets it send what it has.
-func (c *conn) detach(tx *broker.Tx, blame core.Blame) {
-	c.ended, c.session.conn = true, nil
-	c.returnShared(tx)
-	countAbandoned(tx, c.unstored(), c.session.id)
-	c.ahead, c.resend = nil, nil
-	c.session.rewind()
-	for _, m := range c.members {
-		m.leave(tx, blame)
-	}
-	c.out.Close()
-}
-
-// unstored counts the unacknowledged messages that only the connection has.
-func (c *conn) unstored() (n int64) {
-	for _, f := range c.flights {
-		if f.lease == nil && f.member == nil && f.awaits != packet.TypePubcomp {
-			n++
-		}
-	}
-	for _, p := range c.ahead {
-		if p.lease == nil && p.member == nil {
-			n++
-		}
-	}
-	return n
-}
-
-// dropped logs why a client's connection was ended.
-func (srv *Server) dropped(link Link, id string, reason error) {
-	srv.warn("dropped a client", "client", link.Conn.RemoteAddr().String(), "id", clip(id), "reason", reason)
-}
-
-// warn logs what a client has caused, unless too much just was. It needs no lock.
-func (srv *Server) warn(text string, attrs ...any) {
-	if second := time.Now().Unix(); srv.loggedAt.Swap(second) != second {
-		srv.logged.Store(0)
-	}
-	if srv.logged.Add(1) <= warningsLogged {
-		srv.logger.Warn(text, attrs...)
-	}
+// logDropped logs why the server has ended the connection.
+func (c *conn) logDropped(clientID string, reason error) {
+	c.server.log.warnLimited("dropped a client", "client", c.link.Conn.RemoteAddr().String(), "id", clip(clientID), "reason", reason)
 }

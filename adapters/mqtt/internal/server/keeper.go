@@ -12,21 +12,21 @@ import (
 const queueCost = 256
 
 // Admit implements [broker.Keeper].
-func (srv *Server) Admit(tx *broker.Tx, subject string, note any) error {
+func (st *shardState) Admit(tx *broker.Tx, subject string, note any) error {
 	if p, ok := note.(*publication); ok && (p.QoS == 0 || p.accepted) {
 		return nil
 	}
-	return srv.fits(tx, subject, tx.StateRoom()-stateReserve/4)
+	return st.fits(tx, subject, tx.StateRoom()-stateReserve/4)
 }
 
 // fits returns an error unless the disk has room for a message that would be stored, and its
 // new queues take at most that many bytes of state.
-func (srv *Server) fits(tx *broker.Tx, subject string, room int) error {
+func (st *shardState) fits(tx *broker.Tx, subject string, room int) error {
 	noDisk := cmp.Or(tx.DiskRoom(), tx.Room())
-	if noDisk == nil && room > len(srv.sessions)*(maxClientID+queueCost)+len(srv.shares)*(maxShareName+queueCost) {
+	if noDisk == nil && room > len(st.sessions)*(maxClientID+queueCost)+len(st.shares)*(maxShareName+queueCost) {
 		return nil
 	}
-	for _, t := range srv.audience.AppendMatches(tx, nil, subject) {
+	for _, t := range st.audience.AppendMatches(tx, nil, subject) {
 		switch {
 		case t.share != nil && slices.ContainsFunc(t.share.members, func(sub *subscription) bool { return sub.QoS > 0 }):
 			if t.share.queue == nil {
@@ -49,8 +49,8 @@ func (srv *Server) fits(tx *broker.Tx, subject string, room int) error {
 }
 
 // Backlogs implements [broker.Keeper].
-func (srv *Server) Backlogs(tx *broker.Tx) map[string]iter.Seq[broker.Backlog] {
-	return map[string]iter.Seq[broker.Backlog]{"mqtt_session": backlogsOf(tx, srv.sessions), "mqtt_share": backlogsOf(tx, srv.shares)}
+func (st *shardState) Backlogs(tx *broker.Tx) map[string]iter.Seq[broker.Backlog] {
+	return map[string]iter.Seq[broker.Backlog]{"mqtt_session": backlogsOf(tx, st.sessions), "mqtt_share": backlogsOf(tx, st.shares)}
 }
 
 func backlogsOf[T waiting](tx *broker.Tx, byName map[string]T) iter.Seq[broker.Backlog] {

@@ -15,15 +15,16 @@ func TestMessageIsRefusedIfTheStateHasNoRoomForItsQueues(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	st := srv.state
 	b.Must(func(tx *broker.Tx) error {
 		for id, filter := range map[string]string{"a": "t", "b": "t", "c": "$share/g/t"} {
-			sub, _ := newSubscription(srv.newSession(id), filter)
-			sub.QoS = 1
-			srv.link(tx, sub)
+			sub, _ := newSubscription(filter)
+			sub.session, sub.QoS = st.newSession(id), 1
+			st.link(tx, sub)
 		}
-		if err := srv.fits(tx, "t", 3*queueCost); !errors.Is(err, core.ErrFull) {
+		if err := st.fits(tx, "t", 3*queueCost); !errors.Is(err, core.ErrFull) {
 			t.Errorf("with too little room got %v", err)
 		}
-		return errors.Join(srv.fits(tx, "t", 4*queueCost), srv.fits(tx, "unheard", -1))
+		return errors.Join(st.fits(tx, "t", 4*queueCost), st.fits(tx, "unheard", -1))
 	})
 }

@@ -18,21 +18,21 @@ type lease struct {
 	recorded bool
 }
 
-// pinned reports whether the lease is of a feed's queue, whose entries others need too.
+// pinned reports whether the lease is of a fanout's queue, whose entries others need too.
 func (l *lease) pinned() bool {
 	own := l.session.own
 	return l.queue.share == nil && (own == nil || own.queue != l.queue)
 }
 
-// maySend reports whether the state has room for another of the session's leases.
-func (s *session) maySend(tx *broker.Tx) bool {
+// mayLease reports whether the state has room for another of the session's leases.
+func (s *session) mayLease(tx *broker.Tx) bool {
 	switch room, n := tx.StateRoom(), len(s.leases); {
 	case !s.durable:
 		return true
 	case n == 0:
 		return room > 2*maxClientID
 	default:
-		return room > stateReserve/2 && (n < leastLeases || s.srv.leases < maxLeases)
+		return room > stateReserve/2 && (n < leastLeases || s.state.leases < maxLeases)
 	}
 }
 
@@ -47,13 +47,13 @@ func (s *session) sent(tx *broker.Tx, l *lease, id uint16, qos byte) {
 		l.span = nil
 	}
 	if l.recorded {
-		put(tx, s.numberKey(tagLease, uint64(id)), joinNumbers("", l.queue.number, l.slot.Ordinal, l.bytes, l.order, l.options.packed()))
+		putState(tx, s.numberKey(tagLease, uint64(id)), joinNumbers("", l.queue.number, l.slot.Ordinal, l.bytes, l.order, l.options.packed()))
 	}
 }
 
 func (s *session) addLease(l *lease) {
 	if s.leases[l.id], l.session = l, s; l.recorded {
-		s.srv.leases++
+		s.state.leases++
 	}
 	if l.pinned() {
 		l.queue.pins[l.slot.Ordinal]++
@@ -71,7 +71,7 @@ func (l *lease) end(tx *broker.Tx) {
 		return
 	}
 	if delete(s.leases, l.id); l.recorded {
-		s.srv.leases--
+		s.state.leases--
 		tx.DeleteState(s.numberKey(tagLease, uint64(l.id)))
 	}
 	if l.pinned() {
@@ -98,9 +98,9 @@ func (l *lease) settle(tx *broker.Tx) {
 	}
 }
 
-// reread returns the message of a lease that has been sent. The parcel has no lease if a
+// reread returns the message of a lease that has been sent. The delivery has no lease if a
 // repair gave the entry up. It may let others run.
-func (l *lease) reread(tx *broker.Tx) (parcel, error) {
+func (l *lease) reread(tx *broker.Tx) (delivery, error) {
 	var o *options
 	if l.queue.share != nil || l.pinned() {
 		o = &l.options

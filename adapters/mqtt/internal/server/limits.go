@@ -28,31 +28,29 @@ const (
 	// maxSpans bounds a session's positions in queues. Beyond it, each message for the
 	// session takes an entry of its own queue.
 	maxSpans = 16
-	// While durable sessions have maxLeases messages in flight together, each has a window of leastLeases.
+	// While durable sessions have maxLeases messages in sentMessage together, each has a window of leastLeases.
 	maxLeases   = 250_000
 	leastLeases = 8
 
-	// maxTurn is about the longest that one client's packets keep others waiting.
-	maxTurn = 2 * time.Millisecond
 	// outboxBytes is how much may wait for a client before its queue is paused, and how
 	// much in replies before its requests are.
 	outboxBytes = 1 << 20
-	// looseBytes is how much may wait for it at QoS 0 before more is dropped.
-	looseBytes = 16 << 20
-	// aheadBytes is how much of a queue is kept in memory for a connected client.
-	aheadBytes = 256 << 10
+	// maxQoS0Bytes is how much may wait for it at QoS 0 before more is dropped.
+	maxQoS0Bytes = 16 << 20
+	// maxReadyBytes is how much of a queue is kept in memory for a connected client.
+	maxReadyBytes = 256 << 10
 
 	// retainedAtOnce and retainedBytesAtOnce bound the retained messages that go out in one step.
 	retainedAtOnce      = 1000
 	retainedBytesAtOnce = 1 << 20
-	// retainedEffort bounds the topics that one SUBSCRIBE looks at, and those that a session is owed.
+	// retainedEffort bounds the topics that one SUBSCRIBE looks at, and those that a session is pendingRetained.
 	retainedEffort = 2_000_000
 
-	// maxPassed is the most entries that a member leaves to others as too large for it.
-	maxPassed = 10_000
+	// maxOversized is the most entries that a member leaves to others as too large for it.
+	maxOversized = 10_000
 
-	// warningsLogged is the most lines in a second about single connections.
-	warningsLogged = 10
+	// warningsPerSecond is the most lines in a second about single connections.
+	warningsPerSecond = 10
 
 	// stateReserve is the part of the adapters' state that only work in hand may use.
 	stateReserve = 32 << 20

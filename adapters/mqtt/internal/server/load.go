@@ -17,7 +17,7 @@ import (
 
 // loader holds what must wait until all keys have been read.
 type loader struct {
-	srv    *Server
+	state  *shardState
 	delays []*delayed
 	spans  []loadedSpan
 	leases []*lease
@@ -30,41 +30,41 @@ type loadedSpan struct {
 	filter  string // of its subscription, if it is open
 }
 
-func (srv *Server) load(tx *broker.Tx) error {
+func (st *shardState) load(tx *broker.Tx, b *broker.Broker) error {
 	tx.Isolate()
 	dropStaleSlots(tx)
-	ld := loader{srv: srv, old: migration{map[*session]uint64{}, map[core.Slot][]oldReference{}, map[*session]bool{}}}
+	ld := loader{state: st, old: migration{map[*session]uint64{}, map[core.Slot][]oldReference{}, map[*session]bool{}}}
 	for key, value := range tx.States("mqtt/") {
-		if err := ld.loadKey(key, value); err != nil {
+		if err := ld.loadKey(tx, key, value); err != nil {
 			return fmt.Errorf("the MQTT state %.200q cannot be read by this version: %w", key, err)
 		}
 	}
 	slices.SortFunc(ld.delays, func(a, b *delayed) int { return cmp.Compare(a.slot.Ordinal, b.slot.Ordinal) })
 	for _, d := range ld.delays {
-		srv.planDelayed(d)
+		st.scheduleDelayed(tx, d)
 	}
 	ld.placeLeases(tx)
 	// All subscriptions are in place before the first will goes out.
-	for _, s := range srv.sessions {
-		s.user = srv.b.User(s.User)
+	for _, s := range st.sessions {
+		s.user = b.User(s.User)
 		for _, sub := range s.subscriptions {
-			if srv.link(tx, sub); sub.share != nil && sub.QoS > 0 {
-				t, _ := targetOf(tx, sub.group, sub.filter) // it has none if it now touches several streams
-				sub.share.aim(sub, t)
+			if st.link(tx, sub); sub.share != nil && sub.QoS > 0 {
+				t, _ := targetOf(tx.Unchecked(), sub.group, sub.filter) // it has none if it now touches several streams
+				sub.share.setTarget(sub, t)
 			}
-			if sub.Owed != 0 {
-				all := srv.retained.match(sub.filter, new(0))
-				s.owed = append(s.owed, debt{sub, slices.DeleteFunc(all, func(r *retained) bool { return r.slot.Ordinal < sub.Owed })})
+			if sub.RetainedFrom != 0 {
+				all := st.retained.match(sub.filter, new(0))
+				s.pendingRetained = append(s.pendingRetained, pendingRetained{sub, slices.DeleteFunc(all, func(r *retained) bool { return r.slot.Ordinal < sub.RetainedFrom })})
 			}
 		}
 	}
 	ld.placeSpans(tx)
-	if err := ld.old.run(tx, srv); err != nil {
+	if err := ld.old.run(tx, st); err != nil {
 		return err
 	}
-	srv.releaseUnused(tx)
-	for _, id := range slices.Sorted(maps.Keys(srv.sessions)) {
-		srv.sessions[id].left(tx)
+	st.releaseUnused(tx)
+	for _, id := range slices.Sorted(maps.Keys(st.sessions)) {
+		st.sessions[id].disconnected(tx)
 		tx.Step()
 	}
 	return nil
@@ -93,33 +93,33 @@ func dropStaleSlots(tx *broker.Tx) {
 
 var errUnknownKey = errors.New("the key is unknown")
 
-func (ld *loader) loadKey(key, value string) (err error) {
-	srv := ld.srv
+func (ld *loader) loadKey(tx *broker.Tx, key, value string) (err error) {
+	st := ld.state
 	var number uint64
 	if rest, ok := strings.CutPrefix(key, sessionPrefix); ok {
 		err = ld.loadPart(rest, value)
 	} else if topic, ok := strings.CutPrefix(key, retainedPrefix); ok {
 		r := &retained{topic: topic}
 		_, err = fmt.Sscan(value, &r.slot.Ordinal, &r.slot.Size, &r.expiresAt)
-		srv.addRetained(r)
+		st.addRetained(tx, r)
 	} else if ordinal, ok := strings.CutPrefix(key, delayedPrefix); ok {
 		d := new(delayed)
 		_, err = fmt.Sscan(ordinal+" "+value, &d.slot.Ordinal, &d.slot.Size, &d.at, &d.retainOnly)
 		ld.delays = append(ld.delays, d)
 	} else if digits, ok := strings.CutPrefix(key, queuePrefix); ok {
 		if _, err = splitNumbers(digits, &number); err == nil {
-			q := srv.queueNumbered(number)
+			q := st.queueNumbered(number)
 			q.name, err = splitNumbers(value, &q.referenced, &q.total)
 		}
 	} else if name, ok := strings.CutPrefix(key, sharePrefixKey); ok {
 		var leftAt uint64
 		_, err = splitNumbers(value, &number, &leftAt)
-		sh := srv.shareNamed(name)
-		sh.queue, sh.leftAt = srv.queueNumbered(number), int64(leftAt)
+		sh := st.shareNamed(name)
+		sh.queue, sh.leftAt = st.queueNumbered(number), int64(leftAt)
 		sh.queue.share = sh
 	} else if key == serialKey {
 		_, err = splitNumbers(value, &number)
-		srv.serial = max(srv.serial, number)
+		st.serial = max(st.serial, number)
 	} else {
 		err = errUnknownKey
 	}
@@ -127,14 +127,14 @@ func (ld *loader) loadKey(key, value string) (err error) {
 }
 
 func (ld *loader) loadPart(key, value string) (err error) {
-	srv := ld.srv
+	st := ld.state
 	id, part, _ := strings.Cut(key, "\x00")
 	if part == "" {
 		return errUnknownKey
 	}
-	s := srv.sessions[id]
+	s := st.sessions[id]
 	if s == nil {
-		s = srv.newSession(id)
+		s = st.newSession(id)
 		s.durable, s.recorded = true, true
 	}
 	tag, rest := part[0], part[1:]
@@ -147,27 +147,27 @@ func (ld *loader) loadPart(key, value string) (err error) {
 		}
 	case tagSubscription:
 		var sub *subscription
-		if sub, err = newSubscription(s, rest); err == nil {
-			sub.add(1)
+		if sub, err = newSubscription(rest); err == nil {
+			s.addSubscription(sub)
 			err = json.Unmarshal([]byte(value), &sub.options)
 		}
 	case tagReceived:
 		s.received[uint16(number)] = struct{}{}
 	case tagReleased:
 		s.released[uint16(number)], err = strconv.ParseUint(value, 10, 64)
-		s.releases = max(s.releases, s.released[uint16(number)])
+		s.lastRelease = max(s.lastRelease, s.released[uint16(number)])
 	case tagQueue:
 		_, err = splitNumbers(value, &queue)
-		s.setOwn(srv.queueNumbered(queue))
+		s.setOwn(st.queueNumbered(queue))
 	case tagSpan:
 		sp := loadedSpan{span: &span{key: sessionPrefix + key}, session: s}
 		sp.filter, err = splitNumbers(value, &queue, &sp.next, &sp.end, &sp.before, &sp.through, &packed)
-		sp.queue, sp.options = srv.queueNumbered(queue), unpackOptions(packed)
+		sp.queue, sp.options = st.queueNumbered(queue), unpackOptions(packed)
 		ld.spans = append(ld.spans, sp)
 	case tagLease:
 		l := &lease{session: s, id: uint16(number), recorded: true}
 		_, err = splitNumbers(value, &queue, &l.slot.Ordinal, &l.bytes, &l.order, &packed)
-		l.queue, l.options = srv.queueNumbered(queue), unpackOptions(packed)
+		l.queue, l.options = st.queueNumbered(queue), unpackOptions(packed)
 		ld.leases = append(ld.leases, l)
 	case oldTagSent, oldTagBody:
 		err = ld.old.loadPart(s, tag, number, value)
@@ -204,10 +204,10 @@ func (ld *loader) placeSpans(tx *broker.Tx) {
 		sp.next, sp.end = q.stream(tx).Seek(sp.next), min(sp.end, next)
 		if sp.session.addSpan(sp.span); sp.end != 0 {
 			continue
-		} else if sub == nil || sub.feed == nil || sub.span != nil || cmp.Or(sub.feed.queue, q) != q {
+		} else if sub == nil || sub.fanout == nil || sub.span != nil || cmp.Or(sub.fanout.queue, q) != q {
 			sp.end, sp.through = next, q.total
 		} else {
-			sp.sub, sub.span, sub.feed.queue, q.feed = sub, sp.span, q, sub.feed
+			sp.sub, sub.span, sub.fanout.queue, q.fanout = sub, sp.span, q, sub.fanout
 		}
 	}
 	for _, sp := range ld.spans {
@@ -217,19 +217,19 @@ func (ld *loader) placeSpans(tx *broker.Tx) {
 
 // releaseUnused frees what sessions that were not durable had on disk, and goes on with
 // any collection that was under way.
-func (srv *Server) releaseUnused(tx *broker.Tx) {
-	for _, sh := range srv.shares {
+func (st *shardState) releaseUnused(tx *broker.Tx) {
+	for _, sh := range st.shares {
 		if len(sh.members) == 0 {
-			sh.deserted(tx)
+			sh.lastMemberLeft(tx)
 		}
 	}
 	own := map[*queue]bool{}
-	for _, s := range srv.sessions {
+	for _, s := range st.sessions {
 		if s.rewind(); s.own != nil {
 			own[s.own.queue] = true
 		}
 	}
-	for _, q := range srv.queues {
+	for _, q := range st.queues {
 		if q.share == nil && !own[q] {
 			q.released(tx)
 		}

@@ -2,6 +2,7 @@ package server
 
 import (
 	"bytes"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +22,8 @@ const (
 	contentTypeHeader     = "Mqtt-Content-Type"
 	responseTopicHeader   = "Mqtt-Response-Topic"
 	correlationDataHeader = "Mqtt-Correlation-Data"
+
+	expiresField = broker.HeaderPrefix + expiresHeader
 )
 
 const (
@@ -56,12 +59,20 @@ func (m *message) clone() *message {
 
 func (m *message) expired(now int64) bool { return m.expiresAt != 0 && m.expiresAt <= now }
 
+// secondsLeft returns the Message Expiry Interval for a packet that is sent now, or nil if the message never expires.
+func (m *message) secondsLeft(now int64) *uint32 {
+	if m.expiresAt == 0 {
+		return nil
+	}
+	return new(uint32(min(max(m.expiresAt-now+998, 0)/1000, math.MaxUint32)))
+}
+
 func (m *message) cost() int { return m.Size(packet.V5) + messageCost }
 
-// tell sets a user property of Weir's own, in place of any that was published.
-func (m *message) tell(name, value string) {
+// setProperty sets a user property of Weir's own, in place of any that was published.
+func (m *message) setProperty(name, value string) {
 	m.User = slices.DeleteFunc(m.User, func(p packet.Property) bool { return p.Name == name })
-	m.User = append(m.User, packet.Property{Name: name, Value: asText(value)})
+	m.User = append(m.User, packet.Property{Name: name, Value: value})
 }
 
 // forBroker returns the message as other protocols and streams have it.
@@ -93,8 +104,8 @@ func (m *message) forBroker(names *mqtttopic.Mapper) broker.Message {
 	return out
 }
 
-// messageOn undoes forBroker, and shares the payload. It may go out at any QoS.
-func messageOn(topic string, from broker.Message) message {
+// messageFromBroker undoes forBroker, and shares the payload. It may go out at any QoS.
+func messageFromBroker(topic string, from broker.Message) message {
 	m := message{Publish: packet.Publish{Topic: topic, Payload: from.Payload, QoS: 2}}
 	if from.Reply != "" {
 		if reply, err := mqtttopic.FromSubject(from.Reply); err == nil {

@@ -50,13 +50,13 @@ func (mg *migration) loadPart(s *session, tag byte, number uint64, value string)
 
 // run keeps a queue where it is unless it refers to bodies. Those that do are copied, a body
 // at a time, which keeps the order of each. Subscriptions and spans must be in place.
-func (mg *migration) run(tx *broker.Tx, srv *Server) error {
+func (mg *migration) run(tx *broker.Tx, st *shardState) error {
 	adopted := map[string]bool{}
-	for _, q := range srv.queues {
+	for _, q := range st.queues {
 		adopted[q.name] = true
 	}
 	var copied []*session
-	for _, s := range srv.sessions {
+	for _, s := range st.sessions {
 		if name := oldQueuePrefix + s.id; adopted[name] {
 			continue
 		} else if len(s.spans) > 0 || mg.referring[s] {
@@ -66,10 +66,10 @@ func (mg *migration) run(tx *broker.Tx, srv *Server) error {
 		}
 	}
 	if len(mg.bodies) > 0 {
-		srv.logger.Info("converting the queues of MQTT sessions to the present format", "sessions", len(mg.referring))
+		st.log.Info("converting the queues of MQTT sessions to the present format", "sessions", len(mg.referring))
 	}
 	for _, slot := range slices.SortedFunc(maps.Keys(mg.bodies), func(a, b core.Slot) int { return cmp.Compare(a.Ordinal, b.Ordinal) }) {
-		if err := mg.moveBody(tx, srv, slot); err != nil {
+		if err := mg.moveBody(tx, st, slot); err != nil {
 			return fmt.Errorf("converting the queues of MQTT sessions: %w", err)
 		}
 	}
@@ -114,20 +114,20 @@ func (mg *migration) moveBefore(tx *broker.Tx, s *session, end uint64) error {
 		if err != nil {
 			return err
 		}
-		to := []holder{{queue: s.ownSpan(tx).queue}}
-		s.srv.store(tx, m, to)
+		to := []destination{{queue: s.ownSpan(tx).queue}}
+		s.state.store(tx, m, to)
 		old.Remove(e.slot)
 		mg.moved(tx, s, e.slot.Ordinal, to[0].entry)
 	}
 	return nil
 }
 
-// moveBody stores a body as a new message would be, so that its sessions share their feeds' queues.
-func (mg *migration) moveBody(tx *broker.Tx, srv *Server, slot core.Slot) error {
-	m, err := fetch(tx, slot)
+// moveBody stores a body as a new message would be, so that its sessions share their fanouts' queues.
+func (mg *migration) moveBody(tx *broker.Tx, st *shardState, slot core.Slot) error {
+	m, err := fetchMessage(tx, slot)
 	var former []core.Slot
 	if m != nil && err == nil {
-		former, err = mg.findRecipients(tx, &srv.routing, m, mg.bodies[slot])
+		former, err = mg.findRecipients(tx, &st.routing, m, mg.bodies[slot])
 	}
 	if err != nil {
 		return err
@@ -135,13 +135,13 @@ func (mg *migration) moveBody(tx *broker.Tx, srv *Server, slot core.Slot) error 
 	for _, ref := range mg.bodies[slot] {
 		tx.DeleteState(ref.session.numberKey(oldTagBody, ref.ordinal))
 	}
-	if r := &srv.routing; m != nil {
-		mg.findFeeds(tx, srv, m, former)
-		srv.enqueue(tx, m, r.recipients)
+	if r := &st.routing; m != nil {
+		mg.findFeeds(tx, st, m, former)
+		st.enqueue(tx, m, r.recipients)
 		for i, to := range r.recipients {
 			to.session.recipient = 0
 			oldQueue(tx, to.session).Remove(former[i])
-			mg.moved(tx, to.session, former[i].Ordinal, r.holders[to.holder].entry)
+			mg.moved(tx, to.session, former[i].Ordinal, r.destinations[to.destination].entry)
 		}
 		r.reset()
 		tx.Hidden(messagesStream).Remove(slot)
@@ -167,7 +167,7 @@ func (mg *migration) findRecipients(tx *broker.Tx, r *routing, m *message, refer
 		if err != nil {
 			return nil, err
 		} else if stub != nil {
-			r.recipients = append(r.recipients, recipient{parcel: parcel{message: m, qos: stub.QoS, retain: stub.Retain, ids: stub.SubscriptionIDs}, session: s})
+			r.recipients = append(r.recipients, recipient{delivery: delivery{message: m, qos: stub.QoS, retain: stub.Retain, ids: stub.SubscriptionIDs}, session: s})
 			s.recipient, former = len(r.recipients), append(former, e.slot)
 		}
 	}
@@ -175,9 +175,9 @@ func (mg *migration) findRecipients(tx *broker.Tx, r *routing, m *message, refer
 }
 
 // findFeeds gives each session's last copy a subscription that would make it, unless it has been sent.
-func (mg *migration) findFeeds(tx *broker.Tx, srv *Server, m *message, former []core.Slot) {
-	r := &srv.routing
-	for _, t := range srv.audience.AppendMatches(tx, nil, mqtttopic.ToSubject(m.Topic)) {
+func (mg *migration) findFeeds(tx *broker.Tx, st *shardState, m *message, former []core.Slot) {
+	r := &st.routing
+	for _, t := range st.audience.AppendMatches(tx, nil, mqtttopic.ToSubject(m.Topic)) {
 		sub := t.sub
 		if sub == nil || mqtttopic.Hides(sub.filter, m.Topic) {
 			continue

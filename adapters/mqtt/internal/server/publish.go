@@ -3,7 +3,6 @@ package server
 import (
 	"cmp"
 	"errors"
-	"strconv"
 	"strings"
 
 	"github.com/weirmq/weir/adapters/internal/mqtttopic"
@@ -12,105 +11,35 @@ import (
 	"github.com/weirmq/weir/core"
 )
 
-// received handles a client's PUBLISH.
-func (c *conn) received(tx *broker.Tx, p *packet.Publish) error {
-	if err := cmp.Or(c.resolveAlias(p), checkTopics(p)); err != nil {
-		return err
-	}
-	if p.QoS > 0 && c.unanswered.Add(1) > receiveMaximum && c.version == packet.V5 {
-		return &packet.Error{Code: packet.ReceiveMaximumExceeded, Text: "more than " + strconv.Itoa(receiveMaximum) + " messages await their acknowledgement"}
-	}
-	ack := packet.Ack{Type: packet.TypePuback, ID: p.ID}
-	if p.QoS == 2 {
-		ack.Type = packet.TypePubrec
-	}
-	err := mayPublish(c.session.user, p.Topic, &c.srv.names)
-	c.incoming = publication{message: messageFrom(p, tx.Now()), from: c.session.id}
-	if err == nil && p.QoS == 2 {
-		ack.Code, err = c.publishOnce(tx, p)
-	} else if err == nil {
-		ack.Code, err = c.srv.publish(tx, &c.incoming)
-	}
-	if c.incoming = (publication{}); err != nil {
-		tx.Lost(countRefused, "MQTT messages were refused", "client", c.session.id, "topic", clip(p.Topic), "reason", err)
-		if ack.Code, ack.Reason = codeOf(err), err.Error(); p.QoS > 0 && c.version != packet.V5 {
-			return errCannotRefuse
-		}
-	}
-	if p.QoS > 0 {
-		c.confirm(tx, ack)
-	}
-	return nil
+// publication is a message from an MQTT client on its way to the broker. It is also the Note that route gets.
+type publication struct {
+	message
+	from     string // the client's ID
+	packetID uint16
+	// accepted says that sessions can no longer refuse the message, so storing it may use the disk's reserve.
+	accepted bool
+
+	// prepare sets these.
+	out     broker.Message // the message as the broker takes it
+	refusal error          // why the message is refused, whatever the shard's state
+	delayed *publication   // for a topic under $delayed, what is to be published after delay milliseconds
+	delay   int64
 }
 
-// errCannotRefuse ends a connection of MQTT 3.1.1, whose acknowledgements all mean success.
-var errCannotRefuse = errors.New("a message was refused")
-
-// publishOnce stores the incoming message and its packet ID in one step, unless the ID is there.
-func (c *conn) publishOnce(tx *broker.Tx, p *packet.Publish) (packet.Code, error) {
-	s := c.session
-	key := s.numberKey(tagReceived, uint64(p.ID))
-	if _, seen := s.received[p.ID]; seen {
-		c.unanswered.Add(-1) // one PUBCOMP ends both
-		tx.State(key)        // so that this answer waits for the same commit as the first
-		return packet.Success, nil
-	}
-	if err := admit(tx, len(key)); err != nil && s.durable {
-		return 0, err
-	}
-	tx.Isolate() // the client's next connection must not find the ID free meanwhile
-	if s.durable {
-		put(tx, key, "") // first, so that subscribers wait for it
-	}
-	code, err := c.srv.publish(tx, &c.incoming)
-	if err == nil {
-		s.received[p.ID] = struct{}{}
-	} else if s.durable {
-		tx.DeleteState(key)
-	}
-	return code, err
+func newPublication(m message, from string) *publication {
+	p := &publication{message: m, from: from}
+	p.prepare(new(mqtttopic.Mapper))
+	return p
 }
 
-// released handles a PUBREL.
-func (c *conn) released(tx *broker.Tx, id uint16) {
-	s, ack := c.session, packet.Ack{Type: packet.TypePubcomp, ID: id}
-	if _, seen := s.received[id]; !seen {
-		ack.Code = packet.PacketIdentifierNotFound
+// prepare does the work of publishing that needs no Tx.
+func (p *publication) prepare(subjects *mqtttopic.Mapper) {
+	if strings.HasPrefix(p.Topic, delayPrefix) {
+		p.prepareDelayed()
+		return
 	}
-	if delete(s.received, id); s.durable {
-		tx.DeleteState(s.numberKey(tagReceived, uint64(id)))
-	}
-	c.confirm(tx, ack)
-}
-
-func (c *conn) resolveAlias(p *packet.Publish) error {
-	switch {
-	case p.TopicAlias == 0:
-	case p.TopicAlias > topicAliases:
-		return &packet.Error{Code: packet.TopicAliasInvalid, Text: "a topic alias may be at most " + strconv.Itoa(topicAliases)}
-	case p.Topic != "":
-		if c.aliases == nil {
-			c.aliases = map[uint16]string{}
-		}
-		c.aliases[p.TopicAlias] = strings.Clone(p.Topic)
-	default:
-		if p.Topic = c.aliases[p.TopicAlias]; p.Topic == "" {
-			return &packet.Error{Code: packet.ProtocolError, Text: "the topic alias has not been set"}
-		}
-	}
-	return nil
-}
-
-func checkTopics(p *packet.Publish) error {
-	if err := mqtttopic.Check(p.Topic); err != nil {
-		return &packet.Error{Code: packet.TopicNameInvalid, Text: err.Error()}
-	}
-	if p.ResponseTopic != nil {
-		if err := mqtttopic.Check(*p.ResponseTopic); err != nil {
-			return &packet.Error{Code: packet.ProtocolError, Text: "as a response topic, " + err.Error()}
-		}
-	}
-	return nil
+	p.out = p.forBroker(subjects)
+	p.refusal = cmp.Or(checkReserved(p.Topic), checkForged(p.out))
 }
 
 // bridgeState matches the topics on which a bridging Mosquitto says whether it is connected.
@@ -123,10 +52,9 @@ func checkReserved(topic string) error {
 	return nil
 }
 
-// checkForged refuses a message that would pass for a dead letter. It is for one that no
-// stream captures, since storing an entry makes the same check.
+// checkForged refuses a message that would pass for a dead letter. The broker checks only the messages that it stores.
 func checkForged(m broker.Message) error {
-	if len(m.Headers) > 0 {
+	if m.Encoded() {
 		if _, err := m.Fields(); errors.Is(err, broker.ErrDenied) {
 			return err
 		}
@@ -134,31 +62,113 @@ func checkForged(m broker.Message) error {
 	return nil
 }
 
-// publish stores, retains and routes a message in one step. It may let others run first.
-func (srv *Server) publish(tx *broker.Tx, note *publication) (packet.Code, error) {
-	m := &note.message
-	if strings.HasPrefix(m.Topic, delayPrefix) {
-		return packet.Success, srv.delay(tx, m)
+// check returns the error with which the message would be refused, apart from a lack of room. It includes the
+// rights of the Tx's user. For a delayed message, those are the rights to the topic that it is meant for.
+func (p *publication) check(tx *broker.Tx) error {
+	if p.refusal != nil {
+		return p.refusal
 	}
-	// Whatever can refuse it comes before anybody has it.
-	out := m.forBroker(&srv.names)
-	_, captured := tx.Capturer(out.Subject)
-	err := cmp.Or(checkReserved(m.Topic), storable(tx, m), srv.Admit(tx, out.Subject, note))
-	if !captured {
-		err = cmp.Or(checkForged(out), err)
+	return tx.CheckPublish(cmp.Or(p.delayed, p).out)
+}
+
+// errCannotRefuse ends a connection of MQTT 3.1.1, whose acknowledgements all mean success.
+var errCannotRefuse = errors.New("a message was refused")
+
+func (a *attachment) handlePublish(tx *broker.Tx, p *publication) (err error) {
+	p.from = a.session.id
+	ack := packet.Ack{Type: packet.TypePuback, ID: p.packetID}
+	if p.QoS == 2 {
+		ack.Type = packet.TypePubrec
+		ack.Code, err = a.publishOnce(tx, p)
+	} else {
+		ack.Code, err = a.state.publish(tx, p)
 	}
-	if !note.accepted {
-		err = cmp.Or(err, srv.admitRetained(tx, m))
+	if err != nil {
+		countRefusal(tx, p, err)
+		ack.Code, ack.Reason = codeOf(err), err.Error()
 	}
-	if note.accepted = true; err != nil {
-		return 0, err
+	if p.QoS == 0 {
+		return nil
+	} else if err != nil && a.conn.version != packet.V5 {
+		return errCannotRefuse
 	}
-	if !captured && m.Retain && len(out.Subject) <= core.MaxNameSize {
-		srv.retainUnasked(tx, m)
+	a.conn.sendAck(ack, tx.Commit())
+	return nil
+}
+
+func countRefusal(tx *broker.Tx, p *publication, reason error) {
+	tx.Lost(countRefused, "MQTT messages were refused", "client", p.from, "topic", clip(p.Topic), "reason", reason)
+}
+
+// publishOnce publishes a message at QoS 2 and stores its packet ID in the same step. A message whose ID is
+// already there is a duplicate, and is only acknowledged.
+func (a *attachment) publishOnce(tx *broker.Tx, p *publication) (packet.Code, error) {
+	s := a.session
+	key := s.numberKey(tagReceived, uint64(p.packetID))
+	if _, seen := s.received[p.packetID]; seen {
+		a.conn.unanswered.Add(-1) // one PUBCOMP ends both exchanges
+		tx.State(key)             // so that this answer waits for the same commit as the first
+		return packet.Success, nil
 	}
-	result, err := tx.PublishNow(out, broker.PublishOptions{Note: note})
-	if err == nil && captured && m.Retain {
-		srv.retainUnasked(tx, m)
+	tx.Isolate() // the client's next connection must not find the ID free meanwhile
+	if s.durable {
+		if err := cmp.Or(p.check(tx), admit(tx, len(key))); err != nil {
+			return 0, err
+		}
+		putState(tx, key, "") // before the message is routed, so that subscribers wait for this change too
+	}
+	code, err := a.state.publish(tx, p)
+	if err == nil {
+		s.received[p.packetID] = struct{}{}
+	} else if s.durable {
+		tx.DeleteState(key)
+	}
+	return code, err
+}
+
+func (a *attachment) handlePubrel(tx *broker.Tx, id uint16) {
+	s, ack := a.session, packet.Ack{Type: packet.TypePubcomp, ID: id}
+	if _, seen := s.received[id]; !seen {
+		ack.Code = packet.PacketIdentifierNotFound
+	}
+	delete(s.received, id)
+	if s.durable {
+		tx.DeleteState(s.numberKey(tagReceived, uint64(id)))
+	}
+	a.conn.sendAck(ack, tx.Commit())
+}
+
+// publish stores, retains and routes a message in one step, with the rights of the Tx's user.
+// It may release the lock before it changes anything.
+func (st *shardState) publish(tx *broker.Tx, p *publication) (packet.Code, error) {
+	if p.refusal != nil {
+		return 0, p.refusal
+	} else if p.delayed != nil {
+		return packet.Success, st.delay(tx, p.delayed, p.delay)
+	}
+	m := &p.message
+	err := cmp.Or(storable(tx, m), st.Admit(tx, p.out.Subject, p))
+	if !p.accepted {
+		err = cmp.Or(err, st.admitRetained(tx, m))
+	}
+	if err != nil {
+		return 0, cmp.Or(p.check(tx), err) // a missing right is the better reason
+	}
+	p.accepted = true
+	// Unless a stream may yet refuse the message, it is retained first, so that subscribers wait for that too.
+	retainLast := false
+	if m.Retain {
+		if err := p.check(tx); err != nil {
+			return 0, err
+		}
+		_, retainLast = tx.Capturer(p.out.Subject)
+		if !retainLast {
+			st.retainAccepted(tx, m)
+		}
+	}
+	result, err := tx.PublishNow(p.out, broker.PublishOptions{Note: p})
+	if err == nil && retainLast {
+		st.retainAccepted(tx, m)
 	}
 	if result == (broker.Published{}) {
 		return packet.NoMatchingSubscribers, err
@@ -166,13 +176,18 @@ func (srv *Server) publish(tx *broker.Tx, note *publication) (packet.Code, error
 	return packet.Success, err
 }
 
-// retainUnasked is retain for a message that is past being refused. It may use the disk's reserve.
-func (srv *Server) retainUnasked(tx *broker.Tx, m *message) {
-	err := srv.admitTopic(tx, m)
-	if err == nil {
-		err = srv.retain(tx, m)
+// publishAccepted is publish for a will or a delayed message, whose client cannot be told of a refusal.
+// If the message's stream is full, the message waits there as a delayed entry.
+func (st *shardState) publishAccepted(tx *broker.Tx, p *publication) error {
+	_, err := st.publish(tx, p)
+	if p.delayed != nil || !errors.Is(err, core.ErrFull) {
+		return err
 	}
-	if err != nil {
-		tx.Lost(countDropped, "MQTT messages could not be retained", "topic", clip(m.Topic), "reason", err)
+	if stream, captured := tx.Capturer(p.out.Subject); captured {
+		err = delayEntry(tx, stream, p, 0)
 	}
+	if err == nil && p.Retain {
+		st.retainAccepted(tx, &p.message)
+	}
+	return err
 }

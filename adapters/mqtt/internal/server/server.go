@@ -1,9 +1,3 @@
-// Package server is an MQTT server on a broker's subjects, groups and hidden streams.
-//
-// All its state is guarded by the broker's lock: it is touched only inside a Tx,
-// except where a field says otherwise. An operation of the Tx that reads the disk
-// before the step's first change lets others run, as does Step, so a connection may
-// have ended by the time that either returns.
 package server
 
 import (
@@ -13,81 +7,82 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/weirmq/weir/adapters/internal/mqtttopic"
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
 )
 
-// The counters, which INFO shows.
+// The counters that INFO shows.
 const (
 	countOverflow  = "mqtt_overflow_messages"
 	countDropped   = "mqtt_dropped_messages"
 	countExpired   = "mqtt_expired_messages"
 	countUnacked   = "mqtt_abandoned_messages"
-	countPassed    = "mqtt_oversized_entries"
+	countOversized = "mqtt_oversized_entries"
 	countRefused   = "mqtt_refused_requests"
 	countPostponed = "mqtt_postponed_messages"
 )
 
 // Options is what all of a broker's listeners have in common.
 type Options struct {
-	// MaxQueued and MaxQueuedBytes bound the backlog of each session and share, unless they are 0.
+	// MaxQueued and MaxQueuedBytes limit the backlog of each session and share. 0 means no limit.
 	MaxQueued, MaxQueuedBytes int64
-	// MaxSessionExpiry, unless it is 0, is the most seconds that a session lasts without a connection.
+	// MaxSessionExpiry is the most seconds that a session lasts without a connection. 0 means no limit.
 	MaxSessionExpiry uint32
 	// MaxInflight is the window of a client that states no Receive Maximum.
 	MaxInflight int
 }
 
-// Server has the sessions of all of a broker's listeners.
+// Server serves the connections of all of a broker's listeners. Its fields do not change after Open.
 type Server struct {
-	b         *broker.Broker
+	broker    *broker.Broker
 	opts      Options
-	logger    *slog.Logger
+	log       *logger
 	maxPacket int
-	// logged counts the warnings in the second loggedAt. They need no lock.
-	logged, loggedAt atomic.Int64
-
-	sessions map[string]*session
-	audience *broker.Audience[tap]
-	shares   map[string]*share // by name
-	feeds    map[string]*feed  // by filter
-	queues   map[uint64]*queue // by number
-	serial   uint64            // the last that nextSerial gave
-	leases   int               // those that are stored
-	retained retainedTree
-	levels   int // of all filters and retained topics
-	schedule schedule
-	routing  routing
-	names    mqtttopic.Mapper
+	state     *shardState // may be used only inside a Tx
 }
 
-// Open loads what the broker has stored. Clients that were connected when it last
-// stopped count as lost now.
+// shardState is the MQTT data of one shard. The shard's lock guards it, and every session, attachment, subscription,
+// share and queue in it, because they change in the same steps as the stored state that they describe.
+type shardState struct {
+	opts Options
+	log  *logger
+
+	sessions map[string]*session // by client ID
+	audience *broker.Audience[subscriber]
+	shares   map[string]*share  // by name
+	fanouts  map[string]*fanout // by filter
+	queues   map[uint64]*queue  // by number
+	serial   uint64             // the last result of nextSerial
+	leases   int                // how many are stored
+	retained retainedTree
+	levels   int // in all filters and retained topics
+	routing  routing
+}
+
+// Open loads the stored sessions. Clients that were connected when the broker last stopped count as lost now.
 func Open(b *broker.Broker, opts Options) (*Server, error) {
-	srv := &Server{
-		b: b, opts: opts, logger: b.Logger().With("adapter", "mqtt"), maxPacket: maxPacketSize(b.Config().Limits.MaxEntrySize),
-		sessions: map[string]*session{}, shares: map[string]*share{}, feeds: map[string]*feed{}, queues: map[uint64]*queue{},
-		schedule: schedule{b: b},
+	log := &logger{Logger: b.Logger().With("adapter", "mqtt")}
+	st := &shardState{
+		opts: opts, log: log,
+		sessions: map[string]*session{}, shares: map[string]*share{}, fanouts: map[string]*fanout{}, queues: map[uint64]*queue{},
 	}
-	srv.audience = broker.NewAudience(srv.route)
+	st.audience = broker.NewAudience(st.route)
 	err := b.Do(context.Background(), func(tx *broker.Tx) error {
-		for _, counter := range []string{countOverflow, countDropped, countExpired, countUnacked, countPassed, countRefused, countPostponed} {
+		for _, counter := range []string{countOverflow, countDropped, countExpired, countUnacked, countOversized, countRefused, countPostponed} {
 			tx.Count(counter, 0)
 		}
-		err := srv.load(tx)
+		err := st.load(tx, b)
 		if err == nil {
-			tx.AddKeeper(srv)
-			srv.schedule.timer = time.AfterFunc(0, srv.schedule.tick)
+			tx.AddKeeper(st)
 		}
 		return err
 	})
-	return srv, err
+	return &Server{broker: b, opts: opts, log: log, maxPacket: maxPacketSize(b.Config().Limits.MaxEntrySize), state: st}, err
 }
 
 var errStateFull = fmt.Errorf("%w: sessions, subscriptions and retained topics have reached their limit", core.ErrFull)
 
-// admit returns an error unless the state may grow by an item of that many bytes.
+// admit returns an error unless the stored state has room for an item of size bytes.
 func admit(tx *broker.Tx, size int) error {
 	if tx.StateRoom()-size < stateReserve {
 		return errStateFull
@@ -95,17 +90,43 @@ func admit(tx *broker.Tx, size int) error {
 	return nil
 }
 
-// admitLevels returns an error unless memory may grow by a filter or retained topic of that many levels.
-func (srv *Server) admitLevels(levels int) error {
-	if srv.levels+levels > maxLevels {
+// admitLevels returns an error unless memory has room for a filter or retained topic with that many levels.
+func (st *shardState) admitLevels(levels int) error {
+	if st.levels+levels > maxLevels {
 		return errStateFull
 	}
 	return nil
 }
 
-// put stores what has been admitted, or cannot be refused and so may use the reserve.
-func put(tx *broker.Tx, key, value string) {
+// putState stores an item that has been admitted, or that cannot be refused and so may use the reserve.
+func putState(tx *broker.Tx, key, value string) {
 	if err := tx.SetState(key, value); err != nil {
 		tx.Lost(countDropped, "a change to an MQTT session will not survive a restart", "cause", err)
 	}
 }
+
+// schedule starts a timer that acts for the broker. The stored state's timers must not depend on the client that
+// happened to start them, since they are also started when the state is loaded.
+func schedule(tx *broker.Tx, at int64, run func(*broker.Tx)) (timer *broker.Timer) {
+	tx.As(nil, func() { timer = tx.Schedule(at, run) })
+	return timer
+}
+
+// logger limits the warnings that clients can cause. It is safe for concurrent use.
+type logger struct {
+	*slog.Logger
+	second, warnings atomic.Int64 // the current second, and the warnings in it
+}
+
+// warnLimited logs a warning, unless there have been too many in this second.
+func (l *logger) warnLimited(text string, attrs ...any) {
+	if second := time.Now().Unix(); l.second.Swap(second) != second {
+		l.warnings.Store(0)
+	}
+	if l.warnings.Add(1) <= warningsPerSecond {
+		l.Warn(text, attrs...)
+	}
+}
+
+// clip keeps a client's text short enough for a log.
+func clip(text string) string { return text[:min(len(text), 200)] }

@@ -5,7 +5,6 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"github.com/weirmq/weir/adapters/mqtt/internal/packet"
 	"github.com/weirmq/weir/broker"
 )
 
@@ -14,49 +13,49 @@ const forever = math.MaxUint32
 
 // session is what is known of a client ID.
 type session struct {
-	srv  *Server
-	id   string
-	conn *conn // nil while it is offline
+	state    *shardState
+	id       string
+	attached *attachment // nil while it is offline
 	record
 	user *broker.User // that of the record
 	// durable says that it has been asked to outlive a connection, so that all of it is
 	// stored. Any other has its record stored only for the sake of a will.
 	durable, recorded bool
-	willAlarm         *alarm
-	endAlarm          *alarm
+	willTimer         *broker.Timer
+	endTimer          *broker.Timer
 
-	subscriptions map[string]*subscription   // by the filter as it was given
-	shared        map[*subscription]struct{} // those of them that are in a share
-	levels        int                        // of their filters
-	received      map[uint16]struct{}        // QoS 2 messages that await PUBREL
-	released      map[uint16]uint64          // those that await PUBCOMP, each with its place in order
-	releases      uint64
-	lastID        uint16
-	owed          []debt
+	subscriptions   map[string]*subscription   // by the filter as it was given
+	shared          map[*subscription]struct{} // those of them that are in a share
+	levels          int                        // of their filters
+	received        map[uint16]struct{}        // QoS 2 messages that await PUBREL
+	released        map[uint16]uint64          // those that await PUBCOMP, each with its place in order
+	lastRelease     uint64
+	lastID          uint16
+	pendingRetained []pendingRetained
 	backlog
 
 	recipient int // scratch of route: its place among the recipients, plus 1
 }
 
-func (srv *Server) newSession(id string) *session {
+func (st *shardState) newSession(id string) *session {
 	s := &session{
-		srv: srv, id: id, subscriptions: map[string]*subscription{}, received: map[uint16]struct{}{}, released: map[uint16]uint64{},
+		state: st, id: id, subscriptions: map[string]*subscription{}, received: map[uint16]struct{}{}, released: map[uint16]uint64{},
 		// A client may yet acknowledge a packet of an earlier run, which must not pass for a new one.
 		lastID: uint16(rand.Uint32()),
 		shared: map[*subscription]struct{}{}, backlog: backlog{leases: map[uint16]*lease{}},
 	}
-	srv.sessions[id] = s
+	st.sessions[id] = s
 	return s
 }
 
 func (s *session) save(tx *broker.Tx) {
 	s.recorded = true
-	put(tx, s.key(tagRecord, ""), asJSON(s.record))
+	putState(tx, s.key(tagRecord, ""), asJSON(s.record))
 }
 
 // left starts the time of a session without a connection, unless it has started, and
 // does or plans what follows from that.
-func (s *session) left(tx *broker.Tx) {
+func (s *session) disconnected(tx *broker.Tx) {
 	if s.Expiry == 0 {
 		s.end(tx)
 		return
@@ -65,39 +64,24 @@ func (s *session) left(tx *broker.Tx) {
 		s.LeftAt = tx.Now()
 		s.save(tx)
 	}
-	if expiry := s.srv.capExpiry(s.Expiry); expiry != forever {
-		s.endAlarm = s.srv.schedule.add(s.LeftAt+1000*int64(expiry), s.end)
+	if expiry := s.state.opts.capExpiry(s.Expiry); expiry != forever {
+		s.endTimer = schedule(tx, s.LeftAt+1000*int64(expiry), s.end)
 	}
 	if s.WillDelay == 0 {
 		s.publishWill(tx)
 	} else if s.Will != nil {
-		s.willAlarm = s.srv.schedule.add(s.LeftAt+1000*int64(s.WillDelay), s.publishWill)
+		s.willTimer = schedule(tx, s.LeftAt+1000*int64(s.WillDelay), s.publishWill)
 	}
 }
 
 // capExpiry returns how long a session lasts whose client has asked for that many seconds.
-func (srv *Server) capExpiry(asked uint32) uint32 {
-	return min(asked, cmp.Or(srv.opts.MaxSessionExpiry, forever))
+func (o Options) capExpiry(asked uint32) uint32 {
+	return min(asked, cmp.Or(o.MaxSessionExpiry, forever))
 }
 
-func (s *session) cancelAlarms() {
-	s.srv.schedule.cancel(s.willAlarm)
-	s.srv.schedule.cancel(s.endAlarm)
-}
-
-func (s *session) publishWill(tx *broker.Tx) {
-	if s.Will == nil {
-		return
-	}
-	will, _ := packet.ParseStored(s.Will) // it was checked when it came
-	if s.Will = nil; s.recorded {
-		s.save(tx)
-	}
-	if err := mayPublish(s.user, will.Topic, &s.srv.names); err != nil && s.User != "" {
-		tx.Lost(countRefused, "MQTT messages were refused", "client", s.id, "topic", clip(will.Topic), "reason", err)
-	} else {
-		s.srv.publishWill(tx, new(messageFrom(will, tx.Now())), s.id)
-	}
+func (s *session) cancelTimers(tx *broker.Tx) {
+	tx.Unschedule(s.willTimer)
+	tx.Unschedule(s.endTimer)
 }
 
 // end removes an offline session with all that it has stored, and publishes its will.
@@ -121,11 +105,11 @@ func (s *session) end(tx *broker.Tx) {
 
 // forget takes a session out of memory, and discards its messages.
 func (s *session) forget(tx *broker.Tx) {
-	s.cancelAlarms()
+	s.cancelTimers(tx)
 	for _, sub := range s.subscriptions {
-		s.srv.unlink(tx, sub)
+		s.state.unlink(tx, sub)
 	}
 	s.dropBacklog(tx)
-	s.srv.levels -= s.levels
-	delete(s.srv.sessions, s.id)
+	s.state.levels -= s.levels
+	delete(s.state.sessions, s.id)
 }

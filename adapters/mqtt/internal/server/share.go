@@ -14,9 +14,9 @@ import (
 // take from there as their windows have room. A share without members gets no more, and
 // keeps what it has for the next.
 type share struct {
-	srv     *Server
+	state   *shardState
 	name    string // the filter as clients write it
-	taps    []*broker.Subscription
+	live    []*broker.Subscription
 	members []*subscription
 	targets map[target]int // how many members have each
 	turn    int
@@ -27,24 +27,24 @@ type share struct {
 	expiry expiry
 
 	leftAt   int64 // when its last member left, or 0
-	endAlarm *alarm
+	endTimer *broker.Timer
 }
 
-func (srv *Server) shareNamed(name string) *share {
-	if srv.shares[name] == nil {
-		srv.shares[name] = &share{srv: srv, name: name, targets: map[target]int{}, leases: map[uint64]*lease{}}
+func (st *shardState) shareNamed(name string) *share {
+	if st.shares[name] == nil {
+		st.shares[name] = &share{state: st, name: name, targets: map[target]int{}, leases: map[uint64]*lease{}}
 	}
-	return srv.shares[name]
+	return st.shares[name]
 }
 
 func (sh *share) save(tx *broker.Tx) {
-	put(tx, sharePrefixKey+sh.name, joinNumbers("", sh.queue.number, uint64(sh.leftAt)))
+	putState(tx, sharePrefixKey+sh.name, joinNumbers("", sh.queue.number, uint64(sh.leftAt)))
 }
 
 func (sh *share) join(tx *broker.Tx, sub *subscription) {
 	if len(sh.members) == 0 {
-		sh.taps = sh.srv.tap(tx, sub.filter, tap{share: sh})
-		sh.srv.schedule.cancel(sh.endAlarm)
+		sh.live = sh.state.subscribeLive(tx, sub.filter, subscriber{share: sh})
+		tx.Unschedule(sh.endTimer)
 		if sh.leftAt = 0; sh.queue != nil {
 			sh.save(tx)
 		}
@@ -53,8 +53,8 @@ func (sh *share) join(tx *broker.Tx, sub *subscription) {
 	sh.targets[target{}]++
 }
 
-// aim changes the consumer group that a member reads.
-func (sh *share) aim(sub *subscription, t target) {
+// setTarget changes the consumer group that a member reads.
+func (sh *share) setTarget(sub *subscription, t target) {
 	sh.dropTarget(sub.target)
 	sub.target = t
 	sh.targets[t]++
@@ -70,13 +70,13 @@ func (sh *share) leave(tx *broker.Tx, sub *subscription) {
 	sh.dropTarget(sub.target)
 	sub.share, sub.target = nil, target{}
 	if sh.members = slices.DeleteFunc(sh.members, func(other *subscription) bool { return other == sub }); len(sh.members) == 0 {
-		untap(tx, sh.taps)
-		sh.deserted(tx)
+		unsubscribeLive(tx, sh.live)
+		sh.lastMemberLeft(tx)
 	}
 }
 
-// deserted ends a share without members, or keeps its messages for as long as a session may last.
-func (sh *share) deserted(tx *broker.Tx) {
+// lastMemberLeft ends a share without members, or keeps its messages for as long as a session may last.
+func (sh *share) lastMemberLeft(tx *broker.Tx) {
 	if sh.dropIfUnused(tx) {
 		return
 	}
@@ -84,15 +84,15 @@ func (sh *share) deserted(tx *broker.Tx) {
 		sh.leftAt = tx.Now()
 		sh.save(tx)
 	}
-	if most := sh.srv.opts.MaxSessionExpiry; most != 0 {
-		sh.endAlarm = sh.srv.schedule.add(sh.leftAt+1000*int64(most), sh.expire)
+	if most := sh.state.opts.MaxSessionExpiry; most != 0 {
+		sh.endTimer = schedule(tx, sh.leftAt+1000*int64(most), sh.expire)
 	}
 }
 
 // expire ends a share without members, unless a former member still holds one of its messages.
 func (sh *share) expire(tx *broker.Tx) {
 	if len(sh.leases) > 0 {
-		sh.endAlarm = sh.srv.schedule.add(tx.Now()+expireEvery, sh.expire)
+		sh.endTimer = schedule(tx, tx.Now()+expireEvery, sh.expire)
 		return
 	}
 	countAbandoned(tx, sh.size(tx).messages, sh.name)
@@ -108,8 +108,8 @@ func (sh *share) dropIfUnused(tx *broker.Tx) bool {
 }
 
 func (sh *share) drop(tx *broker.Tx) {
-	sh.srv.schedule.cancel(sh.endAlarm)
-	if delete(sh.srv.shares, sh.name); sh.queue != nil {
+	tx.Unschedule(sh.endTimer)
+	if delete(sh.state.shares, sh.name); sh.queue != nil {
 		tx.DeleteState(sharePrefixKey + sh.name)
 		sh.queue.share = nil
 		sh.queue.released(tx)
@@ -120,7 +120,7 @@ func (sh *share) drop(tx *broker.Tx) {
 // is missing and no member is there to make it, the entries are queued in the share instead.
 func (sh *share) groupsReading(tx *broker.Tx, stream string, targets []target) []target {
 	for t := range sh.targets {
-		present := func(sub *subscription) bool { return sub.target == t && sub.session.conn != nil }
+		present := func(sub *subscription) bool { return sub.target == t && sub.session.attached != nil }
 		if t.exists() && t.stream == stream && (tx.CheckGroup(t.stream, t.group) == nil || slices.ContainsFunc(sh.members, present)) {
 			targets = append(targets, t)
 		}
@@ -141,12 +141,12 @@ func (sh *share) next(tx *broker.Tx, offer *broker.Offer) *subscription {
 	for i := 1; i <= len(sh.members) && bestRank < 2; i++ {
 		at, rank := (sh.turn+i)%len(sh.members), 0
 		sub := sh.members[at]
-		switch c := sub.session.conn; {
-		case c == nil && sub.QoS == 0, slices.Contains(reading, sub.target), !sub.session.hears(offer):
+		switch a := sub.session.attached; {
+		case a == nil && sub.QoS == 0, slices.Contains(reading, sub.target), !sub.session.hears(offer):
 			continue
-		case c != nil && (sub.QoS == 0 || c.room() > 0 && !c.behind):
+		case a != nil && (sub.QoS == 0 || a.room() > 0 && !a.behind):
 			rank = 2
-		case c != nil:
+		case a != nil:
 			rank = 1
 		}
 		if rank > bestRank {

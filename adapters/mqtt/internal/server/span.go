@@ -7,13 +7,13 @@ import (
 	"github.com/weirmq/weir/broker"
 )
 
-// feed is the subscriptions with one filter that are not shared. A message for several of
+// fanout is the subscriptions with one filter that are not shared. A message for several of
 // them is added to one queue, in which each has a span.
-type feed struct {
+type fanout struct {
 	subscriptions int
 	queue         *queue // nil until it is needed
 
-	takers, holder int // scratch of route
+	recipients, destination int // scratch of route
 }
 
 // span is a session's position in a queue: the entries from next on have yet to be sent.
@@ -41,9 +41,9 @@ func (s *session) mayOpenSpan(tx *broker.Tx, sub *subscription) bool {
 	return len(s.spans) < maxSpans && admit(tx, len(s.id)+len(sub.filter)) == nil
 }
 
-// openSpan starts a subscription's span at the newest entry of its feed's queue.
+// openSpan starts a subscription's span at the newest entry of its fanout's queue.
 func (s *session) openSpan(tx *broker.Tx, sub *subscription, e *entry) {
-	q := sub.feed.queue
+	q := sub.fanout.queue
 	sub.span = &span{
 		queue: q, key: s.numberKey(tagSpan, e.serial), sub: sub, options: sub.options, next: e.slot.Ordinal, before: q.total - e.size(),
 	}
@@ -64,7 +64,7 @@ func (sub *subscription) closeSpan(tx *broker.Tx) {
 	}
 }
 
-// saveSpan stores a span in a feed's queue, or removes it if it is closed and empty.
+// saveSpan stores a span in a fanout's queue, or removes it if it is closed and empty.
 func (s *session) saveSpan(tx *broker.Tx, sp *span) {
 	if sp.moved = false; sp.end != 0 && sp.next >= sp.end {
 		s.removeSpan(tx, sp)
@@ -73,7 +73,7 @@ func (s *session) saveSpan(tx *broker.Tx, sp *span) {
 		if sp.sub != nil {
 			filter = sp.sub.given
 		}
-		put(tx, sp.key, joinNumbers(filter, sp.queue.number, sp.next, sp.end, sp.before, sp.through, sp.options.packed()))
+		putState(tx, sp.key, joinNumbers(filter, sp.queue.number, sp.next, sp.end, sp.before, sp.through, sp.options.packed()))
 	}
 }
 
@@ -101,7 +101,7 @@ func (sp *span) pass(e *entry) {
 	sp.next, sp.before, sp.moved = e.slot.Ordinal+1, sp.before+e.size(), sp.key != ""
 }
 
-// size counts what has yet to be sent, and in the session's own queue what is in flight too.
+// size counts what has yet to be sent, and in the session's own queue what is in sentMessage too.
 func (sp *span) size(tx *broker.Tx) amount {
 	if sp.key == "" {
 		return sp.queue.size(tx)

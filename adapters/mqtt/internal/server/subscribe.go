@@ -2,7 +2,6 @@ package server
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -17,54 +16,67 @@ const (
 	retainedNever = 2
 )
 
-// request is one filter of a SUBSCRIBE.
-type request struct {
-	packet.Subscription
-	sub      *subscription
-	retained []*retained
-	err      error
+// subscribeRequest is a SUBSCRIBE whose filters have been parsed.
+type subscribeRequest struct {
+	*packet.Subscribe
+	filters []filterRequest
 }
 
-func (c *conn) subscribe(tx *broker.Tx, p *packet.Subscribe) error {
-	s, requests := c.session, make([]request, len(p.Subscriptions))
+// filterRequest is one filter of a SUBSCRIBE.
+type filterRequest struct {
+	packet.Subscription
+	sub      *subscription // for use if the session has none with this filter
+	retained []*retained   // the messages that match the filter
+	err      error         // why the filter is refused
+}
+
+// prepareSubscribe needs no Tx. Its error ends the connection.
+func prepareSubscribe(p *packet.Subscribe) (*subscribeRequest, error) {
+	filters := make([]filterRequest, len(p.Subscriptions))
 	for i, asked := range p.Subscriptions {
-		sub, err := newSubscription(s, asked.Filter)
+		sub, err := newSubscription(asked.Filter)
 		if err != nil {
 			err = &packet.Error{Code: packet.TopicFilterInvalid, Text: err.Error()}
 		} else if sub.group != "" && asked.NoLocal {
-			return &packet.Error{Code: packet.ProtocolError, Text: "a shared subscription cannot have No Local"}
+			return nil, &packet.Error{Code: packet.ProtocolError, Text: "a shared subscription cannot have No Local"}
 		}
-		requests[i] = request{Subscription: asked, sub: sub, err: err}
+		filters[i] = filterRequest{Subscription: asked, sub: sub, err: err}
 	}
-	// The first retained messages are loaded beforehand, so that no live one can overtake them.
-	version := c.srv.retained.version
-	if prefetchRetained(tx, c.findRetained(requests)); c.ended {
+	return &subscribeRequest{p, filters}, nil
+}
+
+func (a *attachment) handleSubscribe(tx *broker.Tx, p *subscribeRequest) error {
+	// The first retained messages are loaded before the subscriptions exist, so that no live message can overtake them.
+	version := a.state.retained.version
+	prefetchRetained(tx, a.findRetained(p.filters))
+	if a.ended {
 		return nil
-	} else if version != c.srv.retained.version {
-		c.findRetained(requests)
+	} else if version != a.state.retained.version {
+		a.findRetained(p.filters)
 	}
 
 	ack := &packet.Suback{Type: packet.TypeSuback, ID: p.ID}
-	for _, r := range requests {
+	for _, r := range p.filters {
 		var code packet.Code
 		if r.err == nil {
-			code, r.err = c.subscribeOne(tx, &r, p.SubscriptionID)
+			code, r.err = a.subscribe(tx, &r, p.SubscriptionID)
 		}
 		if r.err != nil {
-			tx.Lost(countRefused, "MQTT subscriptions were refused", "client", s.id, "filter", clip(r.Filter), "reason", r.err)
+			tx.Lost(countRefused, "MQTT subscriptions were refused", "client", a.session.id, "filter", clip(r.Filter), "reason", r.err)
 			code, ack.Reason = codeOf(r.err), cmp.Or(ack.Reason, r.err.Error())
 		}
 		ack.Codes = append(ack.Codes, code)
 	}
-	if c.reply(tx, ack); c.out.Full() {
-		return nil // refill sees to them
+	a.conn.send(ack, tx.Commit())
+	if a.conn.pump.Full() {
+		return nil // refill will send the retained messages
 	}
-	return c.payRetained(tx)
+	return a.sendPendingRetained(tx)
 }
 
-func (c *conn) findRetained(requests []request) (debts []debt) {
+func (a *attachment) findRetained(requests []filterRequest) (pending []pendingRetained) {
 	effort := retainedEffort
-	for _, d := range c.session.owed {
+	for _, d := range a.session.pendingRetained {
 		effort -= len(d.messages)
 	}
 	for i := range requests {
@@ -73,103 +85,107 @@ func (c *conn) findRetained(requests []request) (debts []debt) {
 		case effort <= 0:
 			r.err = fmt.Errorf("%w: the filters before this one have looked at %d levels of retained topics", core.ErrFull, retainedEffort)
 		default:
-			r.retained = slices.DeleteFunc(c.srv.retained.match(r.Filter, &effort), func(r *retained) bool { return !c.session.hearsTopic(r.topic) })
-			debts = append(debts, debt{messages: r.retained})
+			r.retained = slices.DeleteFunc(a.state.retained.match(r.Filter, &effort), func(r *retained) bool { return !a.session.hearsTopic(r.topic) })
+			pending = append(pending, pendingRetained{messages: r.retained})
 		}
 	}
-	return debts
+	return pending
 }
 
-// subscribeOne returns the QoS that is granted.
-func (c *conn) subscribeOne(tx *broker.Tx, r *request, id uint32) (packet.Code, error) {
-	s := c.session
+// subscribe returns the QoS that is granted.
+func (a *attachment) subscribe(tx *broker.Tx, r *filterRequest, id uint32) (packet.Code, error) {
+	s := a.session
 	sub, existed := s.subscriptions[r.Filter]
 	if !existed {
 		sub = r.sub
+		sub.session = s
 		if err := s.admitSubscription(tx, sub); err != nil {
 			return 0, err
 		}
 	}
 	if !existed || sub.group != "" && (r.QoS == 0) != (sub.QoS == 0) {
-		t, unsound := c.targetFor(tx, sub, r.QoS)
+		t, unsound := a.targetFor(tx, sub, r.QoS)
 		if unsound != nil {
-			return 0, cmp.Or(c.maySubscribe(sub.filter, t), unsound)
-		} else if err := c.link(tx, sub, t); err != nil {
+			return 0, cmp.Or(maySubscribe(tx, sub.filter, t), unsound)
+		} else if err := a.link(tx, sub, t); err != nil {
 			return 0, err
 		} else if !existed {
-			sub.add(1)
+			s.addSubscription(sub)
 		}
 	}
 	// A bridge is not sent its own messages, and passes the retain flag on.
-	next := options{r.QoS, r.NoLocal || c.bridge && sub.group == "", r.RetainAsPublished || c.bridge, id, sub.Owed}
+	next := options{r.QoS, r.NoLocal || a.conn.bridge && sub.group == "", r.RetainAsPublished || a.conn.bridge, id, sub.RetainedFrom}
 	if next.packed() != sub.packed() {
 		sub.closeSpan(tx)
 	}
 	sub.options = next
-	if m := c.members[sub.target]; m != nil {
+	if m := a.members[sub.target]; m != nil {
 		sub.QoS = min(sub.QoS, 1)
-		m.review(tx)
+		m.subscriptionsChanged(tx)
 	}
 	if len(r.retained) > 0 && (!existed || r.RetainHandling != retainedIfNew) {
-		s.owed, sub.Owed = append(s.owed, debt{sub, r.retained}), r.retained[0].slot.Ordinal
+		s.pendingRetained, sub.RetainedFrom = append(s.pendingRetained, pendingRetained{sub, r.retained}), r.retained[0].slot.Ordinal
 	}
 	sub.save(tx)
 	return packet.Code(sub.QoS), nil
+}
+
+// link makes a subscription get messages, and read the group t in place of any other. After an error, the
+// subscription is as it was.
+func (a *attachment) link(tx *broker.Tx, sub *subscription, t target) error {
+	err := maySubscribe(tx, sub.filter, t)
+	former, m := a.members[sub.target], a.members[t]
+	if err == nil && m == nil && t.exists() {
+		m, err = a.join(tx, groupKey{sub.group, sub.filter, t}, core.Position{End: true})
+	}
+	if err != nil {
+		return err
+	} else if !sub.linked() {
+		a.state.link(tx, sub)
+	}
+	if sub.share != nil {
+		sub.share.setTarget(sub, t)
+	}
+	if m != nil && !slices.Contains(m.subs, sub) {
+		m.subs = append(m.subs, sub)
+	}
+	if former != nil && former != m {
+		former.subscriptionsChanged(tx)
+	}
+	return nil
 }
 
 // admitSubscription returns an error unless the session may have one more.
 func (s *session) admitSubscription(tx *broker.Tx, sub *subscription) error {
 	if len(s.subscriptions) >= maxSubscriptions || s.levels+sub.levels() > maxSessionLevels {
 		return fmt.Errorf("%w: a session may have %d subscriptions, with %d levels in all", core.ErrFull, maxSubscriptions, maxSessionLevels)
-	} else if err := s.srv.admitLevels(sub.levels()); err != nil || !s.durable {
+	} else if err := s.state.admitLevels(sub.levels()); err != nil || !s.durable {
 		return err
 	}
 	return admit(tx, len(s.id)+len(sub.given))
 }
 
-func (c *conn) unsubscribeAll(tx *broker.Tx, p *packet.Unsubscribe) {
+func (a *attachment) handleUnsubscribe(tx *broker.Tx, p *packet.Unsubscribe) {
 	ack := &packet.Suback{Type: packet.TypeUnsuback, ID: p.ID}
 	for _, given := range p.Filters {
-		ack.Codes = append(ack.Codes, c.unsubscribe(tx, given))
+		ack.Codes = append(ack.Codes, a.unsubscribe(tx, given))
 	}
-	c.reply(tx, ack)
+	a.conn.send(ack, tx.Commit())
 }
 
-func (c *conn) unsubscribe(tx *broker.Tx, given string) packet.Code {
-	s := c.session
+func (a *attachment) unsubscribe(tx *broker.Tx, given string) packet.Code {
+	s := a.session
 	sub := s.subscriptions[given]
 	if sub == nil {
 		return packet.NoSubscriptionExisted
 	}
-	m := c.members[sub.target]
-	if c.srv.unlink(tx, sub); m != nil {
-		m.review(tx)
+	m := a.members[sub.target]
+	if a.state.unlink(tx, sub); m != nil {
+		m.subscriptionsChanged(tx)
 	}
-	if sub.add(-1); s.durable {
+	s.removeSubscription(sub)
+	if s.durable {
 		tx.DeleteState(s.key(tagSubscription, given))
 	}
 	return packet.Success
 }
-
-// codeOf returns the reason code for a request that failed.
-func codeOf(err error) packet.Code {
-	if fault, ok := errors.AsType[*packet.Error](err); ok {
-		return fault.Code
-	}
-	switch {
-	case errors.Is(err, broker.ErrBadLogin):
-		return packet.BadUserNameOrPassword
-	case errors.Is(err, broker.ErrLoginsBusy), errors.Is(err, broker.ErrNoRoom):
-		return packet.ServerBusy
-	case errors.Is(err, broker.ErrDenied), errors.Is(err, broker.ErrNoLogin):
-		return packet.NotAuthorized
-	case errors.Is(err, core.ErrFull), errors.Is(err, core.ErrTooLarge):
-		return packet.QuotaExceeded
-	case errors.Is(err, core.ErrInvalid):
-		return packet.ImplementationSpecificError
-	}
-	return packet.UnspecifiedError
-}
-
-// clip keeps a client's text short enough for a log.
-func clip(text string) string { return text[:min(len(text), 200)] }

@@ -19,11 +19,11 @@ type subscription struct {
 	given   string // the filter as the client wrote it
 	options
 
-	// While it is linked it has either taps and a feed, or a share.
-	taps  []*broker.Subscription
-	feed  *feed
-	span  *span // its open one in the feed's queue, or nil
-	takes bool  // scratch of route: the feed holds the message for it
+	// While it is linked it has either live and a fanout, or a share.
+	live   []*broker.Subscription
+	fanout *fanout
+	span   *span // its open one in the fanout's queue, or nil
+	takes  bool  // scratch of route: the fanout holds the message for it
 
 	share  *share
 	target target // the consumer group that it reads
@@ -31,14 +31,14 @@ type subscription struct {
 }
 
 // tap is what the broker's trie finds: a subscription or a share.
-type tap struct {
+type subscriber struct {
 	sub   *subscription
 	share *share
 }
 
 // newSubscription returns why a filter, as a client gave it, is not sound.
-func newSubscription(s *session, given string) (*subscription, error) {
-	sub := &subscription{session: s, filter: given, given: given}
+func newSubscription(given string) (*subscription, error) {
+	sub := &subscription{filter: given, given: given}
 	if rest, ok := strings.CutPrefix(given, sharePrefix); ok {
 		sub.group, sub.filter, _ = strings.Cut(rest, "/")
 		if mqtttopic.Check(sub.group) != nil {
@@ -53,64 +53,70 @@ func newSubscription(s *session, given string) (*subscription, error) {
 
 func (sub *subscription) levels() int { return strings.Count(sub.filter, "/") + 1 }
 
-func (sub *subscription) linked() bool { return sub.taps != nil || sub.share != nil }
+func (sub *subscription) linked() bool { return sub.live != nil || sub.share != nil }
 
-// add puts a subscription into its session, or with -1 takes it out.
-func (sub *subscription) add(sign int) {
-	s := sub.session
-	if s.subscriptions[sub.given] = sub; sign < 0 {
-		delete(s.subscriptions, sub.given)
-	}
-	s.levels += sign * sub.levels()
-	s.srv.levels += sign * sub.levels()
+func (s *session) addSubscription(sub *subscription) {
+	sub.session, s.subscriptions[sub.given] = s, sub
+	s.levels += sub.levels()
+	s.state.levels += sub.levels()
+}
+
+func (s *session) removeSubscription(sub *subscription) {
+	delete(s.subscriptions, sub.given)
+	s.levels -= sub.levels()
+	s.state.levels -= sub.levels()
 }
 
 func (sub *subscription) save(tx *broker.Tx) {
 	if s := sub.session; s.durable {
-		put(tx, s.key(tagSubscription, sub.given), asJSON(sub.options))
+		putState(tx, s.key(tagSubscription, sub.given), asJSON(sub.options))
 	}
 }
 
 // link makes a subscription get messages. A shared one starts without a target.
-func (srv *Server) link(tx *broker.Tx, sub *subscription) {
+func (st *shardState) link(tx *broker.Tx, sub *subscription) {
 	if sub.group != "" {
-		srv.shareNamed(sub.given).join(tx, sub)
+		st.shareNamed(sub.given).join(tx, sub)
 		sub.session.shared[sub] = struct{}{}
 		return
 	}
-	if sub.feed = srv.feeds[sub.filter]; sub.feed == nil {
-		sub.feed = new(feed)
-		srv.feeds[sub.filter] = sub.feed
+	if sub.fanout = st.fanouts[sub.filter]; sub.fanout == nil {
+		sub.fanout = new(fanout)
+		st.fanouts[sub.filter] = sub.fanout
 	}
-	sub.feed.subscriptions++
-	sub.taps = srv.tap(tx, sub.filter, tap{sub: sub})
+	sub.fanout.subscriptions++
+	sub.live = st.subscribeLive(tx, sub.filter, subscriber{sub: sub})
 }
 
-func (srv *Server) tap(tx *broker.Tx, filter string, value tap) (taps []*broker.Subscription) {
-	for _, filter := range mqtttopic.ToFilters(filter) {
-		live, _ := srv.audience.Subscribe(tx, broker.SubscribeOptions{Filter: filter}, value) // newSubscription has checked it
-		taps = append(taps, live)
-	}
-	return taps
+// subscribeLive makes the broker call route for the messages on a filter. It acts for the broker, because a share has
+// many users and a session's user may change. So route checks each message against each session's rights.
+func (st *shardState) subscribeLive(tx *broker.Tx, filter string, value subscriber) (live []*broker.Subscription) {
+	tx.As(nil, func() {
+		for _, filter := range mqtttopic.ToFilters(filter) {
+			sub, _ := st.audience.Subscribe(tx, broker.SubscribeOptions{Filter: filter}, value) // newSubscription has checked the filter
+			live = append(live, sub)
+		}
+	})
+	return live
 }
 
-func untap(tx *broker.Tx, taps []*broker.Subscription) {
-	for _, live := range taps {
-		tx.Unsubscribe(live)
+func unsubscribeLive(tx *broker.Tx, live []*broker.Subscription) {
+	for _, sub := range live {
+		tx.Unsubscribe(sub)
 	}
 }
 
 // unlink stops new messages. Those that wait for the session stay in its backlog.
-func (srv *Server) unlink(tx *broker.Tx, sub *subscription) {
+func (st *shardState) unlink(tx *broker.Tx, sub *subscription) {
 	if sub.share != nil {
 		delete(sub.session.shared, sub)
 		sub.share.leave(tx, sub)
 		return
 	}
 	sub.closeSpan(tx)
-	if sub.feed.subscriptions--; sub.feed.subscriptions == 0 {
-		delete(srv.feeds, sub.filter)
+	if sub.fanout.subscriptions--; sub.fanout.subscriptions == 0 {
+		delete(st.fanouts, sub.filter)
 	}
-	untap(tx, sub.taps)
-	sub.taps, sub.feed = nil, nil
+	unsubscribeLive(tx, sub.live)
+	sub.live, sub.fanout = nil, nil
 }

@@ -2,38 +2,42 @@ package server
 
 import (
 	"errors"
-	"strings"
 
 	"github.com/weirmq/weir/adapters/mqtt/internal/packet"
 	"github.com/weirmq/weir/broker"
 )
 
-// checkWill refuses a will, which may be nil, that could not be published as things stand.
-func (srv *Server) checkWill(tx *broker.Tx, will *packet.Publish) error {
-	if will == nil {
-		return nil
+// publishWill publishes the session's will, if it has one, with the rights of the session's user.
+//
+// A full disk loses no will. Sessions get their copies out of the disk's reserve. If the will's stream cannot take
+// it, the will waits as a delayed message.
+func (s *session) publishWill(tx *broker.Tx) {
+	if s.Will == nil {
+		return
 	}
-	m := messageFrom(will, tx.Now())
-	if strings.HasPrefix(m.Topic, delayPrefix) {
-		_, m.Topic, _ = parseDelay(m.Topic) // checkConnect has passed it
+	will, _ := packet.ParseStored(s.Will) // it was checked when it arrived or was loaded
+	s.Will = nil
+	if s.recorded {
+		s.save(tx)
 	}
-	return srv.checkLater(tx, &m)
-}
-
-// publishWill loses no will to a full disk. Sessions get it out of the disk's reserve. If
-// its stream cannot take it, it waits as a delayed message, and is retained at once so that
-// it does not later replace what the client has published since.
-func (srv *Server) publishWill(tx *broker.Tx, m *message, from string) {
-	err := srv.publishUnasked(tx, &publication{message: *m, from: from, accepted: true})
+	user := s.user
+	if s.User == "" {
+		user = nil // the will was accepted while the broker had no users
+	}
+	p := newPublication(messageFrom(will, tx.Now()), s.id)
+	p.accepted = true
+	var err error
+	tx.As(user, func() { err = s.state.publishAccepted(tx, p) })
 	if err != nil && !errors.Is(err, broker.ErrDenied) {
-		tx.Lost(countPostponed, "delayed MQTT messages or wills are kept until they can be published", "cause", err)
-		if m.Retain && !strings.HasPrefix(m.Topic, delayPrefix) {
-			srv.retainUnasked(tx, m)
-			m.Retain = false
+		countPostponement(tx, err)
+		// The will is retained now, so that it cannot later replace what the client has published since.
+		if p.Retain && p.delayed == nil {
+			s.state.retainAccepted(tx, &p.message)
+			p.Retain = false
 		}
-		err = srv.keepDelayed(tx, &delayed{at: tx.Now() + firstRetry}, m)
+		err = s.state.keepDelayed(tx, &delayed{at: tx.Now() + firstRetry}, &p.message)
 	}
 	if err != nil {
-		tx.Lost(countRefused, "MQTT messages were refused", "client", from, "topic", clip(m.Topic), "reason", err)
+		countRefusal(tx, p, err)
 	}
 }

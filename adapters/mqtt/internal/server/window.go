@@ -1,163 +1,198 @@
 package server
 
 import (
-	"math"
+	"slices"
 
 	"github.com/weirmq/weir/adapters/mqtt/internal/packet"
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
 )
 
-// window is what a connection has been sent at QoS 1 and 2, and what comes next.
-type window struct {
-	size    int
-	flights map[uint16]flight
-
-	ahead      []parcel // waiting for a place among flights
-	aheadBytes int
-	resend     []*lease // sent on an earlier connection, and in neither
-	behind     bool     // resend or the session's spans have more
-	refilling  bool     // refill is under way
-	stalled    bool     // retained messages wait for room on the disk
+// delivery is one client's copy of a message.
+type delivery struct {
+	*message
+	qos    byte
+	retain bool
+	ids    []uint32      // subscription identifiers
+	after  broker.Commit // the copy may not be shown before this has passed
+	lease  *lease        // nil unless the message is in a queue
 }
 
-// flight is a message that awaits an answer.
-type flight struct {
+// include makes the copy serve one more subscription.
+func (d *delivery) include(o options) {
+	d.qos, d.retain = max(d.qos, min(o.QoS, d.QoS)), d.retain || o.RetainAsPublished && d.Retain
+	if o.ID != 0 && !slices.Contains(d.ids, o.ID) {
+		d.ids = append(d.ids, o.ID)
+	}
+}
+
+// servedBy reports whether a subscription with these options would produce the same copy by itself.
+func (d *delivery) servedBy(o options) bool {
+	return d.qos == min(o.QoS, d.QoS) && d.retain == (o.RetainAsPublished && d.Retain) &&
+		len(d.ids) == int(min(o.ID, 1)) && (o.ID == 0 || d.ids[0] == o.ID)
+}
+
+// packet returns the copy as a PUBLISH without a packet ID.
+func (d *delivery) packet(now int64) *packet.Publish {
+	out := d.Publish
+	out.QoS, out.Retain, out.SubscriptionIDs, out.Expiry = d.qos, d.retain, d.ids, d.secondsLeft(now)
+	return &out
+}
+
+// window has the messages at QoS 1 and 2 that a connection has been sent, and those that come next.
+type window struct {
+	size     int
+	inflight map[uint16]sentMessage // by packet ID
+
+	ready        []delivery // in memory, and waiting for a place in inflight
+	readyBytes   int
+	resend       []*lease // sent on an earlier connection, and not yet read again
+	behind       bool     // there is more on disk, in resend or in the session's spans
+	refilling    bool     // refill is running
+	waitsForDisk bool     // retained messages wait for room on the disk
+}
+
+// sentMessage is a message that awaits the client's answer.
+type sentMessage struct {
 	awaits packet.Type
-	lease  *lease
-	member *membership
+	lease  *lease      // for a message in a queue
+	member *membership // for a group's entry
 	entry  core.ID
 }
 
-// room returns how many more messages would go out at once.
-func (w *window) room() int { return w.size - len(w.flights) - len(w.ahead) }
+// room returns how many more messages could be sent at once.
+func (w *window) room() int { return w.size - len(w.inflight) - len(w.ready) }
 
-// line puts a parcel behind those that wait in memory.
-func (w *window) line(p parcel) {
-	w.ahead, w.aheadBytes = append(w.ahead, p), w.aheadBytes+p.cost()
-	if l := p.lease; l != nil && l.span != nil {
+func (w *window) addReady(d delivery) {
+	w.ready, w.readyBytes = append(w.ready, d), w.readyBytes+d.cost()
+	if l := d.lease; l != nil && l.span != nil {
 		l.span.read = l.slot.Ordinal + 1
 	}
 }
 
-func (p *parcel) packet(now int64) *packet.Publish {
-	out := p.out
-	if out == nil {
-		out = new(packet.Publish)
+// countUnstored returns the number of unacknowledged messages that exist only in the window.
+func (w *window) countUnstored() (n int64) {
+	for _, sent := range w.inflight {
+		if sent.lease == nil && sent.member == nil && sent.awaits != packet.TypePubcomp {
+			n++
+		}
 	}
-	*out = p.Publish
-	if out.QoS, out.Retain, out.SubscriptionIDs = p.qos, p.retain, p.ids; p.expiresAt != 0 {
-		out.Expiry = new(uint32(min(max(p.expiresAt-now+998, 0)/1000, math.MaxUint32)))
+	for _, d := range w.ready {
+		if d.lease == nil {
+			n++
+		}
 	}
-	return out
+	return n
 }
 
-// pump sends what the window has room for, and sees to it that more follows. It does
-// not let others run.
-func (c *conn) pump(tx *broker.Tx) {
-	paused := false
-	for len(c.ahead) > 0 && len(c.flights) < c.size {
-		if paused = c.out.Full(); paused || !c.launch(tx, &c.ahead[0]) {
+// fillWindow sends more from every source. Call it after anything that may have made room in the window.
+func (a *attachment) fillWindow(tx *broker.Tx) {
+	if a.ended {
+		return
+	}
+	a.sendReady(tx)
+	if a.room() > 0 {
+		for _, m := range a.members {
+			tx.WakeFeed(m.feed)
+		}
+	}
+}
+
+// sendReady sends ready messages while the window and the outbox have room, and starts a refill if one is needed.
+// It does not release the lock.
+func (a *attachment) sendReady(tx *broker.Tx) {
+	for len(a.ready) > 0 && len(a.inflight) < a.size {
+		if a.conn.pump.Full() {
+			a.startRefill() // which waits for room in the outbox
+			break
+		} else if !a.trySend(tx, &a.ready[0]) {
 			break
 		}
-		c.aheadBytes -= c.ahead[0].cost()
-		c.ahead[0], c.ahead = parcel{}, c.ahead[1:]
+		a.readyBytes -= a.ready[0].cost()
+		a.ready[0], a.ready = delivery{}, a.ready[1:]
 	}
-	if c.session.saveMoved(tx); paused {
-		c.startRefill()
-	} else {
-		c.planRefill(tx)
-	}
+	a.session.saveMoved(tx)
+	a.refillIfNeeded(tx)
 }
 
-// launch sends or discards a parcel, and reports false if it must wait for an acknowledgement.
-func (c *conn) launch(tx *broker.Tx, p *parcel) bool {
-	s, l, out := c.session, p.lease, p.packet(tx.Now())
+// trySend sends or discards a message. It reports false if the message must wait for an acknowledgement of another.
+func (a *attachment) trySend(tx *broker.Tx, d *delivery) bool {
+	s, l, out := a.session, d.lease, d.packet(tx.Now())
 	if l != nil {
 		out.ID, out.Dup = l.id, l.id != 0
 	}
-	if p.member == nil && c.withholds(tx, p, out) {
+	if a.withhold(tx, d, out) {
 		return true
-	} else if l != nil && !out.Dup && !s.maySend(tx) {
-		return false
-	} else if !out.Dup {
-		out.ID = c.freeID()
 	}
-	f := flight{packet.TypePuback, l, p.member, p.entry}
-	if p.qos == 2 {
-		f.awaits = packet.TypePubrec
+	if !out.Dup {
+		if l != nil && !s.mayLease(tx) {
+			return false
+		}
+		out.ID = a.freeID()
+		if l != nil {
+			s.sent(tx, l, out.ID, d.qos)
+		}
 	}
-	if c.flights[out.ID] = f; l != nil && !out.Dup {
-		s.sent(tx, l, out.ID, p.qos)
+	sent := sentMessage{awaits: packet.TypePuback, lease: l}
+	if d.qos == 2 {
+		sent.awaits = packet.TypePubrec
 	}
-	c.send(out, max(p.after, tx.Commit()))
+	a.inflight[out.ID] = sent
+	a.conn.sendMessage(out, max(d.after, tx.Commit()))
 	return true
 }
 
-func (c *conn) freeID() uint16 {
-	for s := c.session; ; {
+// freeID returns a packet ID that the session is not using.
+func (a *attachment) freeID() uint16 {
+	for s := a.session; ; {
 		s.lastID++
-		if _, busy := c.flights[s.lastID]; !busy && s.lastID != 0 && s.leases[s.lastID] == nil {
+		if _, busy := a.inflight[s.lastID]; !busy && s.lastID != 0 && s.leases[s.lastID] == nil {
 			return s.lastID
 		}
 	}
 }
 
-// withholds reports whether the client is not to have a parcel. A share's is then left to
-// other members if it can be, and any other is discarded and counted.
-func (c *conn) withholds(tx *broker.Tx, p *parcel, out *packet.Publish) bool {
-	s, l := c.session, p.lease
+// withhold reports whether the client must not get a message, and then disposes of the message. A share's message
+// is left to other members if possible. Any other is discarded and counted.
+func (a *attachment) withhold(tx *broker.Tx, d *delivery, out *packet.Publish) bool {
+	s, l := a.session, d.lease
 	switch {
-	case p.Topic == noTopic:
+	case d.Topic == noTopic:
 		tx.Lost(countDropped, "MQTT clients missed messages that a repair gave up", "client", s.id)
-	case p.expired(tx.Now()) && !out.Dup:
+	case d.expired(tx.Now()) && !out.Dup:
 		countExpiry(tx, s.id)
-	case l != nil && l.queue.share != nil && (!out.Dup || p.qos == 1):
-		if c.mayHaveShared(tx, p) {
+	case l != nil && l.queue.share != nil && (!out.Dup || d.qos == 1):
+		if a.mayHaveShared(tx, d) {
 			return false
 		}
 		l.end(tx)
 		l.queue.share.offerAgain(tx)
 		return true
-	case !s.hearsMessage(p.message):
-		tx.Lost(countDropped, "MQTT clients missed messages that their users may no longer read", "client", s.id, "topic", clip(p.Topic))
-	case c.takes(tx, out):
+	case !s.hearsMessage(d.message):
+		tx.Lost(countDropped, "MQTT clients missed messages that their users may no longer read", "client", s.id, "topic", clip(d.Topic))
+	case a.fits(tx, out):
 		return false
 	}
 	l.settle(tx)
 	return true
 }
 
-// takes reports whether a packet is within the client's Maximum Packet Size, and counts it if not.
-func (c *conn) takes(tx *broker.Tx, out *packet.Publish) bool {
-	size := out.Size(c.version)
-	if size > c.maxSize {
-		tx.Lost(countDropped, "MQTT clients missed messages above their Maximum Packet Size", "client", c.session.id, "bytes", size)
+// fits reports whether a packet is within the client's Maximum Packet Size. If not, it counts the message as dropped.
+func (a *attachment) fits(tx *broker.Tx, out *packet.Publish) bool {
+	size := out.Size(a.conn.version)
+	if size > a.conn.maxSize {
+		tx.Lost(countDropped, "MQTT clients missed messages above their Maximum Packet Size", "client", a.session.id, "bytes", size)
 	}
-	return size <= c.maxSize
+	return size <= a.conn.maxSize
 }
 
-// sendLoose sends a parcel at QoS 0, unless the client is too far behind.
-func (c *conn) sendLoose(tx *broker.Tx, p *parcel) {
-	if c.loose.Load() >= looseBytes {
-		tx.Lost(countDropped, "MQTT clients missed messages at QoS 0 because they read too slowly", "client", c.session.id)
-	} else if p.expired(tx.Now()) {
-		countExpiry(tx, c.session.id)
-	} else if out := p.packet(tx.Now()); c.takes(tx, out) {
-		cost := int64(p.cost())
-		c.loose.Add(cost)
-		c.out.Put(outgoing{packet: out, counter: &c.loose, cost: cost}, 0, tx.Commit())
-	}
-}
-
-// proceed follows whatever may have made room in the window.
-func (c *conn) proceed(tx *broker.Tx) {
-	if c.ended {
-		return
-	}
-	if c.pump(tx); c.room() > 0 {
-		for _, m := range c.members {
-			tx.WakeMember(m.member)
-		}
+// sendQoS0 sends a message that needs no place in the window, unless the client is too far behind.
+func (a *attachment) sendQoS0(tx *broker.Tx, d *delivery) {
+	if a.conn.qos0Bytes.Load() >= maxQoS0Bytes {
+		tx.Lost(countDropped, "MQTT clients missed messages at QoS 0 because they read too slowly", "client", a.session.id)
+	} else if d.expired(tx.Now()) {
+		countExpiry(tx, a.session.id)
+	} else if out := d.packet(tx.Now()); a.fits(tx, out) {
+		a.conn.sendLive(out, d.cost(), tx.Commit())
 	}
 }

@@ -22,28 +22,28 @@ func (b *body) stream(tx *broker.Tx) core.Hidden {
 	return tx.Hidden(bodiesPrefix + strconv.FormatUint(b.log, 10))
 }
 
-// addBody stores a message for the holders to refer to, and gives each its token.
+// addBody stores a message for the destinations to refer to, and gives each its token.
 //
 // The disk is freed a block at a time. So the message goes beside the others of the longest
 // queue, which is likely to need it last: a session that never returns then keeps only
 // blocks of its own messages.
-func (srv *Server) addBody(tx *broker.Tx, m *message, serial uint64, holders []holder) {
+func (st *shardState) addBody(tx *broker.Tx, m *message, serial uint64, destinations []destination) {
 	var longest *queue
 	most := int64(-1)
-	for _, h := range holders {
+	for _, h := range destinations {
 		if n := h.queue.stream(tx).Info().Len; n > most {
 			longest, most = h.queue, n
 		}
 	}
-	b := body{log: longest.bodies, tokens: uint64(len(holders))}
+	b := body{log: longest.bodies, tokens: uint64(len(destinations))}
 	if b.stream(tx).Info().Len == 0 {
 		b.log, longest.bodies = serial, serial // no name is used twice
 	}
 	stream := b.stream(tx)
 	b.slot = stream.AppendAccepted(encode(m, entry{serial: serial}))
-	for i := range holders {
+	for i := range destinations {
 		b.token = stream.AppendAccepted(nil)
-		holders[i].body = b
+		destinations[i].body = b
 	}
 }
 

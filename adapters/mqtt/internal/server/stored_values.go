@@ -93,7 +93,7 @@ func storable(tx *broker.Tx, m *message) error {
 }
 
 // keep adds a message to mqtt/messages, even if the disk is low.
-func keep(tx *broker.Tx, m *message) (core.Slot, error) {
+func keepMessage(tx *broker.Tx, m *message) (core.Slot, error) {
 	if err := storable(tx, m); err != nil {
 		return core.Slot{}, err
 	}
@@ -101,7 +101,7 @@ func keep(tx *broker.Tx, m *message) (core.Slot, error) {
 }
 
 // fetch reads from mqtt/messages. It returns nil for a message that a repair gave up.
-func fetch(tx *broker.Tx, slot core.Slot) (*message, error) {
+func fetchMessage(tx *broker.Tx, slot core.Slot) (*message, error) {
 	m, e, err := readValue(tx.Hidden(messagesStream), slot.Ordinal)
 	if e.slot != slot {
 		return nil, err

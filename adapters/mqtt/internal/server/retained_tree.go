@@ -35,7 +35,7 @@ func (t *retainedTree) get(topic string) *retained {
 	return n.retained
 }
 
-func (t *retainedTree) put(r *retained) {
+func (t *retainedTree) insert(r *retained) {
 	n := &t.root
 	for _, level := range levelsOf(r.topic) {
 		if n.children == nil {

@@ -31,33 +31,33 @@ func (q *queue) released(tx *broker.Tx) {
 func (q *queue) unread() bool { return len(q.spans) == 0 && len(q.pins) == 0 }
 
 func (q *queue) collectSoon(tx *broker.Tx) {
-	q.planCollect(tx.Now() + collectAfter + int64(len(q.spans)+len(q.pins))/readersPerMs)
+	q.scheduleCollect(tx, tx.Now()+collectAfter+int64(len(q.spans)+len(q.pins))/readersPerMs)
 }
 
-func (q *queue) planCollect(at int64) {
-	if q.collector == nil {
-		q.collector = q.srv.schedule.add(at, q.collect)
+func (q *queue) scheduleCollect(tx *broker.Tx, at int64) {
+	if q.collectTimer == nil {
+		q.collectTimer = schedule(tx, at, q.collect)
 	}
 }
 
-// stretch is the ordinals [from, to).
-type stretch struct{ from, to uint64 }
+// ordinalRange is the ordinals [from, to).
+type ordinalRange struct{ from, to uint64 }
 
 // unneeded returns what lies between the spans and pins. No reader ever comes back there.
-func (q *queue) unneeded(tx *broker.Tx) (gaps []stretch) {
+func (q *queue) unneeded(tx *broker.Tx) (gaps []ordinalRange) {
 	end := q.stream(tx).Info().Next
-	needed := append(make([]stretch, 0, 1+len(q.spans)+len(q.pins)), stretch{end, end})
+	needed := append(make([]ordinalRange, 0, 1+len(q.spans)+len(q.pins)), ordinalRange{end, end})
 	for sp := range q.spans {
-		needed = append(needed, stretch{sp.next, cmp.Or(sp.end, end)})
+		needed = append(needed, ordinalRange{sp.next, cmp.Or(sp.end, end)})
 	}
 	for ordinal := range q.pins {
-		needed = append(needed, stretch{ordinal, ordinal + 1})
+		needed = append(needed, ordinalRange{ordinal, ordinal + 1})
 	}
-	slices.SortFunc(needed, func(a, b stretch) int { return cmp.Compare(a.from, b.from) })
+	slices.SortFunc(needed, func(a, b ordinalRange) int { return cmp.Compare(a.from, b.from) })
 	var from uint64
 	for _, n := range needed {
 		if from < n.from {
-			gaps = append(gaps, stretch{from, n.from})
+			gaps = append(gaps, ordinalRange{from, n.from})
 		}
 		from = max(from, n.to)
 	}
@@ -67,15 +67,15 @@ func (q *queue) unneeded(tx *broker.Tx) (gaps []stretch) {
 // collect removes some of the entries that no reader needs, and plans to go on with the rest.
 func (q *queue) collect(tx *broker.Tx) {
 	more, err := q.removeUnneeded(tx)
-	if q.collector = nil; q.srv.queues[q.number] != q { // it was dropped while a block loaded
+	if q.collectTimer = nil; q.state.queues[q.number] != q { // it was dropped while a block loaded
 		return
 	}
 	switch {
 	case err != nil:
-		q.srv.logger.Error("acknowledged messages cannot be removed from the disk yet", "error", err)
-		q.planCollect(tx.Now() + collectRetry)
+		q.state.log.Error("acknowledged messages cannot be removed from the disk yet", "error", err)
+		q.scheduleCollect(tx, tx.Now()+collectRetry)
 	case more:
-		q.planCollect(tx.Now() + 1 + int64(len(q.spans)+len(q.pins))/(10*readersPerMs))
+		q.scheduleCollect(tx, tx.Now()+1+int64(len(q.spans)+len(q.pins))/(10*readersPerMs))
 	case q.unread():
 		q.released(tx)
 	}

@@ -47,8 +47,8 @@ type options struct {
 	NoLocal           bool   `json:"no_local,omitempty"`
 	RetainAsPublished bool   `json:"retain_as_published,omitempty"`
 	ID                uint32 `json:"id,omitempty"`
-	// Owed, unless it is 0, is the ordinal from which retained messages have yet to be sent.
-	Owed uint64 `json:"owed,omitempty"`
+	// RetainedFrom, unless it is 0, is the ordinal from which retained messages have yet to be sent.
+	RetainedFrom uint64 `json:"owed,omitempty"`
 }
 
 // packed returns the options that shape a client's copy of a message, as one number:

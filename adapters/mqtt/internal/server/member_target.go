@@ -28,7 +28,27 @@ type groupKey struct {
 	target        target
 }
 
-func targetOf(tx *broker.Tx, group, filter string) (target, error) {
+// targetFor returns the consumer group that a subscription reads at a QoS, if any. At QoS 0 it reads none,
+// because the client would never acknowledge an entry.
+func (a *attachment) targetFor(tx *broker.Tx, sub *subscription, qos byte) (target, error) {
+	if sub.group == "" {
+		return target{}, nil
+	}
+	t, err := targetOf(tx.Unchecked(), sub.group, sub.filter)
+	if qos == 0 {
+		if t.exists() {
+			a.state.log.warnLimited("a shared subscription at QoS 0 gets only live messages: subscribe at QoS 1 (mosquitto_sub -q 1) to join the group and get its entries",
+				"id", clip(a.session.id), "filter", clip(sub.given), "stream", t.stream, "group", clip(t.group))
+		}
+		return target{}, nil
+	} else if err != nil && !tx.User().IsAdmin() {
+		err = errSeveralStreams // without the streams' names
+	}
+	return t, err
+}
+
+// targetOf looks at all streams, whatever the user's rights, so that a filter means the same for every user.
+func targetOf(tx *core.Tx, group, filter string) (target, error) {
 	filters := mqtttopic.ToFilters(filter)
 	switch streams := tx.Capturers(filters...); {
 	case len(streams) > 1:
@@ -56,28 +76,33 @@ func covered(inner string, filters []string) bool {
 	return byOne(inner) || open && byOne(stem+"*") && byOne(stem+"*.>")
 }
 
-// makeGroup makes a share's group, at start, unless it is there. A stream that drops what is
-// acknowledged holds only work to be done, so there it starts at the beginning. A filtered
-// group takes its place and policy from the group of the whole stream, if there is one.
-func (k groupKey) makeGroup(tx *broker.Tx, start core.Position) (err error) {
+// makeGroup creates the target's group at start, unless it exists. A stream that drops acknowledged entries holds
+// only work to be done, so there the group starts at the beginning. A filtered group copies its position and policy
+// from the group for the whole stream, if there is one.
+//
+// The right to consume is enough. The user chooses neither the policy nor any filter but that in the group's name.
+func (k groupKey) makeGroup(tx *broker.Tx, start core.Position) error {
 	t := k.target
-	if tx.CheckGroup(t.stream, t.group) != nil {
+	err := tx.May(broker.Consume, t.stream)
+	if err == nil && tx.CheckGroup(t.stream, t.group) != nil {
 		if retention, _ := tx.Retention(t.stream); retention.DropAcked {
 			start = core.Position{}
 		}
 		whole, missing := tx.Group(t.stream, k.group)
 		if missing == nil {
-			if start = (core.Position{After: whole.Cursor}); whole.Pending > 0 {
+			start = core.Position{After: whole.Cursor}
+			if whole.Pending > 0 {
 				start.After, _ = whole.FirstPending.Previous()
 			}
 		}
-		if err = tx.CreateGroup(t.stream, t.group, core.GroupOptions{Start: start, MakeStream: true}); err == nil && missing == nil {
+		err = tx.CreateGroup(t.stream, t.group, core.GroupOptions{Start: start, MakeStream: true})
+		if err == nil && missing == nil {
 			policy, _ := tx.Policy(t.stream, k.group)
-			err = tx.SetPolicy(t.stream, t.group, policy)
+			err = tx.Unchecked().SetPolicy(t.stream, t.group, policy)
 		}
 	}
 	if err == nil && t.filtered {
-		err = tx.SetFilter(t.stream, t.group, mqtttopic.ToFilters(k.filter))
+		err = tx.Unchecked().SetFilter(t.stream, t.group, mqtttopic.ToFilters(k.filter))
 	}
 	return err
 }
