@@ -28,8 +28,8 @@ func (k *keys) expirySeconds() *int64 {
 	return new(int64(math.Ceil(k.MaxSessionExpiry.Seconds())))
 }
 
-// sharedOptions returns the limits of sessions. All listeners have the same sessions, so
-// a limit that one item gives holds for all, and no two may differ.
+// sharedOptions returns the limits of sessions. All listeners share their sessions, so a limit that one listener sets
+// applies to all. It is an error if two set different values.
 func sharedOptions(cfg *config.Config, item config.Adapter, own *keys) (server.Options, error) {
 	var errs []error
 	limit := func(key string, fallback, most int64, of func(*keys) *int64) int64 {

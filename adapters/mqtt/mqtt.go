@@ -1,5 +1,8 @@
-// Package mqtt serves MQTT 3.1, 3.1.1 and 5, over TCP and WebSocket on one port. What it
-// does with streams and groups is described in docs/mqtt.md.
+// Package mqtt is the adapter that serves MQTT 3.1, 3.1.1 and 5, over TCP and WebSocket on one port, as docs/mqtt.md
+// describes. It may import broker, core, config and the adapters' internal packages.
+//
+// This package has the configuration and the listener. internal/packet is the codec, and internal/server does the rest.
+// Start with internal/server/doc.go, which follows one message through the code.
 package mqtt
 
 import (
@@ -60,7 +63,7 @@ func (a *adapter) Serve(ctx context.Context) error {
 	return nil
 }
 
-// serve tells the transports apart by the first byte: a letter starts no CONNECT.
+// serve tells the transports apart by the first byte. An HTTP request starts with a letter, and a CONNECT does not.
 func (a *adapter) serve(ctx context.Context, conn *broker.Conn) {
 	link := server.Link{Conn: conn, Stream: conn, Head: make([]byte, 1), Opened: time.Now()}
 	_ = conn.SetReadDeadline(link.Opened.Add(server.ConnectTime)) // a closed socket fails the read too

@@ -9,13 +9,12 @@ import (
 )
 
 const (
-	// Expired messages are looked for at most every expireEvery milliseconds, unless a
-	// backlog is full. A new message removes at most expireAtOnce of them from all its
-	// recipients' backlogs, or expireAtLeast from each if that is more.
+	// A backlog that is not full is searched for expired messages at most every expireEvery milliseconds.
+	// A new message removes at most expireAtOnce of them in all, or expireAtLeast for each recipient if that is more.
 	expireEvery   = 1000
 	expireAtOnce  = 256
 	expireAtLeast = 4
-	// expireAtLeastEvery is the longest that a look is put off because the oldest message has not expired.
+	// expireAtLeastEvery is the longest that a search is put off because the oldest message has not expired.
 	expireAtLeastEvery = 60_000
 )
 
@@ -23,9 +22,9 @@ const (
 // A session that is not durable stores only what does not fit in memory.
 type backlog struct {
 	spans []*span
-	own   *span // among spans, or nil until it is needed
+	own   *span // the span of the session's own queue, or nil; it is in spans too
 
-	leases    map[uint16]*lease // those that have been sent, by packet ID
+	leases    map[uint16]*lease // the messages in flight, by packet ID
 	lastOrder uint64
 	pinned    amount // of the leases on fanouts' queues
 
@@ -37,9 +36,9 @@ type amount struct{ messages, bytes int64 }
 
 func (a amount) plus(b amount) amount { return amount{a.messages + b.messages, a.bytes + b.bytes} }
 
-// expiry says when to look for expired messages at the front of a backlog.
+// expiry says when to search the front of a backlog for expired messages.
 type expiry struct {
-	at, last int64 // at: before which none would be found
+	at, last int64 // the earliest time for the next search, and the time of the last
 }
 
 func (s *session) ownSpan(tx *broker.Tx) *span {
@@ -65,8 +64,8 @@ func (s *session) size(tx *broker.Tx) amount {
 	return sum
 }
 
-// waiting is a session's backlog or a share's.
-type waiting interface {
+// backlogOwner is a session or a share.
+type backlogOwner interface {
 	size(*broker.Tx) amount
 	// oldest returns the first message that may be discarded, or a delivery without one.
 	oldest(*broker.Tx) (delivery, error)
@@ -74,9 +73,9 @@ type waiting interface {
 	discard(*broker.Tx, delivery)
 }
 
-// hasRoom reports whether a backlog takes a message, and counts that if not. It first removes
-// expired messages from the front, so that they neither fill the backlog nor keep the disk.
-func (st *shardState) hasRoom(tx *broker.Tx, w waiting, ex *expiry, m *message, name string) bool {
+// hasRoom reports whether a backlog can take a message, and counts an overflow if not. It first removes
+// expired messages from the backlog's front, so that they take up neither the backlog nor the disk.
+func (st *shardState) hasRoom(tx *broker.Tx, w backlogOwner, ex *expiry, m *message, name string) bool {
 	full := func() bool {
 		if st.opts.MaxQueued == 0 && st.opts.MaxQueuedBytes == 0 {
 			return false
@@ -94,17 +93,18 @@ func (st *shardState) hasRoom(tx *broker.Tx, w waiting, ex *expiry, m *message, 
 	return true
 }
 
-func (ex *expiry) dropExpired(tx *broker.Tx, w waiting, name string, most int) {
+func (ex *expiry) dropExpired(tx *broker.Tx, w backlogOwner, name string, most int) {
 	tx.Isolate()
 	for range most {
-		p, _ := w.oldest(tx) // a client that reads it is told of a failure
-		if p.message == nil || !p.expired(tx.Now()) {
-			if ex.last = tx.Now(); p.message != nil {
-				ex.at = min(cmp.Or(p.expiresAt, math.MaxInt64), tx.Now()+expireAtLeastEvery)
+		d, _ := w.oldest(tx) // an error comes up again when a client reads the message
+		if d.message == nil || !d.expired(tx.Now()) {
+			ex.last = tx.Now()
+			if d.message != nil {
+				ex.at = min(cmp.Or(d.expiresAt, math.MaxInt64), tx.Now()+expireAtLeastEvery)
 			}
 			return
 		}
-		w.discard(tx, p)
+		w.discard(tx, d)
 		countExpiry(tx, name)
 	}
 }
@@ -113,7 +113,7 @@ func countExpiry(tx *broker.Tx, name string) {
 	tx.Lost(countExpired, "MQTT messages expired before they were sent", "subscriber", name)
 }
 
-// oldest is only for an offline session. A connection discards messages as it comes to them.
+// oldest finds nothing for a connected session, which discards expired messages when their turn comes.
 func (s *session) oldest(tx *broker.Tx) (delivery, error) {
 	if s.attached != nil {
 		return delivery{}, nil
@@ -121,27 +121,27 @@ func (s *session) oldest(tx *broker.Tx) (delivery, error) {
 	return s.peek(tx)
 }
 
-func (s *session) discard(tx *broker.Tx, p delivery) {
-	p.lease.span.read = p.lease.slot.Ordinal + 1
-	p.lease.settle(tx)
+func (s *session) discard(tx *broker.Tx, d delivery) {
+	d.lease.span.read = d.lease.slot.Ordinal + 1
+	d.lease.settle(tx)
 	s.saveMoved(tx)
 }
 
-// peek returns the oldest message that has not been read, or a delivery without one. It may
-// let others run, and the result holds only if the session has kept its connection.
+// peek returns the oldest message that has not been read, or a delivery without a message.
+// It may release the lock. The result is valid only if the session has kept its connection.
 func (s *session) peek(tx *broker.Tx) (delivery, error) {
 	sp, err := s.earliest(tx)
 	if sp == nil {
 		return delivery{}, err
 	}
-	p, err := sp.queue.read(tx, sp.read, sp.copyOptions())
-	if p.lease != nil {
-		p.lease.span, p.lease.session = sp, s
+	d, err := sp.queue.read(tx, sp.read, sp.copyOptions())
+	if d.lease != nil {
+		d.lease.span, d.lease.session = sp, s
 	}
-	return p, err
+	return d, err
 }
 
-// earliest returns the span whose next unread entry was stored first, or nil. It may let others run.
+// earliest returns the span whose next unread entry was stored first, or nil. It may release the lock.
 func (s *session) earliest(tx *broker.Tx) (*span, error) {
 	for {
 		var first, unknown *span
@@ -149,7 +149,9 @@ func (s *session) earliest(tx *broker.Tx) (*span, error) {
 		for _, sp := range s.spans {
 			if !sp.unread(tx) {
 				continue
-			} else if candidates++; sp.known != sp.read {
+			}
+			candidates++
+			if sp.known != sp.read {
 				unknown = sp
 			} else if first == nil || sp.serial < first.serial {
 				first = sp
@@ -167,7 +169,7 @@ func (s *session) earliest(tx *broker.Tx) (*span, error) {
 	}
 }
 
-// rewind makes a session's next connection start with what the last had read and not sent.
+// rewind makes the session's next connection read again what the last one had read and not sent.
 func (s *session) rewind() {
 	for _, sp := range s.spans {
 		sp.read = sp.next
@@ -175,14 +177,14 @@ func (s *session) rewind() {
 	s.expiry = expiry{}
 }
 
-// dropBacklog discards the messages of a session that ends, as MQTT demands. Those of
-// shares go to other members, unless they have been sent at QoS 2.
+// dropBacklog discards the messages of a session that ends, as MQTT demands.
+// A share's messages go to other members instead, unless they have been sent at QoS 2.
 func (s *session) dropBacklog(tx *broker.Tx) {
 	lost := s.size(tx).messages
 	for _, l := range s.leases {
 		if l.queue.share != nil && !l.movable() {
 			tx.Isolate()
-			if p, _ := l.reread(tx); p.lease != nil { // one that cannot be read stays in the share
+			if d, _ := l.reread(tx); d.lease != nil { // a message that cannot be read stays in the share
 				l.settle(tx)
 				lost++
 				continue

@@ -8,7 +8,7 @@ import (
 	"github.com/weirmq/weir/broker"
 )
 
-// queueCost is about the state that a new queue takes beside its owner's name.
+// queueCost is about the bytes of stored state that a new queue takes, apart from its owner's name.
 const queueCost = 256
 
 // Admit implements [broker.Keeper].
@@ -19,8 +19,8 @@ func (st *shardState) Admit(tx *broker.Tx, subject string, note any) error {
 	return st.fits(tx, subject, tx.StateRoom()-stateReserve/4)
 }
 
-// fits returns an error unless the disk has room for a message that would be stored, and its
-// new queues take at most that many bytes of state.
+// fits returns an error if a message on the subject would have to be stored and cannot be.
+// That is so if the disk is full, or if the new queues for it would take more than room bytes of stored state.
 func (st *shardState) fits(tx *broker.Tx, subject string, room int) error {
 	noDisk := cmp.Or(tx.DiskRoom(), tx.Room())
 	if noDisk == nil && room > len(st.sessions)*(maxClientID+queueCost)+len(st.shares)*(maxShareName+queueCost) {
@@ -53,7 +53,7 @@ func (st *shardState) Backlogs(tx *broker.Tx) map[string]iter.Seq[broker.Backlog
 	return map[string]iter.Seq[broker.Backlog]{"mqtt_session": backlogsOf(tx, st.sessions), "mqtt_share": backlogsOf(tx, st.shares)}
 }
 
-func backlogsOf[T waiting](tx *broker.Tx, byName map[string]T) iter.Seq[broker.Backlog] {
+func backlogsOf[T backlogOwner](tx *broker.Tx, byName map[string]T) iter.Seq[broker.Backlog] {
 	return func(yield func(broker.Backlog) bool) {
 		for name, w := range byName {
 			if size := w.size(tx); !yield(broker.Backlog{Name: name, Messages: size.messages, Bytes: size.bytes}) {

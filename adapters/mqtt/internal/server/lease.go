@@ -2,29 +2,30 @@ package server
 
 import "github.com/weirmq/weir/broker"
 
-// lease is a queue's entry on its way to one session. Once it has been sent it has a
-// packet ID, and a durable session stores it, so as to send it again under the same one.
+// lease is a queue's entry on its way to one session. It gets a packet ID when it is sent.
+// A durable session stores its leases, so that it can send each message again with the same ID.
 type lease struct {
 	queue *queue
-	// entry has only its ordinal from a restart until it is read again.
+	// After a restart, entry has only its ordinal until the message is read again.
 	entry
 	options options // of the subscription, unless the queue is the session's own
-	span    *span   // that it comes from, until it has been sent
+	span    *span   // where the entry was read; nil once it has been sent
 	session *session
 
 	id       uint16 // 0 until it has been sent
-	order    uint64 // among the session's
+	order    uint64 // in which the session's leases were sent
 	bytes    uint64 // the entry's size
 	recorded bool
 }
 
-// pinned reports whether the lease is of a fanout's queue, whose entries others need too.
+// pinned reports whether the entry is in a fanout's queue. Other sessions need such an entry too, so the lease
+// only keeps it from being collected, and does not remove it.
 func (l *lease) pinned() bool {
 	own := l.session.own
 	return l.queue.share == nil && (own == nil || own.queue != l.queue)
 }
 
-// mayLease reports whether the state has room for another of the session's leases.
+// mayLease reports whether the stored state has room for another lease of the session.
 func (s *session) mayLease(tx *broker.Tx) bool {
 	switch room, n := tx.StateRoom(), len(s.leases); {
 	case !s.durable:
@@ -36,13 +37,14 @@ func (s *session) mayLease(tx *broker.Tx) bool {
 	}
 }
 
-// sent gives a lease its packet ID.
+// sent records that a lease's message has been sent with a packet ID.
 func (s *session) sent(tx *broker.Tx, l *lease, id uint16, qos byte) {
 	s.lastOrder++
 	l.id, l.order, l.bytes, l.options.QoS = id, s.lastOrder, l.size(), qos
-	// After a restart no other member may be sent a share's message that has gone out at QoS 2.
+	// A share's message that was sent at QoS 2 must not go to another member, even after a restart.
 	l.recorded = s.durable || l.queue.share != nil && qos == 2
-	if s.addLease(l); l.span != nil {
+	s.addLease(l)
+	if l.span != nil {
 		l.span.pass(&l.entry)
 		l.span = nil
 	}
@@ -52,7 +54,8 @@ func (s *session) sent(tx *broker.Tx, l *lease, id uint16, qos byte) {
 }
 
 func (s *session) addLease(l *lease) {
-	if s.leases[l.id], l.session = l, s; l.recorded {
+	s.leases[l.id], l.session = l, s
+	if l.recorded {
 		s.state.leases++
 	}
 	if l.pinned() {
@@ -61,7 +64,7 @@ func (s *session) addLease(l *lease) {
 	}
 }
 
-// end takes a lease from its session, and leaves the entry to whoever else needs it.
+// end removes a lease from its session. The entry stays in its queue.
 func (l *lease) end(tx *broker.Tx) {
 	s, q, ordinal := l.session, l.queue, l.slot.Ordinal
 	if q.share != nil {
@@ -70,12 +73,14 @@ func (l *lease) end(tx *broker.Tx) {
 	if l.id == 0 {
 		return
 	}
-	if delete(s.leases, l.id); l.recorded {
+	delete(s.leases, l.id)
+	if l.recorded {
 		s.state.leases--
 		tx.DeleteState(s.numberKey(tagLease, uint64(l.id)))
 	}
 	if l.pinned() {
-		if q.pins[ordinal]--; q.pins[ordinal] == 0 {
+		q.pins[ordinal]--
+		if q.pins[ordinal] == 0 {
 			delete(q.pins, ordinal)
 			q.released(tx)
 		}
@@ -83,7 +88,7 @@ func (l *lease) end(tx *broker.Tx) {
 	}
 }
 
-// settle ends a lease, which may be nil, because its message was acknowledged or discarded.
+// settle ends a lease because its message was acknowledged or discarded. l may be nil.
 func (l *lease) settle(tx *broker.Tx) {
 	if l == nil {
 		return
@@ -93,21 +98,22 @@ func (l *lease) settle(tx *broker.Tx) {
 	if !l.pinned() {
 		l.queue.remove(tx, &l.entry)
 	}
-	if l.end(tx); l.queue.share != nil {
+	l.end(tx)
+	if l.queue.share != nil {
 		l.queue.share.dropIfUnused(tx)
 	}
 }
 
-// reread returns the message of a lease that has been sent. The delivery has no lease if a
-// repair gave the entry up. It may let others run.
+// reread returns the message of a lease that has been sent. If a repair has removed the entry, the delivery has
+// no lease. It may release the lock.
 func (l *lease) reread(tx *broker.Tx) (delivery, error) {
 	var o *options
 	if l.queue.share != nil || l.pinned() {
 		o = &l.options
 	}
-	p, err := l.queue.read(tx, l.slot.Ordinal, o)
-	if p.lease != nil {
-		l.entry, p.lease = p.lease.entry, l
+	d, err := l.queue.read(tx, l.slot.Ordinal, o)
+	if d.lease != nil {
+		l.entry, d.lease = d.lease.entry, l
 	}
-	return p, err
+	return d, err
 }

@@ -13,9 +13,9 @@ const (
 	maxConnectSize = 512 << 10
 	maxClientID    = 1024
 
-	receiveMaximum = 1024 // of what a client publishes
+	receiveMaximum = 1024 // unacknowledged messages from one client
 	topicAliases   = 128  // in each direction
-	// MaxWindow is the most that a client is sent before it must acknowledge.
+	// MaxWindow is the most unacknowledged messages to one client.
 	MaxWindow = 10_000
 
 	maxSubscriptions = 10_000 // of a session
@@ -25,17 +25,16 @@ const (
 	maxMemberships   = 256
 	maxShareName     = 1<<16 - 1 // as for any text in a packet
 
-	// maxSpans bounds a session's positions in queues. Beyond it, each message for the
-	// session takes an entry of its own queue.
+	// maxSpans is the most spans of a session. Messages that would need more go to the session's own queue.
 	maxSpans = 16
-	// While durable sessions have maxLeases messages in sentMessage together, each has a window of leastLeases.
+	// While durable sessions have maxLeases messages in flight together, each has a window of leastLeases.
 	maxLeases   = 250_000
 	leastLeases = 8
 
-	// outboxBytes is how much may wait for a client before its queue is paused, and how
-	// much in replies before its requests are.
+	// outboxBytes is the unsent output at which a client gets no more messages at QoS 1 and 2.
+	// If replies alone reach it, the client's requests pause too.
 	outboxBytes = 1 << 20
-	// maxQoS0Bytes is how much may wait for it at QoS 0 before more is dropped.
+	// maxQoS0Bytes is the unsent messages at QoS 0 at which further ones are dropped.
 	maxQoS0Bytes = 16 << 20
 	// maxReadyBytes is how much of a queue is kept in memory for a connected client.
 	maxReadyBytes = 256 << 10
@@ -43,16 +42,16 @@ const (
 	// retainedAtOnce and retainedBytesAtOnce bound the retained messages that go out in one step.
 	retainedAtOnce      = 1000
 	retainedBytesAtOnce = 1 << 20
-	// retainedEffort bounds the topics that one SUBSCRIBE looks at, and those that a session is pendingRetained.
+	// retainedEffort limits the topic levels that one SUBSCRIBE searches, plus the session's pending retained messages.
 	retainedEffort = 2_000_000
 
-	// maxOversized is the most entries that a member leaves to others as too large for it.
+	// maxOversized is the most entries that a member may leave to others because they are too large.
 	maxOversized = 10_000
 
 	// warningsPerSecond is the most lines in a second about single connections.
 	warningsPerSecond = 10
 
-	// stateReserve is the part of the adapters' state that only work in hand may use.
+	// stateReserve is the part of the stored state that is kept for work which has been accepted already.
 	stateReserve = 32 << 20
 )
 

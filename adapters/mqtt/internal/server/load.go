@@ -15,7 +15,7 @@ import (
 	"github.com/weirmq/weir/core"
 )
 
-// loader holds what must wait until all keys have been read.
+// loader holds the items that can be put in place only once all keys have been read.
 type loader struct {
 	state  *shardState
 	delays []*delayed
@@ -48,8 +48,9 @@ func (st *shardState) load(tx *broker.Tx, b *broker.Broker) error {
 	for _, s := range st.sessions {
 		s.user = b.User(s.User)
 		for _, sub := range s.subscriptions {
-			if st.link(tx, sub); sub.share != nil && sub.QoS > 0 {
-				t, _ := targetOf(tx.Unchecked(), sub.group, sub.filter) // it has none if it now touches several streams
+			st.link(tx, sub)
+			if sub.share != nil && sub.QoS > 0 {
+				t, _ := targetOf(tx.Unchecked(), sub.group, sub.filter) // there is none if the filter now touches several streams
 				sub.share.setTarget(sub, t)
 			}
 			if sub.RetainedFrom != 0 {
@@ -70,8 +71,8 @@ func (st *shardState) load(tx *broker.Tx, b *broker.Broker) error {
 	return nil
 }
 
-// dropStaleSlots removes the keys that name slots which mqtt/messages has yet to give out,
-// as they do after a repair that lost the making of that stream.
+// dropStaleSlots removes the keys that refer to slots beyond the end of mqtt/messages.
+// A repair leaves such keys if it has lost the creation of that stream.
 func dropStaleSlots(tx *broker.Tx) {
 	var stale []string
 	next := tx.Hidden(messagesStream).Info().Next
@@ -177,8 +178,8 @@ func (ld *loader) loadPart(key, value string) (err error) {
 	return err
 }
 
-// placeLeases also finds where each session's own queue has yet to be sent. It drops the
-// leases that a repair has left without entries.
+// placeLeases gives the sessions their leases, and finds the first unsent entry of each session's own queue.
+// It drops a lease whose entry a repair has removed.
 func (ld *loader) placeLeases(tx *broker.Tx) {
 	slices.SortFunc(ld.leases, func(a, b *lease) int { return cmp.Compare(a.slot.Ordinal, b.slot.Ordinal) })
 	for _, l := range ld.leases {
@@ -188,7 +189,8 @@ func (ld *loader) placeLeases(tx *broker.Tx) {
 			continue
 		}
 		s.addLease(l)
-		if s.lastOrder = max(s.lastOrder, l.order); l.queue.share != nil {
+		s.lastOrder = max(s.lastOrder, l.order)
+		if l.queue.share != nil {
 			l.queue.share.leases[ordinal] = l
 		} else if !l.pinned() && stream.Seek(s.own.next) == ordinal {
 			s.own.next = ordinal + 1
@@ -196,13 +198,14 @@ func (ld *loader) placeLeases(tx *broker.Tx) {
 	}
 }
 
-// placeSpans also mends the spans that a repair has left without entries or a subscription.
+// placeSpans gives the sessions their spans. It mends a span whose entries or subscription a repair has removed.
 func (ld *loader) placeSpans(tx *broker.Tx) {
 	for _, sp := range ld.spans {
 		q, sub := sp.queue, sp.session.subscriptions[sp.filter]
 		next := q.stream(tx).Info().Next
 		sp.next, sp.end = q.stream(tx).Seek(sp.next), min(sp.end, next)
-		if sp.session.addSpan(sp.span); sp.end != 0 {
+		sp.session.addSpan(sp.span)
+		if sp.end != 0 {
 			continue
 		} else if sub == nil || sub.fanout == nil || sub.span != nil || cmp.Or(sub.fanout.queue, q) != q {
 			sp.end, sp.through = next, q.total
@@ -215,8 +218,7 @@ func (ld *loader) placeSpans(tx *broker.Tx) {
 	}
 }
 
-// releaseUnused frees what sessions that were not durable had on disk, and goes on with
-// any collection that was under way.
+// releaseUnused frees the queues of sessions that were not durable, and resumes the collection of the others.
 func (st *shardState) releaseUnused(tx *broker.Tx) {
 	for _, sh := range st.shares {
 		if len(sh.members) == 0 {
@@ -225,7 +227,8 @@ func (st *shardState) releaseUnused(tx *broker.Tx) {
 	}
 	own := map[*queue]bool{}
 	for _, s := range st.sessions {
-		if s.rewind(); s.own != nil {
+		s.rewind()
+		if s.own != nil {
 			own[s.own.queue] = true
 		}
 	}

@@ -22,7 +22,7 @@ type target struct {
 
 func (t target) exists() bool { return t.group != "" }
 
-// groupKey is a target with the group and filter of a subscription that leads to it.
+// groupKey is a target, with the group name and filter of a subscription that reads it.
 type groupKey struct {
 	group, filter string
 	target        target
@@ -67,7 +67,7 @@ func targetOf(tx *core.Tx, group, filter string) (target, error) {
 	}
 }
 
-// covered reports whether filters, as ToFilters gives them, match all that inner does.
+// covered reports whether the filters together match every subject that inner matches. They must come from ToFilters.
 func covered(inner string, filters []string) bool {
 	byOne := func(inner string) bool {
 		return slices.ContainsFunc(filters, func(outer string) bool { return subject.Covers(outer, inner) })

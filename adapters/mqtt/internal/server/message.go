@@ -32,19 +32,20 @@ const (
 	messageCost = 256
 )
 
-// message is what was published. Of the packet, what belongs to one hop is zero. It
-// does not change once it is on its way to a client.
+// message is what was published. The packet's ID, Dup, TopicAlias and Expiry belong to one hop, and are zero.
+// A message does not change once a delivery refers to it.
 type message struct {
 	packet.Publish
 	expiresAt int64 // 0: never
-	// stream is that of an entry which names no subject. Reading it takes the right to the stream.
+	// stream is set if the message is an entry without a subject. A subscriber then needs the right to read the stream.
 	stream string
 }
 
-// messageFrom returns the message in a client's packet, with which it shares memory.
+// messageFrom returns the message in a client's packet. The two share their memory.
 func messageFrom(p *packet.Publish, now int64) message {
 	m := message{Publish: *p}
-	if m.ID, m.Dup, m.TopicAlias, m.Expiry = 0, false, 0, nil; p.Expiry != nil {
+	m.ID, m.Dup, m.TopicAlias, m.Expiry = 0, false, 0, nil
+	if p.Expiry != nil {
 		m.expiresAt = now + 1000*int64(*p.Expiry) + 1
 	}
 	return m
@@ -69,13 +70,13 @@ func (m *message) secondsLeft(now int64) *uint32 {
 
 func (m *message) cost() int { return m.Size(packet.V5) + messageCost }
 
-// setProperty sets a user property of Weir's own, in place of any that was published.
+// setProperty sets one of Weir's own user properties, in place of any that was published with that name.
 func (m *message) setProperty(name, value string) {
 	m.User = slices.DeleteFunc(m.User, func(p packet.Property) bool { return p.Name == name })
 	m.User = append(m.User, packet.Property{Name: name, Value: value})
 }
 
-// forBroker returns the message as other protocols and streams have it.
+// forBroker returns the message in the form that streams and other protocols use.
 func (m *message) forBroker(names *mqtttopic.Mapper) broker.Message {
 	out := broker.Message{Subject: names.ToSubject(m.Topic), Payload: m.Payload}
 	add := func(name, value string) { out.Headers = append(out.Headers, broker.Header{Name: name, Value: value}) }
@@ -104,7 +105,8 @@ func (m *message) forBroker(names *mqtttopic.Mapper) broker.Message {
 	return out
 }
 
-// messageFromBroker undoes forBroker, and shares the payload. It may go out at any QoS.
+// messageFromBroker is the reverse of forBroker, and shares the payload. The result has QoS 2, so that each
+// subscription's own QoS applies.
 func messageFromBroker(topic string, from broker.Message) message {
 	m := message{Publish: packet.Publish{Topic: topic, Payload: from.Payload, QoS: 2}}
 	if from.Reply != "" {
@@ -124,7 +126,7 @@ func messageFromBroker(topic string, from broker.Message) message {
 	return m
 }
 
-// takeProperty reports whether a header is a sound property.
+// takeProperty sets the MQTT property that a header holds. It reports false if the header is no valid property.
 func (m *message) takeProperty(h broker.Header) bool {
 	switch h.Name {
 	case payloadFormatHeader:
@@ -153,7 +155,7 @@ func (m *message) takeProperty(h broker.Header) bool {
 	return true
 }
 
-// asText makes any bytes a string that no client closes its connection over.
+// asText makes any bytes valid MQTT text. A client may close its connection over a character that MQTT advises against.
 func asText(text string) string {
 	text = strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.Is(unicode.Noncharacter_Code_Point, r) {

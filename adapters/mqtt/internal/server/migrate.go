@@ -23,8 +23,7 @@ const (
 	oldPacketIDs   = 1 << 15
 )
 
-// migration brings the queues of format 1 into the present form. Each of its steps leaves
-// a state from which it can go on after a kill.
+// migration converts the queues of format 1. If the broker is killed, it can go on from the end of any step.
 type migration struct {
 	sent      map[*session]uint64 // the last ordinal that had gone out
 	bodies    map[core.Slot][]oldReference
@@ -48,8 +47,8 @@ func (mg *migration) loadPart(s *session, tag byte, number uint64, value string)
 	return err
 }
 
-// run keeps a queue where it is unless it refers to bodies. Those that do are copied, a body
-// at a time, which keeps the order of each. Subscriptions and spans must be in place.
+// run leaves a queue in place unless it refers to bodies. It copies the other queues one body at a time,
+// which keeps the order of each. Subscriptions and spans must have been loaded.
 func (mg *migration) run(tx *broker.Tx, st *shardState) error {
 	adopted := map[string]bool{}
 	for _, q := range st.queues {
@@ -87,7 +86,8 @@ func oldQueue(tx *broker.Tx, s *session) core.Hidden { return tx.Hidden(oldQueue
 
 func (mg *migration) adopt(tx *broker.Tx, s *session) {
 	old := oldQueue(tx, s)
-	if tx.DeleteState(s.key(oldTagSent, "")); old.Info().Len == 0 {
+	tx.DeleteState(s.key(oldTagSent, ""))
+	if old.Info().Len == 0 {
 		old.Drop()
 		return
 	}
@@ -100,7 +100,7 @@ func (mg *migration) adopt(tx *broker.Tx, s *session) {
 	tx.Step()
 }
 
-// moved gives a message that had been sent a lease with the packet ID that it had.
+// moved gives a converted message a lease with its former packet ID, if the message had been sent.
 func (mg *migration) moved(tx *broker.Tx, s *session, former uint64, e entry) {
 	if former <= mg.sent[s] {
 		s.sent(tx, &lease{queue: s.own.queue, entry: e, span: s.own}, uint16((former-1)%oldPacketIDs+1), 0)
@@ -122,7 +122,7 @@ func (mg *migration) moveBefore(tx *broker.Tx, s *session, end uint64) error {
 	return nil
 }
 
-// moveBody stores a body as a new message would be, so that its sessions share their fanouts' queues.
+// moveBody stores a body like a new message, so that sessions with the same filter share one queue.
 func (mg *migration) moveBody(tx *broker.Tx, st *shardState, slot core.Slot) error {
 	m, err := fetchMessage(tx, slot)
 	var former []core.Slot
@@ -136,7 +136,7 @@ func (mg *migration) moveBody(tx *broker.Tx, st *shardState, slot core.Slot) err
 		tx.DeleteState(ref.session.numberKey(oldTagBody, ref.ordinal))
 	}
 	if r := &st.routing; m != nil {
-		mg.findFeeds(tx, st, m, former)
+		mg.findFanouts(tx, st, m, former)
 		st.enqueue(tx, m, r.recipients)
 		for i, to := range r.recipients {
 			to.session.recipient = 0
@@ -151,9 +151,9 @@ func (mg *migration) moveBody(tx *broker.Tx, st *shardState, slot core.Slot) err
 	return nil
 }
 
-// findRecipients copies what lies before each reference, adds a recipient for it to the routing,
-// and returns the slots in the old queues. A session has a further reference for each share
-// that chose it, and these are next to each other.
+// findRecipients adds a recipient to the routing for each reference to a body, and returns the references' slots.
+// It first copies the entries that come before each reference. A session has one more reference for each share
+// that chose it, and its references are next to each other.
 func (mg *migration) findRecipients(tx *broker.Tx, r *routing, m *message, references []oldReference) (former []core.Slot, _ error) {
 	slices.SortFunc(references, func(a, b oldReference) int { return cmp.Compare(a.ordinal, b.ordinal) })
 	for _, ref := range references {
@@ -174,8 +174,8 @@ func (mg *migration) findRecipients(tx *broker.Tx, r *routing, m *message, refer
 	return former, nil
 }
 
-// findFeeds gives each session's last copy a subscription that would make it, unless it has been sent.
-func (mg *migration) findFeeds(tx *broker.Tx, st *shardState, m *message, former []core.Slot) {
+// findFanouts looks for a subscription that would produce each session's last copy, unless that copy has been sent.
+func (mg *migration) findFanouts(tx *broker.Tx, st *shardState, m *message, former []core.Slot) {
 	r := &st.routing
 	for _, t := range st.audience.AppendMatches(tx, nil, mqtttopic.ToSubject(m.Topic)) {
 		sub := t.sub

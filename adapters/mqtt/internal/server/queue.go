@@ -9,33 +9,33 @@ import (
 	"github.com/weirmq/weir/core"
 )
 
-// noTopic is that of an entry which refers to a body. It is discarded if a repair gave that up.
+// noTopic is the topic of an entry that refers to a body. A delivery has it only if a repair has removed the body.
 const noTopic = "#"
 
-// queue is messages at QoS 1 and 2 that wait on disk. It is one of three kinds:
+// queue is a hidden stream of messages at QoS 1 and 2. There are three kinds:
 //
-//   - A fanout's queue has the messages on one filter. Each session that subscribes reads
-//     a span of it, and collect removes what none needs.
-//   - A session's own queue has what no fanout carries for it.
-//   - A share's queue has the messages that go to one of its members.
+//   - A fanout's queue has the messages on one filter. Each subscribed session reads a span of it,
+//     and collect removes the entries that no session needs.
+//   - A session's own queue has those of its messages that are in no fanout's queue.
+//   - A share's queue has messages that each go to one of the share's members.
 //
-// An entry of the last two kinds is removed when it is acknowledged.
+// In the last two kinds, an entry is removed when it is acknowledged.
 type queue struct {
 	state  *shardState
 	number uint64
-	name   string // of its hidden stream, if that is not its key
+	name   string // of the hidden stream, or "" if that is the same as key
 	key    string
 
 	referenced uint64 // the size of the bodies that its entries refer to
-	total      uint64 // the size of all that was ever added for a fanout
-	bodies     uint64 // the stream of bodies that it was last given, or 0
+	total      uint64 // in a fanout's queue, the size of all entries ever added
+	bodies     uint64 // the number of the stream of bodies that addBody last chose for it, or 0
 
-	fanout *fanout // that adds to it, or nil
+	fanout *fanout // or nil
 	share  *share  // or nil
-	// The entries that spans cover or leases pin are needed.
+	// An entry is needed while a span covers it or a lease pins it. pins counts leases by ordinal.
 	spans        map[*span]struct{}
 	pins         map[uint64]int
-	collectTimer *broker.Timer // nil unless collect is planned
+	collectTimer *broker.Timer // nil unless collect is scheduled
 }
 
 // nextSerial returns a number that is greater than that of any queue or stored message.
@@ -65,21 +65,21 @@ func (q *queue) stream(tx *broker.Tx) core.Hidden { return tx.Hidden(cmp.Or(q.na
 
 func (q *queue) save(tx *broker.Tx) { putState(tx, q.key, joinNumbers(q.name, q.referenced, q.total)) }
 
-// size counts all of the queue's entries.
+// size counts all of the queue's entries, with their bodies.
 func (q *queue) size(tx *broker.Tx) amount {
 	info := q.stream(tx).Info()
 	return amount{info.Len, info.Bytes + int64(q.referenced)}
 }
 
-// destination is a queue that a message is added to, and the entry that it gets there.
+// destination is a queue that a message is added to, and the message's entry there.
 type destination struct {
 	queue *queue
-	// copy, for a session's own queue, has the QoS, retain flag and identifiers to store.
+	// copy is set for a session's own queue. Its QoS, retain flag and identifiers are stored in the entry.
 	copy *delivery
 	entry
 }
 
-// store adds a storable message to queues, and writes its bytes once.
+// store adds a message to queues, and writes its bytes only once. The message must have passed storable.
 func (st *shardState) store(tx *broker.Tx, m *message, destinations []destination) {
 	serial := st.nextSerial(tx)
 	if len(destinations) > 1 {
@@ -87,47 +87,50 @@ func (st *shardState) store(tx *broker.Tx, m *message, destinations []destinatio
 		m = &message{Publish: packet.Publish{Topic: noTopic}, expiresAt: m.expiresAt}
 	}
 	for i := range destinations {
-		h, stored := &destinations[i], *m
-		if h.serial = serial; h.copy != nil {
-			stored.QoS, stored.Retain, stored.SubscriptionIDs = h.copy.qos, h.copy.retain, h.copy.ids
+		to, stored := &destinations[i], *m
+		to.serial = serial
+		if to.copy != nil {
+			stored.QoS, stored.Retain, stored.SubscriptionIDs = to.copy.qos, to.copy.retain, to.copy.ids
 		}
-		q := h.queue
-		h.slot = q.stream(tx).AppendAccepted(encode(&stored, h.entry))
-		if q.referenced += uint64(h.body.slot.Size); q.fanout != nil {
-			q.total += h.size()
+		q := to.queue
+		to.slot = q.stream(tx).AppendAccepted(encode(&stored, to.entry))
+		q.referenced += uint64(to.body.slot.Size)
+		if q.fanout != nil {
+			q.total += to.size()
 		}
-		if q.fanout != nil || h.body.log != 0 {
+		if q.fanout != nil || to.body.log != 0 {
 			q.save(tx)
 		}
 	}
 }
 
-// read returns an entry as a delivery with a new lease, which is nil if there is no such entry.
-// The options of a session's own queue are nil, since its entries have theirs. It may let others run.
+// read returns an entry as a delivery with a new lease. The lease is nil if there is no such entry. o is nil for a
+// session's own queue, whose entries have their options in them. It may release the lock.
 func (q *queue) read(tx *broker.Tx, ordinal uint64, o *options) (delivery, error) {
 	m, e, err := readValue(q.stream(tx), ordinal)
 	if m == nil {
 		return delivery{}, err
 	}
-	p := delivery{message: m, qos: m.QoS, retain: m.Retain, ids: m.SubscriptionIDs, lease: &lease{queue: q, entry: e}}
+	d := delivery{message: m, qos: m.QoS, retain: m.Retain, ids: m.SubscriptionIDs, lease: &lease{queue: q, entry: e}}
 	if e.body.log != 0 {
 		whole, err := e.body.read(tx)
 		if err != nil {
 			return delivery{}, err
 		}
-		p.message = cmp.Or(whole, m)
+		d.message = cmp.Or(whole, m)
 	}
 	if o != nil {
-		p.qos, p.retain, p.ids, p.lease.options = 0, false, nil, *o
-		p.include(*o)
+		d.qos, d.retain, d.ids, d.lease.options = 0, false, nil, *o
+		d.include(*o)
 	}
-	p.after = tx.Commit()
-	return p, nil
+	d.after = tx.Commit()
+	return d, nil
 }
 
-// remove takes an entry that is there.
+// remove removes an entry, which must exist.
 func (q *queue) remove(tx *broker.Tx, e *entry) {
-	if q.stream(tx).Remove(e.slot); e.body.log != 0 {
+	q.stream(tx).Remove(e.slot)
+	if e.body.log != 0 {
 		e.body.release(tx)
 		q.referenced -= min(q.referenced, uint64(e.body.slot.Size))
 		q.save(tx)
@@ -142,7 +145,8 @@ func (q *queue) drop(tx *broker.Tx) {
 	if q.fanout != nil {
 		q.fanout.queue = nil
 	}
-	if delete(q.state.queues, q.number); len(q.state.queues) == 0 {
+	delete(q.state.queues, q.number)
+	if len(q.state.queues) == 0 {
 		tx.DeleteState(serialKey)
 	}
 }

@@ -7,10 +7,9 @@ import (
 	"github.com/weirmq/weir/core"
 )
 
-// body is a queue's reference to a message that several queues hold. The message lies in
-// a hidden stream of bodies, followed by one empty value, a token, for each of those queues.
-// A queue removes its token with its entry, and the message goes with the last token. So
-// the count of references is on disk, and takes no memory for each message.
+// body is a queue's reference to a message that several queues hold. The message is in a hidden stream of bodies,
+// followed by one empty value, a token, for each of those queues. A queue removes its token with its entry, and the
+// message is removed with the last token. So the reference counts are on disk, and take no memory.
 type body struct {
 	log    uint64 // the number of the hidden stream
 	slot   core.Slot
@@ -24,15 +23,14 @@ func (b *body) stream(tx *broker.Tx) core.Hidden {
 
 // addBody stores a message for the destinations to refer to, and gives each its token.
 //
-// The disk is freed a block at a time. So the message goes beside the others of the longest
-// queue, which is likely to need it last: a session that never returns then keeps only
-// blocks of its own messages.
+// Disk space is freed a block at a time. So the message is stored beside those of the longest queue, which will
+// probably need it last. A session that never returns then keeps only blocks of its own messages.
 func (st *shardState) addBody(tx *broker.Tx, m *message, serial uint64, destinations []destination) {
 	var longest *queue
 	most := int64(-1)
-	for _, h := range destinations {
-		if n := h.queue.stream(tx).Info().Len; n > most {
-			longest, most = h.queue, n
+	for _, to := range destinations {
+		if n := to.queue.stream(tx).Info().Len; n > most {
+			longest, most = to.queue, n
 		}
 	}
 	b := body{log: longest.bodies, tokens: uint64(len(destinations))}
@@ -47,7 +45,7 @@ func (st *shardState) addBody(tx *broker.Tx, m *message, serial uint64, destinat
 	}
 }
 
-// read returns nil for a message that a repair gave up. It may let others run.
+// read returns nil if a repair has removed the message. It may release the lock.
 func (b *body) read(tx *broker.Tx) (*message, error) {
 	m, _, err := readValue(b.stream(tx), b.slot.Ordinal)
 	return m, err
@@ -55,10 +53,12 @@ func (b *body) read(tx *broker.Tx) (*message, error) {
 
 func (b *body) release(tx *broker.Tx) {
 	stream, first := b.stream(tx), b.slot.Ordinal+1
-	if stream.Remove(b.token); stream.Count(first, first+b.tokens) > 0 {
+	stream.Remove(b.token)
+	if stream.Count(first, first+b.tokens) > 0 {
 		return
 	}
-	if stream.Remove(b.slot); stream.Info().Len == 0 {
+	stream.Remove(b.slot)
+	if stream.Info().Len == 0 {
 		stream.Drop()
 	}
 }

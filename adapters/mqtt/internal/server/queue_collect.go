@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// A pass over a queue's readers serves the acknowledgements of collectAfter milliseconds,
-	// and of one more for each readersPerMs, so that passes take a bounded part of the time.
+	// collect runs collectAfter milliseconds after a change, plus one for each readersPerMs spans and pins.
+	// It looks at all of those, so the longer pause limits its share of the time.
 	collectAfter = 100
 	readersPerMs = 10
 	// collectRetry is the pause after a block could not be read.
@@ -19,16 +19,16 @@ const (
 	collectBytes  = 2 << 20
 )
 
-// released follows a reader's moving on or leaving, after which entries may be garbage.
+// released must be called when a span or a pin is removed. It drops the queue if that is unused, or schedules collect.
 func (q *queue) released(tx *broker.Tx) {
-	if q.unread() && (q.referenced == 0 || q.stream(tx).Info().Len == 0) {
+	if q.unused() && (q.referenced == 0 || q.stream(tx).Info().Len == 0) {
 		q.drop(tx)
 	} else {
 		q.collectSoon(tx)
 	}
 }
 
-func (q *queue) unread() bool { return len(q.spans) == 0 && len(q.pins) == 0 }
+func (q *queue) unused() bool { return len(q.spans) == 0 && len(q.pins) == 0 }
 
 func (q *queue) collectSoon(tx *broker.Tx) {
 	q.scheduleCollect(tx, tx.Now()+collectAfter+int64(len(q.spans)+len(q.pins))/readersPerMs)
@@ -43,7 +43,7 @@ func (q *queue) scheduleCollect(tx *broker.Tx, at int64) {
 // ordinalRange is the ordinals [from, to).
 type ordinalRange struct{ from, to uint64 }
 
-// unneeded returns what lies between the spans and pins. No reader ever comes back there.
+// unneeded returns the ranges between the spans and pins. No session will ever read them.
 func (q *queue) unneeded(tx *broker.Tx) (gaps []ordinalRange) {
 	end := q.stream(tx).Info().Next
 	needed := append(make([]ordinalRange, 0, 1+len(q.spans)+len(q.pins)), ordinalRange{end, end})
@@ -64,10 +64,11 @@ func (q *queue) unneeded(tx *broker.Tx) (gaps []ordinalRange) {
 	return gaps
 }
 
-// collect removes some of the entries that no reader needs, and plans to go on with the rest.
+// collect removes some of the entries that no session needs, and schedules itself for the rest.
 func (q *queue) collect(tx *broker.Tx) {
 	more, err := q.removeUnneeded(tx)
-	if q.collectTimer = nil; q.state.queues[q.number] != q { // it was dropped while a block loaded
+	q.collectTimer = nil
+	if q.state.queues[q.number] != q { // the queue was dropped while a block loaded
 		return
 	}
 	switch {
@@ -76,12 +77,12 @@ func (q *queue) collect(tx *broker.Tx) {
 		q.scheduleCollect(tx, tx.Now()+collectRetry)
 	case more:
 		q.scheduleCollect(tx, tx.Now()+1+int64(len(q.spans)+len(q.pins))/(10*readersPerMs))
-	case q.unread():
+	case q.unused():
 		q.released(tx)
 	}
 }
 
-// removeUnneeded reports whether there may be more to remove. It may let others run.
+// removeUnneeded reports whether there may be more to remove. It may release the lock.
 func (q *queue) removeUnneeded(tx *broker.Tx) (more bool, _ error) {
 	stream, count, bytes := q.stream(tx), int64(collectAtOnce), int64(collectBytes)
 	for _, gap := range q.unneeded(tx) {
@@ -89,7 +90,7 @@ func (q *queue) removeUnneeded(tx *broker.Tx) (more bool, _ error) {
 		if n == 0 {
 			continue
 		}
-		more = true // which also covers what readers let go of while a block loads
+		more = true // sessions may also release entries while a block loads
 		values, err := stream.Read(gap.from, n, bytes)
 		if err != nil {
 			return false, err

@@ -18,7 +18,7 @@ type retained struct {
 	gone      bool // it has been replaced or removed
 }
 
-// retain makes m its topic's retained message, or clears that if m has no payload.
+// retain makes m its topic's retained message. If m has no payload, it clears the topic's retained message.
 func (st *shardState) retain(tx *broker.Tx, m *message) error {
 	if len(m.Payload) == 0 {
 		st.clearRetained(tx, m.Topic)
@@ -54,7 +54,7 @@ func (st *shardState) admitRetained(tx *broker.Tx, m *message) error {
 	return cmp.Or(tx.DiskRoom(), st.admitTopic(tx, m))
 }
 
-// admitTopic returns an error if retaining m would add a topic for which the state has no room.
+// admitTopic returns an error if retaining m would add a topic, and the stored state has no room for it.
 func (st *shardState) admitTopic(tx *broker.Tx, m *message) error {
 	if len(m.Payload) == 0 || st.retained.get(m.Topic) != nil {
 		return nil
@@ -65,13 +65,15 @@ func (st *shardState) admitTopic(tx *broker.Tx, m *message) error {
 func (st *shardState) addRetained(tx *broker.Tx, r *retained) {
 	r.topic = strings.Clone(r.topic)
 	st.levels += len(levelsOf(r.topic))
-	if st.retained.insert(r); r.expiresAt != 0 {
+	st.retained.insert(r)
+	if r.expiresAt != 0 {
 		r.timer = schedule(tx, r.expiresAt, func(tx *broker.Tx) { st.clearRetained(tx, r.topic) })
 	}
 }
 
 func (st *shardState) clearRetained(tx *broker.Tx, topic string) {
-	if tx.DeleteState(retainedPrefix + topic); st.retained.get(topic) != nil {
+	tx.DeleteState(retainedPrefix + topic)
+	if st.retained.get(topic) != nil {
 		st.removeRetained(tx, st.retained.get(topic))
 		st.retained.remove(topic)
 	}
@@ -90,21 +92,22 @@ type pendingRetained struct {
 	messages []*retained
 }
 
-// prefetchRetained loads what the next payment of pending will read, and isolates the Tx.
+// prefetchRetained loads what the next call of sendPendingRetained will read, and isolates the Tx.
 func prefetchRetained(tx *broker.Tx, pending []pendingRetained) {
 	tx.Prefetch(1, func(int) {
 		budget := newBudget()
-		for _, d := range pending {
-			for _, r := range d.messages {
+		for _, p := range pending {
+			for _, r := range p.messages {
 				if !budget.spend(r) {
 					return
 				}
-				_, _ = fetchMessage(tx, r.slot) // this is a rehearsal
+				_, _ = fetchMessage(tx, r.slot) // an error comes up again in the real read
 			}
 		}
 	})
 }
 
+// budget is how much more of the retained messages one step may read.
 type budget struct{ messages, bytes int64 }
 
 func newBudget() budget { return budget{retainedAtOnce, retainedBytesAtOnce} }
@@ -115,21 +118,22 @@ func (b *budget) spend(r *retained) bool {
 	return ok
 }
 
-// sendPendingRetained sends the next of the retained messages that the session is pendingRetained. For one
-// that has been replaced meanwhile it sends the successor.
+// sendPendingRetained sends the session's next retained messages. If a message has been replaced since the SUBSCRIBE,
+// it sends the replacement. It may release the lock.
 func (a *attachment) sendPendingRetained(tx *broker.Tx) error {
 	s := a.session
 	prefetchRetained(tx, s.pendingRetained)
 	for budget := newBudget(); len(s.pendingRetained) > 0 && !a.ended; s.pendingRetained = s.pendingRetained[1:] {
-		d := &s.pendingRetained[0]
-		for ; len(d.messages) > 0 && d.sub.linked(); d.messages = d.messages[1:] {
-			r := d.messages[0]
-			if !budget.spend(r) || a.mustWaitForDisk(tx, d.sub) {
-				d.sub.RetainedFrom = r.slot.Ordinal
-				d.sub.save(tx)
+		next := &s.pendingRetained[0]
+		for ; len(next.messages) > 0 && next.sub.linked(); next.messages = next.messages[1:] {
+			r := next.messages[0]
+			if !budget.spend(r) || a.mustWaitForDisk(tx, next.sub) {
+				next.sub.RetainedFrom = r.slot.Ordinal
+				next.sub.save(tx)
 				return nil
 			} else if r.gone {
-				if r = a.state.retained.get(r.topic); r == nil {
+				r = a.state.retained.get(r.topic)
+				if r == nil {
 					continue
 				}
 			}
@@ -137,13 +141,14 @@ func (a *attachment) sendPendingRetained(tx *broker.Tx) error {
 			if err != nil {
 				return err
 			} else if m != nil && !m.expired(tx.Now()) && s.hearsTopic(m.Topic) {
-				a.sendRetained(tx, m, d.sub.options)
+				a.sendRetained(tx, m, next.sub.options)
 			}
 		}
-		if d.sub.RetainedFrom = 0; d.sub.linked() {
-			d.sub.save(tx)
+		next.sub.RetainedFrom = 0
+		if next.sub.linked() {
+			next.sub.save(tx)
 		}
-		*d = pendingRetained{}
+		*next = pendingRetained{}
 	}
 	return nil
 }
@@ -163,12 +168,13 @@ func (a *attachment) mustWaitForDisk(tx *broker.Tx, sub *subscription) bool {
 }
 
 func (a *attachment) sendRetained(tx *broker.Tx, m *message, o options) {
-	p := delivery{message: m, retain: true}
-	if p.include(o); p.qos > 0 {
+	d := delivery{message: m, retain: true}
+	d.include(o)
+	if d.qos > 0 {
 		r := &a.state.routing
-		r.recipients = append(r.recipients, recipient{delivery: p, session: a.session})
+		r.recipients = append(r.recipients, recipient{delivery: d, session: a.session})
 		a.state.deliver(tx, m)
-	} else if out := p.packet(tx.Now()); a.fits(tx, out) {
+	} else if out := d.packet(tx.Now()); a.fits(tx, out) {
 		a.conn.sendMessage(out, tx.Commit())
 	}
 }

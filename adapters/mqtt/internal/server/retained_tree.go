@@ -8,8 +8,7 @@ import (
 	"github.com/weirmq/weir/adapters/internal/mqtttopic"
 )
 
-// treeDepth is how many levels of a topic have a node of their own. The rest share one,
-// so that a topic of many levels costs no more than its bytes.
+// treeDepth is how many levels of a topic get a node each. The rest share one node, which limits a topic's memory.
 const treeDepth = 8
 
 // retainedTree finds the retained messages that match a filter.
@@ -28,7 +27,8 @@ func levelsOf(topic string) []string { return strings.SplitN(topic, "/", treeDep
 func (t *retainedTree) get(topic string) *retained {
 	n := &t.root
 	for _, level := range levelsOf(topic) {
-		if n = n.children[level]; n == nil {
+		n = n.children[level]
+		if n == nil {
 			return nil
 		}
 	}
@@ -50,7 +50,7 @@ func (t *retainedTree) insert(r *retained) {
 	t.version++
 }
 
-// remove takes a topic that is there.
+// remove removes a topic, which must exist.
 func (t *retainedTree) remove(topic string) {
 	t.root.remove(levelsOf(topic))
 	t.version++
@@ -76,10 +76,10 @@ func (t *retainedTree) match(filter string, effort *int) (found []*retained) {
 	return found
 }
 
-// walk visits every retained message that a filter with those levels may match, and
-// takes the nodes on its way off effort.
+// walk visits every retained message that a filter with those levels may match. It subtracts the nodes it visits from effort.
 func (n *node) walk(levels []string, depth int, effort *int, visit func(*retained)) {
-	if *effort--; n.retained != nil {
+	*effort--
+	if n.retained != nil {
 		visit(n.retained)
 	}
 	switch {

@@ -8,32 +8,33 @@ import (
 	"github.com/weirmq/weir/core"
 )
 
-// recipient is a session that gets the message in hand.
+// recipient is a session that gets the message which is being routed.
 type recipient struct {
 	delivery
 	session *session
 	// via is the subscription whose share or fanout is to hold the message, or nil for the session's own queue.
 	via         *subscription
-	destination int // among the routing's
+	destination int // the index in routing.destinations
 }
 
-// routing is memory for the message in hand.
+// routing is scratch memory for the message that is being routed.
 type routing struct {
 	recipients   []recipient
 	destinations []destination
-	open         []*subscription // that match it and have a span
+	open         []*subscription // the matching subscriptions that have a span
 }
 
-// route gives a message to the sessions that subscribe to it: one copy for all the
-// subscriptions of each, and one for each share.
-func (st *shardState) route(tx *broker.Tx, offer broker.Offer, live []subscriber) {
-	// A share stands for the member whose turn it is.
-	for i, t := range live {
+// route gives a message to the sessions that subscribe to it. A session gets one copy for all its unshared
+// subscriptions, and each share gets one copy. The broker calls route in the publisher's step.
+func (st *shardState) route(tx *broker.Tx, offer broker.Offer, matched []subscriber) {
+	// Replace each share by the member whose turn it is.
+	for i, t := range matched {
 		if t.share != nil {
-			live[i].sub = t.share.next(tx, &offer)
+			matched[i].sub = t.share.next(tx, &offer)
 		}
 	}
-	if live = slices.DeleteFunc(live, func(t subscriber) bool { return t.sub == nil }); len(live) == 0 {
+	matched = slices.DeleteFunc(matched, func(t subscriber) bool { return t.sub == nil })
+	if len(matched) == 0 {
 		return
 	}
 	note, m := offered(tx, offer)
@@ -41,7 +42,7 @@ func (st *shardState) route(tx *broker.Tx, offer broker.Offer, live []subscriber
 		return
 	}
 	r := &st.routing
-	for _, t := range live {
+	for _, t := range matched {
 		sub := t.sub
 		if mqtttopic.Hides(sub.filter, m.Topic) {
 			continue
@@ -60,27 +61,32 @@ func (r *routing) add(sub *subscription, m *message) {
 	s, at := sub.session, len(r.recipients)
 	if sub.share == nil && s.recipient != 0 {
 		at = s.recipient - 1
-	} else if r.recipients = append(r.recipients, recipient{delivery: delivery{message: m}, session: s, via: sub}); sub.share == nil {
-		s.recipient = at + 1
+	} else {
+		r.recipients = append(r.recipients, recipient{delivery: delivery{message: m}, session: s, via: sub})
+		if sub.share == nil {
+			s.recipient = at + 1
+		}
 	}
-	// Wildcards sort before letters, so the lesser filter tends to be the one that matches more.
+	// Wildcards sort before letters, so the lesser filter tends to match more, and its queue serves more messages.
 	to := &r.recipients[at]
-	if to.include(sub.options); sub.QoS > to.via.QoS || sub.QoS == to.via.QoS && sub.filter < to.via.filter {
+	to.include(sub.options)
+	if sub.QoS > to.via.QoS || sub.QoS == to.via.QoS && sub.filter < to.via.filter {
 		to.via = sub
 	}
 }
 
-// deliver sends or stores the message for each recipient, and empties the routing.
+// deliver sends or stores the message for each recipient, and resets the routing.
 func (st *shardState) deliver(tx *broker.Tx, m *message) {
 	r, unfit := &st.routing, storable(tx, m)
 	waiting := r.recipients[:0]
 	for i := range r.recipients {
 		to := &r.recipients[i]
-		if to.session.recipient = 0; st.mustStore(tx, to, unfit) {
+		to.session.recipient = 0
+		if st.mustStore(tx, to, unfit) {
 			waiting = append(waiting, *to)
 		}
 	}
-	// Every span is in place before a connection's progress can make a fanout's queue look unused.
+	// All spans are opened before anything is sent. Otherwise one fast client could make a fanout's queue look unused.
 	st.enqueue(tx, m, waiting)
 	for i := range waiting {
 		waiting[i].stored(tx, r.destinations[waiting[i].destination].entry)
@@ -88,7 +94,7 @@ func (st *shardState) deliver(tx *broker.Tx, m *message) {
 	r.reset()
 }
 
-// enqueue stores the message for recipients, and leaves their entries in the routing's destinations.
+// enqueue stores the message for the waiting recipients, and puts the new entries in routing.destinations.
 func (st *shardState) enqueue(tx *broker.Tx, m *message, waiting []recipient) {
 	if len(waiting) == 0 {
 		return
@@ -110,8 +116,8 @@ func (r *routing) reset() {
 	r.recipients, r.destinations, r.open = r.recipients[:0], r.destinations[:0], r.open[:0]
 }
 
-// mustStore reports whether a recipient's copy goes to a queue. If not, it has been sent or counted.
-// unfit is what storable has said of the message.
+// mustStore reports whether a recipient's copy has to go to a queue. If not, mustStore has sent the copy, or
+// has counted it as lost. unfit is the result of storable for the message.
 func (st *shardState) mustStore(tx *broker.Tx, to *recipient, unfit error) bool {
 	s, shared := to.session, to.via != nil && to.via.share != nil
 	switch {
@@ -144,8 +150,8 @@ func (s *session) caughtUp() bool {
 	return s.attached != nil && !s.attached.behind && s.attached.readyBytes < maxReadyBytes
 }
 
-// chooseQueues gives each waiting recipient its destination. A fanout serves those that it can,
-// unless it would be for one session that has no span yet.
+// chooseQueues gives each waiting recipient its destination. It prefers the queue of a fanout. But if that would
+// serve only one session, which has no span there yet, it takes the session's own queue.
 func (r *routing) chooseQueues(tx *broker.Tx, waiting []recipient) {
 	for i := range waiting {
 		switch to, sub := &waiting[i], waiting[i].via; {
@@ -156,7 +162,7 @@ func (r *routing) chooseQueues(tx *broker.Tx, waiting []recipient) {
 			to.via = nil
 		}
 	}
-	// A span must not grow over a message that is not for it.
+	// An open span covers every new entry, so it must be closed before an entry that is not for its session.
 	for _, sub := range r.open {
 		if !sub.takes && sub.fanout.recipients > 0 {
 			sub.closeSpan(tx)
@@ -165,7 +171,8 @@ func (r *routing) chooseQueues(tx *broker.Tx, waiting []recipient) {
 	for i := range waiting {
 		to := &waiting[i]
 		if sub := to.via; sub != nil && sub.share == nil {
-			if sub.takes = false; sub.span == nil && sub.fanout.recipients == 1 {
+			sub.takes = false
+			if sub.span == nil && sub.fanout.recipients == 1 {
 				to.via, sub.fanout.recipients = nil, 0
 			}
 		}
@@ -174,7 +181,8 @@ func (r *routing) chooseQueues(tx *broker.Tx, waiting []recipient) {
 }
 
 func (r *routing) addDestination(tx *broker.Tx, to *recipient) {
-	switch to.destination = len(r.destinations); {
+	to.destination = len(r.destinations)
+	switch {
 	case to.via == nil:
 		r.destinations = append(r.destinations, destination{queue: to.session.ownSpan(tx).queue, copy: &to.delivery})
 	case to.via.share != nil:
@@ -191,7 +199,7 @@ func (r *routing) addDestination(tx *broker.Tx, to *recipient) {
 	}
 }
 
-// stored tells the recipient's connection, or its share's, of the entry that holds its copy.
+// stored passes a stored copy on to the recipient's window or share. e is the entry that holds the copy.
 func (to *recipient) stored(tx *broker.Tx, e entry) {
 	s, sp := to.session, to.session.own
 	if to.via != nil && to.via.share != nil {
@@ -211,7 +219,8 @@ func (to *recipient) stored(tx *broker.Tx, e entry) {
 	s.attached.sendReady(tx)
 }
 
-// offered returns an offer as a message that may be kept, or nil if MQTT cannot carry it.
+// offered returns the publication behind an offer, and a copy of its message that may be kept.
+// Both are nil if the subject cannot be a topic.
 func offered(tx *broker.Tx, offer broker.Offer) (*publication, *message) {
 	note, ok := offer.Note.(*publication)
 	if !ok {

@@ -11,36 +11,36 @@ import (
 // forever is the Expiry of a session that never ends by itself.
 const forever = math.MaxUint32
 
-// session is what is known of a client ID.
+// session is the state of one client ID.
 type session struct {
 	state    *shardState
 	id       string
 	attached *attachment // nil while it is offline
 	record
-	user *broker.User // that of the record
-	// durable says that it has been asked to outlive a connection, so that all of it is
-	// stored. Any other has its record stored only for the sake of a will.
+	user *broker.User // the user that the record names
+	// durable says that the session may outlive its connection, so all of it is stored.
+	// recorded says that its record is stored. That is also so for a session that has a will and is not durable.
 	durable, recorded bool
 	willTimer         *broker.Timer
 	endTimer          *broker.Timer
 
 	subscriptions   map[string]*subscription   // by the filter as it was given
-	shared          map[*subscription]struct{} // those of them that are in a share
-	levels          int                        // of their filters
-	received        map[uint16]struct{}        // QoS 2 messages that await PUBREL
-	released        map[uint16]uint64          // those that await PUBCOMP, each with its place in order
+	shared          map[*subscription]struct{} // the subscriptions that are in a share
+	levels          int                        // in the subscriptions' filters
+	received        map[uint16]struct{}        // QoS 2 messages from the client that await PUBREL
+	released        map[uint16]uint64          // QoS 2 messages to the client that await PUBCOMP, with their order
 	lastRelease     uint64
 	lastID          uint16
 	pendingRetained []pendingRetained
 	backlog
 
-	recipient int // scratch of route: its place among the recipients, plus 1
+	recipient int // scratch of route: the index in routing.recipients, plus 1
 }
 
 func (st *shardState) newSession(id string) *session {
 	s := &session{
 		state: st, id: id, subscriptions: map[string]*subscription{}, received: map[uint16]struct{}{}, released: map[uint16]uint64{},
-		// A client may yet acknowledge a packet of an earlier run, which must not pass for a new one.
+		// A client may still acknowledge a packet from before a restart. That ID should not be in use again.
 		lastID: uint16(rand.Uint32()),
 		shared: map[*subscription]struct{}{}, backlog: backlog{leases: map[uint16]*lease{}},
 	}
@@ -53,8 +53,7 @@ func (s *session) save(tx *broker.Tx) {
 	putState(tx, s.key(tagRecord, ""), asJSON(s.record))
 }
 
-// left starts the time of a session without a connection, unless it has started, and
-// does or plans what follows from that.
+// disconnected starts the session's expiry and will delay. If they were started before a restart, they go on.
 func (s *session) disconnected(tx *broker.Tx) {
 	if s.Expiry == 0 {
 		s.end(tx)
@@ -74,7 +73,7 @@ func (s *session) disconnected(tx *broker.Tx) {
 	}
 }
 
-// capExpiry returns how long a session lasts whose client has asked for that many seconds.
+// capExpiry returns how many seconds a session lasts if its client has asked for that many.
 func (o Options) capExpiry(asked uint32) uint32 {
 	return min(asked, cmp.Or(o.MaxSessionExpiry, forever))
 }
@@ -84,7 +83,7 @@ func (s *session) cancelTimers(tx *broker.Tx) {
 	tx.Unschedule(s.endTimer)
 }
 
-// end removes an offline session with all that it has stored, and publishes its will.
+// end removes an offline session and everything that it has stored, and publishes its will.
 func (s *session) end(tx *broker.Tx) {
 	s.forget(tx)
 	if s.recorded {
@@ -103,7 +102,7 @@ func (s *session) end(tx *broker.Tx) {
 	s.publishWill(tx)
 }
 
-// forget takes a session out of memory, and discards its messages.
+// forget removes a session from memory, and discards its messages.
 func (s *session) forget(tx *broker.Tx) {
 	s.cancelTimers(tx)
 	for _, sub := range s.subscriptions {

@@ -7,18 +7,17 @@ import (
 	"github.com/weirmq/weir/core"
 )
 
-// share is the subscriptions with one group and filter. Each message that they do not get
-// through a consumer group goes to one of them.
+// share is the shared subscriptions with one group name and filter, which are its members. Each message goes to one
+// member, unless the members get it through a consumer group.
 //
-// A message at QoS 1 or 2 stays in the share's queue until a member acknowledges it. Members
-// take from there as their windows have room. A share without members gets no more, and
-// keeps what it has for the next.
+// A message at QoS 1 or 2 stays in the share's queue until a member acknowledges it. Members take messages while their
+// windows have room. A share without members gets no new messages, and keeps those that it has for the next member.
 type share struct {
 	state   *shardState
 	name    string // the filter as clients write it
 	live    []*broker.Subscription
 	members []*subscription
-	targets map[target]int // how many members have each
+	targets map[target]int // the number of members with each target
 	turn    int
 
 	queue  *queue            // nil until it is needed
@@ -45,7 +44,8 @@ func (sh *share) join(tx *broker.Tx, sub *subscription) {
 	if len(sh.members) == 0 {
 		sh.live = sh.state.subscribeLive(tx, sub.filter, subscriber{share: sh})
 		tx.Unschedule(sh.endTimer)
-		if sh.leftAt = 0; sh.queue != nil {
+		sh.leftAt = 0
+		if sh.queue != nil {
 			sh.save(tx)
 		}
 	}
@@ -61,7 +61,8 @@ func (sh *share) setTarget(sub *subscription, t target) {
 }
 
 func (sh *share) dropTarget(t target) {
-	if sh.targets[t]--; sh.targets[t] == 0 {
+	sh.targets[t]--
+	if sh.targets[t] == 0 {
 		delete(sh.targets, t)
 	}
 }
@@ -69,13 +70,14 @@ func (sh *share) dropTarget(t target) {
 func (sh *share) leave(tx *broker.Tx, sub *subscription) {
 	sh.dropTarget(sub.target)
 	sub.share, sub.target = nil, target{}
-	if sh.members = slices.DeleteFunc(sh.members, func(other *subscription) bool { return other == sub }); len(sh.members) == 0 {
+	sh.members = slices.DeleteFunc(sh.members, func(other *subscription) bool { return other == sub })
+	if len(sh.members) == 0 {
 		unsubscribeLive(tx, sh.live)
 		sh.lastMemberLeft(tx)
 	}
 }
 
-// lastMemberLeft ends a share without members, or keeps its messages for as long as a session may last.
+// lastMemberLeft ends the share if it is empty. Otherwise it keeps the messages for as long as a session may last.
 func (sh *share) lastMemberLeft(tx *broker.Tx) {
 	if sh.dropIfUnused(tx) {
 		return
@@ -109,15 +111,16 @@ func (sh *share) dropIfUnused(tx *broker.Tx) bool {
 
 func (sh *share) drop(tx *broker.Tx) {
 	tx.Unschedule(sh.endTimer)
-	if delete(sh.state.shares, sh.name); sh.queue != nil {
+	delete(sh.state.shares, sh.name)
+	if sh.queue != nil {
 		tx.DeleteState(sharePrefixKey + sh.name)
 		sh.queue.share = nil
 		sh.queue.released(tx)
 	}
 }
 
-// groupsReading returns the targets through which members get a stream's entries. If a group
-// is missing and no member is there to make it, the entries are queued in the share instead.
+// groupsReading appends the targets through which members get a stream's entries. It leaves out a group that does
+// not exist, unless a connected member is about to create it. The share queues the entries instead.
 func (sh *share) groupsReading(tx *broker.Tx, stream string, targets []target) []target {
 	for t := range sh.targets {
 		present := func(sub *subscription) bool { return sub.target == t && sub.session.attached != nil }
@@ -128,12 +131,13 @@ func (sh *share) groupsReading(tx *broker.Tx, stream string, targets []target) [
 	return targets
 }
 
-// next takes the members in turn, and passes over those that are offline or busy while
-// there are others. It returns nil if none may have the offer, or all get it from a group.
+// next returns the member whose turn it is. It skips members that are offline or busy, if there are others.
+// It returns nil if no member may have the offer, or if all get it from a consumer group.
 func (sh *share) next(tx *broker.Tx, offer *broker.Offer) *subscription {
 	var reading []target
 	if offer.ID != (core.ID{}) {
-		if reading = sh.groupsReading(tx, offer.Stream, make([]target, 0, 2)); len(reading) == len(sh.targets) {
+		reading = sh.groupsReading(tx, offer.Stream, make([]target, 0, 2))
+		if len(reading) == len(sh.targets) {
 			return nil
 		}
 	}

@@ -2,7 +2,7 @@ package server
 
 import "github.com/weirmq/weir/broker"
 
-// pullAtOnce bounds the entries of a share that a member looks at in one step.
+// pullAtOnce is the most entries of shares that a member looks at in one step.
 const pullAtOnce = 1024
 
 func (sh *share) ownQueue(tx *broker.Tx) *queue {
@@ -30,14 +30,12 @@ func (sh *share) oldest(tx *broker.Tx) (delivery, error) {
 	return sh.queue.read(tx, ordinal, nil)
 }
 
-func (sh *share) discard(tx *broker.Tx, p delivery) { sh.queue.remove(tx, &p.lease.entry) }
+func (sh *share) discard(tx *broker.Tx, d delivery) { sh.queue.remove(tx, &d.lease.entry) }
 
-// movable reports whether another member may take over a lease on a share's entry. MQTT
-// forbids that for a message that has been sent at QoS 2.
+// movable reports whether another member may take over a lease on a share's entry. MQTT forbids that at QoS 2.
 func (l *lease) movable() bool { return l.session.attached == nil && l.options.QoS < 2 }
 
-// available returns the first entry from a member's place on that it could take, and moves
-// that place up to it.
+// available returns the first entry at or after *scan that a member could take, and advances *scan to it.
 func (sh *share) available(tx *broker.Tx, scan *uint64) (ordinal uint64, ok bool) {
 	if sh.queue == nil {
 		return 0, false
@@ -54,12 +52,12 @@ func (sh *share) available(tx *broker.Tx, scan *uint64) (ordinal uint64, ok bool
 	return ordinal, ordinal < stream.Info().Next
 }
 
-// added hands the newest entry to the member whose turn it is, or has any member fetch it.
-func (sh *share) added(tx *broker.Tx, sub *subscription, p delivery, e entry) {
+// added gives a new entry to the member whose turn it is. If that member cannot take it now, all members look for it.
+func (sh *share) added(tx *broker.Tx, sub *subscription, d delivery, e entry) {
 	if a := sub.session.attached; a != nil && a.room() > 0 && !a.behind {
 		if ordinal, _ := sh.available(tx, &sub.scan); ordinal == e.slot.Ordinal {
-			p.lease, p.after = &lease{queue: sh.queue, entry: e, options: sub.options}, tx.Commit()
-			if a.takeShared(tx, sub, p) {
+			d.lease, d.after = &lease{queue: sh.queue, entry: e, options: sub.options}, tx.Commit()
+			if a.takeShared(tx, sub, d) {
 				a.sendReady(tx)
 				return
 			}
@@ -76,7 +74,7 @@ func (sh *share) wake(tx *broker.Tx) {
 	}
 }
 
-// offerAgain has the members look at the queue from its start, since entries have become available.
+// offerAgain makes the members search the queue from its start, because entries have become available again.
 func (sh *share) offerAgain(tx *broker.Tx) {
 	sh.front, sh.expiry = 0, expiry{}
 	for _, sub := range sh.members {
@@ -85,26 +83,26 @@ func (sh *share) offerAgain(tx *broker.Tx) {
 	sh.wake(tx)
 }
 
-// takeShared lines up the entry at a member's place, or leaves it to others if the client cannot have it.
-func (a *attachment) takeShared(tx *broker.Tx, sub *subscription, p delivery) bool {
-	sh, ordinal := sub.share, p.lease.slot.Ordinal
-	if p.Topic != noTopic && !p.expired(tx.Now()) && !a.mayHaveShared(tx, &p) {
+// takeShared adds a share's entry to the window. If the client cannot have the entry, it leaves it to other members.
+func (a *attachment) takeShared(tx *broker.Tx, sub *subscription, d delivery) bool {
+	sh, ordinal := sub.share, d.lease.slot.Ordinal
+	if d.Topic != noTopic && !d.expired(tx.Now()) && !a.mayHaveShared(tx, &d) {
 		sub.scan = ordinal + 1
 		return false
 	}
 	if former := sh.leases[ordinal]; former != nil {
 		former.end(tx)
 	}
-	sh.leases[ordinal], p.lease.session = p.lease, a.session
-	a.addReady(p)
+	sh.leases[ordinal], d.lease.session = d.lease, a.session
+	a.addReady(d)
 	return true
 }
 
-func (a *attachment) mayHaveShared(tx *broker.Tx, p *delivery) bool {
-	if !a.session.hearsMessage(p.message) {
+func (a *attachment) mayHaveShared(tx *broker.Tx, d *delivery) bool {
+	if !a.session.hearsMessage(d.message) {
 		return false
-	} else if p.packet(tx.Now()).Size(a.conn.version) > a.conn.maxSize {
-		tx.Lost(countOversized, "MQTT clients left messages above their Maximum Packet Size to other members", "client", a.session.id, "topic", clip(p.Topic))
+	} else if d.packet(tx.Now()).Size(a.conn.version) > a.conn.maxSize {
+		tx.Lost(countOversized, "MQTT clients left messages above their Maximum Packet Size to other members", "client", a.session.id, "topic", clip(d.Topic))
 		return false
 	}
 	return true
@@ -122,7 +120,7 @@ func (a *attachment) sharedWaiting(tx *broker.Tx) bool {
 	return false
 }
 
-// pullShared lines up at most n entries of the session's shares. It may let others run.
+// pullShared adds at most n entries of the session's shares to the window. It may release the lock.
 func (a *attachment) pullShared(tx *broker.Tx, n int) error {
 	effort := pullAtOnce
 	for sub := range a.session.shared { // in random order, so that each gets its turn
@@ -131,14 +129,14 @@ func (a *attachment) pullShared(tx *broker.Tx, n int) error {
 			if !ok {
 				break
 			}
-			p, err := sh.queue.read(tx, ordinal, &sub.options)
+			d, err := sh.queue.read(tx, ordinal, &sub.options)
 			if err != nil || a.ended || sub.share != sh || sub.QoS == 0 {
 				return err
-			} else if p.lease == nil { // another member has acknowledged it meanwhile
+			} else if d.lease == nil { // another member has acknowledged it meanwhile
 				continue
 			}
-			effort -= 1 + p.cost()*pullAtOnce/outboxBytes
-			if first, _ := sh.available(tx, &sub.scan); first == ordinal && a.takeShared(tx, sub, p) {
+			effort -= 1 + d.cost()*pullAtOnce/outboxBytes
+			if first, _ := sh.available(tx, &sub.scan); first == ordinal && a.takeShared(tx, sub, d) {
 				n--
 			}
 		}
@@ -146,12 +144,12 @@ func (a *attachment) pullShared(tx *broker.Tx, n int) error {
 	return nil
 }
 
-// returnShared lets other members have what a connection that has ended held of shares.
-// Until one takes a message that was sent, the session keeps it for its next connection.
+// returnShared offers the shares' messages of an ended connection to other members. A message that was sent also
+// stays with the session, for its next connection, until another member takes it.
 func (a *attachment) returnShared(tx *broker.Tx) {
 	shares := map[*share]struct{}{}
-	for _, p := range a.ready {
-		if l := p.lease; l != nil && l.queue.share != nil && l.id == 0 {
+	for _, d := range a.ready {
+		if l := d.lease; l != nil && l.queue.share != nil && l.id == 0 {
 			shares[l.queue.share] = struct{}{}
 			l.end(tx)
 		}

@@ -7,8 +7,8 @@ import (
 	"github.com/weirmq/weir/broker"
 )
 
-// fanout is the subscriptions with one filter that are not shared. A message for several of
-// them is added to one queue, in which each has a span.
+// fanout is the unshared subscriptions with one filter. A message for several of them is added to one queue,
+// and each subscription has a span in that queue.
 type fanout struct {
 	subscriptions int
 	queue         *queue // nil until it is needed
@@ -16,9 +16,8 @@ type fanout struct {
 	recipients, destination int // scratch of route
 }
 
-// span is a session's position in a queue: the entries from next on have yet to be sent.
-// While it is open it grows with the queue, so it is closed when its subscription changes
-// or ends, or the queue gets a message that is not for it.
+// span is the range of a queue that a session has yet to be sent. An open span grows with the queue. It is closed
+// when its subscription changes or ends, or when the queue gets a message that is not for the session.
 type span struct {
 	queue *queue
 	// key is empty for the span of the session's own queue, which is always open.
@@ -26,13 +25,12 @@ type span struct {
 	sub     *subscription // nil once it is closed
 	options options       // of sub
 
-	next, end uint64 // end is 0 while it is open
-	// before and through are the queue's total as of next and of end.
+	next, end uint64 // the ordinals [next, end); end is 0 while the span is open
+	// before and through are what queue.total was when the queue reached next and end.
 	before, through uint64
 	moved           bool // since it was saved
 
-	// read is the first ordinal that the connection does not have in memory. If known
-	// equals it, serial is that entry's.
+	// read is the first ordinal that is not in the window yet. serial caches the serial of the entry with the ordinal known.
 	read, known, serial uint64
 }
 
@@ -66,7 +64,8 @@ func (sub *subscription) closeSpan(tx *broker.Tx) {
 
 // saveSpan stores a span in a fanout's queue, or removes it if it is closed and empty.
 func (s *session) saveSpan(tx *broker.Tx, sp *span) {
-	if sp.moved = false; sp.end != 0 && sp.next >= sp.end {
+	sp.moved = false
+	if sp.end != 0 && sp.next >= sp.end {
 		s.removeSpan(tx, sp)
 	} else if s.durable {
 		var filter string
@@ -77,7 +76,7 @@ func (s *session) saveSpan(tx *broker.Tx, sp *span) {
 	}
 }
 
-// saveMoved stores the positions that have changed. Whoever moves any calls it in the same step.
+// saveMoved stores the spans that have moved. It must be called in the step that moved them.
 func (s *session) saveMoved(tx *broker.Tx) {
 	for i := len(s.spans) - 1; i >= 0; i-- {
 		if sp := s.spans[i]; sp.moved {
@@ -101,7 +100,7 @@ func (sp *span) pass(e *entry) {
 	sp.next, sp.before, sp.moved = e.slot.Ordinal+1, sp.before+e.size(), sp.key != ""
 }
 
-// size counts what has yet to be sent, and in the session's own queue what is in sentMessage too.
+// size counts the entries that have yet to be sent. For the session's own queue, it also counts those in flight.
 func (sp *span) size(tx *broker.Tx) amount {
 	if sp.key == "" {
 		return sp.queue.size(tx)
@@ -111,7 +110,7 @@ func (sp *span) size(tx *broker.Tx) amount {
 	return amount{int64(sp.queue.stream(tx).Info().Next - sp.next), int64(sp.queue.total - sp.before)}
 }
 
-// unread moves read to the next entry, and reports whether the span has one.
+// unread advances read to the next entry that exists, and reports whether the span has one.
 func (sp *span) unread(tx *broker.Tx) bool {
 	stream := sp.queue.stream(tx)
 	end := cmp.Or(sp.end, stream.Info().Next)

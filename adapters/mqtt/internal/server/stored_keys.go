@@ -1,7 +1,6 @@
 package server
 
-// The keys, tags and values here are stored, so none may change. docs/effects.md has
-// the table of them.
+// These keys, tags and values are stored, so none may change. docs/effects.md has a table of them.
 
 import (
 	"encoding/json"
@@ -29,19 +28,18 @@ const (
 	tagLease        = 'l'
 )
 
-// record is what a session has beside its subscriptions and messages.
+// record is the stored part of a session, apart from its subscriptions and messages.
 type record struct {
-	// Expiry and WillDelay are in seconds, and count from LeftAt, which is 0 while
-	// the client is connected.
+	// Expiry and WillDelay are in seconds, and count from LeftAt. LeftAt is 0 while the client is connected.
 	Expiry    uint32 `json:"expiry"`
 	LeftAt    int64  `json:"left_at,omitempty"`
 	Will      []byte `json:"will,omitempty"` // an MQTT 5 PUBLISH packet
 	WillDelay uint32 `json:"will_delay,omitempty"`
-	// User is who it belongs to, or empty if the broker had no users.
+	// User owns the session. It is empty if the broker had no users.
 	User string `json:"user,omitempty"`
 }
 
-// options is how a client has subscribed.
+// options are the stored options of a subscription.
 type options struct {
 	QoS               byte   `json:"qos"`
 	NoLocal           bool   `json:"no_local,omitempty"`
@@ -79,7 +77,7 @@ func asJSON[T record | options](value T) string {
 	return string(text)
 }
 
-// joinNumbers returns decimal numbers and then any text, with spaces between them.
+// joinNumbers returns the numbers in decimal and then the text, separated by spaces.
 func joinNumbers(text string, numbers ...uint64) string {
 	joined := make([]byte, 0, 64)
 	for _, n := range numbers {

@@ -35,7 +35,8 @@ func encode(m *message, e entry) []byte {
 	if e.serial != 0 {
 		value = append(appendNumbers(append(value, 0), e.serial, uint64(len(m.stream))), m.stream...)
 		b := &e.body
-		if value = appendNumbers(value, b.log); b.log != 0 {
+		value = appendNumbers(value, b.log)
+		if b.log != 0 {
 			value = appendNumbers(value, b.slot.Ordinal, uint64(b.slot.Size), b.tokens, b.token.Ordinal, uint64(b.token.Size))
 		}
 	}
@@ -57,7 +58,8 @@ func decode(value core.Value) (*message, entry, error) {
 		bad = errors.Join(bad, err)
 		return n
 	}
-	if m.expiresAt = int64(number()); in.Len() > 0 && in.Bytes()[0] == 0 {
+	m.expiresAt = int64(number())
+	if in.Len() > 0 && in.Bytes()[0] == 0 {
 		in.Next(1)
 		e.serial = number()
 		m.stream = string(in.Next(int(min(number(), core.MaxNameSize))))
@@ -73,8 +75,8 @@ func decode(value core.Value) (*message, entry, error) {
 	return m, e, nil
 }
 
-// readValue returns the value of a hidden stream with an ordinal. The message is nil if
-// there is none. It may let others run.
+// readValue returns the value with an ordinal in a hidden stream. The message is nil if there is none.
+// It may release the lock.
 func readValue(from core.Hidden, ordinal uint64) (*message, entry, error) {
 	values, err := from.Read(ordinal, 1, 1)
 	if err != nil || len(values) == 0 || values[0].Ordinal != ordinal {
@@ -83,8 +85,7 @@ func readValue(from core.Hidden, ordinal uint64) (*message, entry, error) {
 	return decode(values[0])
 }
 
-// storable returns an error unless a message can be added to the step, with the
-// subscription identifiers of any session.
+// storable returns an error unless this step can store the message, with any session's subscription identifiers.
 func storable(tx *broker.Tx, m *message) error {
 	if m.Size(packet.V5)+5*maxSubscriptions > packet.MaxSize {
 		return fmt.Errorf("%w: the message does not fit an MQTT packet", core.ErrTooLarge)
@@ -100,7 +101,7 @@ func keepMessage(tx *broker.Tx, m *message) (core.Slot, error) {
 	return tx.Hidden(messagesStream).AppendAccepted(encode(m, entry{})), nil
 }
 
-// fetch reads from mqtt/messages. It returns nil for a message that a repair gave up.
+// fetchMessage reads from mqtt/messages. It returns nil if a repair has removed the message.
 func fetchMessage(tx *broker.Tx, slot core.Slot) (*message, error) {
 	m, e, err := readValue(tx.Hidden(messagesStream), slot.Ordinal)
 	if e.slot != slot {

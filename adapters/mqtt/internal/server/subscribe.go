@@ -74,6 +74,7 @@ func (a *attachment) handleSubscribe(tx *broker.Tx, p *subscribeRequest) error {
 	return a.sendPendingRetained(tx)
 }
 
+// findRetained sets the retained messages of each filter, and returns them all.
 func (a *attachment) findRetained(requests []filterRequest) (pending []pendingRetained) {
 	effort := retainedEffort
 	for _, d := range a.session.pendingRetained {
@@ -92,7 +93,7 @@ func (a *attachment) findRetained(requests []filterRequest) (pending []pendingRe
 	return pending
 }
 
-// subscribe returns the QoS that is granted.
+// subscribe adds or changes one subscription, and returns the QoS that is granted.
 func (a *attachment) subscribe(tx *broker.Tx, r *filterRequest, id uint32) (packet.Code, error) {
 	s := a.session
 	sub, existed := s.subscriptions[r.Filter]
@@ -104,9 +105,9 @@ func (a *attachment) subscribe(tx *broker.Tx, r *filterRequest, id uint32) (pack
 		}
 	}
 	if !existed || sub.group != "" && (r.QoS == 0) != (sub.QoS == 0) {
-		t, unsound := a.targetFor(tx, sub, r.QoS)
-		if unsound != nil {
-			return 0, cmp.Or(maySubscribe(tx, sub.filter, t), unsound)
+		t, invalid := a.targetFor(tx, sub, r.QoS)
+		if invalid != nil {
+			return 0, cmp.Or(maySubscribe(tx, sub.filter, t), invalid)
 		} else if err := a.link(tx, sub, t); err != nil {
 			return 0, err
 		} else if !existed {
@@ -155,7 +156,7 @@ func (a *attachment) link(tx *broker.Tx, sub *subscription, t target) error {
 	return nil
 }
 
-// admitSubscription returns an error unless the session may have one more.
+// admitSubscription returns an error unless the session may have one more subscription.
 func (s *session) admitSubscription(tx *broker.Tx, sub *subscription) error {
 	if len(s.subscriptions) >= maxSubscriptions || s.levels+sub.levels() > maxSessionLevels {
 		return fmt.Errorf("%w: a session may have %d subscriptions, with %d levels in all", core.ErrFull, maxSubscriptions, maxSessionLevels)
@@ -180,7 +181,8 @@ func (a *attachment) unsubscribe(tx *broker.Tx, given string) packet.Code {
 		return packet.NoSubscriptionExisted
 	}
 	m := a.members[sub.target]
-	if a.state.unlink(tx, sub); m != nil {
+	a.state.unlink(tx, sub)
+	if m != nil {
 		m.subscriptionsChanged(tx)
 	}
 	s.removeSubscription(sub)

@@ -19,24 +19,24 @@ type subscription struct {
 	given   string // the filter as the client wrote it
 	options
 
-	// While it is linked it has either live and a fanout, or a share.
+	// A linked subscription gets messages. An unshared one then has live and fanout, and a shared one has share.
 	live   []*broker.Subscription
 	fanout *fanout
-	span   *span // its open one in the fanout's queue, or nil
+	span   *span // its open span in the fanout's queue, or nil
 	takes  bool  // scratch of route: the fanout holds the message for it
 
 	share  *share
 	target target // the consumer group that it reads
-	scan   uint64 // it cannot take any entry of the share's queue before this
+	scan   uint64 // the first ordinal in the share's queue that it might take
 }
 
-// tap is what the broker's trie finds: a subscription or a share.
+// subscriber is the value of a live subscription in the broker: an unshared subscription, or else a share.
 type subscriber struct {
 	sub   *subscription
 	share *share
 }
 
-// newSubscription returns why a filter, as a client gave it, is not sound.
+// newSubscription parses a filter as a client gave it. The result belongs to no session yet.
 func newSubscription(given string) (*subscription, error) {
 	sub := &subscription{filter: given, given: given}
 	if rest, ok := strings.CutPrefix(given, sharePrefix); ok {
@@ -80,7 +80,8 @@ func (st *shardState) link(tx *broker.Tx, sub *subscription) {
 		sub.session.shared[sub] = struct{}{}
 		return
 	}
-	if sub.fanout = st.fanouts[sub.filter]; sub.fanout == nil {
+	sub.fanout = st.fanouts[sub.filter]
+	if sub.fanout == nil {
 		sub.fanout = new(fanout)
 		st.fanouts[sub.filter] = sub.fanout
 	}
@@ -106,7 +107,7 @@ func unsubscribeLive(tx *broker.Tx, live []*broker.Subscription) {
 	}
 }
 
-// unlink stops new messages. Those that wait for the session stay in its backlog.
+// unlink stops a subscription from getting new messages. Those that it has got stay in the session's backlog.
 func (st *shardState) unlink(tx *broker.Tx, sub *subscription) {
 	if sub.share != nil {
 		delete(sub.session.shared, sub)
@@ -114,7 +115,8 @@ func (st *shardState) unlink(tx *broker.Tx, sub *subscription) {
 		return
 	}
 	sub.closeSpan(tx)
-	if sub.fanout.subscriptions--; sub.fanout.subscriptions == 0 {
+	sub.fanout.subscriptions--
+	if sub.fanout.subscriptions == 0 {
 		delete(st.fanouts, sub.filter)
 	}
 	unsubscribeLive(tx, sub.live)

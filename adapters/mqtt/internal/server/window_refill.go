@@ -2,11 +2,11 @@ package server
 
 import "github.com/weirmq/weir/broker"
 
-// sharedWhileBehind is how many messages of its shares a client takes between two parts of
-// its own backlog, so that neither starves the other.
+// sharedWhileBehind is how many messages a client takes from its shares between two reads of its own backlog,
+// so that neither starves the other.
 const sharedWhileBehind = 32
 
-// refillIfNeeded starts a refill if the connection has nothing lined up, and something waits on disk.
+// refillIfNeeded starts a refill if no message is ready and some wait on disk.
 func (a *attachment) refillIfNeeded(tx *broker.Tx) {
 	if !a.refilling && len(a.ready) == 0 && (a.behind || a.hasPendingRetained() || a.room() > 0 && a.sharedWaiting(tx)) {
 		a.startRefill()
@@ -40,7 +40,7 @@ func (a *attachment) refill() {
 	})
 }
 
-// readNext may let others run.
+// readNext adds messages from the disk to the window, and those to be sent again first. It may release the lock.
 func (a *attachment) readNext(tx *broker.Tx) error {
 	if err := a.readResends(tx); err != nil || a.ended || len(a.resend) > 0 {
 		return err
@@ -61,11 +61,11 @@ func (a *attachment) readNext(tx *broker.Tx) error {
 
 func (a *attachment) readResends(tx *broker.Tx) error {
 	for ; len(a.resend) > 0 && a.readyBytes < maxReadyBytes; a.resend = a.resend[1:] {
-		p, err := a.resend[0].reread(tx)
+		d, err := a.resend[0].reread(tx)
 		if err != nil || a.ended {
 			return err
-		} else if p.lease != nil {
-			a.addReady(p)
+		} else if d.lease != nil {
+			a.addReady(d)
 		} else {
 			a.resend[0].end(tx)
 		}
@@ -73,16 +73,17 @@ func (a *attachment) readResends(tx *broker.Tx) error {
 	return nil
 }
 
-// readBacklog lines up one message at least, however much the shares have taken.
+// readBacklog reads at least one message, however much memory the shares' messages have taken.
 func (a *attachment) readBacklog(tx *broker.Tx) error {
 	for more := true; more; more = a.readyBytes < maxReadyBytes {
-		p, err := a.session.peek(tx)
+		d, err := a.session.peek(tx)
 		if err != nil || a.ended {
 			return err
-		} else if a.behind = p.lease != nil; !a.behind {
+		} else if d.lease == nil {
+			a.behind = false
 			break
 		}
-		a.addReady(p)
+		a.addReady(d)
 	}
 	return nil
 }
