@@ -9,17 +9,20 @@ import (
 	"github.com/weirmq/weir/internal/testkit/mqtttest"
 )
 
-// sessionsDir is a data directory with every kind of MQTT state, half of it in a
-// checkpoint. Once released it never changes.
-const sessionsDir = "testdata/sessions"
-
 var firmware = strings.Repeat("f", 130<<10)
 
+// Each data directory has every kind of MQTT state, half of it in a checkpoint. Once released it never changes.
 func TestReleasedSessionsOpen(t *testing.T) {
-	w := openReleased(t, sessionsDir, withMQTT, writeSession)
-	for _, id := range []string{"saved", "logged"} {
+	t.Run("format 1", func(t *testing.T) { expectSessions(t, "testdata/sessions", 1, 1) })
+	t.Run("format 2", func(t *testing.T) { expectSessions(t, "testdata/sessions2", 24240, 9603) })
+}
+
+// expectSessions takes the packet ID of each session's PUBREL, which is random since format 2.
+func expectSessions(t *testing.T, dir string, pubrelIDs ...uint16) {
+	w := openReleased(t, dir, withMQTT, writeSession)
+	for i, id := range []string{"saved", "logged"} {
 		c := w.resumeMQTT(id)
-		expectEqual(t, "the PUBREL", mqtttest.Expect[*packets.Pubrel](c).PacketID, 1)
+		expectEqual(t, "the PUBREL", mqtttest.Expect[*packets.Pubrel](c).PacketID, pubrelIDs[i])
 		expectEqual(t, "DUP", c.ExpectPublish(id+"/sent", "s", 1).Duplicate, true)
 		expectEqual(t, "the identifiers", c.ExpectPublish(id+"/firmware", firmware, 1).SubscriptionIDs, []int{7})
 		c.ExpectPublish(id+"/will", "w", 1)
