@@ -55,6 +55,7 @@ func TestRights(t *testing.T) {
 		{"PUBLISH to a stream", accesstest.Publishers, "", publish(packets.Publish{Topic: "s/stored/a", QoS: 2})},
 		{"PUBLISH to clear what is retained", accesstest.Publishers, "", publish(packets.Publish{Topic: "s/a", QoS: 1, Retain: true})},
 		{"PUBLISH with a delay", accesstest.Publishers, "", publish(packets.Publish{Topic: "$delayed/3600/s/a", QoS: 1})},
+		{"PUBLISH to a stream with a delay", accesstest.Publishers, "", publish(packets.Publish{Topic: "$delayed/3600/s/stored/a", QoS: 1})},
 		{"SUBSCRIBE", accesstest.Subscribers, "", subscribe("s/x")},
 		{"SUBSCRIBE to more than one may have", "subscriber outsider", "", subscribe("+/x")},
 		{"SUBSCRIBE to share", accesstest.Subscribers, "", subscribe("$share/g/s/x")},
@@ -185,4 +186,30 @@ func TestShareKeepsAMessageFromAMemberWhoMayNotReadIt(t *testing.T) {
 	admin.Subscribe("$share/g/#", 1)
 	admin.Take("other/secret", "", 1)
 	admin.Take("s/secret", "names no subject", 1)
+}
+
+func TestRefusedMessageIsNotRetained(t *testing.T) {
+	s := start(t, "", guardedStreams+accesstest.Users)
+	outsider := s.with(as("outsider", mqtttest.Options{}))
+	for _, topic := range []string{"s/a", "s/stored/a", "$delayed/0/s/a"} {
+		equal(t, outsider.PublishPacket(&packets.Publish{Topic: topic, Payload: []byte("r"), QoS: 1, Retain: true}), 0x87)
+	}
+	equal(t, s.stored(0), nil)
+}
+
+// The will is published in a Tx of the admin who takes the session over.
+func TestWillHasTheRightsOfItsOwnSession(t *testing.T) {
+	s := start(t, "", accesstest.Users)
+	subscriber := s.with(as("subscriber", mqtttest.Options{}))
+	subscriber.Subscribe("s/will", 1)
+	device := mqtttest.Options{ClientID: "device", Will: &packets.Publish{Topic: "s/will", Payload: []byte("w"), QoS: 1}}
+	s.with(as("publisher", device))
+	s.with(as("admin", mqtttest.Options{ClientID: "device"})).Disconnect()
+	subscriber.Take("s/will", "w", 1)
+
+	s.with(as("publisher", device))
+	s.reload(strings.Replace(accesstest.Users, "subjects: {write: [s.>]}", "subjects: {write: [s.other]}", 1))
+	admin := s.with(as("admin", mqtttest.Options{ClientID: "device"}))
+	subscriber.ExpectNoMore(admin, "s/will", 1)
+	equal(t, s.counter("mqtt_refused_requests"), 1)
 }

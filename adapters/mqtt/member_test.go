@@ -277,3 +277,27 @@ func TestExpiredEntryStaysWithoutADeadLetterStream(t *testing.T) {
 	s.untilLength("orders", 1)
 	equal(t, s.entries("orders"), []string{"h:Mqtt-Expires-At=1 data=stale"})
 }
+
+func TestPubacksThatArriveTogetherKeepTheirMeanings(t *testing.T) {
+	s := orders(t, "dead_letter: dead")
+	c := s.member("worker", 10)
+	c.Subscribe("$share/g/other/+", 1)
+	var acks []packets.Packet
+	for i, code := range []byte{0, 0, 0x80, 0, 0} {
+		stream := "orders"
+		if i == 3 {
+			stream = "other"
+		}
+		s.add(stream, "data", "job")
+		ack := &packets.Puback{PacketID: c.ExpectPublish(stream, "job", 1).PacketID, ReasonCode: code}
+		acks = append(acks, ack, ack) // the second is for an ID that is no longer in use
+	}
+	c.Send(acks...)
+	s.untilGroup(settled)
+	s.untilLength("dead", 1)
+	s.Until("other", func(tx *broker.Tx) bool {
+		info, _ := tx.Group("other", "g")
+		return settled(info)
+	})
+	c.ExpectQuiet()
+}

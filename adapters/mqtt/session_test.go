@@ -252,3 +252,12 @@ func TestLevelsOfASessionsFiltersAreLimited(t *testing.T) {
 	}
 	equal(t, s.connect("greedy").TrySubscribe(all)[999:], []byte{0, packets.SubackQuotaexceeded})
 }
+
+func TestPingIsAnsweredWhileTheShardIsBusy(t *testing.T) {
+	s := start(t, "", "")
+	c := s.connect("c")
+	s.Must(func(*broker.Tx) error {
+		c.Ping()
+		return nil
+	})
+}

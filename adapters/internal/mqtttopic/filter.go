@@ -28,8 +28,7 @@ func Match(filter, topic string) bool {
 	}
 }
 
-// Overlap reports whether some topic matches both filters, which must have
-// passed CheckFilter.
+// Overlap reports whether some topic matches both filters, which must have passed CheckFilter.
 func Overlap(a, b string) bool {
 	if Hides(a, b) || Hides(b, a) {
 		return false
@@ -50,7 +49,7 @@ func Overlap(a, b string) bool {
 	}
 }
 
-// Hides reports whether filter starts with a wildcard and topic with "$".
+// Hides reports whether filter starts with a wildcard and topic with "$". MQTT says that these do not match.
 func Hides(filter, topic string) bool {
 	return strings.HasPrefix(topic, "$") && (strings.HasPrefix(filter, anyLevel) || strings.HasPrefix(filter, anyTail))
 }

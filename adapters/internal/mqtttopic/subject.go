@@ -1,5 +1,5 @@
-// Package mqtttopic checks and matches MQTT topics and filters, and maps topics
-// to subjects and back. Its errors do not repeat the text that they are about.
+// Package mqtttopic checks and matches MQTT topics and filters, and maps topics to subjects and back. It may import
+// only internal/slab. Its errors do not repeat the text that they are about.
 package mqtttopic
 
 import (
@@ -18,14 +18,13 @@ const (
 // "%". No two topics have the same subject.
 func ToSubject(topic string) string { return new(Mapper).ToSubject(topic) }
 
-// Mapper has ToSubject and FromSubject for a caller with many names, whose results
-// share their allocations. The zero value is ready.
+// Mapper maps many names with few allocations, which its results share. The zero value is ready.
 type Mapper struct{ names slab.Strings }
 
 // usualSize is the longest name that is put together on the stack.
 const usualSize = 256
 
-// ToSubject is the package's.
+// ToSubject is like the function ToSubject.
 func (m *Mapper) ToSubject(topic string) string {
 	subject := make([]byte, 0, usualSize)
 	for level := range strings.SplitSeq(topic, "/") {
@@ -53,7 +52,7 @@ func (m *Mapper) ToSubject(topic string) string {
 // stands for itself. The error is that of Check for the resulting topic.
 func FromSubject(subject string) (string, error) { return new(Mapper).FromSubject(subject) }
 
-// FromSubject is the package's.
+// FromSubject is like the function FromSubject.
 func (m *Mapper) FromSubject(subject string) (string, error) {
 	topic := make([]byte, 0, usualSize)
 	for token := range strings.SplitSeq(subject, ".") {
@@ -93,9 +92,8 @@ func leadingEscape(text string) (byte, bool) {
 
 func needsEscape(c byte) bool { return c <= ' ' || c == 0x7f || c == '*' || c == '>' || c == '%' }
 
-// ToFilters returns the subject filters that together match the subjects of the topics
-// which filter matches, and those that start with "$" if it hides them. It must have
-// passed CheckFilter. No subject matches two of them.
+// ToFilters returns subject filters that together match the same topics as an MQTT filter, which must have passed
+// CheckFilter. They also match the topics that Hides reports. No subject matches two of them.
 func ToFilters(filter string) []string {
 	levels := strings.Split(filter, "/")
 	for i, level := range levels {

@@ -4,7 +4,7 @@ package packet
 //
 //	| ID: u16 | [code: u8 | [properties]] |
 //
-// It ends after the ID in 3.1.1, and in MQTT 5 as soon as the rest says nothing.
+// In 3.1.1 it ends after the ID. In MQTT 5 it ends before the parts that have their default values.
 
 // Ack is a step in the exchange that follows a PUBLISH, in either direction.
 type Ack struct {
@@ -33,8 +33,7 @@ func (r *reader) ack(t Type) Ack {
 	return a
 }
 
-// ackMayCarry lets a client refuse a message with any failure, listed or not:
-// the server does the same about all of them.
+// ackMayCarry accepts any failure code, even one that the specification does not list. The server treats all alike.
 func ackMayCarry(t Type, code Code) bool {
 	if t == TypePubrel || t == TypePubcomp {
 		return code == Success || code == PacketIdentifierNotFound
@@ -57,8 +56,7 @@ func (a *Ack) Append(dst []byte, v Version) []byte {
 	return appendOptionalText(appendOutcome(dst, a.Code, properties), propReason, a.Reason)
 }
 
-// outcomeSize is the size of the code and properties that end an ack or a
-// DISCONNECT, in their shortest form.
+// outcomeSize is the size of the code and properties that end an Ack or a DISCONNECT, in their shortest form.
 func outcomeSize(v Version, code Code, properties int) int {
 	switch {
 	case v != V5 || code == Success && properties == 0:

@@ -25,21 +25,17 @@ const (
 	SessionTakenOver            Code = 0x8E
 	TopicFilterInvalid          Code = 0x8F
 	TopicNameInvalid            Code = 0x90
-	PacketIdentifierInUse       Code = 0x91
 	PacketIdentifierNotFound    Code = 0x92
 	ReceiveMaximumExceeded      Code = 0x93
 	TopicAliasInvalid           Code = 0x94
 	PacketTooLarge              Code = 0x95
 	QuotaExceeded               Code = 0x97
-	AdministrativeAction        Code = 0x98
-	PayloadFormatInvalid        Code = 0x99
 )
 
 // Failed reports whether c stands for a failure.
 func (c Code) Failed() bool { return c >= UnspecifiedError }
 
-// Error is a refusal. Text never repeats the client's bytes, so it is safe to
-// log and to send as a reason string.
+// Error is a refusal. Text never repeats the client's bytes, so it is safe to log and to send as a reason string.
 type Error struct {
 	Code Code
 	Text string

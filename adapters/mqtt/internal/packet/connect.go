@@ -20,8 +20,7 @@ const (
 	connectUsername   = 0x80
 )
 
-// Connect is a client's first packet. No part of it aliases the frame, not even
-// the will's payload.
+// Connect is a client's first packet. No part of it aliases the frame, not even the will's payload.
 type Connect struct {
 	Version Version // V311 for MQTT 3.1 too, whose packets have the same layout
 	V31     bool

@@ -4,10 +4,9 @@ package packet
 //
 //	| [code: u8 | [properties]] |
 //
-// It is empty in 3.1.1, and in MQTT 5 ends as soon as the rest says nothing.
+// It is empty in 3.1.1. In MQTT 5 it ends before the parts that have their default values.
 
-// Disconnect ends a connection. A server may send it only in MQTT 5, and then
-// without SessionExpiry.
+// Disconnect ends a connection. A server may send it only in MQTT 5, and only without SessionExpiry.
 type Disconnect struct {
 	Code          Code
 	Reason        string

@@ -3,7 +3,6 @@ package packet
 import (
 	"bytes"
 	"encoding/binary"
-	"math"
 	"unicode/utf8"
 )
 
@@ -15,14 +14,6 @@ import (
 //	text           binary that is UTF-8 without U+0000
 
 const maxVarintWidth = 4
-
-// CheckText says why text cannot be an MQTT string, as an *Error, or returns nil.
-func CheckText(text string) error {
-	if len(text) > math.MaxUint16 {
-		return malformed("a string is longer than 65,535 bytes")
-	}
-	return checkCharacters([]byte(text))
-}
 
 func checkCharacters(text []byte) error {
 	if !utf8.Valid(text) {

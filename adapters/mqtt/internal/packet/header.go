@@ -69,10 +69,8 @@ func FirstByteOf31(first byte) byte {
 	return first
 }
 
-// Length reads the fixed header at the front of buf and returns the size of the
-// whole packet, or 0 if the header is incomplete. A bad type or bad flags are
-// refused at the first byte, and a remaining length of over four bytes at its
-// fourth. One that is merely padded is left to the parser, as 3.1.1 allows it.
+// Length returns the size of the packet at the front of buf, or 0 if its fixed header is incomplete. It refuses a bad
+// header at the first bad byte. A padded remaining length is left to the parser, because MQTT 3.1.1 allows it.
 func Length(buf []byte) (int, error) {
 	if len(buf) == 0 {
 		return 0, nil

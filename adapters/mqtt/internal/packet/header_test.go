@@ -75,11 +75,11 @@ func TestCheckTextAgreesWithTheParser(t *testing.T) {
 		"\xED\xA0\x80":             MalformedPacket, // a surrogate
 		"\xF4\x90\x80\x80":         MalformedPacket, // past U+10FFFF
 	} {
-		wantCode(t, CheckText(s), want)
+		wantCode(t, checkText(s), want)
 		p, err := new(Parser).Parse(frame(0xA2, id1, text(s)), V311)
 		if wantCode(t, err, want); err == nil {
 			wantSame(t, p, &Unsubscribe{ID: 1, Filters: []string{s}})
 		}
 	}
-	wantCode(t, CheckText(strings.Repeat("a", 65536)), MalformedPacket)
+	wantCode(t, checkText(strings.Repeat("a", 65536)), MalformedPacket)
 }

@@ -53,7 +53,7 @@ func codeOf(t testing.TB, err error) Code {
 		return Success
 	}
 	refusal, ok := errors.AsType[*Error](err)
-	if !ok || !refusal.Code.Failed() || refusal.Error() == "" || CheckText(refusal.Text) != nil {
+	if !ok || !refusal.Code.Failed() || refusal.Error() == "" || checkText(refusal.Text) != nil {
 		t.Fatalf("%#v is no refusal that could be sent", err)
 	}
 	return refusal.Code
@@ -90,4 +90,12 @@ func encode(t testing.TB, p Outgoing, v Version) []byte {
 		t.Fatalf("%T takes %d bytes, but Size is %d and Length %d (%v)", p, len(out), p.Size(v), n, err)
 	}
 	return out
+}
+
+// checkText says why text cannot be an MQTT string, as an *Error, or returns nil.
+func checkText(text string) error {
+	if len(text) > 65535 {
+		return malformed("a string is longer than 65,535 bytes")
+	}
+	return checkCharacters([]byte(text))
 }

@@ -1,11 +1,8 @@
-// Package packet is a server's codec for MQTT 3.1, 3.1.1 and 5.0. It does no I/O:
-// Length finds where a packet ends, ParseConnect and a Parser decode what a client
-// sends, and an Outgoing encodes itself.
+// Package packet is a server's codec for MQTT 3.1, 3.1.1 and 5.0. It does no I/O, and may import only internal/slab.
+// Length finds where a packet ends, ParseConnect and a Parser decode what a client sends, and an Outgoing encodes itself.
 //
-// Decoding is strict, and allocates only for bytes that the frame really has.
-// Whatever needs more than the packet's layout is left to the server: wildcards
-// in topics, the syntax of filters, which client IDs, aliases and packet IDs
-// are acceptable, and whether a payload is in the format it claims.
+// Decoding is strict, and allocates only for bytes that the frame really has. It checks only the packet's layout.
+// The server checks the rest, such as wildcards in topics, the syntax of filters, client IDs, aliases and packet IDs.
 package packet
 
 import "github.com/weirmq/weir/internal/slab"
@@ -26,22 +23,12 @@ const (
 	maxFilters        = 10_000
 )
 
-// Packet is what a client sends after its CONNECT: *Publish, *Ack, *Subscribe,
-// *Unsubscribe, Pingreq or *Disconnect.
-type Packet interface{ fromClient() }
+// Packet is what a client sends after its CONNECT: *Publish, *Ack, *Subscribe, *Unsubscribe, Pingreq or *Disconnect.
+type Packet any
 
-func (*Publish) fromClient()     {}
-func (*Ack) fromClient()         {}
-func (*Subscribe) fromClient()   {}
-func (*Unsubscribe) fromClient() {}
-func (Pingreq) fromClient()      {}
-func (*Disconnect) fromClient()  {}
-
-// Outgoing is what a server sends: *Publish, *Ack, *Connack, *Suback,
-// *Disconnect or Pingresp. What MQTT 3.1.1 has no room for is left out of it.
-//
-// Encoding checks nothing. The caller sees to it that strings pass CheckText,
-// that numbers are in range and that Size is at most MaxSize.
+// Outgoing is what a server sends: *Publish, *Ack, *Connack, *Suback, *Disconnect or Pingresp. In MQTT 3.1.1, the
+// fields of MQTT 5 are left out. Encoding checks nothing: strings must be valid MQTT text, numbers must be in range,
+// and Size must be at most MaxSize.
 type Outgoing interface {
 	// Append adds the packet to dst, and allocates only to grow dst.
 	Append(dst []byte, v Version) []byte
@@ -49,7 +36,7 @@ type Outgoing interface {
 	Size(v Version) int
 }
 
-// Parser decodes one client's packets, in memory that is used again. The zero value is ready.
+// Parser decodes one client's packets, and reuses its memory. The zero value is ready.
 // Topics share their allocations, so clone one to keep it for long.
 type Parser struct {
 	publishes []Publish
@@ -57,16 +44,15 @@ type Parser struct {
 	topics    slab.Strings
 }
 
-// Reset ends the life of the packets that it has returned, but not of their strings.
+// Reset makes the packets that Parse has returned invalid. Their strings stay valid.
 func (ps *Parser) Reset() {
 	clear(ps.publishes)
 	clear(ps.acks)
 	ps.publishes, ps.acks = ps.publishes[:0], ps.acks[:0]
 }
 
-// Parse decodes a whole packet that follows the CONNECT. The Payload and
-// CorrelationData of a Publish alias frame; all else is copied. Any error is an
-// *Error, and a second CONNECT, an AUTH or a server's packet is a ProtocolError.
+// Parse decodes a whole packet that follows the CONNECT. Only the Payload and CorrelationData of a Publish alias frame.
+// Any error is an *Error. A second CONNECT, an AUTH or a server's packet is a ProtocolError.
 func (ps *Parser) Parse(frame []byte, v Version) (Packet, error) {
 	r := reader{buf: frame, v: v}
 	first := r.header()

@@ -34,9 +34,8 @@ const (
 	propMaximumPacketSize   = 0x27 // u32, not 0
 )
 
-// properties reads a block, which in 3.1.1 is nothing. User properties are
-// added to *users, or dropped if that is nil. For any other, value either reads
-// it from r or reports that it has no place in this packet.
+// properties reads a block of properties, or nothing in MQTT 3.1.1. It adds user properties to *users, unless users is nil.
+// For any other property it calls value, which reads it from r, or reports false if this packet may not have it.
 func (r *reader) properties(users *[]Property, value func(id byte) bool) {
 	if r.v != V5 {
 		return

@@ -12,8 +12,7 @@ const (
 	publishDup    = 0x08
 )
 
-// Publish is a message, in either direction. In one from Parse or ParseStored,
-// Payload and CorrelationData alias the frame.
+// Publish is a message, in either direction. After Parse or ParseStored, Payload and CorrelationData alias the frame.
 type Publish struct {
 	Topic       string // may be empty if there is a TopicAlias
 	Payload     []byte
@@ -32,9 +31,8 @@ type Publish struct {
 	User            []Property
 }
 
-// ParseStored decodes a PUBLISH that the server encoded as V5 in order to store
-// it. Unlike Parse it allows subscription identifiers, packet ID 0 and any
-// number of user properties. Payload and CorrelationData alias frame.
+// ParseStored decodes a PUBLISH that the server has stored, as V5. Unlike Parse, it allows subscription identifiers,
+// the packet ID 0 and any number of user properties.
 func ParseStored(frame []byte) (*Publish, error) {
 	r := reader{buf: frame, v: V5, stored: true}
 	first := r.header()
@@ -117,8 +115,7 @@ func (p *Publish) Append(dst []byte, v Version) []byte {
 	return append(p.AppendHead(dst, v), p.Payload...)
 }
 
-// AppendHead is Append without the payload's bytes, so that a large payload
-// need not be copied. The caller sends Payload straight after.
+// AppendHead is Append without the payload, so that a large payload need not be copied. The caller sends Payload next.
 func (p *Publish) AppendHead(dst []byte, v Version) []byte {
 	first := TypePublish.first() | p.QoS<<1
 	if p.Retain {

@@ -4,8 +4,8 @@ import "encoding/binary"
 
 const endsEarly = "a field is missing or cut short"
 
-// reader takes fields off the front of a frame. It keeps the first refusal, and
-// from then on is empty and yields zero values, so a decoder checks once, at end.
+// reader takes fields off the front of a frame. After the first error it is empty and returns zero values,
+// so a decoder checks for an error only once, by calling end.
 type reader struct {
 	buf    []byte
 	v      Version
@@ -14,7 +14,7 @@ type reader struct {
 	err    error
 }
 
-// refuse records err, unless it is nil or comes after another.
+// refuse records err, unless it is nil or there has been an error already.
 func (r *reader) refuse(err error) {
 	if err != nil && r.err == nil {
 		r.buf, r.err = nil, err
@@ -25,7 +25,7 @@ func (r *reader) fail(code Code, text string) { r.refuse(&Error{code, text}) }
 
 func (r *reader) more() bool { return len(r.buf) > 0 }
 
-// end returns the refusal, if any, of a frame that should have nothing left.
+// end returns the first error. Bytes that are left over are an error too.
 func (r *reader) end() error {
 	if r.more() {
 		r.fail(MalformedPacket, "there are bytes after the packet's last field")

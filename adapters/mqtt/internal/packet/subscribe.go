@@ -77,8 +77,7 @@ func (r *reader) unsubscribe() *Unsubscribe {
 	return u
 }
 
-// moreFilters reports whether a filter follows the n that have been read, and
-// refuses a packet with none or too many.
+// moreFilters reports whether a filter follows the n that have been read. It refuses a packet with none or too many.
 func (r *reader) moreFilters(n int) bool {
 	switch {
 	case n == 0 && !r.more():
