@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/weirmq/weir/adapters/nats/internal/protocol"
@@ -166,19 +167,18 @@ func pageOf[T any](all []T, offset, limit int) (page, []T) {
 func (r *request) accountInfo() (any, error) {
 	names, err := r.allStreams()
 	var bytes, consumers int64
-	streams := len(names)
-	names = r.having(broker.Describe, names)
-	for len(names) > 0 && err == nil {
-		err = r.do(func(tx *broker.Tx) error {
-			for n := 0; n < namesAtOnce && len(names) > 0; n, names = n+1, names[1:] {
-				info, _ := tx.Stream(names[0]) // a stream that has gone counts as empty
-				bytes, consumers = bytes+info.Bytes, consumers+int64(len(r.js.consumerNames(tx, names[0])))
+	for chunk := range slices.Chunk(r.having(broker.Describe, names), namesAtOnce) {
+		err = cmp.Or(err, r.do(func(tx *broker.Tx) error {
+			for _, name := range chunk {
+				info, _ := tx.Stream(name) // a stream that has gone counts as empty
+				bytes += info.Bytes
+				consumers += int64(len(r.js.consumerNames(tx, name)))
 			}
 			return nil
-		})
+		}))
 	}
 	return map[string]any{
-		"memory": 0, "storage": bytes, "streams": streams, "consumers": consumers, "api": map[string]int{"level": 0},
+		"memory": 0, "storage": bytes, "streams": len(names), "consumers": consumers, "api": map[string]int{"level": 0},
 		"limits": map[string]int{
 			"max_memory": 0, "max_storage": -1, "max_streams": -1, "max_consumers": -1, "max_ack_pending": -1,
 			"memory_max_stream_bytes": -1, "storage_max_stream_bytes": -1,

@@ -118,14 +118,14 @@ func startOf(tx *core.Tx, stream string, c *consumerConfig) (from core.Position,
 }
 
 func (c *consumer) create(tx *broker.Tx, config consumerConfig, from core.Position) error {
-	user := tx.User()
-	asView := config.isView() && !c.js.dropsUnwanted(tx, c.stream) // such a stream keeps messages only for groups
+	user, settings := tx.User(), c.js.streamNote(tx, c.stream)
+	asView := config.isView() && !settings.dropsUnwanted(tx, c.stream) // such a stream keeps messages only for groups
 	if err := c.mayUse(user, asView); err != nil {
 		return err
 	}
 	config.InMemory = config.InMemory && asView
 	js, next := c.js, consumerNote{now(tx), true, config, user.Name()}
-	limit := js.streamNote(tx, c.stream).Config.MaxConsumers
+	limit := settings.Config.MaxConsumers
 	if limit > 0 && int64(len(js.consumerNames(tx, c.stream))) >= limit || asView && js.views >= maxViews {
 		return errTooMany
 	}

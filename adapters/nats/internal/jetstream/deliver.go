@@ -36,10 +36,10 @@ type assignment struct {
 
 // wake gives the consumer's Feed a turn if there are pulls, and starts the Feed if need be.
 func (c *consumer) wake(tx *broker.Tx) {
-	if c.delivery != nil {
-		tx.WakeFeed(c.delivery.feed)
+	if len(c.pulls) == 0 {
 		return
-	} else if len(c.pulls) == 0 {
+	} else if c.delivery != nil {
+		tx.WakeFeed(c.delivery.feed)
 		return
 	}
 	d := &delivery{consumer: c, fromView: broker.ViewSource{View: c.view}}
@@ -133,7 +133,7 @@ func (d *delivery) messageOf(entry core.Candidate) Message {
 
 // finish ends a turn. It sends the assigned messages only now, so that they wait for the commit of the read.
 func (d *delivery) finish(tx *broker.Tx, batch broker.Batch) {
-	if d.consumer.delivery != d { // credit has found the consumer deleted
+	if d.delivery != d { // credit has found the consumer deleted
 		return
 	}
 	if batch.Err != nil {

@@ -41,13 +41,12 @@ func entryFrom(tx *core.Tx, stream string, ordinal uint64) (first core.Entry, _ 
 // firstMatch is like entryFrom, for the entries that match filters. It may take many transactions.
 func (r *request) firstMatch(ordinal uint64, filters []string) (first core.Entry, err error) {
 	var view *core.View
+	err = r.do(func(tx *broker.Tx) (err error) {
+		view, err = tx.NewView(r.stream, ordinal, filters)
+		return err
+	})
 	for searching := true; searching && first.Ordinal == 0 && err == nil; {
 		err = r.do(func(tx *broker.Tx) (err error) {
-			if view == nil {
-				if view, err = tx.NewView(r.stream, ordinal, filters); err != nil {
-					return err
-				}
-			}
 			searching, err = tx.ReadView(view, core.ReadOptions{Count: 1}, func(c core.Candidate) bool { first = c.Entry; return true })
 			return err
 		})

@@ -50,13 +50,16 @@ func (a pubAck) appendTo(dst []byte) []byte {
 // The caller must have checked that the user may publish on the subject. The user needs no right to the stream, so
 // the stream's state is read unchecked.
 func (js *JetStream) Store(tx *broker.Tx, stream string, m broker.Message, headerSize int, note any) {
-	ack, config := pubAck{Stream: protocol.EscapeName(stream)}, &js.streamNote(tx, stream).Config
+	ack, settings := pubAck{Stream: protocol.EscapeName(stream)}, js.streamNote(tx, stream)
+	config := &settings.Config
 	var err error = errTooLarge
 	if config.MaxMsgSize <= 0 || int64(headerSize+len(m.Payload)) <= config.MaxMsgSize {
 		err = checkExpectations(tx.Unchecked(), tx.User(), stream, &m)
 	}
 	if err == nil {
-		err = js.store(tx, stream, m, note, &ack)
+		opts := idempotencyKey(&m)
+		opts.Note, opts.DropUnwanted = note, settings.dropsUnwanted(tx, stream)
+		err = store(tx, stream, m, opts, &ack)
 	}
 	if errors.Is(err, core.ErrTooLarge) {
 		ack.Error = errorKind{errTooLarge.Code, errTooLarge.ErrCode}.with("%s: %v", errTooLarge.Description, err)
@@ -70,9 +73,9 @@ func (js *JetStream) Store(tx *broker.Tx, stream string, m broker.Message, heade
 	}
 }
 
-func (js *JetStream) store(tx *broker.Tx, stream string, m broker.Message, note any, ack *pubAck) error {
-	opts, engine := idempotencyKey(&m), tx.Unchecked()
-	opts.Note, opts.DropUnwanted = note, js.dropsUnwanted(tx, stream)
+// store publishes a message, and fills in its PubAck.
+func store(tx *broker.Tx, stream string, m broker.Message, opts broker.PublishOptions, ack *pubAck) error {
+	engine := tx.Unchecked()
 	ack.Duplicate = isDuplicate(engine, stream, opts)
 	result, err := tx.PublishNow(m, opts)
 	if err != nil {

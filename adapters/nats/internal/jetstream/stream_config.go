@@ -57,9 +57,9 @@ func (js *JetStream) streamNote(tx *broker.Tx, stream string) *streamNote {
 	return js.streamNotes.parse(tx.Unchecked().StreamNote(stream, settingsNote))
 }
 
-// dropsUnwanted reports whether a stream keeps only the messages that some group has not acknowledged.
-func (js *JetStream) dropsUnwanted(tx *broker.Tx, stream string) bool {
-	if note := js.streamNote(tx, stream); !note.Native || note.Config.Retention != byInterest {
+// dropsUnwanted reports whether the note's stream keeps only the messages that some group has not acknowledged.
+func (n *streamNote) dropsUnwanted(tx *broker.Tx, stream string) bool {
+	if !n.Native || n.Config.Retention != byInterest {
 		return false
 	}
 	retention, _ := tx.Unchecked().Retention(stream)
@@ -68,7 +68,7 @@ func (js *JetStream) dropsUnwanted(tx *broker.Tx, stream string) bool {
 
 // dropUnwanted removes the messages that no group wants, if the stream has interest retention.
 func (js *JetStream) dropUnwanted(tx *broker.Tx, stream string) (err error) {
-	if js.dropsUnwanted(tx, stream) {
+	if js.streamNote(tx, stream).dropsUnwanted(tx, stream) {
 		_, err = tx.Trim(stream, core.TrimOptions{By: core.ByMaxLen, Refs: core.OnlyAcked})
 	}
 	return err
@@ -177,10 +177,10 @@ func (c streamConfig) over(present *streamConfig) streamConfig {
 
 // applyTo creates the stream if need be, and stores the settings. If they are refused, it changes nothing: CheckSubjects
 // checks every right that the later operations need.
-func (n streamNote) applyTo(tx *broker.Tx, stream string) error {
-	c := n.Config
-	n.Config.Subjects = nil // the engine stores them
-	note, err := noteOf(n)
+func (n *streamNote) applyTo(tx *broker.Tx, stream string) error {
+	c, stored := n.Config, *n
+	stored.Config.Subjects = nil // the engine stores them
+	note, err := noteOf(stored)
 	if err = cmp.Or(tx.CheckSubjects(stream, c.Subjects), err); err != nil {
 		return err
 	}

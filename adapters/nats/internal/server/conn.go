@@ -158,9 +158,6 @@ func (c *conn) End(cause error) {
 	c.mu.Lock()
 	subs := slices.Collect(maps.Values(c.subs))
 	c.mu.Unlock()
-	if len(subs) == 0 {
-		return
-	}
 	_, _ = c.pump.Broker.Submit(func(tx *broker.Tx) { // a stopped broker has no subscribers
 		for _, sub := range subs {
 			sub.end(tx)
