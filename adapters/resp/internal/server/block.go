@@ -14,7 +14,7 @@ type blockedRead struct {
 	client  *client
 	cmd     *command
 	request readRequest
-	v3      bool
+	out     *reply
 	silent  bool          // CLIENT REPLY has turned its answer off
 	needs   broker.Commit // what the client's commands so far depend on
 
@@ -25,7 +25,7 @@ type blockedRead struct {
 
 // block makes the running command wait. The client's later commands wait behind it.
 func (c *client) block(r readRequest, claimableAt int64) {
-	b := &blockedRead{client: c, cmd: c.latest, request: r, v3: c.out.V3, silent: c.replies != replyOn, needs: max(c.needs, c.tx.Commit())}
+	b := &blockedRead{client: c, cmd: c.latest, request: r, out: newReply(c.out.V3), silent: c.replies != replyOn, needs: max(c.needs, c.tx.Commit())}
 	b.request.opts.Retry = true
 	b.request.opts.Present = func() bool { return !c.closing.Load() && !c.conn.Gone() }
 	opts := broker.WaitOptions{Streams: make([]string, len(r.sources)), On: core.ChangedGroup}
@@ -69,51 +69,41 @@ func (b *blockedRead) retry(tx *broker.Tx) (done bool) {
 	r := &b.request
 	for _, s := range r.sources {
 		if err := r.checkGroup(tx, s.stream); err != nil {
-			b.fail(tx, err)
+			b.finish(tx, err)
 			return true
 		}
 	}
-	out := newReply(b.v3)
-	answered, claimableAt, err := r.try(tx, out)
-	if answered {
-		b.answer(tx, out)
-		return true
+	answered, claimableAt, err := r.try(tx, b.out)
+	if !answered && err == nil {
+		b.retryAt(tx, claimableAt)
+		return false
 	}
-	out.free()
-	if err != nil {
-		b.fail(tx, err)
-		return true
-	}
-	b.retryAt(tx, claimableAt)
-	return false
+	b.finish(tx, err)
+	return true
 }
 
 func (b *blockedRead) timeOut(tx *broker.Tx) {
-	out := newReply(b.v3)
-	out.NullArray()
-	b.answer(tx, out)
+	b.out.NullArray()
+	b.finish(tx, nil)
 }
 
-func (b *blockedRead) fail(tx *broker.Tx, err error) {
-	s, out := b.client.server, newReply(b.v3)
-	s.statsOf(b.cmd).failed.Add(1)
-	s.fail(out, err)
-	b.answer(tx, out)
-}
-
-// answer ends the read with a reply, and lets the client's next command run.
-func (b *blockedRead) answer(tx *broker.Tx, out *reply) {
+// finish sends the reply that has been written, or err if there is one. It then lets the client's next command run.
+func (b *blockedRead) finish(tx *broker.Tx, err error) {
 	b.cancel(tx)
 	c, after := b.client, max(b.needs, tx.Commit())
 	c.server.statsOf(b.cmd).calls.Add(1)
+	if err != nil {
+		c.server.statsOf(b.cmd).failed.Add(1)
+		c.server.fail(b.out, err)
+	}
 	if b.silent {
-		out.truncate(mark{}) // it is still queued, so that later replies wait for its commit
+		b.out.truncate(mark{}) // it is still queued, so that later replies wait for its commit
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.blocked = nil
 	c.resume() // the next reply cannot be queued first, because post takes c.mu
-	c.pump.Put(out, out.queuedSize(), after)
+	c.pump.Put(b.out, b.out.queuedSize(), after)
 }
 
 func (b *blockedRead) cancel(tx *broker.Tx) {

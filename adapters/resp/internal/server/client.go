@@ -41,8 +41,6 @@ type client struct {
 	tracking      tracking
 	subscriptions [2]map[string]*broker.Subscription // by subscriptionKind
 
-	encoder encoder // belongs to the writing goroutine
-
 	// Any goroutine may use these fields.
 	closing     atomic.Bool // no further request may run
 	watchBroken atomic.Bool

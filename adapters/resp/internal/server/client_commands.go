@@ -70,12 +70,12 @@ func clientUnblock(c *client, args [][]byte) error {
 		return err
 	}
 	var b *blockedRead
-	if other := c.server.client(id); other != nil {
-		b = other.blockedRead()
+	if other, ok := c.server.clients.Load(id); ok {
+		b = other.(*client).blockedRead()
 	}
 	c.out.Bool(b != nil)
 	if b != nil && withError {
-		b.fail(c.tx, failure("UNBLOCKED client unblocked via CLIENT UNBLOCK"))
+		b.finish(c.tx, failure("UNBLOCKED client unblocked via CLIENT UNBLOCK"))
 	} else if b != nil {
 		b.timeOut(c.tx)
 	}

@@ -60,15 +60,16 @@ func (c *client) killFilter(word, value []byte) (filter, error) {
 }
 
 // kill disconnects the clients that pass every filter, and returns how many. If c is one, it gets its reply first.
-func (c *client) kill(filters ...filter) (killed int) {
-	for _, s := range c.pick(filters...) {
+func (c *client) kill(filters ...filter) int {
+	victims := c.pick(filters...)
+	for _, s := range victims {
 		victim := s.client
 		victim.closing.Store(true)
 		if victim != c {
 			_ = victim.conn.Close() // it may be closed already
 			victim.resume()
 		}
-		killed += countTrue(c.server.remove(victim))
+		c.server.clients.Delete(victim.id)
 	}
-	return killed
+	return len(victims)
 }

@@ -3,7 +3,6 @@ package server
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -76,16 +75,13 @@ type filter func(summary) bool
 
 // pick returns the clients that pass every filter, in the order of their IDs.
 func (c *client) pick(filters ...filter) (picked []summary) {
-	c.server.mu.Lock()
-	all := slices.Collect(maps.Values(c.server.clients))
-	c.server.mu.Unlock()
-	slices.SortFunc(all, func(a, b *client) int { return cmp.Compare(a.id, b.id) })
-	for _, other := range all {
-		s := other.summaryFor(c)
+	for _, other := range c.server.clients.Range {
+		s := other.(*client).summaryFor(c)
 		if !slices.ContainsFunc(filters, func(passes filter) bool { return !passes(s) }) {
 			picked = append(picked, s)
 		}
 	}
+	slices.SortFunc(picked, func(a, b summary) int { return cmp.Compare(a.client.id, b.client.id) })
 	return picked
 }
 

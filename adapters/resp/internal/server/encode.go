@@ -1,8 +1,6 @@
 package server
 
 import (
-	"log/slog"
-
 	"github.com/weirmq/weir/adapters/internal/resp/protocol"
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
@@ -15,72 +13,50 @@ func (c *client) Encode(out *broker.Output, item **reply) {
 		in := &r.inserts[i]
 		out.Append(r.Buf[done:in.offset])
 		done = in.offset
-		c.encoder.encode(out, in)
+		c.encodeEntries(out, in)
 	}
 	out.Append(r.Buf[done:])
 	r.free()
 }
 
-// encoder writes entries to a client's output. During encode, its Writer appends to the output's buffer.
-type encoder struct {
-	protocol.Writer
-	out    *broker.Output
-	logger *slog.Logger
-}
-
-func (e *encoder) encode(out *broker.Output, in *insert) {
-	e.out, e.Buf, e.V3 = out, out.Buf, in.v3
-	e.writeEntries(in)
-	out.Buf, e.Buf = e.Buf, nil
-}
-
-// spill sends the buffer if it is large, and reports whether the client can still be written to.
-func (e *encoder) spill() bool {
-	e.out.Buf = e.Buf
-	ok := e.out.Spill()
-	e.Buf = e.out.Buf
-	return ok
-}
-
-func (e *encoder) writeEntries(in *insert) {
-	if in.single.Ordinal != 0 {
-		e.writeEntry(core.Redelivery{Entry: in.single}, false)
-	}
+func (c *client) encodeEntries(out *broker.Output, in *insert) {
+	w := protocol.Writer{V3: in.v3}
 	left := in.len()
-	write := func(entry core.Redelivery, err error) bool {
+	encode := func(e core.Redelivery, err error) (more bool) {
 		if err != nil {
-			e.writeUnreadable(left, err)
+			c.encodeUnreadable(out, left, err)
 			return false
 		}
+		w.Buf = out.Buf
+		if in.claim {
+			w.Entry(e.Entry, 2).Int(e.Idle).Int(e.Deliveries)
+		} else {
+			w.Entry(e.Entry, 0)
+		}
+		out.Buf = w.Buf
 		left--
-		return e.writeEntry(entry, in.claim)
+		return out.Spill()
 	}
-	for entry, err := range in.again.All() {
-		if !write(entry, err) {
+	if in.single.Ordinal != 0 {
+		encode(core.Redelivery{Entry: in.single}, nil)
+	}
+	for e, err := range in.again.All() {
+		if !encode(e, err) {
 			return
 		}
 	}
-	for entry, err := range in.run.All() {
-		if !write(core.Redelivery{Entry: entry}, err) {
+	for e, err := range in.run.All() {
+		if !encode(core.Redelivery{Entry: e}, err) {
 			return
 		}
 	}
 }
 
-// writeUnreadable completes a list whose length has already been sent. It writes an error for each missing entry.
-func (e *encoder) writeUnreadable(entries int, err error) {
-	e.logger.Error("entries cannot be read; see weir verify", "error", err)
-	e.Error("ERR " + err.Error())
-	for ; entries > 1 && e.spill(); entries-- {
-		e.Error("ERR not read")
+// encodeUnreadable completes a list whose length has already been sent. It writes an error for each missing entry.
+func (c *client) encodeUnreadable(out *broker.Output, entries int, err error) {
+	c.server.b.Logger().Error("entries cannot be read; see weir verify", "error", err)
+	out.Append(new(protocol.Writer).Error("ERR " + err.Error()).Buf)
+	for ; entries > 1 && out.Spill(); entries-- {
+		out.Buf = append(out.Buf, "-ERR not read\r\n"...)
 	}
-}
-
-func (e *encoder) writeEntry(entry core.Redelivery, claim bool) bool {
-	if claim {
-		e.Entry(entry.Entry, 2).Int(entry.Idle).Int(entry.Deliveries)
-	} else {
-		e.Entry(entry.Entry, 0)
-	}
-	return e.spill()
 }

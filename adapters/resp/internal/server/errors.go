@@ -38,7 +38,7 @@ func errorText(err error) string {
 func (s *server) fail(out *reply, err error) {
 	text := errorText(err)
 	code, _, _ := strings.Cut(text, " ")
-	s.stats.Load().countError(code)
+	s.stats.Load().errors.add(code, 1)
 	out.Error(text)
 }
 

@@ -141,16 +141,16 @@ func infoStats(c *client, r *report) {
 	for i := range s.commands {
 		calls += s.commands[i].calls.Load()
 	}
-	for _, n := range s.errorCounts() {
-		errors += n
+	for _, code := range s.errors.names() {
+		errors += int64(s.errors.get(code))
 	}
 	r.add("total_connections_received", s.connections.Load())
 	r.add("total_commands_processed", calls)
 	r.add("total_net_input_bytes", s.bytesIn.Load())
 	r.add("total_net_output_bytes", s.bytesOut.Load())
 	r.add("evicted_keys", 0)
-	r.add("pubsub_channels", c.server.countSubscribed(channels))
-	r.add("pubsub_patterns", c.server.countSubscribed(patterns))
+	r.add("pubsub_channels", c.server.subscribers[channels].len())
+	r.add("pubsub_patterns", c.server.subscribers[patterns].len())
 	r.add("total_error_replies", errors)
 }
 
@@ -166,9 +166,9 @@ func infoCommands(c *client, r *report) {
 }
 
 func infoErrors(c *client, r *report) {
-	counts := c.server.stats.Load().errorCounts()
-	for _, code := range slices.Sorted(maps.Keys(counts)) {
-		r.add("errorstat_"+code, fmt.Sprintf("count=%d", counts[code]))
+	counts := &c.server.stats.Load().errors
+	for _, code := range counts.names() {
+		r.add("errorstat_"+code, fmt.Sprintf("count=%d", counts.get(code)))
 	}
 }
 

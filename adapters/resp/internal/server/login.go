@@ -31,13 +31,8 @@ func hello(c *client, args [][]byte) error {
 
 // login checks a password. That can take seconds, so it is refused inside EXEC, which holds the shard's lock.
 func (c *client) login(given handshake.Credentials) error {
-	switch {
-	case !c.server.b.NeedsLogin():
-		if given.User != handshake.DefaultUser {
-			return handshake.ErrWrongPass
-		}
-		return nil
-	case c.executing || c.subscriptionCount() > 0 && given.User != c.userName():
+	changesSubscriber := c.subscriptionCount() > 0 && given.User != c.userName()
+	if c.server.b.NeedsLogin() && (c.executing || changesSubscriber) {
 		return failure("ERR a login cannot be part of a transaction, or change the user of subscriptions")
 	}
 	err := given.Login(c.ctx, c.server.b, c.conn)

@@ -76,7 +76,7 @@ func (kind subscriptionKind) add(c *client, name string) error {
 		c.subscriptions[kind] = map[string]*broker.Subscription{}
 	}
 	c.subscriptions[kind][name] = sub
-	c.server.addSubscribers(kind, name, 1)
+	c.server.subscribers[kind].add(name, 1)
 	return nil
 }
 
@@ -103,7 +103,7 @@ func (kind subscriptionKind) remove(c *client, name string) {
 		c.tx.Unsubscribe(sub)
 		c.release(name)
 		delete(c.subscriptions[kind], name)
-		c.server.addSubscribers(kind, name, -1)
+		c.server.subscribers[kind].add(name, -1)
 	}
 }
 
@@ -115,35 +115,11 @@ func (c *client) unsubscribeAll() {
 	}
 }
 
-// addSubscribers changes the number of subscribers to a name, and returns the new number.
-func (s *server) addSubscribers(kind subscriptionKind, name string, delta int) int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	n := s.subscribers[kind][name] + delta
-	if n == 0 {
-		delete(s.subscribers[kind], name)
-	} else {
-		s.subscribers[kind][name] = n
-	}
-	return n
-}
-
-// countSubscribed returns how many channels or patterns have subscribers.
-func (s *server) countSubscribed(kind subscriptionKind) int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return len(s.subscribers[kind])
-}
-
 func pubsubChannels(c *client, args [][]byte) error {
 	if len(args) > 3 {
 		return subcommandSyntax(args)
 	}
-	c.server.mu.Lock()
-	names := slices.Collect(maps.Keys(c.server.subscribers[channels]))
-	c.server.mu.Unlock()
-	slices.Sort(names)
-	names = slices.DeleteFunc(names, func(name string) bool { return !c.conn.User().Hears(name) })
+	names := slices.DeleteFunc(c.server.subscribers[channels].names(), func(name string) bool { return !c.conn.User().Hears(name) })
 	if len(args) == 3 {
 		if err := checkPattern(args[2]); err != nil {
 			return err
@@ -160,12 +136,12 @@ func pubsubNumSub(c *client, args [][]byte) error {
 		if err := c.conn.User().MaySubscribe(broker.SubscribeOptions{Subject: string(name)}); err != nil {
 			return err
 		}
-		c.out.Bytes(name).Count(c.server.addSubscribers(channels, string(name), 0))
+		c.out.Bytes(name).Count(c.server.subscribers[channels].get(string(name)))
 	}
 	return nil
 }
 
 func pubsubNumPat(c *client, _ [][]byte) error {
-	c.out.Count(c.server.countSubscribed(patterns))
+	c.out.Count(c.server.subscribers[patterns].len())
 	return nil
 }

@@ -25,13 +25,14 @@ func (s *server) serve(ctx context.Context, conn *broker.Conn) {
 	c := &client{
 		server: s, ctx: ctx, conn: conn, id: s.lastID.Add(1), createdAt: now, resumed: make(chan struct{}, 1),
 		parser: protocol.Parser{MaxArg: max(limit, core.MaxNameSize), MaxCommand: limit + commandSlack},
-		out:    newReply(false), clock: commandClock{since: now}, encoder: encoder{logger: s.b.Logger()},
+		out:    newReply(false), clock: commandClock{since: now},
 	}
 	c.pump = broker.NewPump[*reply](s.b, conn, broker.PumpOptions{
 		Stream: countingConn{conn, s}, Limit: maxOutput, MaxPushed: maxOutput, TooSlow: "64 MiB of messages are waiting for it",
 	})
 	c.posted = c.summarize()
-	s.add(c)
+	s.stats.Load().connections.Add(1)
+	s.clients.Store(c.id, c)
 	_ = c.pump.Run(ctx, c) // the client has been told of any error that concerns it
 	if ctx.Err() == nil || c.stillSending() {
 		conn.Linger()
@@ -116,7 +117,7 @@ func (c *client) End(error) {
 		c.inTx(func() { b.cancel(c.tx) })
 	}
 	c.reset()
-	c.server.remove(c)
+	c.server.clients.Delete(c.id)
 }
 
 // post queues the replies written so far, and shows the client's present state to other clients.

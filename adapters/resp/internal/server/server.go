@@ -3,9 +3,9 @@
 // Each connection is a client, which a [broker.Pump] runs (see pump.go). table.go describes every command, and
 // dispatch.go runs one. A command that is marked local needs no Tx, and does not take the shard's lock.
 //
-// A client's state belongs to the goroutine that reads its requests, except for the fields that say otherwise. The
-// server has its own lock. Neither of their locks is held across a call on a Tx. Only a blockedRead is guarded by
-// the shard's lock, because it must end in the same step that delivers its entries.
+// A client's state belongs to the goroutine that reads its requests, except for the fields that say otherwise. No
+// lock of this package is held across a call on a Tx. Only a blockedRead is guarded by the shard's lock, because it
+// must end in the same step that delivers its entries.
 package server
 
 import (
@@ -20,20 +20,19 @@ import (
 	"github.com/weirmq/weir/broker"
 )
 
-// server is what the RESP ports of one broker share.
+// server is what the RESP ports of one broker share. It is safe for concurrent use.
 type server struct {
 	b       *broker.Broker
 	started time.Time
 	runID   string
-	lastID  atomic.Int64
-	stats   atomic.Pointer[stats] // replaced by CONFIG RESETSTAT
+
+	lastID      atomic.Int64
+	clients     sync.Map              // from ID to *client
+	subscribers [2]counters           // by subscriptionKind
+	stats       atomic.Pointer[stats] // replaced by CONFIG RESETSTAT
 
 	seed  maphash.Seed
 	names [4096]atomic.Pointer[string] // a cache of recent names; see client.str
-
-	mu          sync.Mutex // guards the fields below
-	clients     map[int64]*client
-	subscribers [2]map[string]int // by subscriptionKind, the number for each name
 }
 
 // Open returns the function that serves a port of b, until ctx ends and its clients are answered.
@@ -48,35 +47,9 @@ func Open(b *broker.Broker) (serve func(ctx context.Context, l *broker.Listener)
 func newServer(b *broker.Broker) *server {
 	var id [20]byte
 	rand.Read(id[:])
-	s := &server{
-		b: b, started: time.Now(), runID: hex.EncodeToString(id[:]), seed: maphash.MakeSeed(),
-		clients: map[int64]*client{}, subscribers: [2]map[string]int{{}, {}},
-	}
+	s := &server{b: b, started: time.Now(), runID: hex.EncodeToString(id[:]), seed: maphash.MakeSeed()}
 	s.stats.Store(newStats())
 	return s
-}
-
-func (s *server) add(c *client) {
-	s.stats.Load().connections.Add(1)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.clients[c.id] = c
-}
-
-// remove reports whether c was still listed.
-func (s *server) remove(c *client) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	_, listed := s.clients[c.id]
-	delete(s.clients, c.id)
-	return listed
-}
-
-// client returns the client with an ID, or nil.
-func (s *server) client(id int64) *client {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.clients[id]
 }
 
 // str returns a name as a string. It does not allocate for a short name that was used recently.

@@ -2,6 +2,7 @@ package server
 
 import (
 	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,29 +14,50 @@ import (
 type stats struct {
 	connections, bytesIn, bytesOut atomic.Int64
 	commands                       []commandStats // by command.number
-
-	mu     sync.Mutex       // guards errors
-	errors map[string]int64 // by code, such as ERR
+	errors                         counters       // by code, such as ERR
 }
 
 type commandStats struct{ calls, rejected, failed, nanoseconds atomic.Int64 }
 
-func newStats() *stats {
-	return &stats{commands: make([]commandStats, len(allCommands)), errors: map[string]int64{}}
-}
+func newStats() *stats { return &stats{commands: make([]commandStats, len(allCommands))} }
 
 func (s *server) statsOf(cmd *command) *commandStats { return &s.stats.Load().commands[cmd.number] }
 
-func (s *stats) countError(code string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.errors[code]++
+// counters has a count for each name, and keeps none that is zero. It is safe for concurrent use.
+type counters struct {
+	mu     sync.Mutex
+	counts map[string]int
 }
 
-func (s *stats) errorCounts() map[string]int64 {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return maps.Clone(s.errors)
+func (c *counters) add(name string, delta int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.counts == nil {
+		c.counts = map[string]int{}
+	}
+	c.counts[name] += delta
+	if c.counts[name] == 0 {
+		delete(c.counts, name)
+	}
+}
+
+func (c *counters) get(name string) int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.counts[name]
+}
+
+func (c *counters) len() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.counts)
+}
+
+// names returns the names in order.
+func (c *counters) names() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Sorted(maps.Keys(c.counts))
 }
 
 // countingConn counts a connection's bytes.
