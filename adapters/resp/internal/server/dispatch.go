@@ -46,6 +46,8 @@ func (c *client) runsNow(cmd *command) bool {
 	return cmd != nil && (c.multi == nil || cmd.flags&immediate != 0)
 }
 
+func (c *client) needsTx(cmd *command) bool { return c.runsNow(cmd) && cmd.flags&local == 0 }
+
 // runNext answers the first request in the queue. cmd and err are what find returned for it.
 func (c *client) runNext(cmd *command, err error) {
 	request, start := &c.requests[0], c.out.mark()

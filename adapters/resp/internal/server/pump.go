@@ -66,7 +66,7 @@ func (c *client) Prepare(ctx context.Context) (ready bool, _ error) {
 	}
 	for len(c.requests) > 0 && !c.closing.Load() {
 		cmd, err := c.find(&c.requests[0])
-		if c.runsNow(cmd) && cmd.flags&local == 0 {
+		if c.needsTx(cmd) {
 			c.switchClock(nil)
 			return true, nil
 		} else if c.runsNow(cmd) && cmd.flags&logsIn != 0 {
@@ -98,7 +98,11 @@ func (c *client) Run(tx *broker.Tx) error {
 		if c.runsNow(cmd) && cmd.flags&logsIn != 0 {
 			break
 		}
+		usesTx := c.needsTx(cmd)
 		c.runNext(cmd, err)
+		if !usesTx {
+			continue
+		}
 		c.needs = max(c.needs, tx.Commit())
 		if c.waiting || c.tracking.used || c.subscriptionCount() > 0 {
 			c.post() // from the end of this step, other output can be queued, and it must follow this reply
