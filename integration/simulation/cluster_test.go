@@ -160,12 +160,21 @@ func (c *cluster) awaitCaughtUp() {
 	})
 }
 
-func (c *cluster) run() {
+// found returns once all nodes are members. In some runs, one of them crashes on the way.
+func (c *cluster) found() {
+	c.mend()
+	if c.random.IntN(3) == 0 {
+		c.crashAtOp(pick(c.random, c.nodes...), "", 120)
+	}
+	c.awaitCaughtUp()
 	c.mend()
 	c.awaitCaughtUp()
+	c.journal.resetCounts() // the copies that every founding takes show nothing
+}
+
+func (c *cluster) run() {
+	c.found()
 	c.startLoad()
-	founding := c.journal.counted(copiesInstalled)
-	c.journal.count(copiesInstalled, -founding)
 	for _, s := range c.plan.steps {
 		c.pass(s.after)
 		if c.failed() {
@@ -192,7 +201,7 @@ func (c *cluster) run() {
 }
 
 // verify cuts the power of all nodes, so that no request is still on its way. It then checks the
-// data of each node in turn, by making it the leader.
+// data of each node in turn, by making it the leader and reading through a follower's tunnel.
 func (c *cluster) verify() {
 	c.journal.note("the last power cut, and the checks")
 	for _, n := range c.nodes {
@@ -210,7 +219,7 @@ func (c *cluster) verify() {
 			}
 			return leader == n
 		})
-		c.check("the data of node "+n.name, n, c.load.history.Verify)
+		c.check("the data of node "+n.name, c.others(n)[0], c.load.history.Verify)
 	}
 }
 

@@ -63,6 +63,12 @@ func (j *journal) count(e event, n int) {
 	j.counts[e] += n
 }
 
+func (j *journal) resetCounts() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	clear(j.counts)
+}
+
 func (j *journal) counted(e event) int {
 	j.mu.Lock()
 	defer j.mu.Unlock()
