@@ -14,6 +14,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"runtime/pprof"
 	"strconv"
 	"sync"
@@ -29,8 +30,10 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	// A panic then shows each goroutine's label, which is its seed.
-	err := os.Setenv("GODEBUG", os.Getenv("GODEBUG")+",tracebacklabels=1")
+	debug.SetGCPercent(400)
+	// A panic then shows each goroutine's label, which is its seed. TLS handshakes between nodes take a third of the
+	// time, and are cheaper without the post-quantum key exchange.
+	err := os.Setenv("GODEBUG", os.Getenv("GODEBUG")+",tracebacklabels=1,tlsmlkem=0")
 	// The simulated disks keep their files in real directories, which are much quicker in memory.
 	if _, missing := os.Stat("/dev/shm"); missing == nil && os.Getenv("TMPDIR") == "" {
 		err = errors.Join(err, os.Setenv("TMPDIR", "/dev/shm"))
