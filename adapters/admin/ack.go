@@ -8,14 +8,9 @@ import (
 )
 
 func (r *request) ack() (any, error) {
-	ids, answer := r.ids(), object{}
-	if r.invalid != nil {
-		return nil, r.invalid
-	}
-	return answer, r.do(func(tx *broker.Tx) (err error) {
-		answer["count"], err = tx.Ack(r.stream, r.group, ids)
-		return err
-	})
+	ids := r.ids()
+	count, err := call(r, func(tx *broker.Tx) (int, error) { return tx.Ack(r.stream, r.group, ids) })
+	return object{"count": count}, err
 }
 
 func (r *request) nack() (any, error) {
@@ -37,14 +32,7 @@ func (r *request) term() (any, error) {
 
 func (r *request) withHeld(act func(tx *broker.Tx, consumer string, ids []core.ID) ([]core.ID, error)) (any, error) {
 	consumer, ids := r.consumer(), r.ids()
-	if r.invalid != nil {
-		return nil, r.invalid
-	}
-	var held []core.ID
-	err := r.do(func(tx *broker.Tx) (err error) {
-		held, err = act(tx, consumer, ids)
-		return err
-	})
+	held, err := call(r, func(tx *broker.Tx) ([]core.ID, error) { return act(tx, consumer, ids) })
 	notHeld := slices.DeleteFunc(ids, func(id core.ID) bool {
 		_, found := slices.BinarySearchFunc(held, id, core.ID.Compare)
 		return found

@@ -13,8 +13,8 @@ import (
 	"github.com/weirmq/weir/internal/fieldjson"
 )
 
-// arguments are a request's query or body. A method that finds a bad value sets invalid, and the caller checks that
-// after reading them all. Null and "" count as absent.
+// arguments are a request's query or body. A method that finds a bad value sets invalid, which request.do then
+// returns. Null and "" count as absent.
 type arguments struct {
 	query   url.Values
 	body    map[string]json.RawMessage

@@ -72,14 +72,7 @@ func compareSources(a, b source) int {
 func (r *request) redrive() (any, error) {
 	opts := core.RedriveOptions{Count: int64(r.count("count", maxCount))}
 	opts.Start, opts.End = r.span()
-	if r.invalid != nil {
-		return nil, r.invalid
-	}
-	var result core.Redriven
-	err := r.do(func(tx *broker.Tx) (err error) {
-		result, err = tx.Redrive(r.stream, opts)
-		return err
-	})
+	result, err := call(r, func(tx *broker.Tx) (core.Redriven, error) { return tx.Redrive(r.stream, opts) })
 	answer := object{"count": result.Count, "skipped": result.Skipped}
 	if result.Next != (core.ID{}) {
 		answer["next"] = result.Next.String()

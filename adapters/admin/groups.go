@@ -48,14 +48,7 @@ func oldestPending(g core.GroupInfo, now int64) (ms int64) {
 
 func (r *request) listGroups() (any, error) {
 	limit := r.count("limit", defaultLimit)
-	if r.invalid != nil {
-		return nil, r.invalid
-	}
-	var groups []string
-	err := r.do(func(tx *broker.Tx) (err error) {
-		groups, err = tx.GroupNames(r.stream)
-		return err
-	})
+	groups, err := call(r, func(tx *broker.Tx) ([]string, error) { return tx.GroupNames(r.stream) })
 	if r.query.Has("after") {
 		i, _ := slices.BinarySearch(groups, r.text("after")+"\x00")
 		groups = groups[i:]
@@ -120,9 +113,7 @@ func (r *request) listPending() (any, error) {
 	count := r.count("count", defaultCount)
 	opts := core.PendingOptions{Count: int64(count) + 1}
 	opts.Start, opts.End = r.span()
-	if r.invalid != nil {
-		return nil, r.invalid
-	} else if r.has("consumer") {
+	if r.has("consumer") {
 		opts.Consumer = new(r.text("consumer"))
 	}
 	var entries []core.PendingEntry

@@ -126,8 +126,23 @@ func (r *request) login() (err error) {
 	return nil
 }
 
-// do is Broker.Do that always waits for its commit, so that a stopping broker answers what it has accepted.
-func (r *request) do(fn func(*broker.Tx) error) error { return r.b.Do(context.Background(), fn) }
+// do runs fn in a Tx, unless an argument was invalid. It always waits for the commit, so that a stopping broker
+// answers what it has accepted.
+func (r *request) do(fn func(*broker.Tx) error) error {
+	if r.invalid != nil {
+		return r.invalid
+	}
+	return r.b.Do(context.Background(), fn)
+}
+
+// call is request.do for a function with a result.
+func call[T any](r *request, fn func(*broker.Tx) (T, error)) (result T, _ error) {
+	err := r.do(func(tx *broker.Tx) (err error) {
+		result, err = fn(tx)
+		return err
+	})
+	return result, err
+}
 
 // path returns the path as it was sent.
 func (r *request) path() string {

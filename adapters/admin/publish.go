@@ -33,18 +33,13 @@ func (r *request) publish() (any, error) {
 	if err := cmp.Or(r.invalid, err); err != nil {
 		return nil, err
 	}
-	var id core.ID
 	if r.has("delay") {
-		err = r.do(func(tx *broker.Tx) (err error) {
-			id, err = tx.Delay(r.stream, fields, core.DelayOptions{Delay: delay, Producer: opts.Producer, Key: opts.Key})
-			return err
+		id, err := call(r, func(tx *broker.Tx) (core.ID, error) {
+			return tx.Delay(r.stream, fields, core.DelayOptions{Delay: delay, Producer: opts.Producer, Key: opts.Key})
 		})
 		return object{"ticket": id.String()}, err
 	}
-	err = r.do(func(tx *broker.Tx) (err error) {
-		id, err = tx.Append(r.stream, fields, opts)
-		return err
-	})
+	id, err := call(r, func(tx *broker.Tx) (core.ID, error) { return tx.Append(r.stream, fields, opts) })
 	return object{"id": id.String()}, err
 }
 
@@ -64,11 +59,7 @@ func (r *request) publishAll() (any, error) {
 			return nil, fmt.Errorf("entries[%d]: %w", i, err)
 		}
 	}
-	var ids []core.ID
-	err = r.do(func(tx *broker.Tx) (err error) {
-		ids, err = tx.AppendAll(r.stream, entries)
-		return err
-	})
+	ids, err := call(r, func(tx *broker.Tx) ([]core.ID, error) { return tx.AppendAll(r.stream, entries) })
 	return object{"ids": idTexts(ids)}, err
 }
 

@@ -10,14 +10,7 @@ func (r *request) readRange() (any, error) {
 	count := r.count("count", defaultCount)
 	span := core.RangeOptions{Count: int64(count) + 1, MaxBytes: maxEntryBytes, Reverse: r.flag("reverse")} // one more shows whether there is another page
 	span.Start, span.End = r.span()
-	if r.invalid != nil {
-		return nil, r.invalid
-	}
-	var entries core.Entries
-	err := r.do(func(tx *broker.Tx) (err error) {
-		entries, err = tx.Range(r.stream, span)
-		return err
-	})
+	entries, err := call(r, func(tx *broker.Tx) (core.Entries, error) { return tx.Range(r.stream, span) })
 	if err != nil {
 		return nil, err
 	}

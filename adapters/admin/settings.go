@@ -52,9 +52,6 @@ func (a *arguments) changes() map[string]string {
 // patch applies the body to what load returns, and answers with all the settings under a key.
 func patch[T any](r *request, key string, table settings.Table[T], load func(*broker.Tx) (T, error), store func(*broker.Tx, T) error) (any, error) {
 	changes, answer := r.changes(), object{}
-	if r.invalid != nil {
-		return nil, r.invalid
-	}
 	return answer, r.do(func(tx *broker.Tx) error {
 		next, err := load(tx)
 		for _, k := range table {

@@ -33,7 +33,7 @@ type chain struct {
 func (c *chain) restart() { c.receipts, c.broken, c.streak = nil, false, 0 }
 
 // add waits for a message's turn, and reports whether it may be sent.
-func (c *chain) add(f *receipt, msg *nats.Msg) bool {
+func (c *chain) add(r *receipt, msg *nats.Msg) bool {
 	for !c.broken && len(c.receipts) > 0 && (bridge.Answered(c.receipts[0]) || len(c.receipts) > c.streak/streakPerFlight) {
 		select {
 		case <-c.receipts[0].done:
@@ -46,20 +46,20 @@ func (c *chain) add(f *receipt, msg *nats.Msg) bool {
 	if c.broken {
 		return false
 	}
-	f.chained = len(c.receipts) > 0
-	if f.chained {
+	r.chained = len(c.receipts) > 0
+	if r.chained {
 		msg.Header.Set(jetstream.ExpectedLastMsgIDHeader, c.receipts[len(c.receipts)-1].msgID)
 	}
-	c.receipts = append(c.receipts, f)
+	c.receipts = append(c.receipts, r)
 	return true
 }
 
-func (c *chain) count(f *receipt) {
-	c.broken = f.err != nil && !errors.Is(f.err, bridge.ErrOverLimit)
+func (c *chain) count(r *receipt) {
+	c.broken = r.err != nil && !errors.Is(r.err, bridge.ErrOverLimit)
 	// A domain means that the stream may lie beyond a leaf node, in a cluster.
 	c.streak++
-	if c.forbidden || f.ack.Domain != "" || f.ack.Stream != c.last.Stream || f.ack.Seq != c.last.Seq+1 {
+	if c.forbidden || r.ack.Domain != "" || r.ack.Stream != c.last.Stream || r.ack.Seq != c.last.Seq+1 {
 		c.streak = 0
 	}
-	c.last = f.ack
+	c.last = r.ack
 }

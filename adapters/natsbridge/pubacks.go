@@ -52,36 +52,36 @@ func listenForPubAcks(c *connection) (*pubAcks, error) {
 }
 
 // expect returns the subject for a receipt's answer.
-func (p *pubAcks) expect(f *receipt) string {
+func (p *pubAcks) expect(r *receipt) string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.count++
-	f.inbox = p.prefix + strconv.FormatUint(p.count, 36)
-	p.awaited[f.inbox] = f
-	return f.inbox
+	r.inbox = p.prefix + strconv.FormatUint(p.count, 36)
+	p.awaited[r.inbox] = r
+	return r.inbox
 }
 
 // take returns nil if the receipt has had its answer.
 func (p *pubAcks) take(inbox string) *receipt {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	f := p.awaited[inbox]
+	r := p.awaited[inbox]
 	delete(p.awaited, inbox)
-	if f != nil && f.timeout != nil {
-		f.timeout.Stop()
+	if r != nil && r.timeout != nil {
+		r.timeout.Stop()
 	}
-	return f
+	return r
 }
 
-func (p *pubAcks) startTimeout(f *receipt) {
+func (p *pubAcks) startTimeout(r *receipt) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.awaited[f.inbox] == nil {
+	if p.awaited[r.inbox] == nil {
 		return
 	}
-	f.timeout = time.AfterFunc(pubAckTimeout, func() {
-		if p.take(f.inbox) != nil {
-			f.finish(f.notNow("no PubAck came; perhaps the subject has subscribers and no stream"))
+	r.timeout = time.AfterFunc(pubAckTimeout, func() {
+		if p.take(r.inbox) != nil {
+			r.finish(r.notNow("no PubAck came; perhaps the subject has subscribers and no stream"))
 		}
 	})
 }
@@ -92,23 +92,23 @@ func (p *pubAcks) receive(msg *nats.Msg) {
 	if !noResponders && (json.Unmarshal(msg.Data, &ack) != nil || ack.Stream == "" && ack.Error == nil) {
 		return // a subscriber has replied, and the stream still may
 	}
-	f := p.take(msg.Subject)
-	if f == nil {
+	r := p.take(msg.Subject)
+	if r == nil {
 		return
 	}
-	f.ack = ack
+	r.ack = ack
 	switch {
 	case noResponders:
-		f.finish(f.notNow("no stream there has the subject"))
+		r.finish(r.notNow("no stream there has the subject"))
 	case ack.Error == nil && ack.Seq > 0:
-		f.finish(nil)
+		r.finish(nil)
 	case ack.Error == nil:
-		f.finish(f.notNow("the PubAck has no sequence number"))
+		r.finish(r.notNow("the PubAck has no sequence number"))
 	case ack.Error.ErrorCode == messageTooLarge, ack.Error.ErrorCode == headersTooLarge, ack.Error.Description == tooLargeToStore:
-		f.finish(f.tooLarge(errors.New(ack.Error.Description)))
-	case ack.Error.ErrorCode == wrongLastMsgID && f.chained:
-		f.finish(bridge.ErrOutOfTurn)
+		r.finish(r.tooLarge(errors.New(ack.Error.Description)))
+	case ack.Error.ErrorCode == wrongLastMsgID && r.chained:
+		r.finish(bridge.ErrOutOfTurn)
 	default:
-		f.finish(f.notNow(ack.Error.Description))
+		r.finish(r.notNow(ack.Error.Description))
 	}
 }

@@ -21,24 +21,24 @@ type receipt struct {
 	err  error
 }
 
-func (f *receipt) Done() <-chan struct{} { return f.done }
-func (f *receipt) Error() error          { return f.err }
+func (r *receipt) Done() <-chan struct{} { return r.done }
+func (r *receipt) Error() error          { return r.err }
 
 // finish may be called once.
-func (f *receipt) finish(err error) {
-	f.err = err
-	close(f.done)
+func (r *receipt) finish(err error) {
+	r.err = err
+	close(r.done)
 }
 
 // tooLarge returns the error for a message over a limit. A chained message is sent again, since it may fit without the
 // header for chaining.
-func (f *receipt) tooLarge(limit error) error {
-	if f.chained {
+func (r *receipt) tooLarge(limit error) error {
+	if r.chained {
 		return bridge.ErrOutOfTurn
 	}
 	return fmt.Errorf("%w: %w", bridge.ErrOverLimit, limit)
 }
 
-func (f *receipt) notNow(why string) error {
-	return fmt.Errorf("%w on %.200s: %s", bridge.ErrNotNow, f.subject, why)
+func (r *receipt) notNow(why string) error {
+	return fmt.Errorf("%w on %.200s: %s", bridge.ErrNotNow, r.subject, why)
 }

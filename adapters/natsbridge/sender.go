@@ -66,31 +66,31 @@ func (s *sender) Send(_ int, entry core.Entry, m broker.Message) (bridge.Receipt
 	if s.route.ids.timesSent(entry) >= maxSends {
 		return nil, fmt.Errorf("%w: it is going round in a loop, and this route has sent it %d times", bridge.ErrUnsendable, maxSends)
 	}
-	f := &receipt{msgID: s.route.ids.of(s.stream, entry, m.Payload), subject: msg.Subject, done: make(chan struct{})}
+	r := &receipt{msgID: s.route.ids.of(s.stream, entry, m.Payload), subject: msg.Subject, done: make(chan struct{})}
 	msg.Header.Set(broker.IDHeader, entry.ID.String())
-	msg.Header.Set(jetstream.MsgIDHeader, f.msgID)
+	msg.Header.Set(jetstream.MsgIDHeader, r.msgID)
 	if s.chain != nil {
-		if !s.chain.add(f, msg) {
-			f.finish(cmp.Or(s.Cause(), bridge.ErrOutOfTurn))
-			return f, nil
+		if !s.chain.add(r, msg) {
+			r.finish(cmp.Or(s.Cause(), bridge.ErrOutOfTurn))
+			return r, nil
 		}
-		msg.Reply = s.acks.expect(f)
+		msg.Reply = s.acks.expect(r)
 	}
 	switch err := s.nc.PublishMsg(msg); {
 	case errors.Is(err, nats.ErrMaxPayload):
 		if s.acks != nil {
-			s.acks.take(f.inbox)
+			s.acks.take(r.inbox)
 		}
-		f.finish(f.tooLarge(fmt.Errorf("max_payload is %d bytes, headers included", s.nc.MaxPayload())))
-		return f, nil
+		r.finish(r.tooLarge(fmt.Errorf("max_payload is %d bytes, headers included", s.nc.MaxPayload())))
+		return r, nil
 	case err != nil:
 		return nil, s.explain(err)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.unflushed = append(s.unflushed, f)
+	s.unflushed = append(s.unflushed, r)
 	bridge.Signal(s.written)
-	return f, nil
+	return r, nil
 }
 
 // flushAll finds out when the remote has read each message. For a core message, that is its only confirmation. For a
@@ -110,11 +110,11 @@ func (s *sender) flushAll() {
 			s.Abort(s.explain(err))
 			return
 		}
-		for _, f := range receipts {
+		for _, r := range receipts {
 			if s.acks != nil {
-				s.acks.startTimeout(f)
+				s.acks.startTimeout(r)
 			} else {
-				f.finish(nil)
+				r.finish(nil)
 			}
 		}
 	}

@@ -13,7 +13,7 @@ const (
 	arrivalOverhead = 256
 )
 
-// arrivalQueue is the queue between a connection's reader and the broker.
+// arrivalQueue holds arrivals between a connection's reader and the broker, and bounds their memory.
 type arrivalQueue struct {
 	filled chan struct{} // signals that waiting or closed has changed
 
