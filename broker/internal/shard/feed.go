@@ -73,7 +73,8 @@ type Feed struct {
 	s      *Shard
 	opts   FeedOptions
 	waiter *Waiter
-	queued bool // in Shard.paused, by queueNextTurn
+	read   feedRead // kept here so that a turn allocates nothing
+	queued bool     // in Shard.paused, by queueNextTurn
 }
 
 // StartFeed starts a Feed that acts for the same user as tx. Its first turn comes at the end of this step.
@@ -105,8 +106,10 @@ func (f *Feed) turn(tx *Tx) (done bool) {
 	} else if f.opts.Credit != nil {
 		credit = f.opts.Credit(tx)
 	}
-	r := feedRead{opts: core.ReadOptions{Count: credit.Entries, MaxBytes: cmp.Or(credit.Bytes, batchBytes)}, accepts: credit.Accept}
-	if !tx.tryRead(func() { r.Err = f.opts.Source.read(tx, &r) }) {
+	r := &f.read
+	defer func() { *r = feedRead{} }()
+	*r = feedRead{opts: core.ReadOptions{Count: credit.Entries, MaxBytes: cmp.Or(credit.Bytes, batchBytes)}, accepts: credit.Accept}
+	if !tx.tryRead(func() { r.Err = f.opts.Source.read(tx, r) }) {
 		r.Searching = true
 	}
 	f.opts.Deliver(tx, r.Batch)

@@ -1,8 +1,8 @@
 package block
 
 import (
-	"bytes"
 	"errors"
+	"slices"
 
 	"github.com/weirmq/weir/core/internal/sorted"
 	"github.com/weirmq/weir/core/internal/wire"
@@ -25,6 +25,10 @@ type Pager struct {
 
 	missing []query
 	fetched *fetched
+	copies  copyBuffer
+	// last is the cold body that the latest lookup found in memory, at lastAt. The next lookup usually needs it too.
+	last   *body
+	lastAt location
 }
 
 // fetched holds the answers from cold blocks. While the function from Fetch runs, only that
@@ -107,12 +111,23 @@ func (q *query) run(b *body, ids []sorted.Key) (a answer) {
 
 // runCold is run for a cold block. It copies small fields, so that the answer does not keep
 // the whole body in memory.
-func (q *query) runCold(b *body, ids []sorted.Key) answer {
+func (q *query) runCold(b *body, ids []sorted.Key, copies *copyBuffer) answer {
 	a := q.run(b, ids)
-	if len(a.fields) < len(b.data)/2 {
-		a.fields = bytes.Clone(a.fields)
+	if a.fields != nil && len(a.fields) < len(b.data)/2 {
+		a.fields = copies.clone(a.fields)
 	}
 	return a
+}
+
+// copyBuffer lets many small copies share an allocation. Each new buffer is twice the last, up to 32 KiB.
+type copyBuffer []byte
+
+func (c *copyBuffer) clone(data []byte) []byte {
+	if len(data) > cap(*c)-len(*c) {
+		*c = make([]byte, 0, max(len(data), min(2*cap(*c), 32<<10)))
+	}
+	*c = append(*c, data...)
+	return slices.Clip((*c)[len(*c)-len(data):])
 }
 
 // ask answers q from the hot body, or from the cold block at that location if hot is nil. It
@@ -131,8 +146,11 @@ func (p *Pager) ask(hot *body, at location, q query, ids []sorted.Key) (answer, 
 			return answer{ids: ids}, false
 		}
 	}
-	if b := at.inMemory(); b != nil {
-		return q.runCold(b, ids), true
+	if p.last == nil || p.lastAt != at {
+		p.last, p.lastAt = at.inMemory(), at
+	}
+	if p.last != nil {
+		return q.runCold(p.last, ids, &p.copies), true
 	}
 	if p.missing = append(p.missing, q); !p.Immediate {
 		return answer{ids: ids}, false
@@ -176,12 +194,13 @@ func (p *Pager) Fetch() (load func()) {
 	}
 	return func() {
 		var b *body
+		var copies copyBuffer
 		for i, q := range missing {
 			if l.err == nil && (i == 0 || q.location != missing[i-1].location || int(q.to) > len(b.offsets)) {
 				b, l.err = q.load(int(q.to))
 			}
 			if l.err == nil {
-				l.answers[q] = q.runCold(b, nil)
+				l.answers[q] = q.runCold(b, nil, &copies)
 			}
 			q.file.readers.Add(-1)
 		}
