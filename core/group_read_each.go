@@ -29,13 +29,9 @@ func (tx *Tx) ReadEach(stream, group, consumer string, opts ReadOptions, accept 
 		if err != nil {
 			return false, err
 		}
-		candidates, err := tx.candidates(g, &plan)
+		n, err := tx.countAccepted(g, &plan, accept)
 		if err != nil {
 			return false, err
-		}
-		n := 0
-		for n < len(candidates) && accept(candidates[n]) {
-			n++
 		}
 		if n == 0 && plan.Len() > 0 {
 			return g.searchWanted, nil
@@ -52,9 +48,11 @@ func (tx *Tx) ReadEach(stream, group, consumer string, opts ReadOptions, accept 
 	})
 }
 
-func (tx *Tx) candidates(g *group, plan *readPlan) ([]Candidate, error) {
+// countAccepted loads the planned entries, and returns how many come before the first that
+// accept rejects.
+func (tx *Tx) countAccepted(g *group, plan *readPlan, accept func(Candidate) bool) (int, error) {
 	if plan.Len() == 0 {
-		return nil, nil
+		return 0, nil
 	}
 	ordinals, lag := make([]uint64, 0, plan.Len()), g.filter.countAhead(g.stream, g.start(&tx.pager))+g.held.Len()
 	for _, again := range plan.Again.list {
@@ -64,17 +62,20 @@ func (tx *Tx) candidates(g *group, plan *readPlan) ([]Candidate, error) {
 		ordinals = append(ordinals, ordinal)
 	}
 	entries, err := tx.loadEntries(g.stream, ordinals, orAll(0))
-	candidates := make([]Candidate, len(entries))
 	for i, entry := range entries {
-		if candidates[i] = (Candidate{entryOf(entry), 1, lag}); i < plan.Again.Len() {
+		c := Candidate{entryOf(entry), 1, lag}
+		if i < plan.Again.Len() {
 			again := plan.Again.list[i]
-			candidates[i].ID, candidates[i].Ordinal, candidates[i].Deliveries = again.ID, again.Ordinal, oneMore(again.Deliveries)
+			c.ID, c.Ordinal, c.Deliveries = again.ID, again.Ordinal, oneMore(again.Deliveries)
 		} else {
 			lag--
-			candidates[i].Lag = lag
+			c.Lag = lag
+		}
+		if !accept(c) {
+			return i, nil
 		}
 	}
-	return candidates, err
+	return len(entries), err
 }
 
 // loadEntries returns the entries with those ordinals, with their fields. It stops once it has
