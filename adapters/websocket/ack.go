@@ -1,9 +1,11 @@
 package websocket
 
 import (
+	"bytes"
 	"strconv"
 
 	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/core"
 )
 
 func (r *request) parseAck(args *arguments) *problem { return r.parseIDs(args, "ids") }
@@ -13,6 +15,7 @@ func (r *request) parseIDs(args *arguments, key string) *problem {
 	if !ids.isArray() {
 		return badRequest(`%q must be an array such as ["1700000000000-0"]`, key)
 	}
+	r.ids = make([]core.ID, 0, min(bytes.Count(ids, []byte{','})+1, maxAckIDs))
 	for item := range ids.items() {
 		if len(r.ids) == maxAckIDs {
 			return refuse(codeTooLarge, "one %s may have %d IDs", args.op.name, maxAckIDs)
