@@ -17,7 +17,7 @@ const (
 
 // Check returns why a message cannot be published on topic, or nil.
 func Check(topic string) error {
-	if strings.ContainsAny(topic, anyLevel+anyTail) {
+	if strings.Contains(topic, anyLevel) || strings.Contains(topic, anyTail) {
 		return errors.New(`the topic has a wildcard, "+" or "#"`)
 	}
 	return checkText("topic", topic)
@@ -38,8 +38,7 @@ func CheckFilter(filter string) error {
 	return checkText("filter", filter)
 }
 
-// checkText also refuses the characters that MQTT only advises against, since a
-// receiver may close the connection over them, and Mosquitto does.
+// checkText also refuses the characters that are Discouraged.
 func checkText(kind, text string) error {
 	switch {
 	case text == "":
@@ -50,9 +49,15 @@ func checkText(kind, text string) error {
 		return fmt.Errorf("the %s is not UTF-8", kind)
 	}
 	for _, r := range text {
-		if unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.Is(unicode.Noncharacter_Code_Point, r) {
+		if Discouraged(r) {
 			return fmt.Errorf("the %s has the character %U", kind, r)
 		}
 	}
 	return nil
+}
+
+// Discouraged reports whether MQTT advises against a character. A receiver may close the connection over one,
+// and Mosquitto does.
+func Discouraged(r rune) bool {
+	return (r < ' ' || r > '~') && (unicode.IsControl(r) || unicode.Is(unicode.Noncharacter_Code_Point, r))
 }

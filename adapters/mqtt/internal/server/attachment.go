@@ -19,6 +19,7 @@ type attachment struct {
 	conn    *conn
 	ended   bool
 	members map[target]*membership
+	acked   []core.ID // scratch of handleAcks
 	window
 }
 

@@ -23,7 +23,7 @@ type entryBatch struct {
 // so it builds the entry's packet only if one of the two is possible.
 func (b *entryBatch) inspect(e broker.Delivered, client *clientOptions) (expired, tooLarge bool) {
 	// Writing fields as JSON or as properties makes them less than 32 times as large.
-	mostSize := 32*int64(e.Size()) + int64(2*len(b.stream)+len(b.filter)+5*len(b.subscriptionIDs)+1024)
+	mostSize := 32*int64(e.Size()) + int64(3*len(b.stream)+len(b.filter)+5*len(b.subscriptionIDs)+1024)
 	if _, expires := e.Field(expiresField); !expires && mostSize <= int64(client.maxSize) {
 		return false, false
 	}

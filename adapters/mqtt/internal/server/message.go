@@ -155,10 +155,10 @@ func (m *message) takeProperty(h broker.Header) bool {
 	return true
 }
 
-// asText makes any bytes valid MQTT text. A client may close its connection over a character that MQTT advises against.
+// asText makes any bytes a string that every MQTT client accepts.
 func asText(text string) string {
 	text = strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.Is(unicode.Noncharacter_Code_Point, r) {
+		if mqtttopic.Discouraged(r) {
 			return unicode.ReplacementChar
 		}
 		return r

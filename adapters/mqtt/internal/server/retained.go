@@ -73,8 +73,8 @@ func (st *shardState) addRetained(tx *broker.Tx, r *retained) {
 
 func (st *shardState) clearRetained(tx *broker.Tx, topic string) {
 	tx.DeleteState(retainedPrefix + topic)
-	if st.retained.get(topic) != nil {
-		st.removeRetained(tx, st.retained.get(topic))
+	if r := st.retained.get(topic); r != nil {
+		st.removeRetained(tx, r)
 		st.retained.remove(topic)
 	}
 }
@@ -95,7 +95,7 @@ type pendingRetained struct {
 // prefetchRetained loads what the next call of sendPendingRetained will read, and isolates the Tx.
 func prefetchRetained(tx *broker.Tx, pending []pendingRetained) {
 	tx.Prefetch(1, func(int) {
-		budget := newBudget()
+		budget := fullBudget
 		for _, p := range pending {
 			for _, r := range p.messages {
 				if !budget.spend(r) {
@@ -110,7 +110,7 @@ func prefetchRetained(tx *broker.Tx, pending []pendingRetained) {
 // budget is how much more of the retained messages one step may read.
 type budget struct{ messages, bytes int64 }
 
-func newBudget() budget { return budget{retainedAtOnce, retainedBytesAtOnce} }
+var fullBudget = budget{retainedAtOnce, retainedBytesAtOnce}
 
 func (b *budget) spend(r *retained) bool {
 	ok := b.messages > 0 && b.bytes > 0
@@ -123,7 +123,7 @@ func (b *budget) spend(r *retained) bool {
 func (a *attachment) sendPendingRetained(tx *broker.Tx) error {
 	s := a.session
 	prefetchRetained(tx, s.pendingRetained)
-	for budget := newBudget(); len(s.pendingRetained) > 0 && !a.ended; s.pendingRetained = s.pendingRetained[1:] {
+	for budget := fullBudget; len(s.pendingRetained) > 0 && !a.ended; s.pendingRetained = s.pendingRetained[1:] {
 		next := &s.pendingRetained[0]
 		for ; len(next.messages) > 0 && next.sub.linked(); next.messages = next.messages[1:] {
 			r := next.messages[0]

@@ -157,21 +157,22 @@ func (r *routing) chooseQueues(tx *broker.Tx, waiting []recipient) {
 		switch to, sub := &waiting[i], waiting[i].via; {
 		case sub == nil || sub.share != nil:
 		case to.servedBy(sub.options) && (sub.span != nil || to.session.mayOpenSpan(tx, sub)):
-			sub.fanout.recipients, sub.fanout.destination, sub.takes = sub.fanout.recipients+1, -1, true
+			sub.fanout.recipients++
+			sub.fanout.destination, sub.viaFanout = -1, true
 		default:
 			to.via = nil
 		}
 	}
 	// An open span covers every new entry, so it must be closed before an entry that is not for its session.
 	for _, sub := range r.open {
-		if !sub.takes && sub.fanout.recipients > 0 {
+		if !sub.viaFanout && sub.fanout.recipients > 0 {
 			sub.closeSpan(tx)
 		}
 	}
 	for i := range waiting {
 		to := &waiting[i]
 		if sub := to.via; sub != nil && sub.share == nil {
-			sub.takes = false
+			sub.viaFanout = false
 			if sub.span == nil && sub.fanout.recipients == 1 {
 				to.via, sub.fanout.recipients = nil, 0
 			}
@@ -195,7 +196,8 @@ func (r *routing) addDestination(tx *broker.Tx, to *recipient) {
 			f.queue = to.session.state.newQueue(tx)
 			f.queue.fanout = f
 		}
-		f.recipients, f.destination, r.destinations = 0, to.destination, append(r.destinations, destination{queue: f.queue})
+		f.recipients, f.destination = 0, to.destination
+		r.destinations = append(r.destinations, destination{queue: f.queue})
 	}
 }
 

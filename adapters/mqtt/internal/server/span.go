@@ -13,7 +13,8 @@ type fanout struct {
 	subscriptions int
 	queue         *queue // nil until it is needed
 
-	recipients, destination int // scratch of route
+	// Scratch of route: how many recipients the queue can serve, and its index in routing.destinations or -1.
+	recipients, destination int
 }
 
 // span is the range of a queue that a session has yet to be sent. An open span grows with the queue. It is closed

@@ -20,10 +20,10 @@ type subscription struct {
 	options
 
 	// A linked subscription gets messages. An unshared one then has live and fanout, and a shared one has share.
-	live   []*broker.Subscription
-	fanout *fanout
-	span   *span // its open span in the fanout's queue, or nil
-	takes  bool  // scratch of route: the fanout holds the message for it
+	live      []*broker.Subscription
+	fanout    *fanout
+	span      *span // its open span in the fanout's queue, or nil
+	viaFanout bool  // scratch of route: the fanout holds the message for it
 
 	share  *share
 	target target // the consumer group that it reads

@@ -8,7 +8,6 @@ import (
 
 	"github.com/weirmq/weir/adapters/mqtt/internal/packet"
 	"github.com/weirmq/weir/broker"
-	"github.com/weirmq/weir/core"
 )
 
 // handleAcks handles the PUBACK, PUBREC or PUBCOMP that requests start with, and returns how many requests it handled.
@@ -19,7 +18,7 @@ func (a *attachment) handleAcks(tx *broker.Tx, requests []any) (handled int, _ e
 	if member == nil || first.Type != packet.TypePuback {
 		return 1, a.handleAck(tx, first)
 	}
-	ids := make([]core.ID, 0, min(len(requests), len(a.inflight)))
+	a.acked = a.acked[:0]
 	for _, request := range requests {
 		ack, ok := request.(*packet.Ack)
 		if !ok || ack.Type != first.Type || ack.Code != first.Code || ack.Reason != first.Reason {
@@ -29,10 +28,10 @@ func (a *attachment) handleAcks(tx *broker.Tx, requests []any) (handled int, _ e
 		if sent.member != member {
 			break
 		}
-		ids = append(ids, sent.entry)
+		a.acked = append(a.acked, sent.entry)
 		delete(a.inflight, ack.ID)
 	}
-	return len(ids), member.settle(tx, ids, first)
+	return len(a.acked), member.settle(tx, a.acked, first)
 }
 
 // handleAck handles any answer but a PUBACK for a group's entry.
