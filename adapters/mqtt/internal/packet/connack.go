@@ -34,6 +34,11 @@ func (c *Connack) Append(dst []byte, v Version) []byte {
 	dst = appendVarint(append(dst, byte(c.Code)), c.propertiesSize())
 	dst = appendOptionalText(dst, propReason, c.Reason)
 	dst = appendOptionalText(dst, propAssignedClientID, c.AssignedClientID)
+	return c.appendNumbers(dst)
+}
+
+// appendNumbers adds the properties that are numbers, which take at most 16 bytes.
+func (c *Connack) appendNumbers(dst []byte) []byte {
 	if c.SessionExpiry != 0 {
 		dst = appendUint32(append(dst, propSessionExpiry), c.SessionExpiry)
 	}
@@ -57,20 +62,7 @@ func (c *Connack) bodySize(v Version) int {
 }
 
 func (c *Connack) propertiesSize() int {
-	size := optionalTextSize(c.Reason) + optionalTextSize(c.AssignedClientID)
-	if c.SessionExpiry != 0 {
-		size += 1 + 4
-	}
-	if c.ReceiveMaximum != 0 {
-		size += 1 + 2
-	}
-	if c.MaximumPacketSize != 0 {
-		size += 1 + 4
-	}
-	if c.TopicAliasMaximum != 0 {
-		size += 1 + 2
-	}
-	return size
+	return optionalTextSize(c.Reason) + optionalTextSize(c.AssignedClientID) + len(c.appendNumbers(make([]byte, 0, 16)))
 }
 
 // returnCode is the nearest that a 3.1.1 CONNACK has to code.
