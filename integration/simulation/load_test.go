@@ -72,6 +72,9 @@ func (c *cluster) startClients(n *node) {
 }
 
 func (c *cluster) startWriters(n *node) {
+	if n.removed.Load() {
+		return
+	}
 	n.stopWriters = c.load.start(func(ctx context.Context) error {
 		return c.load.history.Run(ctx, n.clientAddress(), checker.Load{Clients: 1, Pause: pace})
 	}, func(ctx context.Context) error {

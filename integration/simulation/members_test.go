@@ -48,6 +48,7 @@ func (c *cluster) operate() {
 		c.ask(ch, leader, func(o replica.Operator) error { return o.Remove(context.Background(), n.name) })
 	default:
 		c.journal.note("  %s has been removed", n)
+		n.removed.Store(true)
 		n.process.discard()
 		c.nodes = c.others(n)
 		n.stopReaders()

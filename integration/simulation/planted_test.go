@@ -9,13 +9,12 @@ import (
 	"github.com/weirmq/weir/wal"
 )
 
-// defect is a planted fault: a way in which every disk of a run lies about its syncs.
+// defect is a planted fault: a way in which every disk of a run lies about its syncs. Zero is none.
 type defect int
 
 const (
-	noDefect defect = iota
 	// skipsLogSyncs reports each sync of the log as done, and does nothing.
-	skipsLogSyncs
+	skipsLogSyncs defect = iota + 1
 	// cachesWrites stores its writes in order, but up to a second after it has reported them as synced.
 	cachesWrites
 )

@@ -31,7 +31,7 @@ type node struct {
 
 	hasData atomic.Bool // it has founded the cluster, or installed a copy
 	leaving atomic.Bool // it is being removed, and so may stop by itself
-	removed atomic.Bool // it has stopped for that reason
+	removed atomic.Bool // it is gone for good, though a fault that is under way may still refer to it
 
 	stopReaders, stopWriters func()
 }
