@@ -45,6 +45,9 @@ func TestWhatIsSent(t *testing.T) {
 	} {
 		id := w.add("orders", c[1:]...)
 		msg := must(sub.NextMsg(patience))
+		for msg.Header == nil && (msg.Subject == "$JS.EVENT.ADVISORY.STREAM.CREATED.ORDERS" || msg.Subject == "$JS.EVENT.ADVISORY.API") {
+			msg = must(sub.NextMsg(patience)) // the server may announce the stream's creation late
+		}
 		if got := msg.Header.Get(broker.IDHeader); got != id.String() {
 			t.Errorf("entry %v went out as %q", id, got)
 		}
