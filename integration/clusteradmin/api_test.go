@@ -26,7 +26,7 @@ func TestAFollowerPassesRequestsOnForTheirUser(t *testing.T) {
 	admin, reader := as("admin"), as("reader")
 
 	stranger := at(t, follower, "")
-	stranger.expect("GET /readyz", "200 OK ready")
+	stranger.await("GET /readyz", "200 OK ready") // it may still be installing its first copy of the data
 	for _, path := range []string{"/", "/metrics", "/api/v1/cluster", stream} {
 		stranger.expect("GET "+path, "401", "no_auth")
 	}
