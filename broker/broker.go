@@ -46,8 +46,8 @@ func (b *Broker) shard() (*shard.Shard, error) {
 }
 
 // Do runs fn as a transaction, and waits until everything that fn changed or read is durable. If the wait fails,
-// fn's changes may or may not survive, and Do returns that error. Otherwise it returns fn's error, or that of
-// Tx.Denied. On a follower in a cluster it returns ErrNotLeader, and fn does not run.
+// fn's changes may or may not survive, and Do returns that error. Otherwise it returns the error of Tx.Denied, or
+// else fn's. On a follower in a cluster it returns ErrNotLeader, and fn does not run.
 func (b *Broker) Do(ctx context.Context, fn func(*Tx) error) error {
 	s, err := b.shard()
 	if err != nil {

@@ -152,3 +152,28 @@ func TestLaterWorkActsForWhoeverAskedForIt(t *testing.T) {
 		})
 	})
 }
+
+func TestTimerDoesNotSeeAnotherTimersDenial(t *testing.T) {
+	bubble(t, withUsers, func(t *testing.T, b *adaptertest.Broker) {
+		seen := errors.New("the timer has not run")
+		b.Must(func(tx *broker.Tx) error {
+			tx.As(b.User("nobody"), func() { tx.Schedule(tx.Now()+1, func(tx *broker.Tx) { tx.DeleteStream("s") }) })
+			tx.As(b.User("reader"), func() { tx.Schedule(tx.Now()+1, func(tx *broker.Tx) { seen = tx.Denied() }) })
+			return nil
+		})
+		time.Sleep(time.Second)
+		b.Must(func(*broker.Tx) error { return seen })
+	})
+}
+
+// A refused operation returns a zero value, from which the function may draw a wrong conclusion.
+func TestDoPrefersDenialToFunctionsError(t *testing.T) {
+	b := adaptertest.Start(t, withUsers)
+	err := b.ForUser(b.User("writer")).Do(t.Context(), func(tx *broker.Tx) error {
+		if !tx.DeleteStream("s") {
+			return core.ErrNoStream
+		}
+		return nil
+	})
+	expect(t, errors.Is(err, broker.ErrDenied), true)
+}

@@ -86,7 +86,7 @@ func (ts *timers) runDue(tx *Tx) {
 		t := heap.Pop(&ts.queue).(*Timer)
 		ts.firing, tx.actor = true, t.actor
 		t.run(tx)
-		ts.firing, tx.actor = false, access.Actor{}
+		ts.firing, tx.actor, tx.denied = false, access.Actor{}, nil
 		tx.Step()
 	}
 }

@@ -48,9 +48,12 @@ type Tx struct {
 var txPool = sync.Pool{New: func() any { return new(Tx) }}
 
 // Do runs fn, and waits until everything that it changed or read is durable. If the wait fails, fn's changes
-// may or may not survive, and Do returns that error. Otherwise it returns fn's error, or that of Tx.Denied.
+// may or may not survive, and Do returns that error. Otherwise it returns the error of Tx.Denied, or else fn's.
 func (s *Shard) Do(ctx context.Context, actor access.Actor, fn func(*Tx) error) (result error) {
-	c, err := s.Submit(actor, func(tx *Tx) { result = cmp.Or(fn(tx), tx.Denied()) })
+	c, err := s.Submit(actor, func(tx *Tx) {
+		failure := fn(tx)
+		result = cmp.Or(tx.Denied(), failure)
+	})
 	if err == nil {
 		err = s.Wait(ctx, c)
 	}
