@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/internal/testkit/resptest"
 	"github.com/weirmq/weir/internal/testkit/testserver"
 )
@@ -47,6 +48,45 @@ func TestHeldSyncRevealsNothing(t *testing.T) {
 	hold.Fail()
 	for _, conn := range append(silent, c) {
 		expectClosed(t, conn)
+	}
+}
+
+// A subscriber may store a message that no stream captures, as a persistent MQTT session does.
+func TestPublishWaitsForWhatSubscribersStore(t *testing.T) {
+	for name, commands := range map[string][]string{
+		"plain":       {"PUBLISH news hello"},
+		"transaction": {"MULTI", "PUBLISH news hello", "EXEC"},
+		"tracking":    {"HELLO 3", "CLIENT TRACKING ON", "XLEN s", "PUBLISH news hello"},
+		"subscribed":  {"HELLO 3", "SUBSCRIBE news", "PUBLISH news hello"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := start(t)
+			sessions := broker.NewAudience(func(tx *broker.Tx, offer broker.Offer, _ []int) { _ = tx.SetState("kept", string(offer.Payload)) })
+			s.Must(func(tx *broker.Tx) error {
+				_, err := sessions.Subscribe(tx, broker.SubscribeOptions{Subject: "news"}, 0)
+				return err
+			})
+			c, last := s.dial(), len(commands)-1
+			for _, command := range commands[:last] {
+				c.Do(strings.Fields(command)...)
+			}
+			hold := s.HoldSync()
+			c.SendRaw(commands[last] + "\r\n")
+			hold.Reached()
+			s.dial().Expect("PING", "+PONG") // an early reply gets time to leave
+			hold.Fail()
+			expectClosed(t, c)
+		})
+	}
+}
+
+func TestOwnMessageFollowsTheReplyToPublish(t *testing.T) {
+	c := start(t).dial()
+	c.Do("HELLO", "3")
+	c.Do("SUBSCRIBE", "news")
+	c.SendRaw("PUBLISH news hello\r\nPING\r\n")
+	if count, message, pong := c.Receive(), c.Receive(), c.Receive(); count.Text != "1" || len(message.Items) != 3 || pong.Text != "PONG" {
+		t.Fatalf("got %v, %v and %v", count, message, pong)
 	}
 }
 

@@ -80,6 +80,10 @@ func (tx *Tx) PublishNow(m pubsub.Message, opts PublishOptions) (Published, erro
 	return p, err
 }
 
+// SendOffers gives live subscribers what this step has published, without waiting for the step's end. Subscribers may
+// store a message. So call it before Commit, if that Commit is for the reply to a Publish.
+func (tx *Tx) SendOffers() { tx.s.offers.send(tx) }
+
 // CheckPublish returns the error with which Publish would refuse a message: for a missing right, or for the
 // message's size or form. It changes nothing. It does not check for room, which may be there by the time of Publish.
 func (tx *Tx) CheckPublish(m pubsub.Message) error {

@@ -49,6 +49,7 @@ type client struct {
 
 	mu      sync.Mutex // guards the fields below, and is held while output is queued
 	posted  summary    // the client's state as of its last queued reply
+	held    *reply     // see holdPushes
 	blocked *blockedRead
 }
 

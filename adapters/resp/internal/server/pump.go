@@ -14,6 +14,7 @@ const (
 	// maxOutput is how many bytes of replies may be queued for a client before its commands pause. A client is
 	// disconnected if its pushed messages reach the same size.
 	maxOutput = 64 << 20
+	tooSlow   = "64 MiB of messages are waiting for it"
 	// maxUnposted is the size at which a pipeline's replies are posted, and the shard is released for other clients.
 	maxUnposted = 1 << 20
 	// commandSlack is how much larger than an entry a command may be.
@@ -28,7 +29,7 @@ func (s *server) serve(ctx context.Context, conn *broker.Conn) {
 		out:    newReply(false), clock: commandClock{since: now},
 	}
 	c.pump = broker.NewPump[*reply](s.b, conn, broker.PumpOptions{
-		Stream: countingConn{conn, s}, Limit: maxOutput, MaxPushed: maxOutput, TooSlow: "64 MiB of messages are waiting for it",
+		Stream: countingConn{conn, s}, Limit: maxOutput, MaxPushed: maxOutput, TooSlow: tooSlow,
 	})
 	c.posted = c.summarize()
 	s.stats.Load().connections.Add(1)
@@ -103,6 +104,10 @@ func (c *client) Run(tx *broker.Tx) error {
 		if !usesTx {
 			continue
 		}
+		if c.subscriptionCount() > 0 {
+			c.holdPushes() // the client's own messages follow the reply
+		}
+		tx.SendOffers() // the reply also waits for what subscribers store
 		c.needs = max(c.needs, tx.Commit())
 		if c.waiting || c.tracking.used || c.subscriptionCount() > 0 {
 			c.post() // from the end of this step, other output can be queued, and it must follow this reply
@@ -133,6 +138,19 @@ func (c *client) post() {
 		c.out = newReply(r.V3)
 		c.pump.Put(r, r.queuedSize(), c.needs)
 	}
+	if r := c.held; r != nil && len(r.Buf) > 0 {
+		c.queuePush(r, c.needs)
+	} else if r != nil {
+		r.free()
+	}
+	c.held = nil
+}
+
+// holdPushes keeps pushes back until the next post.
+func (c *client) holdPushes() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.held = newReply(c.out.V3)
 }
 
 // push queues output that answers no command, such as a published message. Any goroutine may call it. write gets a
@@ -140,8 +158,20 @@ func (c *client) post() {
 func (c *client) push(after broker.Commit, write func(*reply)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	r := newReply(c.posted.v3)
-	write(r)
+	switch {
+	case c.held == nil:
+		r := newReply(c.posted.v3)
+		write(r)
+		c.queuePush(r, after)
+	case c.held.size() < maxOutput:
+		write(c.held)
+	default:
+		c.closing.Store(true)
+		c.conn.Drop(tooSlow)
+	}
+}
+
+func (c *client) queuePush(r *reply, after broker.Commit) {
 	if c.pump.Push(r, r.queuedSize(), after) {
 		c.closing.Store(true)
 	}
