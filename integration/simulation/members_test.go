@@ -41,6 +41,9 @@ func (c *cluster) operate() {
 	case ch.add && status.Members[i].Role == replica.Learner:
 	case ch.add:
 		c.journal.note("  %s has been added", n)
+		if !n.hasData.Swap(true) { // a start that finishes the installation of a copy does not log it
+			c.journal.count(copiesInstalled, 1)
+		}
 		c.finishChange(status)
 	case n == leader:
 		c.transfer(leader, "")
