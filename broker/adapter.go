@@ -112,8 +112,10 @@ var errLeftOut = errors.New("a default listener is left out")
 // Listen binds a port. Only an adapter's Open or Attend may call it.
 func (b *Broker) Listen(opts ListenOptions) (*Listener, error) {
 	n, attendant := b.node, b.node.attends(b.adapter)
+	// A Listener from Open ends with the term, also an Attendant's if the node may have another term.
+	lasting := attendant && (b.term == nil || n.cluster == nil)
 	routing := listen.Direct // Bind returns the node's own port if this adapter is a Port
-	if attendant && n.cluster != nil {
+	if lasting && n.cluster != nil {
 		routing = listen.Local
 	}
 	p, err := n.ports.Bind(n.cfg, b.adapter, opts, routing)
@@ -123,7 +125,7 @@ func (b *Broker) Listen(opts ListenOptions) (*Listener, error) {
 		return nil, fmt.Errorf("%w: %s is in use; list `adapters` in broker.yaml to give it another address or to do without it", errLeftOut, opts.Config.Listen)
 	} else if err != nil {
 		return nil, err
-	} else if attendant {
+	} else if lasting {
 		return listen.NewListener(p), nil
 	}
 	return b.term.newListener(p), nil

@@ -90,6 +90,7 @@ func (n *node) startAlone(ctx context.Context) error {
 	}
 	t := n.newTerm(s)
 	if err := t.serve(ctx, n.adapters); err != nil {
+		s.Fail(err)   // an Attendant that was opened may be waiting for Serve or Done
 		_ = n.close() // the first error is the one to report
 		return err
 	}

@@ -21,13 +21,13 @@ type Listener struct {
 	close  func() error
 }
 
-// NewListener returns a Listener on a port. Closing the Listener closes the port too, unless the node goes on
-// passing that port's clients to the leader.
+// NewListener returns a Listener on a port. Closing the Listener closes a Direct port too. Any other port lasts
+// as long as the node.
 func NewListener(p *Port) *Listener {
 	l := &Listener{port: p, closed: make(chan struct{})}
 	l.close = sync.OnceValue(func() error {
 		close(l.closed)
-		if p.routing == ToLeader {
+		if p.routing != Direct {
 			return nil
 		}
 		return p.close()
