@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -235,5 +236,64 @@ func TestRetentionWaitsForAdaptersGroups(t *testing.T) {
 			broker.AdapterType{Name: "x", New: func(*config.Config, config.Adapter) (broker.Adapter, error) { return declarer{}, nil }})
 		pass(time.Second)
 		expect(t, length(b, "s"), 3)
+	})
+}
+
+// The cache is smaller than one batch. If a read held the shard's lock, the test would hang.
+func TestPushedReadsNeverHoldTheLockForTheDisk(t *testing.T) {
+	diskBubble(t, "memory: 256KiB", func(t *testing.T, b *onDisk) {
+		expect(t, b.fill(500, "s"), nil)
+		var middle core.ID
+		b.must(func(tx *broker.Tx) error {
+			entry, _, err := tx.At("s", 10)
+			middle = entry.ID
+			return err
+		})
+		b.close()
+		b.open()
+		member, err := b.Join(t.Context(), broker.MemberOptions{Stream: "s", Group: "g", Window: 400})
+		expect(t, err, nil)
+		tail, err := b.Tail(t.Context(), broker.TailOptions{Stream: "s", After: middle})
+		expect(t, err, nil)
+
+		for want, read := range map[int]func() int{
+			400: func() int { got, _ := member.Next(t.Context()); return len(got) },
+			490: func() int { got, _ := tail.Next(t.Context()); return len(got.Entries) },
+		} {
+			b.disk.Reads.Shut()
+			count := started(read)
+			for len(count) == 0 {
+				b.storage()
+				b.disk.Reads.Step()
+				synctest.Wait()
+			}
+			expect(t, <-count, want)
+		}
+	})
+}
+
+func TestDamagedBlockEndsOnlyTheFeedThatReadsIt(t *testing.T) {
+	diskBubble(t, "memory: 256KiB", func(t *testing.T, b *onDisk) {
+		expect(t, b.fill(500, "s"), nil)
+		b.close()
+		b.open()
+		files, _ := filepath.Glob(filepath.Join(b.cfg.DataDir, "blocks", "*"))
+		for _, file := range files {
+			expect(t, os.Truncate(file, 0), nil)
+		}
+		s, turns := new(sink), 0
+		b.must(func(tx *broker.Tx) error {
+			tail, err := tx.NewTail(broker.TailOptions{Stream: "s"})
+			tx.StartFeed(broker.FeedOptions{Source: tail, Deliver: s.deliver, Credit: func(tx *broker.Tx) broker.Credit {
+				if turns++; turns == 2 { // a change in the turn that follows the failed load
+					expect(t, add("other", "v")(tx), nil)
+				}
+				return broker.Credit{Entries: 10}
+			}})
+			return err
+		})
+		s.expect(t, "[]")
+		expect(t, s.err != nil, true)
+		b.must(add("other", "v"))
 	})
 }

@@ -24,6 +24,16 @@ type Tx struct {
 // time now.
 func (e *Engine) Begin(tx *Tx, now int64) { *tx = Tx{e: e, now: max(now, 0)} }
 
+// Resume is Begin for a Tx whose operation was abandoned while it waited for blocks. tx keeps
+// what has been loaded for it since, even if the cache does not.
+func (e *Engine) Resume(tx *Tx, now int64) {
+	*tx = Tx{e: e, now: max(now, 0), pager: tx.pager}
+	if tx.pager.Err() != nil {
+		tx.pager.EndOperation() // the operation concerned meets the error again
+		tx.Isolate()
+	}
+}
+
 // Now returns the time that the operations take as the present.
 func (tx *Tx) Now() int64 { return tx.now }
 

@@ -2,8 +2,12 @@ package shard
 
 import "github.com/weirmq/weir/internal/storage/checkpoint"
 
-// mostReadAheads is how many consumers' next blocks may be loading at once.
-const mostReadAheads = 4
+const (
+	// mostReadAheads is how many consumers' next blocks may be loading at once.
+	mostReadAheads = 4
+	// mostLoads is how many turns in a row may be postponed. The next one loads under the lock, so that it finishes.
+	mostLoads = 16
+)
 
 // blockAccess tells the engine how to load cold blocks, which are those that only the disk has.
 func (s *Shard) blockAccess() checkpoint.BlockAccess {
@@ -71,17 +75,32 @@ func (tx *Tx) postpone(w *Waiter) {
 	case nil:
 	case needsDisk:
 		tx.earlier = max(tx.earlier, Commit(tx.Needs()))
+		w.loading, w.postponed = true, new(tx.Tx)
 		s.engine.Begin(&tx.Tx, tx.Now())
-		w.loading = true
 		go func() {
 			reason.load()
 			_, _ = s.submit(func(tx *Tx) { // a stopped shard has no waiters to serve
-				w.loading, w.loaded = false, true
+				w.loading = false
 				tx.Wake(w)
 			})
 		}()
 	default:
 		panic(reason)
+	}
+}
+
+// beginTurn starts a waiter's turn, with the blocks that its last turn was postponed for.
+func (tx *Tx) beginTurn(w *Waiter, now int64) {
+	if w.postponed == nil {
+		w.loads = 0
+		tx.s.engine.Begin(&tx.Tx, now)
+		return
+	}
+	tx.Tx, w.postponed = *w.postponed, nil
+	tx.s.engine.Resume(&tx.Tx, now)
+	w.loads++
+	if w.loads >= mostLoads {
+		tx.Isolate()
 	}
 }
 

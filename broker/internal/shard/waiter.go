@@ -29,9 +29,10 @@ type Waiter struct {
 	retry  func(*Tx) bool
 	places map[*waitQueue]*list.Element // nil once it has ended
 
-	paused  bool // changes do not wake it
-	loading bool // it gets no turn until the blocks that it needs are loaded
-	loaded  bool // they have been loaded, so its next turn is not put off again
+	paused    bool     // changes do not wake it
+	loading   bool     // it gets no turn until the blocks that it needs are loaded
+	postponed *core.Tx // receives those blocks for its next turn, or is nil
+	loads     int      // how many turns in a row have been postponed
 }
 
 // waitQueue has the waiters on one stream name, in order of arrival.
@@ -161,11 +162,7 @@ func (s *Shard) giveTurn(w *Waiter, now int64) {
 	tx := &s.waits.tx
 	tx.s, tx.actor, tx.denied, tx.earlier = s, w.actor, nil, 0
 	s.waits.current = w
-	s.engine.Begin(&tx.Tx, now)
-	if w.loaded {
-		w.loaded = false
-		tx.Isolate()
-	}
+	tx.beginTurn(w, now)
 	if w.retry(tx) {
 		tx.Cancel(w)
 	}

@@ -34,6 +34,9 @@ func (g *Gate) Open() {
 	}
 }
 
+// Step lets only the operations go on that a shut gate holds now.
+func (g *Gate) Step() { close(*g.shut.Swap(new(make(chan struct{})))) }
+
 // Waiting returns how many operations the gate holds.
 func (g *Gate) Waiting() int64 { return g.waiting.Load() }
 
