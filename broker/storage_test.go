@@ -297,3 +297,27 @@ func TestDamagedBlockEndsOnlyTheFeedThatReadsIt(t *testing.T) {
 		b.must(add("other", "v"))
 	})
 }
+
+func TestCloseDoesNotWaitForAFeedThatWaitsForMemory(t *testing.T) {
+	for range 10 { // the checkpointer may or may not write one more
+		diskBubble(t, "memory: 256KiB", func(t *testing.T, b *onDisk) {
+			b.disk.Writes.Shut()
+			expect(t, b.fill(70, "s"), nil)
+			synctest.Wait()
+			b.must(func(tx *broker.Tx) error {
+				turns := 0
+				tail, err := tx.NewTail(broker.TailOptions{Stream: "s"})
+				tx.StartFeed(broker.FeedOptions{Source: tail, Deliver: func(tx *broker.Tx, _ broker.Batch) {
+					if turns++; turns == 2 { // the turn that follows the pause
+						expect(t, add("copy", slices.Repeat([]string{kilobyte}, 200)...)(tx), nil)
+					}
+				}})
+				return err
+			})
+			synctest.Wait()
+			closed := started(b.Close)
+			b.disk.Writes.Open()
+			expect(t, <-closed, nil)
+		})
+	}
+}

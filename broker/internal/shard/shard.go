@@ -100,7 +100,7 @@ func (s *Shard) start() {
 	go s.commitLoop()
 	s.background.Go(s.checkpointLoop)
 	s.background.Go(s.watchLoop)
-	s.background.Go(s.resumeFeedsLoop)
+	go s.resumeFeedsLoop() // Close must not wait for it: like any writer, it may wait for memory until s.closed is set
 }
 
 // RemoveMembers disconnects the push members that the stored state still has. Call it before the first
