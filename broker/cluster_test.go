@@ -150,6 +150,9 @@ func TestAChangeOfLeaderRebuildsTheShardAndNotTheNode(t *testing.T) {
 	_, err = io.ReadFull(conn, make([]byte, 1))
 	expect(t, err, nil)
 	expect(t, b.Wait(t.Context(), early), broker.ErrDeposed) // the new shard cannot vouch for the old one's commits
+
+	// Submit returns the greatest Commit if its shard stopped between two steps.
+	expect(t, b.Wait(t.Context(), ^broker.Commit(0)), broker.ErrDeposed)
 	expect(t, b.Do(t.Context(), func(tx *broker.Tx) error {
 		info, err := tx.Stream("s")
 		expect(t, info.Len, 3)

@@ -98,6 +98,8 @@ func (s *Shard) submit(fn func(*Tx)) (Commit, error) { return s.Submit(access.Ac
 func (s *Shard) Wait(ctx context.Context, c Commit) error {
 	if s.replica != nil && c != 0 && c <= s.replica.after {
 		return replica.ErrDeposed // an earlier shard of this node gave out c
+	} else if c == never {
+		return cmp.Or(s.Err(), replica.ErrDeposed) // this shard or an earlier one has stopped
 	}
 	return s.gate.Wait(ctx, c)
 }
