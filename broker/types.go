@@ -11,6 +11,7 @@ import (
 )
 
 // Transactions, and what they can wait for.
+
 type (
 	Tx          = shard.Tx          // Tx is exclusive use of the shard. It embeds [core.Tx], and checks its user's rights.
 	Commit      = shard.Commit      // Commit is a position in the log that a result depends on.
@@ -23,6 +24,7 @@ type (
 )
 
 // Pushing entries to clients.
+
 type (
 	Feed          = shard.Feed          // Feed pushes a stream's entries to a client, as far as the client has credit.
 	FeedOptions   = shard.FeedOptions   // FeedOptions describes a Feed to Tx.StartFeed.
@@ -42,6 +44,7 @@ type (
 )
 
 // Messages and live subscriptions.
+
 type (
 	Message          = pubsub.Message         // Message is the unit of protocols that have no fields.
 	Header           = pubsub.Header          // Header is a name and value beside a message's payload.
@@ -57,6 +60,7 @@ type (
 )
 
 // Connections and users.
+
 type (
 	Listener      = listen.Listener  // Listener gives an adapter the connections to its port.
 	ListenOptions = listen.Options   // ListenOptions describes an adapter's port.
