@@ -166,9 +166,11 @@ type pausedFeed struct {
 
 func (p *pausedFeeds) add(f *Feed, until Commit) {
 	p.mu.Lock()
+	defer p.mu.Unlock()
+	if n := len(p.feeds); n == 0 || p.feeds[n-1].until != until { // otherwise the signal for that Feed serves both
+		commit.Signal(p.wake)
+	}
 	p.feeds = append(p.feeds, pausedFeed{f, until})
-	p.mu.Unlock()
-	commit.Signal(p.wake)
 }
 
 // takeReady removes and appends the Feeds whose Commit has passed, and has the gate signal when the next one does.

@@ -80,10 +80,6 @@ func (tx *Tx) PublishNow(m pubsub.Message, opts PublishOptions) (Published, erro
 	return p, err
 }
 
-// SendOffers gives live subscribers what this step has published, without waiting for the step's end. Subscribers may
-// store a message. So call it before Commit, if that Commit is for the reply to a Publish.
-func (tx *Tx) SendOffers() { tx.s.offers.send(tx) }
-
 // CheckPublish returns the error with which Publish would refuse a message: for a missing right, or for the
 // message's size or form. It changes nothing. It does not check for room, which may be there by the time of Publish.
 func (tx *Tx) CheckPublish(m pubsub.Message) error {
@@ -122,6 +118,7 @@ func (tx *Tx) publish(m pubsub.Message, opts PublishOptions) (p Published, err e
 		if o.add(pubsub.Offer{Message: m}, true) == nil {
 			return p, nil
 		}
+		o.unstored = true
 		tx.Isolate() // otherwise the offer could go out at the end of somebody else's step
 	}
 	if err != nil {
@@ -150,6 +147,7 @@ type offers struct {
 	receivers []*Subscription
 	audiences []audience // those that the offer being sent has reached
 	sending   bool
+	unstored  bool // queue has a message that no stream has stored
 
 	names slab.Strings
 	next  pubsub.Offer    // scratch
@@ -221,7 +219,7 @@ func (o *offers) send(tx *Tx) {
 			o.audiences = o.audiences[:0]
 		}
 	})
-	o.sending = false
+	o.sending, o.unstored = false, false
 	clear(o.queue)
 	clear(o.receivers)
 	o.queue, o.receivers = o.queue[:0], o.receivers[:0]

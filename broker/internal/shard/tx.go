@@ -104,8 +104,12 @@ func (s *Shard) Wait(ctx context.Context, c Commit) error {
 	return s.gate.Wait(ctx, c)
 }
 
-// Commit returns the Commit that everything done and read so far depends on.
+// Commit returns the Commit that everything done and read so far depends on. If the step has published a message that
+// no stream stores, subscribers get it now instead of at the end of the step, because they may store it.
 func (tx *Tx) Commit() Commit {
+	if tx.s.offers.unstored {
+		tx.s.offers.send(tx)
+	}
 	if r := tx.s.replica; r != nil {
 		r.roundUsed = true
 		return max(tx.earlier, r.round)

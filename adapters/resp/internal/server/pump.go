@@ -107,7 +107,6 @@ func (c *client) Run(tx *broker.Tx) error {
 		if c.subscriptionCount() > 0 {
 			c.holdPushes() // the client's own messages follow the reply
 		}
-		tx.SendOffers() // the reply also waits for what subscribers store
 		c.needs = max(c.needs, tx.Commit())
 		if c.waiting || c.tracking.used || c.subscriptionCount() > 0 {
 			c.post() // from the end of this step, other output can be queued, and it must follow this reply
