@@ -150,6 +150,11 @@ func TestAChangeOfLeaderRebuildsTheShardAndNotTheNode(t *testing.T) {
 	_, err = io.ReadFull(conn, make([]byte, 1))
 	expect(t, err, nil)
 	expect(t, b.Wait(t.Context(), early), broker.ErrDeposed) // the new shard cannot vouch for the old one's commits
+	out := broker.NewOutbox[string](b, 1)
+	out.Put("unconfirmed", 1, early)
+	for released := range out.Batches() {
+		t.Fatalf("the Outbox released %q", released)
+	}
 
 	// Submit returns the greatest Commit if its shard stopped between two steps.
 	expect(t, b.Wait(t.Context(), ^broker.Commit(0)), broker.ErrDeposed)

@@ -57,6 +57,11 @@ func (o *Outbox[T]) add(item T, size outboxSize, after Commit) {
 	defer o.mu.Unlock()
 	if o.closed {
 		return
+	} else if o.s.predates(after) {
+		o.closed = true // the item can never be released, and nothing may overtake it
+		o.announceRoom()
+		commit.Signal(o.ready)
+		return
 	}
 	o.items = append(o.items, outboxItem[T]{item, size, after})
 	o.size.add(size, +1)

@@ -96,13 +96,16 @@ func (s *Shard) submit(fn func(*Tx)) (Commit, error) { return s.Submit(access.Ac
 
 // Wait returns nil once c has passed, and otherwise the reason why it never will.
 func (s *Shard) Wait(ctx context.Context, c Commit) error {
-	if s.replica != nil && c != 0 && c <= s.replica.after {
-		return replica.ErrDeposed // an earlier shard of this node gave out c
+	if s.predates(c) {
+		return replica.ErrDeposed
 	} else if c == never {
 		return cmp.Or(s.Err(), replica.ErrDeposed) // this shard or an earlier one has stopped
 	}
 	return s.gate.Wait(ctx, c)
 }
+
+// predates reports whether an earlier shard of this node gave out c.
+func (s *Shard) predates(c Commit) bool { return s.replica != nil && c != 0 && c <= s.replica.after }
 
 // Commit returns the Commit that everything done and read so far depends on. If the step has published a message that
 // no stream stores, subscribers get it now instead of at the end of the step, because they may store it.
