@@ -106,8 +106,11 @@ var webSocketRights = map[string][]string{
 		`"subscribe",@,"group":"g"`, `"subscribe",@,"group":"new","create":"end"`, `"ack",@,"group":"g","ids":["1-0"]`,
 		`"nack",@,"group":"g","ids":["1-0"],"consumer":"c"`, `"extend",@,"group":"g","ids":["1-0"],"consumer":"c"`, `"term",@,"group":"g","ids":["1-0"],"consumer":"c"`,
 	},
-	Writers:  {`"publish",@,"fields":{"f":"v"}`, `"publish",@,"fields":{"f":"v"},"delay":"1h"`, `"cancel",@,"tickets":["1-1"]`},
-	Managers: {`"redrive",@`, `"policy",@,"group":"g","set":{"max_pending":5}`, `"retention",@,"set":{"max_entries":50}`},
+	Writers: {`"publish",@,"fields":{"f":"v"}`, `"publish",@,"fields":{"f":"v"},"delay":"1h"`, `"cancel",@,"tickets":["1-1"]`},
+	Managers: {
+		`"redrive",@`, `"policy",@,"group":"g","set":{"max_pending":5}`, `"retention",@,"set":{"max_entries":50}`,
+		`"policy",@,"group":"missing","set":{"max_pending":5}`, `"retention",@,"set":{"max_entries":"many"}`,
+	},
 	Admins: {
 		`"publish",@,"entries":[{"fields":{"f":"v"}},{"fields":{"_subject":"s.a"}}]`, `"publish",@,"fields":{"_subject":"s.a"},"delay":"1h"`,
 		`"policy",@,"group":"g","set":{"dead_letter":"other"}`,

@@ -2,6 +2,7 @@ package websocket
 
 import (
 	"bytes"
+	"cmp"
 
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
@@ -82,9 +83,17 @@ func applySettings[T any](r *request, key string, table settings.Table[T], of T,
 	return objectFrame{r.ref, map[string]any{key: values}, size}, nil
 }
 
+// maySet checks the right for a "set". Its refusal goes before any error about the stream, the group or the values.
+func (r *request) maySet(tx *broker.Tx) error {
+	if len(r.settings) == 0 {
+		return nil
+	}
+	return tx.May(broker.Manage, r.stream)
+}
+
 func (r *request) policy(tx *broker.Tx) (frame, error) {
 	p, err := tx.Policy(r.stream, r.group)
-	if err != nil {
+	if err := cmp.Or(r.maySet(tx), err); err != nil {
 		return nil, err
 	}
 	return applySettings(r, "policy", settings.Policy, p, func(p core.Policy) error { return tx.SetPolicy(r.stream, r.group, p) })
@@ -92,7 +101,7 @@ func (r *request) policy(tx *broker.Tx) (frame, error) {
 
 func (r *request) retention(tx *broker.Tx) (frame, error) {
 	kept, err := tx.Retention(r.stream)
-	if err != nil {
+	if err := cmp.Or(r.maySet(tx), err); err != nil {
 		return nil, err
 	}
 	return applySettings(r, "retention", settings.Retention, kept, func(kept core.Retention) error { return tx.SetRetention(r.stream, kept) })
