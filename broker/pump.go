@@ -41,7 +41,7 @@ type PumpOptions struct {
 	TooSlow string
 }
 
-// Pump moves one connection's bytes. It reads requests, runs them in turns that are fair to other clients, and
+// Pump moves one connection's bytes. It reads requests, runs them without keeping others waiting long, and
 // writes each reply once it is durable. Its Outbox takes the output, from any goroutine.
 type Pump[T any] struct {
 	*Outbox[T]

@@ -169,9 +169,9 @@ func (tx *Tx) emit(batch []byte) {
 	e.batch = batch
 	k := kind(e.in.Rest[0])
 	effect := &effects[k]
-	before, hidden := "", k == makeHidden
+	oldName, hidden := "", k == makeHidden
 	if effect.scope != anywhere {
-		before, hidden = e.at.stream.name, e.at.stream.hidden
+		oldName, hidden = e.at.stream.name, e.at.stream.hidden
 	}
 	e.wakeReaders = false
 	if !e.applyNext() {
@@ -190,11 +190,11 @@ func (tx *Tx) emit(batch []byte) {
 		return
 	}
 	if e.wakeReaders {
-		e.opts.Changed(before, ChangedGroup)
+		e.opts.Changed(oldName, ChangedGroup)
 	} else if effect.scope != anywhere {
-		e.opts.Changed(before, effect.change)
+		e.opts.Changed(oldName, effect.change)
 	}
-	if s := e.at.stream; s != nil && (effect.scope == anywhere || s.name != before) {
+	if s := e.at.stream; s != nil && (effect.scope == anywhere || s.name != oldName) {
 		e.opts.Changed(s.name, effect.change)
 	}
 }

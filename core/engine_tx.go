@@ -41,8 +41,8 @@ func (tx *Tx) Now() int64 { return tx.now }
 // be shown to a client before that batch is durable.
 func (tx *Tx) Needs() uint64 { return tx.needs }
 
-// Isolate keeps other operations from running until this Tx ends, even while it loads a block.
-// A Tx's first change isolates it too.
+// Isolate keeps other operations from running, even while this Tx loads a block. That lasts until the next
+// Engine.Begin, which for a broker.Tx is the end of the step. A step's first change isolates it too.
 func (tx *Tx) Isolate() { tx.pager.Immediate = !tx.dryRunning }
 
 // maxBatch leaves room below the log's limit for the largest single operation.

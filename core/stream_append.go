@@ -95,22 +95,22 @@ func (tx *Tx) append(name string, fields [][]byte, opts *AppendOptions) (ID, err
 	if err := tx.admit(name, s, size); err != nil {
 		return ID{}, err
 	}
-	var room drop
-	var plan trimPlan
+	var retentionDrop drop
+	var trimBefore trimPlan
 	unwanted := opts.DropUnwanted && (s == nil || !s.wants(fields))
-	again := opts.Trim // what is left to trim once the entry is there
+	trimAfter := opts.Trim // what is left to trim once the entry is there
 	if s == nil {
 		s = tx.newStream(name)
 	} else if opts.Trim.By != NoTrim || s.retention != nil && !unwanted {
-		again.keepUnacked = s.retention != nil && s.retention.KeepUnacked
-		plan, room, err = tx.planAppend(s, &again, id, size, make([]block.Run, 0, 1))
+		trimAfter.keepUnacked = s.retention != nil && s.retention.KeepUnacked
+		trimBefore, retentionDrop, err = tx.planAppend(s, &trimAfter, id, size, make([]block.Run, 0, 1))
 		if err != nil {
 			return ID{}, err
 		}
 	}
 
 	tx.noteArrival(s, id)
-	tx.emit(wire.AppendFields(tx.in(s).start(appendEntry, id.Ms, id.Seq), fields))
+	tx.emit(wire.AppendFields(tx.in(s).start(appendEntry, id.Ms, id.Seq), fields)) // Engine.appendEntry applies it at once
 	tx.e.totals.Appended++
 	if len(record.producer) > 0 {
 		tx.emitRecord(tx.start(addRecord), record)
@@ -119,19 +119,19 @@ func (tx *Tx) append(name string, fields [][]byte, opts *AppendOptions) (ID, err
 		tx.e.opts.Appended(s.name, entryOf(s.entries.Newest()))
 	}
 	if s.retention != nil {
-		tx.carryOutDrop(s, room)
+		tx.carryOutDrop(s, retentionDrop)
 		if s.retention.MaxAge > 0 {
 			tx.e.planSweep(s, later(uint64(tx.now), s.retention.MaxAge))
 		}
 	}
-	if plan.runs != nil {
-		tx.carryOutTrim(s, &opts.Trim, plan)
+	if trimBefore.runs != nil {
+		tx.carryOutTrim(s, &opts.Trim, trimBefore)
 	}
 	if unwanted {
 		tx.deleteOne(s, id, &block.Entry{Ordinal: s.entries.Next() - 1, Size: size}, KeepRefs)
 	}
-	if again.By != NoTrim {
-		if _, err := tx.trim(s, &again); err != nil {
+	if trimAfter.By != NoTrim {
+		if _, err := tx.trim(s, &trimAfter); err != nil {
 			tx.pager.EndOperation() // the entry is stored; a later trim reports the block
 		}
 	}

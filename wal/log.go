@@ -56,8 +56,9 @@ func (l *Log) LastIndex() uint64 { return l.last }
 // and later ones fail.
 func (l *Log) Checkpoints() checkpoint.Store { return checkpoints{l.checkpoints, l} }
 
-// Append hands batch to the operating system as entry LastIndex()+1. It does
-// not keep batch, which may be empty. The entry is not promised to be durable
+// Append hands batch to the operating system as log entry LastIndex()+1. A log entry
+// holds one batch, and is not a stream's entry. Append does not keep batch,
+// which may be empty. The entry is not promised to be durable
 // before Sync, though the Append that fills a segment waits for the disk.
 //
 // A batch larger than MaxBatch is refused, and so is one for which the disk has no

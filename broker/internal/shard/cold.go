@@ -51,8 +51,8 @@ func (s *Shard) loadBlocks(load func()) {
 type needsDisk struct{ load func() }
 
 // tryRead calls read, and reports true. But in a waiter's turn, if read needs cold blocks, it abandons read and
-// reports false. The waiter then gets another turn once the blocks are loaded. read must change nothing before it
-// has its blocks, as the engine's operations do not.
+// reports false. The waiter then gets another turn once the blocks are loaded. Like the engine's operations, read
+// must make no change until it has its blocks.
 func (tx *Tx) tryRead(read func()) (finished bool) {
 	ws := &tx.s.waits
 	if ws.current == nil || ws.postponable {

@@ -90,7 +90,7 @@ func (s *Shard) commitOpenBatch(between func()) (last bool, err error) {
 	switch {
 	case upTo == 0:
 		return last, nil
-	case len(batch) == 0:
+	case len(batch) == 0: // only in a cluster, where reads wait for a majority to confirm the leader
 		err = s.replica.term.Confirm()
 	default:
 		err = s.write(batch)

@@ -42,7 +42,7 @@ type Credit struct {
 	Accept func(core.Candidate) bool
 }
 
-// Batch is what one turn of a Feed has read.
+// Batch is what one turn of a Feed has read. It has nothing to do with the batches of the log.
 type Batch struct {
 	Entries []Delivered
 	// Gap, if it is not zero, tells a Tail that entries were trimmed before it could read them. Their IDs were
@@ -113,7 +113,7 @@ func (f *Feed) turn(tx *Tx) (done bool) {
 		r.Searching = true
 	}
 	f.opts.Deliver(tx, r.Batch)
-	if r.Err == nil && f.waiter.places != nil && (len(r.Entries) > 0 || r.unfinished) {
+	if r.Err == nil && f.waiter.active() && (len(r.Entries) > 0 || r.unfinished) {
 		f.queueNextTurn(tx.Commit())
 	}
 	return r.Err != nil

@@ -120,7 +120,7 @@ func (m *Member) read(tx *Tx, r *feedRead) error {
 	return GroupSource{Stream: m.key.stream, Reader: Reader{m.key.group, m.key.consumer}}.read(tx, r)
 }
 
-// Close removes a member whose client was lost. In a group with a policy, each entry that it held has used up a
+// Close removes a member whose client was lost. In a group with a policy, each entry that it had has used up a
 // delivery, unless the broker is closing. Any goroutine may call Close and Leave, and only the first call counts.
 func (m *Member) Close() { m.leave(core.Failed) }
 

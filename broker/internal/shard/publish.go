@@ -124,6 +124,7 @@ func (tx *Tx) publish(m pubsub.Message, opts PublishOptions) (p Published, err e
 	if err != nil {
 		return Published{}, err
 	}
+	// If the message has receivers, its offer is the last in the queue, and still lacks the Note.
 	if n := len(o.queue); n > 0 && o.queue[n-1].Stream == p.Stream && o.queue[n-1].ID == p.ID {
 		last := &o.queue[n-1]
 		last.Note, p.Receivers = opts.Note, last.to-last.from

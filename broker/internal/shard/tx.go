@@ -21,8 +21,8 @@ type Commit = commit.Index
 // never is a Commit that does not pass.
 const never = ^Commit(0)
 
-// longestTurn is how long one caller may keep the shard before ShouldYield tells it to stop.
-const longestTurn = 2 * time.Millisecond
+// longestHold is how long one caller may keep the shard before ShouldYield tells it to stop.
+const longestHold = 2 * time.Millisecond
 
 // Tx gives one function exclusive use of a shard. It has the engine's operations, and those of this package.
 // Everybody else waits while the function runs, so it must not block, start another Tx, or keep this one.
@@ -107,8 +107,10 @@ func (s *Shard) Wait(ctx context.Context, c Commit) error {
 // predates reports whether an earlier shard of this node gave out c.
 func (s *Shard) predates(c Commit) bool { return s.replica != nil && c != 0 && c <= s.replica.after }
 
-// Commit returns the Commit that everything done and read so far depends on. If the step has published a message that
-// no stream stores, subscribers get it now instead of at the end of the step, because they may store it.
+// Commit commits nothing. It returns the position in the log that everything done and read so far depends on.
+//
+// If the step has published a message that no stream stores, subscribers get it now instead of at the end of the
+// step, because they may store it.
 func (tx *Tx) Commit() Commit {
 	if tx.s.offers.unstored {
 		tx.s.offers.send(tx)
@@ -139,7 +141,7 @@ func (tx *Tx) Step() {
 // before each, and leaves the rest for another Tx. The first answers are always false.
 func (tx *Tx) ShouldYield() bool {
 	tx.asked++
-	return tx.asked%8 == 0 && time.Since(tx.began) > longestTurn // reading the clock costs as much as a small request
+	return tx.asked%8 == 0 && time.Since(tx.began) > longestHold // reading the clock costs as much as a small request
 }
 
 func (tx *Tx) endStep() Commit {

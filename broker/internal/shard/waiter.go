@@ -35,6 +35,9 @@ type Waiter struct {
 	loads     int      // how many turns in a row have been postponed
 }
 
+// active reports whether the Waiter has neither finished nor been cancelled.
+func (w *Waiter) active() bool { return w.places != nil }
+
 // waitQueue has the waiters on one stream name, in order of arrival.
 type waitQueue struct {
 	stream  string
@@ -54,8 +57,9 @@ type waits struct {
 	postponable bool
 }
 
-// Wait calls retry after each step that changes one of the streams, until retry returns true or the Waiter is
-// cancelled. Each such call is a turn. Waiters get their turns in order of arrival, before any later request.
+// Wait returns at once. From then on retry is called after each step that changes one of the streams, until it returns
+// true or the Waiter is cancelled. Each such call is a turn. Waiters get their turns in order of arrival, before any
+// later request.
 //
 // A turn runs on the goroutine that made the change. It is a step of its own, acts for the same user as tx, and
 // must not call Step. No other caller runs in the middle of it. If Read, Range, ReadEach or ReadView would have to
@@ -80,7 +84,7 @@ func (tx *Tx) Wait(opts WaitOptions, retry func(*Tx) (done bool)) *Waiter {
 
 // Cancel ends a Waiter, which may be nil, and reports whether it was still waiting.
 func (tx *Tx) Cancel(w *Waiter) bool {
-	if w == nil || w.places == nil {
+	if w == nil || !w.active() {
 		return false
 	}
 	for q, place := range w.places {
@@ -150,7 +154,7 @@ func (s *Shard) serveWaiters(now int64) {
 func (s *Shard) giveTurns(now int64) {
 	ws := &s.waits
 	for i := 0; i < len(ws.next); i++ {
-		if w := ws.next[i]; w.places != nil && !w.loading {
+		if w := ws.next[i]; w.active() && !w.loading {
 			s.giveTurn(w, now)
 		}
 	}

@@ -80,7 +80,7 @@ func (a *attachment) handle(tx *broker.Tx, requests []any) (handled int, err err
 	switch r := requests[0].(type) {
 	case *packet.Ack:
 		if r.Type != packet.TypePubrel {
-			// There is no Step, so a series of acknowledgements makes room for one batch of entries.
+			// No Step here, so that a Feed gets one turn after all these acknowledgements instead of one after each.
 			return a.handleAcks(tx, requests)
 		}
 		a.handlePubrel(tx, r.ID)
@@ -150,7 +150,7 @@ func (a *attachment) fail(tx *broker.Tx, err error) {
 func (a *attachment) detach(tx *broker.Tx, blame core.Blame) {
 	a.ended, a.session.attached = true, nil
 	a.returnShared(tx)
-	countAbandoned(tx, a.countUnstored(), a.session.id)
+	countDiscarded(tx, a.countUnstored(), a.session.id)
 	a.ready, a.resend = nil, nil
 	a.session.rewind()
 	for _, m := range a.members {

@@ -196,10 +196,10 @@ func (s *session) dropBacklog(tx *broker.Tx) {
 		s.removeSpan(tx, s.spans[0])
 	}
 	s.own = nil
-	countAbandoned(tx, lost, s.id)
+	countDiscarded(tx, lost, s.id)
 }
 
-func countAbandoned(tx *broker.Tx, messages int64, name string) {
+func countDiscarded(tx *broker.Tx, messages int64, name string) {
 	if messages > 0 {
 		tx.LostMany(messages, countUnacked, "MQTT messages were discarded unacknowledged because their sessions ended", "subscriber", name)
 	}

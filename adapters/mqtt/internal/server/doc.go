@@ -4,8 +4,9 @@
 // # Who owns what
 //
 // A conn is one client's connection: its options, topic aliases, parser and encoder. A [broker.Pump] runs it on one
-// reading and one writing goroutine, without the shard's lock. A shardState is the shard's MQTT data: sessions,
-// subscriptions, shares, queues and retained messages. A connected session has an attachment, which holds its window.
+// reading and one writing goroutine, and the shard's lock guards none of its fields. A shardState is the shard's MQTT
+// data: sessions, subscriptions, shares, queues and retained messages. A connected session has an attachment, which
+// holds its window.
 // All of these change in the same steps as the stored state, so they may be used only inside a Tx.
 //
 // A Tx releases the shard's lock in Step, and when it reads the disk before the step's first change. After a function
@@ -26,8 +27,17 @@
 //  7. The subscriber's PUBACK passes through conn.Read and conn.Run to attachment.handleAcks. lease.settle releases the
 //     queue's entry, and attachment.fillWindow sends the next message.
 //
-// A shared subscription to a stream's topics joins a consumer group, and needs no queue. In place of steps 3 to 5, a
-// [broker.Feed] calls membership.deliver with the new entry. In step 7, membership.settle acknowledges it in the group.
+// # The same for a member of a group
+//
+// A shared subscription at QoS 1 or 2 to a stream's topics joins a consumer group, and needs no queue. At SUBSCRIBE,
+// attachment.join adds a [broker.Member] and starts its [broker.Feed]. A message then takes 1 and 2 above, and:
+//
+//  3. handlePublish queues the publisher's PUBACK, and attachment.handle calls Tx.Step.
+//  4. Tx.Step gives the Feed a turn. It reads as many entries as membership.Room allows, and calls membership.deliver.
+//  5. membership.send gives each entry a packet ID, records it in the window, and queues an entryBatch.
+//  6. Once the step is durable, conn.encodeEntries writes the PUBLISH packets.
+//  7. The subscriber's PUBACK reaches attachment.handleAcks. membership.settle calls Tx.Ack, and
+//     attachment.fillWindow wakes the Feed.
 //
 // # Files
 //

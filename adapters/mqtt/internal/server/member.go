@@ -25,10 +25,10 @@ type membership struct {
 	left         bool
 
 	// subs are the subscriptions that read the group. Without any, the membership takes no more entries,
-	// and leaves once those that it holds are settled.
+	// and leaves once those that it was sent are settled.
 	subs            []*subscription
 	subscriptionIDs []uint32             // of subs; replaced and never changed, since the writer reads it
-	held            map[core.ID]struct{} // sent and not yet acknowledged
+	unacked         map[core.ID]struct{} // sent and not yet acknowledged
 	oversized       map[core.ID]struct{} // too large for the client, and left to other members
 }
 
@@ -39,7 +39,7 @@ func (a *attachment) join(tx *broker.Tx, key groupKey, start core.Position) (*me
 	}
 	tx.Isolate()
 	t := key.target
-	m := &membership{attachment: a, key: key, held: map[core.ID]struct{}{}, oversized: map[core.ID]struct{}{}}
+	m := &membership{attachment: a, key: key, unacked: map[core.ID]struct{}{}, oversized: map[core.ID]struct{}{}}
 	err := key.makeGroup(tx, start)
 	if err == nil {
 		m.member, err = tx.AddMember(broker.MemberOptions{
@@ -68,7 +68,7 @@ func (m *membership) subscriptionsChanged(tx *broker.Tx) {
 }
 
 func (m *membership) leaveIfUnused(tx *broker.Tx) {
-	if len(m.subs) == 0 && len(m.held) == 0 {
+	if len(m.subs) == 0 && len(m.unacked) == 0 {
 		m.leave(tx, core.Unattempted)
 	}
 }
@@ -92,7 +92,7 @@ func (m *membership) Room() int {
 
 // Has implements [broker.Pace].
 func (m *membership) Has(id core.ID) bool {
-	_, held := m.held[id]
+	_, held := m.unacked[id]
 	_, oversized := m.oversized[id]
 	return held || oversized
 }
@@ -132,13 +132,13 @@ func (m *membership) send(tx *broker.Tx, entries []broker.Delivered) error {
 			tx.Lost(countOversized, "MQTT clients left entries above their Maximum Packet Size to other members", "client", consumer, "stream", t.stream, "id", e.ID)
 		default:
 			id := a.freeID()
-			m.held[e.ID] = struct{}{}
+			m.unacked[e.ID] = struct{}{}
 			a.inflight[id] = sentMessage{awaits: packet.TypePuback, member: m, entry: e.ID}
 			b.entries, b.packetIDs = append(b.entries, e), append(b.packetIDs, id)
 			cost += e.Size() + packetCost
 		}
 	}
-	a.conn.pump.Outbox.Push(outgoing{entries: b}, cost, tx.Commit())
+	a.conn.pump.Outbox.Push(outgoing{entries: b}, cost, tx.Commit()) // Pump.Push would drop a slow client, but the Feed waits for room
 	if len(expired)+len(oversized) == 0 {
 		return nil
 	}
@@ -175,7 +175,7 @@ func (m *membership) settle(tx *broker.Tx, ids []core.ID, ack *packet.Ack) (err 
 		_, err = tx.Ack(t.stream, t.group, ids)
 	}
 	for _, id := range ids {
-		delete(m.held, id)
+		delete(m.unacked, id)
 	}
 	m.leaveIfUnused(tx)
 	if isGone(err) {

@@ -155,7 +155,8 @@ func (st *shardState) publish(tx *broker.Tx, p *publication) (packet.Code, error
 		return 0, cmp.Or(p.check(tx), err) // a missing right is the better reason
 	}
 	p.accepted = true
-	// Unless a stream may yet refuse the message, it is retained first, so that subscribers wait for that too.
+	// Retain the message before publishing it, so that the subscribers' Commit covers that too. But if a stream
+	// captures the topic, retain it afterwards, because the stream may refuse it.
 	retainLast := false
 	if m.Retain {
 		if err := p.check(tx); err != nil {

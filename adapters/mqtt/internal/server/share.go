@@ -97,7 +97,7 @@ func (sh *share) expire(tx *broker.Tx) {
 		sh.endTimer = schedule(tx, tx.Now()+expireEvery, sh.expire)
 		return
 	}
-	countAbandoned(tx, sh.size(tx).messages, sh.name)
+	countDiscarded(tx, sh.size(tx).messages, sh.name)
 	sh.drop(tx)
 }
 

@@ -102,7 +102,7 @@ func (b *blockedRead) finish(tx *broker.Tx, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.blocked = nil
-	c.resume() // the next reply cannot be queued first, because post takes c.mu
+	c.resume() // the next reply cannot be queued first, because queueReplies takes c.mu
 	c.pump.Put(b.out, b.out.queuedSize(), after)
 }
 

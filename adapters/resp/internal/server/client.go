@@ -25,7 +25,7 @@ type client struct {
 	parser   protocol.Parser
 	requests []protocol.Request // read and not yet run
 	tx       *broker.Tx         // nil outside a transaction
-	out      *reply             // written and not yet posted
+	out      *reply             // written and not yet queued
 	needs    broker.Commit      // what the commands so far depend on, including those without a reply
 	clock    commandClock
 	ids      []core.ID // scratch
@@ -48,7 +48,7 @@ type client struct {
 	retained    atomic.Int64 // see retain
 
 	mu      sync.Mutex // guards the fields below, and is held while output is queued
-	posted  summary    // the client's state as of its last queued reply
+	summary summary    // the client's state as of its last queued reply
 	held    *reply     // see holdPushes
 	blocked *blockedRead
 }

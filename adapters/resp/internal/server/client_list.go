@@ -37,7 +37,7 @@ func (c *client) summaryFor(viewer *client) summary {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	s := c.posted
+	s := c.summary
 	s.blocked = c.blocked != nil
 	return s
 }

@@ -15,8 +15,8 @@ const (
 	// disconnected if its pushed messages reach the same size.
 	maxOutput = 64 << 20
 	tooSlow   = "64 MiB of messages are waiting for it"
-	// maxUnposted is the size at which a pipeline's replies are posted, and the shard is released for other clients.
-	maxUnposted = 1 << 20
+	// maxUnqueued is the size at which a pipeline's replies are queued, and the shard is released for other clients.
+	maxUnqueued = 1 << 20
 	// commandSlack is how much larger than an entry a command may be.
 	commandSlack = 64 << 20
 )
@@ -31,7 +31,7 @@ func (s *server) serve(ctx context.Context, conn *broker.Conn) {
 	c.pump = broker.NewPump[*reply](s.b, conn, broker.PumpOptions{
 		Stream: countingConn{conn, s}, Limit: maxOutput, MaxPushed: maxOutput, TooSlow: tooSlow,
 	})
-	c.posted = c.summarize()
+	c.summary = c.summarize()
 	s.stats.Load().connections.Add(1)
 	s.clients.Store(c.id, c)
 	_ = c.pump.Run(ctx, c) // the client has been told of any error that concerns it
@@ -58,7 +58,7 @@ func (c *client) Read(in *broker.Input) (err error) {
 }
 
 // Prepare implements [broker.Protocol]. It runs the local commands at the front of the queue. If a command for Run
-// follows, their replies are posted together with that command's, so that they share one write.
+// follows, their replies are queued together with that command's, so that they share one write.
 func (c *client) Prepare(ctx context.Context) (ready bool, _ error) {
 	if len(c.requests) == 0 && !c.closing.Load() {
 		return false, nil
@@ -71,19 +71,19 @@ func (c *client) Prepare(ctx context.Context) (ready bool, _ error) {
 			c.switchClock(nil)
 			return true, nil
 		} else if c.runsNow(cmd) && cmd.flags&logsIn != 0 {
-			c.post()
+			c.queueReplies()
 		}
 		c.runNext(cmd, err)
-		if c.out.size() >= maxUnposted {
+		if c.out.size() >= maxUnqueued {
 			c.switchClock(nil)
-			c.post()
+			c.queueReplies()
 			if err := c.pump.WaitRoom(context.WithoutCancel(ctx)); err != nil {
 				return false, err
 			}
 		}
 	}
 	c.switchClock(nil)
-	c.post()
+	c.queueReplies()
 	if c.closing.Load() {
 		return false, net.ErrClosed
 	}
@@ -94,7 +94,7 @@ func (c *client) Prepare(ctx context.Context) (ready bool, _ error) {
 // mixed pipeline. Only a login is left for Prepare.
 func (c *client) Run(tx *broker.Tx) error {
 	c.tx = tx
-	for len(c.requests) > 0 && !c.waiting && !c.closing.Load() && c.out.size() < maxUnposted && !tx.ShouldYield() {
+	for len(c.requests) > 0 && !c.waiting && !c.closing.Load() && c.out.size() < maxUnqueued && !tx.ShouldYield() {
 		cmd, err := c.find(&c.requests[0])
 		if c.runsNow(cmd) && cmd.flags&logsIn != 0 {
 			break
@@ -109,13 +109,13 @@ func (c *client) Run(tx *broker.Tx) error {
 		}
 		c.needs = max(c.needs, tx.Commit())
 		if c.waiting || c.tracking.used || c.subscriptionCount() > 0 {
-			c.post() // from the end of this step, other output can be queued, and it must follow this reply
+			c.queueReplies() // from the end of this step, other output can be queued, and it must follow this reply
 		}
 		tx.Step()
 	}
 	c.tx = nil
 	c.switchClock(nil)
-	c.post()
+	c.queueReplies()
 	return nil
 }
 
@@ -128,11 +128,11 @@ func (c *client) End(error) {
 	c.server.clients.Delete(c.id)
 }
 
-// post queues the replies written so far, and shows the client's present state to other clients.
-func (c *client) post() {
+// queueReplies queues the replies written so far, and shows the client's present state to other clients.
+func (c *client) queueReplies() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.posted = c.summarize()
+	c.summary = c.summarize()
 	if r := c.out; len(r.Buf) > 0 {
 		c.out = newReply(r.V3)
 		c.pump.Put(r, r.queuedSize(), c.needs)
@@ -145,7 +145,7 @@ func (c *client) post() {
 	c.held = nil
 }
 
-// holdPushes keeps pushes back until the next post.
+// holdPushes keeps pushes back until the next queueReplies.
 func (c *client) holdPushes() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -159,7 +159,7 @@ func (c *client) push(after broker.Commit, write func(*reply)) {
 	defer c.mu.Unlock()
 	switch {
 	case c.held == nil:
-		r := newReply(c.posted.v3)
+		r := newReply(c.summary.v3)
 		write(r)
 		c.queuePush(r, after)
 	case c.held.size() < maxOutput:
