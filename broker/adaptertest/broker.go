@@ -1,5 +1,6 @@
 // Package adaptertest tests adapters. [Run] is the contract that every adapter
 // must pass, and [Start] gives a broker whose syncs a test can hold and fail.
+// It is for tests, and may import any package.
 package adaptertest
 
 import (

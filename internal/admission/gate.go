@@ -3,7 +3,7 @@
 //
 // Every connection enters as a stranger. It then becomes a client, which counts towards
 // max_connections, or on a follower is relayed to the leader, which counts it. When there is no
-// room for a new connection, the oldest stranger is closed.
+// room for a new connection, the oldest stranger is closed. It imports no other package of Weir's.
 package admission
 
 import (

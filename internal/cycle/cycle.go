@@ -1,4 +1,4 @@
-// Package cycle finds a loop in a directed graph of names.
+// Package cycle finds a loop in a directed graph of names. It imports no other package of Weir's.
 package cycle
 
 import (

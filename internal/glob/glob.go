@@ -1,4 +1,4 @@
-// Package glob matches the patterns of Redis's KEYS, SCAN and PSUBSCRIBE.
+// Package glob matches the patterns of Redis's KEYS, SCAN and PSUBSCRIBE. It imports no other package of Weir's.
 package glob
 
 // Match reports whether all of s matches pattern. Both are bytes, and no pattern is invalid:

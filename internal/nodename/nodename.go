@@ -1,4 +1,5 @@
 // Package nodename says what the nodes of a cluster may be called, and where they may be.
+// It imports no other package of Weir's.
 package nodename
 
 import (

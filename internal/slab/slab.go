@@ -1,4 +1,4 @@
-// Package slab makes many short strings with few allocations.
+// Package slab makes many short strings with few allocations. It imports no other package of Weir's.
 package slab
 
 import "strings"

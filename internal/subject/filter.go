@@ -2,6 +2,7 @@
 //
 // A subject is any bytes, split into tokens at each '.'. Its tokens may be empty, and '*' and '>' are plain text in
 // it. In a filter, the token "*" stands for any one token, and a last token ">" for one or more.
+// It imports no other package of Weir's.
 package subject
 
 import (

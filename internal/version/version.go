@@ -1,4 +1,4 @@
-// Package version says which Weir this is.
+// Package version says which Weir this is. It imports no other package of Weir's.
 package version
 
 import "runtime/debug"

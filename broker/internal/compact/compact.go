@@ -1,4 +1,5 @@
 // Package compact decides which block files are worth emptying.
+// Of Weir's packages, it may import only internal/storage/checkpoint.
 package compact
 
 import (

@@ -1,4 +1,5 @@
 // Package accesstest has the users and certificates with which tests try every operation.
+// It is for tests, and may import any package.
 package accesstest
 
 import (

@@ -5,7 +5,7 @@
 // reads the whole state and holds it against that history. Both need only a RESP
 // address, which may differ from call to call, so one Checker follows a broker
 // through any number of restarts. A [Timeline] checks that replies are linearizable,
-// and a [Ledger] that no accepted message has gone without a reason.
+// and a [Ledger] that no accepted message has gone without a reason. It is for tests, and may import any package.
 package checker
 
 import (

@@ -1,5 +1,5 @@
 // Package clustertest runs a cluster of real processes on loopback for a test. Each node
-// reaches each other through a link of its own, which the test can cut.
+// reaches each other through a link of its own, which the test can cut. It is for tests, and may import any package.
 package clustertest
 
 import (

@@ -2,7 +2,7 @@
 // nothing unless it is told to, so that a test decides the order of every packet.
 //
 // Paho's codecs do the encoding, and its structs for version 5 stand for the
-// packets of both versions: 3.1.1 leaves out what it has no place for.
+// packets of both versions: 3.1.1 leaves out what it has no place for. It is for tests, and may import any package.
 package mqtttest
 
 import (

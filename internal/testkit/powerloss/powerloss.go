@@ -3,7 +3,7 @@
 // Killing a process cannot reveal a missing sync, because the page cache
 // survives it. A [Disk] passes every operation on to a real directory and keeps
 // a model of what has been synced, from which it can build at any step the
-// directory that a crash would leave.
+// directory that a crash would leave. It is for tests, and may import any package.
 package powerloss
 
 import (

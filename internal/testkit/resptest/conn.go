@@ -1,5 +1,5 @@
 // Package resptest is a bare RESP client for tests. It hides nothing of a
-// reply's shape, so that two servers can be compared exactly.
+// reply's shape, so that two servers can be compared exactly. It is for tests, and may import any package.
 package resptest
 
 import (

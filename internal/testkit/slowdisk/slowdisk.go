@@ -1,5 +1,5 @@
 // Package slowdisk is, for tests, a real disk whose block files can be made to
-// wait, and whose free space can be set.
+// wait, and whose free space can be set. It is for tests, and may import any package.
 package slowdisk
 
 import (

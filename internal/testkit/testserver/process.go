@@ -1,5 +1,5 @@
 // Package testserver starts the real programs that tests run against, on loopback and
-// in a temporary folder, and stops them when the test ends.
+// in a temporary folder, and stops them when the test ends. It is for tests, and may import any package.
 package testserver
 
 import (

@@ -1,4 +1,4 @@
-// Package console holds the web console: static files that use the admin API.
+// Package console holds the web console: static files that use the admin API. It imports no other package of Weir's.
 package console
 
 import (
