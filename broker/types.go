@@ -10,65 +10,98 @@ import (
 	"github.com/weirmq/weir/internal/replica"
 )
 
-// Transactions, and what they can wait for.
-
 type (
-	Tx          = shard.Tx          // Tx is exclusive use of the shard. It embeds [core.Tx], and checks its user's rights.
-	Commit      = shard.Commit      // Commit is a position in the log that a result depends on.
-	Timer       = shard.Timer       // Timer is a function that Tx.Schedule runs at a time.
-	Waiter      = shard.Waiter      // Waiter is a request that Tx.Wait has put off until a stream changes.
-	WaitOptions = shard.WaitOptions // WaitOptions says what a Waiter waits for.
-	Reader      = shard.Reader      // Reader is a consumer in a group.
-	StorageInfo = shard.StorageInfo // StorageInfo describes memory and disk.
-	Activity    = shard.Activity    // Activity is the statistics that a broker can give without a Tx.
+	// Tx is exclusive use of the shard. It embeds [core.Tx], and checks its user's rights.
+	Tx = shard.Tx
+	// Commit is a position in the log that a result depends on.
+	Commit = shard.Commit
+	// Timer is a function that Tx.Schedule runs at a time.
+	Timer = shard.Timer
+	// Waiter is a request that Tx.Wait has put off until a stream changes.
+	Waiter = shard.Waiter
+	// WaitOptions says what a Waiter waits for.
+	WaitOptions = shard.WaitOptions
+	// Reader is a consumer in a group.
+	Reader = shard.Reader
+	// StorageInfo describes memory and disk.
+	StorageInfo = shard.StorageInfo
+	// Activity is the statistics that a broker can give without a Tx.
+	Activity = shard.Activity
 )
 
-// Pushing entries to clients.
-
 type (
-	Feed          = shard.Feed          // Feed pushes a stream's entries to a client, as far as the client has credit.
-	FeedOptions   = shard.FeedOptions   // FeedOptions describes a Feed to Tx.StartFeed.
-	Credit        = shard.Credit        // Credit is how much a client can take.
-	Batch         = shard.Batch         // Batch is what one turn of a Feed has read.
-	Delivered     = shard.Delivered     // Delivered is an entry with its count of deliveries.
-	Source        = shard.Source        // Source is where a Feed's entries come from.
-	GroupSource   = shard.GroupSource   // GroupSource reads from a group as a consumer that is no Member.
-	ViewSource    = shard.ViewSource    // ViewSource reads through a core.View.
-	Member        = shard.Member        // Member is a connected consumer.
-	MemberOptions = shard.MemberOptions // MemberOptions describes a Member.
-	Pace          = shard.Pace          // Pace is a protocol's own flow control for a Member.
-	Tail          = shard.Tail          // Tail follows a stream without joining a group.
-	TailOptions   = shard.TailOptions   // TailOptions says where a Tail starts and what it passes on.
-	Tailed        = shard.Tailed        // Tailed is the next part of a stream.
-	Outbox[T any] = shard.Outbox[T]     // Outbox holds a connection's output until it is durable.
+	// Feed pushes a stream's entries to a client, as far as the client has credit.
+	Feed = shard.Feed
+	// FeedOptions describes a Feed to Tx.StartFeed.
+	FeedOptions = shard.FeedOptions
+	// Credit is how much a client can take.
+	Credit = shard.Credit
+	// Batch is what one turn of a Feed has read.
+	Batch = shard.Batch
+	// Delivered is an entry with its count of deliveries.
+	Delivered = shard.Delivered
+	// Source is where a Feed's entries come from.
+	Source = shard.Source
+	// GroupSource reads from a group as a consumer that is no Member.
+	GroupSource = shard.GroupSource
+	// ViewSource reads through a core.View.
+	ViewSource = shard.ViewSource
+	// Member is a connected consumer.
+	Member = shard.Member
+	// MemberOptions describes a Member.
+	MemberOptions = shard.MemberOptions
+	// Pace is a protocol's own flow control for a Member.
+	Pace = shard.Pace
+	// Tail follows a stream without joining a group.
+	Tail = shard.Tail
+	// TailOptions says where a Tail starts and what it passes on.
+	TailOptions = shard.TailOptions
+	// Tailed is the next part of a stream.
+	Tailed = shard.Tailed
+	// Outbox holds a connection's output until it is durable.
+	Outbox[T any] = shard.Outbox[T]
 )
 
-// Messages and live subscriptions.
-
 type (
-	Message          = pubsub.Message         // Message is the unit of protocols that have no fields.
-	Header           = pubsub.Header          // Header is a name and value beside a message's payload.
-	Offer            = pubsub.Offer           // Offer is a message on its way to a live subscriber.
-	SubscribeOptions = shard.SubscribeOptions // SubscribeOptions says which subjects a subscriber wants.
-	Subscription     = shard.Subscription     // Subscription is a live subscriber.
-	PublishOptions   = shard.PublishOptions   // PublishOptions varies Tx.PublishNow.
-	Published        = shard.Published        // Published is what became of a message.
-	Audience[T any]  = shard.Audience[T]      // Audience is subscriptions that receive each message in one call.
-	Keeper           = shard.Keeper           // Keeper is an adapter that stores messages for absent subscribers.
-	Backlog          = shard.Backlog          // Backlog is what a Keeper holds for one subscriber.
-	Backlogs         = shard.Backlogs         // Backlogs sums up the backlogs of one kind.
+	// Message is the unit of protocols that have no fields.
+	Message = pubsub.Message
+	// Header is a name and value beside a message's payload.
+	Header = pubsub.Header
+	// Offer is a message on its way to a live subscriber.
+	Offer = pubsub.Offer
+	// SubscribeOptions says which subjects a subscriber wants.
+	SubscribeOptions = shard.SubscribeOptions
+	// Subscription is a live subscriber.
+	Subscription = shard.Subscription
+	// PublishOptions varies Tx.PublishNow.
+	PublishOptions = shard.PublishOptions
+	// Published is what became of a message.
+	Published = shard.Published
+	// Audience is subscriptions that receive each message in one call.
+	Audience[T any] = shard.Audience[T]
+	// Keeper is an adapter that stores messages for absent subscribers.
+	Keeper = shard.Keeper
+	// Backlog is what a Keeper holds for one subscriber.
+	Backlog = shard.Backlog
+	// Backlogs sums up the backlogs of one kind.
+	Backlogs = shard.Backlogs
 )
 
-// Connections and users.
-
 type (
-	Listener      = listen.Listener  // Listener gives an adapter the connections to its port.
-	ListenOptions = listen.Options   // ListenOptions describes an adapter's port.
-	ListenConfig  = listen.Config    // ListenConfig is the keys that every listening adapter has.
-	TLSConfig     = listen.TLSConfig // TLSConfig is a listener's key "tls".
-	Conn          = listen.Conn      // Conn is a client's connection.
-	User          = access.User      // User is who a client acts as. A nil User has every right.
-	Right         = access.Right     // Right is something that may be done with a stream.
+	// Listener gives an adapter the connections to its port.
+	Listener = listen.Listener
+	// ListenOptions describes an adapter's port.
+	ListenOptions = listen.Options
+	// ListenConfig is the keys that every listening adapter has.
+	ListenConfig = listen.Config
+	// TLSConfig is a listener's key "tls".
+	TLSConfig = listen.TLSConfig
+	// Conn is a client's connection.
+	Conn = listen.Conn
+	// User is who a client acts as. A nil User has every right.
+	User = access.User
+	// Right is something that may be done with a stream.
+	Right = access.Right
 )
 
 // The rights to a stream, which docs/access.md describes.
