@@ -77,7 +77,7 @@ func makeStream(t testing.TB, s *server) (stream jetstream.Stream) {
 
 func natsBench(t testing.TB, s *server, entries int, words ...string) result {
 	return s.timed(t, entries, func() result {
-		output := succeed(t, "nats", append(append([]string{"bench", "js"}, words...),
+		output := succeed(t, "", "nats", append(append([]string{"bench", "js"}, words...),
 			"--no-context", "--server", s.addrs["nats"], "--no-progress", "--timeout", "1m",
 			"--clients", strconv.Itoa(natsClients), "--size", strconv.Itoa(usualSize), "--msgs", strconv.Itoa(entries))...)
 		rate := natsRate.FindStringSubmatch(output)

@@ -103,8 +103,8 @@ func jetStreamCluster(setting string) func(testing.TB) *server {
 
 // weirCluster has the leader's addresses.
 func weirCluster(t testing.TB) *server {
-	c := clustertest.Start(t, clustertest.Options{Binary: weirBinary(t), Adapters: []string{"nats"}, Direct: true})
-	s := &server{addrs: map[string]string{"nats": c.Leader().Addr("nats")}}
+	c := clustertest.Start(t, clustertest.Options{Binary: weirBinary(t), Adapters: []string{"resp", "nats"}, Direct: true})
+	s := &server{addrs: map[string]string{"nats": c.Leader().Addr("nats"), "resp": c.Leader().Addr("resp")}}
 	for _, n := range c.Nodes {
 		s.processes = append(s.processes, n.Process)
 	}

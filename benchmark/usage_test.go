@@ -35,10 +35,7 @@ func (s *server) timed(t testing.TB, entries int, load func() result) result {
 	}
 	r.allocations = float64(allocations()-allocated) / float64(entries)
 	r.cpu = (s.cpu(t) - before) / time.Duration(entries)
-	for _, p := range s.processes {
-		_, peak, _ := strings.Cut(proc(t, p.Pid(), "status"), "VmHWM:")
-		r.peak += int64(number(t, strings.Fields(peak)[0])) << 10
-	}
+	r.peak = s.peak(t)
 	return r
 }
 
