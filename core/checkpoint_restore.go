@@ -153,7 +153,7 @@ func (e *Engine) restoreGroupPart(g *group, key []byte, r *wire.Reader) bool {
 	case tag == tagAbandoned:
 		g.abandoned.RestorePage(number, r)
 	case tag == tagMissed:
-		g.skipped, g.trimmedUnread = ID(r.ID()), r.Int()
+		g.skipped, g.ownUnread = ID(r.ID()), r.Int()
 	default:
 		return false
 	}

@@ -173,7 +173,7 @@ func (w *saver) saveStream(s *stream) {
 	}
 	w.save(key, value)
 	for _, g := range s.numbered {
-		if g.unsaved {
+		if g.takeShare(); g.unsaved {
 			w.saveGroup(g)
 		}
 	}
@@ -188,7 +188,7 @@ func (w *saver) saveGroup(g *group) {
 	}
 	if g.missedUnsaved {
 		g.missedUnsaved = false
-		w.save(keyWith(key, tagMissed, 0), wire.AppendNumbers(nil, g.skipped.Ms, g.skipped.Seq, uint64(g.trimmedUnread)))
+		w.save(keyWith(key, tagMissed, 0), wire.AppendNumbers(nil, g.skipped.Ms, g.skipped.Seq, uint64(g.ownUnread)))
 	}
 	for _, c := range g.owners {
 		if c != nil && c.unsaved {

@@ -139,6 +139,7 @@ func (e *Engine) applyNext() bool {
 	}
 	if g := e.at.group; g != nil {
 		g.unsaved = true
+		g.needsChanged()
 		if g.policy != noPolicy {
 			e.reschedule(g)
 		}

@@ -17,6 +17,7 @@ func (e *Engine) makeGroup(r *wire.Reader) {
 		return
 	}
 	s.numbered, s.lastGroup = append(s.numbered, g), g.number
+	s.addLeaf(g)
 	e.at.group, e.at.consumer = g, nil
 }
 
@@ -32,7 +33,10 @@ func (e *Engine) dropGroup(*wire.Reader) {
 	s, g := e.at.stream, e.at.group
 	i, _ := s.groupIndex(g.number)
 	s.numbered = slices.Delete(s.numbered, i, i+1)
+	e.reportGroup(g)
 	e.replaceFilter(g, nil)
+	g.leaveBehind()
+	s.removeLeaf(g)
 	e.cancelTimer(g)
 	for ordinal := range g.pending.Copies() {
 		s.deferred.remove(ordinal)

@@ -55,6 +55,7 @@ func (e *Engine) useStream(r *wire.Reader) {
 
 func (e *Engine) dropStream(*wire.Reader) {
 	s := e.at.stream
+	e.reportStream(s)
 	e.unregister(s)
 	delete(e.byNumber, s.number)
 	e.expiries.Delete(s.timeKey(s.expiresAt))
@@ -132,16 +133,14 @@ func (e *Engine) trimEntries(r *wire.Reader) {
 func (s *stream) remove(first, last uint64, bytes int64) {
 	s.entries.Remove(first, last+1, bytes)
 	s.arrivals.forget(&s.entries)
-	for _, g := range s.groups {
-		before := g.held.Len() + g.abandoned.Len()
-		if before > 0 {
-			g.held.Remove(first, last)
-			g.abandoned.Remove(first, last)
-			g.unsaved = g.unsaved || g.held.Len()+g.abandoned.Len() < before
+	for g := range s.groupsThat(func(n *needs) bool { return n.listedIn(first, last) }) {
+		removed := g.held.Remove(first, last) + g.abandoned.Remove(first, last)
+		if g.unsaved = g.unsaved || removed > 0; g.filter != nil {
+			removed += g.filter.matches.Remove(first, last)
 		}
-	}
-	for _, g := range s.filtered {
-		g.filter.matches.Remove(first, last)
+		if removed > 0 {
+			g.needsChanged()
+		}
 	}
 }
 
@@ -156,7 +155,9 @@ func (e *Engine) setLastID(r *wire.Reader) {
 			if g.markedThrough, g.droppedThrough = (sorted.Key{}), (sorted.Key{}); last.Less(g.cursor) {
 				g.next, g.unsaved = 0, true // future entries may get IDs below the cursor
 			}
+			g.needsChanged()
 		}
+		s.behind.front = front{}
 		if last.Less(s.maxTrimmed) {
 			s.maxTrimmed = last
 		}

@@ -39,8 +39,8 @@ type Options struct {
 	// Dropped, if set, is called when a Retention removes entries that a group has not read or
 	// not acknowledged.
 	Dropped func(stream string, entries int64)
-	// TrimmedUnread, if set, is called when a trim or a Retention removes entries before a
-	// group has received them.
+	// TrimmedUnread, if set, is told how many entries a trim or a Retention has removed before a
+	// group received them. ReportTrimmedUnread calls it, and so does the removal of the group.
 	TrimmedUnread func(stream, group string, entries int64)
 	// Abandoned, if set, is called for each entry that a group gives up without moving it to a
 	// dead-letter stream.
@@ -72,7 +72,8 @@ type Engine struct {
 	retention  map[string]*Retention
 	captures   captures
 	totals     Totals
-	refusing   string // why appends are refused, if they are
+	unreported map[uint64]*stream // those with counts for ReportTrimmedUnread
+	refusing   string             // why appends are refused, if they are
 
 	blocks   block.Store
 	unsaved  map[uint64]*stream   // changed since the last checkpoint
@@ -92,16 +93,17 @@ type Engine struct {
 // New returns an empty Engine.
 func New(opts Options) *Engine {
 	return &Engine{
-		opts:      opts,
-		streams:   map[string]*stream{},
-		hidden:    map[string]*stream{},
-		byNumber:  map[uint64]*stream{},
-		declared:  map[string][]DeclaredGroup{},
-		open:      1,
-		retention: map[string]*Retention{},
-		unsaved:   map[uint64]*stream{},
-		sections:  new(checkpoint.Sections),
-		states:    states{values: map[string]string{}, unsaved: map[string]struct{}{}},
+		opts:       opts,
+		streams:    map[string]*stream{},
+		hidden:     map[string]*stream{},
+		byNumber:   map[uint64]*stream{},
+		declared:   map[string][]DeclaredGroup{},
+		open:       1,
+		retention:  map[string]*Retention{},
+		unsaved:    map[uint64]*stream{},
+		unreported: map[uint64]*stream{},
+		sections:   new(checkpoint.Sections),
+		states:     states{values: map[string]string{}, unsaved: map[string]struct{}{}},
 	}
 }
 

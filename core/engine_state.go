@@ -51,7 +51,10 @@ type stream struct {
 	sweepAt        int64      // its time in Engine.sweeps, or 0
 	importing      bool       // it is being imported
 	mayHaveAcked   bool       // the next sweep must look for acknowledged entries
-	saved, unsaved bool       // saved: a checkpoint has it; unsaved: changed since the last checkpoint
+	index          *needIndex // nil until it is used
+	behind         sharedCount
+	unreported     bool // it is in Engine.unreported
+	saved, unsaved bool // saved: a checkpoint has it; unsaved: changed since the last checkpoint
 }
 
 func (s *stream) expired(now int64) bool { return s.expiresAt != 0 && s.expiresAt < now }
@@ -90,9 +93,9 @@ type group struct {
 	next   uint64 // the ordinal at which the entries above cursor start, or 0 if unknown
 	read   int64
 
-	skipped       ID         // it may have skipped entries up to this one; see endSkipping
-	abandoned     bitset.Set // ordinals that it gave up and that are in no dead-letter stream
-	trimmedUnread int64
+	skipped   ID         // it may have skipped entries up to this one; see endSkipping
+	abandoned bitset.Set // ordinals that it gave up and that are in no dead-letter stream
+	unreadCount
 
 	pending   pending.List
 	held      bitset.Set     // ordinals passed over by the cursor, not yet delivered
@@ -110,6 +113,7 @@ type group struct {
 	usedAt        int64           // see LastUsed
 	totals        GroupTotals
 	groupTimers
+	indexed
 }
 
 func newGroup(s *stream, number uint64, name string) *group {

@@ -28,7 +28,7 @@ func (tx *Tx) Ack(stream, groupName string, ids []ID) (int, error) {
 		var entries []block.Entry
 		late := tx.findAbandoned(g, ids)
 		if g.stream.dropsAcked() {
-			unscanned := slices.ContainsFunc(g.stream.filtered, (*group).unscanned)
+			unscanned := g.stream.needs().unscanned
 			for _, id := range settled {
 				if entry, ok := g.stream.entries.Find(&tx.pager, id); ok {
 					if unscanned && tx.pager.Err() == nil {
@@ -63,7 +63,7 @@ func (tx *Tx) dropAcked(s *stream, entries []block.Entry) {
 	}
 	var run block.Run
 	for _, entry := range entries {
-		if anyNeeds(s.groups, &entry) {
+		if s.anyNeeds(&entry) {
 			continue
 		}
 		if run.N == 0 || entry.Ordinal != run.Last+1 {

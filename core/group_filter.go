@@ -91,6 +91,7 @@ func (e *Engine) setFilter(r *wire.Reader) {
 // replaceFilter gives a group a new subjectFilter, or none if filters is empty.
 func (e *Engine) replaceFilter(g *group, filters []string) {
 	s := g.stream
+	g.needsChanged()
 	if g.filter != nil {
 		s.filtered = slices.DeleteFunc(s.filtered, func(other *group) bool { return other == g })
 		for _, filter := range g.filter.patterns {
@@ -102,7 +103,7 @@ func (e *Engine) replaceFilter(g *group, filters []string) {
 	} else if s.filters == nil {
 		s.filters = new(subject.Trie[*subjectFilter])
 	}
-	s.filtered, g.filter.ofGroup = append(s.filtered, g), true
+	s.filtered, g.filter.group = append(s.filtered, g), g
 	for _, filter := range filters {
 		s.filters.Add(filter, g.filter)
 	}
@@ -125,6 +126,7 @@ func (e *Engine) matchNewest(s *stream, fields []byte) {
 	for _, sf := range e.matched {
 		if sf.scannedTo == block.End {
 			sf.matches.Add(ordinal, ordinal+1, func(uint64) bool { return true })
+			sf.group.needsChanged()
 		}
 	}
 	clear(e.matched)

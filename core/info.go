@@ -116,7 +116,7 @@ func (tx *Tx) describe(g *group, budget *int) (GroupInfo, error) {
 	count := g.pending.Count
 	return GroupInfo{
 		Name: g.name, Cursor: g.cursor, EntriesRead: g.read,
-		Lag: lag, Held: g.held.Len(), Removed: g.pending.Len() - g.pending.Live(), Abandoned: g.abandoned.Len(), TrimmedUnread: g.trimmedUnread,
+		Lag: lag, Held: g.held.Len(), Removed: g.pending.Len() - g.pending.Live(), Abandoned: g.abandoned.Len(), TrimmedUnread: g.trimmedUnread(),
 		Due: count(pending.Due) + count(pending.Offered), Waiting: count(pending.Waiting) + count(pending.TimedOut), GivenUp: count(pending.GivenUp),
 		Consumers: len(g.consumers), Pending: g.pending.Len(), Released: released,
 		FirstPending: ID(first), LastPending: ID(last),

@@ -82,19 +82,19 @@ type drop struct {
 }
 
 func (tx *Tx) planDrop(s *stream, run block.Run) drop {
-	d := drop{Run: run, unacked: tx.unacked(s, s.groups, run)}
+	d := drop{Run: run, unacked: tx.unacked(s, run)}
 	if d.unacked > 0 {
 		d.missed = tx.unreadIn(s, run)
 	}
 	return d
 }
 
-func (tx *Tx) unacked(s *stream, groups []*group, run block.Run) int64 {
+func (tx *Tx) unacked(s *stream, run block.Run) int64 {
 	n := run.N
-	if n == 0 || len(groups) == 0 {
+	if n == 0 || len(s.groups) == 0 {
 		return 0
 	}
-	for _, st := range tx.acked(s, groups, ordinalRange{from: run.First, to: run.Last + 1}, n, math.MaxInt64) {
+	for _, st := range tx.acked(s, ordinalRange{from: run.First, to: run.Last + 1}, n, math.MaxInt64) {
 		n -= st.n
 	}
 	return n
@@ -118,11 +118,15 @@ func (tx *Tx) planRoom(s *stream, x excess) (drop, error) {
 		return d, nil
 	}
 	text := fmt.Sprintf("stream %.200q is at its %s", s.name, r.limit(x))
-	for _, g := range s.groups {
-		if overrun || tx.unacked(s, []*group{g}, d.Run) > 0 {
-			text += fmt.Sprintf(", and group %.200q has not acknowledged its oldest entries", g.name)
-			break
-		}
+	var needing *group
+	if overrun {
+		needing = s.groups[0]
+	} else if d.unacked > 0 {
+		needed := s.entries.Prefix(&tx.pager, tx.ackedFront(s, d.Last+1, d.N).to, d.Last+1, 1, 0)
+		needing = s.firstToNeed(&block.Entry{ID: needed.LastID, Ordinal: needed.Last})
+	}
+	if needing != nil {
+		text += fmt.Sprintf(", and group %.200q has not acknowledged its oldest entries", needing.name)
 	}
 	if err := tx.blocksErr(); err != nil {
 		return drop{}, err

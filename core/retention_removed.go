@@ -13,63 +13,6 @@ import (
 	"github.com/weirmq/weir/core/internal/wire"
 )
 
-// unread says, for each group, how many entries of a run at the front of a stream the group
-// has not received.
-type unread struct {
-	front  front
-	behind bool // some group is behind the whole run
-	others []groupCount
-}
-
-type groupCount struct {
-	group *group
-	n     int64
-}
-
-// front is where a stream starts: the first entry's ordinal, and a lower bound for its ID.
-type front struct {
-	ordinal uint64
-	lowest  ID
-}
-
-// behind reports whether the group certainly needs every entry from f on. One countBehind
-// effect covers all such groups, so idle groups do not add to what an append logs.
-func (g *group) behind(f front) bool {
-	return g.filter == nil && g.held.Len() == 0 && (g.next != 0 && g.next <= f.ordinal || g.next == 0 && g.cursor.Less(f.lowest))
-}
-
-func (tx *Tx) unreadIn(s *stream, run block.Run) (missed unread) {
-	if run.N == 0 || len(s.groups) == 0 {
-		return missed
-	}
-	segment, _ := s.entries.FirstSegment(run.First)
-	missed.front = front{s.entries.First(), ID(segment.Lowest)}
-	for _, g := range s.groups {
-		if g.behind(missed.front) {
-			missed.behind = true
-			continue
-		}
-		n := g.held.Count(run.First, run.Last)
-		if g.cursor.Less(ID(run.LastID)) {
-			n += tx.countAhead(g, run.Last+1)
-		}
-		if n > 0 {
-			missed.others = append(missed.others, groupCount{g, n})
-		}
-	}
-	return missed
-}
-
-// countAhead counts a group's entries from its cursor up to an ordinal.
-func (tx *Tx) countAhead(g *group, end uint64) int64 {
-	s, sf, start := g.stream, g.filter, g.start(&tx.pager)
-	if sf == nil {
-		return s.entries.Count(start, end)
-	}
-	tx.scanForTrim(g, start, end)
-	return sf.matches.Count(start, end-1) + s.entries.Count(max(start, sf.scannedTo), end)
-}
-
 // removeFront removes a run at the front of a stream, whoever needs it.
 func (tx *Tx) removeFront(s *stream, run block.Run, missed unread) {
 	if run.N == 0 {
@@ -79,45 +22,13 @@ func (tx *Tx) removeFront(s *stream, run block.Run, missed unread) {
 		tx.countUnread(s, run.N, missed)
 	}
 	tx.removeRun(s, run)
-	for _, g := range s.groups {
+	for g := range s.groupsThat(func(n *needs) bool { return !ID(run.LastID).Less(n.firstUnmarked) }) {
 		if g.policy != noPolicy && !s.importing {
 			tx.markRemoved(markRemoved, g, g.markedThrough, run.LastID)
 			g.markedThrough = run.LastID
+			g.needsChanged()
 		}
 	}
-}
-
-func (tx *Tx) countUnread(s *stream, n int64, missed unread) {
-	report := tx.e.opts.TrimmedUnread
-	for _, m := range missed.others {
-		if tx.inGroup(m.group).do(countUnread, uint64(m.n)); report != nil {
-			report(s.name, m.group.name, m.n)
-		}
-	}
-	if f := missed.front; missed.behind {
-		tx.in(s).do(countBehind, f.ordinal, f.lowest.Ms, f.lowest.Seq, uint64(n))
-		for i := 0; i < len(s.groups) && report != nil; i++ {
-			if g := s.groups[i]; g.behind(f) {
-				report(s.name, g.name, n)
-			}
-		}
-	}
-}
-
-func (e *Engine) countUnread(r *wire.Reader) { e.at.group.addUnread(r.Int()) }
-
-func (e *Engine) countBehind(r *wire.Reader) {
-	f, n := front{r.Number(), ID(r.ID())}, r.Int()
-	for _, g := range e.at.stream.groups {
-		if g.behind(f) {
-			g.addUnread(n)
-		}
-	}
-}
-
-func (g *group) addUnread(n int64) {
-	g.trimmedUnread += n
-	g.unsaved, g.missedUnsaved = true, true
 }
 
 // markRemoved marks a group's pending entries with IDs in [from, through] as removed from the

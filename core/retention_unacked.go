@@ -10,8 +10,6 @@ package core
 //     entry stays until it is acknowledged there after all.
 
 import (
-	"slices"
-
 	"github.com/weirmq/weir/core/internal/block"
 	"github.com/weirmq/weir/core/internal/wire"
 )
@@ -97,10 +95,15 @@ func (e *Engine) unabandon(r *wire.Reader) {
 }
 
 // allAbandoned reports whether one of the groups has abandoned every entry of a segment.
-func allAbandoned(groups []*group, segment *block.Segment) bool {
-	return slices.ContainsFunc(groups, func(g *group) bool {
-		return g.abandoned.Len() >= segment.Live && g.abandoned.Count(segment.From, segment.To-1) == segment.Live
-	})
+func (s *stream) allAbandoned(segment *block.Segment) bool {
+	for g := range s.groupsThat(func(n *needs) bool {
+		return n.mostAbandoned >= segment.Live && n.listedIn(segment.From, segment.To-1)
+	}) {
+		if g.abandoned.Count(segment.From, segment.To-1) == segment.Live {
+			return true
+		}
+	}
+	return false
 }
 
 // findAbandoned returns the entries with those IDs that the group has abandoned.

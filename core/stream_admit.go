@@ -60,7 +60,7 @@ func (tx *Tx) planAppend(s *stream, trim *TrimOptions, id ID, size int64, runs [
 	}
 	// Can the trim reach the new entry itself?
 	reaches := trim.By == ByMaxLen && entries-trimmed.N > trim.MaxLen || trim.By == ByMinID && id.Less(trim.MinID)
-	if !reaches || trimmed.N >= orAll(trim.Limit) || (trim.Refs == OnlyAcked || trim.keepUnacked) && anyNeeds(s.groups, &block.Entry{ID: id.key()}) {
+	if !reaches || trimmed.N >= orAll(trim.Limit) || (trim.Refs == OnlyAcked || trim.keepUnacked) && s.anyNeeds(&block.Entry{ID: id.key()}) {
 		trim.By = NoTrim
 	} else if trim.Limit > 0 {
 		trim.Limit -= trimmed.N

@@ -55,11 +55,11 @@ func (tx *Tx) deleteEach(s *stream, ids []ID, one func(ID, *block.Entry) Outcome
 }
 
 func (tx *Tx) deleteOne(s *stream, id ID, entry *block.Entry, refs Refs) Outcome {
-	if refs == OnlyAcked && anyNeeds(s.groups, &block.Entry{ID: id.key(), Ordinal: entry.Ordinal}) {
+	if refs == OnlyAcked && s.anyNeeds(&block.Entry{ID: id.key(), Ordinal: entry.Ordinal}) {
 		return StillNeeded
 	}
 	if refs == DeleteRefs {
-		for _, g := range s.groups {
+		for g := range s.groupsThat(func(n *needs) bool { return n.pendingIn(id, id) }) {
 			if g.pending.Copy(id.key()) != 0 {
 				tx.settleOne(g, id.key())
 			} else {
@@ -71,7 +71,7 @@ func (tx *Tx) deleteOne(s *stream, id ID, entry *block.Entry, refs Refs) Outcome
 		return Absent
 	}
 	tx.in(s).do(deleteEntry, entry.Ordinal, id.Ms, id.Seq, uint64(entry.Size))
-	for _, g := range s.groups {
+	for g := range s.groupsThat(func(n *needs) bool { return n.pendingIn(id, id) && !id.Less(n.firstUnmarked) }) {
 		if g.policy != noPolicy && !s.importing {
 			tx.markRemoved(markDeleted, g, id.key(), id.key())
 		}

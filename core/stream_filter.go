@@ -12,7 +12,7 @@ import (
 // cursor match them.
 type subjectFilter struct {
 	patterns []string
-	ofGroup  bool // once it has scanned to the end, matchNewest keeps it up to date
+	group    *group // nil in a View; once a group's filter has scanned to the end, matchNewest keeps it up to date
 
 	// These are derived.
 	test      *block.Test
@@ -59,10 +59,13 @@ func (sf *subjectFilter) startAt(start uint64) {
 // returns false if it ran out of budget or met a cold block first.
 func (tx *Tx) scanFilter(s *stream, sf *subjectFilter, pager *block.Pager, start, to uint64, budget *int) bool {
 	entries := &s.entries
+	if sf.group != nil {
+		sf.group.needsChanged()
+	}
 	for sf.startAt(start); sf.scannedTo < to; {
 		segment, ok := entries.FirstSegment(sf.scannedTo)
 		if !ok {
-			if sf.scannedTo = max(sf.scannedTo, entries.Next()); sf.ofGroup {
+			if sf.scannedTo = max(sf.scannedTo, entries.Next()); sf.group != nil {
 				sf.scannedTo = block.End
 			}
 			break
@@ -76,7 +79,7 @@ func (tx *Tx) scanFilter(s *stream, sf *subjectFilter, pager *block.Pager, start
 		sf.matches.Add(segment.From, segment.To, func(ordinal uint64) bool {
 			return segment.Has(ordinal) && tx.e.ids[ordinal-segment.From].Seq == 1
 		})
-		if sf.scannedTo = segment.To; sf.ofGroup && entries.Last() < sf.scannedTo {
+		if sf.scannedTo = segment.To; sf.group != nil && entries.Last() < sf.scannedTo {
 			sf.scannedTo = block.End
 			tx.planAckedSweepAt(s, tx.now)
 		}

@@ -1,8 +1,6 @@
 package core
 
 import (
-	"slices"
-
 	"github.com/weirmq/weir/core/internal/bitset"
 	"github.com/weirmq/weir/core/internal/block"
 )
@@ -87,7 +85,7 @@ func (tx *Tx) carryOutTrim(s *stream, opts *TrimOptions, plan trimPlan) (removed
 	if below, ok := opts.MinID.Previous(); ok && opts.By == ByMinID && removed < orAll(opts.Limit) && !plan.kept {
 		through = below
 	}
-	for _, g := range s.groups {
+	for g := range s.groupsThat(func(n *needs) bool { return n.pendingIn(ID{}, through) }) {
 		tx.dropMissingThrough(g, through)
 	}
 	return removed
@@ -116,7 +114,7 @@ func (tx *Tx) planTrim(s *stream, opts *TrimOptions, runs []block.Run) trimPlan 
 	}
 	ranges := []ordinalRange{{from: from, to: end}}
 	if opts.Refs == OnlyAcked {
-		ranges = tx.acked(s, s.groups, ordinalRange{from: max(from, s.after(p, opts.after)), to: end}, budget, max(orAll(opts.Limit), minTrimScan))
+		ranges = tx.acked(s, ordinalRange{from: max(from, s.after(p, opts.after)), to: end}, budget, max(orAll(opts.Limit), minTrimScan))
 	} else if opts.keepUnacked {
 		ranges[0] = tx.ackedFront(s, end, budget)
 	}
@@ -135,7 +133,7 @@ func (tx *Tx) planTrim(s *stream, opts *TrimOptions, runs []block.Run) trimPlan 
 // needs. It may stop once it has found want entries.
 func (tx *Tx) ackedFront(s *stream, end uint64, want int64) ordinalRange {
 	from := s.entries.First()
-	if found := tx.acked(s, s.groups, ordinalRange{from: from, to: end}, want, 1); len(found) > 0 && found[0].from <= from {
+	if found := tx.acked(s, ordinalRange{from: from, to: end}, want, 1); len(found) > 0 && found[0].from <= from {
 		return found[0]
 	}
 	return ordinalRange{from: from, to: from}
@@ -150,15 +148,8 @@ type ordinalRange struct {
 // acked returns the parts of a range that all the groups have read and acknowledged. It may
 // stop once it has found want entries, or has passed over maxPassed entries that are still
 // needed.
-func (tx *Tx) acked(s *stream, groups []*group, within ordinalRange, want, maxPassed int64) (found []ordinalRange) {
-	for _, g := range groups {
-		end := g.start(&tx.pager)
-		if g.filter != nil {
-			tx.scanForTrim(g, end, within.to)
-			end = max(end, g.filter.scannedTo)
-		}
-		within.to = min(within.to, end)
-	}
+func (tx *Tx) acked(s *stream, within ordinalRange, want, maxPassed int64) (found []ordinalRange) {
+	within.to = tx.readByAll(s, within.to)
 	joined := false // the last range found ends at the current position
 	add := func(from, to uint64, n int64) {
 		if !joined {
@@ -171,10 +162,10 @@ func (tx *Tx) acked(s *stream, groups []*group, within ordinalRange, want, maxPa
 		if want <= 0 || maxPassed <= 0 || tx.pager.Enough() {
 			break
 		}
-		if !anyUnacked(groups, &segment) {
+		if !s.anyUnacked(&segment) {
 			add(segment.From, segment.To, segment.Live)
 			continue
-		} else if allAbandoned(groups, &segment) {
+		} else if s.allAbandoned(&segment) {
 			joined, maxPassed = false, maxPassed-segment.Live
 			continue
 		}
@@ -182,7 +173,7 @@ func (tx *Tx) acked(s *stream, groups []*group, within ordinalRange, want, maxPa
 		for i, id := range tx.e.ids {
 			if ordinal := segment.From + uint64(i); !segment.Has(ordinal) || want <= 0 || maxPassed <= 0 {
 				continue
-			} else if anyNeeds(groups, &block.Entry{ID: id, Ordinal: ordinal}) {
+			} else if s.anyNeeds(&block.Entry{ID: id, Ordinal: ordinal}) {
 				joined, maxPassed = false, maxPassed-1
 			} else {
 				add(ordinal, ordinal+1, 1)
@@ -192,11 +183,26 @@ func (tx *Tx) acked(s *stream, groups []*group, within ordinalRange, want, maxPa
 	return found
 }
 
+// readByAll returns the first ordinal that a group without a filter has not read, or that a filter
+// has not scanned. It returns at most end.
+func (tx *Tx) readByAll(s *stream, end uint64) uint64 {
+	unread := s.needs().unread
+	end = min(end, unread.next, s.after(&tx.pager, unread.cursor))
+	for g := range s.groupsThat(func(n *needs) bool { return n.unscanned }) {
+		start := g.start(&tx.pager)
+		tx.scanForTrim(g, start, end)
+		end = min(end, max(start, g.filter.scannedTo))
+	}
+	return end
+}
+
 // anyUnacked reports whether any group may have an entry of the segment that is pending, held,
 // abandoned, or matched by its filter and not yet delivered.
-func anyUnacked(groups []*group, segment *block.Segment) bool {
+func (s *stream) anyUnacked(segment *block.Segment) bool {
 	overlaps := func(set *bitset.Set) bool { return set.Count(segment.From, segment.To-1) > 0 }
-	for _, g := range groups {
+	for g := range s.groupsThat(func(n *needs) bool {
+		return n.pendingIn(ID(segment.Lowest), ID(segment.Highest)) || n.listedIn(segment.From, segment.To-1)
+	}) {
 		if id, ok := g.pending.Next(segment.Lowest); ok && !segment.Highest.Less(id) {
 			return true
 		}
@@ -208,8 +214,17 @@ func anyUnacked(groups []*group, segment *block.Segment) bool {
 }
 
 // anyNeeds reports whether any group has yet to read or acknowledge an entry.
-func anyNeeds(groups []*group, entry *block.Entry) bool {
-	return slices.ContainsFunc(groups, func(g *group) bool {
-		return g.cursor.Less(ID(entry.ID)) && g.wants(entry) || g.pending.Get(entry.ID) != nil || g.held.Has(entry.Ordinal) || g.abandoned.Has(entry.Ordinal)
-	})
+func (s *stream) anyNeeds(entry *block.Entry) bool { return s.firstToNeed(entry) != nil }
+
+// firstToNeed returns the oldest group that has yet to read or acknowledge an entry, or nil.
+func (s *stream) firstToNeed(entry *block.Entry) *group {
+	id, ordinal := ID(entry.ID), entry.Ordinal
+	for g := range s.groupsThat(func(n *needs) bool {
+		return n.cursor.Less(id) || (ordinal == 0 || n.unscanned) && n.anyCursor.Less(id) || n.pendingIn(id, id) || n.listedIn(ordinal, ordinal)
+	}) {
+		if g.cursor.Less(id) && g.wants(entry) || g.pending.Get(entry.ID) != nil || g.held.Has(ordinal) || g.abandoned.Has(ordinal) {
+			return g
+		}
+	}
+	return nil
 }

@@ -96,6 +96,7 @@ func (ns *notices) stall(stream string, reason error) {
 // report logs the notices that have not been logged yet, and reports whether there were any.
 func (s *Shard) report() bool {
 	s.mu.Lock()
+	s.engine.ReportTrimmedUnread()
 	counts, losses := s.notices.unreported, s.notices.losses
 	s.notices.unreported, s.notices.losses = nil, nil
 	s.mu.Unlock()

@@ -59,6 +59,18 @@ func (s *Set) Next(from uint64) (uint64, bool) {
 	return 0, false
 }
 
+// Last returns the greatest ordinal, or 0 if the set is empty.
+func (s *Set) Last() (last uint64) {
+	if key, ok := s.chunks.Last(); ok {
+		for i, word := range s.chunks.Get(key) {
+			if word != 0 {
+				last = key.Seq*chunkSize + uint64(64*i+bits.Len64(word)-1)
+			}
+		}
+	}
+	return last
+}
+
 // Count returns how many of the ordinals first to last are in the set.
 func (s *Set) Count(first, last uint64) (n int64) {
 	for key, c := range s.chunks.From(keyOf(first)) {
@@ -88,8 +100,9 @@ func (s *Set) Add(from, to uint64, pick func(ordinal uint64) bool) {
 	}
 }
 
-// Remove removes the ordinals first to last.
-func (s *Set) Remove(first, last uint64) {
+// Remove removes the ordinals first to last, and returns how many were in the set.
+func (s *Set) Remove(first, last uint64) int64 {
+	before := s.len
 	for at, ok := s.Next(first); ok && at <= last; at, ok = s.Next(at) {
 		s.edit(keyOf(at), func(c *chunk) {
 			for i := at % chunkSize; i <= min(last-at+at%chunkSize, chunkSize-1); i++ {
@@ -97,6 +110,7 @@ func (s *Set) Remove(first, last uint64) {
 			}
 		})
 	}
+	return before - s.len
 }
 
 func (s *Set) edit(key sorted.Key, change func(*chunk)) {
