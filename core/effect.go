@@ -174,29 +174,18 @@ func (tx *Tx) emit(batch []byte) {
 	if effect.scope != anywhere {
 		oldName, hidden = e.at.stream.name, e.at.stream.hidden
 	}
+	before := e.at
 	e.wakeReaders = false
 	if !e.applyNext() {
 		panic("core: an operation made an effect that does not apply")
 	}
+	if effect.change != noChange {
+		if tx.dependOn(e.open); !hidden {
+			e.report(k, before, oldName)
+		}
+	}
 	if s := e.at.stream; s != nil && s.importing {
-		wakeReaders := e.wakeReaders
 		tx.endImportOnUse(k)
-		e.wakeReaders = wakeReaders
-	}
-	if effect.change == noChange {
-		return
-	}
-	tx.dependOn(e.open)
-	if e.opts.Changed == nil || hidden {
-		return
-	}
-	if e.wakeReaders {
-		e.opts.Changed(oldName, ChangedGroup)
-	} else if effect.scope != anywhere {
-		e.opts.Changed(oldName, effect.change)
-	}
-	if s := e.at.stream; s != nil && (effect.scope == anywhere || s.name != oldName) {
-		e.opts.Changed(s.name, effect.change)
 	}
 }
 

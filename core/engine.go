@@ -9,8 +9,7 @@ import (
 	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
-// Change says what kind of change a stream had, and so which readers to wake. Each level
-// includes those below it.
+// Change says what kind of change a stream had. Each level includes those below it.
 type Change uint8
 
 const (
@@ -32,6 +31,8 @@ type Options struct {
 	MaxEntrySize int
 	// Changed, if set, is called for every change.
 	Changed func(stream string, how Change)
+	// Readers, if set, is told which readers each change concerns.
+	Readers Readers
 	// Appended, if set, is called for every new entry.
 	Appended func(stream string, entry Entry)
 	// HiddenAppended, if set, is called for every new value in a hidden stream.

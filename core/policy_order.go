@@ -102,6 +102,14 @@ func (tx *Tx) search(g *group, pager *block.Pager, start uint64, want int64, bud
 				from = min(held, start)
 			}
 		}
+		if sf := g.filter; sf != nil && from >= start {
+			if !tx.scanFilter(g.stream, sf, pager, start, from+1, budget) {
+				return false
+			} else if next := sf.nextCandidate(g.stream, from); next > from {
+				g.keyQueues.Passed(next)
+				continue
+			}
+		}
 		segment, ok := entries.FirstSegment(from)
 		if !ok {
 			if g.keyQueues.Passed(entries.Next()); g.keyQueues.From() >= entries.Next() {
@@ -181,8 +189,8 @@ func (tx *Tx) searchSome(g *group, budget *int) (more bool, _ error) {
 	}
 	if !g.searchWanted && g.unscanned() {
 		tx.scanFilter(g.stream, g.filter, &tx.pager, start, block.End, budget)
-	} else if g.searchWanted = g.searches() && !tx.search(g, &tx.pager, start, 1, budget); !g.searchWanted && tx.e.opts.Changed != nil {
-		tx.e.opts.Changed(g.stream.name, ChangedGroup)
+	} else if g.searchWanted = g.searches() && !tx.search(g, &tx.pager, start, 1, budget); !g.searchWanted {
+		tx.e.reportSearched(g)
 	}
 	return false, tx.blocksErr()
 }

@@ -49,6 +49,15 @@ func (sf *subjectFilter) countAhead(s *stream, start uint64) int64 {
 	return sf.matches.Len() + s.entries.Count(max(sf.scannedTo, start), block.End)
 }
 
+// nextCandidate returns the first ordinal at or after from that matches or has not been scanned.
+// The ordinals up to from must have been scanned.
+func (sf *subjectFilter) nextCandidate(s *stream, from uint64) uint64 {
+	if next, ok := sf.matches.Next(from); ok {
+		return next
+	}
+	return min(sf.scannedTo, s.entries.Next())
+}
+
 // startAt forgets the entries that the cursor has passed.
 func (sf *subjectFilter) startAt(start uint64) {
 	sf.scannedTo = max(sf.scannedTo, start)

@@ -33,6 +33,23 @@ func (v *View) Stream() string { return v.stream }
 // Next returns the ordinal from which the View goes on.
 func (v *View) Next() uint64 { return v.next }
 
+// Filters returns the View's filters, which must not be changed, and the ordinal up to which it
+// has tested entries against them.
+func (v *View) Filters() (filters []string, scannedTo uint64) {
+	if v.filter == nil {
+		return nil, 0
+	}
+	return v.filter.patterns, v.filter.scannedTo
+}
+
+// Skip tells the View that no untested entry below an ordinal matches its filters, so that it
+// need not read those.
+func (v *View) Skip(to uint64) {
+	if v.filter != nil {
+		v.filter.scannedTo = max(v.filter.scannedTo, to)
+	}
+}
+
 func (tx *Tx) viewed(v *View) (*stream, error) {
 	s := tx.find(v.stream)
 	if s == nil || s.number != v.number {

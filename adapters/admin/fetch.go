@@ -59,7 +59,7 @@ func (r *request) take(consumer string, count int, wait time.Duration) (d core.D
 		refusal = tx.Require(broker.Consume, r.stream) // a reload that removes the right ends the wait
 		if refusal == nil && !try(tx) {
 			reader := &broker.Reader{Group: r.group, Consumer: consumer}
-			waiter = tx.Wait(broker.WaitOptions{Streams: []string{r.stream}, On: core.ChangedGroup, Reader: reader}, try)
+			waiter = tx.Wait(broker.WaitOptions{Streams: []string{r.stream}, Reader: reader}, try)
 		}
 	})
 	if waiter != nil {

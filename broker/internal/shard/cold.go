@@ -77,11 +77,17 @@ func (tx *Tx) postpone(w *Waiter) {
 		tx.earlier = max(tx.earlier, Commit(tx.Needs()))
 		w.loading, w.postponed = true, new(tx.Tx)
 		s.engine.Begin(&tx.Tx, tx.Now())
+		places := w.places // it may be cancelled meanwhile
 		go func() {
 			reason.load()
 			_, _ = s.submit(func(tx *Tx) { // a stopped shard has no waiters to serve
 				w.loading = false
 				tx.Wake(w)
+				for _, p := range places {
+					if p.queue.kind == groupReaders {
+						s.waits.wake(p.queue)
+					}
+				}
 			})
 		}()
 	default:

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/weirmq/weir/broker/internal/access"
 	"github.com/weirmq/weir/broker/internal/commit"
@@ -21,7 +22,8 @@ type FeedOptions struct {
 	Source Source
 	// Output, if set, is the client's Outbox. The Feed reads nothing while that is full.
 	Output interface{ RoomFor(*Feed) bool }
-	// Credit, if set, says how much the client can take in this turn. When it can take more, call Tx.WakeFeed.
+	// Credit, if set, says how much the client can take in this turn. When it can take more, call Tx.WakeFeed:
+	// after a turn without credit, new entries do not wake the Feed.
 	Credit func(*Tx) Credit
 	// Deliver ends every turn, also one that has found nothing. It must not show the Batch to a client before
 	// Tx.Commit has passed, so it usually puts it in an Outbox.
@@ -73,14 +75,16 @@ type Feed struct {
 	s      *Shard
 	opts   FeedOptions
 	waiter *Waiter
-	read   feedRead // kept here so that a turn allocates nothing
-	queued bool     // in Shard.paused, by queueNextTurn
+	queue  *waitQueue // the waiter's only one
+	read   feedRead   // kept here so that a turn allocates nothing
+	queued bool       // in Shard.paused, by queueNextTurn
 }
 
 // StartFeed starts a Feed that acts for the same user as tx. Its first turn comes at the end of this step.
 func (tx *Tx) StartFeed(opts FeedOptions) *Feed {
 	f := &Feed{s: tx.s, opts: opts}
 	f.waiter = tx.Wait(opts.Source.attach(f), f.turn)
+	f.queue = f.waiter.places[0].queue
 	tx.Wake(f.waiter)
 	return f
 }
@@ -108,25 +112,36 @@ func (f *Feed) turn(tx *Tx) (done bool) {
 	}
 	r := &f.read
 	defer func() { *r = feedRead{} }()
-	*r = feedRead{opts: core.ReadOptions{Count: credit.Entries, MaxBytes: cmp.Or(credit.Bytes, batchBytes)}, accepts: credit.Accept}
+	*r = feedRead{opts: core.ReadOptions{Count: credit.Entries, MaxBytes: cmp.Or(credit.Bytes, batchBytes)}, accepts: credit.Accept, queue: f.queue}
 	if !tx.tryRead(func() { r.Err = f.opts.Source.read(tx, r) }) {
 		r.Searching = true
 	}
 	f.opts.Deliver(tx, r.Batch)
-	if r.Err == nil && f.waiter.active() && (len(r.Entries) > 0 || r.unfinished) {
+	if r.Err != nil || !f.waiter.active() {
+		return true
+	}
+	if len(r.Entries) > 0 || r.unfinished {
 		f.queueNextTurn(tx.Commit())
 	}
-	return r.Err != nil
+	if f.paused() || r.opts.Count <= 0 {
+		f.waiter.park()
+	} else {
+		f.s.waits.unpark(f.waiter)
+	}
+	return false
 }
+
+// paused reports whether the Feed is waiting for the commit of its last turn.
+func (f *Feed) paused() bool { return f.queued && !f.opts.Eager }
 
 // queueNextTurn arranges a turn in a later Tx, because there may be more to read.
 func (f *Feed) queueNextTurn(after Commit) {
 	if f.opts.Eager {
 		after = 0
-		f.moveToBack()
+		f.waiter.park() // and so it goes behind the others
 	}
 	if !f.queued {
-		f.queued, f.waiter.paused = true, !f.opts.Eager
+		f.queued = true
 		f.s.paused.add(f, after)
 	}
 }
@@ -136,6 +151,7 @@ type feedRead struct {
 	Batch
 	opts    core.ReadOptions
 	accepts func(core.Candidate) bool
+	queue   *waitQueue
 	// unfinished asks for another turn, where no change to the stream would cause one.
 	unfinished bool
 }
@@ -214,17 +230,10 @@ func (s *Shard) resumeFeedsLoop() {
 
 // resume gives the Feed a turn, and puts it behind the other waiters for later ones.
 func (f *Feed) resume(tx *Tx) {
-	f.queued, f.waiter.paused = false, false
-	if !f.opts.Eager {
-		f.moveToBack()
+	if f.queued = false; !f.opts.Eager {
+		f.waiter.park()
 	}
 	tx.Wake(f.waiter)
-}
-
-func (f *Feed) moveToBack() {
-	for q, place := range f.waiter.places {
-		q.waiters.MoveToBack(place)
-	}
 }
 
 // puller lets a goroutine take a Source's Batches one call at a time.
@@ -281,6 +290,11 @@ func (p *puller) await(ctx context.Context, source Source) error {
 	}
 	p.s.mu.Lock() // Submit could refuse, or wait for room
 	defer p.s.mu.Unlock()
-	(&Tx{s: p.s}).StopFeed(f)
+	if tail, ok := source.(*Tail); ok {
+		tail.skipUnmatched(f.queue, 0)
+	}
+	tx := &Tx{s: p.s}
+	p.s.engine.Begin(&tx.Tx, time.Now().UnixMilli())
+	tx.StopFeed(f)
 	return err
 }

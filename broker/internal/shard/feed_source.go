@@ -23,7 +23,7 @@ type GroupSource struct {
 }
 
 func (g GroupSource) attach(*Feed) WaitOptions {
-	return WaitOptions{Streams: []string{g.Stream}, On: core.ChangedGroup, Reader: &g.Reader}
+	return WaitOptions{Streams: []string{g.Stream}, Reader: &g.Reader, NoAck: g.NoAck}
 }
 
 func (g GroupSource) read(tx *Tx, r *feedRead) (err error) {
@@ -39,12 +39,20 @@ func (g GroupSource) read(tx *Tx, r *feedRead) (err error) {
 type ViewSource struct{ View *core.View }
 
 func (v ViewSource) attach(*Feed) WaitOptions {
-	return WaitOptions{Streams: []string{v.View.Stream()}, On: core.ChangedGroup}
+	return WaitOptions{Streams: []string{v.View.Stream()}, follows: true}
 }
 
 func (v ViewSource) read(tx *Tx, r *feedRead) (err error) {
-	if err := tx.May(access.Read, v.View.Stream()); err != nil || r.opts.Count <= 0 {
+	if err := tx.May(access.Read, v.View.Stream()); err != nil {
 		return err
+	}
+	info, _ := tx.Tx.Stream(v.View.Stream()) // ReadView reports a missing stream
+	filters, scannedTo := v.View.Filters()
+	if skip := r.queue.follow(filters, scannedTo, info.NextOrdinal); skip.ordinal != 0 {
+		v.View.Skip(skip.ordinal + 1)
+	}
+	if r.opts.Count <= 0 {
+		return nil
 	}
 	r.Searching, err = tx.Tx.ReadView(v.View, r.opts, r.accept)
 	r.unfinished = r.Searching

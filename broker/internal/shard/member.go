@@ -103,7 +103,7 @@ func (m *Member) Next(ctx context.Context) ([]Delivered, error) {
 
 func (m *Member) attach(f *Feed) WaitOptions {
 	m.feed = f
-	return WaitOptions{Streams: []string{m.key.stream}, On: core.ChangedPending}
+	return WaitOptions{Streams: []string{m.key.stream}, Reader: &Reader{m.key.group, m.key.consumer}}
 }
 
 func (m *Member) read(tx *Tx, r *feedRead) error {

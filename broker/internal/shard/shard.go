@@ -73,7 +73,7 @@ func newShard(opts Options) *Shard {
 	s := &Shard{
 		cfg: opts.Config, logger: opts.Logger, meter: opts.Meter, offers: offers{live: opts.Live},
 		members:     map[memberKey]*Member{},
-		waits:       waits{queues: map[string]*waitQueue{}},
+		waits:       waits{streams: map[string]*streamWaits{}},
 		notices:     notices{counters: map[string]int64{}},
 		paused:      pausedFeeds{wake: make(chan struct{}, 1)},
 		checkpoints: checkpointer{budget: budgetOf(opts.Config.Memory), due: make(chan struct{}, 1)},
@@ -82,7 +82,7 @@ func newShard(opts Options) *Shard {
 	}
 	s.sealed.L, s.checkpoints.finished.L = &s.mu, &s.mu
 	s.engine = core.New(core.Options{
-		MaxEntrySize: s.cfg.Limits.MaxEntrySize, Changed: s.waits.changed, Blocked: s.waits.blocked,
+		MaxEntrySize: s.cfg.Limits.MaxEntrySize, Changed: s.waits.wakeWatchers, Readers: readerWaker{&s.waits, s.members}, Blocked: s.waits.blocked,
 		Dropped: s.notices.drop, TrimmedUnread: s.notices.trimUnread, Abandoned: s.notices.abandon, Stalled: s.notices.stall,
 		HiddenAppended: func() { s.appended = true },
 		Appended: func(stream string, entry core.Entry) {

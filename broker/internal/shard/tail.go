@@ -37,10 +37,12 @@ type Tailed struct {
 // core.ErrNoStream once the stream that it was following has been deleted or renamed. There is nothing to close.
 type Tail struct {
 	puller
-	opts     TailOptions // After is that of the last entry that was read
-	returned core.ID     // After, as of the last result of Next
-	number   uint64      // of the stream, or 0 until it exists
-	trimmed  core.ID     // the latest gap that was reported
+	opts      TailOptions // After is that of the last entry that was read
+	returned  core.ID     // After, as of the last result of Next
+	number    uint64      // of the stream, or 0 until it exists
+	filters   []string    // opts.Filter, if there is one
+	scannedTo uint64      // the ordinal at which it last found the end of the stream, or 0
+	trimmed   core.ID     // the latest gap that was reported
 }
 
 // NewTail returns a Tail. It needs Read.
@@ -50,7 +52,9 @@ func (tx *Tx) NewTail(opts TailOptions) (*Tail, error) {
 	} else if len(opts.Stream) > core.MaxNameSize {
 		return nil, fmt.Errorf("%w: a stream's name may have %d bytes", core.ErrTooLarge, core.MaxNameSize)
 	}
+	var filters []string
 	if opts.Filter != "" {
+		filters = []string{opts.Filter}
 		if err := subject.CheckFilter(opts.Filter); err != nil {
 			return nil, fmt.Errorf("%w: %w", core.ErrInvalid, err)
 		}
@@ -59,7 +63,7 @@ func (tx *Tx) NewTail(opts TailOptions) (*Tail, error) {
 	if opts.FromEnd {
 		opts.After = info.LastID
 	}
-	return &Tail{puller: puller{s: tx.s, actor: tx.actor}, opts: opts, returned: opts.After, number: info.Number}, nil
+	return &Tail{puller: puller{s: tx.s, actor: tx.actor}, opts: opts, returned: opts.After, number: info.Number, filters: filters}, nil
 }
 
 // After returns the ID that the next entry from Next will exceed. Do not call it while Next is running.
@@ -83,20 +87,24 @@ func (t *Tail) Next(ctx context.Context) (Tailed, error) {
 }
 
 func (t *Tail) attach(*Feed) WaitOptions {
-	return WaitOptions{Streams: []string{t.opts.Stream}, On: core.ChangedStream}
+	return WaitOptions{Streams: []string{t.opts.Stream}, follows: true}
 }
 
 func (t *Tail) read(tx *Tx, r *feedRead) error {
-	stream, after := t.opts.Stream, t.opts.After
+	stream := t.opts.Stream
 	if err := tx.May(access.Read, stream); err != nil {
 		return err
 	}
 	info, missing := tx.Tx.Stream(stream)
 	if t.number != 0 && info.Number != t.number {
 		return core.ErrNoStream
-	} else if t.number = info.Number; missing != nil || r.opts.Count <= 0 {
+	} else if t.number = info.Number; missing != nil {
 		return nil
 	}
+	if t.skipUnmatched(r.queue, info.NextOrdinal); r.opts.Count <= 0 {
+		return nil
+	}
+	after, reachedEnd := t.opts.After, true
 	from, err := tx.Tx.OrdinalAfter(stream, after)
 	if err != nil {
 		return err
@@ -106,13 +114,26 @@ func (t *Tail) read(tx *Tx, r *feedRead) error {
 	_, err = tx.Tx.ReadView(view, r.opts, func(c core.Candidate) bool {
 		wanted := t.opts.Filter == "" || subject.Match(t.opts.Filter, pubsub.SubjectOf(stream, c.Entry))
 		if wanted && !r.accept(c) {
+			reachedEnd = false
 			return false
 		}
 		t.opts.After, r.unfinished = c.ID, c.Lag > 0
 		return true
 	})
+	if reachedEnd && !r.unfinished && err == nil {
+		t.scannedTo = info.NextOrdinal
+	}
 	if after.Less(info.MaxTrimmedID) && t.trimmed != info.MaxTrimmedID {
 		r.GapAfter, r.Gap, t.trimmed = after, info.MaxTrimmedID, info.MaxTrimmedID
 	}
 	return err
+}
+
+// skipUnmatched moves the Tail past the entries that did not wake it. next is as for waitQueue.follow.
+func (t *Tail) skipUnmatched(q *waitQueue, next uint64) {
+	if skip := q.follow(t.filters, t.scannedTo, next); skip.ordinal != 0 {
+		if t.scannedTo = skip.ordinal + 1; t.opts.After.Less(skip.id) {
+			t.opts.After = skip.id
+		}
+	}
 }

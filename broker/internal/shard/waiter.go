@@ -11,11 +11,18 @@ import (
 type WaitOptions struct {
 	// Streams need not exist.
 	Streams []string
-	// On is the smallest kind of change that wakes the Waiter.
+	// On is the smallest kind of change that wakes a Waiter without a Reader.
 	On core.Change
-	// Reader names the consumer that is waiting, if it is a group's. That consumer does not expire while it
-	// waits, and counts as available to take over other consumers' entries.
+	// Reader names the consumer that is waiting, if it is a group's. The Waiter is then woken only while the group
+	// has something left to deliver, or when the group is removed. The consumer does not expire while it waits, and
+	// counts as available to take over other consumers' entries.
 	Reader *Reader
+	// NoAck, Claim and MinIdle are those of the Reader's core.ReadOptions. With Claim, the Waiter must arrange its
+	// own turn for the ClaimableAt of its latest read.
+	NoAck, Claim bool
+	MinIdle      int64
+
+	follows bool // it reads new entries without a group
 }
 
 // Reader is a consumer in a group.
@@ -23,36 +30,37 @@ type Reader struct{ Group, Consumer string }
 
 // Waiter is a request that is put off until a stream changes.
 type Waiter struct {
-	on     core.Change
 	reader *Reader
 	actor  access.Actor
 	retry  func(*Tx) bool
-	places map[*waitQueue]*list.Element // nil once it has ended
+	places []place // one for each stream; nil once it has ended
+	ticket uint64  // its position in the order of arrival
 
-	paused    bool     // changes do not wake it
 	loading   bool     // it gets no turn until the blocks that it needs are loaded
 	postponed *core.Tx // receives those blocks for its next turn, or is nil
 	loads     int      // how many turns in a row have been postponed
 }
 
+// place is a Waiter's membership of one queue.
+type place struct {
+	queue *waitQueue
+	all   *list.Element // in streamWaits.waiters
+	idle  *list.Element // in queue.idle; nil while the Waiter is parked
+}
+
 // active reports whether the Waiter has neither finished nor been cancelled.
 func (w *Waiter) active() bool { return w.places != nil }
 
-// waitQueue has the waiters on one stream name, in order of arrival.
-type waitQueue struct {
-	stream  string
-	waiters list.List
-	readers map[Reader]int
-	change  core.Change // the largest since the waiters were last served
-}
-
 // waits is guarded by Shard.mu.
 type waits struct {
-	queues  map[string]*waitQueue
-	woken   []*waitQueue
-	next    []*Waiter // those that get a turn at the end of this step
-	current *Waiter   // the one whose turn is running, or nil
-	tx      Tx        // for turns
+	streams map[string]*streamWaits
+	tickets uint64
+
+	changed []*streamWaits // those that have woken queues
+	round   queueHeap      // the queues that are being served
+	next    []*Waiter      // those that get a turn at the end of this step
+	current *Waiter        // the one whose turn is running, or nil
+	tx      Tx             // for turns
 	// postponable is set during a read that postpones the current turn if it needs the disk.
 	postponable bool
 }
@@ -67,18 +75,19 @@ type waits struct {
 // are loaded.
 func (tx *Tx) Wait(opts WaitOptions, retry func(*Tx) (done bool)) *Waiter {
 	ws := &tx.s.waits
-	w := &Waiter{on: opts.On, reader: opts.Reader, actor: tx.actor, retry: retry, places: make(map[*waitQueue]*list.Element, len(opts.Streams))}
+	w := &Waiter{reader: opts.Reader, actor: tx.actor, retry: retry, places: make([]place, 0, len(opts.Streams))}
 	for _, stream := range opts.Streams {
-		q := ws.queues[stream]
-		if q == nil {
-			q = &waitQueue{stream: stream}
-			ws.queues[stream] = q
+		sw := ws.streams[stream]
+		if sw == nil {
+			sw = &streamWaits{name: stream}
+			ws.streams[stream] = sw
+		} else if sw.waiters.Back().Value == w {
+			continue // the stream is named twice
 		}
-		if w.places[q] == nil {
-			w.places[q] = q.waiters.PushBack(w)
-			q.countReader(w.reader, 1)
-		}
+		w.places = append(w.places, place{queue: sw.join(&opts), all: sw.waiters.PushBack(w)})
+		sw.countReader(w.reader, 1)
 	}
+	ws.unpark(w)
 	return w
 }
 
@@ -87,14 +96,19 @@ func (tx *Tx) Cancel(w *Waiter) bool {
 	if w == nil || !w.active() {
 		return false
 	}
-	for q, place := range w.places {
+	ws := &tx.s.waits
+	w.park()
+	for _, p := range w.places {
+		q, sw := p.queue, p.queue.stream
 		if w.reader != nil {
-			q.countReader(w.reader, -1)
-			tx.Tx.Touch(q.stream, w.reader.Group)
+			sw.countReader(w.reader, -1)
+			tx.Tx.Touch(sw.name, w.reader.Group)
 		}
-		q.waiters.Remove(place)
-		if q.waiters.Len() == 0 {
-			delete(tx.s.waits.queues, q.stream)
+		if sw.leave(q); q.claim {
+			ws.wake(q) // the Waiter may have had the queue's only timer
+		}
+		if sw.waiters.Remove(p.all); sw.waiters.Len() == 0 {
+			delete(ws.streams, sw.name)
 		}
 	}
 	w.places = nil
@@ -104,72 +118,33 @@ func (tx *Tx) Cancel(w *Waiter) bool {
 // Wake gives a Waiter a turn at the end of this step, even if nothing has changed.
 func (tx *Tx) Wake(w *Waiter) { tx.s.waits.next = append(tx.s.waits.next, w) }
 
-func (q *waitQueue) countReader(r *Reader, delta int) {
-	if r == nil {
-		return
-	} else if q.readers == nil {
-		q.readers = map[Reader]int{}
+// parked reports whether the Waiter is left out when its queues are served. That is for one that could take no entry.
+// It still gets a turn from Wake, and when its stream or group is replaced.
+func (w *Waiter) parked() bool { return len(w.places) > 0 && w.places[0].idle == nil }
+
+func (w *Waiter) park() {
+	for i := range w.places {
+		if p := &w.places[i]; p.idle != nil {
+			p.queue.removeIdle(p.idle)
+			p.idle = nil
+		}
 	}
-	q.readers[*r] += delta
-	if q.readers[*r] == 0 {
-		delete(q.readers, *r)
+}
+
+// unpark puts a parked Waiter behind all others.
+func (ws *waits) unpark(w *Waiter) {
+	if !w.parked() {
+		return
+	}
+	ws.tickets++
+	w.ticket = ws.tickets
+	for i := range w.places {
+		w.places[i].idle = w.places[i].queue.addIdle(w)
 	}
 }
 
 // blocked tells the engine whether a consumer is waiting.
 func (ws *waits) blocked(stream, group, consumer string) bool {
-	q := ws.queues[stream]
-	return q != nil && q.readers[Reader{group, consumer}] > 0
-}
-
-// changed is how the engine reports a change to a stream.
-func (ws *waits) changed(stream string, how core.Change) {
-	if q := ws.queues[stream]; q != nil {
-		if q.change == 0 {
-			ws.woken = append(ws.woken, q)
-		}
-		q.change = max(q.change, how)
-	}
-}
-
-// serveWaiters gives a turn to the waiters on every changed stream. A turn can change further streams, whose
-// waiters are then served too.
-func (s *Shard) serveWaiters(now int64) {
-	ws := &s.waits
-	s.giveTurns(now)
-	for i := 0; i < len(ws.woken); i++ {
-		q := ws.woken[i]
-		for place := q.waiters.Front(); place != nil; place = place.Next() {
-			if w := place.Value.(*Waiter); w.on <= q.change && !w.paused {
-				ws.next = append(ws.next, w)
-			}
-		}
-		q.change = 0
-		s.giveTurns(now)
-	}
-	clear(ws.woken)
-	ws.woken = ws.woken[:0]
-}
-
-func (s *Shard) giveTurns(now int64) {
-	ws := &s.waits
-	for i := 0; i < len(ws.next); i++ {
-		if w := ws.next[i]; w.active() && !w.loading {
-			s.giveTurn(w, now)
-		}
-	}
-	clear(ws.next)
-	ws.next = ws.next[:0]
-}
-
-func (s *Shard) giveTurn(w *Waiter, now int64) {
-	tx := &s.waits.tx
-	tx.s, tx.actor, tx.denied, tx.earlier = s, w.actor, nil, 0
-	s.waits.current = w
-	tx.beginTurn(w, now)
-	if w.retry(tx) {
-		tx.Cancel(w)
-	}
-	s.offers.send(tx)
-	s.waits.current = nil
+	sw := ws.streams[stream]
+	return sw != nil && sw.readers[Reader{group, consumer}] > 0
 }

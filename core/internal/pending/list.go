@@ -34,8 +34,9 @@ type Record struct {
 }
 
 type ownerIndex struct {
-	ids sorted.Map[struct{}]
-	out int
+	ids   sorted.Map[struct{}]
+	out   int
+	freed bool // the owner is in List.freed
 }
 
 // List is ready to use as its zero value. No loop over one of its sequences
@@ -48,6 +49,7 @@ type List struct {
 
 	// The rest is derived from the records.
 	byOwner []ownerIndex // by Owner
+	freed   []Owner      // see TakeFreed
 	removed int
 	states
 	keys
@@ -125,6 +127,16 @@ func (l *List) Owned(owner Owner) (all, out int) {
 		return 0, 0
 	}
 	return l.byOwner[owner].ids.Len(), l.byOwner[owner].out
+}
+
+// TakeFreed returns and forgets an owner of which an entry may have stopped being Out.
+func (l *List) TakeFreed() (_ Owner, ok bool) {
+	if len(l.freed) == 0 {
+		return Nobody, false
+	}
+	owner := l.freed[len(l.freed)-1]
+	l.freed, l.byOwner[owner].freed = l.freed[:len(l.freed)-1], false
+	return owner, true
 }
 
 // Copy returns the ordinal of a redriven entry's copy among its stream's deferred entries, or

@@ -79,7 +79,11 @@ func (l *List) unindex(id sorted.Key, r *Record) {
 	}
 	switch l.counts[r.State]--; r.State {
 	case Out:
-		if l.indexOf(r.Owner).out--; l.byAge != nil {
+		owned := l.indexOf(r.Owner)
+		if owned.out--; !owned.freed {
+			owned.freed, l.freed = true, append(l.freed, r.Owner)
+		}
+		if l.byAge != nil {
 			l.byAge.Delete(r.ageKey())
 		}
 	case Due:

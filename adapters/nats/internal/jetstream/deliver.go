@@ -43,7 +43,7 @@ func (c *consumer) wake(tx *broker.Tx) {
 		return
 	}
 	d := &delivery{consumer: c, fromView: broker.ViewSource{View: c.view}}
-	d.fromGroup = broker.GroupSource{Stream: c.stream, Reader: broker.Reader{Group: c.name, Consumer: pullReader}}
+	d.fromGroup = broker.GroupSource{Stream: c.stream, Reader: broker.Reader{Group: c.name, Consumer: pullReader}, NoAck: c.note.Config.AckPolicy == ackNone}
 	// The Feed is eager so that a PONG follows the messages that the client's earlier publishes have caused.
 	opts := broker.FeedOptions{Source: &d.fromGroup, Credit: d.credit, Deliver: d.finish, Eager: true}
 	if c.view != nil {

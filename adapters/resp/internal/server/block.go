@@ -28,15 +28,13 @@ func (c *client) block(r readRequest, claimableAt int64) {
 	b := &blockedRead{client: c, cmd: c.latest, request: r, out: newReply(c.out.V3), silent: c.replies != replyOn, needs: max(c.needs, c.tx.Commit())}
 	b.request.opts.Retry = true
 	b.request.opts.Present = func() bool { return !c.closing.Load() && !c.conn.Gone() }
-	opts := broker.WaitOptions{Streams: make([]string, len(r.sources)), On: core.ChangedGroup}
+	opts := broker.WaitOptions{Streams: make([]string, len(r.sources)), On: core.ChangedStream}
 	for i, s := range r.sources {
 		opts.Streams[i] = s.stream
 	}
 	if r.grouped {
 		opts.Reader = &broker.Reader{Group: r.group, Consumer: r.consumer}
-	}
-	if r.opts.Claim {
-		opts.On = core.ChangedPending
+		opts.NoAck, opts.Claim, opts.MinIdle = r.opts.NoAck, r.opts.Claim, r.opts.MinIdle
 	}
 	b.waiter = c.tx.Wait(opts, b.retry)
 	if r.timeout > 0 {
