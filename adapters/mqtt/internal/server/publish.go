@@ -132,10 +132,12 @@ func (a *attachment) handlePubrel(tx *broker.Tx, id uint16) {
 		ack.Code = packet.PacketIdentifierNotFound
 	}
 	delete(s.received, id)
+	var after broker.Commit // a session that is not durable stores nothing for this
 	if s.durable {
 		tx.DeleteState(s.numberKey(tagReceived, uint64(id)))
+		after = tx.Commit()
 	}
-	a.conn.sendAck(ack, tx.Commit())
+	a.conn.sendAck(ack, after)
 }
 
 // publish stores, retains and routes a message in one step, with the rights of the Tx's user.

@@ -30,6 +30,10 @@ type queue struct {
 	total      uint64 // in a fanout's queue, the size of all entries ever added
 	bodies     uint64 // the number of the stream of bodies that addBody last chose for it, or 0
 
+	// The entries from the ordinal latestFrom on are durable with the Commit latest, and the others with earlier.
+	latestFrom      uint64
+	latest, earlier broker.Commit
+
 	fanout *fanout // or nil
 	share  *share  // or nil
 	// An entry is needed while a span covers it or a lease pins it. pins counts leases by ordinal.
@@ -101,7 +105,18 @@ func (st *shardState) store(tx *broker.Tx, m *message, destinations []destinatio
 		if q.fanout != nil || to.body.log != 0 {
 			q.save(tx)
 		}
+		if c := tx.Commit(); c != q.latest {
+			q.latestFrom, q.latest, q.earlier = to.slot.Ordinal, c, q.latest
+		}
 	}
+}
+
+// commitOf returns a Commit with which an entry is durable.
+func (q *queue) commitOf(ordinal uint64) broker.Commit {
+	if ordinal < q.latestFrom {
+		return q.earlier
+	}
+	return q.latest
 }
 
 // read returns an entry as a delivery with a new lease. The lease is nil if there is no such entry. o is nil for a
@@ -123,7 +138,7 @@ func (q *queue) read(tx *broker.Tx, ordinal uint64, o *options) (delivery, error
 		d.qos, d.retain, d.ids, d.lease.options = 0, false, nil, *o
 		d.include(*o)
 	}
-	d.after = tx.Commit()
+	d.after = q.commitOf(ordinal)
 	return d, nil
 }
 

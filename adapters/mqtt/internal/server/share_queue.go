@@ -92,6 +92,7 @@ func (a *attachment) takeShared(tx *broker.Tx, sub *subscription, d delivery) bo
 	}
 	if former := sh.leases[ordinal]; former != nil {
 		former.end(tx)
+		d.after = tx.Commit()
 	}
 	sh.leases[ordinal], d.lease.session = d.lease, a.session
 	a.addReady(d)

@@ -14,8 +14,10 @@ type delivery struct {
 	qos    byte
 	retain bool
 	ids    []uint32      // subscription identifiers
-	after  broker.Commit // the copy may not be shown before this has passed
 	lease  *lease        // nil unless the message is in a queue
+	// after must have passed before the copy is shown. It is the Commit of the step that published the message, and
+	// not of the one that sends it. In a cluster, that one would wait for a majority even if it stores nothing.
+	after broker.Commit
 }
 
 // include makes the copy serve one more subscription.
@@ -132,13 +134,16 @@ func (a *attachment) trySend(tx *broker.Tx, d *delivery) bool {
 		if l != nil {
 			s.sent(tx, l, out.ID, d.qos)
 		}
+		if l != nil && l.recorded {
+			d.after = tx.Commit() // a client that returns must get the message under the same packet ID
+		}
 	}
 	sent := sentMessage{awaits: packet.TypePuback, lease: l}
 	if d.qos == 2 {
 		sent.awaits = packet.TypePubrec
 	}
 	a.inflight[out.ID] = sent
-	a.conn.sendMessage(out, max(d.after, tx.Commit()))
+	a.conn.sendMessage(out, d.after)
 	return true
 }
 

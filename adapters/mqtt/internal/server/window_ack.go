@@ -46,7 +46,7 @@ func (a *attachment) handleAck(tx *broker.Tx, ack *packet.Ack) error {
 		}
 		return nil
 	case ack.Type == packet.TypePubrec && sent.awaits == packet.TypePubcomp:
-		a.sendPubrel(tx, ack.ID)
+		a.sendPubrel(ack.ID, 0) // it follows the first in the outbox
 		return nil
 	case ack.Type != sent.awaits:
 		return &packet.Error{Code: packet.ProtocolError, Text: "got a " + ack.Type.String() + " for a packet that awaits a " + sent.awaits.String()}
@@ -57,12 +57,16 @@ func (a *attachment) handleAck(tx *broker.Tx, ack *packet.Ack) error {
 	delete(a.inflight, ack.ID)
 	sent.lease.settle(tx)
 	if ack.Type == packet.TypePubrec && !ack.Code.Failed() {
+		var after broker.Commit
 		if s.durable {
 			s.lastRelease++
 			s.released[ack.ID] = s.lastRelease
 			putState(tx, s.numberKey(tagReleased, uint64(ack.ID)), strconv.FormatUint(s.lastRelease, 10))
 		}
-		a.sendPubrel(tx, ack.ID)
+		if s.durable || sent.lease != nil && sent.lease.recorded {
+			after = tx.Commit()
+		}
+		a.sendPubrel(ack.ID, after)
 	} else if ack.Type == packet.TypePubcomp && s.durable {
 		delete(s.released, ack.ID)
 		tx.DeleteState(s.numberKey(tagReleased, uint64(ack.ID)))
@@ -70,16 +74,16 @@ func (a *attachment) handleAck(tx *broker.Tx, ack *packet.Ack) error {
 	return nil
 }
 
-func (a *attachment) sendPubrel(tx *broker.Tx, id uint16) {
+func (a *attachment) sendPubrel(id uint16, after broker.Commit) {
 	a.inflight[id] = sentMessage{awaits: packet.TypePubcomp}
-	a.conn.sendAck(packet.Ack{Type: packet.TypePubrel, ID: id}, tx.Commit())
+	a.conn.sendAck(packet.Ack{Type: packet.TypePubrel, ID: id}, after)
 }
 
 // resume starts a new connection with what its session has left unfinished, and joins the session's groups.
 func (a *attachment) resume(tx *broker.Tx) {
 	s := a.session
 	for _, id := range slices.SortedFunc(maps.Keys(s.released), func(x, y uint16) int { return cmp.Compare(s.released[x], s.released[y]) }) {
-		a.sendPubrel(tx, id)
+		a.sendPubrel(id, tx.Commit())
 	}
 	a.resend = slices.SortedFunc(maps.Values(s.leases), func(x, y *lease) int { return cmp.Compare(x.order, y.order) })
 	a.behind = len(a.resend) > 0 || s.size(tx).messages > 0
