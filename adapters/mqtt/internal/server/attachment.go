@@ -75,7 +75,8 @@ func (st *shardState) connect(tx *broker.Tx, c *conn, r *connectRequest) (*attac
 	return a, nil
 }
 
-// handle runs the first of a reader's requests, and any that it can combine with it. It returns how many it ran.
+// handle runs the first of a reader's requests, and any that it can combine with it. It returns how many it ran,
+// which is 0 for a SUBSCRIBE that is to go on in another Tx.
 func (a *attachment) handle(tx *broker.Tx, requests []any) (handled int, err error) {
 	switch r := requests[0].(type) {
 	case *packet.Ack:
@@ -87,6 +88,9 @@ func (a *attachment) handle(tx *broker.Tx, requests []any) (handled int, err err
 	case *publication:
 		err = a.handlePublish(tx, r)
 	case *subscribeRequest:
+		if !a.prepareRetained(tx, r) {
+			return 0, nil
+		}
 		err = a.handleSubscribe(tx, r)
 	case *packet.Unsubscribe:
 		a.handleUnsubscribe(tx, r)

@@ -48,7 +48,7 @@ func (srv *Server) Serve(ctx context.Context, link Link) {
 	c.refills.Wait()
 }
 
-// Prepare implements [broker.Protocol]. It logs the client in, and answers PINGREQ.
+// Prepare implements [broker.Protocol]. It logs the client in, answers PINGREQ, and waits for a place for long work.
 func (c *conn) Prepare(ctx context.Context) (ready bool, _ error) {
 	r := &c.reader
 	if r.connect != nil {
@@ -58,7 +58,18 @@ func (c *conn) Prepare(ctx context.Context) (ready bool, _ error) {
 		c.send(packet.Pingresp{}, 0)
 		r.next++
 	}
-	return r.next < len(r.requests), nil
+	if ready = r.next < len(r.requests); ready && r.longIsNext() {
+		c.server.longWork <- struct{}{}
+		r.working = true
+	}
+	return ready, nil
+}
+
+func (c *conn) endLongWork() {
+	if c.reader.working {
+		c.reader.working = false
+		<-c.server.longWork
+	}
 }
 
 // Run implements [broker.Protocol].
@@ -70,11 +81,15 @@ func (c *conn) Run(tx *broker.Tx) (err error) {
 		r.connect = nil
 		return err
 	}
+	defer c.endLongWork()
 	a := c.attachment
 	for r.next < len(r.requests) && !r.pingIsNext() && !a.ended && !tx.ShouldYield() {
 		handled, err := a.handle(tx, r.requests[r.next:])
 		r.next += handled
 		a.fail(tx, err)
+		if handled == 0 {
+			break
+		}
 	}
 	if a.ended {
 		return broker.ErrClosed
@@ -85,6 +100,7 @@ func (c *conn) Run(tx *broker.Tx) (err error) {
 
 // End implements [broker.Protocol].
 func (c *conn) End(cause error) {
+	c.endLongWork() // if the shard has refused the Tx
 	if c.attachment != nil {
 		_, _ = c.pump.Broker.Submit(func(tx *broker.Tx) { c.attachment.fail(tx, cause) }) // a stopped shard does this at its next start
 	}

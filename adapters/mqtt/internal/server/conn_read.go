@@ -20,6 +20,7 @@ type reader struct {
 	// requests[next:] wait to be run. Each is a *publication, a *subscribeRequest, or any other packet.Packet.
 	requests []any
 	next     int
+	working  bool // the reader has a place in Server.longWork
 
 	parser       packet.Parser
 	publications []publication // the memory for those in requests
@@ -29,6 +30,11 @@ type reader struct {
 
 func (r *reader) pingIsNext() bool {
 	return r.next < len(r.requests) && r.requests[r.next] == packet.Pingreq{}
+}
+
+func (r *reader) longIsNext() bool {
+	p, ok := r.requests[r.next].(*subscribeRequest)
+	return ok && p.long
 }
 
 // Read implements [broker.Protocol]. It queues no packet after a SUBSCRIBE, which may be long work.

@@ -47,7 +47,7 @@
 //	access                  who owns a session, and what it may be sent
 //	publish, message        publishing, and a message's form in the broker
 //	delayed, will           messages that are published later
-//	retained*               retained messages, and their index by topic
+//	retained*               retained messages: their index, searching it, and sending them
 //	subscribe, subscription SUBSCRIBE and UNSUBSCRIBE, and a session's filters
 //	route                   choosing a message's recipients and queues
 //	window*                 sending to one client, its acknowledgements, and reading its backlog

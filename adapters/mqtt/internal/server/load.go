@@ -39,6 +39,7 @@ func (st *shardState) load(tx *broker.Tx, b *broker.Broker) error {
 			return fmt.Errorf("the MQTT state %.200q cannot be read by this version: %w", key, err)
 		}
 	}
+	slices.SortFunc(st.retained.inOrder, byOrdinal)
 	slices.SortFunc(ld.delays, func(a, b *delayed) int { return cmp.Compare(a.slot.Ordinal, b.slot.Ordinal) })
 	for _, d := range ld.delays {
 		st.scheduleDelayed(tx, d)
@@ -54,8 +55,9 @@ func (st *shardState) load(tx *broker.Tx, b *broker.Broker) error {
 				sub.share.setTarget(sub, t)
 			}
 			if sub.RetainedFrom != 0 {
-				all := st.retained.match(sub.filter, new(0))
-				s.pendingRetained = append(s.pendingRetained, pendingRetained{sub, slices.DeleteFunc(all, func(r *retained) bool { return r.slot.Ordinal < sub.RetainedFrom })})
+				f := &retainedSearch{filter: sub.filter, next: sub.RetainedFrom}
+				f.catchUp(&st.retained)
+				s.pendingRetained = append(s.pendingRetained, pendingRetained{sub, f})
 			}
 		}
 	}

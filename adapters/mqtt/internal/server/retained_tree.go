@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-
-	"github.com/weirmq/weir/adapters/internal/mqtttopic"
 )
 
 // treeDepth is how many levels of a topic get a node each. The rest share one node, which limits a topic's memory.
@@ -13,8 +11,12 @@ const treeDepth = 8
 
 // retainedTree finds the retained messages that match a filter.
 type retainedTree struct {
-	root    node
-	version uint64 // counts changes
+	root node
+	// inOrder has the messages by ordinal, and some that are gone. Searches share parts of it, so it is only appended to,
+	// or replaced by a copy.
+	inOrder  []*retained
+	gone     int    // in inOrder
+	removals uint64 // counts the messages that have been replaced or removed
 }
 
 type node struct {
@@ -46,15 +48,21 @@ func (t *retainedTree) insert(r *retained) {
 		}
 		n = n.children[level]
 	}
-	n.retained = r
-	t.version++
+	n.retained, t.inOrder = r, append(t.inOrder, r)
+}
+
+// markGone notes that a message is about to be replaced or removed.
+func (t *retainedTree) markGone(r *retained) {
+	t.removals++
+	t.gone++
+	r.removal = t.removals
+	if 2*t.gone > len(t.inOrder) {
+		t.inOrder, t.gone = slices.DeleteFunc(slices.Clone(t.inOrder), func(r *retained) bool { return r.removal != 0 }), 0
+	}
 }
 
 // remove removes a topic, which must exist.
-func (t *retainedTree) remove(topic string) {
-	t.root.remove(levelsOf(topic))
-	t.version++
-}
+func (t *retainedTree) remove(topic string) { t.root.remove(levelsOf(topic)) }
 
 func (n *node) remove(levels []string) (empty bool) {
 	if len(levels) == 0 {
@@ -65,18 +73,10 @@ func (n *node) remove(levels []string) (empty bool) {
 	return n.retained == nil && len(n.children) == 0
 }
 
-// match returns the messages that match a filter, oldest first.
-func (t *retainedTree) match(filter string, effort *int) (found []*retained) {
-	t.root.walk(levelsOf(filter), 0, effort, func(r *retained) {
-		if mqtttopic.Match(filter, r.topic) {
-			found = append(found, r)
-		}
-	})
-	slices.SortFunc(found, func(a, b *retained) int { return cmp.Compare(a.slot.Ordinal, b.slot.Ordinal) })
-	return found
-}
+func byOrdinal(a, b *retained) int { return cmp.Compare(a.slot.Ordinal, b.slot.Ordinal) }
 
-// walk visits every retained message that a filter with those levels may match. It subtracts the nodes it visits from effort.
+// walk visits every retained message that a filter with those levels may match. It subtracts the nodes it visits from
+// effort, and gives up once that is negative.
 func (n *node) walk(levels []string, depth int, effort *int, visit func(*retained)) {
 	*effort--
 	if n.retained != nil {
@@ -90,6 +90,9 @@ func (n *node) walk(levels []string, depth int, effort *int, visit func(*retaine
 		}
 		for _, child := range n.children {
 			child.walk(levels, depth+1, effort, visit)
+			if *effort < 0 {
+				return
+			}
 		}
 	case n.children[levels[0]] != nil:
 		n.children[levels[0]].walk(levels[1:], depth+1, effort, visit)

@@ -32,6 +32,9 @@ type Options struct {
 	MaxInflight int
 }
 
+// longWorkAtOnce is more than one, so that some may wait for the disk while another runs.
+const longWorkAtOnce = 4
+
 // Server serves the connections of all of a broker's listeners. Its fields do not change after Open.
 type Server struct {
 	broker    *broker.Broker
@@ -39,6 +42,9 @@ type Server struct {
 	log       *logger
 	maxPacket int
 	state     *shardState // may be used only inside a Tx
+	// longWork is a semaphore for each Tx that reads a backlog or many retained messages. When thousands of clients
+	// return together they wait here, so other clients find only a few of them waiting for the shard's lock.
+	longWork chan struct{}
 }
 
 // shardState is the MQTT data of one shard. The shard's lock guards it, and every session, attachment, subscription,
@@ -77,7 +83,10 @@ func Open(b *broker.Broker, opts Options) (*Server, error) {
 		}
 		return err
 	})
-	return &Server{broker: b, opts: opts, log: log, maxPacket: maxPacketSize(b.Config().Limits.MaxEntrySize), state: st}, err
+	return &Server{
+		broker: b, opts: opts, log: log, maxPacket: maxPacketSize(b.Config().Limits.MaxEntrySize), state: st,
+		longWork: make(chan struct{}, longWorkAtOnce),
+	}, err
 }
 
 var errStateFull = fmt.Errorf("%w: sessions, subscriptions and retained topics have reached their limit", core.ErrFull)

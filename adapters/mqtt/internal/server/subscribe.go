@@ -20,14 +20,23 @@ const (
 type subscribeRequest struct {
 	*packet.Subscribe
 	filters []filterRequest
+
+	// long says that the request takes a place in Server.longWork each time that it runs.
+	long bool
+	// findRetained has finished that many filters, visited that many nodes, and found that many messages.
+	searched, nodes, found int
 }
 
 // filterRequest is one filter of a SUBSCRIBE.
 type filterRequest struct {
 	packet.Subscription
-	sub      *subscription // for use if the session has none with this filter
-	retained []*retained   // the messages that match the filter
-	err      error         // why the filter is refused
+	sub      *subscription   // for use if the session has none with this filter
+	retained *retainedSearch // nil until the search starts
+	err      error           // why the filter is refused
+}
+
+func (r *filterRequest) wantsRetained() bool {
+	return r.err == nil && r.sub.group == "" && r.RetainHandling != retainedNever
 }
 
 // prepareSubscribe needs no Tx. Its error ends the connection.
@@ -42,19 +51,30 @@ func prepareSubscribe(p *packet.Subscribe) (*subscribeRequest, error) {
 		}
 		filters[i] = filterRequest{Subscription: asked, sub: sub, err: err}
 	}
-	return &subscribeRequest{p, filters}, nil
+	return &subscribeRequest{Subscribe: p, filters: filters}, nil
 }
 
-func (a *attachment) handleSubscribe(tx *broker.Tx, p *subscribeRequest) error {
-	// The first retained messages are loaded before the subscriptions exist, so that no live message can overtake them.
-	version := a.state.retained.version
-	prefetchRetained(tx, a.findRetained(p.filters))
-	if a.ended {
-		return nil
-	} else if version != a.state.retained.version {
-		a.findRetained(p.filters)
+// prepareRetained finds and loads the first retained messages of a SUBSCRIBE. That is done before the subscriptions
+// exist, so that no live message can overtake them. It reports false if it must be called again, and may release the lock.
+func (a *attachment) prepareRetained(tx *broker.Tx, p *subscribeRequest) (ready bool) {
+	if !p.long && a.state.retained.searchIsLong(p) {
+		p.long = true
+		return false
+	} else if !a.session.findRetained(p) {
+		return false
 	}
+	var first []pendingRetained
+	for _, r := range p.filters {
+		if r.retained != nil {
+			first = append(first, pendingRetained{retainedSearch: r.retained})
+		}
+	}
+	prefetchRetained(tx, first)
+	return !a.ended
+}
 
+// handleSubscribe runs in the step in which prepareRetained has reported true.
+func (a *attachment) handleSubscribe(tx *broker.Tx, p *subscribeRequest) error {
 	ack := &packet.Suback{Type: packet.TypeSuback, ID: p.ID}
 	for _, r := range p.filters {
 		var code packet.Code
@@ -72,25 +92,6 @@ func (a *attachment) handleSubscribe(tx *broker.Tx, p *subscribeRequest) error {
 		return nil // refill will send the retained messages
 	}
 	return a.sendPendingRetained(tx)
-}
-
-// findRetained sets the retained messages of each filter, and returns them all.
-func (a *attachment) findRetained(requests []filterRequest) (pending []pendingRetained) {
-	effort := retainedEffort
-	for _, d := range a.session.pendingRetained {
-		effort -= len(d.messages)
-	}
-	for i := range requests {
-		switch r := &requests[i]; {
-		case r.err != nil || r.sub.group != "" || r.RetainHandling == retainedNever:
-		case effort <= 0:
-			r.err = fmt.Errorf("%w: the filters before this one have looked at %d levels of retained topics", core.ErrFull, retainedEffort)
-		default:
-			r.retained = slices.DeleteFunc(a.state.retained.match(r.Filter, &effort), func(r *retained) bool { return !a.session.hearsTopic(r.topic) })
-			pending = append(pending, pendingRetained{messages: r.retained})
-		}
-	}
-	return pending
 }
 
 // subscribe adds or changes one subscription, and returns the QoS that is granted.
@@ -124,8 +125,11 @@ func (a *attachment) subscribe(tx *broker.Tx, r *filterRequest, id uint32) (pack
 		sub.QoS = min(sub.QoS, 1)
 		m.subscriptionsChanged(tx)
 	}
-	if len(r.retained) > 0 && (!existed || r.RetainHandling != retainedIfNew) {
-		s.pendingRetained, sub.RetainedFrom = append(s.pendingRetained, pendingRetained{sub, r.retained}), r.retained[0].slot.Ordinal
+	if f := r.retained; f != nil && (!existed || r.RetainHandling != retainedIfNew) {
+		f.catchUp(&a.state.retained)
+		if f.first() != 0 {
+			s.pendingRetained, sub.RetainedFrom = append(s.pendingRetained, pendingRetained{sub, f}), f.first()
+		}
 	}
 	sub.save(tx)
 	return packet.Code(sub.QoS), nil

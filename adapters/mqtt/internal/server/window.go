@@ -13,8 +13,8 @@ type delivery struct {
 	*message
 	qos    byte
 	retain bool
-	ids    []uint32      // subscription identifiers
-	lease  *lease        // nil unless the message is in a queue
+	ids    []uint32 // subscription identifiers
+	lease  *lease   // nil unless the message is in a queue
 	// after must have passed before the copy is shown. It is the Commit of the step that published the message, and
 	// not of the one that sends it. In a cluster, that one would wait for a majority even if it stores nothing.
 	after broker.Commit

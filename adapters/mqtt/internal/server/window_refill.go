@@ -6,6 +6,9 @@ import "github.com/weirmq/weir/broker"
 // so that neither starves the other.
 const sharedWhileBehind = 32
 
+// readAhead is how many messages of a backlog are read beyond those that the window has room for.
+const readAhead = 64
+
 // refillIfNeeded starts a refill if no message is ready and some wait on disk.
 func (a *attachment) refillIfNeeded(tx *broker.Tx) {
 	if !a.refilling && len(a.ready) == 0 && (a.behind || a.hasPendingRetained() || a.room() > 0 && a.sharedWaiting(tx)) {
@@ -31,6 +34,8 @@ func (a *attachment) refill() {
 	if pump.WaitRoom(a.conn.ctx) != nil {
 		return
 	}
+	a.conn.server.longWork <- struct{}{}
+	defer func() { <-a.conn.server.longWork }()
 	_, _ = pump.Broker.Submit(func(tx *broker.Tx) { // a stopped shard ends the connection
 		if !a.ended && len(a.ready) == 0 {
 			a.fail(tx, a.readNext(tx))
@@ -73,9 +78,10 @@ func (a *attachment) readResends(tx *broker.Tx) error {
 	return nil
 }
 
-// readBacklog reads at least one message, however much memory the shares' messages have taken.
+// readBacklog reads enough to fill the window, and readAhead more. It reads at least one message, however much memory
+// the shares' messages have taken.
 func (a *attachment) readBacklog(tx *broker.Tx) error {
-	for more := true; more; more = a.readyBytes < maxReadyBytes {
+	for more := true; more; more = a.readyBytes < maxReadyBytes && a.room() > -readAhead {
 		d, err := a.session.peek(tx)
 		if err != nil || a.ended {
 			return err
