@@ -14,6 +14,7 @@ type Subscription struct {
 	entry   *pubsub.Entry[*Subscription, *access.User] // nil once it has ended
 	receive func(pubsub.Offer)
 	owner   any // what its Audience knows of it, or nil
+	others  int // the receivers that it stands for, less one
 }
 
 // Subscriptions is a table of live subscribers.
@@ -46,6 +47,10 @@ func (tx *Tx) Unsubscribe(sub *Subscription) {
 		sub.entry = nil
 	}
 }
+
+// SetReceivers makes a Subscription count as n in Published.Receivers. It is for one that an adapter holds for
+// several of its clients.
+func (tx *Tx) SetReceivers(sub *Subscription, n int) { sub.others = n - 1 }
 
 // Published is what became of a message.
 type Published struct {
@@ -127,7 +132,10 @@ func (tx *Tx) publish(m pubsub.Message, opts PublishOptions) (p Published, err e
 	// If the message has receivers, its offer is the last in the queue, and still lacks the Note.
 	if n := len(o.queue); n > 0 && o.queue[n-1].Stream == p.Stream && o.queue[n-1].ID == p.ID {
 		last := &o.queue[n-1]
-		last.Note, p.Receivers = opts.Note, last.to-last.from
+		last.Note = opts.Note
+		for _, sub := range o.receivers[last.from:last.to] {
+			p.Receivers += 1 + sub.others
+		}
 	}
 	return p, nil
 }

@@ -64,6 +64,9 @@ func (st *shardState) connect(tx *broker.Tx, c *conn, r *connectRequest) (*attac
 	a := &attachment{state: st, session: s, conn: c, members: map[target]*membership{}}
 	a.window = window{size: c.windowSize, inflight: map[uint16]sentMessage{}}
 	s.cancelTimers(tx)
+	for _, sub := range s.subscriptions {
+		sub.endIdle()
+	}
 	s.attached, s.user, s.record = a, tx.User(), r.record
 	s.User, s.durable = s.user.Name(), s.durable || s.Expiry != 0
 	tx.State(s.key(tagRecord, "")) // so that CONNACK also waits for the removal of an earlier session

@@ -11,6 +11,7 @@ import (
 const (
 	// A backlog that is not full is searched for expired messages at most every expireEvery milliseconds.
 	// A new message removes at most expireAtOnce of them in all, or expireAtLeast for each recipient if that is more.
+	// With more than largeFanout recipients, only full backlogs are searched in its step.
 	expireEvery   = 1000
 	expireAtOnce  = 256
 	expireAtLeast = 4
@@ -39,6 +40,7 @@ func (a amount) plus(b amount) amount { return amount{a.messages + b.messages, a
 // expiry says when to search the front of a backlog for expired messages.
 type expiry struct {
 	at, last int64 // the earliest time for the next search, and the time of the last
+	queued   bool  // a search is in shardState.expiries
 }
 
 func (s *session) ownSpan(tx *broker.Tx) *span {
@@ -77,14 +79,19 @@ type backlogOwner interface {
 // expired messages from the backlog's front, so that they take up neither the backlog nor the disk.
 func (st *shardState) hasRoom(tx *broker.Tx, w backlogOwner, ex *expiry, m *message, name string) bool {
 	full := func() bool {
-		if st.opts.MaxQueued == 0 && st.opts.MaxQueuedBytes == 0 {
+		if !st.opts.limitsBacklogs() {
 			return false
 		}
 		size := w.size(tx)
 		return size.messages >= cmp.Or(st.opts.MaxQueued, math.MaxInt64) || size.bytes >= cmp.Or(st.opts.MaxQueuedBytes, math.MaxInt64)
 	}
 	if now := tx.Now(); ex.at <= now && (m.expiresAt != 0 && ex.last+expireEvery <= now || full()) {
-		ex.dropExpired(tx, w, name, max(expireAtOnce/len(st.routing.recipients), expireAtLeast))
+		recipients := len(st.routing.recipients)
+		if s, ok := w.(*session); ok && recipients > largeFanout && !full() {
+			s.dropExpiredLater(tx)
+		} else {
+			ex.dropExpired(tx, w, name, max(expireAtOnce/recipients, expireAtLeast))
+		}
 	}
 	if full() {
 		tx.Lost(countOverflow, "MQTT subscribers missed messages because their queues were at max_queued or max_queued_bytes", "subscriber", name)
@@ -93,7 +100,21 @@ func (st *shardState) hasRoom(tx *broker.Tx, w backlogOwner, ex *expiry, m *mess
 	return true
 }
 
-func (ex *expiry) dropExpired(tx *broker.Tx, w backlogOwner, name string, most int) {
+func (s *session) dropExpiredLater(tx *broker.Tx) {
+	if s.expiry.queued || s.attached != nil {
+		return
+	}
+	s.expiry.queued = true
+	s.state.expiries.add(tx, func(tx *broker.Tx) {
+		s.expiry.queued = false
+		if s.expiry.dropExpired(tx, s, s.id, expireAtOnce) {
+			s.dropExpiredLater(tx)
+		}
+	})
+}
+
+// dropExpired reports whether it has stopped because of most.
+func (ex *expiry) dropExpired(tx *broker.Tx, w backlogOwner, name string, most int) (more bool) {
 	tx.Isolate()
 	for range most {
 		d, _ := w.oldest(tx) // an error comes up again when a client reads the message
@@ -102,15 +123,18 @@ func (ex *expiry) dropExpired(tx *broker.Tx, w backlogOwner, name string, most i
 			if d.message != nil {
 				ex.at = min(cmp.Or(d.expiresAt, math.MaxInt64), tx.Now()+expireAtLeastEvery)
 			}
-			return
+			return false
 		}
 		w.discard(tx, d)
 		countExpiry(tx, name)
 	}
+	return true
 }
 
-func countExpiry(tx *broker.Tx, name string) {
-	tx.Lost(countExpired, "MQTT messages expired before they were sent", "subscriber", name)
+func countExpiry(tx *broker.Tx, name string) { countExpiries(tx, 1, name) }
+
+func countExpiries(tx *broker.Tx, messages int64, name string) {
+	tx.LostMany(messages, countExpired, "MQTT messages expired before they were sent", "subscriber", name)
 }
 
 // oldest finds nothing for a connected session, which discards expired messages when their turn comes.
@@ -118,12 +142,20 @@ func (s *session) oldest(tx *broker.Tx) (delivery, error) {
 	if s.attached != nil {
 		return delivery{}, nil
 	}
+	for _, sp := range s.spans {
+		if skipped := sp.skipExpired(); skipped > 0 {
+			countExpiries(tx, skipped, s.id)
+		}
+	}
+	s.saveMoved(tx)
 	return s.peek(tx)
 }
 
 func (s *session) discard(tx *broker.Tx, d delivery) {
-	d.lease.span.read = d.lease.slot.Ordinal + 1
+	sp, from := d.lease.span, d.lease.span.next
+	sp.read = d.lease.slot.Ordinal + 1
 	d.lease.settle(tx)
+	sp.noteExpired(from)
 	s.saveMoved(tx)
 }
 

@@ -17,8 +17,9 @@
 //  1. conn.Read parses the publisher's PUBLISH, checks it, and maps its topic to a subject.
 //  2. conn.Run has the shard's lock. attachment.handlePublish calls shardState.publish, which calls Tx.PublishNow.
 //     If a stream captures the subject, the broker appends an entry.
-//  3. In the same step, the broker calls shardState.route with the matching subscriptions. route makes a delivery for
-//     each session. For a durable session at QoS 1, shardState.enqueue stores the message in a queue.
+//  3. In the same step, the broker calls shardState.route with the matching fanouts and shares. route makes a
+//     delivery for each session, except offline ones that a fanout's queue serves as they are.
+//     For a durable session at QoS 1, shardState.enqueue stores the message in a queue.
 //  4. recipient.stored adds the delivery to the subscriber's window. If the subscriber is offline or behind,
 //     attachment.refill reads the message from the queue later.
 //  5. attachment.sendReady gives it a packet ID, stores that in a lease, and puts it in the subscriber's outbox.
@@ -49,6 +50,8 @@
 //	delayed, will           messages that are published later
 //	retained*               retained messages: their index, searching it, and sending them
 //	subscribe, subscription SUBSCRIBE and UNSUBSCRIBE, and a session's filters
+//	fanout                  the subscriptions with one filter, and which of them route may skip
+//	task_queue              work that a message with many recipients leaves to later steps
 //	route                   choosing a message's recipients and queues
 //	window*                 sending to one client, its acknowledgements, and reading its backlog
 //	member*                 shared subscriptions that read a consumer group

@@ -27,18 +27,11 @@ func (st *shardState) fits(tx *broker.Tx, subject string, room int) error {
 		return nil
 	}
 	for _, t := range st.audience.AppendMatches(tx, nil, subject) {
-		switch {
-		case t.share != nil && slices.ContainsFunc(t.share.members, func(sub *subscription) bool { return sub.QoS > 0 }):
-			if t.share.queue == nil {
-				room -= len(t.share.name) + queueCost
-			}
-		case t.share == nil && t.sub.QoS > 0 && t.sub.session.stores():
-			if t.sub.session.own == nil {
-				room -= len(t.sub.session.id) + queueCost
-			}
-		default:
+		stores, newQueues := t.storage()
+		if !stores {
 			continue
 		}
+		room -= newQueues
 		if noDisk != nil {
 			return noDisk
 		} else if room < 0 {
@@ -46,6 +39,26 @@ func (st *shardState) fits(tx *broker.Tx, subject string, room int) error {
 		}
 	}
 	return nil
+}
+
+// storage reports whether a message at QoS 1 would be stored for a subscriber, and the most bytes of stored state
+// that new queues would take.
+func (t subscriber) storage() (stores bool, newQueues int) {
+	if sh := t.share; sh != nil {
+		if sh.queue == nil {
+			newQueues = len(sh.name) + queueCost
+		}
+		return slices.ContainsFunc(sh.members, func(sub *subscription) bool { return sub.QoS > 0 }), newQueues
+	}
+	for _, sub := range t.fanout.members[t.fanout.idle:] {
+		if s := sub.session; sub.QoS > 0 && s.stores() {
+			stores = true
+			if s.own == nil {
+				newQueues += len(s.id) + queueCost
+			}
+		}
+	}
+	return stores || len(t.fanout.idleUsers) > 0, newQueues
 }
 
 // Backlogs implements [broker.Keeper].

@@ -177,11 +177,14 @@ func (mg *migration) findRecipients(tx *broker.Tx, r *routing, m *message, refer
 // findFanouts looks for a subscription that would produce each session's last copy, unless that copy has been sent.
 func (mg *migration) findFanouts(tx *broker.Tx, st *shardState, m *message, former []core.Slot) {
 	r := &st.routing
+	var matched []*subscription
 	for _, t := range st.audience.AppendMatches(tx, nil, mqtttopic.ToSubject(m.Topic)) {
-		sub := t.sub
-		if sub == nil || mqtttopic.Hides(sub.filter, m.Topic) {
-			continue
-		} else if sub.span != nil {
+		if t.fanout != nil && !mqtttopic.Hides(t.fanout.filter, m.Topic) {
+			matched = append(matched, t.fanout.members...)
+		}
+	}
+	for _, sub := range matched {
+		if sub.span != nil {
 			r.open = append(r.open, sub)
 		}
 		at := sub.session.recipient - 1

@@ -39,6 +39,7 @@ type queue struct {
 	// An entry is needed while a span covers it or a lease pins it. pins counts leases by ordinal.
 	spans        map[*span]struct{}
 	pins         map[uint64]int
+	expired      expiredRun
 	collectTimer *broker.Timer // nil unless collect is scheduled
 }
 

@@ -22,18 +22,19 @@ type routing struct {
 	recipients   []recipient
 	destinations []destination
 	open         []*subscription // the matching subscriptions that have a span
+	idle         []*fanout       // those whose idle members get the message
+	sends        int             // calls of attachment.sendRouted
 }
 
 // route gives a message to the sessions that subscribe to it. A session gets one copy for all its unshared
 // subscriptions, and each share gets one copy. The broker calls route in the publisher's step.
 func (st *shardState) route(tx *broker.Tx, offer broker.Offer, matched []subscriber) {
-	// Replace each share by the member whose turn it is.
 	for i, t := range matched {
 		if t.share != nil {
-			matched[i].sub = t.share.next(tx, &offer)
+			matched[i].member = t.share.next(tx, &offer)
 		}
 	}
-	matched = slices.DeleteFunc(matched, func(t subscriber) bool { return t.sub == nil })
+	matched = slices.DeleteFunc(matched, func(t subscriber) bool { return t.fanout == nil && t.member == nil })
 	if len(matched) == 0 {
 		return
 	}
@@ -43,14 +44,28 @@ func (st *shardState) route(tx *broker.Tx, offer broker.Offer, matched []subscri
 	}
 	r := &st.routing
 	for _, t := range matched {
-		sub := t.sub
-		if mqtttopic.Hides(sub.filter, m.Topic) {
-			continue
-		} else if sub.span != nil && m.QoS > 0 {
-			r.open = append(r.open, sub)
+		if t.member != nil && !mqtttopic.Hides(t.member.filter, m.Topic) {
+			r.add(t.member, m)
 		}
-		if sub.share != nil || sub.session.hears(&offer) && (!sub.NoLocal || note.from != sub.session.id) {
-			r.add(sub, m)
+		f := t.fanout
+		if f == nil || mqtttopic.Hides(f.filter, m.Topic) {
+			continue
+		}
+		members := f.members[f.idle:]
+		if m.QoS > 0 && len(f.idleUsers) > 0 {
+			if f.servesIdle(tx, st.opts, &offer, m) {
+				r.idle = append(r.idle, f)
+			} else {
+				members = f.members
+			}
+		}
+		for _, sub := range members {
+			if sub.span != nil && m.QoS > 0 {
+				r.open = append(r.open, sub)
+			}
+			if sub.session.hears(&offer) && (!sub.NoLocal || note.from != sub.session.id) {
+				r.add(sub, m)
+			}
 		}
 	}
 	st.deliver(tx, m)
@@ -94,12 +109,13 @@ func (st *shardState) deliver(tx *broker.Tx, m *message) {
 	r.reset()
 }
 
-// enqueue stores the message for the waiting recipients, and puts the new entries in routing.destinations.
+// enqueue stores the message for the waiting recipients and the idle ones, and puts the new entries in
+// routing.destinations.
 func (st *shardState) enqueue(tx *broker.Tx, m *message, waiting []recipient) {
-	if len(waiting) == 0 {
+	r := &st.routing
+	if len(waiting)+len(r.idle) == 0 {
 		return
 	}
-	r := &st.routing
 	r.chooseQueues(tx, waiting)
 	st.store(tx, m, r.destinations)
 	for i := range waiting {
@@ -113,7 +129,8 @@ func (r *routing) reset() {
 	clear(r.recipients)
 	clear(r.destinations)
 	clear(r.open)
-	r.recipients, r.destinations, r.open = r.recipients[:0], r.destinations[:0], r.open[:0]
+	clear(r.idle)
+	*r = routing{recipients: r.recipients[:0], destinations: r.destinations[:0], open: r.open[:0], idle: r.idle[:0]}
 }
 
 // mustStore reports whether a recipient's copy has to go to a queue. If not, mustStore has sent the copy, or
@@ -129,7 +146,7 @@ func (st *shardState) mustStore(tx *broker.Tx, to *recipient, unfit error) bool 
 	case !shared && !s.stores():
 		to.after = tx.Commit()
 		s.attached.addReady(to.delivery)
-		s.attached.sendReady(tx)
+		s.attached.sendRouted(tx)
 		return false
 	}
 	if unfit != nil {
@@ -153,6 +170,9 @@ func (s *session) caughtUp() bool {
 // chooseQueues gives each waiting recipient its destination. It prefers the queue of a fanout. But if that would
 // serve only one session, which has no span there yet, it takes the session's own queue.
 func (r *routing) chooseQueues(tx *broker.Tx, waiting []recipient) {
+	for _, f := range r.idle {
+		f.recipients, f.destination = 1, -1 // the idle members count as one, which has a span
+	}
 	for i := range waiting {
 		switch to, sub := &waiting[i], waiting[i].via; {
 		case sub == nil || sub.share != nil:
@@ -179,6 +199,18 @@ func (r *routing) chooseQueues(tx *broker.Tx, waiting []recipient) {
 		}
 		r.addDestination(tx, to)
 	}
+	for _, f := range r.idle {
+		r.addFanout(f, f.queue)
+	}
+}
+
+// addFanout makes a fanout's queue a destination, unless it is one, and returns its index.
+func (r *routing) addFanout(f *fanout, q *queue) int {
+	if f.destination < 0 {
+		f.recipients, f.destination = 0, len(r.destinations)
+		r.destinations = append(r.destinations, destination{queue: q})
+	}
+	return f.destination
 }
 
 func (r *routing) addDestination(tx *broker.Tx, to *recipient) {
@@ -188,16 +220,9 @@ func (r *routing) addDestination(tx *broker.Tx, to *recipient) {
 		r.destinations = append(r.destinations, destination{queue: to.session.ownSpan(tx).queue, copy: &to.delivery})
 	case to.via.share != nil:
 		r.destinations = append(r.destinations, destination{queue: to.via.share.ownQueue(tx)})
-	case to.via.fanout.destination >= 0:
-		to.destination = to.via.fanout.destination
 	default:
 		f := to.via.fanout
-		if f.queue == nil {
-			f.queue = to.session.state.newQueue(tx)
-			f.queue.fanout = f
-		}
-		f.recipients, f.destination = 0, to.destination
-		r.destinations = append(r.destinations, destination{queue: f.queue})
+		to.destination = r.addFanout(f, f.ownQueue(tx, to.session.state))
 	}
 }
 
@@ -218,7 +243,7 @@ func (to *recipient) stored(tx *broker.Tx, e entry) {
 	} else {
 		s.attached.behind = true
 	}
-	s.attached.sendReady(tx)
+	s.attached.sendRouted(tx)
 }
 
 // offered returns the publication behind an offer, and a copy of its message that may be kept.

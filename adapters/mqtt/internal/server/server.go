@@ -22,6 +22,9 @@ const (
 	countPostponed = "mqtt_postponed_messages"
 )
 
+// longWorkAtOnce is more than one, so that some may wait for the disk while another runs.
+const longWorkAtOnce = 4
+
 // Options is what all of a broker's listeners have in common.
 type Options struct {
 	// MaxQueued and MaxQueuedBytes limit the backlog of each session and share. 0 means no limit.
@@ -32,8 +35,7 @@ type Options struct {
 	MaxInflight int
 }
 
-// longWorkAtOnce is more than one, so that some may wait for the disk while another runs.
-const longWorkAtOnce = 4
+func (o Options) limitsBacklogs() bool { return o.MaxQueued != 0 || o.MaxQueuedBytes != 0 }
 
 // Server serves the connections of all of a broker's listeners. Its fields do not change after Open.
 type Server struct {
@@ -63,6 +65,8 @@ type shardState struct {
 	retained retainedTree
 	levels   int // in all filters and retained topics
 	routing  routing
+	// Work that route has left to later steps: sending to clients, and removing sessions' expired messages.
+	sends, expiries taskQueue
 }
 
 // Open loads the stored sessions. Clients that were connected when the broker last stopped count as lost now.

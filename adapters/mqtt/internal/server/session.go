@@ -71,6 +71,9 @@ func (s *session) disconnected(tx *broker.Tx) {
 	} else if s.Will != nil {
 		s.willTimer = schedule(tx, s.LeftAt+1000*int64(s.WillDelay), s.publishWill)
 	}
+	for _, sub := range s.subscriptions {
+		sub.beginIdle()
+	}
 }
 
 // capExpiry returns how many seconds a session lasts if its client has asked for that many.

@@ -5,17 +5,8 @@ import (
 	"slices"
 
 	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/core"
 )
-
-// fanout is the unshared subscriptions with one filter. A message for several of them is added to one queue,
-// and each subscription has a span in that queue.
-type fanout struct {
-	subscriptions int
-	queue         *queue // nil until it is needed
-
-	// Scratch of route: how many recipients the queue can serve, and its index in routing.destinations or -1.
-	recipients, destination int
-}
 
 // span is the range of a queue that a session has yet to be sent. An open span grows with the queue. It is closed
 // when its subscription changes or ends, or when the queue gets a message that is not for the session.
@@ -40,7 +31,7 @@ func (s *session) mayOpenSpan(tx *broker.Tx, sub *subscription) bool {
 	return len(s.spans) < maxSpans && admit(tx, len(s.id)+len(sub.filter)) == nil
 }
 
-// openSpan starts a subscription's span at the newest entry of its fanout's queue.
+// openSpan starts a subscription's span at e, which is the newest entry of its fanout's queue or the next one.
 func (s *session) openSpan(tx *broker.Tx, sub *subscription, e *entry) {
 	q := sub.fanout.queue
 	sub.span = &span{
@@ -48,6 +39,19 @@ func (s *session) openSpan(tx *broker.Tx, sub *subscription, e *entry) {
 	}
 	s.addSpan(sub.span)
 	s.saveSpan(tx, sub.span)
+	sub.beginIdle()
+}
+
+// openSpanEarly gives a member of a large fanout its span before there is a message. Otherwise the first message would
+// open all of their spans in one step. It leaves half of the session's spans to the filters that get messages.
+func (s *session) openSpanEarly(tx *broker.Tx, sub *subscription) {
+	f := sub.fanout
+	if f == nil || len(f.members) <= largeFanout || !s.durable || sub.QoS == 0 || sub.span != nil {
+		return
+	} else if len(s.spans) < maxSpans/2 && s.mayOpenSpan(tx, sub) {
+		next := f.ownQueue(tx, s.state).stream(tx).Info().Next
+		s.openSpan(tx, sub, &entry{slot: core.Slot{Ordinal: next}, serial: s.state.nextSerial(tx)})
+	}
 }
 
 func (s *session) addSpan(sp *span) {
@@ -58,6 +62,7 @@ func (s *session) addSpan(sp *span) {
 // closeSpan ends the subscription's span, if it has one, before the next entry of its queue.
 func (sub *subscription) closeSpan(tx *broker.Tx) {
 	if sp := sub.span; sp != nil {
+		sub.endIdle()
 		sub.span, sp.sub, sp.end, sp.through = nil, nil, sp.queue.stream(tx).Info().Next, sp.queue.total
 		sub.session.saveSpan(tx, sp)
 	}
@@ -99,6 +104,32 @@ func (s *session) removeSpan(tx *broker.Tx, sp *span) {
 // pass moves the span past an entry.
 func (sp *span) pass(e *entry) {
 	sp.next, sp.before, sp.moved = e.slot.Ordinal+1, sp.before+e.size(), sp.key != ""
+}
+
+// expiredRun is entries of a fanout's queue that one session has found to be expired. The others need not read them.
+type expiredRun struct {
+	ordinalRange
+	through uint64 // what queue.total was when the queue reached the end of the range
+}
+
+// noteExpired records that the span has passed only expired entries since it was at from.
+func (sp *span) noteExpired(from uint64) {
+	f, run := sp.queue.fanout, &sp.queue.expired
+	if f == nil || len(f.members) <= largeFanout {
+		return
+	} else if from != run.to {
+		run.from = from
+	}
+	run.to, run.through = sp.next, sp.before
+}
+
+// skipExpired moves an offline session's span past the entries that are known to be expired, and returns their number.
+func (sp *span) skipExpired() (skipped int64) {
+	if run := sp.queue.expired; run.from <= sp.next && sp.next < run.to && (sp.end == 0 || run.to <= sp.end) {
+		skipped = int64(run.to - sp.next)
+		sp.next, sp.read, sp.before, sp.moved = run.to, run.to, run.through, true
+	}
+	return skipped
 }
 
 // size counts the entries that have yet to be sent. For the session's own queue, it also counts those in flight.

@@ -132,6 +132,7 @@ func (a *attachment) subscribe(tx *broker.Tx, r *filterRequest, id uint32) (pack
 		}
 	}
 	sub.save(tx)
+	s.openSpanEarly(tx, sub)
 	return packet.Code(sub.QoS), nil
 }
 

@@ -19,9 +19,9 @@ type subscription struct {
 	given   string // the filter as the client wrote it
 	options
 
-	// A linked subscription gets messages. An unshared one then has live and fanout, and a shared one has share.
-	live      []*broker.Subscription
+	// A linked subscription gets messages. An unshared one then has fanout, and a shared one has share.
 	fanout    *fanout
+	place     int   // in fanout.members
 	span      *span // its open span in the fanout's queue, or nil
 	viaFanout bool  // scratch of route: the fanout holds the message for it
 
@@ -30,10 +30,11 @@ type subscription struct {
 	scan   uint64 // the first ordinal in the share's queue that it might take
 }
 
-// subscriber is the value of a live subscription in the broker: an unshared subscription, or else a share.
+// subscriber is the value of a live subscription in the broker: a fanout, or else a share.
 type subscriber struct {
-	sub   *subscription
-	share *share
+	fanout *fanout
+	share  *share
+	member *subscription // scratch of route: the share's member whose turn it is
 }
 
 // newSubscription parses a filter as a client gave it. The result belongs to no session yet.
@@ -53,7 +54,7 @@ func newSubscription(given string) (*subscription, error) {
 
 func (sub *subscription) levels() int { return strings.Count(sub.filter, "/") + 1 }
 
-func (sub *subscription) linked() bool { return sub.live != nil || sub.share != nil }
+func (sub *subscription) linked() bool { return sub.fanout != nil || sub.share != nil }
 
 func (s *session) addSubscription(sub *subscription) {
 	sub.session, s.subscriptions[sub.given] = s, sub
@@ -80,13 +81,7 @@ func (st *shardState) link(tx *broker.Tx, sub *subscription) {
 		sub.session.shared[sub] = struct{}{}
 		return
 	}
-	sub.fanout = st.fanouts[sub.filter]
-	if sub.fanout == nil {
-		sub.fanout = new(fanout)
-		st.fanouts[sub.filter] = sub.fanout
-	}
-	sub.fanout.subscriptions++
-	sub.live = st.subscribeLive(tx, sub.filter, subscriber{sub: sub})
+	st.joinFanout(tx, sub)
 }
 
 // subscribeLive makes the broker call route for the messages on a filter. It acts for the broker, because a share has
@@ -114,11 +109,5 @@ func (st *shardState) unlink(tx *broker.Tx, sub *subscription) {
 		sub.share.leave(tx, sub)
 		return
 	}
-	sub.closeSpan(tx)
-	sub.fanout.subscriptions--
-	if sub.fanout.subscriptions == 0 {
-		delete(st.fanouts, sub.filter)
-	}
-	unsubscribeLive(tx, sub.live)
-	sub.live, sub.fanout = nil, nil
+	st.leaveFanout(tx, sub)
 }

@@ -8,6 +8,9 @@ import (
 	"github.com/weirmq/weir/core"
 )
 
+// sendsAtOnce is how many clients are sent a message at QoS 1 or 2 in the step that publishes it.
+const sendsAtOnce = 256
+
 // delivery is one client's copy of a message.
 type delivery struct {
 	*message
@@ -50,6 +53,7 @@ type window struct {
 	readyBytes   int
 	resend       []*lease // sent on an earlier connection, and not yet read again
 	behind       bool     // there is more on disk, in resend or in the session's spans
+	sendQueued   bool     // it is in shardState.sends
 	refilling    bool     // refill is running
 	waitsForDisk bool     // retained messages wait for room on the disk
 }
@@ -115,6 +119,24 @@ func (a *attachment) sendReady(tx *broker.Tx) {
 	}
 	a.session.saveMoved(tx)
 	a.refillIfNeeded(tx)
+}
+
+// sendRouted is sendReady for a recipient of the message that is being routed. Beyond sendsAtOnce recipients it leaves
+// that to a later step, in which each also gets the messages that have followed.
+func (a *attachment) sendRouted(tx *broker.Tx) {
+	r := &a.state.routing
+	r.sends++
+	if r.sends <= sendsAtOnce {
+		a.sendReady(tx)
+	} else if !a.sendQueued {
+		a.sendQueued = true
+		a.state.sends.add(tx, func(tx *broker.Tx) {
+			a.sendQueued = false
+			if !a.ended {
+				a.sendReady(tx)
+			}
+		})
+	}
 }
 
 // trySend sends or discards a message. It reports false if the message must wait for an acknowledgement of another.

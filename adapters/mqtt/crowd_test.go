@@ -1,0 +1,81 @@
+package mqtt
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/eclipse/paho.golang/packets"
+
+	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/internal/testkit/mqtttest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
+)
+
+// crowd is more sessions than one step sends to.
+const crowd = 270
+
+func (s site) publishMessage(m broker.Message) (receivers int) {
+	s.Must(func(tx *broker.Tx) error {
+		p, err := tx.Publish(m)
+		receivers = p.Receivers
+		return err
+	})
+	return receivers
+}
+
+func TestCrowdGetsEveryMessageInOrder(t *testing.T) {
+	s := start(t, "", "sync: 1s")
+	var conns []*mqtttest.Conn
+	for i := range crowd {
+		c := s.with(mqtttest.Options{ClientID: fmt.Sprint(i), SessionExpiry: uint32(i % 2 * 3600)})
+		c.Subscribe("news", 1)
+		conns = append(conns, c)
+	}
+	s.absent("early", "news")
+	publishMany(s.connect("publisher"), 3, numbered("news", ""))
+	s.absent("late", "news")
+	for _, c := range append(conns, s.resume("early")) {
+		takeMany(c, 0, 3, "news", "")
+	}
+	equal(t, s.publishMessage(broker.Message{Subject: "news", Payload: []byte("last")}), crowd+2)
+	s.resume("late").Take("news", "last", 1)
+}
+
+func TestExpiredMessagesLeaveACrowdsBacklogs(t *testing.T) {
+	const sessions, n = 80, 300
+	s := start(t, "", "sync: 1s")
+	for i := range sessions {
+		s.absent(fmt.Sprint(i), "t")
+	}
+	expiring := func(at string) broker.Message {
+		return broker.Message{Subject: "t", Payload: []byte(at), Headers: []broker.Header{{Name: "Mqtt-Expires-At", Value: at}}}
+	}
+	s.Must(func(tx *broker.Tx) (err error) {
+		for range n {
+			_, err = tx.Publish(expiring("1"))
+		}
+		return err
+	})
+	s.Restart()
+	s.publishMessage(expiring("9999999999999"))
+	s.untilQueued(1)
+	testserver.Eventually(t, "one message each", func() bool { return s.backlog("mqtt_session_backlog_messages") == sessions })
+	_, bytes := s.queued()
+	equal(t, s.backlog("mqtt_session_largest_backlog_bytes"), bytes)
+	s.resume("7").Take("t", "9999999999999", 1)
+}
+
+func TestOfflineSessionMissesItsOwnWill(t *testing.T) {
+	s := start(t, "", "")
+	s.absent("other", "t")
+	c := s.with(mqtttest.Options{ClientID: "device", SessionExpiry: 60, Will: &packets.Publish{
+		Topic: "t", QoS: 1, Payload: []byte("will"), Properties: &packets.Properties{WillDelayInterval: new(uint32(1))},
+	}})
+	c.SubscribeWith(packets.SubOptions{Topic: "t", QoS: 1, NoLocal: true}, 0)
+	p := s.connect("publisher")
+	p.Publish("t", "first", 1)
+	c.Take("t", "first", 1)
+	c.Drop()
+	s.untilQueued(2)
+	s.resume("device").ExpectNoMore(p, "t", 1)
+}
