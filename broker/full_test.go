@@ -17,6 +17,7 @@ import (
 	"github.com/weirmq/weir/core"
 	"github.com/weirmq/weir/internal/storage/disk"
 	"github.com/weirmq/weir/internal/testkit/powerloss"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 	"github.com/weirmq/weir/wal"
 )
 
@@ -82,12 +83,12 @@ func deleteBig(tx *broker.Tx) error {
 func jam(t *testing.T, d *powerloss.Disk, planned bool) *onDisk {
 	b := openOn(t, d)
 	for range 4 {
-		b.must(add("big", strings.Repeat("v", 140_000)))
+		b.must(add("big", testserver.Noise(0, 140_000)))
 		synctest.Wait()
 	}
 	if planned {
 		d.SetBefore(func(op powerloss.Op) error {
-			if strings.Contains(op.Path, "state/") {
+			if strings.Contains(op.Path, "blocks/") {
 				d.SetCapacity(d.Used() + 20_000)
 			}
 			return nil
@@ -95,7 +96,7 @@ func jam(t *testing.T, d *powerloss.Disk, planned bool) *onDisk {
 	} else {
 		d.SetCapacity(d.Used() + 160_000)
 	}
-	b.must(add("kept", strings.Repeat("v", 140_000)))
+	b.must(add("kept", testserver.Noise(0, 140_000)))
 	pass(3 * time.Second)
 	d.SetBefore(nil)
 	if err := b.Do(t.Context(), add("kept", "v")); !errors.Is(err, core.ErrFull) {
@@ -120,7 +121,7 @@ func TestRepairAfterTheLogHasLostWhyFilesWereFreed(t *testing.T) {
 		b := jam(t, d, false)
 		defer b.close()
 		d.SetBefore(func(op powerloss.Op) (err error) {
-			if left, _ := os.ReadDir(dir); len(left) == 0 && strings.Contains(op.Path, "state/") {
+			if left, _ := os.ReadDir(dir); len(left) == 0 && strings.Contains(op.Path, "blocks/") {
 				_, err = d.Kill(dir)
 			}
 			return err
@@ -153,7 +154,7 @@ func TestDeletionFreesATightDiskWhereASlowStreamWouldMerge(t *testing.T) {
 					d.SetCapacity(d.Used() + room)
 				}
 				b.must(add("slow", "v"))
-				b.must(add("big", strings.Repeat("v", 140_000)))
+				b.must(add("big", testserver.Noise(0, 140_000)))
 				pass(time.Second)
 			}
 			b.must(func(tx *broker.Tx) error {

@@ -39,7 +39,7 @@ func openLimited(t *testing.T, d *powerloss.Disk, minFree int) *onDisk {
 	return b
 }
 
-func sampleValue(id core.ID) []byte { return fmt.Appendf(nil, "%*d", sampleSize, id.Ms) }
+func sampleValue(id core.ID) []byte { return []byte(testserver.Noise(id.Ms, sampleSize)) }
 
 // fillSample appends the i'th entry, with the ID i+1, to streamOf(i).
 func (b *onDisk) fillSample(streamOf func(i int) string) {
@@ -271,7 +271,7 @@ func TestClientsWaitWhileTheLogHasNoRoom(t *testing.T) {
 		defer b.close()
 		d.SetCapacity(0)
 		done := make(chan error, 1)
-		go func() { done <- b.Do(t.Context(), add("s", strings.Repeat("v", 20_000))) }()
+		go func() { done <- b.Do(t.Context(), add("s", testserver.Noise(0, 20_000))) }()
 		pass(time.Minute)
 		expect(t, len(done), 0)
 		d.SetCapacity(1 << 30)
@@ -287,7 +287,7 @@ func TestDeletionFreesTheFilesThatAWaitingCheckpointCopies(t *testing.T) {
 		defer b.close()
 		b.fillSample(inTen(7))
 		d.SetBefore(func(op powerloss.Op) error {
-			if strings.Contains(op.Path, "state/") {
+			if op.Kind == powerloss.Create && strings.Contains(op.Path, "blocks/") {
 				d.Fill(20_000)
 			}
 			return nil
@@ -311,20 +311,20 @@ func TestDeadEndsOfFilesMakeRoomForACheckpoint(t *testing.T) {
 		for range 13 { // two block files, and nearly enough for a third
 			b.must(func(tx *broker.Tx) (err error) {
 				for range 4 {
-					err = errors.Join(err, add("kept", strings.Repeat("v", 29_000))(tx))
+					err = errors.Join(err, add("kept", testserver.Noise(0, 29_000))(tx))
 				}
 				return err
 			})
 			synctest.Wait()
 		}
 		d.Fill(270_000)
-		b.must(add("kept", strings.Repeat("v", 200_000)))
+		b.must(add("kept", testserver.Noise(0, 200_000)))
 		pass(2 * time.Second)
 		expect(t, errors.Is(b.Do(t.Context(), add("more", "v")), core.ErrFull), true)
 
 		var crashes []*powerloss.Disk
 		d.SetBefore(func(op powerloss.Op) error {
-			if left, _ := os.ReadDir(lost); len(left) == 0 && strings.Contains(op.Path, "state/") {
+			if left, _ := os.ReadDir(lost); len(left) == 0 && op.Kind == powerloss.Create && strings.Contains(op.Path, "blocks/") {
 				if _, err := d.Kill(lost); err != nil {
 					return err
 				}
@@ -372,7 +372,7 @@ func TestCheckpointGoesOnPastDamage(t *testing.T) {
 			for round := range 20 {
 				b.must(add("slow", "first of all"))
 				for range 18 { // a checkpoint's worth, which pushes the slow stream out of the cache
-					b.must(add("big", strings.Repeat("v", 30_000)))
+					b.must(add("big", testserver.Noise(0, 30_000)))
 				}
 				if pass(time.Second); round == 0 {
 					path := filepath.Join(d.Root(), "data", folder, "00000000000000000001")

@@ -19,9 +19,16 @@ import (
 	"github.com/weirmq/weir/core"
 	"github.com/weirmq/weir/internal/storage/disk"
 	"github.com/weirmq/weir/internal/testkit/slowdisk"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
-var kilobyte = strings.Repeat("v", 1000)
+// kilobytes are ten values that do not compress. They differ with the seed.
+func kilobytes(seed int) (values []string) {
+	for i := range 10 {
+		values = append(values, testserver.Noise(uint64(10*seed+i), 1000))
+	}
+	return values
+}
 
 // onDisk is a broker on a disk that the test controls.
 type onDisk struct {
@@ -71,7 +78,7 @@ func (b *onDisk) storage() (info broker.StorageInfo) {
 // fill appends n kilobytes to the streams in turn.
 func (b *onDisk) fill(n int, streams ...string) (err error) {
 	for i := 0; i < n && err == nil; i += 10 {
-		err = b.Do(b.t.Context(), add(streams[i/10%len(streams)], slices.Repeat([]string{kilobyte}, 10)...))
+		err = b.Do(b.t.Context(), add(streams[i/10%len(streams)], kilobytes(i)...))
 	}
 	return err
 }
@@ -176,7 +183,8 @@ func TestUntrimmedNeighbourDoesNotPinTheDisk(t *testing.T) {
 			entries, err := tx.Range("neighbour", core.RangeOptions{End: core.MaxID()})
 			for entry, err := range entries.All() {
 				expect(t, err, nil)
-				expect(t, string(broker.MessageOf("neighbour", entry).Payload), kilobyte)
+				n := int(entry.Ordinal - 1)
+				expect(t, string(broker.MessageOf("neighbour", entry).Payload), kilobytes(n/10*200 + 190)[n%10])
 			}
 			expect(t, entries.Len(), 250)
 			return err
@@ -309,7 +317,7 @@ func TestCloseDoesNotWaitForAFeedThatWaitsForMemory(t *testing.T) {
 				tail, err := tx.NewTail(broker.TailOptions{Stream: "s"})
 				tx.StartFeed(broker.FeedOptions{Source: tail, Deliver: func(tx *broker.Tx, _ broker.Batch) {
 					if turns++; turns == 2 { // the turn that follows the pause
-						expect(t, add("copy", slices.Repeat([]string{kilobyte}, 200)...)(tx), nil)
+						expect(t, add("copy", slices.Repeat(kilobytes(0), 20)...)(tx), nil)
 					}
 				}})
 				return err

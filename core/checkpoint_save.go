@@ -148,7 +148,7 @@ func (w *saver) named(name string, numbers ...uint64) []byte {
 
 func (w *saver) saveStream(s *stream) {
 	key := s.key(w.key)
-	s.entries.Save(w.moving, &w.value, func(ordinal uint64, record []byte) { w.save(keyWith(key, tagBlock, ordinal), record) })
+	s.entries.Save(w.moving, append(key, tagBlock), w.sections)
 	if s.deferred != nil {
 		w.saveDeferred(key, s.deferred)
 	}
@@ -202,7 +202,7 @@ func (w *saver) saveGroup(g *group) {
 }
 
 func (w *saver) saveDeferred(key []byte, d *deferredEntries) {
-	d.entries.Save(w.moving, &w.value, func(ordinal uint64, record []byte) { w.save(keyWith(key, tagDeferred, ordinal), record) })
+	d.entries.Save(w.moving, append(key, tagDeferred), w.sections)
 	if !d.stream.unsaved {
 		return
 	}

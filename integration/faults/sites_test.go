@@ -92,7 +92,7 @@ var phaseSteps = slices.Concat(
 
 func checkpointSteps(p phase) []step {
 	return []step{
-		{p, "write state/N in write>writeState"}, {p, "write blocks/N in write>writeBlocks"},
+		{p, "write blocks/N in write>writeBlocks"}, {p, "write state/N in write>writeState"},
 		{p, "rename MANIFEST in write>commit"}, {p, "syncdir data in write>commit"},
 	}
 }

@@ -32,17 +32,14 @@ type block struct {
 	first, last sorted.Key // IDs of entries 0 and n-1, live or not
 	ordinal     uint64     // of entry 0
 	body        *body      // while hot
-	file        *file      // once cold
+	*location              // once cold
 	dead        *mask      // entries at or after lo that were removed
-	offset      uint32     // in file
 	size        uint32     // bytes of the body in use
 	lo, n       uint16     // entry lo is the first live one
 	blanked     uint16     // how many entries were removed when repacking last looked at it
 	cut         bool       // the body has entries after n that do not count
 	changed     bool       // its ordinal is in List.changed
 }
-
-func (b *block) location() location { return location{b.file, b.offset, b.size} }
 
 func (b *block) end() uint64 { return b.ordinal + uint64(b.n) }
 

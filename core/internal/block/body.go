@@ -25,6 +25,8 @@ import (
 const (
 	// targetSize is the most bytes in a block, unless it is one larger entry.
 	targetSize = 32<<10 - checkpoint.FrameSize
+	// maxSize is the most bytes in any block. The log holds no larger entry.
+	maxSize = 1 << 30
 	// maxEntries is the most entries in a block.
 	maxEntries = 512
 )

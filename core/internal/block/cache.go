@@ -11,17 +11,17 @@ type cache struct {
 	limit int64
 
 	mu         sync.Mutex // guards the fields below
-	byLocation map[location]*list.Element
+	byLocation map[*location]*list.Element
 	recent     list.List // of cached, the latest first
 	size       int64
 }
 
 type cached struct {
-	location location
+	location *location
 	body     *body
 }
 
-func (c *cache) get(s location) *body {
+func (c *cache) get(s *location) *body {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	e := c.byLocation[s]
@@ -32,14 +32,14 @@ func (c *cache) get(s location) *body {
 	return e.Value.(*cached).body
 }
 
-func (c *cache) put(s location, b *body) {
+func (c *cache) put(s *location, b *body) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.byLocation[s] != nil || b.cost() > c.limit {
 		return
 	}
 	if c.byLocation == nil {
-		c.byLocation = map[location]*list.Element{}
+		c.byLocation = map[*location]*list.Element{}
 	}
 	c.byLocation[s] = c.recent.PushFront(&cached{s, b})
 	for c.size += b.cost(); c.size > c.limit; {

@@ -26,6 +26,6 @@ func FieldDigest(fields []byte, name string) uint64 {
 // AppendDigests is like AppendIDs, but each key's Seq is the entry's FieldDigest. The Pager
 // forgets this answer once it has returned it.
 func (s *Segment) AppendDigests(p *Pager, field string, digests []sorted.Key) []sorted.Key {
-	a, _ := p.ask(s.block.body, s.block.location(), query{kind: askKeys, from: s.lo, to: s.hi, field: field}, digests)
+	a, _ := p.ask(s.block.body, s.block.location, query{kind: askKeys, from: s.lo, to: s.hi, field: field}, digests)
 	return a.ids
 }

@@ -1,9 +1,7 @@
 package block
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -29,44 +27,43 @@ type file struct {
 	// readers counts the users outside the engine's lock that may still read the file.
 	readers atomic.Int64
 
-	// mu guards pieces. It is also held while their cold parts are read, because the files of
-	// those parts may be deleted once this file is written.
+	// mu guards the piece of each of its locations. It is also held while their cold parts are
+	// read, because the files of those parts may be deleted once this file is written.
 	mu     sync.RWMutex
-	pieces []piece // what it will hold, until it is written
+	pieces []*piece // what it will hold, until it is written
+	length int64    // set by writing it; Size and Live are 0 until Store.Finish
 }
 
 // piece is a block that is planned for a file but not yet written, with the blocks that it is
 // merged from.
 type piece struct {
-	offset, size uint32
-	parts        []part
+	parts []part
+	saved block  // the block as the plan records it
+	key   []byte // of that record
 }
 
 // part is one source of a piece: a hot block's body, or a cold block's location.
 type part struct {
 	body *body
-	location
+	*location
+	size uint32 // bytes of the body in use
 }
 
-// location is where a cold block is stored.
+// location is where a cold block is stored. Each stored block has one, so pointers to it
+// identify the block.
 type location struct {
-	file         *file
-	offset, size uint32
+	file  *file
+	piece *piece // until the file is written
+	size  uint32 // of the body
+	// offset is that of the frame, and stored the size of its payload. Writing the file sets them.
+	// They may be read once piece is nil, or under the engine's lock after Store.Finish.
+	offset, stored uint32
 }
 
-func (s location) extent() checkpoint.Extent {
-	return checkpoint.Extent{File: s.file.Number, Offset: int64(s.offset), Size: int(s.size)}
-}
+func (s *location) compressed() bool { return s.stored < s.size }
 
-// piece returns the planned block at this location, or nil if the file has been written. The
-// caller holds the file's lock.
-func (s location) piece() *piece {
-	i, ok := slices.BinarySearchFunc(s.file.pieces, s.offset, func(p piece, offset uint32) int { return cmp.Compare(p.offset, offset) })
-	if !ok {
-		return nil
-	}
-	return &s.file.pieces[i]
-}
+// frameSize returns the bytes that the block takes in its file.
+func (s *location) frameSize() int64 { return int64(s.stored) + checkpoint.FrameSize }
 
 // whole returns the piece's body if it is one hot block.
 func (p *piece) whole() *body {
@@ -85,7 +82,7 @@ func (p *piece) appendTo(dst []byte) ([]byte, error) {
 		}
 		if b != nil {
 			dst = append(dst, b.data[:part.size]...)
-		} else if data, err := part.file.store.options.Reader.ReadBlock(part.extent()); err == nil {
+		} else if data, err := part.readBody(); err == nil {
 			dst = append(dst, data...)
 		} else {
 			return nil, err
@@ -95,17 +92,17 @@ func (p *piece) appendTo(dst []byte) ([]byte, error) {
 }
 
 // inMemory returns the body if it is available without reading the disk, or nil.
-func (s location) inMemory() *body {
+func (s *location) inMemory() *body {
 	if b := s.file.store.cache.get(s); b != nil || !s.file.mu.TryRLock() {
 		return b
 	}
 	defer s.file.mu.RUnlock()
-	return s.piece().whole()
+	return s.piece.whole()
 }
 
 // load returns the body, which must have at least n entries. The caller must be counted in the
 // file's readers.
-func (s location) load(n int) (*body, error) {
+func (s *location) load(n int) (*body, error) {
 	if b := s.inMemory(); b != nil {
 		return b, nil
 	}
@@ -118,18 +115,38 @@ func (s location) load(n int) (*body, error) {
 		err = fmt.Errorf("it has %d entries instead of %d", len(b.offsets), n)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the block at offset %d of block file %d is damaged: %w", s.offset, s.file.Number, err)
+		return nil, s.damaged(err)
 	}
 	s.file.store.cache.put(s, b)
 	return b, nil
 }
 
-func (s location) read() ([]byte, error) {
+func (s *location) read() ([]byte, error) {
 	s.file.mu.RLock()
-	if p := s.piece(); p != nil {
+	if p := s.piece; p != nil {
 		defer s.file.mu.RUnlock()
 		return p.appendTo(make([]byte, 0, s.size))
 	}
 	s.file.mu.RUnlock()
-	return s.file.store.options.Reader.ReadBlock(s.extent())
+	return s.readBody()
+}
+
+// readBody reads the body from a file that has been written.
+func (s *location) readBody() ([]byte, error) {
+	data, err := s.readStored()
+	if err != nil || !s.compressed() {
+		return data, err
+	}
+	if data, err = decompress(data, int(s.size)); err != nil {
+		return nil, s.damaged(err)
+	}
+	return data, nil
+}
+
+func (s *location) readStored() ([]byte, error) {
+	return s.file.store.options.Reader.ReadBlock(checkpoint.Extent{File: s.file.Number, Offset: int64(s.offset), Size: int(s.stored)})
+}
+
+func (s *location) damaged(problem error) error {
+	return fmt.Errorf("the block at offset %d of block file %d is damaged: %w", s.offset, s.file.Number, problem)
 }

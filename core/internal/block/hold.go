@@ -75,7 +75,7 @@ func (l *List) readAhead(ordinal uint64) {
 	var spans [readAhead]span
 	n := 0
 	for ; n < min(len(following), readAhead) && following[n].body == nil; n++ {
-		spans[n] = span{location: following[n].location(), to: following[n].n}
+		spans[n] = span{location: following[n].location, to: following[n].n}
 	}
 	loadAhead(spans[:n])
 }

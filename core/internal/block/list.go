@@ -98,7 +98,7 @@ func (l *List) added(id sorted.Key, fields []byte) {
 
 // markChanged notes that the next checkpoint must say what has become of a cold block.
 func (l *List) markChanged(b *block) {
-	if b.file != nil && !b.changed {
+	if b.location != nil && !b.changed {
 		b.changed = true
 		l.changed = append(l.changed, b.ordinal)
 	}

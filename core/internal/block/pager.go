@@ -28,7 +28,7 @@ type Pager struct {
 	copies  copyBuffer
 	// last is the cold body that the latest lookup found in memory, at lastAt. The next lookup usually needs it too.
 	last   *body
-	lastAt location
+	lastAt *location
 }
 
 // fetched holds the answers from cold blocks. While the function from Fetch runs, only that
@@ -51,7 +51,7 @@ const (
 )
 
 type query struct {
-	location
+	*location
 	kind     queryKind
 	from, to uint16
 	dead     *mask
@@ -132,7 +132,7 @@ func (c *copyBuffer) clone(data []byte) []byte {
 
 // ask answers q from the hot body, or from the cold block at that location if hot is nil. It
 // returns false if the answer is a placeholder.
-func (p *Pager) ask(hot *body, at location, q query, ids []sorted.Key) (answer, bool) {
+func (p *Pager) ask(hot *body, at *location, q query, ids []sorted.Key) (answer, bool) {
 	if hot != nil {
 		return q.run(hot, ids), true
 	}

@@ -14,16 +14,16 @@ import (
 // CheckMerges returns a Preparation that reads the cold blocks that the next plan might merge.
 // The plan then merges only those that were read successfully.
 func (s *Store) CheckMerges(merge int64, lists iter.Seq[*List]) checkpoint.Preparation {
-	var locations []location
+	var locations []*location
 	s.checked, s.mergeBudget = nil, merge
 	for l := range lists {
 		if i := l.firstHot(); i < len(l.blocks) {
 			for _, b := range l.blocks[i-s.countMergeable(l.blocks[:i], l.blocks[i:i+joinable(l.blocks[i:])]) : i] {
-				locations = append(locations, b.location())
+				locations = append(locations, b.location)
 			}
 		}
 	}
-	checked := map[location]bool{}
+	checked := map[*location]bool{}
 	s.checked = checked
 	return func(failed func(file uint64, err error)) bool {
 		for _, at := range locations {
@@ -67,14 +67,14 @@ func (s *Store) Repack(limit int64, walk func(take func(*List) bool)) checkpoint
 			return len(chosen) > before
 		})
 	}
-	repacked := map[location]*body{}
+	repacked := map[*location]*body{}
 	s.repacked = repacked
 	return func(failed func(file uint64, err error)) bool {
 		for _, b := range chosen {
-			if old, err := b.location().load(int(b.n)); err != nil {
+			if old, err := b.location.load(int(b.n)); err != nil {
 				failed(b.file.Number, err)
 			} else if packed := b.repack(old); len(packed.data) <= int(b.size-b.size/minSaving) {
-				repacked[b.location()] = packed
+				repacked[b.location] = packed
 			}
 		}
 		return len(repacked) > 0
@@ -99,7 +99,7 @@ func (b *block) repack(old *body) *body {
 // They keep their reference to the old file, because the durable checkpoint still needs it.
 func (l *List) adoptRepacked() {
 	for _, b := range l.blocks {
-		if packed := l.store.repacked[b.location()]; packed != nil {
+		if packed := l.store.repacked[b.location]; packed != nil {
 			l.markChanged(b)
 			l.store.release(b)
 			b.body, b.size = packed, uint32(len(packed.data))

@@ -2,9 +2,11 @@ package block
 
 // A checkpoint has a record for each block, in the encoding of package wire:
 //
-//	| file | offset | size | entries | first live one | 1 if cut | first id | last id | dead: 8 numbers, or none |
+//	| file | offset | stored size | entries | first live one | flags | first id | last id |
+//	| the body's size, if compressed | dead: 8 numbers, or none |
 
 import (
+	"encoding/binary"
 	"math"
 	"slices"
 
@@ -13,13 +15,19 @@ import (
 	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
+// The flags of a record.
+const (
+	cutFlag        = 1
+	compressedFlag = 2
+)
+
 // minMerged is the fewest blocks that a merge must join to be worth reading cold blocks again.
 const minMerged = 4
 
 // Save assigns a location in the Store's new file to each hot block, and to each block in a
-// file that is being moved. It then calls save for each block whose record has changed. The
-// record is nil for a block that is gone. Records are encoded in scratch.
-func (l *List) Save(moving bool, scratch *[]byte, save func(ordinal uint64, record []byte)) {
+// file that is being moved. It then saves each record that has changed, under the key prefix and
+// the block's ordinal. The records of the new file's blocks are added when that is written.
+func (l *List) Save(moving bool, prefix []byte, sections *checkpoint.Sections) {
 	i := l.firstHot()
 	if len(l.store.repacked) > 0 {
 		l.adoptRepacked()
@@ -47,12 +55,17 @@ func (l *List) Save(moving bool, scratch *[]byte, save func(ordinal uint64, reco
 	l.blocks = l.blocks[:kept]
 
 	for _, ordinal := range l.changed {
-		if at := l.index(ordinal); at < len(l.blocks) && l.blocks[at].ordinal == ordinal {
-			l.blocks[at].changed = false
-			*scratch = l.blocks[at].appendRecord((*scratch)[:0])
-			save(ordinal, *scratch)
+		key, at := binary.BigEndian.AppendUint64(prefix, ordinal), l.index(ordinal)
+		if at == len(l.blocks) || l.blocks[at].ordinal != ordinal {
+			sections.Add(checkpoint.Delete, key, nil)
+			continue
+		}
+		b := l.blocks[at]
+		if b.changed = false; b.file == l.store.writing {
+			b.piece.saved, b.piece.key = *b, slices.Clone(key)
 		} else {
-			save(ordinal, nil)
+			var record [256]byte
+			sections.Add(checkpoint.Put, key, b.appendRecord(record[:0]))
 		}
 	}
 	l.changed = nil
@@ -99,7 +112,7 @@ func (s *Store) countMergeable(cold, written []*block) int {
 	}
 	n, next, left := 0, written[0], s.mergeBudget
 	for _, b := range slices.Backward(cold) {
-		readable := b.file.trusted && !b.file.moving && (s.checked == nil || s.checked[b.location()])
+		readable := b.file.trusted && !b.file.moving && (s.checked == nil || s.checked[b.location])
 		if !readable || int(b.size) > 2*r.size || int64(b.size) > left || !r.take(b, b, next) {
 			break
 		}
@@ -115,28 +128,30 @@ func (s *Store) countMergeable(cold, written []*block) int {
 // place merges the sources into one block, and assigns it a location in the new file.
 func (l *List) place(sources []*block) *block {
 	s, f := l.store, l.store.writing
-	p := piece{offset: uint32(f.Size), parts: make([]part, len(sources))}
-	b := sources[0]
+	p := &piece{parts: make([]part, len(sources))}
+	b, at := sources[0], &location{file: f, piece: p}
 	for i, source := range sources {
-		p.parts[i] = part{source.body, source.location()}
-		p.size += source.size
+		p.parts[i] = part{source.body, source.location, source.size}
+		at.size += source.size
 		if s.release(source); source.body != nil {
 			s.writingBytes += source.body.cost()
+			s.estimate += int64(source.size)
+		} else {
+			s.estimate += int64(source.stored)
 		}
-		if source.file != nil {
+		if source.location != nil {
 			source.file.copies++
-			s.sources[p.offset] = append(s.sources[p.offset], source.file)
+			s.sources[at] = append(s.sources[at], source.file)
 		}
 		if i > 0 {
 			l.markChanged(source)
 			b.join(source)
 		}
 	}
-	b.body, b.file, b.offset, b.size = nil, f, p.offset, p.size
+	b.body, b.location, b.size = nil, at, at.size
 	l.markChanged(b)
 	f.pieces = append(f.pieces, p)
-	f.Size += int64(p.size) + checkpoint.FrameSize
-	f.Live += int64(p.size) + checkpoint.FrameSize
+	s.estimate += checkpoint.FrameSize
 	return b
 }
 
@@ -158,8 +173,12 @@ func (b *block) join(next *block) {
 }
 
 func (b *block) appendRecord(dst []byte) []byte {
-	dst = wire.AppendNumbers(dst, b.file.Number, uint64(b.offset), uint64(b.size), uint64(b.n), uint64(b.lo), wire.Flag(b.cut),
+	flags := cutFlag*wire.Flag(b.cut) + compressedFlag*wire.Flag(b.compressed())
+	dst = wire.AppendNumbers(dst, b.file.Number, uint64(b.offset), uint64(b.stored), uint64(b.n), uint64(b.lo), flags,
 		b.first.Ms, b.first.Seq, b.last.Ms, b.last.Seq)
+	if b.compressed() {
+		dst = wire.AppendNumbers(dst, uint64(b.size))
+	}
 	if b.dead != nil {
 		dst = wire.AppendNumbers(dst, b.dead[:]...)
 	}
@@ -172,11 +191,16 @@ func (l *List) RestoreTotals(last uint64, bytes int64) { l.last, l.bytes = last,
 
 // RestoreBlock reads a record that Save gave. Blocks come in order.
 func (l *List) RestoreBlock(ordinal uint64, r *wire.Reader) {
-	f, offset, size, n, lo := l.store.restored(r.Number()), r.Number(), r.Number(), r.Number(), r.Number()
-	b := &block{
-		ordinal: ordinal, file: f, offset: uint32(offset), size: uint32(size), n: uint16(n), lo: uint16(lo),
-		cut: r.Number() == 1, first: r.ID(), last: r.ID(),
+	f, offset, stored, n, lo, flags := l.store.restored(r.Number()), r.Number(), r.Number(), r.Number(), r.Number(), r.Number()
+	b := &block{ordinal: ordinal, n: uint16(n), lo: uint16(lo), cut: flags&cutFlag != 0, first: r.ID(), last: r.ID()}
+	size := stored
+	if flags&compressedFlag != 0 {
+		// Reading the block allocates this much.
+		if size = r.Number(); size <= stored || size > maxSize || size > targetSize && n > 1 {
+			r.Fail()
+		}
 	}
+	b.size, b.location = uint32(size), &location{file: f, size: uint32(size), offset: uint32(offset), stored: uint32(stored)}
 	if len(r.Rest) > 0 {
 		b.dead = new(mask)
 		for i := range b.dead {
@@ -184,14 +208,14 @@ func (l *List) RestoreBlock(ordinal uint64, r *wire.Reader) {
 		}
 	}
 	inOrder := len(l.blocks) == 0 || l.blocks[len(l.blocks)-1].end() <= ordinal
-	if f == nil || max(offset, size) > checkpoint.MaxFileSize || int64(offset+size) > f.Size && !b.freed() || n > maxEntries || lo >= n ||
-		b.dead.has(int(lo)) || !inOrder || ordinal == 0 || ordinal > l.last || b.end() > l.Next() {
+	if f == nil || flags > cutFlag+compressedFlag || max(offset, stored) > checkpoint.MaxFileSize || int64(offset+stored) > f.Size && !b.freed() ||
+		n > maxEntries || lo >= n || b.dead.has(int(lo)) || !inOrder || ordinal == 0 || ordinal > l.last || b.end() > l.Next() {
 		r.Fail()
 		return
 	}
 	l.blocks = append(l.blocks, b)
 	l.live += int64(b.live(int(lo), int(n)))
-	if f.Live += int64(size) + checkpoint.FrameSize; b.freed() {
+	if f.Live += b.frameSize(); b.freed() {
 		f.missing++
 	}
 }
@@ -207,10 +231,10 @@ type Unreadable struct {
 // block whose space was freed counts as unreadable.
 func (l *List) Unreadable(files map[uint64]bool) (lost []Unreadable) {
 	for _, b := range l.blocks {
-		if b.file == nil || !files[b.file.Number] && !b.freed() {
+		if b.location == nil || !files[b.file.Number] && !b.freed() {
 			continue
 		}
-		if _, err := b.location().load(int(b.n)); err != nil || b.freed() {
+		if _, err := b.location.load(int(b.n)); err != nil || b.freed() {
 			live := int64(b.live(int(b.lo), int(b.n)))
 			lost = append(lost, Unreadable{Run{First: b.ordinal, Last: b.end() - 1, LastID: b.last, N: live}, b.first})
 		}

@@ -41,7 +41,7 @@ func (l *List) Seek(p *Pager, id sorted.Key) uint64 {
 	} else if !b.first.Less(id) {
 		return b.ordinal
 	}
-	a, _ := p.ask(b.body, b.location(), query{kind: askSeek, to: b.n, id: id}, nil)
+	a, _ := p.ask(b.body, b.location, query{kind: askSeek, to: b.n, id: id}, nil)
 	return b.ordinal + uint64(a.index)
 }
 
@@ -53,7 +53,7 @@ func (l *List) Find(p *Pager, id sorted.Key) (Entry, bool) {
 	if b == nil || id.Less(b.first) {
 		return Entry{}, false
 	}
-	a, known := p.ask(b.body, b.location(), query{kind: askSeek, to: b.n, id: id}, nil)
+	a, known := p.ask(b.body, b.location, query{kind: askSeek, to: b.n, id: id}, nil)
 	if known && (a.id != id || a.index < int(b.lo) || b.dead.has(a.index)) {
 		return Entry{}, false
 	}
@@ -70,7 +70,7 @@ func (l *List) At(p *Pager, ordinal uint64, detail Detail) (Entry, bool) {
 	if detail == WithFields {
 		q.kind = askEntry
 	}
-	a, _ := p.ask(b.body, b.location(), q, nil)
+	a, _ := p.ask(b.body, b.location, q, nil)
 	return Entry{a.id, ordinal, a.fields, a.bytes}, true
 }
 
@@ -119,7 +119,7 @@ func (l *List) Prefix(p *Pager, from, to uint64, n, bytes int64) Run {
 		}
 		a := answer{index: int(b.n) - 1, id: b.last, n: s.Live, bytes: int64(b.size)}
 		if whole := s.Live == int64(b.n) && !b.cut; !whole || q.n < a.n && q.bytes < a.bytes {
-			if asked, known := p.ask(b.body, b.location(), q, nil); known {
+			if asked, known := p.ask(b.body, b.location, q, nil); known {
 				a = asked
 			}
 		}
@@ -164,7 +164,7 @@ func (l *List) FirstSegment(from uint64) (Segment, bool) {
 // AppendIDs appends an ID for each ordinal of the segment, live or not, and
 // none while its block is cold.
 func (s *Segment) AppendIDs(p *Pager, ids []sorted.Key) []sorted.Key {
-	a, _ := p.ask(s.block.body, s.block.location(), query{kind: askIDs, from: s.lo, to: s.hi}, ids)
+	a, _ := p.ask(s.block.body, s.block.location, query{kind: askIDs, from: s.lo, to: s.hi}, ids)
 	return a.ids
 }
 
@@ -177,7 +177,7 @@ type Test func(fields []byte) bool
 // AppendTested is like AppendIDs, but each key's Seq is 1 if the entry passes the test and 0
 // if not. The Pager forgets this answer once it has returned it.
 func (s *Segment) AppendTested(p *Pager, test *Test, results []sorted.Key) []sorted.Key {
-	a, _ := p.ask(s.block.body, s.block.location(), query{kind: askTest, from: s.lo, to: s.hi, test: test}, results)
+	a, _ := p.ask(s.block.body, s.block.location, query{kind: askTest, from: s.lo, to: s.hi, test: test}, results)
 	return a.ids
 }
 

@@ -27,7 +27,7 @@ func (s *Store) Shorten(number uint64, from int64) {
 // stays counts a cold block that the plan does not move.
 func (b *block) stays() {
 	if f := b.file; f.moving {
-		f.staying.live += int64(b.size) + checkpoint.FrameSize
+		f.staying.live += b.frameSize()
 		f.staying.end = max(f.staying.end, b.frameEnd())
 	}
 }
@@ -81,7 +81,7 @@ func (s *Store) ReleaseTails(files []checkpoint.File) {
 }
 
 // frameEnd returns the offset after a cold block.
-func (b *block) frameEnd() int64 { return int64(b.offset) + int64(b.size) + checkpoint.FrameSize }
+func (b *block) frameEnd() int64 { return int64(b.offset) + b.frameSize() }
 
 // freed reports whether a cold block's space was freed before startup.
 func (b *block) freed() bool {

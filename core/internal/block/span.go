@@ -9,7 +9,7 @@ import (
 // span is some entries of one block, as they were when it was made.
 type span struct {
 	body *body // if the block was hot
-	location
+	*location
 	dead     *mask
 	ordinal  uint64 // of the block's entry 0
 	from, to uint16 // entries from and to-1 are live
@@ -55,10 +55,10 @@ func (l *List) Pick(s *Selection, ordinal uint64) {
 		return
 	}
 	s.Len++
-	if n := len(s.spans); n > 0 && s.spans[n-1].body == b.body && s.spans[n-1].location == b.location() && int(s.spans[n-1].to) == i {
+	if n := len(s.spans); n > 0 && s.spans[n-1].body == b.body && s.spans[n-1].location == b.location && int(s.spans[n-1].to) == i {
 		s.spans[n-1].to++
 	} else {
-		s.spans = append(s.spans, span{b.body, b.location(), nil, b.ordinal, uint16(i), uint16(i + 1)})
+		s.spans = append(s.spans, span{b.body, b.location, nil, b.ordinal, uint16(i), uint16(i + 1)})
 	}
 }
 
@@ -82,7 +82,7 @@ func (b *block) span(from, to uint64, limit int64, reverse bool) (span, int64) {
 	for lo < hi && b.dead.has(hi-1) {
 		hi--
 	}
-	return span{b.body, b.location(), b.dead, b.ordinal, uint16(lo), uint16(hi)}, int64(live)
+	return span{b.body, b.location, b.dead, b.ordinal, uint16(lo), uint16(hi)}, int64(live)
 }
 
 // AppendIDs appends the IDs of a forward selection, and returns the ordinals of

@@ -25,13 +25,17 @@ type Store struct {
 	// Files to be truncated. The shortening ones wait for the current plan to become durable,
 	// and the shortened ones are ready.
 	shortening, shortened []*file
-	// sources has the files that the plan takes each block from, by its new offset.
-	sources map[uint32][]*file
+	// sources has the files that the plan takes each block from, by its new location.
+	sources map[*location][]*file
+	// estimate is about how many bytes the plan's blocks will take. It counts a hot block as not compressed.
+	estimate int64
+	// removed has the blocks of the new file that are gone since the plan.
+	removed []*location
 
 	// These are filled outside the engine's lock, and only Save reads them.
-	checked  map[location]bool  // the cold blocks that the next plan may merge; nil is any
-	repacked map[location]*body // what it writes in place of cold blocks
-	packed   bool               // repacking has looked at every block since the last removal
+	checked  map[*location]bool  // the cold blocks that the next plan may merge; nil is any
+	repacked map[*location]*body // what it writes in place of cold blocks
+	packed   bool                // repacking has looked at every block since the last removal
 }
 
 // Open gives the Store its options and the files of a checkpoint.
@@ -89,10 +93,13 @@ func (s *Store) release(b *block) {
 	if b.file.missing > 0 && b.freed() {
 		b.file.missing--
 	}
-	if b.file.Live -= int64(b.size) + checkpoint.FrameSize; b.file == s.writing {
-		for _, f := range s.sources[b.offset] {
-			f.copies--
-		}
+	if b.file != s.writing {
+		b.file.Live -= b.frameSize()
+		return
+	}
+	s.removed = append(s.removed, b.location)
+	for _, f := range s.sources[b.location] {
+		f.copies--
 	}
 }
 
@@ -120,23 +127,18 @@ func (s *Store) MarkDamaged(number uint64) {
 // StartPlan begins a checkpoint that empties those files. Every list that has
 // changed is then saved, or all of them if any file is to move, and EndPlan follows.
 func (s *Store) StartPlan(move []uint64, merge int64) {
-	s.mergeBudget, s.sources = merge, map[uint32][]*file{}
+	s.mergeBudget, s.estimate, s.sources = merge, 0, map[*location][]*file{}
 	for _, number := range move {
 		if f := s.files[number]; f != nil {
 			f.moving = true
 		}
 	}
-	s.writing = &file{File: checkpoint.File{Number: s.lastFile + 1, Size: checkpoint.FileHeaderSize}, store: s}
+	s.writing = &file{File: checkpoint.File{Number: s.lastFile + 1}, store: s}
 }
 
 // EndPlan fills in the plan's blocks and files. The function that it returns is
 // called once they are durable, on any goroutine, and Finish after that.
 func (s *Store) EndPlan(plan *checkpoint.Plan) (written func()) {
-	f := s.writing
-	if len(f.pieces) > 0 {
-		s.files[f.Number], s.lastFile, plan.Blocks = f, f.Number, f.writeBlocks
-	}
-	plan.LastFile, s.checked, s.repacked = s.lastFile, nil, nil
 	for _, f := range s.sortedFiles() {
 		if s.endMove(f); f.Live == 0 {
 			delete(s.files, f.Number)
@@ -145,37 +147,24 @@ func (s *Store) EndPlan(plan *checkpoint.Plan) (written func()) {
 			plan.Files = append(plan.Files, f.File)
 		}
 	}
+	f := s.writing
+	if len(f.pieces) > 0 {
+		s.files[f.Number], s.lastFile = f, f.Number
+		plan.Files = append(plan.Files, checkpoint.File{Number: f.Number, Size: checkpoint.FileHeaderSize + s.estimate, Live: s.estimate})
+		plan.Blocks = func(write func([]byte) error) error { return f.writeBlocks(plan, write) }
+	}
+	plan.LastFile, s.checked, s.repacked = s.lastFile, nil, nil
 	return f.written
-}
-
-func (f *file) writeBlocks(write func([]byte) error) (err error) {
-	var joined []byte
-	for i := 0; i < len(f.pieces) && err == nil; i++ {
-		p := &f.pieces[i]
-		if b := p.whole(); b != nil {
-			err = write(b.data[:p.size])
-		} else if joined, err = p.appendTo(joined[:0]); err == nil {
-			err = write(joined)
-		}
-	}
-	return err
-}
-
-// written moves the file's bodies to the cache, for consumers that are only slightly behind.
-func (f *file) written() {
-	for i := range f.pieces {
-		if p := &f.pieces[i]; p.whole() != nil {
-			f.store.cache.put(location{f, p.offset, p.size}, p.whole())
-		}
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.pieces = nil
 }
 
 // Finish ends a checkpoint.
 func (s *Store) Finish() {
-	s.writing.trusted, s.writing, s.writingBytes = true, nil, 0
+	f := s.writing
+	f.trusted, f.Size, f.Live = true, f.length, f.length-checkpoint.FileHeaderSize
+	for _, at := range s.removed {
+		f.Live -= at.frameSize()
+	}
+	s.writing, s.writingBytes, s.removed = nil, 0, nil
 	s.retired, s.retiring = append(s.retired, s.retiring...), nil
 	s.shortened, s.shortening, s.sources = append(s.shortened, s.shortening...), nil, nil
 	for _, f := range s.files {

@@ -7,7 +7,7 @@
 package checkpoint
 
 // A block file is a header and then blocks, each in a frame. The engine works
-// out where a block will lie before it is written.
+// out where each block lies from the sizes of those before it.
 const (
 	// FileHeaderSize is the offset of a file's first frame.
 	FileHeaderSize = 32
@@ -20,7 +20,7 @@ const (
 // Extent is where a block lies.
 type Extent struct {
 	File uint64
-	// Offset is that of the frame, and Size that of the block within it.
+	// Offset is that of the frame, and Size that of the block as it is stored there.
 	Offset int64
 	Size   int
 }
@@ -53,6 +53,9 @@ type Plan struct {
 	Sections *Sections
 	// Blocks, if not nil, calls write with each block of the new file LastFile, in
 	// order, and stops at the first error. The slice is valid during the call.
+	//
+	// Blocks compresses the blocks as it goes. So until it has succeeded, the size of the
+	// last of Files is an estimate, and Sections lacks the places of that file's blocks.
 	Blocks func(write func(block []byte) error) error
 }
 

@@ -64,11 +64,10 @@ func (s *Sections) at(p location) Section {
 	return Section{p.kind, b[:p.keySize], b[p.keySize : p.keySize+p.valueSize]}
 }
 
-// Sorted yields the changes in the order of their keys, each key once. Nothing
-// may be added afterwards.
+// Sorted yields the changes in the order of their keys, each key once.
 func (s *Sections) Sorted() iter.Seq[Section] {
 	if s.locations != nil {
-		s.sorted, s.locations = slices.Concat(s.locations...), nil
+		s.sorted, s.locations = slices.Concat(append(s.locations, s.sorted)...), nil
 		slices.SortFunc(s.sorted, func(a, b location) int {
 			if order := bytes.Compare(s.at(a).Key, s.at(b).Key); order != 0 {
 				return order

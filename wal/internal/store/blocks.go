@@ -61,8 +61,8 @@ func (l layout) writeBlocks(plan *checkpoint.Plan) (err error) {
 	if err := plan.Blocks(w.Append); err != nil {
 		return err
 	}
-	if w.Size() != file.Size {
-		return fmt.Errorf("%s came to %d bytes where %d were planned", file.Path, w.Size(), file.Size)
+	if size := plan.Files[len(plan.Files)-1].Size; w.Size() != size {
+		return fmt.Errorf("%s came to %d bytes where %d were planned", file.Path, w.Size(), size)
 	}
 	if err := w.Finish(); err != nil {
 		return err

@@ -20,7 +20,7 @@ const (
 // mergeDue reports whether this checkpoint should merge its changes with all the state
 // files. On a nearly full disk the merge is put off, so that it cannot block the checkpoint
 // that would free space.
-func (s *Store) mergeDue(changeBytes, blockBytes int64) bool {
+func (s *Store) mergeDue(changeBytes int64) bool {
 	if len(s.states) == 0 || len(s.states) >= maxStatesWhenFull {
 		return true
 	}
@@ -30,7 +30,7 @@ func (s *Store) mergeDue(changeBytes, blockBytes int64) bool {
 		return false
 	}
 	free, err := s.FreeSpace()
-	return err != nil || free > 2*(base+later)+blockBytes+smallStateBytes
+	return err != nil || free > 2*(base+later)+smallStateBytes
 }
 
 func (s *Store) stateBytes() (size int64) {

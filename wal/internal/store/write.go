@@ -77,7 +77,6 @@ func (s *Store) checkPlan(plan *checkpoint.Plan) error {
 func (s *Store) write(plan *checkpoint.Plan, rewrite bool) (err error) {
 	next := s.record
 	next.Generation++
-	next.Manifest, next.Files = plan.Manifest, slices.Clone(plan.Files)
 
 	var created, superseded []string
 	defer func() {
@@ -86,13 +85,16 @@ func (s *Store) write(plan *checkpoint.Plan, rewrite bool) (err error) {
 			_ = s.remove(created...)
 		}
 	}()
-	var blockBytes int64
-	if plan.Blocks != nil {
-		created, blockBytes = append(created, s.blockPath(plan.LastFile)), plan.Files[len(plan.Files)-1].Size
+	if plan.Blocks != nil { // first, because writing them completes the plan
+		created = append(created, s.blockPath(plan.LastFile))
+		if err := s.writeBlocks(plan); err != nil {
+			return err
+		}
 	}
+	next.Manifest, next.Files = plan.Manifest, slices.Clone(plan.Files)
 	changes := cmp.Or(plan.Sections, &checkpoint.Sections{})
 	if changeBytes := section.EncodedSize(changes); changeBytes > 0 || rewrite {
-		merge := rewrite || s.mergeDue(changeBytes, blockBytes)
+		merge := rewrite || s.mergeDue(changeBytes)
 		if merge {
 			next.States, superseded = nil, s.statePaths(s.record.States...)
 		}
@@ -107,11 +109,6 @@ func (s *Store) write(plan *checkpoint.Plan, rewrite bool) (err error) {
 			return err
 		}
 		next.States = append(slices.Clip(next.States), file)
-	}
-	if plan.Blocks != nil {
-		if err := s.writeBlocks(plan); err != nil {
-			return err
-		}
 	}
 	if err := s.commit(next, s.manifestPath(), s.twinPath()); err != nil {
 		return err
