@@ -2,6 +2,7 @@ package core
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/weirmq/weir/core/internal/pending"
 	"github.com/weirmq/weir/core/internal/sorted"
@@ -182,13 +183,24 @@ func (tx *Tx) Pending(stream, group string, opts PendingOptions) (entries []Pend
 	if opts.Consumer != nil {
 		records = g.ownedBy(*opts.Consumer, opts.Start)
 	}
-	for id, record := range records {
-		if opts.End.Less(ID(id)) || int64(len(entries)) == orAll(opts.Count) {
-			break
+	picked := func(yield func(sorted.Key, *pending.Record) bool) {
+		left := orAll(opts.Count)
+		for id, record := range records {
+			if opts.End.Less(ID(id)) || left == 0 {
+				return
+			} else if !tx.idleFor(record, opts.MinIdle) {
+				continue
+			} else if left--; !yield(id, record) {
+				return
+			}
 		}
-		if !tx.idleFor(record, opts.MinIdle) {
-			continue
-		}
+	}
+	n := 0
+	for range picked { // counting costs less than growing a long list
+		n++
+	}
+	entries = slices.Grow(entries, n)
+	for id, record := range picked {
 		entry := PendingEntry{ID: ID(id), Released: true, DeliveredAt: record.Time, Deliveries: record.Count, Removed: record.Removed}
 		if c := g.owner(record.Owner); c != nil {
 			entry.Released, entry.Consumer = false, c.name

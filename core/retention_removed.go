@@ -34,16 +34,21 @@ func (tx *Tx) removeFront(s *stream, run block.Run, missed unread) {
 // markRemoved marks a group's pending entries with IDs in [from, through] as removed from the
 // stream. k is markRemoved after a trim, and markDeleted after a delete.
 func (tx *Tx) markRemoved(k kind, g *group, from, through sorted.Key) {
+	const idsPerEffect = 1024
 	var ids []sorted.Key
-	for id, record := range g.pending.From(from) {
-		if through.Less(id) {
-			break
-		} else if !record.Removed && g.pending.Copy(id) == 0 {
-			ids = append(ids, id)
+	for more := true; more; ids = ids[:0] {
+		more = false
+		for id, record := range g.pending.From(from) {
+			if more = len(ids) == idsPerEffect; more || through.Less(id) {
+				from = id
+				break
+			} else if !record.Removed && g.pending.Copy(id) == 0 {
+				ids = append(ids, id)
+			}
 		}
-	}
-	if ids != nil {
-		tx.emit(wire.AppendIDs(tx.inGroup(g).start(k), ids))
+		if len(ids) > 0 {
+			tx.emit(wire.AppendIDs(tx.inGroup(g).start(k), ids))
+		}
 	}
 }
 

@@ -34,8 +34,17 @@ func (l *List) SetKey(id sorted.Key, key uint64) {
 
 // ClearKeys forgets every record's key.
 func (l *List) ClearKeys() {
-	for id, ok := l.Next(sorted.Key{}); ok && l.keyed > 0; id, ok = l.After(id) {
-		l.edit(id, func(r *Record) { r.Key, r.Behind = 0, false })
+	if l.keyed > 0 {
+		l.records.EditAll(func(id sorted.Key, r *Record) bool {
+			if r.Key == 0 {
+				return false
+			} else if r.Behind && (r.State == Due || r.State == Offered) { // no index of other states depends on Behind
+				l.unindex(id, r)
+				defer l.index(id, r)
+			}
+			r.Key, r.Behind = 0, false
+			return true
+		})
 	}
 	l.keys = keys{}
 }

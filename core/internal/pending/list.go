@@ -63,7 +63,12 @@ func (l *List) Live() int { return l.Len() - l.removed }
 
 // MarkRemoved sets Removed and Deleted, if id is pending.
 func (l *List) MarkRemoved(id sorted.Key, deleted bool) {
-	l.edit(id, func(r *Record) { r.Removed, r.Deleted = true, deleted })
+	if r := l.records.Edit(id); r != nil {
+		if !r.Removed {
+			l.removed++
+		}
+		r.Removed, r.Deleted = true, deleted
+	}
 }
 
 // Get returns the record of id, valid until the next change, or nil.

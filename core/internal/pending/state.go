@@ -100,12 +100,10 @@ func (l *List) unindex(id sorted.Key, r *Record) {
 
 // edit changes a record, if there is one, in anything but its owner.
 func (l *List) edit(id sorted.Key, change func(*Record)) {
-	if old := l.records.Get(id); old != nil {
-		r := *old
-		l.unindex(id, &r)
-		change(&r)
-		l.records.Put(id, r)
-		l.index(id, &r)
+	if r := l.records.Edit(id); r != nil {
+		l.unindex(id, r)
+		change(r)
+		l.index(id, r)
 	}
 }
 

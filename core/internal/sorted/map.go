@@ -106,6 +106,28 @@ func (m *Map[V]) Get(key Key) *V {
 	return &m.pages[p].items[i].value
 }
 
+// Edit is Get for a caller that changes the value.
+func (m *Map[V]) Edit(key Key) *V {
+	p, i, ok := m.find(key)
+	if !ok {
+		return nil
+	}
+	m.pages[p].saved = false
+	return &m.pages[p].items[i].value
+}
+
+// EditAll calls edit for every item, in order. edit reports whether it changed the value, and
+// must not use the map.
+func (m *Map[V]) EditAll(edit func(Key, *V) bool) {
+	for p := range m.pages {
+		for i, items := 0, m.pages[p].items; i < len(items); i++ {
+			if edit(items[i].key, &items[i].value) {
+				m.pages[p].saved = false
+			}
+		}
+	}
+}
+
 // Put sets the value of key.
 func (m *Map[V]) Put(key Key, value V) {
 	it := item[V]{key: key, value: value}
