@@ -29,7 +29,7 @@ var allowedTo = map[string]string{
 	// These touch no client's data, or leave out what the user may not know of.
 	"nobody reader consumer writer manager messenger": `AddKeeper Arrival As BacklogCounts Backlogs Cancel Capturer Capturers Commit Count
 		Counters DeleteState Denied DiskRoom Hidden Isolate Lost LostMany May Needs NotedGroups Now Prefetch RemoveMember Require Room
-		Scan Schedule SetState ShouldYield StartFeed State StateRoom States Step StopFeed Storage Totals Unchecked Unschedule
+		Scan Schedule SetState ShouldYield StartFeed State StateRoom States Step StopFeed Storage Totals Unchecked Unlocked Unschedule
 		Unsubscribe User Wait Wake WakeFeed WakeMember`,
 	"reader consumer manager": `CheckGroup Consumers Filter Group GroupNames GroupNote GroupTotals Groups LastUsed MemberProtocol
 		OrdinalAfter Outstanding Pending Policy Retention Stream StreamNote Subjects ViewLag`,

@@ -1,6 +1,8 @@
 package core
 
 import (
+	"cmp"
+
 	"github.com/weirmq/weir/core/internal/block"
 	"github.com/weirmq/weir/core/internal/pending"
 	"github.com/weirmq/weir/core/internal/sorted"
@@ -104,9 +106,10 @@ type AutoClaimOptions struct {
 	// Start is the lowest ID to look at.
 	Start   ID
 	MinIdle int64
-	// Count, if above zero, is the most entries to claim or drop. Ten times as
-	// many are looked at.
+	// Count, if above zero, is the most entries to claim or drop.
 	Count int64
+	// Looks is the most pending entries to look at. If it is zero, that is ten times Count.
+	Looks int64
 	// Uncounted does not count the claim as a delivery.
 	Uncounted bool
 }
@@ -127,8 +130,8 @@ func (tx *Tx) AutoClaim(stream, group, consumer string, opts AutoClaimOptions) (
 		if err != nil {
 			return result, err
 		}
-		count := min(orAll(opts.Count), maxRedeliveries)
-		looks := count * 10
+		count := min(orAll(opts.Count), MaxRedeliveries)
+		looks := cmp.Or(opts.Looks, count*10)
 		var exhausted []sorted.Key
 		for id, record := range g.pending.From(opts.Start.key()) {
 			if looks--; looks < 0 || int64(result.Claimed.Len()+len(result.Dropped)) == count {

@@ -28,7 +28,7 @@ func (tx *Tx) History(stream, group, consumer string, after ID, count int64) (Re
 				}
 				entry, _ := g.find(&tx.pager, id)
 				entry.ID = id
-				if own.add(entry, record, tx.now); int64(own.Len()) == min(orAll(count), maxRedeliveries) {
+				if own.add(entry, record, tx.now); int64(own.Len()) == min(orAll(count), MaxRedeliveries) {
 					break
 				}
 			}

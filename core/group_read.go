@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// maxRedeliveries is the most pending entries that one operation delivers again.
-	maxRedeliveries = 1_000_000
+	// MaxRedeliveries is the most pending entries that one operation delivers again.
+	MaxRedeliveries = 1_000_000
 	// maxDiscarded is the most pending entries that one read drops or gives up while it looks
 	// for entries to deliver again.
 	maxDiscarded = 4096
@@ -84,7 +84,7 @@ type readPlan struct {
 }
 
 func (p *readPlan) full() bool {
-	return p.room <= 0 || p.bytes <= 0 || p.Again.Len() == maxRedeliveries
+	return p.room <= 0 || p.bytes <= 0 || p.Again.Len() == MaxRedeliveries
 }
 
 func (p *readPlan) tooManyDiscarded() bool { return len(p.gone)+len(p.exhausted) >= maxDiscarded }

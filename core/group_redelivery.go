@@ -28,6 +28,14 @@ func (r Redeliveries) Len() int { return len(r.list) }
 // Size returns about how many bytes the entries take.
 func (r Redeliveries) Size() int { return int(r.selection.Bytes) }
 
+// LastID returns the ID of the last entry, or zero if there is none.
+func (r Redeliveries) LastID() ID {
+	if len(r.list) == 0 {
+		return ID{}
+	}
+	return r.list[len(r.list)-1].ID
+}
+
 // IDs is All for a caller that wants no fields. It reads no disk.
 func (r Redeliveries) IDs() iter.Seq[ID] {
 	return func(yield func(ID) bool) {

@@ -93,7 +93,7 @@ func keys(c *client, args [][]byte) error {
 		return err
 	}
 	names, _ := c.tx.Scan(0, 0)
-	c.out.Strings(matching(names, string(args[1])))
+	c.encode(len(names), func() { c.out.Strings(matching(names, string(args[1]))) })
 	return nil
 }
 
@@ -129,7 +129,7 @@ func scan(c *client, args [][]byte) (err error) {
 	if streams {
 		names, next = c.tx.Scan(cursor, count)
 	}
-	c.out.Array(2).String(strconv.FormatUint(next, 10)).Strings(matching(names, pattern))
+	c.encode(len(names), func() { c.out.Array(2).String(strconv.FormatUint(next, 10)).Strings(matching(names, pattern)) })
 	return nil
 }
 

@@ -20,7 +20,7 @@ func xclaim(c *client, args [][]byte) error {
 		return err
 	}
 	claimed, err := c.tx.Claim(stream, group, c.str(args[3]), ids, opts)
-	c.sendClaimed(claimed, opts.Uncounted)
+	c.sendParts([]core.Redeliveries{claimed}, opts.Uncounted)
 	return err
 }
 
@@ -52,17 +52,6 @@ func parseClaimOptions(args [][]byte, now int64, opts *core.ClaimOptions) (err e
 	return err
 }
 
-func (c *client) sendClaimed(claimed core.Redeliveries, justID bool) {
-	if !justID {
-		c.out.entries(insert{again: claimed})
-		return
-	}
-	c.out.Array(claimed.Len())
-	for id := range claimed.IDs() {
-		c.out.ID(id)
-	}
-}
-
 func xautoclaim(c *client, args [][]byte) (err error) {
 	const errCount = failure("ERR COUNT must be > 0")
 	opts := core.AutoClaimOptions{Count: 100}
@@ -89,12 +78,14 @@ func xautoclaim(c *client, args [][]byte) (err error) {
 	if err != nil {
 		return err
 	}
-	result, err := c.tx.AutoClaim(stream, group, c.str(args[3]), opts)
-	c.out.Array(3).ID(result.Next)
-	c.sendClaimed(result.Claimed, opts.Uncounted)
-	c.out.Array(len(result.Dropped))
-	for _, id := range result.Dropped {
-		c.out.ID(id)
-	}
+	claimed, dropped, next, err := c.autoClaim(stream, group, c.str(args[3]), opts)
+	c.out.Array(3).ID(next)
+	c.sendParts(claimed, opts.Uncounted)
+	c.encode(len(dropped), func() {
+		c.out.Array(len(dropped))
+		for _, id := range dropped {
+			c.out.ID(id)
+		}
+	})
 	return err
 }

@@ -39,14 +39,17 @@ func xpending(c *client, args [][]byte) (err error) {
 	if err == nil && opts.Count > 0 {
 		entries, err = c.tx.Pending(stream, group, opts)
 	}
-	c.out.Array(len(entries))
-	for _, e := range entries {
-		idle := max(c.tx.Now()-e.DeliveredAt, 0)
-		if e.Released {
-			idle = -1
+	now := c.tx.Now()
+	c.encode(len(entries), func() {
+		c.out.Array(len(entries))
+		for _, e := range entries {
+			idle := max(now-e.DeliveredAt, 0)
+			if e.Released {
+				idle = -1
+			}
+			c.out.Array(4).ID(e.ID).String(e.Consumer).Int(idle).Int(e.Deliveries)
 		}
-		c.out.Array(4).ID(e.ID).String(e.Consumer).Int(idle).Int(e.Deliveries)
-	}
+	})
 	return err
 }
 

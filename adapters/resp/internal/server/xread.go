@@ -16,6 +16,8 @@ func (c *client) startRead(args [][]byte, grouped bool) error {
 	r, err := c.parseRead(args, grouped)
 	if err != nil {
 		return err
+	} else if grouped && len(r.sources) == 1 && r.sources[0].from == fromID {
+		return c.readHistory(&r)
 	}
 	answered, claimableAt, err := r.try(c.tx, c.out)
 	switch {

@@ -1,0 +1,45 @@
+package resp_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/weirmq/weir/internal/testkit/resptest"
+)
+
+// Outside MULTI these commands work in parts, and inside it they do not. Each runs on its own copy of one group.
+func TestLongCommandsAnswerAsInATransaction(t *testing.T) {
+	const entries = 8300
+	c := start(t).dial()
+	var adds []byte
+	for i := range entries {
+		adds = resptest.Encode(adds, "XADD", "s", fmt.Sprint(i+1), "n", "v")
+	}
+	c.SendRaw(string(adds))
+	for range entries {
+		c.Receive()
+	}
+	for _, group := range []string{"parts", "whole"} {
+		c.Expect("XGROUP CREATE s "+group+" 0", "+OK")
+		c.Do("XREADGROUP", "GROUP", group, "a", "STREAMS", "s", ">")
+	}
+	c.Expect("XDEL s 7 8200", ":2")
+	for _, command := range []string{
+		"XREADGROUP GROUP %s a COUNT 8250 STREAMS s 3",
+		"XAUTOCLAIM s %s b 3600000 0 COUNT 825",
+		"XAUTOCLAIM s %s b 0 0 COUNT 8192 JUSTID",
+		"XAUTOCLAIM s %s c 0 20 COUNT 8250",
+		"XPENDING s %s",
+	} {
+		got := c.Do(strings.Fields(fmt.Sprintf(command, "parts"))...).String()
+		c.Expect("MULTI", "+OK")
+		c.Expect(fmt.Sprintf(command, "whole"), "+QUEUED")
+		if want := c.Do("EXEC").String(); "["+got+"]" != want || got[0] != '[' {
+			t.Fatalf("%s: got %d bytes, %.100s; want %d, %.100s", command, len(got), got, len(want)-2, want)
+		}
+	}
+	if got := strings.Count(c.Do("XPENDING", "s", "parts", "-", "+", "10000").String(), "-0"); got != entries-2 {
+		t.Fatalf("XPENDING listed %d entries", got)
+	}
+}
