@@ -41,7 +41,7 @@ type Log struct {
 	synced   uint64   // the last index known to be durable
 	tail     tail
 
-	entry    []byte         // reused to encode each entry
+	header   []byte         // reused to encode each entry's
 	err      error          // the first failure, or errClosed
 	heldOpen atomic.Int64   // dropped segments that are not closed yet
 	freeing  sync.WaitGroup // goroutines that are releasing dropped segments
@@ -76,18 +76,16 @@ func (l *Log) append(header segment.Header, batch []byte) error {
 		return fmt.Errorf("a batch of %d bytes is over the log's limit of %d", len(batch), MaxBatch)
 	}
 	header.LogID, header.Index, header.Synced = l.id, l.last+1, l.synced
-	l.entry = segment.AppendEntry(l.entry[:0], header, batch)
-	rolled, err := l.appender.Append(header.Index, l.entry)
+	l.header = segment.AppendHeader(l.header[:0], header, batch)
+	size := disk.Framed(len(l.header) + len(batch))
+	rolled, err := l.appender.Append(header.Index, l.header, batch)
 	for err != nil {
-		if err := l.makeRoom(err, len(l.entry)); err != nil {
+		if err := l.makeRoom(err, size); err != nil {
 			return err
 		}
-		rolled, err = l.appender.Append(header.Index, l.entry)
+		rolled, err = l.appender.Append(header.Index, l.header, batch)
 	}
-	l.tail.written += disk.Framed(l.entry)
-	if len(l.entry) > l.dir.SegmentSize {
-		l.entry = nil
-	}
+	l.tail.written += size
 	if rolled {
 		err = l.recordNewSegment(header.Index + 1)
 	}
@@ -157,7 +155,7 @@ func (l *Log) Close() error {
 	}
 	l.freeing.Wait()
 	l.pins.Close()
-	l.appender, l.entry = nil, nil
+	l.appender = nil
 	if err == nil {
 		l.err = errClosed
 	}

@@ -89,7 +89,7 @@ func TestPayloadThatLooksLikeAnEntryProvesNothing(t *testing.T) {
 	commit(t, l, 1)
 	ownEntry := readFile(t, segmentPath(dir, 1))[:entrySize]
 	payload := binary.AppendUvarint(ownEntry, segment.HeaderSize)
-	payload = segment.AppendEntry(payload, segment.Header{Index: 3, Synced: 2}, nil)
+	payload = segment.AppendHeader(payload, segment.Header{Index: 3, Synced: 2}, nil)
 	must(t, l.Append(payload))
 	kill(l)
 	flip(t, segmentPath(dir, 1), entrySize, 0xff)

@@ -72,8 +72,8 @@ type heldLog struct {
 }
 
 // Append counts as a sync if it fills a segment.
-func (l heldLog) Append(index uint64, entry []byte) (rolled bool, err error) {
-	if rolled, err = l.Appender.Append(index, entry); rolled && err == nil {
+func (l heldLog) Append(index uint64, header, batch []byte) (rolled bool, err error) {
+	if rolled, err = l.Appender.Append(index, header, batch); rolled && err == nil {
 		err = l.awaitHold()
 	}
 	return rolled, err

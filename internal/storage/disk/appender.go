@@ -19,6 +19,8 @@ const (
 	// start writing them. Every reply waits for the sync that seals a segment, and this keeps
 	// that sync short.
 	writeBehind = 256 << 10
+	// hugeBatch is the size from which the appender writes an entry by itself. The library would copy it twice.
+	hugeBatch = 4 << 20
 )
 
 // appender writes through the log library. It never uses the library to read, because that
@@ -35,9 +37,11 @@ type appender struct {
 	// file is a second descriptor on the newest segment, for fdatasync. The library's own Sync
 	// calls fsync, which also waits for the file's timestamps.
 	file    *os.File
-	batch   tidwall.Batch // used in place of the library's own, so that a huge one can be freed
-	size    int           // of the newest segment; the library does not say when it rolls
-	started int           // how many of those bytes the kernel has been asked to write
+	entry   []byte        // reused to join each header to its batch
+	batch   tidwall.Batch // the entries that the library has yet to write, because they were written directly
+	direct  directTail
+	size    int // of the newest segment; the library does not say when it rolls
+	started int // how many of those bytes the kernel has been asked to write
 	rolls   int
 }
 
@@ -74,38 +78,66 @@ func (a *appender) openLibrary() error {
 // It does not create the file. If the library has not rolled where the appender expects,
 // the append therefore fails, and no later Sync is of the wrong file.
 func (a *appender) openSegment(first uint64) (err error) {
-	a.file, err = os.OpenFile(filepath.Join(a.dir, fmt.Sprintf("%020d", first)), os.O_WRONLY, 0)
+	a.file, err = os.OpenFile(a.path(first), os.O_RDWR, 0)
 	return err
 }
 
-func (a *appender) Append(index uint64, entry []byte) (bool, error) {
+func (a *appender) path(first uint64) string {
+	return filepath.Join(a.dir, fmt.Sprintf("%020d", first))
+}
+
+func (a *appender) Append(index uint64, header, batch []byte) (bool, error) {
 	if a.size-a.started >= writeBehind {
 		startWriting(a.file, a.started, a.size)
 		a.started = a.size
 	}
-	a.batch.Write(index, entry)
-	err := a.log.WriteBatch(&a.batch)
-	if len(entry) > a.segmentSize {
-		a.batch = tidwall.Batch{}
+	write := a.write
+	if len(batch) >= max(hugeBatch, a.segmentSize) {
+		write = a.writeHuge
 	}
-	if err != nil {
+	if err := write(index, header, batch); err != nil {
 		return false, err
 	}
-	a.size += Framed(entry)
+	a.size += Framed(len(header) + len(batch))
 	if a.size < a.segmentSize {
 		return false, nil
 	}
 	a.size, a.started = 0, 0
-	if err := errors.Join(a.file.Close(), a.forgetSealed()); err != nil {
+	if err := errors.Join(a.file.Close(), a.direct.close(), a.forgetSealed()); err != nil {
 		return true, err
 	}
 	return true, a.openSegment(index + 1)
 }
 
-// Framed returns the bytes that an entry takes in its segment.
-func Framed(entry []byte) int {
+func (a *appender) write(index uint64, header, batch []byte) error {
+	a.entry = append(append(a.entry[:0], header...), batch...)
+	a.batch.Write(index, a.entry)
+	if written, err := a.writeDirect(a.entry); written || err != nil {
+		return err
+	}
+	return a.log.WriteBatch(&a.batch)
+}
+
+// writeHuge takes the library's steps for an entry that fills the segment: it writes, syncs, and creates the next.
+func (a *appender) writeHuge(index uint64, header, batch []byte) error {
+	head := append(binary.AppendUvarint(nil, uint64(len(header)+len(batch))), header...)
+	if _, err := a.file.WriteAt(head, int64(a.size)); err != nil {
+		return err
+	} else if _, err := a.file.WriteAt(batch, int64(a.size+len(head))); err != nil {
+		return err
+	} else if err := a.log.Close(); err != nil { // which syncs
+		return err
+	} else if err := Touch(OS{}, a.path(index+1)); err != nil {
+		return err
+	}
+	a.batch.Clear()
+	return a.openLibrary()
+}
+
+// Framed returns the bytes that an entry of that size takes in its segment.
+func Framed(size int) int {
 	var prefix [binary.MaxVarintLen64]byte
-	return binary.PutUvarint(prefix[:], uint64(len(entry))) + len(entry)
+	return binary.PutUvarint(prefix[:], uint64(size)) + size
 }
 
 // forgetSealed frees what the library holds in memory for sealed segments.
@@ -122,7 +154,8 @@ func (a *appender) forgetSealed() error {
 
 func (a *appender) Sync() error {
 	a.started = a.size
+	a.noteSync()
 	return syncData(a.file)
 }
 
-func (a *appender) Close() error { return errors.Join(a.log.Close(), a.file.Close()) }
+func (a *appender) Close() error { return errors.Join(a.log.Close(), a.file.Close(), a.direct.close()) }

@@ -2,7 +2,9 @@ package disk
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"testing"
@@ -32,7 +34,7 @@ func TestAppenderReportsExactlyTheLibrarysRolls(t *testing.T) {
 
 	for i, size := range []int{197, 0, 198, 199, 127, 70, 128, 69, 1000, 1} {
 		index := uint64(i + 1)
-		rolled, err := a.Append(index, make([]byte, size))
+		rolled, err := a.Append(index, nil, make([]byte, size))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -49,7 +51,7 @@ func TestSyncIsOfTheNewestSegmentAndSegmentsKeepTheirBytes(t *testing.T) {
 	a, path := newAppender(t, 200)
 	a.rolls = reopenEvery - 2
 	for index := uint64(1); index <= 10; index++ {
-		if _, err := a.Append(index, bytes.Repeat([]byte{byte(index)}, 100)); err != nil {
+		if _, err := a.Append(index, nil, bytes.Repeat([]byte{byte(index)}, 100)); err != nil {
 			t.Fatal(err)
 		}
 		if got, want := a.file.Name(), path(index/2*2+1); got != want {
@@ -70,7 +72,7 @@ func TestSyncIsOfTheNewestSegmentAndSegmentsKeepTheirBytes(t *testing.T) {
 func TestAppendFailsIfTheLibraryDoesNotRollWhereExpected(t *testing.T) {
 	a, _ := newAppender(t, 200)
 	a.segmentSize = 100
-	if _, err := a.Append(1, make([]byte, 150)); err == nil {
+	if _, err := a.Append(1, nil, make([]byte, 150)); err == nil {
 		t.Error("the appender went on with a segment that the library is not writing")
 	}
 }
@@ -83,10 +85,54 @@ func BenchmarkAppend(b *testing.B) {
 			entry := make([]byte, size)
 			b.ReportAllocs()
 			for index := uint64(1); b.Loop(); index++ {
-				if _, err := a.Append(index, entry); err != nil {
+				if _, err := a.Append(index, nil, entry); err != nil {
 					b.Fatal(err)
 				}
 			}
 		})
+	}
+}
+
+// Entries reach a segment through the library, directly, or as one huge write. The files must not show which.
+func TestEveryWayOfWritingLeavesTheSameBytes(t *testing.T) {
+	const segmentSize = 100 << 10
+	a, path := newAppender(t, segmentSize)
+	random, header := rand.New(rand.NewPCG(1, 1)), []byte("header")
+	var want []byte
+	first, padded, direct := uint64(1), 0, 0
+	for index := uint64(1); index <= 300; index++ {
+		size := random.IntN([]int{100, 100, 5000, 20_000}[random.IntN(4)])
+		if index%140 == 0 {
+			size = hugeBatch
+		}
+		batch := bytes.Repeat([]byte{byte(index) | 1}, size)
+		rolled, err := a.Append(index, header, batch)
+		if err != nil {
+			t.Fatal(err)
+		}
+		want = append(append(binary.AppendUvarint(want, uint64(len(header)+size)), header...), batch...)
+		got, _ := os.ReadFile(path(first))
+		if padding, ok := bytes.CutPrefix(got, want); !ok || len(got) != max(len(want), padded) || len(bytes.Trim(padding, "\x00")) > 0 {
+			t.Fatalf("after entry %d, the segment's %d bytes are not its %d of entries and then padding", index, len(got), len(want))
+		}
+		if a.direct.block != nil {
+			direct++
+		}
+		if rolled {
+			first, want, padded = index+1, nil, 0
+		} else if len(want) > padded {
+			padded = min(len(want)+40<<10, segmentSize)
+			if err := Overwrite(OS{}, path(first), make([]byte, padded-len(want)), int64(len(want))); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if random.IntN(8) > 0 {
+			if err := a.Sync(); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	if file := reopenDirect(a.file); file != nil && (file.Close() != nil || direct < 100) {
+		t.Errorf("only %d entries were written directly", direct)
 	}
 }

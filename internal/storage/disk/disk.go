@@ -102,10 +102,10 @@ type Tail struct {
 // Appender writes entries after the last entry of a log. It overwrites any padding that was
 // added after it was opened. After an error, only Close may be called.
 type Appender interface {
-	// Append hands entry to the operating system and does not keep it. If that
-	// fills the segment, Append syncs it, creates an empty one named after
+	// Append hands an entry, given in two parts, to the operating system and keeps neither.
+	// If that fills the segment, Append syncs it, creates an empty one named after
 	// index+1 and reports rolled. The new directory entry is not yet durable.
-	Append(index uint64, entry []byte) (rolled bool, err error)
+	Append(index uint64, header, batch []byte) (rolled bool, err error)
 	// Sync makes the newest segment's bytes durable.
 	Sync() error
 	// Close releases the segment. It promises no durability.

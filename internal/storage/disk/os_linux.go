@@ -22,6 +22,20 @@ func (OS) CreateDirect(path string) (File, error) {
 	return directFile{f}, nil
 }
 
+// reopenDirect opens f again for writes that bypass the page cache, or returns nil. It does so only on ext4 and XFS,
+// which overwrite in place, and keep the cache right when a file is written both ways.
+func reopenDirect(f *os.File) File {
+	var stat unix.Statfs_t
+	if unix.Fstatfs(int(f.Fd()), &stat) != nil || stat.Type != unix.EXT4_SUPER_MAGIC && stat.Type != unix.XFS_SUPER_MAGIC {
+		return nil
+	}
+	direct, err := os.OpenFile(f.Name(), os.O_WRONLY|syscall.O_DIRECT, 0)
+	if err != nil {
+		return nil
+	}
+	return directFile{direct}
+}
+
 // directFile falls back to the page cache if the file system accepts O_DIRECT and then refuses a write. Some file
 // systems need a coarser alignment, and the rest of a short write may not be aligned at all.
 type directFile struct{ *os.File }

@@ -16,3 +16,5 @@ func startWriting(*os.File, int, int) {}
 
 // Reserve implements [FS]. Only Linux supports it.
 func (OS) Reserve(string) (Reservation, error) { return nil, errors.ErrUnsupported }
+
+func reopenDirect(*os.File) File { return nil }

@@ -29,15 +29,15 @@ func (d *Disk) OpenAppender(tail disk.Tail) (disk.Appender, error) {
 	return &appender{Appender: library, disk: d, dir: tail.Dir, path: segmentPath(tail.Dir, tail.First), size: tail.Size}, nil
 }
 
-func (a *appender) Append(index uint64, entry []byte) (bool, error) {
+func (a *appender) Append(index uint64, header, batch []byte) (bool, error) {
 	a.disk.turn.Lock()
 	defer a.disk.turn.Unlock()
 	failure := a.disk.before(Op{Kind: Write, Path: a.path})
-	rolled, err := a.Appender.Append(index, entry)
+	rolled, err := a.Appender.Append(index, header, batch)
 	if err != nil {
 		return false, err
 	}
-	failure = a.recordWrite(disk.Framed(entry), failure)
+	failure = a.recordWrite(disk.Framed(len(header)+len(batch)), failure)
 	if !rolled {
 		return false, failure
 	}

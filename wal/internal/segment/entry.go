@@ -77,8 +77,8 @@ func (h Header) batchOf(entry []byte) []byte {
 	return entry[HeaderSize:]
 }
 
-// AppendEntry appends an entry, without its length, to dst.
-func AppendEntry(dst []byte, h Header, batch []byte) []byte {
+// AppendHeader appends the header of an entry that holds batch to dst.
+func AppendHeader(dst []byte, h Header, batch []byte) []byte {
 	start := len(dst)
 	dst = append(dst, h.LogID[:]...)
 	dst = append(dst, Version)
@@ -89,8 +89,7 @@ func AppendEntry(dst []byte, h Header, batch []byte) []byte {
 	}
 	dst = binary.LittleEndian.AppendUint64(dst, h.Term)
 	dst = binary.LittleEndian.AppendUint32(dst, checksum(batch))
-	dst = binary.LittleEndian.AppendUint32(dst, checksum(dst[start:]))
-	return append(dst, batch...)
+	return binary.LittleEndian.AppendUint32(dst, checksum(dst[start:]))
 }
 
 // decodeHeader reads the header at the start of b, if there is an intact one.

@@ -12,14 +12,18 @@ import (
 
 var testID = LogID{1, 2, 3, 4, 5, 6, 7, 8}
 
+func appendEntry(dst []byte, h Header, batch []byte) []byte {
+	return append(AppendHeader(dst, h, batch), batch...)
+}
+
 func appendFramed(dst []byte, h Header, batch []byte) []byte {
-	return AppendEntry(binary.AppendUvarint(dst, uint64(HeaderSize+len(batch))), h, batch)
+	return appendEntry(binary.AppendUvarint(dst, uint64(HeaderSize+len(batch))), h, batch)
 }
 
 func TestEntryFormatIsStable(t *testing.T) {
 	const want = "0102030405060708" + "02" + "0a00000000000000" + "0900000000000000" + "0200000000000000" +
 		"839206e3" + "8ebdba43" + "313233343536373839"
-	got := AppendEntry(nil, Header{LogID: testID, Index: 10, Synced: 9, Term: 2}, []byte("123456789"))
+	got := appendEntry(nil, Header{LogID: testID, Index: 10, Synced: 9, Term: 2}, []byte("123456789"))
 	if hex.EncodeToString(got) != want {
 		t.Fatalf("encoded as %x", got)
 	}
@@ -40,7 +44,7 @@ func FuzzScan(f *testing.F) {
 		next := s.First
 		run, err := s.Scan(func(e Entry) error {
 			_, prefix := binary.Uvarint(data[e.Offset:])
-			if e.Index != next || !bytes.HasPrefix(data[e.Offset+prefix:], AppendEntry(nil, e.Header, e.Batch)) {
+			if e.Index != next || !bytes.HasPrefix(data[e.Offset+prefix:], appendEntry(nil, e.Header, e.Batch)) {
 				t.Fatalf("took %+v for entry %d", e, next)
 			}
 			next++

@@ -47,9 +47,9 @@ type appender struct {
 	fs *FS
 }
 
-func (a appender) Append(index uint64, entry []byte) (bool, error) {
+func (a appender) Append(index uint64, header, batch []byte) (bool, error) {
 	defer a.fs.end(a.fs.begin(quickLimit))
-	return a.Appender.Append(index, entry)
+	return a.Appender.Append(index, header, batch)
 }
 
 func (a appender) Sync() error {
