@@ -5,10 +5,12 @@ import (
 	"context"
 	"io"
 	"sync/atomic"
+
+	"github.com/weirmq/weir/broker/internal/shard"
 )
 
 // Protocol is an adapter's side of a [Pump]: it parses one connection's requests, runs them, and encodes the output.
-// T is an item of output. Encode runs on the writing goroutine, and the other methods on the reading one.
+// T is an item of output. Encode may run at the same time as the other methods, which run one after another.
 type Protocol[T any] interface {
 	// Read is called when no request is queued. It reads once from in, and queues the requests that are then
 	// complete. After an error, the queued requests still run, and then the connection ends.
@@ -39,6 +41,11 @@ type PumpOptions struct {
 	MaxPushed int
 	// TooSlow is the reason that is logged then.
 	TooSlow string
+	// Polled lets an event loop serve the connection, where the system has one and there is no TLS. That is much
+	// faster, and asks two things of the Protocol. Its Read must return any error of the Input unchanged, with no
+	// request queued and nothing lost, because it is called again when there is more input. And Prepare must call
+	// Conn.WillWait before it waits for anything but a login. Stream must not buffer.
+	Polled bool
 }
 
 // Pump moves one connection's bytes. It reads requests, runs them without keeping others waiting long, and
@@ -48,16 +55,21 @@ type Pump[T any] struct {
 	// Broker acts for the client.
 	Broker *Broker
 
+	shard   *shard.Shard
 	conn    *Conn
 	opts    PumpOptions
 	reading atomic.Bool
 	dropped atomic.Bool
+
+	runRequests func(*Tx) // calls the Protocol's Run, and sets runErr; made once, so that a request allocates nothing
+	runErr      error
 }
 
 // NewPump returns the Pump for a connection.
 func NewPump[T any](b *Broker, conn *Conn, opts PumpOptions) *Pump[T] {
 	opts.Stream = cmp.Or[io.ReadWriter](opts.Stream, conn)
-	return &Pump[T]{Outbox: NewOutbox[T](b, opts.Limit), Broker: b.For(conn), conn: conn, opts: opts}
+	s := b.latest().shard
+	return &Pump[T]{Outbox: shard.NewOutbox[T](s, opts.Limit), Broker: b.For(conn), shard: s, conn: conn, opts: opts}
 }
 
 // Push queues output that the client did not ask for, and whose sender cannot wait. If the client is too far behind,
@@ -81,33 +93,52 @@ func (p *Pump[T]) Push(item T, size int, after Commit) (dropped bool) {
 // ctx is that of the adapter's Serve. Requests that were read before it ended are still answered.
 func (p *Pump[T]) Run(ctx context.Context, protocol Protocol[T]) error {
 	p.reading.Store(true)
+	p.runRequests = func(tx *Tx) { p.runErr = protocol.Run(tx) }
+	if p.opts.Polled {
+		if moved, err := p.runPolled(ctx, protocol); moved {
+			return err
+		}
+	}
 	written := make(chan struct{})
 	go func() {
 		defer close(written)
 		p.write(protocol)
 	}()
 	err := p.read(ctx, protocol)
-	p.reading.Store(false)
-	protocol.End(err)
-	p.Close()
+	p.end(protocol, err)
 	<-written
 	return err
 }
 
+func (p *Pump[T]) end(protocol Protocol[T], cause error) {
+	p.reading.Store(false)
+	protocol.End(cause)
+	p.Close()
+}
+
+func (p *Pump[T]) newInput() *Input {
+	return &Input{conn: p.conn, from: p.opts.Stream, data: p.opts.Head}
+}
+
 func (p *Pump[T]) read(ctx context.Context, protocol Protocol[T]) error {
-	in := &Input{conn: p.conn, from: p.opts.Stream, data: p.opts.Head}
+	in := p.newInput()
+	submit := func(fn func(*Tx)) error {
+		_, err := p.Broker.Submit(fn)
+		return err
+	}
 	for {
 		readErr := protocol.Read(in)
-		if err := cmp.Or(p.runQueued(ctx, protocol), readErr); err != nil {
+		if err := cmp.Or(p.runQueued(ctx, protocol, submit), readErr); err != nil {
 			return err
 		}
 	}
 }
 
-func (p *Pump[T]) runQueued(ctx context.Context, protocol Protocol[T]) error {
+func (p *Pump[T]) runQueued(ctx context.Context, protocol Protocol[T], submit func(func(*Tx)) error) error {
 	for {
 		if total, pushed := p.Size(); total-pushed >= p.opts.Limit {
 			// The client is not reading its replies. If it is dropped meanwhile, its queued requests do not run.
+			p.conn.WillWait()
 			if err := p.WaitRoom(context.WithoutCancel(ctx)); err != nil {
 				return err
 			}
@@ -116,8 +147,8 @@ func (p *Pump[T]) runQueued(ctx context.Context, protocol Protocol[T]) error {
 		if err != nil || !ready {
 			return err
 		}
-		_, stopped := p.Broker.Submit(func(tx *Tx) { err = protocol.Run(tx) })
-		if err = cmp.Or(stopped, err); err != nil {
+		stopped := submit(p.runRequests)
+		if err = cmp.Or(stopped, p.runErr); err != nil {
 			return err
 		}
 	}
@@ -126,14 +157,24 @@ func (p *Pump[T]) runQueued(ctx context.Context, protocol Protocol[T]) error {
 func (p *Pump[T]) write(protocol Protocol[T]) {
 	out := &Output{to: p.opts.Stream}
 	for batch := range p.Batches() {
-		out.begin()
-		for i := 0; i < len(batch) && out.Spill(); i++ {
-			protocol.Encode(out, &batch[i])
-		}
-		if !out.finish() {
+		if !encodeAll(out, protocol, batch) {
 			break
 		}
 	}
+	p.stopReading()
+}
+
+// encodeAll writes a batch, and reports whether the client can still be written to.
+func encodeAll[T any](out *Output, protocol Protocol[T], batch []T) bool {
+	out.begin()
+	for i := 0; i < len(batch) && out.Spill(); i++ {
+		protocol.Encode(out, &batch[i])
+	}
+	return out.finish()
+}
+
+// stopReading is called when nothing more will be written.
+func (p *Pump[T]) stopReading() {
 	if p.reading.Load() {
 		p.conn.StopReading()
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/weirmq/weir/broker/internal/poll"
 )
 
 // An Input's buffer starts at leastInput, and doubles while reads fill it. It grows beyond usualInput only for as
@@ -23,8 +25,10 @@ type Input struct {
 	conn  *Conn
 	from  io.Reader
 	timed bool // a deadline is set
-	data  []byte
-	start int
+	// unfinished says that the latest read found no input, on an event loop. The next continues it, with its deadline.
+	unfinished bool
+	data       []byte
+	start      int
 }
 
 // NewInput returns an Input for a connection that has no Pump, such as an Attendant's. Its Timeout must stay zero.
@@ -59,13 +63,21 @@ func (in *Input) Fill(limit int) error {
 
 // Read reads from the client, and bypasses Bytes. It is for a protocol whose library has a buffer of its own.
 func (in *Input) Read(p []byte) (int, error) {
-	if in.Timeout > 0 {
+	if in.unfinished {
+		return in.read(p)
+	} else if in.Timeout > 0 {
 		_ = in.conn.SetReadDeadline(time.Now().Add(in.Timeout)) // a closed socket fails the read too
 	} else if in.timed {
 		_ = in.conn.SetReadDeadline(time.Time{}) // likewise
 	}
 	in.timed = in.Timeout > 0
-	return in.from.Read(p)
+	return in.read(p)
+}
+
+func (in *Input) read(p []byte) (int, error) {
+	n, err := in.from.Read(p)
+	in.unfinished = err == poll.ErrWouldBlock //nolint:errorlint // it is never wrapped
+	return n, err
 }
 
 // spillSize is the amount of output at which it is written without waiting for more.

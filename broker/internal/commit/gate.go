@@ -28,8 +28,17 @@ type Gate struct {
 
 type waiter struct {
 	index Index
-	wake  chan<- struct{}
+	waker Waker
 }
+
+// Waker is told that something has happened. Wake must not block.
+type Waker interface{ Wake() }
+
+// Channel is a Waker that calls Signal.
+type Channel chan struct{}
+
+// Wake implements Waker.
+func (c Channel) Wake() { Signal(c) }
 
 // NewGate returns a Gate that has committed up to index.
 func NewGate(index Index) *Gate {
@@ -49,7 +58,7 @@ func (g *Gate) Advance(index Index) {
 	kept := g.waiting[:0]
 	for _, w := range g.waiting {
 		if w.index <= index {
-			Signal(w.wake)
+			w.waker.Wake()
 		} else {
 			kept = append(kept, w)
 		}
@@ -58,14 +67,14 @@ func (g *Gate) Advance(index Index) {
 	g.waiting = kept
 }
 
-// Notify signals wake once index has committed, or the Gate is shut.
-func (g *Gate) Notify(index Index, wake chan<- struct{}) {
+// Notify calls Wake once index has committed, or the Gate is shut.
+func (g *Gate) Notify(index Index, waker Waker) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.Passed(index) || g.err != nil {
-		Signal(wake)
+		waker.Wake()
 	} else {
-		g.waiting = append(g.waiting, waiter{index, wake})
+		g.waiting = append(g.waiting, waiter{index, waker})
 	}
 }
 
@@ -74,7 +83,7 @@ func (g *Gate) Wait(ctx context.Context, index Index) error {
 	if g.Passed(index) {
 		return nil
 	}
-	wake := make(chan struct{}, 1)
+	wake := make(Channel, 1)
 	g.Notify(index, wake)
 	select {
 	case <-wake:
@@ -97,7 +106,7 @@ func (g *Gate) Shut(err error) {
 	g.err = err
 	close(g.shut)
 	for _, w := range g.waiting {
-		Signal(w.wake)
+		w.waker.Wake()
 	}
 	g.waiting = nil
 }

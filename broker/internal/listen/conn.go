@@ -13,6 +13,7 @@ import (
 
 	"github.com/weirmq/weir/broker/internal/access"
 	"github.com/weirmq/weir/broker/internal/commit"
+	"github.com/weirmq/weir/broker/internal/poll"
 	"github.com/weirmq/weir/internal/admission"
 )
 
@@ -28,7 +29,8 @@ const (
 // needed for a newer connection.
 type Conn struct {
 	net.Conn
-	socket   net.Conn // beneath any TLS
+	socket   net.Conn     // beneath any TLS
+	movable  *poll.Socket // socket, unless that is a tunnel or simulated
 	port     *Port
 	listener atomic.Pointer[Listener] // nil until an adapter has accepted it
 	stopped  atomic.Bool              // see StopReading
@@ -49,7 +51,12 @@ type Conn struct {
 }
 
 func newConn(socket net.Conn, p *Port) *Conn {
-	c := &Conn{Conn: socket, socket: socket, port: p}
+	c := &Conn{port: p}
+	if tcp, ok := socket.(*net.TCPConn); ok {
+		c.movable = poll.NewSocket(tcp)
+		socket = c.movable
+	}
+	c.Conn, c.socket = socket, socket
 	c.life, c.end = context.WithCancel(context.Background())
 	c.passed, _ = socket.(*passed)
 	c.login = p.ports.Users.NewLogin(c.passed != nil && c.passed.NeedsLogin)
@@ -89,6 +96,22 @@ func (c *Conn) read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p[:min(int64(len(p)), left, loginRead)])
 	c.loginBudget.Add(-int64(n))
 	return n, err
+}
+
+// MoveToLoop is [poll.Socket.Move]. It returns nil if the connection stays with Go's poller, as one with TLS does.
+func MoveToLoop(c *Conn, read, write func()) *poll.Socket {
+	if c.movable == nil || c.tls != nil || !c.movable.Move(&c.port.ports.loops, read, write) {
+		return nil
+	}
+	return c.movable
+}
+
+// WillWait says that the code which runs the client's requests is about to wait. If an event loop serves the
+// connection, the loop's other clients then carry on.
+func (c *Conn) WillWait() {
+	if c.movable != nil && c.movable.Moved() {
+		c.movable.Reader.Detach()
+	}
 }
 
 // StopReading makes a Read that is under way, and every later one, return ErrClosed. Writing goes on.

@@ -32,6 +32,7 @@ func (c *Conn) Login(ctx context.Context, name, password string) error {
 	if !c.port.ports.Users.NeedsLogin() {
 		return nil
 	}
+	c.WillWait()
 	ctx, cancel := context.WithTimeout(ctx, loginTime/2)
 	defer cancel()
 	defer c.place.Checking()()

@@ -4,7 +4,7 @@
 // A [Port] lasts as long as its node. An adapter gets its connections from a [Listener], which in a cluster lasts
 // only while the node leads.
 //
-// It may import config, and the packages access and commit beside it. It knows nothing of shards.
+// It may import config, and the packages access, commit and poll beside it. It knows nothing of shards.
 package listen
 
 import (
@@ -19,6 +19,7 @@ import (
 	"syscall"
 
 	"github.com/weirmq/weir/broker/internal/access"
+	"github.com/weirmq/weir/broker/internal/poll"
 	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/internal/admission"
 	"github.com/weirmq/weir/internal/network"
@@ -34,6 +35,8 @@ type Ports struct {
 	Gate *admission.Gate
 	// Cluster is nil for a single node.
 	Cluster replica.Router
+
+	loops poll.Loops
 
 	mu   sync.Mutex // guards list
 	list []*Port    // in the order of the configuration; replaced, never changed

@@ -73,6 +73,7 @@ func (s *Shard) throttleAppends() (waited bool) {
 	c, appended := &s.checkpoints, s.appended
 	s.appended = false
 	for appended && c.source.Usage().Unwritten >= c.budget.unwritten && !s.disk.blocked && s.refusal() == nil {
+		s.leaveLoop()
 		commit.Signal(s.work)
 		commit.Signal(c.due)
 		s.armTimer(time.Now().UnixMilli()) // timers go on meanwhile

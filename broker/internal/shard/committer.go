@@ -14,6 +14,8 @@ const (
 	fullBatch = 1 << 20
 	// lazyBatch is the size at which a batch is committed even though nobody waits for it.
 	lazyBatch = 64 << 10
+	// quickCommit is the longest commit that an event loop does by itself. Its other clients wait meanwhile.
+	quickCommit = 500 * time.Microsecond
 )
 
 // batchLog makes batches durable. Only the committer uses it.
@@ -39,25 +41,60 @@ func (s *Shard) commitLoop() {
 		syncs = ticker.C
 	}
 	for last := false; !last; {
-		var err error
+		var work func() error
 		select {
 		case <-s.work:
 			runtime.Gosched() // lets the last batch's replies leave, and requests that are ready join this batch
-			last, err = s.commitOpenBatch(nil)
+			work = func() (err error) {
+				last, err = s.commitOpenBatch(nil)
+				return err
+			}
 		case job := <-s.jobs:
-			if err = job.run(); err == nil {
-				close(job.done)
+			work = func() (err error) {
+				if err = job.run(); err == nil {
+					close(job.done)
+				}
+				return err
 			}
 		case <-syncs:
-			err = s.sync(time.Now())
+			work = func() error { return s.sync(time.Now()) }
 		case <-s.gate.Done():
 			return
 		}
+		s.committing.Lock()
+		err := s.gate.Err() // CommitHere may have failed
+		if err == nil {
+			err = s.failOn(work())
+		}
+		s.committing.Unlock()
 		if err != nil {
-			s.Fail(fmt.Errorf("the log failed, so nothing more is acknowledged: %w", err))
 			return
 		}
 	}
+}
+
+// CommitHere commits what SubmitFromLoop has left. While commits are quick, the caller acts as the committer, which
+// saves waking two threads. Otherwise CommitHere only asks the committer.
+func (s *Shard) CommitHere() {
+	if !s.commitDue.Load() || !s.commitDue.Swap(false) {
+		return
+	}
+	if s.committing.TryLock() {
+		defer s.committing.Unlock()
+		if !s.slow {
+			_, err := s.commitOpenBatch(nil)
+			_ = s.failOn(err)
+			return
+		}
+	}
+	commit.Signal(s.work)
+}
+
+func (s *Shard) failOn(err error) error {
+	if err != nil {
+		s.Fail(fmt.Errorf("the log failed, so nothing more is acknowledged: %w", err))
+	}
+	return err
 }
 
 // logJob is work on the log that another goroutine gives to the committer.
@@ -87,15 +124,16 @@ func (s *Shard) onCommitter(run func() error) bool {
 // the batch is sealed and before anything enters the next one.
 func (s *Shard) commitOpenBatch(between func()) (last bool, err error) {
 	batch, upTo, last := s.seal(between)
+	started := time.Now()
 	switch {
 	case upTo == 0:
 		return last, nil
 	case len(batch) == 0: // only in a cluster, where reads wait for a majority to confirm the leader
 		err = s.replica.term.Confirm()
 	default:
-		err = s.write(batch)
+		err = s.write(batch, started)
 	}
-	if err == nil {
+	if s.slow = time.Since(started) > quickCommit; err == nil {
 		s.gate.Advance(upTo)
 	}
 	return last, err
@@ -108,6 +146,7 @@ func (s *Shard) seal(between func()) (batch []byte, upTo Commit, last bool) {
 	if s.gate.Err() != nil {
 		return nil, 0, true
 	}
+	s.commitDue.Store(false)
 	if size, _ := s.engine.Open(); size > 0 {
 		var index uint64
 		index, batch = s.engine.Seal(s.spareBatch)
@@ -126,8 +165,7 @@ func (s *Shard) seal(between func()) (batch []byte, upTo Commit, last bool) {
 	return batch, upTo, s.closed
 }
 
-func (s *Shard) write(batch []byte) error {
-	started := time.Now()
+func (s *Shard) write(batch []byte, started time.Time) error {
 	err := s.log.Append(batch)
 	s.meter.log(len(batch))
 	if err == nil && s.cfg.SyncInterval == 0 {

@@ -203,7 +203,7 @@ func (p *pausedFeeds) takeReady(ready []*Feed, gate *commit.Gate) []*Feed {
 		return false
 	})
 	if next != never {
-		gate.Notify(next, p.wake)
+		gate.Notify(next, commit.Channel(p.wake))
 	}
 	return ready
 }

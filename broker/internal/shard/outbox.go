@@ -17,9 +17,10 @@ import (
 type Outbox[T any] struct {
 	s     *Shard
 	limit int
-	ready chan struct{} // signals that the first item may have been released
+	batch []T // memory for the items being sent
 
-	mu     sync.Mutex // guards the fields below
+	mu     sync.Mutex   // guards the fields below
+	sender commit.Waker // woken when the first item may have been released
 	items  []outboxItem[T]
 	size   outboxSize         // of items, and of those being sent
 	room   chan struct{}      // made by WaitRoom, and closed when there is room
@@ -43,7 +44,7 @@ func (s *outboxSize) add(other outboxSize, sign int) {
 
 // NewOutbox returns an Outbox that is full at limit bytes.
 func NewOutbox[T any](s *Shard, limit int) *Outbox[T] {
-	return &Outbox[T]{s: s, limit: limit, ready: make(chan struct{}, 1)}
+	return &Outbox[T]{s: s, limit: limit, sender: commit.Channel(nil)}
 }
 
 // Put adds an item that takes about size bytes. It does nothing once the Outbox is closed.
@@ -60,13 +61,13 @@ func (o *Outbox[T]) add(item T, size outboxSize, after Commit) {
 	} else if o.s.predates(after) {
 		o.closed = true // the item can never be released, and nothing may overtake it
 		o.announceRoom()
-		commit.Signal(o.ready)
+		o.sender.Wake()
 		return
 	}
 	o.items = append(o.items, outboxItem[T]{item, size, after})
 	o.size.add(size, +1)
 	if len(o.items) == 1 {
-		o.s.gate.Notify(after, o.ready)
+		o.s.gate.Notify(after, o.sender)
 	}
 }
 
@@ -126,7 +127,7 @@ func (o *Outbox[T]) Close() {
 	defer o.mu.Unlock()
 	o.closed = true
 	o.announceRoom()
-	commit.Signal(o.ready)
+	o.sender.Wake()
 }
 
 func (o *Outbox[T]) announceRoom() {
@@ -145,22 +146,38 @@ func (o *Outbox[T]) announceRoom() {
 func (o *Outbox[T]) Batches() iter.Seq[[]T] {
 	return func(yield func([]T) bool) {
 		defer o.Close()
-		var batch []T
-		for open := true; open; {
+		ready := make(commit.Channel, 1)
+		WakeWith(o, ready)
+		for Flush(o, func(batch []T, _ int) bool { return yield(batch) }) {
 			select {
-			case <-o.ready:
+			case <-ready:
 			case <-o.s.Done():
-				return
 			}
-			var size outboxSize
-			batch, size, open = o.take(batch[:0])
-			if len(batch) > 0 && !yield(batch) {
-				return
-			}
-			clear(batch)
-			o.sent(size)
 		}
 	}
+}
+
+// WakeWith and Flush are Batches for a sender that has no goroutine. It calls Flush at first, whenever it has been
+// woken, and when the shard has stopped.
+func WakeWith[T any](o *Outbox[T], sender commit.Waker) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.sender = sender
+}
+
+// Flush gives the released items and their size to send, if there are any. It reports whether more may follow, and
+// otherwise closes the Outbox. Nothing follows once send has reported false.
+func Flush[T any](o *Outbox[T], send func(batch []T, size int) bool) (open bool) {
+	stopped := o.s.gate.Err() != nil
+	var size outboxSize
+	if o.batch, size, open = o.take(o.batch[:0]); len(o.batch) > 0 && !send(o.batch, size.total) || stopped {
+		open = false
+	}
+	if clear(o.batch); !open {
+		o.Close()
+	}
+	o.sent(size)
+	return open
 }
 
 // take removes the items that have been released, and reports whether more may follow.
@@ -169,7 +186,7 @@ func (o *Outbox[T]) take(batch []T) (_ []T, size outboxSize, open bool) {
 	defer o.mu.Unlock()
 	for _, p := range o.items {
 		if !o.s.gate.Passed(p.after) {
-			o.s.gate.Notify(p.after, o.ready)
+			o.s.gate.Notify(p.after, o.sender)
 			break
 		}
 		batch = append(batch, p.item)

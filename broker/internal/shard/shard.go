@@ -38,7 +38,7 @@ type Shard struct {
 	cfg     *config.Config
 	logger  *slog.Logger
 	meter   *Meter
-	log     batchLog // only the committer uses it while that runs
+	log     batchLog // guarded by committing
 	gate    *commit.Gate
 	replica *replicaState // nil if the shard has a log of its own
 
@@ -55,6 +55,7 @@ type Shard struct {
 	timers   timers
 	notices  notices
 	appended bool // the current step has added entries
+	task     Task // the lock's holder, if that is an event loop's task and has not detached
 
 	draining    atomic.Bool // the node is ending this shard's connections
 	paused      pausedFeeds
@@ -65,8 +66,13 @@ type Shard struct {
 
 	work          chan struct{} // asks the committer to commit the open batch
 	jobs          chan logJob
-	spareBatch    []byte // memory for a later batch; only the committer uses it
 	committerDone chan struct{}
+	commitDue     atomic.Bool // the open batch is left for CommitHere
+
+	// committing is held by whoever acts as the committer, and guards the fields below. It is taken before mu.
+	committing sync.Mutex
+	spareBatch []byte // memory for a later batch
+	slow       bool   // the latest batch took longer than quickCommit
 }
 
 func newShard(opts Options) *Shard {
@@ -143,7 +149,9 @@ func (s *Shard) Close() error {
 	<-s.committerDone
 	s.report()
 
+	s.committing.Lock() // CommitHere may still be writing, after a failure
 	err := s.log.Close()
+	s.committing.Unlock()
 	if failure := s.gate.Err(); failure != nil {
 		return failure
 	}

@@ -21,8 +21,12 @@ type Commit = commit.Index
 // never is a Commit that does not pass.
 const never = ^Commit(0)
 
-// longestHold is how long one caller may keep the shard before ShouldYield tells it to stop.
-const longestHold = 2 * time.Millisecond
+const (
+	// longestHold is how long one caller may keep the shard before ShouldYield tells it to stop.
+	longestHold = 2 * time.Millisecond
+	// quickRequest is the mean time of a Tx's requests below which ShouldYield does not check after every one.
+	quickRequest = 5 * time.Microsecond
+)
 
 // Tx gives one function exclusive use of a shard. It has the engine's operations, and those of this package.
 // Everybody else waits while the function runs, so it must not block, start another Tx, or keep this one.
@@ -42,6 +46,7 @@ type Tx struct {
 	earlier Commit // what the steps before this one depend on
 	began   time.Time
 	asked   int // calls of ShouldYield
+	checkAt int // the call at which it next reads the clock
 	encoder pubsub.Encoder
 }
 
@@ -63,9 +68,36 @@ func (s *Shard) Do(ctx context.Context, actor access.Actor, fn func(*Tx) error) 
 // Submit runs fn and returns the Commit that its results depend on, without waiting for it. An error means that
 // the shard takes no work, and fn did not run. After an append, Submit waits while checkpoints are behind.
 func (s *Shard) Submit(actor access.Actor, fn func(*Tx)) (Commit, error) {
+	return s.run(actor, nil, fn)
+}
+
+// Task is the task of an event loop that calls SubmitFromLoop.
+type Task interface {
+	// Detach lets the loop go on, because the task is about to wait or has taken long.
+	Detach()
+}
+
+// SubmitFromLoop is Submit without the request to commit. The caller must call CommitHere soon afterwards.
+func (s *Shard) SubmitFromLoop(actor access.Actor, task Task, fn func(*Tx)) error {
+	_, err := s.run(actor, task, fn)
+	return err
+}
+
+// leaveLoop is called with s.mu held, before its holder waits. The changes that it has made so far go on to commit.
+func (s *Shard) leaveLoop() {
+	if s.task != nil {
+		s.task.Detach()
+		s.task = nil
+		s.requestCommit()
+	}
+}
+
+func (s *Shard) run(actor access.Actor, task Task, fn func(*Tx)) (Commit, error) {
 	s.mu.Lock()
+	s.task = task
 	finished := false
 	defer func() {
+		s.task = nil
 		if !finished {
 			// If the caller recovers the panic, half an operation must not reach the log.
 			s.gate.Shut(errors.New("an operation panicked"))
@@ -138,10 +170,19 @@ func (tx *Tx) Step() {
 }
 
 // ShouldYield reports whether the Tx has kept others waiting for 2 ms. A function that runs many requests asks
-// before each, and leaves the rest for another Tx. The first answers are always false.
+// before each, and leaves the rest for another Tx. The first answer is always false.
 func (tx *Tx) ShouldYield() bool {
-	tx.asked++
-	return tx.asked%8 == 0 && time.Since(tx.began) > longestHold // reading the clock costs as much as a small request
+	if tx.asked++; tx.asked < max(tx.checkAt, 2) {
+		return false
+	}
+	held := time.Since(tx.began)
+	if held > longestHold {
+		tx.s.leaveLoop()
+		return true
+	} else if held < time.Duration(tx.asked)*quickRequest {
+		tx.checkAt = tx.asked + 8 // reading the clock is a large part of a quick request
+	}
+	return false
 }
 
 func (tx *Tx) endStep() Commit {
@@ -162,13 +203,18 @@ func (s *Shard) awaitRoom() error {
 		if size, _ := s.engine.Open(); size < fullBatch {
 			return nil
 		}
+		s.leaveLoop()
 		commit.Signal(s.work)
 		s.sealed.Wait()
 	}
 }
 
 func (s *Shard) requestCommit() {
-	if size, awaited := s.engine.Open(); awaited || size >= lazyBatch || s.replica != nil {
+	size, awaited := s.engine.Open()
+	switch wanted := awaited || s.replica != nil; {
+	case size >= lazyBatch || wanted && s.task == nil:
 		commit.Signal(s.work)
+	case wanted:
+		s.commitDue.Store(true)
 	}
 }

@@ -43,7 +43,9 @@ type conn struct {
 // Serve speaks MQTT on a link until either side ends it. The caller closes the link.
 func (srv *Server) Serve(ctx context.Context, link Link) {
 	c := &conn{server: srv, link: link, ctx: ctx}
-	c.pump = broker.NewPump[outgoing](srv.broker, link.Conn, broker.PumpOptions{Stream: link.Stream, Head: link.Head, Limit: outboxBytes})
+	c.pump = broker.NewPump[outgoing](srv.broker, link.Conn, broker.PumpOptions{
+		Stream: link.Stream, Head: link.Head, Limit: outboxBytes, Polled: link.Stream == io.ReadWriter(link.Conn),
+	})
 	_ = c.pump.Run(ctx, c) // End has dealt with the cause
 	c.refills.Wait()
 }

@@ -53,7 +53,7 @@ func (srv *Server) Serve(ctx context.Context, socket *broker.Conn) {
 	}
 	c := &conn{srv: srv, socket: socket, options: options{Verbose: true, Pedantic: true, Echo: true}, subs: map[string]*subscription{}}
 	c.pump = broker.NewPump[frame](srv.b, socket, broker.PumpOptions{
-		Limit: fullBytes, MaxPushed: slowBytes, TooSlow: "it is a slow consumer, with 64 MiB unread",
+		Limit: fullBytes, MaxPushed: slowBytes, TooSlow: "it is a slow consumer, with 64 MiB unread", Polled: true,
 	})
 	_ = c.pump.Run(ctx, c) // End has dealt with the cause
 	socket.Linger()
@@ -103,6 +103,7 @@ func needsTx(op *protocol.Op) bool {
 // Prepare handles CONNECT, PING, PONG and requests to the JetStream API.
 func (c *conn) Prepare(ctx context.Context) (ready bool, err error) {
 	if c.fullPeer != nil {
+		c.socket.WillWait()
 		stall, cancel := context.WithTimeout(ctx, stallTime)
 		_ = c.fullPeer.pump.WaitRoom(stall) // the publisher goes on either way
 		cancel()
@@ -123,6 +124,7 @@ func (c *conn) Prepare(ctx context.Context) (ready bool, err error) {
 			c.say("PONG\r\n", c.commit)
 		case protocol.Pub:
 			c.confirm(c.commit)
+			c.socket.WillWait()
 			commit := c.srv.jetStream.Request(ctx, c.srv.b, jetstream.Inbox{User: c.user, Subject: op.Reply}, op.Subject, op.Payload)
 			c.commit = max(c.commit, commit)
 		}

@@ -121,6 +121,7 @@ func (c *client) resume() {
 // awaitResume waits until the blocked read has ended, and reports whether the client is still connected. The socket
 // is not being read meanwhile, so it is polled each second.
 func (c *client) awaitResume() bool {
+	c.conn.WillWait()
 	poll := time.NewTicker(time.Second)
 	defer poll.Stop()
 	for {

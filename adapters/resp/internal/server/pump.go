@@ -29,7 +29,7 @@ func (s *server) serve(ctx context.Context, conn *broker.Conn) {
 		out:    newReply(false), clock: commandClock{since: now},
 	}
 	c.pump = broker.NewPump[*reply](s.b, conn, broker.PumpOptions{
-		Stream: countingConn{conn, s}, Limit: maxOutput, MaxPushed: maxOutput, TooSlow: tooSlow,
+		Stream: countingConn{conn, s}, Limit: maxOutput, MaxPushed: maxOutput, TooSlow: tooSlow, Polled: true,
 	})
 	c.summary = c.summarize()
 	s.stats.Load().connections.Add(1)
@@ -77,6 +77,7 @@ func (c *client) Prepare(ctx context.Context) (ready bool, _ error) {
 		if c.out.size() >= maxUnqueued {
 			c.switchClock(nil)
 			c.queueReplies()
+			c.conn.WillWait()
 			if err := c.pump.WaitRoom(context.WithoutCancel(ctx)); err != nil {
 				return false, err
 			}
