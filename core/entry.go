@@ -64,6 +64,9 @@ func (e Entries) Len() int { return int(e.selection.Len) }
 // Size returns about how many bytes the entries take.
 func (e Entries) Size() int { return int(e.selection.Bytes) }
 
+// InMemory reports whether All would read no disk now.
+func (e Entries) InMemory() bool { return e.selection.InMemory() }
+
 // All yields the entries. It may read the disk, so iterate after the Tx has ended. Iterate
 // only once: the files that hold the entries are kept only until then. If an error occurs, it
 // is yielded last.

@@ -28,6 +28,9 @@ func (r Redeliveries) Len() int { return len(r.list) }
 // Size returns about how many bytes the entries take.
 func (r Redeliveries) Size() int { return int(r.selection.Bytes) }
 
+// InMemory reports whether All would read no disk now.
+func (r Redeliveries) InMemory() bool { return r.selection.InMemory() }
+
 // LastID returns the ID of the last entry, or zero if there is none.
 func (r Redeliveries) LastID() ID {
 	if len(r.list) == 0 {

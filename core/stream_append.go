@@ -95,6 +95,28 @@ func (tx *Tx) append(name string, fields [][]byte, opts *AppendOptions) (ID, err
 	if err := tx.admit(name, s, size); err != nil {
 		return ID{}, err
 	}
+	if s != nil && s.retention == nil && opts.Trim.By == NoTrim && !opts.DropUnwanted {
+		tx.addEntry(s, id, fields, &record)
+		return id, nil
+	}
+	return tx.addAndRemove(name, s, id, fields, size, &record, opts)
+}
+
+// addEntry emits the effects of an append that has been admitted.
+func (tx *Tx) addEntry(s *stream, id ID, fields [][]byte, record *idempotencyRecord) {
+	tx.noteArrival(s, id)
+	tx.emit(wire.AppendFields(tx.in(s).start(appendEntry, id.Ms, id.Seq), fields)) // Engine.appendEntry applies it at once
+	tx.e.totals.Appended++
+	if len(record.producer) > 0 {
+		tx.emitRecord(tx.start(addRecord), *record)
+	}
+	if tx.e.opts.Appended != nil {
+		tx.e.opts.Appended(s.name, entryOf(s.entries.Newest()))
+	}
+}
+
+// addAndRemove is addEntry for an append that may remove entries, or has to make its stream.
+func (tx *Tx) addAndRemove(name string, s *stream, id ID, fields [][]byte, size int64, record *idempotencyRecord, opts *AppendOptions) (_ ID, err error) {
 	var retentionDrop drop
 	var trimBefore trimPlan
 	unwanted := opts.DropUnwanted && (s == nil || !s.wants(fields))
@@ -109,15 +131,7 @@ func (tx *Tx) append(name string, fields [][]byte, opts *AppendOptions) (ID, err
 		}
 	}
 
-	tx.noteArrival(s, id)
-	tx.emit(wire.AppendFields(tx.in(s).start(appendEntry, id.Ms, id.Seq), fields)) // Engine.appendEntry applies it at once
-	tx.e.totals.Appended++
-	if len(record.producer) > 0 {
-		tx.emitRecord(tx.start(addRecord), record)
-	}
-	if tx.e.opts.Appended != nil {
-		tx.e.opts.Appended(s.name, entryOf(s.entries.Newest()))
-	}
+	tx.addEntry(s, id, fields, record)
 	if s.retention != nil {
 		tx.carryOutDrop(s, retentionDrop)
 		if s.retention.MaxAge > 0 {

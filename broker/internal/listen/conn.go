@@ -114,6 +114,13 @@ func (c *Conn) WillWait() {
 	}
 }
 
+// WillWaitToWrite is WillWait for the code that encodes the client's output.
+func (c *Conn) WillWaitToWrite() {
+	if c.movable != nil && c.movable.Moved() {
+		c.movable.Writer.Detach()
+	}
+}
+
 // StopReading makes a Read that is under way, and every later one, return ErrClosed. Writing goes on.
 func (c *Conn) StopReading() {
 	c.stopped.Store(true)

@@ -5,6 +5,7 @@ import (
 	"sort"
 
 	"github.com/weirmq/weir/core/internal/sorted"
+	"github.com/weirmq/weir/core/internal/wire"
 )
 
 // Entry is a view of one entry. Fields stays valid and unchanged for good.
@@ -95,8 +96,8 @@ func (l *List) locate(ordinal uint64) (*block, int) {
 // Newest returns the entry that Append has just added.
 func (l *List) Newest() Entry {
 	b := l.blocks[len(l.blocks)-1]
-	id, fields := b.body.entry(int(b.n) - 1)
-	return Entry{ID: id, Ordinal: l.last, Fields: fields}
+	r := wire.Reader{Rest: b.body.data[int(b.body.offsets[b.n-1])+wire.NumberSize(b.last.Ms)+wire.NumberSize(b.last.Seq):]}
+	return Entry{ID: b.last, Ordinal: l.last, Fields: r.Bytes()}
 }
 
 // Run is N live entries that take Bytes, among the ordinals First to Last.

@@ -2,6 +2,7 @@ package block
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/weirmq/weir/core/internal/sorted"
 )
@@ -118,6 +119,11 @@ func (s *Selection) Ordinals() iter.Seq[uint64] {
 			}
 		}
 	}
+}
+
+// InMemory reports whether Each would read no disk now.
+func (s *Selection) InMemory() bool {
+	return !slices.ContainsFunc(s.spans, func(sp span) bool { return sp.body == nil && sp.inMemory() == nil })
 }
 
 // Each calls yield for every entry until it returns false. It loads cold blocks

@@ -104,6 +104,17 @@ func (r *Reader) Number() uint64 {
 		r.Rest = r.Rest[1:]
 		return uint64(n)
 	}
+	if len(r.Rest) >= 8 { // every entry starts with a time, which takes six bytes
+		word := binary.LittleEndian.Uint64(r.Rest)
+		if ends := ^word & 0x8080808080808080; ends != 0 {
+			r.Rest = r.Rest[bits.TrailingZeros64(ends)/8+1:]
+			word &= ends ^ (ends - 1)
+			// Close the gaps between the groups of 7 bits: in pairs, then fours, then all eight.
+			word = word&0x007f007f007f007f | word&0x7f007f007f007f00>>1
+			word = word&0x00003fff00003fff | word&0x3fff00003fff0000>>2
+			return word&0x000000000fffffff | word&0x0fffffff00000000>>4
+		}
+	}
 	n, size := binary.Uvarint(r.Rest)
 	if size <= 0 {
 		r.Fail()

@@ -44,6 +44,8 @@ func (w *Writer) header(kind byte, n int64) *Writer {
 		w.Buf = append(w.Buf, kind, '0'+byte(n), '\r', '\n')
 	case 0 <= n && n < 100:
 		w.Buf = append(w.Buf, kind, '0'+byte(n/10), '0'+byte(n%10), '\r', '\n')
+	case 0 <= n && n < 1000:
+		w.Buf = append(w.Buf, kind, '0'+byte(n/100), '0'+byte(n/10%10), '0'+byte(n%10), '\r', '\n')
 	default:
 		w.Buf = append(strconv.AppendInt(append(w.Buf, kind), n, 10), '\r', '\n')
 	}

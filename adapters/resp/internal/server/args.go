@@ -56,9 +56,9 @@ func unsigned(text []byte) (n uint64, ok bool) {
 		}
 		text = bytes.TrimPrefix(text, []byte("+"))
 	}
-	for _, b := range text {
+	for i, b := range text {
 		digit := uint64(b - '0')
-		if digit > 9 || n > (math.MaxUint64-digit)/10 {
+		if digit > 9 || i >= 19 && n > (math.MaxUint64-digit)/10 { // 19 digits always fit
 			return 0, false
 		}
 		n = n*10 + digit

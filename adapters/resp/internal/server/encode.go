@@ -22,6 +22,9 @@ func (c *client) Encode(out *broker.Output, item **reply) {
 func (c *client) encodeEntries(out *broker.Output, in *insert) {
 	w := protocol.Writer{V3: in.v3}
 	left := in.len()
+	if !in.run.InMemory() || !in.again.InMemory() {
+		c.conn.WillWaitToWrite()
+	}
 	encode := func(e core.Redelivery, err error) (more bool) {
 		if err != nil {
 			c.encodeUnreadable(out, left, err)
