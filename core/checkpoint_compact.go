@@ -33,7 +33,17 @@ func (e checkpointSource) DeadTails() []checkpoint.File {
 }
 
 func (e checkpointSource) CheckMerges(merge int64) checkpoint.Preparation {
-	return e.blocks.CheckMerges(merge, listsOf(e.unsaved))
+	const listsPerPause = 4096
+	return e.blocks.CheckMerges(merge, func(yield func(*block.List) bool) {
+		n := 0
+		for l := range listsOf(e.unsaved) {
+			if n++; !yield(l) {
+				return
+			} else if n%listsPerPause == 0 {
+				e.blocks.Unlocked(func() {})
+			}
+		}
+	})
 }
 
 func (e checkpointSource) Repack(limit int64) checkpoint.Preparation {

@@ -94,46 +94,20 @@ type checkpointSource struct {
 
 func (e checkpointSource) Refuse(reason string) { e.refusing = reason }
 
-func (e checkpointSource) Plan(move []uint64, merge int64) (*checkpoint.Plan, func()) {
-	if len(e.batch) > 0 {
-		panic("core: a checkpoint was planned in the middle of a batch")
+func (w *saver) saveState(key string) {
+	w.work++
+	delete(w.e.states.unsaved, key)
+	if value, ok := w.e.states.values[key]; ok {
+		w.work += len(value) / bytesPerWork
+		w.sections.Add(checkpoint.Put, append(append(w.key, tagState), key...), []byte(value))
+	} else {
+		w.sections.Add(checkpoint.Delete, append(append(w.key, tagState), key...), nil)
 	}
-	// Effects that removed something have added their sections already.
-	w := saver{sections: e.sections, moving: len(move) > 0, key: make([]byte, 0, 64)}
-	e.sections = new(checkpoint.Sections)
-	e.blocks.StartPlan(move, merge)
-	streams := e.unsaved
-	if w.moving {
-		streams = e.byNumber
-	}
-	for _, s := range streams {
-		w.saveStream(s)
-	}
-	clear(e.unsaved)
-	for key := range e.states.unsaved {
-		if value, ok := e.states.values[key]; ok {
-			w.sections.Add(checkpoint.Put, append(append(w.key, tagState), key...), []byte(value))
-		} else {
-			w.sections.Add(checkpoint.Delete, append(append(w.key, tagState), key...), nil)
-		}
-	}
-	clear(e.states.unsaved)
-	w.save([]byte{tagEngine}, wire.AppendNumbers(nil, e.lastNumber))
-
-	plan := &checkpoint.Plan{Manifest: checkpoint.Manifest{Index: e.open - 1}, Sections: w.sections}
-	return plan, e.blocks.EndPlan(plan)
-}
-
-// saver writes the sections of one checkpoint.
-type saver struct {
-	sections   *checkpoint.Sections
-	moving     bool
-	key, value []byte // scratch; key is empty
 }
 
 // save sets a section, or deletes it if the value is empty.
 func (w *saver) save(key, value []byte) {
-	if len(value) == 0 {
+	if w.work += 1 + len(value)/bytesPerWork; len(value) == 0 {
 		w.sections.Add(checkpoint.Delete, key, nil)
 	} else {
 		w.sections.Add(checkpoint.Put, key, value)
@@ -164,6 +138,7 @@ func (w *saver) saveStream(s *stream) {
 	if s.arrivals.unsaved {
 		w.save(keyWith(key, tagArrivals, 0), s.arrivals.appendTo(nil))
 	}
+	delete(w.e.unsaved, s.number)
 	s.saved, s.unsaved, s.arrivals.unsaved = true, false, false
 	value := w.named(s.name, s.last.Ms, s.last.Seq, s.maxDeleted.Ms, s.maxDeleted.Seq, s.maxTrimmed.Ms, s.maxTrimmed.Seq,
 		uint64(s.added), uint64(s.expiresAt), s.lastGroup, s.entries.Next()-1, uint64(s.entries.Bytes()))
@@ -172,9 +147,12 @@ func (w *saver) saveStream(s *stream) {
 		t.Save(func(producer string, records []byte) { w.save(append(append(key, tagProducer), producer...), records) })
 	}
 	w.save(key, value)
-	for _, g := range s.numbered {
+	// A group that is removed during a pause makes this loop skip another, but also marks the stream as unsaved.
+	for i := 0; i < len(s.numbered); i++ {
+		g := s.numbered[i]
 		if g.takeShare(); g.unsaved {
 			w.saveGroup(g)
+			w.mayPause()
 		}
 	}
 }
@@ -196,9 +174,12 @@ func (w *saver) saveGroup(g *group) {
 			w.save(keyWith(key, tagConsumer, uint64(c.owner)), w.named(c.name, uint64(c.seen), uint64(c.active), wire.Flag(c.push), wire.Flag(c.transient)))
 		}
 	}
-	g.pending.Save(&w.value, func(page uint64, records []byte) { w.save(keyWith(key, tagPending, page), records) })
 	g.held.Save(&w.value, func(page uint64, chunks []byte) { w.save(keyWith(key, tagHeld, page), chunks) })
 	g.abandoned.Save(&w.value, func(page uint64, chunks []byte) { w.save(keyWith(key, tagAbandoned, page), chunks) })
+	g.pending.Save(&w.value, func(page uint64, records []byte) {
+		w.save(keyWith(key, tagPending, page), records)
+		w.mayPause()
+	})
 }
 
 func (w *saver) saveDeferred(key []byte, d *deferredEntries) {

@@ -79,6 +79,7 @@ type Engine struct {
 	blocks   block.Store
 	unsaved  map[uint64]*stream   // changed since the last checkpoint
 	sections *checkpoint.Sections // of the next checkpoint, so far
+	saver    *saver               // set between PlanAhead and the end of Plan
 
 	open         uint64 // the index of batch
 	batch        []byte

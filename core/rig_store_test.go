@@ -62,13 +62,18 @@ func (m *memoryStore) write(plan *checkpoint.Plan) error {
 		}
 		m.files[plan.LastFile], m.written = file, m.written+offset
 	}
+	var deleted []byte
 	for s := range plan.Sections.Sorted() {
+		if deleted != nil && bytes.HasPrefix(s.Key, deleted) {
+			continue
+		}
 		switch s.Kind {
 		case checkpoint.Put:
 			m.sections[string(s.Key)] = bytes.Clone(s.Value)
 		case checkpoint.Delete:
 			delete(m.sections, string(s.Key))
 		case checkpoint.DeleteTree:
+			deleted = s.Key
 			maps.DeleteFunc(m.sections, func(key string, _ []byte) bool { return strings.HasPrefix(key, string(s.Key)) })
 		}
 	}

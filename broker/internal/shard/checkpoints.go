@@ -3,6 +3,7 @@ package shard
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"syscall"
 	"time"
@@ -18,6 +19,8 @@ const (
 	largestUnwritten = 128 << 20
 	// lookEvery is the time between looks for garbage, and between attempts on a full disk.
 	lookEvery = time.Second
+	// sectionsPerPause is how much of a plan is made before other callers may run.
+	sectionsPerPause = 4096
 )
 
 // budget divides the configured memory. Its fields are in bytes.
@@ -56,13 +59,26 @@ func (c *checkpointer) wanted() bool {
 	return max(c.logged, c.source.Usage().Unplanned) >= c.budget.trigger
 }
 
-// makePlan decides what the checkpoint holds. It is the only part that pauses the shard. The
-// caller holds s.mu, and the open batch is empty.
-func (c *checkpointer) makePlan(round compact.Round) {
+// planAhead does most of the work of a large plan, and lets other callers run every few milliseconds.
+func (s *Shard) planAhead(round compact.Round) {
+	c := &s.checkpoints
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	began := time.Now()
 	if round.From > 0 && len(round.Move) > 0 {
 		c.source.Shorten(round.Move[0], round.From)
 	}
+	c.source.PlanAhead(round.Move, round.Merge, sectionsPerPause, func() {
+		c.longestPause = max(c.longestPause, time.Since(began))
+		s.loadBlocks(runtime.Gosched)
+		began = time.Now()
+	})
+	c.longestPause = max(c.longestPause, time.Since(began))
+}
+
+// makePlan decides what the checkpoint holds. The caller holds s.mu, and the open batch is empty.
+func (c *checkpointer) makePlan(round compact.Round) {
+	began := time.Now()
 	c.plan, c.written = c.source.Plan(round.Move, round.Merge)
 	c.logged, c.longestPause = 0, max(c.longestPause, time.Since(began))
 }
@@ -123,6 +139,7 @@ func (s *Shard) checkpointIfDue(look bool) (bool, error) {
 		} else if !fits {
 			return false, s.releaseDead()
 		}
+		s.planAhead(round)
 		if !s.syncLog(func() { c.makePlan(round) }) {
 			c.plan = nil // it may hold what was never committed
 			return false, nil

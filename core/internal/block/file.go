@@ -39,7 +39,7 @@ type file struct {
 type piece struct {
 	parts []part
 	saved block  // the block as the plan records it
-	key   []byte // of that record
+	key   []byte // of that record, or nil if the block was removed before the plan ended
 }
 
 // part is one source of a piece: a hot block's body, or a cold block's location.

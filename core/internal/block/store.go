@@ -125,7 +125,8 @@ func (s *Store) MarkDamaged(number uint64) {
 }
 
 // StartPlan begins a checkpoint that empties those files. Every list that has
-// changed is then saved, or all of them if any file is to move, and EndPlan follows.
+// changed is then saved, or all of them if any file is to move, and EndPlan follows. A list that
+// changes before EndPlan must be saved again.
 func (s *Store) StartPlan(move []uint64, merge int64) {
 	s.mergeBudget, s.estimate, s.sources = merge, 0, map[*location][]*file{}
 	for _, number := range move {
@@ -146,6 +147,9 @@ func (s *Store) EndPlan(plan *checkpoint.Plan) (written func()) {
 		} else if !f.released {
 			plan.Files = append(plan.Files, f.File)
 		}
+	}
+	for _, at := range s.removed {
+		at.piece.key = nil // it is written for any reader that still has it, but gets no record
 	}
 	f := s.writing
 	if len(f.pieces) > 0 {

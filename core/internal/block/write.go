@@ -28,8 +28,10 @@ func (f *file) writeBlocks(plan *checkpoint.Plan, write func([]byte) error) erro
 		// An earlier attempt may have added the same record.
 		if at := p.saved.location; int64(at.offset) != offset || int(at.stored) != len(stored) {
 			at.offset, at.stored = uint32(offset), uint32(len(stored))
-			w.record = p.saved.appendRecord(w.record[:0])
-			plan.Sections.Add(checkpoint.Put, p.key, w.record)
+			if p.key != nil {
+				w.record = p.saved.appendRecord(w.record[:0])
+				plan.Sections.Add(checkpoint.Put, p.key, w.record)
+			}
 		}
 	}
 	f.length = size

@@ -19,7 +19,8 @@ const MaxOwner = 1_000_000
 const moreFollows = 1 << 21
 
 // Save calls save for each page that has changed since the last call, with no
-// bytes for one that is gone. It encodes them in the memory of scratch.
+// bytes for one that is gone. It encodes them in the memory of scratch. If save changes the
+// list, some pages may be left for the next call.
 func (l *List) Save(scratch *[]byte, save func(page uint64, records []byte)) {
 	l.records.Save(func(page uint64, records iter.Seq2[sorted.Key, *Record]) {
 		b, ms, time := (*scratch)[:0], uint64(0), int64(0)

@@ -12,18 +12,20 @@ type saves struct {
 }
 
 // Save calls put for each page that has changed since the last call, and drop
-// for each that is gone. A page keeps its number from call to call.
+// for each that is gone. A page keeps its number from call to call. The map may change
+// during drop, and once put has read its items. Save may then leave some pages for the next call.
 func (m *Map[V]) Save(put func(page uint64, items iter.Seq2[Key, *V]), drop func(page uint64)) {
 	if m.saves == nil && m.len == 0 {
 		return
 	} else if m.saves == nil {
 		m.saves = new(saves)
 	}
-	for _, number := range m.saves.dropped {
+	dropped := m.saves.dropped
+	m.saves.dropped = nil
+	for _, number := range dropped {
 		drop(number)
 	}
-	m.saves.dropped = nil
-	for i := range m.pages {
+	for i := 0; i < len(m.pages); i++ {
 		p := &m.pages[i]
 		if p.number == 0 {
 			m.saves.last++

@@ -17,6 +17,7 @@ const (
 	// Delete removes a key.
 	Delete Kind = 2
 	// DeleteTree removes a key and all that start with it. None of them is ever used again.
+	// It also overrides a change to a longer key in the same Sections.
 	DeleteTree Kind = 3
 )
 

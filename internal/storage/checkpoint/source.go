@@ -58,11 +58,17 @@ type Source interface {
 	// Shorten limits the next plan, which must move the file, to the blocks that start at
 	// or after from. The earlier blocks stay, and the file then ends with the last of them.
 	Shorten(file uint64, from int64)
-	// CheckMerges keeps the next plan from merging a block that cannot be read.
+	// CheckMerges keeps the next plan from merging a block that cannot be read. It may release
+	// the engine's lock through BlockAccess.Unlocked.
 	CheckMerges(merge int64) Preparation
 	// Repack has the next plan rewrite up to limit bytes of blocks, leaving out the
 	// fields of their removed entries.
 	Repack(limit int64) Preparation
+	// PlanAhead does most of the work of the next Plan, if that is more than workPerPause
+	// sections. It calls pause after about that many, and others may use the engine during
+	// pause. Plan must follow with the same move and merge, and nothing that changes files
+	// may come between.
+	PlanAhead(move []uint64, merge int64, workPerPause int, pause func())
 	// Plan returns a checkpoint of what has changed since the previous plan. That plan must
 	// be finished, and the open batch must be empty. The new block file also receives the
 	// blocks of the files in move, and up to merge bytes of small blocks from other files.
