@@ -28,8 +28,8 @@ const withUsers = plain + `users:
 var allowedTo = map[string]string{
 	// These touch no client's data, or leave out what the user may not know of.
 	"nobody reader consumer writer manager messenger": `AddKeeper Arrival As BacklogCounts Backlogs Cancel Capturer Capturers Commit Count
-		Counters DeleteState Denied DiskRoom Hidden Isolate Lost LostMany May Needs NotedGroups Now Prefetch RemoveMember Require Room
-		Scan Schedule SetState ShouldYield StartFeed State StateRoom States Step StopFeed Storage Totals Unchecked Unlocked Unschedule
+		Counters DeleteState Denied DiskRoom Hidden Isolate Lost LostMany May Needs NotedGroups Now Prefetch RemoveMember Require Reserve Room
+		Scan Schedule SetReceivers SetState ShouldYield StartFeed State StateRoom States Step StopFeed Storage Totals Unchecked Unlocked Unschedule
 		Unsubscribe User Wait Wake WakeFeed WakeMember`,
 	"reader consumer manager": `CheckGroup Consumers Filter Group GroupNames GroupNote GroupTotals Groups LastUsed MemberProtocol
 		OrdinalAfter Outstanding Pending Policy Retention Stream StreamNote Subjects ViewLag`,

@@ -42,6 +42,8 @@ type conn struct {
 
 // Serve speaks MQTT on a link until either side ends it. The caller closes the link.
 func (srv *Server) Serve(ctx context.Context, link Link) {
+	srv.connections.Add(1)
+	defer srv.connections.Add(-1)
 	c := &conn{server: srv, link: link, ctx: ctx}
 	c.pump = broker.NewPump[outgoing](srv.broker, link.Conn, broker.PumpOptions{
 		Stream: link.Stream, Head: link.Head, Limit: outboxBytes, Polled: link.Stream == io.ReadWriter(link.Conn),
@@ -60,11 +62,20 @@ func (c *conn) Prepare(ctx context.Context) (ready bool, _ error) {
 		c.send(packet.Pingresp{}, 0)
 		r.next++
 	}
-	if ready = r.next < len(r.requests); ready && r.longIsNext() {
+	ready = r.next < len(r.requests)
+	if ready && c.hasLongWork() {
+		c.link.Conn.WillWait()
 		c.server.longWork <- struct{}{}
 		r.working = true
 	}
 	return ready, nil
+}
+
+// hasLongWork reports whether the queued requests, of which there is at least one, need a place in Server.longWork.
+func (c *conn) hasLongWork() bool {
+	requests := c.reader.requests[c.reader.next:]
+	p, ok := requests[0].(*subscribeRequest)
+	return ok && p.long || len(requests) >= manyPackets && c.server.connections.Load() > manyConnections
 }
 
 func (c *conn) endLongWork() {

@@ -32,11 +32,6 @@ func (r *reader) pingIsNext() bool {
 	return r.next < len(r.requests) && r.requests[r.next] == packet.Pingreq{}
 }
 
-func (r *reader) longIsNext() bool {
-	p, ok := r.requests[r.next].(*subscribeRequest)
-	return ok && p.long
-}
-
 // Read implements [broker.Protocol]. It queues no packet after a SUBSCRIBE, which may be long work.
 func (c *conn) Read(in *broker.Input) error {
 	if c.attachment == nil {

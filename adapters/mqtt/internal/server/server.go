@@ -22,8 +22,13 @@ const (
 	countPostponed = "mqtt_postponed_messages"
 )
 
-// longWorkAtOnce is more than one, so that some may wait for the disk while another runs.
-const longWorkAtOnce = 4
+const (
+	// longWorkAtOnce is more than one, so that some may wait for the disk while another runs.
+	longWorkAtOnce = 8
+	// With more than manyConnections, running manyPackets of one client counts as long work.
+	manyConnections = 256
+	manyPackets     = 4
+)
 
 // Options is what all of a broker's listeners have in common.
 type Options struct {
@@ -37,16 +42,17 @@ type Options struct {
 
 func (o Options) limitsBacklogs() bool { return o.MaxQueued != 0 || o.MaxQueuedBytes != 0 }
 
-// Server serves the connections of all of a broker's listeners. Its fields do not change after Open.
+// Server serves the connections of all of a broker's listeners. It is safe for concurrent use.
 type Server struct {
 	broker    *broker.Broker
 	opts      Options
 	log       *logger
 	maxPacket int
 	state     *shardState // may be used only inside a Tx
-	// longWork is a semaphore for each Tx that reads a backlog or many retained messages. When thousands of clients
-	// return together they wait here, so other clients find only a few of them waiting for the shard's lock.
-	longWork chan struct{}
+	// longWork is a semaphore for each Tx that runs many packets, or reads a backlog or many retained messages. When
+	// thousands of clients have such work they wait here, so others find only a few of them waiting for the shard's lock.
+	longWork    chan struct{}
+	connections atomic.Int32
 }
 
 // shardState is the MQTT data of one shard. The shard's lock guards it, and every session, attachment, subscription,
