@@ -132,3 +132,41 @@ func TestFilterWithOrder(t *testing.T) {
 		}
 	}
 }
+
+func TestFilteredGroupsShareOneScan(t *testing.T) {
+	const groups, entries = 12, 3000
+	r, random := newRig(t), rand.New(rand.NewPCG(1, 2))
+	subjectAt := func(ms int) string { return fmt.Sprint("k.", ms%5) }
+	for ms := 1; ms <= entries; ms++ {
+		r.addressed(subjectAt(ms))
+	}
+	filters := func(g int) []string { return [][]string{{subjectAt(g)}, {"k.*"}, {"k.0", subjectAt(g)}}[g%3] }
+	cursor := func(g int) int { return (groups - g) * 211 } // each group starts behind the one before
+	for g := range groups {
+		r.filtered(fmt.Sprint(g), filters(g)...)
+		r.must(r.tx().SetCursor("s", fmt.Sprint(g), Position{After: ID{Ms: uint64(cursor(g))}}))
+	}
+	r.seal()
+	r.evict()
+	r.restart()
+
+	deleted := map[int]bool{}
+	for g := range groups {
+		want := int64(0)
+		for ms := cursor(g) + 1; ms <= entries; ms++ {
+			if !deleted[ms] && (g%3 == 1 || slices.Contains(filters(g), subjectAt(ms))) {
+				want++
+			}
+		}
+		r.loads = 0
+		info, err := r.tx().Group("s", fmt.Sprint(g))
+		r.must(err)
+		if expect(t, info.Lag, want); g > 0 && r.loads > 3 {
+			t.Fatalf("group %d loaded %d blocks", g, r.loads)
+		}
+		ms := entries - random.IntN(1000) // it may have been tested already
+		_, err = r.tx().Delete("s", idsOf(uint64(ms)), KeepRefs)
+		r.must(err)
+		deleted[ms] = true
+	}
+}

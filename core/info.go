@@ -87,8 +87,13 @@ type GroupInfo struct {
 
 // Groups describes a stream's groups, in the order of their names.
 func (tx *Tx) Groups(name string) ([]GroupInfo, error) {
-	budget := searchBudget
+	budget, scanned := searchBudget, 0
 	return pagedStream(tx, name, func(s *stream) (_ []GroupInfo, err error) {
+		for ; scanned < len(s.filtered); scanned++ { // so that a new attempt does not start with the first group
+			if _, err := tx.lag(s.filtered[scanned], &budget); err != nil {
+				return nil, err
+			}
+		}
 		infos := make([]GroupInfo, len(s.groups))
 		for i, g := range s.groups {
 			infos[i], err = tx.describe(g, &budget)

@@ -18,6 +18,7 @@ type subjectFilter struct {
 	test      *block.Test
 	scannedTo uint64 // entries from the cursor up to this ordinal are tested; block.End once up to date
 	matches   bitset.Set
+	shared    *sharedScan // nil unless it is a group's, and is scanning
 }
 
 // newSubjectFilter returns nil if there are no filters.
@@ -75,24 +76,35 @@ func (tx *Tx) scanFilter(s *stream, sf *subjectFilter, pager *block.Pager, start
 		segment, ok := entries.FirstSegment(sf.scannedTo)
 		if !ok {
 			if sf.scannedTo = max(sf.scannedTo, entries.Next()); sf.group != nil {
-				sf.scannedTo = block.End
+				sf.scannedTo, sf.shared = block.End, nil
 			}
 			break
 		} else if *budget <= 0 {
 			return false
 		}
-		if tx.e.ids = segment.AppendTested(pager, sf.test, tx.e.scratch()); pager.Err() != nil {
+		read := tx.scanSegment(s, sf, pager, &segment)
+		if pager.Err() != nil {
 			return false
 		}
-		*budget -= max(len(tx.e.ids), minBlockCost)
+		*budget -= max(read, minBlockCost)
+		if sf.scannedTo = segment.To; sf.group != nil && entries.Last() < sf.scannedTo {
+			sf.scannedTo, sf.shared = block.End, nil
+			tx.planAckedSweepAt(s, tx.now)
+		}
+	}
+	return true
+}
+
+// scanSegment is scanShared for any filter.
+func (tx *Tx) scanSegment(s *stream, sf *subjectFilter, pager *block.Pager, segment *block.Segment) (read int) {
+	if sf.group != nil {
+		return s.scanShared(sf, pager, segment)
+	}
+	if tx.e.ids = segment.AppendTested(pager, sf.test, tx.e.scratch()); pager.Err() == nil {
 		sf.matches.Add(segment.From, segment.To, func(ordinal uint64) bool {
 			return segment.Has(ordinal) && tx.e.ids[ordinal-segment.From].Seq == 1
 		})
-		if sf.scannedTo = segment.To; sf.group != nil && entries.Last() < sf.scannedTo {
-			sf.scannedTo = block.End
-			tx.planAckedSweepAt(s, tx.now)
-		}
-		entries.ReadAheadOf(&segment)
+		s.entries.ReadAheadOf(segment)
 	}
-	return true
+	return len(tx.e.ids)
 }

@@ -100,6 +100,32 @@ func (s *Set) Add(from, to uint64, pick func(ordinal uint64) bool) {
 	}
 }
 
+// AddFrom adds the ordinals that other has in [from, to). If pick is not nil, it adds only those
+// that pick accepts.
+func (s *Set) AddFrom(other *Set, from, to uint64, pick func(ordinal uint64) bool) {
+	for ; from < to; from += chunkSize - from%chunkSize {
+		theirs := other.chunks.Get(keyOf(from))
+		if theirs == nil {
+			continue
+		}
+		s.edit(keyOf(from), func(c *chunk) {
+			for i, word := range theirs {
+				lowest := from - from%chunkSize + uint64(64*i)
+				word &= below(to, lowest) &^ below(from, lowest)
+				for rest := word; pick != nil && rest != 0; rest &= rest - 1 {
+					if bit := bits.TrailingZeros64(rest); !pick(lowest + uint64(bit)) {
+						word &^= 1 << bit
+					}
+				}
+				c[i] |= word
+			}
+		})
+	}
+}
+
+// below returns the bits for the ordinals below end, in the word that starts at lowest.
+func below(end, lowest uint64) uint64 { return 1<<(max(end, lowest)-lowest) - 1 }
+
 // Remove removes the ordinals first to last, and returns how many were in the set.
 func (s *Set) Remove(first, last uint64) int64 {
 	before := s.len

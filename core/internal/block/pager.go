@@ -35,6 +35,7 @@ type Pager struct {
 // function may use it.
 type fetched struct {
 	answers map[query]answer
+	values  []query // those of kind askValues, whose answers refer to bodies and so last only until the next Fetch
 	err     error
 }
 
@@ -48,6 +49,7 @@ const (
 	askPrefix                  // live entries from index from, until there are n entries and that many bytes
 	askKeys                    // as askIDs, with the digest of each entry's field in place of its ID
 	askTest                    // as askIDs, with 1 for each entry that passes the test and 0 for the others
+	askValues                  // the value of a field in each of the entries [from, to)
 )
 
 type query struct {
@@ -66,6 +68,7 @@ type answer struct {
 	id       sorted.Key
 	fields   []byte
 	ids      []sorted.Key
+	values   [][]byte
 	n, bytes int64
 }
 
@@ -89,6 +92,13 @@ func (q *query) run(b *body, ids []sorted.Key) (a answer) {
 			ids = append(ids, sorted.Key{Seq: wire.Flag((*q.test)(fields))})
 		}
 		return answer{ids: ids}
+	case askValues:
+		values := make([][]byte, q.to-q.from)
+		for i := range values {
+			_, fields := b.entry(int(q.from) + i)
+			values[i], _ = wire.Field(fields, q.field)
+		}
+		return answer{values: values}
 	case askPrefix:
 		for i := int(q.from); i < int(q.to) && (a.n < q.n || a.bytes < q.bytes); i++ {
 			if !q.dead.has(i) {
@@ -189,8 +199,14 @@ func (p *Pager) Fetch() (load func()) {
 	}
 	missing, l := p.missing, p.fetched
 	p.missing = nil
+	for _, q := range l.values {
+		delete(l.answers, q)
+	}
+	l.values = l.values[:0]
 	for _, q := range missing {
-		q.file.readers.Add(1)
+		if q.file.readers.Add(1); q.kind == askValues {
+			l.values = append(l.values, q)
+		}
 	}
 	return func() {
 		var b *body

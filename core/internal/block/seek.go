@@ -182,6 +182,13 @@ func (s *Segment) AppendTested(p *Pager, test *Test, results []sorted.Key) []sor
 	return a.ids
 }
 
+// Values returns the value of a field for each ordinal of the segment, live or not. It is nil for
+// an entry without that field. There are none while the block is cold.
+func (s *Segment) Values(p *Pager, field string) [][]byte {
+	a, _ := p.ask(s.block.body, s.block.location, query{kind: askValues, from: s.lo, to: s.hi, field: field}, nil)
+	return a.values
+}
+
 // LastSegment returns the last of the segments in [from, to).
 func (l *List) LastSegment(from, to uint64) (Segment, bool) {
 	for at := min(l.index(to), len(l.blocks)-1); at >= 0 && l.blocks[at].end() > from; at-- {
