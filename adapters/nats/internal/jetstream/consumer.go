@@ -25,13 +25,10 @@ type consumer struct {
 	owner        *broker.User
 	delivered    progress
 
-	pulls    []*pull
-	nextPull int       // the index of the pull that is served next
-	delivery *delivery // not nil while there are pulls
-	sweepAt  int64     // no pull expires or needs a heartbeat before this time
+	delivery *delivery // has the pulls; nil while there are none
 	activeAt int64
 
-	timer   *broker.Timer // or nil
+	timer   *broker.Timer // for the inactive threshold, or nil
 	timerAt int64
 }
 
@@ -139,27 +136,27 @@ func (js *JetStream) consumerNames(tx *broker.Tx, stream string) []string {
 	return names
 }
 
-// reschedule keeps the consumer in memory and sets its timer, if it has a deadline. Otherwise it forgets the consumer.
-// It stops the Feed if no pull is left.
+// waiting returns the number of pulls.
+func (c *consumer) waiting() int {
+	if c.delivery == nil {
+		return 0
+	}
+	return c.delivery.pulls.Len()
+}
+
+// reschedule keeps the consumer in memory if it has pulls or an inactive threshold, and sets the timer for the latter.
+// Otherwise it forgets the consumer. It stops the Feed if no pull is left.
 func (c *consumer) reschedule(tx *broker.Tx) {
-	js, at := c.js, c.inactiveAt()
-	if len(c.pulls) > 0 {
-		at = min(at, c.sweepAt)
-	} else {
+	at := c.inactiveAt()
+	if c.waiting() == 0 {
 		c.stopDelivery(tx)
 	}
-	if at == never {
+	if at == never && c.delivery == nil {
 		c.forget(tx)
 		return
 	}
-	if !c.inMemory() {
-		c.stream, c.name = strings.Clone(c.stream), strings.Clone(c.name) // they may be parts of a subject
-		if js.consumers[c.stream] == nil {
-			js.consumers[c.stream] = map[string]*consumer{}
-		}
-		js.consumers[c.stream][c.name] = c
-	}
-	if c.timer == nil || at < c.timerAt {
+	c.remember()
+	if at != never && (c.timer == nil || at < c.timerAt) {
 		tx.Unschedule(c.timer)
 		tx.As(nil, func() { c.timer, c.timerAt = tx.Schedule(at, c.onTimer), at })
 	}
@@ -168,6 +165,17 @@ func (c *consumer) reschedule(tx *broker.Tx) {
 func (c *consumer) inactiveAt() int64 { return deadline(c.activeAt, c.note.Config.Inactivity) }
 
 func (c *consumer) inMemory() bool { return c.js.consumers[c.stream][c.name] == c }
+
+func (c *consumer) remember() {
+	if c.inMemory() {
+		return
+	}
+	c.stream, c.name = strings.Clone(c.stream), strings.Clone(c.name) // they may be parts of a subject
+	if c.js.consumers[c.stream] == nil {
+		c.js.consumers[c.stream] = map[string]*consumer{}
+	}
+	c.js.consumers[c.stream][c.name] = c
+}
 
 func (c *consumer) forget(tx *broker.Tx) {
 	if !c.inMemory() {
@@ -184,7 +192,7 @@ func (c *consumer) forget(tx *broker.Tx) {
 	c.timer = nil
 }
 
-// onTimer removes the consumer if it has been inactive for too long, and otherwise has its pulls swept.
+// onTimer removes the consumer if it has been inactive for too long.
 func (c *consumer) onTimer(tx *broker.Tx) {
 	c.timer = nil
 	if c.refresh(tx) != nil {
@@ -194,12 +202,9 @@ func (c *consumer) onTimer(tx *broker.Tx) {
 		c.removeGone(tx)
 		c.activeAt = c.lastActive(tx)
 	}
-	switch {
-	case c.inactiveAt() <= tx.Now():
+	if c.inactiveAt() <= tx.Now() {
 		_ = c.remove(tx) // the group exists, and entries that a trim cannot read stay in the stream
-	case len(c.pulls) > 0:
-		c.wake(tx) // the turn ends with reschedule
-	default:
+	} else {
 		c.reschedule(tx)
 	}
 }
@@ -207,7 +212,7 @@ func (c *consumer) onTimer(tx *broker.Tx) {
 // lastActive returns when the consumer was last in use. The group's members on other protocols count, and so does
 // the time that a worker has to acknowledge.
 func (c *consumer) lastActive(tx *broker.Tx) int64 {
-	if len(c.pulls) > 0 {
+	if c.waiting() > 0 {
 		return tx.Now()
 	} else if c.view != nil {
 		return c.activeAt
@@ -239,10 +244,10 @@ func (c *consumer) remove(tx *broker.Tx) error {
 
 // end tells the waiting pulls that the consumer has been deleted, and forgets it.
 func (c *consumer) end(tx *broker.Tx) {
-	for _, p := range c.pulls {
+	for p := range c.eachPull {
 		c.js.sendStatus(tx, p.inbox, "409 Consumer Deleted")
+		c.delivery.removePull(tx, p)
 	}
-	c.pulls = nil
 	c.stopDelivery(tx)
 	c.forget(tx)
 }

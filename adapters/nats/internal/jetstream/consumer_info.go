@@ -55,7 +55,7 @@ func (r *request) describeConsumer(name string, quick bool) (*consumerInfo, erro
 			d.AckFloor.Stream = 0
 		}
 		c.removeGone(tx)
-		d.Created, d.Config, d.Waiting, d.Now = c.note.Created, c.config(tx), len(c.pulls), now(tx)
+		d.Created, d.Config, d.Waiting, d.Now = c.note.Created, c.config(tx), c.waiting(), now(tx)
 		return err
 	})
 }

@@ -1,6 +1,7 @@
 package jetstream
 
 import (
+	"container/list"
 	"slices"
 
 	"github.com/weirmq/weir/adapters/nats/internal/protocol"
@@ -14,16 +15,22 @@ const (
 	bytesAtOnce    = 1 << 20
 )
 
-// delivery deals a consumer's entries out to its pulls, one each in rotation. It exists while there are pulls.
+// delivery deals a consumer's entries out to its pulls, one each in rotation. It exists while there are pulls. A turn
+// looks at no more pulls than it needs.
 type delivery struct {
 	*consumer
 	feed      *broker.Feed
 	fromGroup broker.GroupSource
 	fromView  broker.ViewSource
 
+	pulls  list.List // the one that is served next comes first
+	noWait []*pull   // those that do not wait for messages; some may have been removed
+	due    []*pull   // those whose timers have run since the last turn
+
 	// These last for one turn.
 	tx       *broker.Tx
 	last     progress
+	checked  []*pull // by canTake
 	assigned []assignment
 	refused  bool // there may be an entry that no pull could take
 	caughtUp bool // no new entry follows the last one assigned
@@ -34,14 +41,15 @@ type assignment struct {
 	message Message
 }
 
-// wake gives the consumer's Feed a turn if there are pulls, and starts the Feed if need be.
+// wake gives the consumer's Feed a turn, if it has one.
 func (c *consumer) wake(tx *broker.Tx) {
-	if len(c.pulls) == 0 {
-		return
-	} else if c.delivery != nil {
+	if c.delivery != nil {
 		tx.WakeFeed(c.delivery.feed)
-		return
 	}
+}
+
+func (c *consumer) startDelivery(tx *broker.Tx) {
+	c.remember()
 	d := &delivery{consumer: c, fromView: broker.ViewSource{View: c.view}}
 	d.fromGroup = broker.GroupSource{Stream: c.stream, Reader: broker.Reader{Group: c.name, Consumer: pullReader}, NoAck: c.note.Config.AckPolicy == ackNone}
 	// The Feed is eager so that a PONG follows the messages that the client's earlier publishes have caused.
@@ -67,26 +75,41 @@ func (d *delivery) credit(tx *broker.Tx) (credit broker.Credit) {
 	}
 	d.fromView.View, d.fromGroup.NoAck = d.view, d.note.Config.AckPolicy == ackNone
 	d.tx, d.last, d.assigned, d.refused, d.caughtUp = tx, d.progress(tx), nil, false, false
-	for _, p := range d.pulls {
-		p.checked = false
+	if d.firstThatCanTake() == nil {
+		d.refused = true
+		return credit
+	}
+	for p := range d.eachPull {
 		credit.Entries = min(credit.Entries+min(p.messages, messagesAtOnce), messagesAtOnce)
 		credit.Bytes = min(credit.Bytes+min(p.bytes, bytesAtOnce), bytesAtOnce)
 		if !p.limited {
 			credit.Bytes = bytesAtOnce
 		}
-	}
-	if !slices.ContainsFunc(d.pulls, d.canTake) {
-		d.refused = true
-		return broker.Credit{}
+		if credit.Entries == messagesAtOnce {
+			break
+		}
 	}
 	credit.Accept = d.accept
 	return credit
+}
+
+// firstThatCanTake returns the next pull that can be sent a message, or nil. Those before it go to the back.
+func (d *delivery) firstThatCanTake() *pull {
+	for range d.pulls.Len() {
+		p := d.pulls.Front().Value.(*pull)
+		if d.canTake(p) {
+			return p
+		}
+		d.pulls.MoveToBack(p.place)
+	}
+	return nil
 }
 
 // canTake reports whether a pull can be sent a message.
 func (d *delivery) canTake(p *pull) bool {
 	if !p.checked {
 		p.checked, p.state = true, d.js.inboxes.State(d.tx, p.inbox, d.feed)
+		d.checked = append(d.checked, p)
 		if d.mayUse(p.inbox.User, d.view != nil) != nil { // a reload has taken the right away
 			p.endStatus = forbidden
 		}
@@ -98,11 +121,8 @@ func (d *delivery) canTake(p *pull) bool {
 func (d *delivery) accept(entry core.Candidate) bool {
 	m := d.messageOf(entry)
 	size := int64(len(m.Subject) + len(m.Reply) + len(m.Header) + len(m.Payload))
-	for range d.pulls {
-		d.nextPull %= len(d.pulls)
-		p := d.pulls[d.nextPull]
-		d.nextPull++
-		if !d.canTake(p) || !p.take(size, d.tx.Now()) {
+	for p := d.firstThatCanTake(); p != nil; p = d.firstThatCanTake() {
+		if d.pulls.MoveToBack(p.place); !p.take(size, d.tx.Now()) {
 			continue
 		}
 		if d.assigned == nil {
@@ -148,14 +168,35 @@ func (d *delivery) finish(tx *broker.Tx, batch broker.Batch) {
 	}
 	exhausted := len(d.assigned) == 0 && !batch.Searching && !d.refused
 	d.assigned = nil
-	d.removePulls(tx, func(p *pull) bool { return d.endIfOver(tx, p, batch.Err, exhausted) })
-	if d.sweepAt <= tx.Now() {
-		d.sweep(tx)
-	}
+	d.endPulls(tx, batch.Err, exhausted)
 	d.reschedule(tx)
-	if d.caughtUp && slices.ContainsFunc(d.pulls, func(p *pull) bool { return p.noWait }) {
+	if d.caughtUp && len(d.noWait) > 0 {
 		d.wake(tx) // an empty turn will end those pulls
 	}
+}
+
+// endPulls removes the pulls that this turn has ended, and serves those whose timers have run.
+func (d *delivery) endPulls(tx *broker.Tx, readErr error, exhausted bool) {
+	concerned := d.checked
+	if readErr != nil {
+		concerned = slices.Collect(d.eachPull)
+	} else if exhausted {
+		concerned = append(concerned, d.noWait...)
+	}
+	for _, p := range concerned {
+		if p.place != nil && d.endIfOver(tx, p, readErr, exhausted) {
+			d.removePull(tx, p)
+		}
+		p.checked = false
+	}
+	clear(concerned)
+	for _, p := range d.due {
+		if p.place != nil {
+			d.onDue(tx, p)
+		}
+	}
+	d.checked, d.due = concerned[:0], nil
+	d.noWait = slices.DeleteFunc(d.noWait, func(p *pull) bool { return p.place == nil })
 }
 
 // endIfOver reports whether a pull is over, and sends it the status that says why. exhausted says that the consumer

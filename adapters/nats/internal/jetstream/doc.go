@@ -12,7 +12,7 @@
 //
 // API requests, publishes, pulls and acknowledgements run in a Tx that acts for their user. They use Tx.Unchecked
 // where an answer needs a fact that the user could not ask for, such as the sequence number in a PubAck. One consumer
-// serves the pulls of several users. So its Feed and its Timer act for the broker, and each turn of the Feed checks
+// serves the pulls of several users. So its Feed and its Timers act for the broker, and each turn of the Feed checks
 // the user of each pull.
 //
 // # Files
@@ -40,13 +40,13 @@
 //  1. A client publishes on $JS.API.CONSUMER.MSG.NEXT.<stream>.<consumer>, with its inbox as the reply subject.
 //     The server calls [JetStream.Consume].
 //  2. JetStream.pull finds the consumer, checks the user, and queues a pull. It starts or wakes the consumer's Feed.
-//  3. The Feed gets a turn at the end of that step, and after each later change to the stream. delivery.credit adds
-//     up what the pulls want. A pull is skipped while its client's output is full.
+//  3. The Feed gets a turn at the end of that step, and whenever the group has more to deliver. delivery.credit
+//     adds up what the pulls want. A pull is skipped while its client's output is full.
 //  4. The Feed reads the group, and offers each entry to delivery.accept. That makes the message and its ack subject,
 //     and assigns the message to the next pull that can take it.
 //  5. delivery.finish sends the messages to their inboxes, and ends the pulls that are complete. The client's Outbox
 //     holds each message until its delivery is durable.
-//  6. If the pull is still waiting at its deadline, the consumer's Timer wakes the Feed, and consumer.sweep sends a
+//  6. If the pull is still waiting at its deadline, its Timer wakes the Feed, and delivery.onDue sends a
 //     heartbeat or a timeout. The Feed stops when no pull is left.
 //  7. The client publishes on the ack subject, and Consume calls JetStream.acknowledge.
 package jetstream

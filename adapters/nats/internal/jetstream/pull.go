@@ -3,8 +3,8 @@ package jetstream
 import (
 	"bytes"
 	"cmp"
+	"container/list"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -15,8 +15,8 @@ import (
 
 const forbidden = "403 Permissions Violation"
 
-// sweepEvery is the longest time between two looks for pulls whose clients have gone.
-const sweepEvery = time.Minute
+// checkEvery is the longest time between two checks of whether a pull's client has gone.
+const checkEvery = time.Minute
 
 // pull is a request for messages that is waiting.
 type pull struct {
@@ -30,6 +30,9 @@ type pull struct {
 	expiresAt   int64
 	heartbeat   time.Duration
 	heartbeatAt int64
+
+	place *list.Element // in delivery.pulls; nil once it has been removed
+	timer *broker.Timer // for its expiry or its heartbeat
 
 	// These last for one turn of the Feed.
 	checked   bool // state is known, and the user's right has been checked
@@ -55,10 +58,10 @@ func (js *JetStream) pull(tx *broker.Tx, stream, name string, inbox Inbox, body 
 	}
 	asked, refusal := parsePull(body, &c.note.Config)
 	maxWaiting := cmp.Or(c.note.Config.MaxWaiting, defaultMaxWaiting)
-	if len(c.pulls) >= maxWaiting {
+	if c.waiting() >= maxWaiting {
 		c.removeGone(tx)
 	}
-	if refusal == "" && len(c.pulls) >= maxWaiting {
+	if refusal == "" && c.waiting() >= maxWaiting {
 		refusal = "409 Exceeded MaxWaiting"
 	}
 	if refusal != "" {
@@ -70,11 +73,11 @@ func (js *JetStream) pull(tx *broker.Tx, stream, name string, inbox Inbox, body 
 		inbox: inbox, messages: max(asked.Batch, 1), bytes: max(asked.MaxBytes, 0), limited: asked.MaxBytes > 0, noWait: asked.NoWait,
 		expiresAt: deadline(tx.Now(), asked.Expires), heartbeat: asked.Heartbeat, heartbeatAt: deadline(tx.Now(), asked.Heartbeat),
 	}
-	if len(c.pulls) == 0 {
-		c.sweepAt = deadline(tx.Now(), sweepEvery)
+	if c.delivery == nil {
+		c.startDelivery(tx)
 	}
-	c.pulls = append(c.pulls, p)
-	c.activeAt, c.sweepAt = tx.Now(), min(c.sweepAt, p.expiresAt, p.heartbeatAt)
+	c.delivery.addPull(tx, p)
+	c.activeAt = tx.Now()
 	c.reschedule(tx)
 	c.wake(tx)
 	tx.Step()
@@ -139,41 +142,74 @@ func numberHeader(name string, n uint64) broker.Header {
 	return broker.Header{Name: name, Value: strconv.FormatUint(n, 10)}
 }
 
-// removePulls removes the pulls for which isOver reports true. The rotation keeps its place among the others.
-func (c *consumer) removePulls(tx *broker.Tx, isOver func(*pull) bool) {
-	i, next := 0, c.nextPull
-	c.pulls = slices.DeleteFunc(c.pulls, func(p *pull) bool {
-		i++
-		if !isOver(p) {
-			return false
+// eachPull yields the waiting pulls. The loop may remove the one that it is given.
+func (c *consumer) eachPull(yield func(*pull) bool) {
+	if c.delivery == nil {
+		return
+	}
+	for place := c.delivery.pulls.Front(); place != nil; {
+		p := place.Value.(*pull)
+		if place = place.Next(); !yield(p) {
+			return
 		}
-		if i <= next {
-			c.nextPull--
-		}
-		c.activeAt = tx.Now()
-		return true
+	}
+}
+
+func (d *delivery) addPull(tx *broker.Tx, p *pull) {
+	if p.place = d.pulls.PushBack(p); p.noWait {
+		d.noWait = append(d.noWait, p)
+	}
+	d.setTimer(tx, p)
+}
+
+func (d *delivery) removePull(tx *broker.Tx, p *pull) {
+	d.pulls.Remove(p.place)
+	tx.Unschedule(p.timer)
+	p.place, d.activeAt = nil, tx.Now()
+}
+
+// setTimer has onDue called at the pull's next deadline. That is at the end of a turn, so that the pull first gets
+// any message that is there.
+func (d *delivery) setTimer(tx *broker.Tx, p *pull) {
+	tx.As(nil, func() {
+		p.timer = tx.Schedule(min(p.expiresAt, p.heartbeatAt, deadline(tx.Now(), checkEvery)), func(tx *broker.Tx) {
+			d.due = append(d.due, p)
+			tx.WakeFeed(d.feed)
+		})
 	})
 }
 
-// removeGone removes the pulls whose inboxes have no subscriber. A worker that stops gives no other sign.
+// onDue ends a pull if it has expired or its client has gone, and otherwise sends any heartbeat that is due.
+func (d *delivery) onDue(tx *broker.Tx, p *pull) {
+	switch {
+	case d.isGone(tx, p):
+		d.removePull(tx, p)
+		return
+	case p.expiresAt <= tx.Now():
+		d.endPull(tx, p, "408 Request Timeout")
+		d.removePull(tx, p)
+		return
+	case p.heartbeatAt <= tx.Now():
+		last := d.progress(tx)
+		d.js.sendStatus(tx, p.inbox, "100 Idle Heartbeat", numberHeader("Nats-Last-Consumer", last.sequence), numberHeader("Nats-Last-Stream", last.ordinal))
+		p.heartbeatAt = deadline(tx.Now(), p.heartbeat)
+	}
+	d.setTimer(tx, p)
+}
+
+// isGone reports whether a pull's inbox has no subscriber. A worker that stops gives no other sign.
+func (d *delivery) isGone(tx *broker.Tx, p *pull) bool {
+	return d.js.inboxes.State(tx, p.inbox, d.feed) == Gone
+}
+
+// removeGone removes the pulls whose clients have gone.
 func (c *consumer) removeGone(tx *broker.Tx) {
-	c.removePulls(tx, func(p *pull) bool { return c.js.inboxes.State(tx, p.inbox, c.delivery.feed) == Gone })
-}
-
-// sweep ends the pulls that have expired, and sends the heartbeats that are due.
-func (c *consumer) sweep(tx *broker.Tx) {
-	c.removeGone(tx)
-	c.sweepAt = deadline(tx.Now(), sweepEvery)
-	c.removePulls(tx, func(p *pull) bool {
-		if p.expiresAt <= tx.Now() {
-			c.endPull(tx, p, "408 Request Timeout")
-			return true
-		} else if p.heartbeatAt <= tx.Now() {
-			last := c.progress(tx)
-			c.js.sendStatus(tx, p.inbox, "100 Idle Heartbeat", numberHeader("Nats-Last-Consumer", last.sequence), numberHeader("Nats-Last-Stream", last.ordinal))
-			p.heartbeatAt = deadline(tx.Now(), p.heartbeat)
+	for p := range c.eachPull {
+		if c.delivery.isGone(tx, p) {
+			c.delivery.removePull(tx, p)
 		}
-		c.sweepAt = min(c.sweepAt, p.expiresAt, p.heartbeatAt)
-		return false
-	})
+	}
+	if c.delivery != nil && c.waiting() == 0 {
+		c.wake(tx) // the turn ends with reschedule
+	}
 }
