@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -43,7 +44,7 @@ func (s *server) reportPublishCPU(b *testing.B, subjects int, received *atomic.I
 	b.ReportMetric(float64(spent.Microseconds())/crowdPublishes, "cpu-µs/publish")
 }
 
-// joinMQTT connects members of the group g. It sends each one's packets without waiting for the others' replies.
+// joinMQTT connects members of the group g. They do not wait for each other.
 func joinMQTT(b *testing.B, s *server, n int) []*mqtttest.Conn {
 	conns := make([]*mqtttest.Conn, n)
 	for i := range conns {
@@ -179,7 +180,12 @@ func fillJobs(b *testing.B, s *server, entries, subjects int) {
 }
 
 // BenchmarkCrowdDisconnect closes the connections of all the MQTT members of a group, which have ten entries each.
-func BenchmarkCrowdDisconnect(b *testing.B) {
+func BenchmarkCrowdDisconnect(b *testing.B) { leaveTogether(b, nil) }
+
+// BenchmarkCrowdGoodbye does the same with members that send DISCONNECT first.
+func BenchmarkCrowdGoodbye(b *testing.B) { leaveTogether(b, mqtttest.Frame(0xe0)) }
+
+func leaveTogether(b *testing.B, lastWords []byte) {
 	atSizes(b, []int{300, 3000}, func(b *testing.B, size int) {
 		s := weir(mqttStream)(b)
 		conns := joinMQTT(b, s, size)
@@ -187,7 +193,9 @@ func BenchmarkCrowdDisconnect(b *testing.B) {
 		spent := s.cpuDuring(b, func() {
 			s.reportLongestWait(b, func() {
 				for _, c := range conns {
-					c.Close()
+					_, err := c.Write(lastWords)
+					must(b, err)
+					must(b, c.Conn.(*net.TCPConn).CloseWrite()) // Close would reset it, because of the unread entries
 				}
 				testserver.Eventually(b, "every member to leave", func() bool { return openFiles(b, s) < 50 })
 			})

@@ -46,6 +46,8 @@ type node struct {
 	current   atomic.Pointer[term] // the latest; nil until the data has been recovered
 	reloading iolock.Mutex         // held during a Reload, and while a term takes the configuration
 	close     func() error
+
+	departures iolock.Mutex // held while a call of Pump.SubmitLast waits for the shard
 }
 
 // Open locks the data directory, recovers the state in it, and starts the configured adapters. With the key

@@ -58,6 +58,7 @@ type Pump[T any] struct {
 	shard   *shard.Shard
 	conn    *Conn
 	opts    PumpOptions
+	leaving atomic.Bool
 	reading atomic.Bool
 	dropped atomic.Bool
 

@@ -78,7 +78,7 @@ func (c *client) End(cause error) {
 	}
 	c.pump.Close() // so that no Feed takes the entries that another gives back
 	// A stopped broker removes the members at its next start.
-	_, _ = c.pump.Broker.Submit(func(tx *broker.Tx) {
+	_ = c.pump.SubmitLast(func(tx *broker.Tx) {
 		for _, s := range live {
 			s.stop(tx, blame)
 			tx.Step()

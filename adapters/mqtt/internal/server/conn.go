@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"sync"
@@ -52,7 +53,8 @@ func (srv *Server) Serve(ctx context.Context, link Link) {
 	c.refills.Wait()
 }
 
-// Prepare implements [broker.Protocol]. It logs the client in, answers PINGREQ, and waits for a place for long work.
+// Prepare implements [broker.Protocol]. It logs the client in, answers PINGREQ, runs DISCONNECT, and waits for
+// a place for long work.
 func (c *conn) Prepare(ctx context.Context) (ready bool, _ error) {
 	r := &c.reader
 	if r.connect != nil {
@@ -61,6 +63,9 @@ func (c *conn) Prepare(ctx context.Context) (ready bool, _ error) {
 	for r.pingIsNext() {
 		c.send(packet.Pingresp{}, 0)
 		r.next++
+	}
+	if r.disconnectIsNext() {
+		return false, cmp.Or(c.pump.SubmitLast(func(tx *broker.Tx) { _ = c.Run(tx) }), broker.ErrClosed) // Run returns the same
 	}
 	ready = r.next < len(r.requests)
 	if ready && c.hasLongWork() {
@@ -115,7 +120,7 @@ func (c *conn) Run(tx *broker.Tx) (err error) {
 func (c *conn) End(cause error) {
 	c.endLongWork() // if the shard has refused the Tx
 	if c.attachment != nil {
-		_, _ = c.pump.Broker.Submit(func(tx *broker.Tx) { c.attachment.fail(tx, cause) }) // a stopped shard does this at its next start
+		_ = c.pump.SubmitLast(func(tx *broker.Tx) { c.attachment.fail(tx, cause) }) // a stopped shard does this at its next start
 	}
 }
 

@@ -32,6 +32,13 @@ func (r *reader) pingIsNext() bool {
 	return r.next < len(r.requests) && r.requests[r.next] == packet.Pingreq{}
 }
 
+func (r *reader) disconnectIsNext() (is bool) {
+	if r.next < len(r.requests) {
+		_, is = r.requests[r.next].(*packet.Disconnect)
+	}
+	return is
+}
+
 // Read implements [broker.Protocol]. It queues no packet after a SUBSCRIBE, which may be long work.
 func (c *conn) Read(in *broker.Input) error {
 	if c.attachment == nil {

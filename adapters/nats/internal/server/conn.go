@@ -160,7 +160,7 @@ func (c *conn) End(cause error) {
 	c.mu.Lock()
 	subs := slices.Collect(maps.Values(c.subs))
 	c.mu.Unlock()
-	_, _ = c.pump.Broker.Submit(func(tx *broker.Tx) { // a stopped broker has no subscribers
+	_ = c.pump.SubmitLast(func(tx *broker.Tx) { // a stopped broker has no subscribers
 		for _, sub := range subs {
 			sub.end(tx)
 		}
