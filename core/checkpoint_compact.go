@@ -57,3 +57,7 @@ func (e checkpointSource) Repack(limit int64) checkpoint.Preparation {
 		}
 	})
 }
+
+func (e checkpointSource) RepackSparse(limit, worth int64) checkpoint.Preparation {
+	return e.blocks.RepackSparse(limit, worth, func(stream uint64) { e.markUnsaved(e.byNumber[stream]) })
+}

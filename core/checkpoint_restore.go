@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/weirmq/weir/core/internal/pending"
-	"github.com/weirmq/weir/core/internal/sorted"
 	"github.com/weirmq/weir/core/internal/wire"
 	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
@@ -107,12 +106,7 @@ func (e *Engine) restorePart(key []byte, r *wire.Reader) bool {
 	case tag == tagDeferred && len(rest) == 0 && s.deferred != nil:
 		s.deferred.entries.RestoreBlock(number, r)
 	case tag == tagDelayed && len(rest) == 0 && s.deferred != nil:
-		s.deferred.schedule.RestorePage(number, func(yield func(sorted.Key, struct{}) bool) {
-			for time, more := uint64(0), true; more && len(r.Rest) > 0; {
-				time += r.Number()
-				more = yield(sorted.Key{Ms: time, Seq: r.Number()}, struct{}{})
-			}
-		})
+		s.deferred.schedule.RestorePage(number, readTickets(r))
 	case tag == tagBlock && len(rest) == 0:
 		s.entries.RestoreBlock(number, r)
 	case tag == tagNotes && len(rest) == 0:

@@ -13,7 +13,7 @@ package core
 //	s stream a                  the last ordinal of the deferred entries
 //	s stream a ordinal          a block of those
 //	s stream b ordinal          a block: see package block
-//	s stream d page             delayed entries, each: time less the one before, ordinal
+//	s stream d page             delayed entries: see appendTickets
 //	s stream g group            name, cursor, the ordinal after it or 0, entries read, and its policy if it has one
 //	s stream g group a page     abandoned ordinals: see package bitset
 //	s stream g group c number   a consumer: name, seen, active, 1 if push, 1 if transient
@@ -183,17 +183,14 @@ func (w *saver) saveGroup(g *group) {
 }
 
 func (w *saver) saveDeferred(key []byte, d *deferredEntries) {
+	d.sortRun()
 	d.entries.Save(w.moving, append(key, tagDeferred), w.sections)
 	if !d.stream.unsaved {
 		return
 	}
 	w.save(append(key, tagDeferred), wire.AppendNumbers(nil, d.entries.Next()-1))
-	d.schedule.Save(func(page uint64, tickets iter.Seq2[sorted.Key, *struct{}]) {
-		var time uint64
-		w.value = w.value[:0]
-		for ticket := range tickets {
-			w.value, time = wire.AppendNumbers(w.value, ticket.Ms-time, ticket.Seq), ticket.Ms
-		}
+	d.schedule.Save(func(page uint64, tickets iter.Seq2[sorted.Key, *shift]) {
+		w.value = appendTickets(w.value[:0], tickets)
 		w.save(keyWith(key, tagDelayed, page), w.value)
 	}, func(page uint64) { w.save(keyWith(key, tagDelayed, page), nil) })
 }

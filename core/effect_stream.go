@@ -31,6 +31,7 @@ func (e *Engine) names(s *stream) map[string]*stream {
 
 func (e *Engine) register(s *stream) {
 	if e.names(s)[s.name] = s; s.hidden {
+		s.entries.RepackWhenSparse(s.number)
 		return
 	}
 	e.byHash.Put(s.hashKey(), s)

@@ -21,11 +21,12 @@ type memoryStore struct {
 	outside            bool
 	meanwhile          func() // runs once, as another client would while blocks load
 	loadErr            error
+	cacheSize          int64
 }
 
-// blockAccess has no cache, so that every use of a cold block is a load.
+// blockAccess has no cache unless the test sets one, so that every use of a cold block is a load.
 func (m *memoryStore) blockAccess() checkpoint.BlockAccess {
-	return checkpoint.BlockAccess{Reader: m, Unlocked: func(load func()) {
+	return checkpoint.BlockAccess{Reader: m, CacheSize: m.cacheSize, Unlocked: func(load func()) {
 		if other := m.meanwhile; other != nil {
 			m.meanwhile = nil
 			other()

@@ -11,16 +11,18 @@ import (
 type deferredEntries struct {
 	stream   *stream
 	entries  block.List
-	schedule sorted.Map[struct{}] // the delayed entries, by time and ordinal
+	schedule sorted.Map[shift] // the delayed entries, by time and ordinal
 
 	// These are derived.
 	timer
-	appends appendQueue
+	appends  appendQueue
+	unsorted unsortedRun
 }
 
 func (e *Engine) deferredOf(s *stream) *deferredEntries {
 	if s.deferred == nil {
 		s.deferred = &deferredEntries{stream: s, entries: e.blocks.NewList()}
+		s.deferred.entries.RepackWhenSparse(s.number)
 	}
 	return s.deferred
 }
@@ -44,7 +46,7 @@ func (d *deferredEntries) removeUnreadable(files map[uint64]bool) (n int64) {
 		n += lost.N
 	}
 	for ticket, ok := d.schedule.Next(sorted.Key{}); ok && n > 0; ticket, ok = d.schedule.After(ticket) {
-		if !d.entries.Has(ticket.Seq) {
+		if !d.entries.Has(d.schedule.Get(ticket).ordinalOf(ticket)) {
 			d.schedule.Delete(ticket)
 		}
 	}

@@ -92,7 +92,7 @@ func (d *deferredEntries) fire(tx *Tx) error {
 		if d.appends.current = ticket; !ok || ticket.Ms > uint64(tx.now) {
 			return false, nil
 		}
-		entry, _ := d.entries.At(&tx.pager, ticket.Seq, block.WithFields)
+		entry, _ := d.entries.At(&tx.pager, d.schedule.Get(ticket).ordinalOf(ticket), block.WithFields)
 		if err := tx.blocksErr(); err != nil {
 			return false, err
 		}
@@ -108,16 +108,17 @@ func (d *deferredEntries) fire(tx *Tx) error {
 func (e *Engine) delayEntry(r *wire.Reader) {
 	if at, fields := r.Number(), r.Bytes(); !r.Bad {
 		d := e.deferredOf(e.at.stream)
-		d.schedule.Put(sorted.Key{Ms: at, Seq: d.add(fields)}, struct{}{})
+		d.addDelayed(at, fields)
 		e.reschedule(d)
 	}
 }
 
 func (e *Engine) dropDelayed(r *wire.Reader) {
 	d, ticket := e.deferredOf(e.at.stream), r.ID()
-	if _, ok := d.schedule.Delete(ticket); !ok {
+	moved, ok := d.schedule.Delete(ticket)
+	if !ok {
 		r.Fail()
 		return
 	}
-	d.remove(ticket.Seq)
+	d.remove(moved.ordinalOf(ticket))
 }

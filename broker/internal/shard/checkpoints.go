@@ -52,6 +52,8 @@ type checkpointer struct {
 	plan    *checkpoint.Plan // made and not yet written
 	written func()
 	files   compact.Planner
+	// loggedAtLook is what logged was at the latest look for garbage.
+	loggedAtLook int64
 }
 
 // wanted reports whether enough has happened for a checkpoint. The caller holds s.mu.

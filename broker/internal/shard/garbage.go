@@ -19,6 +19,9 @@ const (
 	stateRoom, copyRoom = 256 << 10, 4 << 20
 	// logRoom is the part of the reserve that checkpoints leave to the log.
 	logRoom = 1 << 20
+	// smallGain is the part of the trigger, as a divisor, that is worth a checkpoint of its own if it is
+	// taken by sparse blocks, or is any garbage of an idle shard.
+	smallGain = 32
 )
 
 // chooseWork says whether a checkpoint is due, what it should copy, and whether
@@ -32,8 +35,12 @@ func (s *Shard) chooseWork(look bool) (round compact.Round, fits bool) {
 	if filesMissing {
 		return round, true
 	}
+	worth := c.budget.trigger
 	if look {
-		c.files.Look(files)
+		if c.files.Look(files); logged == c.loggedAtLook {
+			worth /= smallGain
+		}
+		c.loggedAtLook = logged
 	}
 	var room int64
 	if low && slices.ContainsFunc(files, func(f checkpoint.File) bool { return compact.Garbage(f) > 0 }) {
@@ -42,11 +49,12 @@ func (s *Shard) chooseWork(look bool) (round compact.Round, fits bool) {
 	spare := s.findRoom(fresh+room) - fresh
 	limit := min(largestCopy, max(spare, 0)/4)
 	wanted = wanted || low && look && logged > 0 // the log may hold entries that have been trimmed since
+	wanted = !low && s.repackSparse(limit, wanted) || wanted
 	for {
 		if low {
 			round = s.reclaim(files, limit)
 		} else {
-			round = c.files.Plan(files, compact.Limits{Worth: c.budget.trigger, Copy: limit})
+			round = c.files.Plan(files, compact.Limits{Worth: worth, Copy: limit})
 		}
 		if round.Due = round.Due || wanted; !round.Due || spare < 0 {
 			return round, spare >= 0
@@ -96,6 +104,16 @@ func (s *Shard) reclaim(files []checkpoint.File, limit int64) compact.Round {
 		round.Due = s.prepare(c.source.Repack, min(limit, c.budget.trigger))
 	}
 	return round
+}
+
+// repackSparse has the next plan free the blocks that only a few long delays keep, and reports whether it has found any.
+func (s *Shard) repackSparse(limit int64, checkpointDue bool) bool {
+	c := &s.checkpoints
+	worth := c.budget.trigger / smallGain
+	if checkpointDue {
+		worth = 0
+	}
+	return s.prepare(func(limit int64) checkpoint.Preparation { return c.source.RepackSparse(limit, worth) }, min(limit, c.budget.trigger))
 }
 
 // prepare reads the blocks that the next plan needs, and reports whether it needs any.

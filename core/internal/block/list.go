@@ -20,6 +20,9 @@ type List struct {
 	live    int64
 	bytes   int64
 	changed []uint64 // ordinals of the blocks whose record in the checkpoint is out of date
+
+	owner     uint64 // see RepackWhenSparse
+	repacking bool   // some blocks have been chosen for repacking
 }
 
 // NewList returns an empty list.
@@ -139,6 +142,7 @@ func (l *List) Remove(from, to uint64, bytes int64) {
 		lo, hi := b.clamp(from, to)
 		l.live -= int64(b.live(lo, hi))
 		if l.markChanged(b); lo == hi || b.remove(lo, hi) {
+			l.noteIfSparse(b)
 			l.blocks[kept] = b
 			kept++
 		} else {

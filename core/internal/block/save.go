@@ -29,7 +29,7 @@ const minMerged = 4
 // the block's ordinal. The records of the new file's blocks are added when that is written.
 func (l *List) Save(moving bool, prefix []byte, sections *checkpoint.Sections) {
 	i := l.firstHot()
-	if len(l.store.repacked) > 0 {
+	if l.repacking {
 		l.adoptRepacked()
 		i = 0
 	} else if moving {
@@ -150,6 +150,7 @@ func (l *List) place(sources []*block) *block {
 	}
 	b.body, b.location, b.size = nil, at, at.size
 	l.markChanged(b)
+	l.noteIfSparse(b)
 	f.pieces = append(f.pieces, p)
 	s.estimate += checkpoint.FrameSize
 	return b
@@ -215,6 +216,7 @@ func (l *List) RestoreBlock(ordinal uint64, r *wire.Reader) {
 	}
 	l.blocks = append(l.blocks, b)
 	l.live += int64(b.live(int(lo), int(n)))
+	l.noteIfSparse(b)
 	if f.Live += b.frameSize(); b.freed() {
 		f.missing++
 	}

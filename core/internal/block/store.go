@@ -31,6 +31,8 @@ type Store struct {
 	estimate int64
 	// removed has the blocks of the new file that are gone since the plan.
 	removed []*location
+	// sparse has the cold blocks that RepackSparse should take, each with its list.
+	sparse map[*block]*List
 
 	// These are filled outside the engine's lock, and only Save reads them.
 	checked  map[*location]bool  // the cold blocks that the next plan may merge; nil is any
@@ -41,6 +43,7 @@ type Store struct {
 // Open gives the Store its options and the files of a checkpoint.
 func (s *Store) Open(options checkpoint.BlockAccess, m checkpoint.Manifest) {
 	s.options, s.cache.limit, s.lastFile, s.files = options, options.CacheSize, m.LastFile, map[uint64]*file{}
+	s.sparse = map[*block]*List{}
 	for _, f := range m.Files {
 		f.Live = 0 // counted as blocks are restored
 		s.files[f.Number] = &file{File: f, store: s}
@@ -90,6 +93,7 @@ func (s *Store) release(b *block) {
 		s.hotBytes -= b.body.cost()
 		return
 	}
+	delete(s.sparse, b)
 	if b.file.missing > 0 && b.freed() {
 		b.file.missing--
 	}

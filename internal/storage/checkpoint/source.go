@@ -64,6 +64,9 @@ type Source interface {
 	// Repack has the next plan rewrite up to limit bytes of blocks, leaving out the
 	// fields of their removed entries.
 	Repack(limit int64) Preparation
+	// RepackSparse is Repack for only the blocks of delayed entries and hidden streams that have few
+	// live entries left. It does nothing unless those blocks take worth bytes of the disk.
+	RepackSparse(limit, worth int64) Preparation
 	// PlanAhead does most of the work of the next Plan, if that is more than workPerPause
 	// sections. It calls pause after about that many, and others may use the engine during
 	// pause. Plan must follow with the same move and merge, and nothing that changes files
