@@ -2,7 +2,7 @@ package broker
 
 import (
 	"io"
-	"slices"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -14,6 +14,7 @@ import (
 const (
 	leastInput = 1 << 10
 	usualInput = 256 << 10
+	hugeInput  = 32 << 20
 )
 
 // Input holds the bytes that a client has sent, until they make whole requests.
@@ -46,11 +47,14 @@ func (in *Input) Fill(limit int) error {
 	rest, size := in.Bytes(), cap(in.data)
 	switch {
 	case len(rest) == size || len(in.data) == size && size < usualInput:
-		in.data = append(slices.Grow([]byte(nil), max(min(2*size, limit), leastInput, len(rest)+1)), rest...)
+		in.data = append(make([]byte, 0, max(min(2*size, limit), leastInput, len(rest)+1)), rest...)
 	case size > 2*usualInput && in.start > 0 && len(rest) < usualInput/2:
 		in.data = append(make([]byte, 0, usualInput), rest...)
 	case in.start > 0:
 		in.data = append(in.data[:0], rest...)
+	}
+	if size >= hugeInput && cap(in.data) != size {
+		debug.FreeOSMemory() // no later buffer fits in the old one's place, so it would stay resident beside them
 	}
 	in.start = 0
 	n, err := in.Read(in.data[len(in.data):cap(in.data)])

@@ -100,9 +100,12 @@ func (e *Engine) setExpiry(r *wire.Reader) {
 }
 
 func (e *Engine) appendEntry(r *wire.Reader) {
-	s := e.at.stream
+	s, encoded := e.at.stream, r.Rest
 	id, fields := r.ID(), r.Bytes()
-	if r.Bad || !s.last.Less(ID(id)) || !s.entries.Append(id, fields) {
+	if !e.mayKeep(encoded) { // the effect's values are also the body of a block
+		encoded = nil
+	}
+	if r.Bad || !s.last.Less(ID(id)) || !s.entries.Append(id, fields, encoded) {
 		r.Fail()
 		return
 	}

@@ -123,16 +123,28 @@ func (e *Engine) Apply(batch []byte) error {
 	return nil
 }
 
+// largeBatch is the size beyond which a batch's memory is never reused. So a block can share it.
+const largeBatch = 4 << 20
+
+// mayKeep reports whether the rest of the effect that is being applied may be kept in place of a copy. That is so if
+// it ends the open batch, and takes most of the memory of a large one.
+func (e *Engine) mayKeep(rest []byte) bool {
+	return len(rest) > max(largeBatch, cap(e.batch)/4*3) && len(e.batch) > 0 && &rest[len(rest)-1] == &e.batch[len(e.batch)-1]
+}
+
 // Open returns the size of the open batch, and whether any result depends on it. If none does,
 // the batch holds only minor changes, such as when a consumer was last seen, and need not be
 // written until more arrives.
 func (e *Engine) Open() (size int, awaited bool) { return len(e.batch), e.awaited }
 
 // Seal returns the open batch and its index, and starts the next batch. The next batch reuses
-// the memory of spare, which may be nil.
+// the memory of spare, which may be nil, unless that is large. The caller must not change a batch.
 func (e *Engine) Seal(spare []byte) (index uint64, batch []byte) {
 	index, batch = e.open, e.batch
 	e.batch = spare[:0]
+	if cap(spare) > largeBatch {
+		e.batch = nil
+	}
 	e.advance()
 	return index, batch
 }

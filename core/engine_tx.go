@@ -57,6 +57,14 @@ func (tx *Tx) Room() error {
 	return refusal{ErrFull, "the transaction has made its limit of 640 MiB of changes"}
 }
 
+// Reserve says that about that many bytes of changes will follow in this step. If they are many, it makes room for
+// them in the open batch, which would otherwise be copied each time that it grows.
+func (tx *Tx) Reserve(bytes int) {
+	if e, size := tx.e, min(len(tx.e.batch)+bytes, maxBatch); bytes > largeBatch && size > cap(e.batch) && !tx.dryRunning {
+		e.batch = append(make([]byte, 0, size), e.batch...) // slices.Grow would touch all of the memory
+	}
+}
+
 // dependOn records that a result of this Tx must wait until that batch is durable.
 func (tx *Tx) dependOn(batch uint64) {
 	tx.needs = max(tx.needs, batch)

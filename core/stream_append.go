@@ -9,6 +9,9 @@ import (
 	"github.com/weirmq/weir/core/internal/wire"
 )
 
+// entryOverhead is about the most bytes that an append logs beyond its fields, with a trim.
+const entryOverhead = 40
+
 // MaxFields limits the fields of an entry. MaxEntrySize alone would not, because empty names
 // and values count as 0 bytes.
 const MaxFields = 500_000
@@ -158,6 +161,11 @@ func (tx *Tx) AppendAll(stream string, entries [][][]byte) ([]ID, error) {
 		return nil, err
 	}
 	tx.Isolate()
+	size := 0
+	for _, fields := range entries {
+		size += wire.FieldsSize(fields) + entryOverhead
+	}
+	tx.Reserve(size)
 	ids := make([]ID, len(entries))
 	for i, fields := range entries {
 		var err error

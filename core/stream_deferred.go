@@ -29,7 +29,7 @@ func (e *Engine) deferredOf(s *stream) *deferredEntries {
 
 func (d *deferredEntries) add(fields []byte) (ordinal uint64) {
 	ordinal = d.entries.Next()
-	d.entries.Append(sorted.Key{Seq: ordinal}, fields)
+	d.entries.Append(sorted.Key{Seq: ordinal}, fields, nil)
 	return ordinal
 }
 

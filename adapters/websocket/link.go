@@ -46,6 +46,14 @@ func (l *link) control(kind int, data []byte) error {
 	return l.ws.WriteControl(kind, data, time.Time{})
 }
 
+// keep returns a part of a frame in memory that the next frame does not overwrite.
+func keep(part []byte) []byte {
+	if len(part) > keptBuffer {
+		return part // receive does not reuse a buffer of that size
+	}
+	return bytes.Clone(part)
+}
+
 // receive returns the next text frame, which is valid until the next call. A
 // *gorilla.CloseError is the close frame that the peer should be sent.
 func (l *link) receive() ([]byte, error) {

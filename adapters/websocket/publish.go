@@ -1,7 +1,6 @@
 package websocket
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 
@@ -22,14 +21,14 @@ func (r *request) parsePublish(args *arguments) (p *problem) {
 	case entries != nil && id != nil:
 		return badRequest(`"id" goes with "fields", not with "entries"`)
 	case entries != nil:
-		return r.parseEntries(bytes.Clone(entries), &room)
+		return r.parseEntries(keep(entries), &room)
 	case id != nil:
 		r.choice = core.GivenID
 		if r.id, p = id.id("id"); p != nil {
 			return p
 		}
 	}
-	return r.parseFields(bytes.Clone(fields), &room)
+	return r.parseFields(keep(fields), &room)
 }
 
 // entryRoom holds the limits of a publish while it is parsed. bytes is the size limit of each entry, and items is

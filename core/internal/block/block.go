@@ -97,9 +97,12 @@ func (b *block) shrink() {
 
 // newBlock starts a block with one entry and room for at least that many
 // bytes and entries.
-func newBlock(ordinal uint64, id sorted.Key, fields []byte, room, entries int) *block {
+func newBlock(ordinal uint64, id sorted.Key, fields, whole []byte, room, entries int) *block {
 	size := EntrySize(id, len(fields))
-	b := &body{data: make([]byte, max(size, room)), offsets: make([]uint16, entries)}
-	b.put(0, 0, id, fields)
+	b := &body{data: whole[:len(whole):len(whole)], offsets: make([]uint16, entries)}
+	if whole == nil {
+		b.data = make([]byte, max(size, room))
+		b.put(0, 0, id, fields)
+	}
 	return &block{first: id, last: id, ordinal: ordinal, body: b, size: uint32(size), n: 1}
 }

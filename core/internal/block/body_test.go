@@ -9,7 +9,7 @@ import (
 
 func TestIdleStreamIsSmall(t *testing.T) {
 	l := new(Store).NewList()
-	l.Append(sorted.Key{Ms: 1_700_000_000_000}, make([]byte, 100))
+	l.Append(sorted.Key{Ms: 1_700_000_000_000}, make([]byte, 100), nil)
 	if size := len(l.blocks[0].body.data); size > 128 {
 		t.Errorf("one entry of 100 bytes takes a block of %d", size)
 	}
@@ -18,12 +18,12 @@ func TestIdleStreamIsSmall(t *testing.T) {
 func TestSelectionOutlivesChanges(t *testing.T) {
 	l := new(Store).NewList()
 	for i := range uint64(1000) {
-		l.Append(sorted.Key{Ms: i + 1}, []byte{byte(i)})
+		l.Append(sorted.Key{Ms: i + 1}, []byte{byte(i)}, nil)
 	}
 	l.Remove(10, 11, 0)
 	selection := l.Select(0, End, 5000, 1<<30, false)
 	l.Remove(20, 30, 0)
-	l.Append(sorted.Key{Ms: 5000}, []byte{0})
+	l.Append(sorted.Key{Ms: 5000}, []byte{0}, nil)
 	l.Remove(0, End, l.Bytes())
 
 	var seen uint64

@@ -8,7 +8,6 @@ package block
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
@@ -33,6 +32,8 @@ const (
 	trialEvery = 32
 	// sampleSize is how much of a body is tried first while bodies do not shrink.
 	sampleSize = 2 << 10
+	// hugeBody is the size beyond which a sample always comes first, because a trial takes as much memory as the body.
+	hugeBody = 16 << 20
 )
 
 // saves reports whether a size is sufficiently below another to pay for the decompression.
@@ -59,7 +60,7 @@ func (c *compressor) compress(body []byte) []byte {
 		if got := percent(c.output, body); saves(len(c.output), len(body)) && (got <= smallEnough || c.percent > smallEnough && got <= c.percent+5) {
 			return c.output
 		}
-	} else if c.uses >= 0 && len(body) > 2*sampleSize {
+	} else if c.uses >= 0 && len(body) > 2*sampleSize || len(body) > hugeBody {
 		if c.output = c.encode(s2Codec, c.output, body[len(body)/2:][:sampleSize]); !saves(len(c.output), sampleSize) {
 			return body
 		}
@@ -90,7 +91,10 @@ func percent(stored, body []byte) int {
 
 // encode compresses body, reusing the memory of buffer.
 func (c *compressor) encode(with codec, buffer, body []byte) []byte {
-	buffer = slices.Grow(append(buffer[:0], byte(with)), s2.MaxEncodedLen(len(body)))
+	if size := 1 + s2.MaxEncodedLen(len(body)); cap(buffer) < size {
+		buffer = make([]byte, 0, max(size, min(2*cap(buffer), hugeBody))) // slices.Grow would touch the memory that stays unused
+	}
+	buffer = append(buffer[:0], byte(with))
 	if with == s2Codec {
 		return buffer[:1+len(s2.Encode(buffer[1:cap(buffer)], body))]
 	}

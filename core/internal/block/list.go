@@ -62,8 +62,9 @@ func (l *List) Last() uint64 {
 }
 
 // Append adds an entry and copies its encoded fields. It refuses an ID that is
-// not above all those in the blocks.
-func (l *List) Append(id sorted.Key, fields []byte) bool {
+// not above all those in the blocks. whole is nil, or a body with just this entry, which is too large to share a block.
+// Append then keeps whole, which must never change, in place of a copy.
+func (l *List) Append(id sorted.Key, fields, whole []byte) bool {
 	room, entries := 0, 1
 	if len(l.blocks) > 0 {
 		tail := l.blocks[len(l.blocks)-1]
@@ -86,7 +87,7 @@ func (l *List) Append(id sorted.Key, fields []byte) bool {
 			}
 		}
 	}
-	b := newBlock(l.Next(), id, fields, room, entries)
+	b := newBlock(l.Next(), id, fields, whole, room, entries)
 	l.blocks = append(l.blocks, b)
 	l.store.hotBytes += b.body.cost()
 	l.added(id, fields)

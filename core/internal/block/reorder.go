@@ -22,7 +22,7 @@ func (l *List) Reorder(ordinals, sources []uint64) {
 				_, fields = source.body.entry(index)
 				ordinals, sources = ordinals[1:], sources[1:]
 			}
-			l.Append(id, fields)
+			l.Append(id, fields, nil)
 		}
 	}
 	for _, ordinal := range removed {

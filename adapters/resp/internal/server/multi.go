@@ -1,6 +1,10 @@
 package server
 
-import "cmp"
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+)
 
 const (
 	// maxQueued and maxQueuedBytes bound a transaction. Each argument counts as
@@ -11,17 +15,35 @@ const (
 	// maxExecReply is the size of an EXEC's reply, not counting entries, at which its remaining commands are answered
 	// with errors. Commands that write still run.
 	maxExecReply = 128 << 20
+	// effectOverhead is about the most that the log takes for a command beyond its arguments: an ID, and a trim.
+	effectOverhead = 40
+	// usualReply is the bytes that an EXEC sets aside for each reply, which is enough for an ID.
+	usualReply = 26
 )
 
 type transaction struct {
 	queue   []queued
 	bytes   int
-	aborted bool // a command was refused, so EXEC will fail
+	logged  int      // about the most bytes that the commands add to the log
+	aborted bool     // a command was refused, so EXEC will fail
+	args    [][]byte // scratch of unpack
 }
 
 type queued struct {
-	cmd  *command
-	args [][]byte
+	cmd *command
+	// packed has the arguments, each after its length as a uvarint. A slice for each would take more than a short one's bytes.
+	packed []byte
+}
+
+// unpack returns a queued command with its arguments. The list is valid until the next call.
+func (t *transaction) unpack(i int) (*command, [][]byte) {
+	t.args = t.args[:0]
+	for rest := t.queue[i].packed; len(rest) > 0; {
+		size, start := binary.Uvarint(rest)
+		end := start + int(size)
+		t.args, rest = append(t.args, rest[start:end:end]), rest[end:]
+	}
+	return t.queue[i].cmd, t.args
 }
 
 func multi(c *client, _ [][]byte) error {
@@ -35,10 +57,11 @@ func multi(c *client, _ [][]byte) error {
 
 func (c *client) enqueue(cmd *command, args [][]byte) {
 	t, size := c.multi, 0
+	var length [binary.MaxVarintLen64]byte
 	for _, arg := range args {
-		size += len(arg)
+		t.bytes += len(arg) + argOverhead
+		size += len(arg) + binary.PutUvarint(length[:], uint64(len(arg)))
 	}
-	t.bytes += size + argOverhead*len(args)
 	if len(t.queue) == maxQueued || t.bytes > maxQueuedBytes {
 		c.reject(cmd, failf("ERR the transaction is too large: the limits are %d commands and %d MiB", maxQueued, maxQueuedBytes>>20))
 		return
@@ -48,12 +71,14 @@ func (c *client) enqueue(cmd *command, args [][]byte) {
 		t.bytes = 0
 		return
 	}
-	kept, all := make([][]byte, len(args)), make([]byte, 0, size)
-	for i, arg := range args {
-		all = append(all, arg...)
-		kept[i] = all[len(all)-len(arg) : len(all) : len(all)]
+	packed := make([]byte, 0, size)
+	for _, arg := range args {
+		packed = append(binary.AppendUvarint(packed, uint64(len(arg))), arg...)
 	}
-	t.queue = append(t.queue, queued{cmd, kept})
+	t.queue = append(t.queue, queued{cmd, packed})
+	if cmd.flags&readOnly == 0 {
+		t.logged += size + effectOverhead
+	}
 }
 
 func exec(c *client, _ [][]byte) error {
@@ -63,7 +88,7 @@ func exec(c *client, _ [][]byte) error {
 	}
 	c.executing = true
 	defer func() { c.executing = false }()
-	c.tx.Prefetch(len(t.queue), func(i int) { c.dryRun(t.queue[i]) })
+	c.tx.Prefetch(len(t.queue), func(i int) { c.dryRun(t.unpack(i)) })
 	intact := c.watchIntact()
 	c.discard()
 	if t.aborted {
@@ -74,36 +99,42 @@ func exec(c *client, _ [][]byte) error {
 		return nil
 	}
 	c.out.Array(len(t.queue))
-	for _, q := range t.queue {
-		c.callQueued(q)
+	c.out.Buf = slices.Grow(c.out.Buf, usualReply*len(t.queue))
+	c.tx.Reserve(t.logged)
+	var garbage garbageMeter
+	for i := range t.queue {
+		c.callQueued(t.unpack(i))
+		size := len(t.queue[i].packed)
+		t.queue[i].packed = nil
+		garbage.add(size)
 	}
 	return nil
 }
 
 // dryRun runs a command only to learn which entries it needs from the disk. It skips all but stream commands,
 // since the others need no entries and may change the connection's state.
-func (c *client) dryRun(q queued) {
-	if q.cmd.group == "stream" {
+func (c *client) dryRun(cmd *command, args [][]byte) {
+	if cmd.group == "stream" {
 		defer c.out.truncate(c.out.mark())
-		_ = q.cmd.run(c, q.args)
+		_ = cmd.run(c, args)
 	}
 }
 
-func (c *client) callQueued(q queued) {
+func (c *client) callQueued(cmd *command, args [][]byte) {
 	start, full := c.out.mark(), c.out.footprint() > maxExecReply
-	switch err := cmp.Or(c.tx.Room(), c.authorize(q.cmd, q.args)); { // a reload may have come since it was queued
+	switch err := cmp.Or(c.tx.Room(), c.authorize(cmd, args)); { // a reload may have come since it was queued
 	case err != nil:
-		c.reject(q.cmd, err)
+		c.reject(cmd, err)
 	case !full:
-		c.call(q.cmd, q.args)
-	case q.cmd.flags&write == 0 && q.cmd.group != "pubsub" || q.cmd.flags&blocking != 0:
-		c.reject(q.cmd, failure("ERR not run: the transaction's reply is too large"))
+		c.call(cmd, args)
+	case cmd.flags&write == 0 && cmd.group != "pubsub" || cmd.flags&blocking != 0:
+		c.reject(cmd, failure("ERR not run: the transaction's reply is too large"))
 	default:
 		// A short answer costs no more than an error would.
-		c.call(q.cmd, q.args)
+		c.call(cmd, args)
 		if c.out.footprint() > start.bytes+start.overhead+128 {
 			c.out.truncate(start)
-			c.server.statsOf(q.cmd).failed.Add(1)
+			c.server.statsOf(cmd).failed.Add(1)
 			c.server.fail(c.out, failure("ERR the command ran, but the transaction's reply is too large to hold its answer"))
 		}
 	}
