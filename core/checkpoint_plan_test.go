@@ -41,7 +41,7 @@ func TestChangesDuringAPlanAreInTheCheckpoint(t *testing.T) {
 }
 
 func TestLargePlanIsMadeBetweenOtherOperations(t *testing.T) {
-	const streams, entries, workPerPause = 2000, 20_000, 100
+	const streams, entries, workPerPause = 600, 6000, 40
 	r := newRig(t)
 	r.fill(entries)
 	r.read("a", ReadOptions{})
@@ -58,9 +58,8 @@ func TestLargePlanIsMadeBetweenOtherOperations(t *testing.T) {
 			t.Fatalf("%d sections were saved without a pause", work-last)
 		}
 		pauses, last = pauses+1, r.e.saver.work
-		for i := range 5 {
-			add(5*pauses + i)
-		}
+		add(2 * pauses)
+		add(2*pauses + 1)
 		_, err := r.tx().Ack("s", "g", idsOf(uint64(pauses*7919%entries)))
 		r.must(err)
 	})

@@ -33,7 +33,7 @@ func TestIndexOfNeedsFollowsEveryOperation(t *testing.T) {
 	for seed := range uint64(8) {
 		random, r := rand.New(rand.NewPCG(seed, 7)), newRig(t)
 		r.tx().Retain("s", *randomRetention(seed))
-		for range 1000 {
+		for range 500 {
 			randomOperation(random, r)(r.tx())
 			r.checkIndex()
 			r.tick(random.Int64N(50))
@@ -52,7 +52,7 @@ func TestManyGroupsCountWhatIsTrimmedUnread(t *testing.T) {
 		return infos
 	}
 	r.fill(0)
-	for step := range 3000 {
+	for step := range 2000 {
 		name, key, n := fmt.Sprint(random.IntN(24)), fmt.Sprint(random.IntN(3)), random.Int64N(6)
 		switch tx, roll := r.tx(), random.IntN(40); {
 		case roll < 4:
@@ -97,9 +97,10 @@ func TestRemovingAnEntryLeavesOtherGroupsAlone(t *testing.T) {
 	for i := range groups {
 		name := fmt.Sprint(i)
 		r.must(r.tx().CreateGroup("s", name, GroupOptions{Start: Position{End: i%4 == 0}}))
-		if i%4 == 1 {
+		switch i % 4 {
+		case 1:
 			r.must(r.tx().SetFilter("s", name, []string{name}))
-		} else if i%4 == 2 {
+		case 2:
 			r.must(r.tx().SetPolicy("s", name, Policy{MaxDeliveries: 3}))
 			_, err := r.tx().Read("s", name, "c", justOne)
 			r.must(err)

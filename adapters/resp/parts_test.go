@@ -10,7 +10,7 @@ import (
 
 // Outside MULTI these commands work in parts, and inside it they do not. Each runs on its own copy of one group.
 func TestLongCommandsAnswerAsInATransaction(t *testing.T) {
-	const entries = 8300
+	const entries = 4300
 	c := start(t).dial()
 	var adds []byte
 	for i := range entries {
@@ -24,12 +24,12 @@ func TestLongCommandsAnswerAsInATransaction(t *testing.T) {
 		c.Expect("XGROUP CREATE s "+group+" 0", "+OK")
 		c.Do("XREADGROUP", "GROUP", group, "a", "STREAMS", "s", ">")
 	}
-	c.Expect("XDEL s 7 8200", ":2")
+	c.Expect("XDEL s 7 4200", ":2")
 	for _, command := range []string{
-		"XREADGROUP GROUP %s a COUNT 8250 STREAMS s 3",
-		"XAUTOCLAIM s %s b 3600000 0 COUNT 825",
-		"XAUTOCLAIM s %s b 0 0 COUNT 8192 JUSTID",
-		"XAUTOCLAIM s %s c 0 20 COUNT 8250",
+		"XREADGROUP GROUP %s a COUNT 4250 STREAMS s 3",
+		"XAUTOCLAIM s %s b 3600000 0 COUNT 425",
+		"XAUTOCLAIM s %s b 0 0 COUNT 4096 JUSTID",
+		"XAUTOCLAIM s %s c 0 20 COUNT 4250",
 		"XPENDING s %s",
 	} {
 		got := c.Do(strings.Fields(fmt.Sprintf(command, "parts"))...).String()

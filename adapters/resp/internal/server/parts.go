@@ -10,7 +10,7 @@ import (
 )
 
 // partItems is how many entries or names a command handles before it lets other clients run.
-const partItems = 8192
+const partItems = 2048
 
 // partSize returns the most items for one part of the present command.
 func (c *client) partSize() int64 {
