@@ -12,10 +12,11 @@ import (
 )
 
 // A saver counts its work in sections. A stream's blocks count as workPerStream, and a long
-// value counts as one more for each bytesPerWork.
+// value counts as one more for each bytesPerWork. Sorting delayed entries counts as one for each ticketsPerWork.
 const (
-	workPerStream = 2
-	bytesPerWork  = 256
+	workPerStream  = 2
+	bytesPerWork   = 256
+	ticketsPerWork = 4
 )
 
 // saver writes the sections of one checkpoint.
@@ -58,6 +59,9 @@ func (e *Engine) hasWork(work int, moving bool) bool {
 	const pendingPerWork = 32
 	work -= workPerStream*len(e.streamsToSave(moving)) + len(e.states.unsaved)
 	for _, s := range e.unsaved {
+		if s.deferred != nil {
+			work -= s.deferred.schedule.Len() / pendingPerWork
+		}
 		for i := 0; i < len(s.numbered) && work > 0; i++ {
 			if g := s.numbered[i]; g.unsaved {
 				work -= 1 + g.pending.Len()/pendingPerWork

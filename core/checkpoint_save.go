@@ -123,8 +123,10 @@ func (w *saver) named(name string, numbers ...uint64) []byte {
 func (w *saver) saveStream(s *stream) {
 	key := s.key(w.key)
 	s.entries.Save(w.moving, append(key, tagBlock), w.sections)
-	if s.deferred != nil {
-		w.saveDeferred(key, s.deferred)
+	if d := s.deferred; d != nil {
+		w.work += len(d.unsorted.tickets) / ticketsPerWork
+		d.sortRun()
+		d.entries.Save(w.moving, append(key, tagDeferred), w.sections)
 	}
 	if !s.unsaved {
 		return
@@ -146,7 +148,9 @@ func (w *saver) saveStream(s *stream) {
 		value = wire.AppendNumbers(value, uint64(t.Seconds), uint64(t.PerProducer), uint64(t.Added), uint64(t.Duplicates))
 		t.Save(func(producer string, records []byte) { w.save(append(append(key, tagProducer), producer...), records) })
 	}
-	w.save(key, value)
+	if w.save(key, value); s.deferred != nil {
+		w.saveSchedule(key, s.deferred)
+	}
 	// A group that is removed during a pause makes this loop skip another, but also marks the stream as unsaved.
 	for i := 0; i < len(s.numbered); i++ {
 		g := s.numbered[i]
@@ -182,15 +186,11 @@ func (w *saver) saveGroup(g *group) {
 	})
 }
 
-func (w *saver) saveDeferred(key []byte, d *deferredEntries) {
-	d.sortRun()
-	d.entries.Save(w.moving, append(key, tagDeferred), w.sections)
-	if !d.stream.unsaved {
-		return
-	}
+func (w *saver) saveSchedule(key []byte, d *deferredEntries) {
 	w.save(append(key, tagDeferred), wire.AppendNumbers(nil, d.entries.Next()-1))
 	d.schedule.Save(func(page uint64, tickets iter.Seq2[sorted.Key, *shift]) {
 		w.value = appendTickets(w.value[:0], tickets)
 		w.save(keyWith(key, tagDelayed, page), w.value)
+		w.mayPause()
 	}, func(page uint64) { w.save(keyWith(key, tagDelayed, page), nil) })
 }

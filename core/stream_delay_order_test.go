@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
 // delayAtRandom stores n entries in runs of 1,000, and cancels some. It returns the values in the order in which they are due.
@@ -58,4 +60,38 @@ func TestLongRunOfDelaysIsSortedAsItArrives(t *testing.T) {
 		expect(t, value == strings.Repeat(fmt.Sprint(n-1-i), 1_000_000), true)
 	}
 	expect(t, r.e.streams["s"].entries.Len(), n)
+}
+
+func TestRepairDropsTheTicketsOfTheBlockThatItLost(t *testing.T) {
+	r := newRig(t)
+	const size = 20_000 // a block each
+	r.delay(strings.Repeat("b", size), DelayOptions{Delay: 2})
+	r.delay(strings.Repeat("a", size), DelayOptions{Delay: 1})
+	r.seal()
+	r.evict()
+	delete(r.files[1], checkpoint.FileHeaderSize)
+	expect(t, show(r.e.Checkpoints().GiveUpBlocks([]uint64{1})), "[{s 1  }] <nil> ")
+	r.tick(1)
+	expect(t, r.values(), "")
+	r.tick(1)
+	expect(t, r.values(), strings.Repeat("b", size))
+}
+
+func TestDelaysMayChangeWhileTheirScheduleIsSaved(t *testing.T) {
+	r := newRig(t)
+	want := r.delayAtRandom(900)
+	pauses := 0
+	r.e.Checkpoints().PlanAhead(nil, 0, 1, func() {
+		if pauses++; pauses < 20 {
+			r.delay(fmt.Sprint(pauses), DelayOptions{At: 3000 - int64(pauses)})
+			want = slices.Insert(want, 810, fmt.Sprint(pauses))
+			r.tick(10)
+		}
+	})
+	r.seal()
+	r.evict()
+	r.restart()
+	r.tick(3000)
+	expect(t, pauses > 3, true)
+	expect(t, r.values(), strings.Join(want, " "))
 }
