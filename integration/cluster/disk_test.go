@@ -147,7 +147,7 @@ func TestFollowerWaitsForRoomForACopy(t *testing.T) {
 			setDisk(t, n, trouble)
 			n.Kill()
 			put(t, c.Leader(), "s", 1, 3)
-			ask(t, c.Leader(), "XADD filler * f "+strings.Repeat("x", 100<<10))
+			ask(t, c.Leader(), "XADD filler * f "+testserver.Noise(0, 100<<10))
 			awaitDropped(t, c.Others(n), "s-1")
 			n.Launch()
 			n.AwaitOutput("the disk is full")

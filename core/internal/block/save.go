@@ -236,7 +236,7 @@ func (l *List) Unreadable(files map[uint64]bool) (lost []Unreadable) {
 		if b.location == nil || !files[b.file.Number] && !b.freed() {
 			continue
 		}
-		if _, err := b.location.load(int(b.n)); err != nil || b.freed() {
+		if _, err := b.load(int(b.n)); err != nil || b.freed() {
 			live := int64(b.live(int(b.lo), int(b.n)))
 			lost = append(lost, Unreadable{Run{First: b.ordinal, Last: b.end() - 1, LastID: b.last, N: live}, b.first})
 		}
