@@ -114,6 +114,9 @@ func (b *Broker) Backup(ctx context.Context, w io.Writer) error {
 	return s.Backup(ctx, w)
 }
 
+// ClientMemory returns the bytes that count towards max_client_memory, and how many clients have been dropped at it.
+func (b *Broker) ClientMemory() (bytes, drops int64) { return b.node.budget.Usage() }
+
 // Activity may be called at any time, also by an Attendant during recovery.
 func (b *Broker) Activity() Activity {
 	a := b.node.meter.Read()

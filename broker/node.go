@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"math"
 	"sync"
 	"sync/atomic"
 
 	"github.com/weirmq/weir/broker/internal/access"
+	"github.com/weirmq/weir/broker/internal/budget"
 	"github.com/weirmq/weir/broker/internal/listen"
 	"github.com/weirmq/weir/broker/internal/shard"
 	"github.com/weirmq/weir/config"
@@ -36,6 +38,7 @@ type node struct {
 	running atomic.Pointer[config.Config] // cfg with the streams and users of the latest Reload
 	users   *access.Users
 	ports   *listen.Ports
+	budget  *budget.Budget
 	meter   shard.Meter
 	cluster *clusterNode // nil for a single node
 
@@ -75,7 +78,8 @@ func Open(ctx context.Context, cfg *config.Config, opts Options) (*Broker, error
 		return nil, err
 	}
 	n.users = access.NewUsers(cfg.Users)
-	n.ports = &listen.Ports{Network: opts.Network, Logger: opts.Logger, Users: n.users, Gate: admission.New(limits)}
+	n.budget = budget.New(int(min(cfg.Limits.MaxClientMemory, math.MaxInt/8)))
+	n.ports = &listen.Ports{Network: opts.Network, Logger: opts.Logger, Users: n.users, Gate: admission.New(limits), Budget: n.budget}
 	if err := start(ctx); err != nil {
 		return nil, err
 	}
@@ -123,7 +127,7 @@ func (n *node) closePorts() {
 }
 
 func (n *node) shardOptions() shard.Options {
-	return shard.Options{Config: n.cfg, Logger: n.opts.Logger, Disk: n.opts.Disk, Meter: &n.meter, Live: new(shard.Subscriptions)}
+	return shard.Options{Config: n.cfg, Logger: n.opts.Logger, Disk: n.opts.Disk, Meter: &n.meter, Budget: n.budget, Live: new(shard.Subscriptions)}
 }
 
 // servingShard returns the shard for work that comes from no adapter.

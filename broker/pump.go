@@ -64,20 +64,29 @@ type Pump[T any] struct {
 
 	runRequests func(*Tx) // calls the Protocol's Run, and sets runErr; made once, so that a request allocates nothing
 	runErr      error
+	published   bool // the latest call of runRequests has sent messages to live subscribers
 }
 
 // NewPump returns the Pump for a connection.
 func NewPump[T any](b *Broker, conn *Conn, opts PumpOptions) *Pump[T] {
 	opts.Stream = cmp.Or[io.ReadWriter](opts.Stream, conn)
 	s := b.latest().shard
-	return &Pump[T]{Outbox: shard.NewOutbox[T](s, opts.Limit), Broker: b.For(conn), shard: s, conn: conn, opts: opts}
+	p := &Pump[T]{Outbox: shard.NewOutbox[T](s, opts.Limit), Broker: b.For(conn), shard: s, conn: conn, opts: opts}
+	shard.ChargeTo(p.Outbox, conn.Account())
+	return p
 }
 
 // Push queues output that the client did not ask for, and whose sender cannot wait. If the client is too far behind,
 // Push disconnects it instead. It reports true for the one call that does so.
 func (p *Pump[T]) Push(item T, size int, after Commit) (dropped bool) {
+	dropped = p.DropIfSlow()
+	p.Add(item, Cost{Size: size, Own: size, Pushed: true, Live: true}, after)
+	return dropped
+}
+
+// DropIfSlow is the first half of Push, for a caller that goes on with Extend or Add.
+func (p *Pump[T]) DropIfSlow() (dropped bool) {
 	if _, pushed := p.Size(); pushed < p.opts.MaxPushed {
-		p.Outbox.Push(item, size, after)
 		return false
 	}
 	p.Close() // so that nothing follows the item that is left out
@@ -94,7 +103,11 @@ func (p *Pump[T]) Push(item T, size int, after Commit) (dropped bool) {
 // ctx is that of the adapter's Serve. Requests that were read before it ended are still answered.
 func (p *Pump[T]) Run(ctx context.Context, protocol Protocol[T]) error {
 	p.reading.Store(true)
-	p.runRequests = func(tx *Tx) { p.runErr = protocol.Run(tx) }
+	p.runRequests = func(tx *Tx) {
+		before := shard.Offered(tx)
+		p.runErr = protocol.Run(tx)
+		p.published = shard.Offered(tx) != before
+	}
 	if p.opts.Polled {
 		if moved, err := p.runPolled(ctx, protocol); moved {
 			return err
@@ -118,11 +131,14 @@ func (p *Pump[T]) end(protocol Protocol[T], cause error) {
 }
 
 func (p *Pump[T]) newInput() *Input {
-	return &Input{conn: p.conn, from: p.opts.Stream, data: p.opts.Head}
+	return &Input{conn: p.conn, account: p.conn.Account(), from: p.opts.Stream, data: p.opts.Head}
 }
+
+func (p *Pump[T]) newOutput() *Output { return &Output{to: p.opts.Stream, account: p.conn.Account()} }
 
 func (p *Pump[T]) read(ctx context.Context, protocol Protocol[T]) error {
 	in := p.newInput()
+	defer in.close()
 	submit := func(fn func(*Tx)) error {
 		_, err := p.Broker.Submit(fn)
 		return err
@@ -144,6 +160,10 @@ func (p *Pump[T]) runQueued(ctx context.Context, protocol Protocol[T], submit fu
 				return err
 			}
 		}
+		if p.conn.Account().Budget().Tight() {
+			shard.AwaitBudget(p.Outbox, p.published, p.conn.WillWait)
+		}
+		p.published = false
 		ready, err := protocol.Prepare(ctx)
 		if err != nil || !ready {
 			return err
@@ -156,7 +176,7 @@ func (p *Pump[T]) runQueued(ctx context.Context, protocol Protocol[T], submit fu
 }
 
 func (p *Pump[T]) write(protocol Protocol[T]) {
-	out := &Output{to: p.opts.Stream}
+	out := p.newOutput()
 	for batch := range p.Batches() {
 		if !encodeAll(out, protocol, batch) {
 			break

@@ -33,7 +33,7 @@ type polledPump[T any] struct {
 // runPolled is Run, if the connection can move to an event loop. Otherwise it does nothing.
 func (p *Pump[T]) runPolled(ctx context.Context, protocol Protocol[T]) (moved bool, err error) {
 	pp := &polledPump[T]{
-		Pump: p, ctx: ctx, protocol: protocol, in: p.newInput(), out: &Output{to: p.opts.Stream},
+		Pump: p, ctx: ctx, protocol: protocol, in: p.newInput(), out: p.newOutput(),
 		cause: make(chan error, 1), written: make(chan struct{}),
 	}
 	if pp.socket = listen.MoveToLoop(p.conn, pp.read, pp.write); pp.socket == nil {
@@ -61,6 +61,7 @@ func (p *polledPump[T]) read() {
 			return
 		} else if err := cmp.Or(p.runQueued(p.ctx, p.protocol, p.submit), readErr); err != nil {
 			p.readEnded = true
+			p.in.close()
 			p.cause <- err
 		} else if p.socket.Readable() {
 			p.socket.Reader.Wake() // after the other connections have had their turn

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"github.com/weirmq/weir/broker/internal/access"
+	"github.com/weirmq/weir/broker/internal/budget"
 	"github.com/weirmq/weir/broker/internal/commit"
 	"github.com/weirmq/weir/broker/internal/listen"
 	"github.com/weirmq/weir/broker/internal/pubsub"
@@ -60,6 +61,12 @@ type (
 	Tailed = shard.Tailed
 	// Outbox holds a connection's output until it is durable.
 	Outbox[T any] = shard.Outbox[T]
+	// Cost is what an item counts as, in an Outbox and towards max_client_memory.
+	Cost = shard.Cost
+	// Pages is memory that the output of several connections may refer to, such as a stream's entries.
+	Pages = budget.Pages
+	// RequestReader counts a request that an adapter reads into a buffer of its own.
+	RequestReader = budget.Request
 )
 
 type (
@@ -137,6 +144,7 @@ var (
 	ErrDenied     = access.ErrDenied     // The user lacks a right.
 	ErrBadLogin   = access.ErrBadLogin   // The user name or the password is wrong.
 	ErrLoginsBusy = access.ErrLoginsBusy // Too many logins from the client's address have failed.
+	ErrNoMemory   = budget.ErrDropped    // A read has ended, because the client was dropped at max_client_memory.
 	ErrNoRoom     = listen.ErrNoRoom     // The login was right, but the broker has reached max_connections.
 )
 

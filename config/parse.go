@@ -61,9 +61,10 @@ type fileKeys struct {
 }
 
 type limitKeys struct {
-	MaxEntrySize   Size `yaml:"max_entry_size"`
-	MaxConnections int  `yaml:"max_connections"`
-	MinFreeDisk    Size `yaml:"min_free_disk"`
+	MaxEntrySize    Size `yaml:"max_entry_size"`
+	MaxConnections  int  `yaml:"max_connections"`
+	MinFreeDisk     Size `yaml:"min_free_disk"`
+	MaxClientMemory Size `yaml:"max_client_memory"`
 }
 
 type streamKeys struct {
@@ -88,7 +89,7 @@ func decode(root *document.Node, report *document.Report, folder string) *Config
 	keys := fileKeys{
 		DataDir: Path(resolve(c.DataDir, folder)),
 		Memory:  Size(c.Memory),
-		Limits:  limitKeys{Size(c.Limits.MaxEntrySize), c.Limits.MaxConnections, Size(c.Limits.MinFreeDisk)},
+		Limits:  limitKeys{Size(c.Limits.MaxEntrySize), c.Limits.MaxConnections, Size(c.Limits.MinFreeDisk), Size(c.Limits.MaxClientMemory)},
 	}
 	binder.Bind(root, &keys)
 
@@ -98,7 +99,8 @@ func decode(root *document.Node, report *document.Report, folder string) *Config
 	c.AllowAnonymous, c.Users, c.Cluster = keys.AllowAnonymous, keys.Users, keys.Cluster
 	c.Limits = Limits{
 		MaxEntrySize: int(min(keys.Limits.MaxEntrySize, math.MaxInt)), MaxConnections: keys.Limits.MaxConnections, MinFreeDisk: int64(keys.Limits.MinFreeDisk),
-		defaultWritten: keys.Limits.MaxEntrySize == defaultMaxEntrySize && root.At("limits", "max_entry_size").Text != "",
+		MaxClientMemory: int64(keys.Limits.MaxClientMemory),
+		defaultWritten:  keys.Limits.MaxEntrySize == defaultMaxEntrySize && root.At("limits", "max_entry_size").Text != "",
 	}
 	if keys.Adapters != nil {
 		c.Adapters = decodeAdapters(binder, keys.Adapters, folder)

@@ -29,6 +29,9 @@ func (e Entry) Len() int {
 // Size returns about how many bytes the fields take.
 func (e Entry) Size() int { return len(e.fields) }
 
+// Memory returns the memory that the entry keeps alive. It is for accounting, and its format is not specified.
+func (e Entry) Memory() []byte { return e.fields }
+
 // Fields yields each name and value in order. Names may repeat.
 func (e Entry) Fields() iter.Seq2[[]byte, []byte] {
 	return func(yield func(name, value []byte) bool) {
@@ -66,6 +69,9 @@ func (e Entries) Size() int { return int(e.selection.Bytes) }
 
 // InMemory reports whether All would read no disk now.
 func (e Entries) InMemory() bool { return e.selection.InMemory() }
+
+// Memory calls add with the memory that the entries keep alive. Entries that are only on disk have none.
+func (e Entries) Memory(add func([]byte)) { e.selection.Memory(add) }
 
 // All yields the entries. It may read the disk, so iterate after the Tx has ended. Iterate
 // only once: the files that hold the entries are kept only until then. If an error occurs, it

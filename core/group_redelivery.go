@@ -31,6 +31,9 @@ func (r Redeliveries) Size() int { return int(r.selection.Bytes) }
 // InMemory reports whether All would read no disk now.
 func (r Redeliveries) InMemory() bool { return r.selection.InMemory() }
 
+// Memory is like that of Entries.
+func (r Redeliveries) Memory(add func([]byte)) { r.selection.Memory(add) }
+
 // LastID returns the ID of the last entry, or zero if there is none.
 func (r Redeliveries) LastID() ID {
 	if len(r.list) == 0 {

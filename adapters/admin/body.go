@@ -11,20 +11,24 @@ import (
 	"strings"
 
 	"github.com/weirmq/weir/adapters/internal/jsonapi"
+	"github.com/weirmq/weir/broker"
 )
 
 // readArguments accepts any Content-Type, since the guard has already refused other sites' forms.
-func (r *request) readArguments(rt *route) (err error) {
+func (r *request) readArguments(rt *route, counted *broker.RequestReader) (err error) {
 	limit := maxBodyBytes
 	if slices.Contains(rt.keys, "fields") {
 		limit = maxPublishBytes(r.b.Config().Limits.MaxEntrySize)
 	}
 	var body []byte
 	if r.http.ContentLength <= int64(limit) {
-		body, err = io.ReadAll(http.MaxBytesReader(r.w, r.http.Body, int64(limit)))
+		counted.From = http.MaxBytesReader(r.w, r.http.Body, int64(limit))
+		body, err = io.ReadAll(counted)
 	}
 	if _, over := errors.AsType[*http.MaxBytesError](err); over || r.http.ContentLength > int64(limit) {
 		return tooLarge("this request's body may have %d bytes", limit)
+	} else if errors.Is(err, broker.ErrNoMemory) {
+		return badRequest("the body did not arrive whole: %v", err)
 	} else if err != nil {
 		return badRequest("the body did not arrive whole")
 	}

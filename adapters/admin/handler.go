@@ -78,7 +78,10 @@ func (r *request) handle() (answer any, _ error) {
 		return nil, err
 	} else if err := route.needs(r); err != nil {
 		return nil, err
-	} else if err := r.readArguments(route); err != nil {
+	}
+	body := broker.RequestReader{Account: r.conn.Account()}
+	defer body.Release()
+	if err := r.readArguments(route, &body); err != nil {
 		return nil, err
 	}
 	return route.run(r)

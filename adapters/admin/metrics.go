@@ -24,6 +24,9 @@ func (r *request) metrics() (any, error) {
 	}
 	out.gauge("build_info", "Always 1.", 1, "version", version.String())
 	out.addActivity(r.b.Activity())
+	clientMemory, drops := r.b.ClientMemory()
+	out.gauge("client_memory_bytes", "Unsent output and half-read input, which max_client_memory limits.", float64(clientMemory))
+	out.counter("client_memory_drops", "Clients dropped at max_client_memory.", drops)
 	if r.cluster != nil {
 		out.addCluster(r.cluster.Status())
 	}

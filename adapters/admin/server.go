@@ -95,6 +95,15 @@ func (l singleListener) Accept() (net.Conn, error) {
 // lingeringConn lets a refusal reach a client that is still sending its body.
 type lingeringConn struct{ *broker.Conn }
 
+// Write counts a large answer towards max_client_memory until the client has read it.
+func (c lingeringConn) Write(p []byte) (int, error) {
+	if len(p) >= broker.LeastShared {
+		c.Account().Hold(len(p))
+		defer c.Account().Hold(-len(p))
+	}
+	return c.Conn.Write(p)
+}
+
 func (c lingeringConn) CloseWrite() error {
 	c.Linger()
 	return nil

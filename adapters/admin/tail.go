@@ -7,6 +7,8 @@ import (
 	"net/http"
 
 	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/core"
+	"github.com/weirmq/weir/internal/fieldjson"
 )
 
 // tail goes on until the client leaves, or until an error, which is then its last line.
@@ -40,9 +42,26 @@ func (r *request) tail() (any, error) {
 		if next.GapAfter.Less(next.Gap) {
 			_ = lines.Encode(object{"gap": object{"after": next.GapAfter.String(), "through": next.Gap.String()}})
 		}
-		for _, entry := range next.Entries {
-			_ = lines.Encode(viewOf(entry, 0))
-		}
+		r.writeLines(next.Entries)
 	}
 	return nil, nil
+}
+
+// writeLines writes what an entryView would, without a copy of a whole entry.
+func (r *request) writeLines(entries []core.Entry) {
+	defer broker.HoldEntries(r.conn, entries...)()
+	spill := func(text []byte) []byte {
+		_, _ = r.w.Write(text) // the next flush fails too
+		return text[:0]
+	}
+	var line []byte
+	for _, entry := range entries {
+		line = append(entry.ID.AppendTo(append(line, `{"id":"`...)), `","fields":`...)
+		if entry.Size() > fieldjson.PartSize {
+			line = fieldjson.AppendParts(line, entry.Fields(), spill)
+		} else {
+			line = fieldjson.Append(line, entry.Fields())
+		}
+		line = spill(append(line, "}\n"...))
+	}
 }

@@ -41,7 +41,7 @@ type countFrame struct {
 
 func (f countFrame) size() int { return frameOverhead + len(f.ref) }
 
-func (f countFrame) appendTo(dst []byte) []byte {
+func (f countFrame) appendTo(dst []byte, _ spill) []byte {
 	dst = append(appendOK(dst, f.ref), `,"count":`...)
 	return append(strconv.AppendInt(dst, int64(f.count), 10), '}')
 }

@@ -33,10 +33,14 @@ func serve(ctx context.Context, b *broker.Broker, l *link) {
 	}{conn, l}
 	c := &client{link: l, subscriptions: map[string]*subscription{}}
 	c.pump = broker.NewPump[frame](b, conn, broker.PumpOptions{Stream: stream, Limit: outboxBytes})
-	closing, isClose := errors.AsType[*gorilla.CloseError](c.pump.Run(ctx, c))
+	cause := c.pump.Run(ctx, c)
+	l.release()
+	closing, isClose := errors.AsType[*gorilla.CloseError](cause)
 	switch {
 	case hasFailed(b):
 		l.sendClose(gorilla.CloseInternalServerErr, "the broker has failed; unanswered requests may or may not have taken effect")
+	case errors.Is(cause, broker.ErrNoMemory):
+		l.sendClose(gorilla.CloseTryAgainLater, cause.Error())
 	case isClose && closing.Code != gorilla.CloseAbnormalClosure:
 		l.sendClose(closing.Code, closing.Text)
 	case ctx.Err() != nil:
@@ -107,7 +111,9 @@ func (c *client) Run(tx *broker.Tx) error {
 }
 
 // Encode appends a frame's text as one line, which link.Write sends as one message.
-func (c *client) Encode(out *broker.Output, f *frame) { out.Buf = append((*f).appendTo(out.Buf), '\n') }
+func (c *client) Encode(out *broker.Output, f *frame) {
+	out.Buf = append((*f).appendTo(out.Buf, out.Spiller()), '\n')
+}
 
 // reply answers a request with f, or with err if there is one.
 func (c *client) reply(r *request, f frame, err error, after broker.Commit) {

@@ -46,7 +46,7 @@ type ticketFrame struct {
 
 func (f ticketFrame) size() int { return frameOverhead + len(f.ref) }
 
-func (f ticketFrame) appendTo(dst []byte) []byte {
+func (f ticketFrame) appendTo(dst []byte, _ spill) []byte {
 	return append(appendID(append(appendOK(dst, f.ref), `,"ticket":`...), f.ticket), '}')
 }
 

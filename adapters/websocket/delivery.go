@@ -29,13 +29,13 @@ func (f entriesFrame) size() int {
 	return size
 }
 
-func (f entriesFrame) appendTo(dst []byte) []byte {
+func (f entriesFrame) appendTo(dst []byte, spill spill) []byte {
 	e := fieldjson.Borrow()
 	defer e.Return()
 	dst = append(append(dst, `{"op":"entries",`...), f.sub.label...)
 	dst = append(dst, `,"entries":[`...)
 	for _, entry := range f.entries {
-		dst = appendEntry(dst, e, entry.Entry)
+		dst = appendEntry(dst, e, entry.Entry, spill)
 		if f.sub.member != nil {
 			dst = strconv.AppendInt(append(dst, `,"deliveries":`...), entry.Deliveries, 10)
 		}
@@ -52,7 +52,7 @@ type gapFrame struct {
 
 func (f gapFrame) size() int { return frameOverhead + len(f.label) }
 
-func (f gapFrame) appendTo(dst []byte) []byte {
+func (f gapFrame) appendTo(dst []byte, _ spill) []byte {
 	dst = append(append(dst, `{"op":"gap",`...), f.label...)
 	dst = appendID(append(dst, `,"after":`...), f.after)
 	return append(appendID(append(dst, `,"through":`...), f.through), '}')

@@ -12,9 +12,11 @@ import (
 type frame interface {
 	// size estimates the frame's bytes, for the Outbox.
 	size() int
-	// appendTo appends JSON that has no line break.
-	appendTo(dst []byte) []byte
+	// appendTo appends JSON that has no line break. A frame that may be long calls spill between its parts.
+	appendTo(dst []byte, spill spill) []byte
 }
+
+type spill = fieldjson.Spill
 
 // Rough costs in bytes, for frame.size.
 const (
@@ -32,7 +34,7 @@ type okFrame struct {
 
 func (f okFrame) size() int { return frameOverhead + len(f.ref) }
 
-func (f okFrame) appendTo(dst []byte) []byte {
+func (f okFrame) appendTo(dst []byte, _ spill) []byte {
 	dst = appendOK(dst, f.ref)
 	if f.consumer != "" {
 		dst = appendText(append(dst, `,"consumer":`...), f.consumer)
@@ -52,7 +54,7 @@ type objectFrame struct {
 
 func (f objectFrame) size() int { return 4*frameOverhead + len(f.ref) + f.bytes }
 
-func (f objectFrame) appendTo(dst []byte) []byte {
+func (f objectFrame) appendTo(dst []byte, _ spill) []byte {
 	object, _ := json.Marshal(f.keys) // of numbers, strings and lists
 	return append(append(appendOK(dst, f.ref), ','), object[1:]...)
 }
@@ -67,7 +69,7 @@ func (f errorFrame) size() int {
 	return frameOverhead + len(f.ref) + len(f.sub) + len(f.problem.message)
 }
 
-func (f errorFrame) appendTo(dst []byte) []byte {
+func (f errorFrame) appendTo(dst []byte, _ spill) []byte {
 	dst = append(dst, `{"op":"error",`...)
 	switch {
 	case f.sub != "":
@@ -85,9 +87,12 @@ func (f errorFrame) appendTo(dst []byte) []byte {
 func appendOK(dst []byte, r ref) []byte { return append(append(dst, `{"op":"ok","ref":`...), r...) }
 
 // appendEntry leaves the object open.
-func appendEntry(dst []byte, e *fieldjson.Encoder, entry core.Entry) []byte {
-	dst = appendID(append(dst, `{"id":`...), entry.ID)
-	return e.Append(append(dst, `,"fields":`...), entry.Fields())
+func appendEntry(dst []byte, e *fieldjson.Encoder, entry core.Entry, spill spill) []byte {
+	dst = append(appendID(append(spill(dst), `{"id":`...), entry.ID), `,"fields":`...)
+	if entry.Size() > fieldjson.PartSize {
+		return fieldjson.AppendParts(dst, entry.Fields(), spill)
+	}
+	return e.Append(dst, entry.Fields())
 }
 
 func appendID(dst []byte, id core.ID) []byte { return append(id.AppendTo(append(dst, '"')), '"') }

@@ -11,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	gorilla "github.com/gorilla/websocket"
+
+	"github.com/weirmq/weir/broker"
 )
 
 // keptBuffer is the largest receive buffer that an idle connection keeps.
@@ -25,10 +27,14 @@ type link struct {
 
 	received bytes.Buffer
 	payload  io.LimitedReader
+	counted  broker.RequestReader // reads payload
+
+	sending io.WriteCloser // the message of which Write has had only a part, or nil
 }
 
 func newLink(s *socket, ws *gorilla.Conn, in *bufio.Reader, limit int) *link {
 	l := &link{socket: s, ws: ws, in: in, limit: limit}
+	l.counted = broker.RequestReader{Account: s.Account(), From: &l.payload}
 	s.ping = func() error { return l.control(gorilla.PingMessage, nil) }
 	ws.SetPongHandler(func(string) error { return l.checkLength() })
 	ws.SetPingHandler(func(data string) error {
@@ -57,10 +63,7 @@ func keep(part []byte) []byte {
 // receive returns the next text frame, which is valid until the next call. A
 // *gorilla.CloseError is the close frame that the peer should be sent.
 func (l *link) receive() ([]byte, error) {
-	l.received.Reset()
-	if l.received.Cap() > keptBuffer {
-		l.received = bytes.Buffer{}
-	}
+	l.release()
 	if err := l.checkLength(); err != nil {
 		return nil, err
 	}
@@ -72,7 +75,7 @@ func (l *link) receive() ([]byte, error) {
 		return nil, &gorilla.CloseError{Code: gorilla.CloseUnsupportedData, Text: `send JSON in text frames, with binary values as {"b64":"..."}`}
 	}
 	l.payload = io.LimitedReader{R: payload, N: int64(l.limit) + 1}
-	if _, err := l.received.ReadFrom(&l.payload); err != nil {
+	if _, err := l.received.ReadFrom(&l.counted); err != nil {
 		return nil, err
 	}
 	if l.received.Len() > l.limit {
@@ -82,6 +85,14 @@ func (l *link) receive() ([]byte, error) {
 		return nil, &gorilla.CloseError{Code: gorilla.CloseInvalidFramePayloadData, Text: `the frame is not valid UTF-8; send other bytes as {"b64":"..."}`}
 	}
 	return l.received.Bytes(), nil
+}
+
+// release ends the use of the latest frame.
+func (l *link) release() {
+	l.counted.Release()
+	if l.received.Reset(); l.received.Cap() > keptBuffer {
+		l.received = bytes.Buffer{}
+	}
 }
 
 // A client's frame has one of these headers, followed by a mask of 4 bytes and the payload:
@@ -124,16 +135,30 @@ func (l *link) tooLarge() error {
 		Text: fmt.Sprintf("a frame may have %d bytes: twice max_entry_size and 1 MiB", l.limit)}
 }
 
-// Write sends each line as a text message, with as few system calls as possible. It takes only whole lines.
+// Write sends each line as a text message, with as few system calls as possible. A line that comes in
+// parts is sent in fragments.
 func (l *link) Write(lines []byte) (_ int, err error) {
 	l.socket.beginBatch()
 	for line := range bytes.Lines(lines) {
-		err = l.ws.WriteMessage(gorilla.TextMessage, line[:len(line)-1])
-		if err != nil {
+		if err = l.send(bytes.CutSuffix(line, []byte{'\n'})); err != nil {
 			break
 		}
 	}
 	return len(lines), cmp.Or(l.socket.endBatch(), err)
+}
+
+func (l *link) send(text []byte, final bool) (err error) {
+	if l.sending == nil && final {
+		return l.ws.WriteMessage(gorilla.TextMessage, text)
+	} else if l.sending == nil {
+		if l.sending, err = l.ws.NextWriter(gorilla.TextMessage); err != nil {
+			return err
+		}
+	}
+	if _, err = l.sending.Write(text); err == nil && final {
+		err, l.sending = l.sending.Close(), nil
+	}
+	return err
 }
 
 func (l *link) sendClose(code int, reason string) {

@@ -132,7 +132,7 @@ type publishedFrame struct {
 
 func (f publishedFrame) size() int { return frameOverhead + len(f.ref) + idBytes*len(f.ids) }
 
-func (f publishedFrame) appendTo(dst []byte) []byte {
+func (f publishedFrame) appendTo(dst []byte, _ spill) []byte {
 	dst = appendOK(dst, f.ref)
 	if !f.many {
 		return append(appendID(append(dst, `,"id":`...), f.ids[0]), '}')

@@ -59,20 +59,20 @@ func (f pageFrame) size() int {
 	return frameOverhead + len(f.ref) + f.entries.Size() + entryOverhead*f.entries.Len()
 }
 
-func (f pageFrame) appendTo(dst []byte) []byte {
-	out := append(appendOK(dst, f.ref), `,"entries":[`...)
+func (f pageFrame) appendTo(dst []byte, spill spill) []byte {
+	entries := make([]core.Entry, 0, f.entries.Len())
+	for entry, err := range f.entries.All() { // before any part is written
+		if err != nil {
+			return errorFrame{ref: f.ref, problem: &problem{codeInternal, err.Error()}}.appendTo(dst, nil)
+		}
+		entries = append(entries, entry)
+	}
+	out, count := append(appendOK(dst, f.ref), `,"entries":[`...), int64(len(entries))
 	e := fieldjson.Borrow()
 	defer e.Return()
 	var last core.ID
-	var count int64
-	for entry, err := range f.entries.All() {
-		if err != nil {
-			return errorFrame{ref: f.ref, problem: &problem{codeInternal, err.Error()}}.appendTo(dst)
-		}
-		count++
-		if count <= f.span.Count {
-			out, last = append(appendEntry(out, e, entry), "},"...), entry.ID
-		}
+	for _, entry := range entries[:min(count, f.span.Count)] {
+		out, last = append(appendEntry(out, e, entry, spill), "},"...), entry.ID
 	}
 	out = closeArray(out)
 	if cut := count > f.span.Count || int64(f.entries.Size()) >= f.span.MaxBytes; cut {

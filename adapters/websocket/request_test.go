@@ -119,7 +119,7 @@ func FuzzParseRequest(f *testing.F) {
 		r := parseRequest(scratch, 64)
 		clear(scratch) // the connection reuses it
 		if r.err != nil {
-			if out := (errorFrame{ref: r.ref, problem: r.err}).appendTo(nil); !json.Valid(out) || !utf8.Valid(out) || len(out) > 4096 {
+			if out := (errorFrame{ref: r.ref, problem: r.err}).appendTo(nil, nil); !json.Valid(out) || !utf8.Valid(out) || len(out) > 4096 {
 				t.Fatalf("the refusal is %q", out)
 			}
 			return

@@ -73,8 +73,8 @@ type heldFrame struct {
 
 func (f heldFrame) size() int { return frameOverhead + len(f.ref) + idBytes*(len(f.asked)+len(f.held)) }
 
-func (f heldFrame) appendTo(dst []byte) []byte {
-	dst = countFrame{f.ref, len(f.held)}.appendTo(dst)
+func (f heldFrame) appendTo(dst []byte, _ spill) []byte {
+	dst = countFrame{f.ref, len(f.held)}.appendTo(dst, nil)
 	dst = append(dst[:len(dst)-1], `,"not_held":[`...)
 	slices.SortFunc(f.held, core.ID.Compare)
 	for _, id := range f.asked {

@@ -34,7 +34,9 @@ func (s *subscription) deliver(tx *broker.Tx, batch broker.Batch) {
 		c.send(gapFrame{s.label, batch.GapAfter, batch.Gap}, tx.Commit())
 	}
 	if len(batch.Entries) > 0 {
-		c.send(entriesFrame{s, batch.Entries}, tx.Commit())
+		f := entriesFrame{s, batch.Entries}
+		size := f.size()
+		c.pump.Add(f, broker.CostWithEntries(broker.Cost{Size: size, Own: size}, f.entries), tx.Commit())
 	}
 	if batch.Err != nil {
 		s.stop(tx, core.Failed)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/weirmq/weir/broker/internal/access"
+	"github.com/weirmq/weir/broker/internal/budget"
 	"github.com/weirmq/weir/broker/internal/commit"
 	"github.com/weirmq/weir/broker/internal/poll"
 	"github.com/weirmq/weir/internal/admission"
@@ -20,6 +21,9 @@ import (
 const (
 	// stallTime is how long a client may take nothing of what is written to it.
 	stallTime = time.Minute
+	// retryWrite is how often a write that waits is tried again. The system signals room only once there is a lot,
+	// so a slow client would otherwise look stalled.
+	retryWrite = 400 * time.Millisecond
 	// lingerTime is how long Linger waits for a client to close its side.
 	lingerTime = time.Second
 )
@@ -29,15 +33,17 @@ const (
 // needed for a newer connection.
 type Conn struct {
 	net.Conn
-	socket   net.Conn     // beneath any TLS
-	movable  *poll.Socket // socket, unless that is a tunnel or simulated
-	port     *Port
-	listener atomic.Pointer[Listener] // nil until an adapter has accepted it
-	stopped  atomic.Bool              // see StopReading
-	place    admission.Place
-	admitted atomic.Bool     // it counts towards max_connections
-	life     context.Context // ends at Close
-	end      context.CancelFunc
+	socket     net.Conn     // beneath any TLS
+	movable    *poll.Socket // socket, unless that is a tunnel or simulated
+	port       *Port
+	listener   atomic.Pointer[Listener] // nil until an adapter has accepted it
+	stopped    atomic.Bool              // see StopReading
+	account    *budget.Account
+	overBudget atomic.Bool // reading has stopped because of the budget
+	place      admission.Place
+	admitted   atomic.Bool     // it counts towards max_connections
+	life       context.Context // ends at Close
+	end        context.CancelFunc
 
 	login       *access.Login
 	loginBudget atomic.Int64 // the bytes that it may still send before it logs in
@@ -52,6 +58,7 @@ type Conn struct {
 
 func newConn(socket net.Conn, p *Port) *Conn {
 	c := &Conn{port: p}
+	c.account = p.ports.Budget.NewAccount(c.dropForMemory)
 	if tcp, ok := socket.(*net.TCPConn); ok {
 		c.movable = poll.NewSocket(tcp)
 		socket = c.movable
@@ -70,13 +77,34 @@ func newConn(socket net.Conn, p *Port) *Conn {
 // Read returns ErrClosed after StopReading, and ErrNoLogin once the client has sent all that it may before it logs in.
 func (c *Conn) Read(p []byte) (int, error) {
 	if c.stopped.Load() {
-		return 0, commit.ErrClosed
+		return 0, c.whyStopped()
 	}
 	n, err := c.read(p)
 	if err != nil && c.stopped.Load() {
-		err = commit.ErrClosed
+		err = c.whyStopped()
 	}
 	return n, err
+}
+
+func (c *Conn) whyStopped() error {
+	if c.overBudget.Load() {
+		return budget.ErrDropped
+	}
+	return commit.ErrClosed
+}
+
+// Account counts the connection's memory towards max_client_memory.
+func (c *Conn) Account() *budget.Account { return c.account }
+
+// dropForMemory leaves the connection open if the client can be told why. Its adapter then gets the reason from Read.
+func (c *Conn) dropForMemory(reason string, canTell bool) {
+	if !canTell {
+		c.Drop(reason)
+		return
+	}
+	c.logDrop(reason)
+	c.overBudget.Store(true)
+	c.StopReading()
 }
 
 func (c *Conn) read(p []byte) (int, error) {
@@ -124,6 +152,7 @@ func (c *Conn) WillWaitToWrite() {
 // StopReading makes a Read that is under way, and every later one, return ErrClosed. Writing goes on.
 func (c *Conn) StopReading() {
 	c.stopped.Store(true)
+	c.account.Cancel()
 	_ = c.SetReadDeadline(time.Unix(1, 0)) // a closed socket fails the read too
 }
 
@@ -145,13 +174,24 @@ type stallWriter struct {
 }
 
 func (s stallWriter) Write(p []byte) (written int, _ error) {
-	for {
-		_ = s.SetWriteDeadline(time.Now().Add(stallTime)) // a closed socket fails the write too
-		n, err := s.Conn.Write(p[written:])
-		if written += n; !errors.Is(err, os.ErrDeadlineExceeded) {
+	wait, part := &s.c.account.Writing, len(p)
+	defer wait.Reset()
+	if s.c.passed != nil {
+		part = mostRelayBuffer // a tunnel cannot be tried again, so it shows progress by parts
+	}
+	now := time.Now()
+	for moved := now; ; {
+		wait.Begin(now)
+		_ = s.SetWriteDeadline(now.Add(retryWrite)) // a closed socket fails the write too
+		n, err := s.Conn.Write(p[written:min(written+part, len(p))])
+		if written += n; written == len(p) || err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
 			return written, err
 		}
-		if n == 0 {
+		if now = time.Now(); n > 0 {
+			moved = now
+			wait.End(n)
+		}
+		if now.Sub(moved) >= stallTime || err != nil && s.c.passed != nil {
 			s.c.Drop("it has read nothing for " + stallTime.String())
 			return written, err
 		}
@@ -161,14 +201,18 @@ func (s stallWriter) Write(p []byte) (written int, _ error) {
 // Drop closes the connection and logs why.
 func (c *Conn) Drop(reason string) {
 	if c.Close() == nil {
-		c.port.ports.Logger.Warn("dropped a client", "adapter", c.port.opts.Item.Type,
-			"client", c.RemoteAddr().String(), "reason", reason)
+		c.logDrop(reason)
 	}
+}
+
+func (c *Conn) logDrop(reason string) {
+	c.port.ports.Logger.Warn("dropped a client", "adapter", c.port.opts.Item.Type, "client", c.RemoteAddr().String(), "reason", reason)
 }
 
 // Close does not block, and may be called more than once.
 func (c *Conn) Close() error {
 	c.end()
+	c.account.Cancel()
 	c.place.Leave()
 	c.port.conns.remove(c)
 	if l := c.listener.Load(); l != nil {

@@ -4,7 +4,7 @@
 // A [Port] lasts as long as its node. An adapter gets its connections from a [Listener], which in a cluster lasts
 // only while the node leads.
 //
-// It may import config, and the packages access, commit and poll beside it. It knows nothing of shards.
+// It may import config, and the packages access, budget, commit and poll beside it. It knows nothing of shards.
 package listen
 
 import (
@@ -19,6 +19,7 @@ import (
 	"syscall"
 
 	"github.com/weirmq/weir/broker/internal/access"
+	"github.com/weirmq/weir/broker/internal/budget"
 	"github.com/weirmq/weir/broker/internal/poll"
 	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/internal/admission"
@@ -33,6 +34,8 @@ type Ports struct {
 	Users   *access.Users
 	// Gate applies max_connections to all ports together.
 	Gate *admission.Gate
+	// Budget applies max_client_memory likewise.
+	Budget *budget.Budget
 	// Cluster is nil for a single node.
 	Cluster replica.Router
 

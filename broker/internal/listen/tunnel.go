@@ -146,15 +146,10 @@ type passed struct {
 func (p *passed) RemoteAddr() net.Addr { return net.TCPAddrFromAddrPort(p.Client) }
 func (p *passed) LocalAddr() net.Addr  { return net.TCPAddrFromAddrPort(p.Server) }
 
-// Write renews the deadline for each part, because the tunnel's own TLS cannot be used after a time-out.
-func (p *passed) Write(data []byte) (written int, err error) {
-	for written < len(data) && err == nil {
-		var n int
-		_ = p.SetWriteDeadline(time.Now().Add(stallTime)) // a closed socket fails the write too
-		n, err = p.Tunnel.Write(data[written:min(len(data), written+mostRelayBuffer)])
-		written += n
-	}
-	return written, err
+// Write sets a long deadline in place of its caller's, because the tunnel's own TLS cannot be used after a time-out.
+func (p *passed) Write(data []byte) (int, error) {
+	_ = p.SetWriteDeadline(time.Now().Add(stallTime)) // a closed socket fails the write too
+	return p.Tunnel.Write(data)
 }
 
 // Handshake is the leader's side of TLS.

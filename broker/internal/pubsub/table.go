@@ -40,6 +40,8 @@ type Offer struct {
 	ID     core.ID
 	// Unaddressed marks an entry without a "_subject" field. Its Subject is the name of its stream.
 	Unaddressed bool
+	// SameReceivers says that the previous Offer went to exactly the same subscriptions.
+	SameReceivers bool
 	// Commit must have passed before a client sees the message.
 	Commit commit.Index
 	// Note is what the publisher gave PublishNow, or nil.

@@ -23,23 +23,23 @@ const (
 	sectionsPerPause = 4096
 )
 
-// budget divides the configured memory. Its fields are in bytes.
-type budget struct {
+// memoryShares divides the configured memory. Its fields are in bytes.
+type memoryShares struct {
 	trigger   int64 // a checkpoint starts at this much of new entries, or of log
 	unwritten int64 // writers wait at this much of entries that no block file has
 	cache     int64 // for entries that were read from block files
 }
 
-func budgetOf(memory int64) budget {
+func budgetOf(memory int64) memoryShares {
 	unwritten := min(memory/2, largestUnwritten)
-	return budget{min(memory/4, largestTrigger), unwritten, memory - unwritten}
+	return memoryShares{min(memory/4, largestTrigger), unwritten, memory - unwritten}
 }
 
 // checkpointer moves entries from memory and the log into block files.
 type checkpointer struct {
 	store  checkpoint.Store
 	source checkpoint.Source // used under Shard.mu
-	budget budget
+	budget memoryShares
 	due    chan struct{} // signals that a checkpoint may be due
 
 	// These are guarded by Shard.mu.

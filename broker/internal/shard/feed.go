@@ -12,8 +12,13 @@ import (
 	"github.com/weirmq/weir/core"
 )
 
-// batchBytes is about the most that a Batch holds, unless its Credit says less.
-const batchBytes = 1 << 20
+// batchBytes returns about the most that a Batch holds, unless its Credit says otherwise.
+func (s *Shard) batchBytes() int64 {
+	if s.clientMemory.Tight() {
+		return tightLimit
+	}
+	return 1 << 20
+}
 
 // FeedOptions describes a Feed. Its functions run in a turn, as the function given to [Tx.Wait] does.
 type FeedOptions struct {
@@ -112,7 +117,7 @@ func (f *Feed) turn(tx *Tx) (done bool) {
 	}
 	r := &f.read
 	defer func() { *r = feedRead{} }()
-	*r = feedRead{opts: core.ReadOptions{Count: credit.Entries, MaxBytes: cmp.Or(credit.Bytes, batchBytes)}, accepts: credit.Accept, queue: f.queue}
+	*r = feedRead{opts: core.ReadOptions{Count: credit.Entries, MaxBytes: cmp.Or(credit.Bytes, f.s.batchBytes())}, accepts: credit.Accept, queue: f.queue}
 	if !tx.tryRead(func() { r.Err = f.opts.Source.read(tx, r) }) {
 		r.Searching = true
 	}

@@ -4,7 +4,10 @@ import (
 	"context"
 	"iter"
 	"sync"
+	"time"
+	"unsafe"
 
+	"github.com/weirmq/weir/broker/internal/budget"
 	"github.com/weirmq/weir/broker/internal/commit"
 )
 
@@ -15,9 +18,9 @@ import (
 // An Outbox refuses nothing, so its users keep it small. Those that can wait call WaitRoom or RoomFor before they
 // add to it. Those that cannot wait drop the client when it is Full.
 type Outbox[T any] struct {
-	s     *Shard
-	limit int
-	batch []T // memory for the items being sent
+	s       *Shard
+	limit   int
+	account *budget.Account // nil unless ChargeTo has been called
 
 	mu     sync.Mutex   // guards the fields below
 	sender commit.Waker // woken when the first item may have been released
@@ -26,21 +29,43 @@ type Outbox[T any] struct {
 	room   chan struct{}      // made by WaitRoom, and closed when there is room
 	feeds  map[*Feed]struct{} // to wake when there is room
 	closed bool
+
+	// batch and shared are the items being sent, and what they refer to. They belong to Flush while sending is set.
+	batch    []T
+	shared   []budget.Shared
+	sending  bool
+	charged  budget.Queued // what account has been told
+	trimming bool          // a call of trim is due
 }
 
 type outboxItem[T any] struct {
-	item  T
-	size  outboxSize
-	after Commit
+	item   T
+	size   outboxSize
+	shared budget.Shared
+	after  Commit
 }
 
-// outboxSize is in bytes. pushed is the part of total that came from Push.
-type outboxSize struct{ total, pushed int }
+// outboxSize is in bytes. pushed is the part of total that came from Push. The others are as in Cost, and live is
+// the number of items that are.
+type outboxSize struct {
+	total, pushed, own int
+	shared             int
+	live               int
+}
 
 func (s *outboxSize) add(other outboxSize, sign int) {
 	s.total += sign * other.total
 	s.pushed += sign * other.pushed
+	s.own += sign * other.own
+	s.shared += sign * other.shared
+	s.live += sign * other.live
 }
+
+const (
+	// keptItems is the longest queue whose memory an idle Outbox keeps. A longer one is freed after trimDelay.
+	keptItems = 64
+	trimDelay = time.Second
+)
 
 // NewOutbox returns an Outbox that is full at limit bytes.
 func NewOutbox[T any](s *Shard, limit int) *Outbox[T] {
@@ -48,12 +73,17 @@ func NewOutbox[T any](s *Shard, limit int) *Outbox[T] {
 }
 
 // Put adds an item that takes about size bytes. It does nothing once the Outbox is closed.
-func (o *Outbox[T]) Put(item T, size int, after Commit) { o.add(item, outboxSize{size, 0}, after) }
+func (o *Outbox[T]) Put(item T, size int, after Commit) {
+	o.Add(item, Cost{Size: size, Own: size}, after)
+}
 
 // Push is Put for an item that the client did not ask for, such as a published message. Size counts these apart.
-func (o *Outbox[T]) Push(item T, size int, after Commit) { o.add(item, outboxSize{size, size}, after) }
+func (o *Outbox[T]) Push(item T, size int, after Commit) {
+	o.Add(item, Cost{Size: size, Own: size, Pushed: true}, after)
+}
 
-func (o *Outbox[T]) add(item T, size outboxSize, after Commit) {
+// Add is Put for an item whose memory differs from its size.
+func (o *Outbox[T]) Add(item T, cost Cost, after Commit) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.closed {
@@ -64,8 +94,15 @@ func (o *Outbox[T]) add(item T, size outboxSize, after Commit) {
 		o.sender.Wake()
 		return
 	}
-	o.items = append(o.items, outboxItem[T]{item, size, after})
-	o.size.add(size, +1)
+	queued := outboxItem[T]{item: item, size: cost.size(), after: after}
+	queued.size.own += 2 * int(unsafe.Sizeof(queued)) // with the queue's spare room
+	if cost.Shared != nil && o.account != nil {
+		queued.shared = cost.Shared
+		cost.Shared.Refer(o.account.Budget(), +1)
+	}
+	o.items = append(o.items, queued)
+	o.size.add(queued.size, +1)
+	o.charge()
 	if len(o.items) == 1 {
 		o.s.gate.Notify(after, o.sender)
 	}
@@ -85,10 +122,11 @@ func (o *Outbox[T]) Full() bool {
 }
 
 // RoomFor reports whether the Outbox is open and not full. If it is full, f gets a turn once it has room or is closed.
+// While the budget is tight, it is full much sooner.
 func (o *Outbox[T]) RoomFor(f *Feed) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.closed || o.size.total < o.limit {
+	if o.closed || o.size.total < o.limit && (o.size.total < tightLimit || !o.s.clientMemory.Tight()) {
 		return !o.closed
 	}
 	if o.feeds == nil {
@@ -169,40 +207,75 @@ func WakeWith[T any](o *Outbox[T], sender commit.Waker) {
 // otherwise closes the Outbox. Nothing follows once send has reported false.
 func Flush[T any](o *Outbox[T], send func(batch []T, size int) bool) (open bool) {
 	stopped := o.s.gate.Err() != nil
-	var size outboxSize
-	if o.batch, size, open = o.take(o.batch[:0]); len(o.batch) > 0 && !send(o.batch, size.total) || stopped {
+	size, open := o.take()
+	if len(o.batch) > 0 && !send(o.batch, size.total) || stopped {
 		open = false
 	}
-	if clear(o.batch); !open {
+	if !open {
 		o.Close()
 	}
-	o.sent(size)
+	o.sent(size, open)
 	return open
 }
 
-// take removes the items that have been released, and reports whether more may follow.
-func (o *Outbox[T]) take(batch []T) (_ []T, size outboxSize, open bool) {
+// take moves the items that have been released to o.batch, and reports whether more may follow.
+func (o *Outbox[T]) take() (size outboxSize, open bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for _, p := range o.items {
+	o.sending = true
+	for i := range o.items {
+		p := &o.items[i]
 		if !o.s.gate.Passed(p.after) {
 			o.s.gate.Notify(p.after, o.sender)
 			break
 		}
-		batch = append(batch, p.item)
-		size.add(p.size, +1)
+		o.batch = append(o.batch, p.item)
+		if size.add(p.size, +1); p.shared != nil {
+			o.shared = append(o.shared, p.shared)
+		}
 	}
-	left := copy(o.items, o.items[len(batch):])
+	left := copy(o.items, o.items[len(o.batch):])
 	clear(o.items[left:])
 	o.items = o.items[:left]
-	return batch, size, left > 0 || !o.closed
+	return size, left > 0 || !o.closed
 }
 
-func (o *Outbox[T]) sent(size outboxSize) {
+// sent frees the batch. Unless open, it also frees the items that will never be sent.
+func (o *Outbox[T]) sent(size outboxSize, open bool) {
+	for _, shared := range o.shared {
+		shared.Refer(o.account.Budget(), -1)
+	}
+	clear(o.batch)
+	clear(o.shared)
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	o.batch, o.shared, o.sending = o.batch[:0], o.shared[:0], false
 	o.size.add(size, -1)
+	if !open {
+		o.discard()
+	} else if cap(o.items) > keptItems && len(o.items) == 0 && !o.trimming {
+		o.trimming = true
+		time.AfterFunc(trimDelay, o.trim)
+	}
+	o.charge()
 	if o.size.total < o.limit {
 		o.announceRoom()
+	}
+}
+
+func (o *Outbox[T]) discard() {
+	for i := range o.items {
+		if shared := o.items[i].shared; shared != nil {
+			shared.Refer(o.account.Budget(), -1)
+		}
+	}
+	o.items, o.batch, o.shared, o.size = nil, nil, nil, outboxSize{}
+}
+
+func (o *Outbox[T]) trim() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.trimming = false; len(o.items) == 0 && !o.sending {
+		o.items, o.batch, o.shared = nil, nil, nil
 	}
 }

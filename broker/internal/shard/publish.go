@@ -13,8 +13,9 @@ import (
 type Subscription struct {
 	entry   *pubsub.Entry[*Subscription, *access.User] // nil once it has ended
 	receive func(pubsub.Offer)
-	owner   any // what its Audience knows of it, or nil
-	others  int // the receivers that it stands for, less one
+	owner   any    // what its Audience knows of it, or nil
+	offered uint64 // the number of its latest offer
+	others  int    // the receivers that it stands for, less one
 }
 
 // Subscriptions is a table of live subscribers.
@@ -155,6 +156,8 @@ type offers struct {
 	queue     []queuedOffer
 	receivers []*Subscription
 	audiences []audience // those that the offer being sent has reached
+	sent      uint64     // how many offers have been sent
+	reached   int        // the receivers of the latest
 	sending   bool
 	unstored  bool // queue has a message that no stream has stored
 
@@ -216,7 +219,7 @@ func (o *offers) send(tx *Tx) {
 	tx.As(nil, func() {
 		for i := 0; i < len(o.queue); i++ {
 			queued := o.queue[i]
-			queued.Commit = tx.Commit()
+			queued.Commit, queued.SameReceivers = tx.Commit(), o.number(o.receivers[queued.from:queued.to])
 			for _, sub := range o.receivers[queued.from:queued.to] {
 				if sub.entry != nil {
 					sub.receive(queued.Offer)
@@ -233,3 +236,16 @@ func (o *offers) send(tx *Tx) {
 	clear(o.receivers)
 	o.queue, o.receivers = o.queue[:0], o.receivers[:0]
 }
+
+// number counts an offer, and reports whether the previous one had the same receivers.
+func (o *offers) number(receivers []*Subscription) (same bool) {
+	same, o.reached = len(receivers) == o.reached, len(receivers)
+	for _, sub := range receivers {
+		same, sub.offered = same && sub.offered == o.sent, o.sent+1
+	}
+	o.sent++
+	return same
+}
+
+// Offered returns how many messages have gone to live subscribers since the shard started.
+func Offered(tx *Tx) uint64 { return tx.s.offers.sent }

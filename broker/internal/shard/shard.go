@@ -16,6 +16,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/weirmq/weir/broker/internal/budget"
 	"github.com/weirmq/weir/broker/internal/commit"
 	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/core"
@@ -29,18 +30,21 @@ type Options struct {
 	Logger *slog.Logger
 	Disk   disk.Setup
 	Meter  *Meter
+	// Budget, if set, makes Feeds read less while it is tight.
+	Budget *budget.Budget
 	// Live has the subscriptions that receive what the shard publishes.
 	Live *Subscriptions
 }
 
 // Shard is safe for concurrent use.
 type Shard struct {
-	cfg     *config.Config
-	logger  *slog.Logger
-	meter   *Meter
-	log     batchLog // guarded by committing
-	gate    *commit.Gate
-	replica *replicaState // nil if the shard has a log of its own
+	cfg          *config.Config
+	logger       *slog.Logger
+	meter        *Meter
+	clientMemory *budget.Budget
+	log          batchLog // guarded by committing
+	gate         *commit.Gate
+	replica      *replicaState // nil if the shard has a log of its own
 
 	// mu guards the engine and the fields down to the next blank line. Its holder never waits for a client.
 	// It waits for the disk only in a step that has already made a change or been isolated.
@@ -77,7 +81,7 @@ type Shard struct {
 
 func newShard(opts Options) *Shard {
 	s := &Shard{
-		cfg: opts.Config, logger: opts.Logger, meter: opts.Meter, offers: offers{live: opts.Live},
+		cfg: opts.Config, logger: opts.Logger, meter: opts.Meter, clientMemory: opts.Budget, offers: offers{live: opts.Live},
 		members:     map[memberKey]*Member{},
 		waits:       waits{streams: map[string]*streamWaits{}},
 		notices:     notices{counters: map[string]int64{}},

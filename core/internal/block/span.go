@@ -26,6 +26,15 @@ type Selection struct {
 	Len, Bytes int64
 }
 
+// Memory calls add with each body that the Selection refers to.
+func (s *Selection) Memory(add func([]byte)) {
+	for i := range s.spans {
+		if b := s.spans[i].body; b != nil {
+			add(b.data)
+		}
+	}
+}
+
 // Select picks live entries with ordinals in [from, to), from the end if
 // reverse. It stops at limit entries, or once it has about maxBytes.
 func (l *List) Select(from, to uint64, limit, maxBytes int64, reverse bool) Selection {

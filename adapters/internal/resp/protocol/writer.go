@@ -114,6 +114,9 @@ func (w *Writer) Bytes(b []byte) *Writer {
 	return w
 }
 
+// BulkHeader starts a bulk string of n bytes. The caller writes them, and a CRLF.
+func (w *Writer) BulkHeader(n int) *Writer { return w.header('$', int64(n)) }
+
 // String writes a bulk string.
 func (w *Writer) String(s string) *Writer {
 	w.Buf = append(append(w.header('$', int64(len(s))).Buf, s...), '\r', '\n')

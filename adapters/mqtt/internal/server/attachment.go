@@ -136,7 +136,7 @@ func (a *attachment) fail(tx *broker.Tx, err error) {
 		err, lost = &packet.Error{Code: packet.KeepAliveTimeout, Text: "nothing came within one and a half times the keep-alive"}, false
 	}
 	if !lost && !errors.Is(err, io.EOF) && !errors.Is(err, broker.ErrClosed) && !errors.Is(err, errCannotRefuse) {
-		if !stopping {
+		if !stopping && !errors.Is(err, broker.ErrNoMemory) { // the broker has logged that
 			c.logDropped(s.id, err)
 		}
 		if c.version == packet.V5 {

@@ -2,6 +2,7 @@ package server
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/weirmq/weir/adapters/mqtt/internal/packet"
@@ -16,12 +17,21 @@ const (
 	packetCost = 64
 )
 
-// outgoing is an item in a connection's outbox. It is a packet, a group's entries, or else an ack.
+// outgoing is an item in a connection's outbox. It is a packet, a group's entries, live messages, or else an ack.
 type outgoing struct {
-	packet   packet.Outgoing
-	entries  *entryBatch
-	ack      packet.Ack // by value, so that it needs no allocation
-	qos0Cost int64      // the item's part of conn.qos0Bytes
+	packet  packet.Outgoing
+	entries *entryBatch
+	ack     packet.Ack // by value, so that it needs no allocation
+	live    *liveRun
+}
+
+// liveRun is live messages at QoS 0, which a connection shares with the other subscribers.
+type liveRun struct {
+	broker.Run[*message]
+	retain bool
+	ids    []uint32
+	sentAt int64 // of the first message; the others have no expiry
+	cost   int64 // their part of conn.qos0Bytes
 }
 
 // send queues a reply, to be written once a Commit has passed. Like the other send methods, it may be called on any
@@ -36,14 +46,26 @@ func (c *conn) sendAck(ack packet.Ack, after broker.Commit) {
 
 // sendMessage queues a PUBLISH. Its caller keeps to the outbox's limit, so the client is never dropped as too slow.
 func (c *conn) sendMessage(p *packet.Publish, after broker.Commit) {
-	c.pump.Outbox.Push(outgoing{packet: p}, p.Size(c.version)+packetCost, after)
+	size := p.Size(c.version) + packetCost
+	c.pump.Add(outgoing{packet: p}, broker.CostWithPayload(broker.Cost{Size: size, Own: size + messageCost, Pushed: true}, p.Payload), after)
 }
 
 // sendLive queues a live message at QoS 0. These have a limit of their own, so that they cannot fill the outbox and
 // hold back stored messages.
-func (c *conn) sendLive(p *packet.Publish, cost int, after broker.Commit) {
-	c.qos0Bytes.Add(int64(cost))
-	c.pump.Put(outgoing{packet: p, qos0Cost: int64(cost)}, 0, after)
+func (c *conn) sendLive(tx *broker.Tx, d *delivery, shared *broker.SharedMessage[*message]) {
+	size, cost := int64(d.cost()), shared.Cost(0, packetCost)
+	c.qos0Bytes.Add(size)
+	join := func(last *outgoing) bool {
+		run := last.live
+		if d.expiresAt != 0 || d.retain != run.retain || !slices.Equal(d.ids, run.ids) || !run.Join(shared) {
+			return false
+		}
+		run.cost += size
+		return true
+	}
+	if !c.pump.Extend(cost, tx.Commit(), join) {
+		c.pump.Add(outgoing{live: &liveRun{shared.Alone(), d.retain, d.ids, tx.Now(), size}}, cost, tx.Commit())
+	}
 }
 
 // writer is the state of a connection's encoding.
@@ -64,6 +86,9 @@ func (c *conn) Encode(out *broker.Output, item *outgoing) {
 	} else if item.entries != nil {
 		c.encodeEntries(out, item.entries)
 		return
+	} else if item.live != nil {
+		c.encodeLive(out, item.live)
+		return
 	}
 	switch p := item.packet.(type) {
 	case nil:
@@ -75,7 +100,6 @@ func (c *conn) Encode(out *broker.Output, item *outgoing) {
 		out.Buf = ack.Append(out.Buf, c.version)
 		return
 	case *packet.Publish:
-		c.qos0Bytes.Add(-item.qos0Cost)
 		c.encodePublish(out, p)
 		return
 	case *packet.Suback:
@@ -102,6 +126,16 @@ func (c *conn) encodeEntries(out *broker.Output, b *entryBatch) {
 		p, _ := c.writer.converter.packet(b, b.entries[i], c.version)
 		p.ID = b.packetIDs[i]
 		c.encodePublish(out, &p)
+	}
+}
+
+func (c *conn) encodeLive(out *broker.Output, run *liveRun) {
+	c.qos0Bytes.Add(-run.cost)
+	for m := range run.All() {
+		d := delivery{message: *m, retain: run.retain, ids: run.ids}
+		if c.encodePublish(out, d.packet(run.sentAt)); !out.Spill() {
+			return
+		}
 	}
 }
 
@@ -140,7 +174,7 @@ func codeOf(err error) packet.Code {
 		return packet.ServerBusy
 	case errors.Is(err, broker.ErrDenied), errors.Is(err, broker.ErrNoLogin):
 		return packet.NotAuthorized
-	case errors.Is(err, core.ErrFull), errors.Is(err, core.ErrTooLarge):
+	case errors.Is(err, core.ErrFull), errors.Is(err, core.ErrTooLarge), errors.Is(err, broker.ErrNoMemory):
 		return packet.QuotaExceeded
 	case errors.Is(err, core.ErrInvalid):
 		return packet.ImplementationSpecificError

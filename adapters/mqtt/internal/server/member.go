@@ -138,7 +138,7 @@ func (m *membership) send(tx *broker.Tx, entries []broker.Delivered) error {
 			cost += e.Size() + packetCost
 		}
 	}
-	a.conn.pump.Outbox.Push(outgoing{entries: b}, cost, tx.Commit()) // Pump.Push would drop a slow client, but the Feed waits for room
+	a.conn.pump.Add(outgoing{entries: b}, broker.CostWithEntries(broker.Cost{Size: cost, Own: cost, Pushed: true}, b.entries), tx.Commit())
 	if len(expired)+len(oversized) == 0 {
 		return nil
 	}

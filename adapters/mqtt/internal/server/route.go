@@ -24,6 +24,9 @@ type routing struct {
 	open         []*subscription // the matching subscriptions that have a span
 	idle         []*fanout       // those whose idle members get the message
 	sends        int             // calls of attachment.sendRouted
+
+	sameReceivers bool                            // as in the Offer
+	shared        *broker.SharedMessage[*message] // nil until a recipient at QoS 0 needs it
 }
 
 // route gives a message to the sessions that subscribe to it. A session gets one copy for all its unshared
@@ -43,6 +46,7 @@ func (st *shardState) route(tx *broker.Tx, offer broker.Offer, matched []subscri
 		return
 	}
 	r := &st.routing
+	r.sameReceivers = offer.SameReceivers
 	for _, t := range matched {
 		if t.member != nil && !mqtttopic.Hides(t.member.filter, m.Topic) {
 			r.add(t.member, m)
@@ -131,6 +135,15 @@ func (r *routing) reset() {
 	clear(r.open)
 	clear(r.idle)
 	*r = routing{recipients: r.recipients[:0], destinations: r.destinations[:0], open: r.open[:0], idle: r.idle[:0]}
+}
+
+// shareRouted returns the message that is being routed, as its recipients at QoS 0 hold it together.
+func (st *shardState) shareRouted(m *message) *broker.SharedMessage[*message] {
+	r := &st.routing
+	if r.shared == nil {
+		r.shared = st.sharer.Share(m, m.cost(), r.sameReceivers)
+	}
+	return r.shared
 }
 
 // mustStore reports whether a recipient's copy has to go to a queue. If not, mustStore has sent the copy, or

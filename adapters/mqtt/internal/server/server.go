@@ -63,6 +63,7 @@ type shardState struct {
 
 	sessions map[string]*session // by client ID
 	audience *broker.Audience[subscriber]
+	sharer   *broker.Sharer[*message]
 	shares   map[string]*share  // by name
 	fanouts  map[string]*fanout // by filter
 	queues   map[uint64]*queue  // by number
@@ -82,7 +83,7 @@ func Open(b *broker.Broker, opts Options) (*Server, error) {
 		opts: opts, log: log,
 		sessions: map[string]*session{}, shares: map[string]*share{}, fanouts: map[string]*fanout{}, queues: map[uint64]*queue{},
 	}
-	st.audience = broker.NewAudience(st.route)
+	st.audience, st.sharer = broker.NewAudience(st.route), broker.NewSharer[*message](b)
 	err := b.Do(context.Background(), func(tx *broker.Tx) error {
 		for _, counter := range []string{countOverflow, countDropped, countExpired, countUnacked, countOversized, countRefused, countPostponed} {
 			tx.Count(counter, 0)

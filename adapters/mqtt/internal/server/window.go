@@ -219,7 +219,7 @@ func (a *attachment) sendQoS0(tx *broker.Tx, d *delivery) {
 		tx.Lost(countDropped, "MQTT clients missed messages at QoS 0 because they read too slowly", "client", a.session.id)
 	} else if d.expired(tx.Now()) {
 		countExpiry(tx, a.session.id)
-	} else if out := d.packet(tx.Now()); a.fits(tx, out) {
-		a.conn.sendLive(out, d.cost(), tx.Commit())
+	} else if a.fits(tx, d.packet(tx.Now())) {
+		a.conn.sendLive(tx, d, a.state.shareRouted(d.message))
 	}
 }

@@ -155,6 +155,8 @@ func (c *conn) End(cause error) {
 			c.srv.b.Logger().Warn("dropped a client", "adapter", "nats", "client", c.socket.RemoteAddr().String(), "reason", fault.Text)
 		}
 		c.say(errorLine(fault.Text), 0)
+	} else if errors.Is(cause, broker.ErrNoMemory) {
+		c.say(errorLine(cause.Error()), 0)
 	}
 	c.pump.Close() // so that its pulls get no more messages
 	c.mu.Lock()

@@ -76,7 +76,7 @@ func (srv *Server) subscribers(tx *broker.Tx, inbox jetstream.Inbox, room *[4]*s
 
 // Send implements [jetstream.Inboxes].
 func (srv *Server) Send(tx *broker.Tx, inbox jetstream.Inbox, m jetstream.Message) {
-	deliver(tx, srv.subscribers(tx, inbox, new([4]*subscription)), &m)
+	deliver(tx, srv.subscribers(tx, inbox, new([4]*subscription)), &m, origin{})
 }
 
 // State implements [jetstream.Inboxes].

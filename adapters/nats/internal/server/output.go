@@ -17,21 +17,75 @@ const (
 	maxChunk = 32 << 10
 )
 
+// origin says how a message came to its subscribers.
+type origin struct {
+	live   bool                                     // it was published, and is no delivery or answer
+	shared *broker.SharedMessage[jetstream.Message] // a copy for all subscribers, or nil
+}
+
+func sizeOf(m *jetstream.Message) int {
+	return len(m.Subject) + len(m.Reply) + len(m.Header) + len(m.Payload)
+}
+
 // frame is an item of output. A message's parts are borrowed, or are cut from larger allocations that a slow client
-// must not keep alive. So they have to be copied when the message is queued, and the copy is made in wire format.
+// must not keep alive. So they have to be copied when the message is queued. Unless several subscribers share the
+// copy, it is made in wire format.
 type frame struct {
 	head    []byte
-	payload []byte // nil if head includes the payload and its CRLF
+	payload []byte     // nil if head includes the payload and its CRLF
+	run     *sharedRun // if set, there is nothing else
+}
+
+// sharedRun is shared messages for one subscription.
+type sharedRun struct {
+	broker.Run[jetstream.Message]
+	sub     *subscription
+	headers bool
 }
 
 func (f frame) size() int { return len(f.head) + len(f.payload) + frameOverhead }
 
 // Encode writes a frame.
 func (*conn) Encode(out *broker.Output, f *frame) {
+	if f.run != nil {
+		f.run.encode(out)
+		return
+	}
 	out.Append(f.head)
 	if f.payload != nil {
 		out.Append(f.payload)
 		out.Buf = append(out.Buf, "\r\n"...)
+	}
+}
+
+func (r *sharedRun) encode(out *broker.Output) {
+	for m := range r.All() {
+		header := m.Header
+		if !r.headers {
+			header = nil
+		}
+		out.Buf = protocol.AppendMsg(out.Buf, m.Subject, r.sub.sid, m.Reply, len(header), len(m.Payload))
+		out.Append(header)
+		out.Append(m.Payload)
+		if out.Buf = append(out.Buf, "\r\n"...); !out.Spill() {
+			return
+		}
+	}
+}
+
+// queue puts a message in the Outbox. The caller holds c.mu.
+func (c *conn) queue(sub *subscription, m *jetstream.Message, from origin, after broker.Commit) {
+	if from.shared == nil {
+		f := c.newFrame(sub.sid, m)
+		c.pump.Add(f, broker.CostWithPayload(broker.Cost{Size: f.size(), Own: f.size(), Pushed: true, Live: from.live}, f.payload), after)
+		return
+	}
+	cost := from.shared.Cost(sizeOf(m)+frameOverhead, frameOverhead)
+	join := func(last *frame) bool {
+		return last.run.sub == sub && last.run.headers == c.headers && last.run.Join(from.shared)
+	}
+	if !c.pump.Extend(cost, after, join) {
+		c.pump.Add(frame{run: &sharedRun{from.shared.Alone(), sub, c.headers}}, cost, after)
 	}
 }
 

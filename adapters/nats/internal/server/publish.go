@@ -106,14 +106,14 @@ func (c *conn) finishPublish(tx *broker.Tx, op *protocol.Op, received bool) {
 	for _, sub := range c.srv.audience.AppendMatches(tx, nil, op.Reply) {
 		if sub.c == c {
 			header := protocol.AppendHeader(nil, "503", []broker.Header{{Name: "Nats-Subject", Value: op.Subject}})
-			sub.send(tx, &jetstream.Message{Subject: op.Reply, Header: header})
+			sub.send(tx, &jetstream.Message{Subject: op.Reply, Header: header}, origin{})
 			return
 		}
 	}
 }
 
 // route gives NATS subscribers a message that was published over any protocol.
-func route(tx *broker.Tx, offer broker.Offer, subs []*subscription) {
+func (srv *Server) route(tx *broker.Tx, offer broker.Offer, subs []*subscription) {
 	var m jetstream.Message
 	p, overNATS := offer.Note.(*publication)
 	if overNATS {
@@ -125,24 +125,26 @@ func route(tx *broker.Tx, offer broker.Offer, subs []*subscription) {
 		others := slices.DeleteFunc(subs, func(sub *subscription) bool { return sub.c == p.from })
 		p.skipped, subs = len(subs)-len(others), others
 	}
-	if len(m.Payload) > maxCopied {
-		m.Payload = bytes.Clone(m.Payload)
+	from := origin{live: true}
+	if len(subs) > 1 || len(m.Payload) > maxCopied {
+		own := jetstream.Message{Subject: strings.Clone(m.Subject), Reply: strings.Clone(m.Reply), Header: bytes.Clone(m.Header), Payload: bytes.Clone(m.Payload)}
+		from.shared = srv.sharer.Share(own, sizeOf(&own), offer.SameReceivers)
 	}
-	if full := deliver(tx, subs, &m); full != nil && overNATS {
+	if full := deliver(tx, subs, &m, from); full != nil && overNATS {
 		p.from.fullPeer = full
 	}
 }
 
 // deliver sends a message to each plain subscription, and to one of each queue group. It returns a receiver whose
 // output is full, if there is one.
-func deliver(tx *broker.Tx, subs []*subscription, m *jetstream.Message) (full *conn) {
+func deliver(tx *broker.Tx, subs []*subscription, m *jetstream.Message, from origin) (full *conn) {
 	slices.SortFunc(subs, func(a, b *subscription) int { return cmp.Compare(a.queue, b.queue) })
 	for len(subs) > 0 {
 		n := 1
 		for subs[0].queue != "" && n < len(subs) && subs[n].queue == subs[0].queue {
 			n++
 		}
-		if sub := subs[rand.IntN(n)]; sub.send(tx, m) {
+		if sub := subs[rand.IntN(n)]; sub.send(tx, m, from) {
 			full = sub.c
 		}
 		subs = subs[n:]

@@ -49,6 +49,7 @@ type Server struct {
 	clients    atomic.Uint64 // the latest client ID
 
 	audience  *broker.Audience[*subscription]
+	sharer    *broker.Sharer[jetstream.Message]
 	jetStream *jetstream.JetStream
 	claims    inboxClaims
 }
@@ -56,7 +57,7 @@ type Server struct {
 // Open returns a Server with the consumers that the broker has stored.
 func Open(b *broker.Broker) (*Server, error) {
 	srv := &Server{b: b, id: rand.Text(), maxPayload: b.Config().Limits.MaxEntrySize, pingEvery: pingEvery}
-	srv.audience = broker.NewAudience(route)
+	srv.audience, srv.sharer = broker.NewAudience(srv.route), broker.NewSharer[jetstream.Message](b)
 	srv.claims.byToken = map[string]*inboxClaim{}
 	_, err := b.Submit(func(tx *broker.Tx) {
 		tx.Count(countSlow, 0)

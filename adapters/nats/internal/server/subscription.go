@@ -77,7 +77,7 @@ func (c *conn) unsubscribe(tx *broker.Tx, op *protocol.Op) {
 }
 
 // send queues a message for the subscriber, and reports whether the subscriber's output was already full.
-func (sub *subscription) send(tx *broker.Tx, m *jetstream.Message) (full bool) {
+func (sub *subscription) send(tx *broker.Tx, m *jetstream.Message, from origin) (full bool) {
 	c, commit, dropped := sub.c, tx.Commit(), false
 	c.mu.Lock()
 	unsent, _ := c.pump.Size()
@@ -86,8 +86,8 @@ func (sub *subscription) send(tx *broker.Tx, m *jetstream.Message) (full bool) {
 	}
 	sub.sent++
 	if sub.limit == 0 || sub.sent <= sub.limit {
-		f := c.newFrame(sub.sid, m)
-		dropped = c.pump.Push(f, f.size(), commit)
+		dropped = unsent >= slowBytes && c.pump.DropIfSlow()
+		c.queue(sub, m, from, commit)
 	}
 	finished := sub.sent == sub.limit
 	c.mu.Unlock()

@@ -101,7 +101,7 @@ func (b *blockedRead) finish(tx *broker.Tx, err error) {
 	defer c.mu.Unlock()
 	c.blocked = nil
 	c.resume() // the next reply cannot be queued first, because queueReplies takes c.mu
-	c.pump.Put(b.out, b.out.queuedSize(), after)
+	c.pump.Add(b.out, b.out.cost(), after)
 }
 
 func (b *blockedRead) cancel(tx *broker.Tx) {
@@ -121,6 +121,9 @@ func (c *client) resume() {
 // awaitResume waits until the blocked read has ended, and reports whether the client is still connected. The socket
 // is not being read meanwhile, so it is polled each second.
 func (c *client) awaitResume() bool {
+	reading := &c.conn.Account().Reading
+	reading.Begin(time.Now()) // the client decides how long the requests behind the read stay in memory
+	defer reading.Reset()
 	c.conn.WillWait()
 	poll := time.NewTicker(time.Second)
 	defer poll.Stop()

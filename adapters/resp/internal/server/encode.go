@@ -9,6 +9,10 @@ import (
 // Encode implements [broker.Protocol]. It copies a reply to the output, and encodes its entries in their places.
 func (c *client) Encode(out *broker.Output, item **reply) {
 	r, done := *item, 0
+	if r.via != nil {
+		encodeMessages(out, r)
+		return
+	}
 	for i := range r.inserts {
 		in := &r.inserts[i]
 		out.Append(r.Buf[done:in.offset])
@@ -21,7 +25,10 @@ func (c *client) Encode(out *broker.Output, item **reply) {
 
 func (c *client) encodeEntries(out *broker.Output, in *insert) {
 	w := protocol.Writer{V3: in.v3}
-	left := in.len()
+	left, extra := in.len(), 0
+	if in.claim {
+		extra = 2
+	}
 	if !in.run.InMemory() || !in.again.InMemory() {
 		c.conn.WillWaitToWrite()
 	}
@@ -30,11 +37,15 @@ func (c *client) encodeEntries(out *broker.Output, in *insert) {
 			c.encodeUnreadable(out, left, err)
 			return false
 		}
-		w.Buf = out.Buf
-		if in.claim {
-			w.Entry(e.Entry, 2).Int(e.Idle).Int(e.Deliveries)
+		if w.Buf = out.Buf; e.Size() < largeEntry {
+			w.Entry(e.Entry, extra)
 		} else {
-			w.Entry(e.Entry, 0)
+			out.Buf = w.Array(2 + extra).ID(e.ID).Array(2 * e.Len()).Buf
+			c.encodeLargeFields(out, e.Entry)
+			w.Buf = out.Buf
+		}
+		if in.claim {
+			w.Int(e.Idle).Int(e.Deliveries)
 		}
 		out.Buf = w.Buf
 		left--
@@ -53,6 +64,25 @@ func (c *client) encodeEntries(out *broker.Output, in *insert) {
 			return
 		}
 	}
+}
+
+// largeEntry is the size from which an entry is written from its block, without a copy for each client.
+const largeEntry = 128 << 10
+
+func (c *client) encodeLargeFields(out *broker.Output, e core.Entry) {
+	defer broker.HoldEntries(c.conn, e)() // it may have come from the disk
+	for name, value := range e.Fields() {
+		encodeBulk(out, name)
+		encodeBulk(out, value)
+		out.Spill()
+	}
+}
+
+func encodeBulk(out *broker.Output, p []byte) {
+	w := protocol.Writer{Buf: out.Buf}
+	out.Buf = w.BulkHeader(len(p)).Buf
+	out.Append(p)
+	out.Buf = append(out.Buf, '\r', '\n')
 }
 
 // encodeUnreadable completes a list whose length has already been sent. It writes an error for each missing entry.

@@ -119,6 +119,10 @@ func infoPersistence(_ *client, r *report) {
 func infoStorage(c *client, r *report) {
 	s := c.tx.Storage()
 	r.add("memory_budget", c.server.b.Config().Memory)
+	clientMemory, drops := c.server.b.ClientMemory()
+	r.add("max_client_memory", c.server.b.Config().Limits.MaxClientMemory)
+	r.add("client_memory_bytes", clientMemory)
+	r.add("client_memory_drops", drops)
 	r.add("unwritten_bytes", s.Unwritten)
 	r.add("cached_bytes", s.Cached)
 	r.add("block_files", s.BlockFiles)

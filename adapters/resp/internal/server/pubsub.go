@@ -58,16 +58,7 @@ func (kind subscriptionKind) add(c *client, name string) error {
 	if !c.retain(name) {
 		return errRetained
 	}
-	sub, err := c.tx.Subscribe(opts, func(offer broker.Offer) {
-		c.push(offer.Commit, func(r *reply) {
-			if kind == channels {
-				r.Push(3).String("message")
-			} else {
-				r.Push(4).String("pmessage").String(name)
-			}
-			r.String(offer.Subject).Bytes(offer.Payload)
-		})
-	})
+	sub, err := c.server.audience.Subscribe(c.tx, opts, &subscriber{c, kind, name})
 	if err != nil {
 		c.release(name)
 		return err

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"net"
 	"time"
 
@@ -121,9 +122,13 @@ func (c *client) Run(tx *broker.Tx) error {
 }
 
 // End implements [broker.Protocol].
-func (c *client) End(error) {
+func (c *client) End(cause error) {
 	if b := c.blockedRead(); b != nil {
 		c.inTx(func() { b.cancel(c.tx) })
+	}
+	if errors.Is(cause, broker.ErrNoMemory) {
+		c.out.Error("OOM " + cause.Error())
+		c.queueReplies()
 	}
 	c.reset()
 	c.server.clients.Delete(c.id)
@@ -136,7 +141,7 @@ func (c *client) queueReplies() {
 	c.summary = c.summarize()
 	if r := c.out; len(r.Buf) > 0 {
 		c.out = newReply(r.V3)
-		c.pump.Put(r, r.queuedSize(), c.needs)
+		c.pump.Add(r, r.cost(), c.needs)
 	}
 	if r := c.held; r != nil && len(r.Buf) > 0 {
 		c.queuePush(r, c.needs)
@@ -158,6 +163,10 @@ func (c *client) holdPushes() {
 func (c *client) push(after broker.Commit, write func(*reply)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.pushLocked(after, write)
+}
+
+func (c *client) pushLocked(after broker.Commit, write func(*reply)) {
 	switch {
 	case c.held == nil:
 		r := newReply(c.summary.v3)
@@ -172,7 +181,7 @@ func (c *client) push(after broker.Commit, write func(*reply)) {
 }
 
 func (c *client) queuePush(r *reply, after broker.Commit) {
-	if c.pump.Push(r, r.queuedSize(), after) {
+	if c.pump.Push(r, r.size()+replyOverhead, after) {
 		c.closing.Store(true)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/weirmq/weir/adapters/internal/resp/protocol"
+	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
 )
 
@@ -14,6 +15,10 @@ type reply struct {
 	inserts  []insert
 	held     int // bytes of entries that inserts refer to
 	overhead int // bytes that the inserts themselves take
+
+	// If via is set, the reply has nothing but published messages for that subscriber.
+	via      *subscriber
+	messages broker.Run[message]
 }
 
 // insert is entries that belong at an offset in a reply.
@@ -51,8 +56,26 @@ func (r *reply) free() {
 // size includes the entries that the reply refers to.
 func (r *reply) size() int { return r.footprint() + r.held }
 
-// queuedSize is what the reply counts as in the client's Outbox.
-func (r *reply) queuedSize() int { return r.size() + 64 }
+// replyOverhead is about the memory of an empty reply.
+const replyOverhead = 128
+
+// cost is what the reply counts as in the client's Outbox.
+func (r *reply) cost() broker.Cost {
+	cost := broker.Cost{Size: r.size() + 64, Own: r.size() + replyOverhead + cap(r.Buf) - len(r.Buf)}
+	if r.held < broker.LeastShared {
+		return cost
+	}
+	pages := new(broker.Pages)
+	for i := range r.inserts {
+		in := &r.inserts[i]
+		pages.Add(in.single.Memory())
+		in.again.Memory(pages.Add)
+		in.run.Memory(pages.Add)
+	}
+	cost = cost.Sharing(pages, r.held)
+	cost.SharedSize = pages.Size() // entries on disk take no memory
+	return cost
+}
 
 // footprint is the memory that the reply itself takes.
 func (r *reply) footprint() int { return len(r.Buf) + r.overhead }

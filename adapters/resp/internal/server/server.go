@@ -26,6 +26,9 @@ type server struct {
 	started time.Time
 	runID   string
 
+	audience *broker.Audience[*subscriber]
+	sharer   *broker.Sharer[message]
+
 	lastID      atomic.Int64
 	clients     sync.Map              // from ID to *client
 	subscribers [2]counters           // by subscriptionKind
@@ -48,6 +51,7 @@ func newServer(b *broker.Broker) *server {
 	var id [20]byte
 	rand.Read(id[:])
 	s := &server{b: b, started: time.Now(), runID: hex.EncodeToString(id[:]), seed: maphash.MakeSeed()}
+	s.audience, s.sharer = broker.NewAudience(s.route), broker.NewSharer[message](b)
 	s.stats.Store(newStats())
 	return s
 }
