@@ -125,7 +125,7 @@ func (e *Engine) matchNewest(s *stream, fields []byte) {
 	e.matched = s.filters.AppendMatches(e.matched[:0], subjectOf(s.name, fields))
 	for _, sf := range e.matched {
 		if sf.scannedTo == block.End {
-			sf.matches.Add(ordinal, ordinal+1, func(uint64) bool { return true })
+			sf.matches.Insert(ordinal)
 			sf.group.needsChanged()
 		}
 	}

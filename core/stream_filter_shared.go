@@ -62,7 +62,6 @@ func (s *stream) scanShared(sf *subjectFilter, pager *block.Pager, segment *bloc
 
 // test matches the entries from an ordinal on. An entry whose subject is nil has the stream's name.
 func (scan *sharedScan) test(stream string, from uint64, subjects [][]byte) {
-	all := func(uint64) bool { return true }
 	for i, value := range subjects {
 		text, ordinal := stream, from+uint64(i)
 		if value != nil {
@@ -70,8 +69,8 @@ func (scan *sharedScan) test(stream string, from uint64, subjects [][]byte) {
 		}
 		scan.matched = scan.trie.AppendMatches(scan.matched[:0], text)
 		for _, matches := range scan.matched {
-			matches.Add(ordinal, ordinal+1, all)
+			matches.Insert(ordinal)
 		}
 	}
-	scan.tested.Add(from, from+uint64(len(subjects)), all)
+	scan.tested.Add(from, from+uint64(len(subjects)), func(uint64) bool { return true })
 }

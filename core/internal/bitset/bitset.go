@@ -100,6 +100,20 @@ func (s *Set) Add(from, to uint64, pick func(ordinal uint64) bool) {
 	}
 }
 
+// Insert adds one ordinal, faster than Add.
+func (s *Set) Insert(ordinal uint64) {
+	word, bit := ordinal%chunkSize/64, uint64(1)<<(ordinal%64)
+	if c := s.chunks.Edit(keyOf(ordinal)); c == nil {
+		var first chunk
+		first[word] = bit
+		s.chunks.Put(keyOf(ordinal), first)
+		s.len++
+	} else if c[word]&bit == 0 {
+		c[word] |= bit
+		s.len++
+	}
+}
+
 // AddFrom adds the ordinals that other has in [from, to). If pick is not nil, it adds only those
 // that pick accepts.
 func (s *Set) AddFrom(other *Set, from, to uint64, pick func(ordinal uint64) bool) {
