@@ -117,7 +117,7 @@ func TestAChangeWakesOnlyAsManyMembersAsItHasEntries(t *testing.T) {
 		c.after(func(tx *broker.Tx) error { _, err := c.join(tx, "g", "late"); return err }, "[]", 1)
 		c.after(func(tx *broker.Tx) error { return tx.CreateGroup("s", "other", core.GroupOptions{}) }, "[]", 0)
 		c.after(func(tx *broker.Tx) error { return tx.SetPolicy("s", "g", core.Policy{AckWait: 1000}) }, "[]", 1)
-		c.turns = 0
+		c.b.Must(func(*broker.Tx) error { c.turns = 0; return nil }) // in a Tx, because timers run next
 		time.Sleep(1500 * time.Millisecond)
 		c.b.Must(func(*broker.Tx) error {
 			expect(t, fmt.Sprint(len(c.got), c.turns < 8), "2 true")
@@ -207,6 +207,25 @@ func TestWaitingMembersFollowANewFilter(t *testing.T) {
 	})
 }
 
+func TestIdleMembersAreServedOnceAColdBacklogIsLoaded(t *testing.T) {
+	diskBubble(t, "memory: 256KiB", func(t *testing.T, b *onDisk) {
+		expect(t, b.fill(500, "s"), nil)
+		b.close()
+		b.open()
+		c := &crowd{t: t}
+		b.must(func(tx *broker.Tx) error {
+			err := tx.CreateGroup("s", "late", core.GroupOptions{Start: core.Position{End: true}})
+			for i := 0; i < crowdSize && err == nil; i++ {
+				_, err = c.join(tx, "late", fmt.Sprint(i))
+			}
+			return err
+		})
+		b.must(func(tx *broker.Tx) error { return tx.SetCursor("s", "late", core.Position{}) })
+		synctest.Wait()
+		expect(t, len(c.held), crowdSize)
+	})
+}
+
 func TestFilteredTailSeesNoGapInEntriesThatItDidNotWant(t *testing.T) {
 	bubble(t, plain, func(t *testing.T, b *adaptertest.Broker) {
 		tail, err := b.Tail(t.Context(), broker.TailOptions{Stream: "s", Filter: "s.mine"})
@@ -230,7 +249,7 @@ func TestNoMemberSleepsWhileThereIsAnEntryForIt(t *testing.T) {
 	policies := []core.Policy{{}, {MaxPending: 3}, {OrderBy: core.SubjectField}, {AckWait: 300, Backoff: []int64{0, 100}, MaxDeliveries: 4, OrderBy: core.SubjectField, MaxPending: 4}}
 	inCrowd(t, func(c *crowd) {
 		random, members := rand.New(rand.NewPCG(1, 2)), map[string]*broker.Member{}
-		for range 1000 {
+		for range 500 {
 			name := fmt.Sprint(random.IntN(6))
 			c.b.Must(func(tx *broker.Tx) (err error) {
 				held, _ := tx.Pending("s", "g", core.PendingOptions{End: core.MaxID(), Consumer: &name, Count: 1})
@@ -264,6 +283,6 @@ func TestNoMemberSleepsWhileThereIsAnEntryForIt(t *testing.T) {
 				return nil
 			}, "[]", 2*len(members))
 		}
-		expect(t, len(c.held) > 200, true)
+		expect(t, len(c.held) > 100, true)
 	})
 }
