@@ -134,6 +134,26 @@ func TestADeadlineOrCloseWakesTheReader(t *testing.T) {
 	}
 }
 
+func TestInputThatCameBeforeTheDeadlineIsRead(t *testing.T) {
+	client, s := connect(t)
+	if !s.Move(new(Loops), nil, nil) { // without Start, as if the loop had yet to get to the reader
+		t.Fatal("the socket did not move")
+	}
+	expect := func(want error) {
+		t.Helper()
+		if _, err := s.Read(make([]byte, 1)); !errors.Is(err, want) {
+			t.Fatalf("got %v, want %v", err, want)
+		}
+	}
+	expect(ErrWouldBlock)
+	_, err := client.Write([]byte("ab"))
+	must(t, err)
+	<-s.input
+	must(t, s.SetReadDeadline(time.Unix(1, 0)))
+	expect(nil)
+	expect(os.ErrDeadlineExceeded) // a client that keeps sending does not put the deadline off
+}
+
 func TestAnIdleTaskRunsOnABusyLoop(t *testing.T) {
 	var loops Loops
 	_, s := connect(t)

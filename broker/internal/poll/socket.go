@@ -31,6 +31,7 @@ type Socket struct {
 	mu                          sync.Mutex // guards the fields below, and is held during system calls on fd
 	fd                          int
 	closed, timedOut            bool
+	awaited                     bool // the latest read found no input
 	readDeadline, writeDeadline time.Time
 	readTimer                   *time.Timer
 }
@@ -130,21 +131,25 @@ func (s *Socket) Read(p []byte) (int, error) {
 	}
 }
 
-func (s *Socket) readOnce(p []byte) (int, error) {
+// readOnce looks for input a last time before a wait times out. The input may have come in time, while the loop was busy.
+func (s *Socket) readOnce(p []byte) (n int, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	defer func() { s.awaited = err == ErrWouldBlock }() //nolint:errorlint // likewise
 	switch {
 	case s.closed:
 		return 0, net.ErrClosed
-	case s.timedOut:
+	case s.timedOut && !s.awaited:
 		return 0, os.ErrDeadlineExceeded
 	case len(p) == 0:
 		return 0, nil
-	case !s.readable.Swap(false):
+	case !s.readable.Swap(false) && !s.timedOut:
 		return 0, ErrWouldBlock
 	}
-	n, err := receive(s.fd, p)
-	if err == ErrWouldBlock { //nolint:errorlint // likewise
+	n, err = receive(s.fd, p)
+	if blocked := err == ErrWouldBlock; blocked && s.timedOut { //nolint:errorlint // likewise
+		return 0, os.ErrDeadlineExceeded
+	} else if blocked {
 		return 0, err
 	} else if n == len(p) || n == 0 || s.untilEmpty.Load() {
 		s.readable.Store(true)
