@@ -42,7 +42,7 @@ func (s *Shard) loadBlocks(load func()) {
 	case s.waits.current != nil:
 		load()
 	default:
-		s.leaveLoop()
+		s.yield()
 		s.mu.Unlock()
 		defer s.mu.Lock()
 		load()

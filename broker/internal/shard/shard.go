@@ -61,7 +61,8 @@ type Shard struct {
 	appended bool // the current step has added entries
 	task     Task // the lock's holder, if that is an event loop's task and has not detached
 
-	draining    atomic.Bool // the node is ending this shard's connections
+	draining    atomic.Bool  // the node is ending this shard's connections
+	yieldedAt   atomic.Int64 // when a long job last released mu, in Unix nanoseconds
 	paused      pausedFeeds
 	checkpoints checkpointer
 	disk        diskState

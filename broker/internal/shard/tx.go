@@ -26,6 +26,8 @@ const (
 	longestHold = 2 * time.Millisecond
 	// quickRequest is the mean time of a Tx's requests below which ShouldYield does not check after every one.
 	quickRequest = 5 * time.Microsecond
+	// longJobGap is how long after a caller has yielded it is expected back for more.
+	longJobGap = 10 * longestHold
 )
 
 // Tx gives one function exclusive use of a shard. It has the engine's operations, and those of this package.
@@ -92,9 +94,29 @@ func (s *Shard) leaveLoop() {
 	}
 }
 
-func (s *Shard) run(actor access.Actor, task Task, fn func(*Tx)) (Commit, error) {
-	s.mu.Lock()
+// yield is leaveLoop for a long job, which is about to release s.mu and will take it again.
+func (s *Shard) yield() {
+	s.yieldedAt.Store(time.Now().UnixNano())
+	s.leaveLoop()
+}
+
+// lockFor takes s.mu for a task, which may be nil. While a long job is under way, a task detaches before it waits.
+// Otherwise only one of the loop's clients would be waiting for the lock, and get in, each time that the job yields.
+func (s *Shard) lockFor(task Task) {
+	if task == nil {
+		s.mu.Lock()
+	} else if !s.mu.TryLock() {
+		if time.Since(time.Unix(0, s.yieldedAt.Load())).Abs() < longJobGap {
+			task.Detach()
+			task = nil
+		}
+		s.mu.Lock()
+	}
 	s.task = task
+}
+
+func (s *Shard) run(actor access.Actor, task Task, fn func(*Tx)) (Commit, error) {
+	s.lockFor(task)
 	finished := false
 	defer func() {
 		s.task = nil
@@ -177,7 +199,7 @@ func (tx *Tx) ShouldYield() bool {
 	}
 	held := time.Since(tx.began)
 	if held > longestHold {
-		tx.s.leaveLoop()
+		tx.s.yield()
 		return true
 	} else if held < time.Duration(tx.asked)*quickRequest {
 		tx.checkAt = tx.asked + 8 // reading the clock is a large part of a quick request
