@@ -50,7 +50,7 @@ func (s *shell) glob(pattern string) []string {
 
 // ballast adds more than the buffers between a broker and a reader hold.
 func (w *weir) ballast() {
-	c, value := w.dial(), strings.Repeat("b", 256<<10)
+	c, value := w.dial(), testserver.Noise(0, 256<<10)
 	for range 64 {
 		c.Do("XADD", "ballast", "*", "data", value)
 	}
