@@ -79,8 +79,13 @@ func (c *conn) Prepare(ctx context.Context) (ready bool, _ error) {
 // hasLongWork reports whether the queued requests, of which there is at least one, need a place in Server.longWork.
 func (c *conn) hasLongWork() bool {
 	requests := c.reader.requests[c.reader.next:]
-	p, ok := requests[0].(*subscribeRequest)
-	return ok && p.long || len(requests) >= manyPackets && c.server.connections.Load() > manyConnections
+	switch p := requests[0].(type) {
+	case *subscribeRequest:
+		return p.long
+	case *packet.Ack:
+		return len(requests) >= manyPackets && c.server.connections.Load() > manyConnections
+	}
+	return false
 }
 
 func (c *conn) endLongWork() {

@@ -23,9 +23,7 @@ const (
 )
 
 const (
-	// longWorkAtOnce is more than one, so that some may wait for the disk while another runs.
-	longWorkAtOnce = 8
-	// With more than manyConnections, running manyPackets of one client counts as long work.
+	// With more than manyConnections, manyPackets from one client that start with an acknowledgement are long work.
 	manyConnections = 256
 	manyPackets     = 4
 )
@@ -49,8 +47,9 @@ type Server struct {
 	log       *logger
 	maxPacket int
 	state     *shardState // may be used only inside a Tx
-	// longWork is a semaphore for each Tx that runs many packets, or reads a backlog or many retained messages. When
-	// thousands of clients have such work they wait here, so others find only a few of them waiting for the shard's lock.
+	// longWork is a semaphore for each Tx that runs many acknowledgements, or reads a backlog or many retained messages.
+	// When thousands of clients have such work they wait here, and not for the shard's lock. It has one place: with
+	// more, an event loop would wait for all of them again before each client that it serves.
 	longWork    chan struct{}
 	connections atomic.Int32
 }
@@ -96,7 +95,7 @@ func Open(b *broker.Broker, opts Options) (*Server, error) {
 	})
 	return &Server{
 		broker: b, opts: opts, log: log, maxPacket: maxPacketSize(b.Config().Limits.MaxEntrySize), state: st,
-		longWork: make(chan struct{}, longWorkAtOnce),
+		longWork: make(chan struct{}, 1),
 	}, err
 }
 
