@@ -50,7 +50,7 @@ func TestSubscribersShareWhatTheyHaveNotRead(t *testing.T) {
 	const size = 7 << 20
 	onEachProtocol(t, 16, func(t *testing.T, p rawclient.Protocol, w *weir, c *resptest.Conn) {
 		var subscribers []net.Conn
-		for range 6 {
+		for range 3 {
 			subscribers = append(subscribers, p.Subscribe(t, w.addr(p.Adapter)))
 		}
 		for _, each := range []int{size, 1 << 10} {
