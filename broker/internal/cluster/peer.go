@@ -48,6 +48,10 @@ type peer struct {
 	target       target
 	copying      bool
 	copyEnd      uint64 // the last entry in the latest copy for it
+	sentThrough  uint64 // the index at which the latest MsgApp for it ended
+	// commitNotice is a MsgApp without entries. Raft makes one for each commit, which would double the messages of a
+	// busy cluster. So it waits for the next tick, and is dropped if entries follow first.
+	commitNotice *pb.Message
 }
 
 func (p *peer) disk() replica.Disk { return replica.Disk(p.reportedDisk.Load()) }
@@ -88,8 +92,27 @@ func (n *Node) send(m *pb.Message) {
 		n.startCopy(p, m)
 	case m.GetType() != pb.MsgApp:
 		p.control.put(m, maxQueued)
-	case !p.entries.put(m, maxQueued):
+	case len(m.GetEntries()) == 0 && m.GetIndex() == p.sentThrough:
+		p.commitNotice = m
+	default:
+		n.sendEntries(p, m)
+	}
+}
+
+// sendEntries sends a MsgApp, which also says all that p.commitNotice would. The caller holds n.mu.
+func (n *Node) sendEntries(p *peer, m *pb.Message) {
+	p.commitNotice, p.sentThrough = nil, m.GetIndex()+uint64(len(m.GetEntries()))
+	if !p.entries.put(m, maxQueued) {
 		n.raft.ReportUnreachable(p.id)
+	}
+}
+
+// sendCommitNotices is called at each tick. The caller holds n.mu.
+func (n *Node) sendCommitNotices() {
+	for _, p := range n.peers {
+		if p.commitNotice != nil {
+			n.sendEntries(p, p.commitNotice)
+		}
 	}
 }
 

@@ -210,6 +210,7 @@ func (n *Node) tick() {
 	}
 	n.checkMajoritySpace()
 	if n.state.leading {
+		n.sendCommitNotices()
 		n.watchFollowers()
 		n.handOverForDisk()
 	}
