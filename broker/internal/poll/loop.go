@@ -11,6 +11,9 @@ const (
 	longestDeferral = 250 * time.Microsecond
 	// watchEvery is the time between checks on a loop. A task that is running at two in a row is detached.
 	watchEvery = 4 * time.Millisecond
+	// mostUrgent is how many Urgent tasks may be queued. The rest, as when one message goes to thousands of clients,
+	// join the rounds, overflowShare at a time. So a request that comes meanwhile does not wait for them all.
+	mostUrgent, overflowShare = 256, 64
 )
 
 // Priority says when a scheduled Task runs.
@@ -64,6 +67,7 @@ type loop struct {
 	mu       sync.Mutex // guards the fields below
 	sockets  map[int]*Socket
 	queues   [Idle + 1]queue // by Priority
+	overflow queue           // Urgent tasks beyond mostUrgent
 	idleFrom time.Time       // when the first of the Idle tasks was woken
 	round    int             // how many Normal tasks are left in this round
 	urgent   int             // how many Urgent tasks go before the next Normal one; -1 if they have yet to be counted
@@ -85,7 +89,11 @@ func (l *loop) enqueue(t *Task) {
 	if t.priority == Idle && l.queues[Idle].len() == 0 {
 		l.idleFrom = time.Now()
 	}
-	l.queues[t.priority].push(t)
+	if t.priority == Urgent && l.queues[Urgent].len() >= mostUrgent {
+		l.overflow.push(t)
+	} else {
+		l.queues[t.priority].push(t)
+	}
 	l.interrupt()
 }
 
@@ -155,16 +163,15 @@ func (l *loop) next() *Task {
 			l.round--
 			return normal.pop()
 		}
-		waiting := normal.len()+urgent.len()+idle.len() > 0
+		waiting := normal.len()+urgent.len()+idle.len()+l.overflow.len() > 0
 		if !waiting && len(l.sockets) == 0 {
 			return nil
 		}
 		l.poll(!waiting)
 		if idle.len() > 0 && (normal.len() == 0 || time.Since(l.idleFrom) > longestDeferral) {
-			for idle.len() > 0 {
-				normal.push(idle.pop())
-			}
+			idle.moveTo(normal, idle.len())
 		}
+		l.overflow.moveTo(normal, min(l.overflow.len(), overflowShare))
 		l.round = normal.len()
 	}
 }
@@ -210,6 +217,12 @@ type queue struct {
 
 func (q *queue) len() int     { return len(q.tasks) - q.head }
 func (q *queue) push(t *Task) { q.tasks = append(q.tasks, t) }
+
+func (q *queue) moveTo(other *queue, n int) {
+	for range n {
+		other.push(q.pop())
+	}
+}
 
 func (q *queue) pop() *Task {
 	t := q.tasks[q.head]

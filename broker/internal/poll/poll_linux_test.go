@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -170,4 +171,30 @@ func TestAnIdleTaskRunsOnABusyLoop(t *testing.T) {
 	}
 	s.NewTask(Idle, func() { close(ran) }).Wake()
 	<-ran
+}
+
+func TestInputDoesNotWaitForACrowdOfWrites(t *testing.T) {
+	const crowd = 10 * mostUrgent
+	var loops Loops
+	var written atomic.Int64
+	client, s := connect(t)
+	writtenBefore, all := make(chan int64, 1), make(chan struct{})
+	serve(t, &loops, s, func([]byte) { writtenBefore <- written.Load() }, func() {})
+	write := func() {
+		if written.Add(1) == crowd {
+			close(all)
+		}
+	}
+	l := s.loop.Load()
+	l.mu.Lock()
+	for range crowd {
+		l.enqueue(s.NewTask(Urgent, write))
+	}
+	_, err := client.Write([]byte("x"))
+	l.mu.Unlock()
+	must(t, err)
+	if n := <-writtenBefore; n > crowd/2 {
+		t.Errorf("the input was read after %d of %d writes", n, crowd)
+	}
+	<-all
 }

@@ -43,13 +43,11 @@ type conn struct {
 
 // Serve speaks MQTT on a link until either side ends it. The caller closes the link.
 func (srv *Server) Serve(ctx context.Context, link Link) {
-	// An event loop serves all of its ready clients before any of them again. One message can make thousands of
-	// subscribers ready, so those beyond manyConnections keep their own goroutines, and the loop's other clients go on.
-	polled := srv.connections.Add(1) <= manyConnections && link.Stream == io.ReadWriter(link.Conn)
+	srv.connections.Add(1)
 	defer srv.connections.Add(-1)
 	c := &conn{server: srv, link: link, ctx: ctx}
 	c.pump = broker.NewPump[outgoing](srv.broker, link.Conn, broker.PumpOptions{
-		Stream: link.Stream, Head: link.Head, Limit: outboxBytes, Polled: polled,
+		Stream: link.Stream, Head: link.Head, Limit: outboxBytes, Polled: link.Stream == io.ReadWriter(link.Conn),
 	})
 	_ = c.pump.Run(ctx, c) // End has dealt with the cause
 	c.refills.Wait()
