@@ -1,12 +1,15 @@
 package mqtt
 
 import (
+	"bytes"
 	"fmt"
+	"runtime"
 	"testing"
 
 	"github.com/eclipse/paho.golang/packets"
 
 	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/broker/adaptertest"
 	"github.com/weirmq/weir/internal/testkit/mqtttest"
 	"github.com/weirmq/weir/internal/testkit/testserver"
 )
@@ -78,4 +81,34 @@ func TestOfflineSessionMissesItsOwnWill(t *testing.T) {
 	c.Drop()
 	s.untilQueued(2)
 	s.resume("device").ExpectNoMore(p, "t", 1)
+}
+
+// A DISCONNECT waits for its turn among the departures, so the client's next CONNECT may run first.
+func TestDisconnectCountsWhenTheNextConnectOvertakesIt(t *testing.T) {
+	// It is not parallel, because it counts goroutines.
+	s := site{adaptertest.Start(t, "adapters: ["+testItem+"]\nstreams: {wills: {subjects: [wills]}}", Type), t}
+	var others []*mqtttest.Conn
+	for i := range 100 {
+		others = append(others, s.connect(fmt.Sprint(i)))
+	}
+	old := s.with(mqtttest.Options{ClientID: "device", Will: &packets.Publish{Topic: "wills"}})
+	next, stacks := mqtttest.Dial(t, s.Addr(), mqtttest.V5), make([]byte, 4<<20)
+	untilIn := func(method string, goroutines int) {
+		testserver.Eventually(t, "calls of "+method, func() bool {
+			return bytes.Count(stacks[:runtime.Stack(stacks, true)], []byte(")."+method+"(")) >= goroutines
+		})
+	}
+	s.Must(func(*broker.Tx) error {
+		for _, c := range others {
+			c.Send(&packets.Disconnect{})
+		}
+		untilIn("SubmitLast", len(others))
+		old.Send(&packets.Disconnect{})
+		untilIn("SubmitLast", len(others)+1)
+		next.Send(mqtttest.Options{ClientID: "device"}.Packet())
+		untilIn("lockFor", 2)
+		return nil
+	})
+	mqtttest.Expect[*packets.Connack](next)
+	equal(t, s.entries("wills"), nil)
 }

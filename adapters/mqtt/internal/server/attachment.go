@@ -47,7 +47,7 @@ func (st *shardState) connect(tx *broker.Tx, c *conn, r *connectRequest) (*attac
 		}
 	}
 	if s != nil && s.attached != nil {
-		s.attached.fail(tx, &packet.Error{Code: packet.SessionTakenOver, Text: "another connection has this client ID"})
+		s.attached.takeOver(tx)
 	}
 	s = st.sessions[r.ClientID] // the session may have ended with that connection
 	if s != nil && s.willTimer.Due(tx) {
@@ -76,6 +76,15 @@ func (st *shardState) connect(tx *broker.Tx, c *conn, r *connectRequest) (*attac
 	c.send(r.ack, tx.Commit())
 	a.resume(tx)
 	return a, nil
+}
+
+// takeOver ends the connection because another has its client ID. A DISCONNECT that is waiting for its turn still counts.
+func (a *attachment) takeOver(tx *broker.Tx) {
+	if p := a.conn.disconnect.Load(); p != nil {
+		a.fail(tx, a.handleDisconnect(tx, p))
+		return
+	}
+	a.fail(tx, &packet.Error{Code: packet.SessionTakenOver, Text: "another connection has this client ID"})
 }
 
 // handle runs the first of a reader's requests, and any that it can combine with it. It returns how many it ran,

@@ -35,6 +35,8 @@ type conn struct {
 	qos0Bytes  atomic.Int64   // the cost of the QoS 0 messages in the outbox
 	unanswered atomic.Int32   // the client's messages that count towards receiveMaximum
 	refills    sync.WaitGroup // the goroutine of attachment.refill
+	// disconnect is the client's DISCONNECT from the moment that it is read, which may be long before it runs.
+	disconnect atomic.Pointer[packet.Disconnect]
 
 	reader     reader      // belongs to the reading goroutine
 	writer     writer      // belongs to the writing goroutine

@@ -98,6 +98,10 @@ func (c *conn) parse(frame []byte) (request any, _ error) {
 		return c.preparePublish(p)
 	case *packet.Subscribe:
 		return prepareSubscribe(p)
+	case *packet.Disconnect:
+		if err == nil {
+			c.disconnect.CompareAndSwap(nil, p)
+		}
 	}
 	return parsed, err
 }
