@@ -4,6 +4,7 @@ import (
 	"io"
 	"math/bits"
 	"runtime/debug"
+	"runtime/metrics"
 	"sync"
 	"time"
 
@@ -64,7 +65,7 @@ func (in *Input) Fill(limit int) error {
 	if err := in.makeRoom(limit); err != nil {
 		return err
 	} else if size >= hugeInput && cap(in.data) != size {
-		debug.FreeOSMemory() // no later buffer fits in the old one's place, so it would stay resident beside them
+		in.returnMemory(size)
 	}
 	halfRead := in.counted && len(in.data) > 0
 	if halfRead {
@@ -82,6 +83,18 @@ func (in *Input) Fill(limit int) error {
 		return nil // the next read meets any error again
 	}
 	return err
+}
+
+// returnMemory gives a former buffer of size bytes back to the system. No later buffer fits in its place, so it would
+// stay resident beside them. That takes a whole collection, so it is left out for less than an eighth of the live heap.
+func (in *Input) returnMemory(size int) {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	if metrics.Read(live); uint64(size) < live[0].Value.Uint64()/8 {
+		return
+	} else if in.conn != nil {
+		in.conn.WillWait()
+	}
+	debug.FreeOSMemory()
 }
 
 // makeRoom moves Bytes to the start of a buffer that has room behind them.
