@@ -2,7 +2,10 @@ package core
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"testing"
 )
 
@@ -71,4 +74,26 @@ func TestLargePlanIsMadeBetweenOtherOperations(t *testing.T) {
 	want := r.dump()
 	r.restart()
 	expect(t, r.dump(), want)
+}
+
+func TestFileIsShortenedThoughItsFrontIsTrimmedDuringThePlan(t *testing.T) {
+	r := newRig(t)
+	for _, letter := range "abcd" { // a block each
+		_, err := r.tx().Append("s", fields("n", strings.Repeat(string(letter), 20_000)), AppendOptions{})
+		r.must(err)
+	}
+	r.seal()
+	r.evict()
+	source, lastBlock := r.e.Checkpoints(), slices.Max(slices.Collect(maps.Keys(r.files[1])))
+	source.Shorten(1, lastBlock)
+	source.PlanAhead([]uint64{1}, 0, 1, func() {
+		_, err := r.tx().Trim("s", TrimOptions{By: ByMaxLen, MaxLen: 3})
+		r.must(err)
+	})
+	r.seal()
+	r.evict(1)
+	expect(t, r.manifest.Files[0].Size, lastBlock)
+	want := r.values()
+	r.restart()
+	expect(t, r.values() == want && len(want) == 3*20_000+2, true)
 }

@@ -32,9 +32,10 @@ func (b *block) stays() {
 	}
 }
 
-// endMove gives a file the length that it has after the plan.
+// endMove gives a file the length that it has after the plan. Blocks that were counted as staying
+// may have been removed since, while the plan paused.
 func (s *Store) endMove(f *file) {
-	if stay := f.staying; f.moving && f.Live > 0 && stay.live == f.Live && stay.end < f.Size {
+	if stay := f.staying; f.moving && f.Live > 0 && stay.live >= f.Live && stay.end < f.Size {
 		f.Size, f.Shortened = stay.end, true
 		s.shortening = append(s.shortening, f)
 	}
