@@ -207,6 +207,27 @@ func TestWaitingMembersFollowANewFilter(t *testing.T) {
 	})
 }
 
+// A pull that does not wait is answered in that turn.
+func TestAFeedBehindIdleMembersLearnsThatASearchFoundNothing(t *testing.T) {
+	inCrowd(t, func(c *crowd) {
+		c.joinAll()
+		c.after(add("s", "a"), "[0:a]", 2)
+		var searching []bool
+		c.after(func(tx *broker.Tx) error {
+			tx.StartFeed(broker.FeedOptions{
+				Source:  broker.GroupSource{Stream: "s", Reader: broker.Reader{Group: "g", Consumer: "pull"}},
+				Deliver: func(_ *broker.Tx, batch broker.Batch) { searching = append(searching, batch.Searching) },
+			})
+			return tx.SetPolicy("s", "g", core.Policy{OrderBy: core.SubjectField}) // the pending entry has no key yet
+		}, "[]", 4)
+		time.Sleep(time.Second)
+		c.b.Must(func(*broker.Tx) error {
+			expect(t, fmt.Sprint(searching[0], searching[len(searching)-1]), "true false")
+			return nil
+		})
+	})
+}
+
 func TestIdleMembersAreServedOnceAColdBacklogIsLoaded(t *testing.T) {
 	diskBubble(t, "memory: 256KiB", func(t *testing.T, b *onDisk) {
 		expect(t, b.fill(500, "s"), nil)

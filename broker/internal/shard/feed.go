@@ -55,7 +55,8 @@ type Batch struct {
 	// Gap, if it is not zero, tells a Tail that entries were trimmed before it could read them. Their IDs were
 	// above GapAfter and at most Gap.
 	GapAfter, Gap core.ID
-	// Searching says that there may be more entries than the turn had time to find. Another turn will follow.
+	// Searching says that there may be more entries than the turn had time to find. Another turn will follow,
+	// but for a Member only if there are.
 	Searching bool
 	// Err is why the Feed has ended.
 	Err error

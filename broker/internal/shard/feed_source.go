@@ -14,7 +14,7 @@ type Source interface {
 }
 
 // GroupSource reads from a group as a consumer that is no Member. Its pending entries stay with that consumer
-// when the Feed stops.
+// when the Feed stops. Unlike a Member, it gets a turn even if the readers before it have left it nothing.
 type GroupSource struct {
 	Stream string
 	Reader
@@ -23,7 +23,7 @@ type GroupSource struct {
 }
 
 func (g GroupSource) attach(*Feed) WaitOptions {
-	return WaitOptions{Streams: []string{g.Stream}, Reader: &g.Reader, NoAck: g.NoAck}
+	return WaitOptions{Streams: []string{g.Stream}, Reader: &g.Reader, alone: true}
 }
 
 func (g GroupSource) read(tx *Tx, r *feedRead) (err error) {

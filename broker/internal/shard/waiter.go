@@ -23,6 +23,7 @@ type WaitOptions struct {
 	MinIdle      int64
 
 	follows bool // it reads new entries without a group
+	alone   bool // the Reader has a queue to itself, so it gets a turn whenever its group's readers are woken
 }
 
 // Reader is a consumer in a group.

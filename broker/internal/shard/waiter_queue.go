@@ -60,6 +60,7 @@ type queueKey struct {
 type waitQueue struct {
 	queueKey
 	stream *streamWaits
+	alone  bool      // no second waiter may join it
 	size   int       // of its waiters, parked or not
 	idle   list.List // those that are not parked, by ticket
 
@@ -88,7 +89,7 @@ func (sw *streamWaits) join(opts *WaitOptions) *waitQueue {
 	case opts.follows:
 		q = &waitQueue{queueKey: queueKey{kind: follower}, stream: sw}
 	case opts.Reader != nil:
-		q = sw.groupQueue(queueKey{kind: groupReaders, group: opts.Reader.Group, noAck: opts.NoAck, claim: opts.Claim, minIdle: opts.MinIdle})
+		q = sw.groupQueue(queueKey{kind: groupReaders, group: opts.Reader.Group, noAck: opts.NoAck, claim: opts.Claim, minIdle: opts.MinIdle}, opts.alone)
 	default:
 		if q = sw.watchers[opts.On]; q == nil {
 			q = &waitQueue{queueKey: queueKey{kind: watchers, on: opts.On}, stream: sw}
@@ -99,16 +100,16 @@ func (sw *streamWaits) join(opts *WaitOptions) *waitQueue {
 	return q
 }
 
-func (sw *streamWaits) groupQueue(key queueKey) *waitQueue {
+func (sw *streamWaits) groupQueue(key queueKey, alone bool) *waitQueue {
 	for _, q := range sw.groups[key.group] {
-		if q.queueKey == key {
+		if q.queueKey == key && !alone && !q.alone {
 			return q
 		}
 	}
 	if sw.groups == nil {
 		sw.groups = map[string][]*waitQueue{}
 	}
-	q := &waitQueue{queueKey: key, stream: sw}
+	q := &waitQueue{queueKey: key, stream: sw, alone: alone}
 	sw.groups[key.group] = append(sw.groups[key.group], q)
 	return q
 }
