@@ -12,6 +12,9 @@ type tracking struct {
 	used              bool // a stream has been tracked, so an invalidation may come
 }
 
+// caches reports whether the client may cache the reply to the present command.
+func (t *tracking) caches() bool { return t.on && t.optIn == t.exception }
+
 func clientTracking(c *client, args [][]byte) error {
 	var want tracking
 	for _, arg := range args[3:] {
@@ -61,9 +64,6 @@ func clientCaching(c *client, args [][]byte) error {
 
 // track arranges one invalidation for each key that the client may have cached.
 func (c *client) track(keys [][]byte) {
-	if c.tracking.optIn != c.tracking.exception {
-		return
-	}
 	for _, key := range keys {
 		stream := c.str(key)
 		if _, tracked := c.tracked.Load(stream); tracked || c.tx.May(broker.Describe, stream) != nil {

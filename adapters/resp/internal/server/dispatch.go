@@ -140,7 +140,7 @@ func (c *client) call(cmd *command, args [][]byte) {
 	} else if c.waiting {
 		stats.calls.Add(-1) // as in Redis, a blocked read counts when it ends
 	}
-	if c.tracking.on && cmd.flags&readOnly != 0 {
+	if c.tracking.caches() && cmd.flags&readOnly != 0 {
 		c.track(cmd.keysOf(args))
 	}
 }

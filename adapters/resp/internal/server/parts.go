@@ -20,9 +20,10 @@ func (c *client) partSize() int64 {
 	return partItems
 }
 
-// encode calls write, which adds that many items to the reply and does not use the Tx.
+// encode calls write, which adds that many items to the reply and does not use the Tx. It keeps the shard if the
+// client may cache the reply, because the command's keys are tracked only once it has ended.
 func (c *client) encode(items int, write func()) {
-	if int64(items) > c.partSize() {
+	if int64(items) > c.partSize() && !c.tracking.caches() {
 		c.tx.Unlocked(write)
 	} else {
 		write()
