@@ -2,6 +2,7 @@ package mqtt
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"runtime"
 	"testing"
@@ -42,6 +43,26 @@ func TestCrowdGetsEveryMessageInOrder(t *testing.T) {
 	}
 	equal(t, s.publishMessage(broker.Message{Subject: "news", Payload: []byte("last")}), crowd+2)
 	s.resume("late").Take("news", "last", 1)
+}
+
+// The large message fills each window until it is discarded, and no acknowledgement follows.
+func TestCrowdOfMembersGoesOnAfterADiscardedMessage(t *testing.T) {
+	s := start(t, "", "sync: 1s\nstreams: {orders: {subjects: [orders.>]}}")
+	var conns []*mqtttest.Conn
+	for i := range crowd {
+		c := s.with(mqtttest.Options{ClientID: fmt.Sprint(i), Properties: packets.Properties{ReceiveMaximum: new(uint16(1)), MaximumPacketSize: new(uint32(200))}})
+		c.Subscribe("news", 1)
+		c.Subscribe(fmt.Sprintf("$share/g%d/orders/#", i), 1)
+		conns = append(conns, c)
+	}
+	s.Must(func(tx *broker.Tx) error {
+		_, large := tx.Publish(broker.Message{Subject: "news", Payload: make([]byte, 300)})
+		_, small := tx.Publish(broker.Message{Subject: "orders.new", Payload: []byte("a")})
+		return errors.Join(large, small)
+	})
+	for _, c := range conns {
+		c.Take("orders/new", "a", 1)
+	}
 }
 
 func TestExpiredMessagesLeaveACrowdsBacklogs(t *testing.T) {

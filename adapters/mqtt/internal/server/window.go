@@ -97,6 +97,10 @@ func (a *attachment) fillWindow(tx *broker.Tx) {
 		return
 	}
 	a.sendReady(tx)
+	a.wakeMembers(tx)
+}
+
+func (a *attachment) wakeMembers(tx *broker.Tx) {
 	if a.room() > 0 {
 		for _, m := range a.members {
 			tx.WakeFeed(m.feed)
@@ -107,6 +111,7 @@ func (a *attachment) fillWindow(tx *broker.Tx) {
 // sendReady sends ready messages while the window and the outbox have room, and starts a refill if one is needed.
 // It does not release the lock.
 func (a *attachment) sendReady(tx *broker.Tx) {
+	wasFull := a.room() <= 0
 	for len(a.ready) > 0 && len(a.inflight) < a.size {
 		if a.conn.pump.Full() {
 			a.startRefill() // which waits for room in the outbox
@@ -116,6 +121,9 @@ func (a *attachment) sendReady(tx *broker.Tx) {
 		}
 		a.readyBytes -= a.ready[0].cost()
 		a.ready[0], a.ready = delivery{}, a.ready[1:]
+	}
+	if wasFull {
+		a.wakeMembers(tx) // a discarded message makes room, and no acknowledgement follows
 	}
 	a.session.saveMoved(tx)
 	a.refillIfNeeded(tx)
