@@ -29,6 +29,9 @@ type Input struct {
 	// Timeout, if not zero, is how long each read may wait. After that it fails with os.ErrDeadlineExceeded, and may
 	// be tried again.
 	Timeout time.Duration
+	// Declared is the length that the unfinished request is known to reach, or 0. It allocates nothing. While
+	// max_client_memory is used up, it keeps a long request from taking the room that is kept for short ones.
+	Declared int
 
 	conn  *Conn
 	from  io.Reader
@@ -135,10 +138,11 @@ func (in *Input) grow(size int) error {
 	if in.tryResize(size) {
 		return nil
 	}
-	in.conn.WillWait()
-	in.counted, in.reserved = true, true
-	if in.account.GrowInput(size) != nil {
-		return ErrClosed
+	if in.counted = true; !in.account.TryReserve(size, in.Declared) {
+		in.conn.WillWait()
+		if in.reserved = true; in.account.GrowInput(size) != nil {
+			return ErrClosed
+		}
 	}
 	in.resize(size)
 	return nil

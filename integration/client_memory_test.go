@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -112,4 +113,32 @@ func TestHalfSentRequestsAreDroppedAtMaxClientMemory(t *testing.T) {
 			t.Fatalf("a request above the limit got %v", reply)
 		}
 	})
+}
+
+func TestClientThatIsDroppedBehindABlockedReadFreesItsMemory(t *testing.T) {
+	t.Parallel()
+	w := startWeir(t, "limits: {max_client_memory: 1MiB}\nadapters: [{type: resp, listen: \"127.0.0.1:0\"}]\n")
+	c, large := w.dial(), strings.Repeat("~", 1200<<10)
+	blocked := w.dial()
+	blocked.Send("XREAD", "BLOCK", "0", "STREAMS", "quiet", "$")
+	blocked.Send("ECHO", large)
+	testserver.Eventually(t, "the command to be read", func() bool { return infoNumber(t, c, "client_memory_bytes") >= 2<<20 })
+	if reply := c.Do("XADD", "other", "1", "v", large); reply.Text != "1-0" {
+		t.Fatalf("another client's request got %v", reply)
+	}
+	awaitNoClientMemory(t, c)
+}
+
+func TestTailKeepsNoMemoryForItsBody(t *testing.T) {
+	t.Parallel()
+	w := startWeir(t, "adapters: [{type: resp, listen: \"127.0.0.1:0\"}, {type: admin, listen: \"127.0.0.1:0\"}]\n")
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+w.addr("admin")+"/api/v1/streams/news/tail",
+		strings.NewReader(strings.Repeat(" ", 64<<10)))
+	must(t, err)
+	response, err := http.DefaultClient.Do(request)
+	must(t, err)
+	defer response.Body.Close()
+	if used := infoNumber(t, w.dial(), "client_memory_bytes"); response.StatusCode != http.StatusOK || used != 0 {
+		t.Fatalf("a tail with status %d holds %d bytes", response.StatusCode, used)
+	}
 }

@@ -19,10 +19,12 @@ func (r *request) readArguments(rt *route, counted *broker.RequestReader) (err e
 	limit := maxBodyBytes
 	if slices.Contains(rt.keys, "fields") {
 		limit = maxPublishBytes(r.b.Config().Limits.MaxEntrySize)
+	} else {
+		defer counted.Release() // a tail or a read may last for long, and other clients' requests would wait for it
 	}
 	var body []byte
 	if r.http.ContentLength <= int64(limit) {
-		counted.From = http.MaxBytesReader(r.w, r.http.Body, int64(limit))
+		counted.From, counted.Declared = http.MaxBytesReader(r.w, r.http.Body, int64(limit)), int(r.http.ContentLength)
 		body, err = io.ReadAll(counted)
 	}
 	if _, over := errors.AsType[*http.MaxBytesError](err); over || r.http.ContentLength > int64(limit) {

@@ -123,11 +123,15 @@ func (l *link) checkLength() error {
 	if err != nil || header[1]&0x7f != 127 { // the shorter forms are below any limit
 		return err
 	}
-	header, err = l.in.Peek(10)
-	if err == nil && binary.BigEndian.Uint64(header[2:]) > uint64(l.limit) {
+	if header, err = l.in.Peek(10); err != nil {
+		return err
+	}
+	length := binary.BigEndian.Uint64(header[2:])
+	if length > uint64(l.limit) {
 		return l.tooLarge()
 	}
-	return err
+	l.counted.Declared = int(length)
+	return nil
 }
 
 func (l *link) tooLarge() error {

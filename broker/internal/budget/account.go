@@ -25,6 +25,7 @@ type Account struct {
 	buffers   int // see Hold
 	borrowed  int // see HoldShared
 	input     int
+	reserve   int       // the part of input that TryReserve has given
 	liveSince time.Time // since when queued has had live messages, or zero
 	wanted    int       // the input that it waits for
 	granted   chan struct{}
@@ -52,8 +53,18 @@ type Queued struct {
 	Own int
 	// Shared is the bytes of Shared memory that it refers to. They tell how far behind the client is.
 	Shared int
+	// Pushed is the bytes of messages, as opposed to replies.
+	Pushed int
 	// Live says that it has messages whose publishers go on regardless of the client.
 	Live bool
+}
+
+// published returns the bytes that publishers may add to, apart from those in a Series.
+func (q Queued) published() int {
+	if q.Live {
+		return q.Own
+	}
+	return q.Pushed
 }
 
 // SetQueued replaces what the Account knows of its queue.
@@ -65,6 +76,7 @@ func (a *Account) SetQueued(q Queued) {
 		a.liveSince = time.Now()
 	}
 	b.output += q.Own - a.queued.Own
+	b.live += q.published() - a.queued.published()
 	a.queued = q
 	a.register()
 }

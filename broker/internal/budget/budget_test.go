@@ -147,6 +147,68 @@ func TestLargeRequestsTakeTurns(t *testing.T) {
 	})
 }
 
+func TestShortRequestsDoNotWaitForSlowUploads(t *testing.T) {
+	withCrowd(t, func(c *crowd) {
+		var slow []*Account
+		for _, declared := range []int{8 * mib, mib / 2} {
+			for range 500 {
+				a := c.client("slow", Queued{})
+				slow = append(slow, a)
+				go func() {
+					for size := 2 * FreeInput; size <= declared; size *= 2 {
+						if !a.TryInput(size) && !a.TryReserve(size, declared) && a.GrowInput(size) != nil {
+							return
+						}
+					}
+				}()
+				synctest.Wait()
+			}
+		}
+		if a := c.client("short", Queued{}); a.TryInput(mib/8) || !a.TryReserve(mib/8, mib/8) {
+			t.Error("a short request did not get its room from the reserve")
+		} else {
+			a.ShrinkInput(0)
+		}
+		if used, _ := c.Usage(); used > (64+8+8)*mib {
+			t.Errorf("%d bytes are in use", used)
+		}
+		for _, a := range slow {
+			a.Cancel()
+		}
+		synctest.Wait()
+		for _, a := range slow {
+			a.ShrinkInput(0)
+		}
+		if c.expectUsed(0); c.reserve != 0 {
+			t.Errorf("%d bytes of the reserve are in use", c.reserve)
+		}
+	})
+}
+
+func TestPublishersWaitOnlyForMessages(t *testing.T) {
+	withCrowd(t, func(c *crowd) {
+		c.client("slow with replies", Queued{Own: 40 * mib})
+		c.client("likewise", Queued{Own: 40 * mib})
+		subscriber, series := c.client("subscriber", Queued{Own: mib, Live: true}), new(Series)
+		if !c.Tight() || c.Flooded() {
+			t.Fatalf("tight: %v, flooded: %v", c.Tight(), c.Flooded())
+		}
+		series.Grow(c.Budget, 20*mib)
+		for _, hold := range []func(n int){
+			func(n int) { subscriber.SetQueued(Queued{Own: n * 20 * mib, Live: true}) },
+			func(n int) { subscriber.SetQueued(Queued{Own: n * 20 * mib, Pushed: n * 20 * mib}) },
+			func(n int) { series.Refer(c.Budget, 2*n-1) },
+		} {
+			if hold(1); !c.Flooded() {
+				t.Fatal("publishers go on")
+			}
+			drained := c.Drained()
+			hold(0)
+			<-drained
+		}
+	})
+}
+
 func TestSharedMemoryCountsOnce(t *testing.T) {
 	withCrowd(t, func(c *crowd) {
 		block, series := make([]byte, mib), new(Series)

@@ -86,7 +86,7 @@ func (b *Budget) choose(now time.Time) []candidate {
 	scale := func(memory int) int { return int(float64(memory) * float64(total) / float64(used)) }
 	excess := scale(wanted-b.limit*7/8) - leaving
 	// Clients that hold little together are not the cause, and stay.
-	if victims := furthest(stalled, excess, scale(b.limit/8)); len(victims) > 0 || !b.tight.Load() {
+	if victims := furthest(stalled, excess, scale(b.limit/8)); len(victims) > 0 || !b.Tight() {
 		return append(victims, b.stalledOverdrawer(stalled[len(victims):])...)
 	}
 	return furthest(late, excess, scale(b.limit/2))

@@ -22,12 +22,26 @@ func (a *Account) TryInput(size int) bool {
 	defer b.unlock()
 	more := size - a.input
 	if more > 0 && (a == b.overdrawn || b.input+more <= b.limit/2 && (more <= b.free() || b.input+more <= b.limit/8)) {
-		a.setInput(size)
+		a.setInput(size, 0)
 	}
 	return a.input >= size
 }
 
-// GrowInput is for a request that needs size bytes, when TryInput has failed. It waits for room. It fails only
+// TryReserve is for when TryInput has failed. It takes the bytes from a reserve of an eighth of the limit, on top of
+// the limit, so that short requests do not wait for long ones that arrive slowly. declared is the length that the
+// request is known to reach, or 0. The longer the request, the more of the reserve it must leave to shorter ones.
+func (a *Account) TryReserve(size, declared int) bool {
+	b := a.budget
+	b.mu.Lock()
+	defer b.unlock()
+	if left := b.limit/8 - (b.reserve - a.reserve) - size; max(size, declared) > left/8 {
+		return false
+	}
+	a.setInput(size, size)
+	return true
+}
+
+// GrowInput is for a request that needs size bytes, when TryReserve has failed too. It waits for room. It fails only
 // after Cancel.
 func (a *Account) GrowInput(size int) error {
 	b, granted := a.budget, make(chan struct{})
@@ -51,14 +65,15 @@ func (a *Account) ShrinkInput(size int) {
 	b := a.budget
 	b.mu.Lock()
 	defer b.unlock()
-	if a.setInput(size); b.overdrawn == a {
+	if a.setInput(size, min(a.reserve, size)); b.overdrawn == a {
 		b.overdrawn = nil
 	}
 }
 
-func (a *Account) setInput(size int) {
+func (a *Account) setInput(size, reserve int) {
 	a.budget.input += size - a.input
-	a.input = size
+	a.budget.reserve += reserve - a.reserve
+	a.input, a.reserve = size, reserve
 	a.register()
 }
 
@@ -78,7 +93,7 @@ func (b *Budget) admit() {
 			b.overdrawn = a
 		}
 		b.queue, b.newestNext = slices.Delete(b.queue, i, i+1), !b.newestNext
-		a.setInput(a.wanted)
+		a.setInput(a.wanted, 0)
 		close(a.granted)
 	}
 }
@@ -87,6 +102,8 @@ func (b *Budget) admit() {
 type Request struct {
 	Account *Account
 	From    io.Reader
+	// Declared is the length that the client has given for the request, if any.
+	Declared int
 
 	read, counted int
 }
@@ -94,7 +111,7 @@ type Request struct {
 // Read may wait for room in the Budget.
 func (r *Request) Read(p []byte) (n int, err error) {
 	if r.read >= max(r.counted, FreeInput) {
-		if r.counted = 2 * r.read; !r.Account.TryInput(r.counted) {
+		if r.counted = 2 * r.read; !r.Account.TryInput(r.counted) && !r.Account.TryReserve(r.counted, r.Declared) {
 			if err := r.Account.GrowInput(r.counted); err != nil {
 				return 0, err
 			}
@@ -117,5 +134,5 @@ func (r *Request) Release() {
 		r.Account.Reading.Reset()
 		r.Account.ShrinkInput(0)
 	}
-	r.read, r.counted = 0, 0
+	r.read, r.counted, r.Declared = 0, 0, 0
 }

@@ -11,7 +11,7 @@ type Shared interface {
 	Refer(b *Budget, sign int)
 }
 
-// Series is Shared memory that was allocated for the purpose, and may grow.
+// Series is Shared memory that was allocated for live messages, and may grow.
 type Series struct {
 	references, size atomic.Int64
 	counted          int // guarded by Budget.mu
@@ -37,11 +37,12 @@ func (s *Series) Refer(b *Budget, sign int) {
 func (s *Series) recount(b *Budget) {
 	b.mu.Lock()
 	defer b.unlock()
-	b.output -= s.counted
+	before := s.counted
 	if s.counted = 0; s.references.Load() > 0 {
 		s.counted = s.Size()
 	}
-	b.output += s.counted
+	b.output += s.counted - before
+	b.live += s.counted - before
 }
 
 // pageSize is about the size of a block, all of which one entry keeps in memory.

@@ -42,7 +42,8 @@ func ChargeTo[T any](o *Outbox[T], account *budget.Account) { o.account = accoun
 
 // charge tells the Account of a change of at least a step. The caller holds o.mu.
 func (o *Outbox[T]) charge() {
-	q := budget.Queued{Own: o.size.own &^ (budget.Step - 1), Shared: o.size.shared &^ (budget.Step - 1)}
+	const rest = budget.Step - 1
+	q := budget.Queued{Own: o.size.own &^ rest, Shared: o.size.shared &^ rest, Pushed: o.size.pushed &^ rest}
 	if q.Live = o.size.live > 0 && q.Own+q.Shared > 0; q != o.charged && o.account != nil {
 		o.charged = q
 		o.account.SetQueued(q)
@@ -71,12 +72,16 @@ func (o *Outbox[T]) Extend(cost Cost, after Commit, join func(last *T) bool) boo
 	return true
 }
 
-// AwaitBudget holds back a client's requests while the budget is tight. A publisher waits until it eases. Any other
-// client waits only while its own replies are unsent. willWait is called before each wait.
+// AwaitBudget holds back a client's requests while the budget is tight. A client waits while its own replies are
+// unsent, and a publisher also while the budget is flooded. willWait is called before each wait.
 func AwaitBudget[T any](o *Outbox[T], publisher bool, willWait func()) {
 	for b := o.account.Budget(); b.Tight(); {
+		floods, over := publisher && b.Flooded(), b.Eased
+		if floods {
+			over = b.Drained
+		}
 		o.mu.Lock()
-		waits := !o.closed && (publisher || o.size.total-o.size.pushed >= tightLimit)
+		waits := !o.closed && (floods || o.size.total-o.size.pushed >= tightLimit)
 		if waits && o.room == nil {
 			o.room = make(chan struct{})
 		}
@@ -87,7 +92,7 @@ func AwaitBudget[T any](o *Outbox[T], publisher bool, willWait func()) {
 		willWait()
 		select {
 		case <-room:
-		case <-b.Eased():
+		case <-over():
 			return
 		case <-o.account.Done():
 			return

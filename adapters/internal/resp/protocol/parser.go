@@ -42,6 +42,7 @@ type Parser struct {
 
 	remaining int     // arguments yet to come
 	places    []place // of the arguments so far
+	declared  int     // the command's length up to the end of an argument that has not all arrived, or 0
 	refused   bool    // the rest of this command is thrown away
 	skip      int     // bytes to throw away
 
@@ -60,10 +61,11 @@ func (p *Parser) Read(in *broker.Input) ([]Request, error) {
 	if cap(p.args) > maxKeptArgs && p.remaining == 0 {
 		p.args, p.places = nil, nil
 	}
+	in.Declared = p.declared
 	if err := in.Fill(p.MaxCommand + maxLine); err != nil {
 		return nil, err
 	}
-	p.buf = in.Bytes()
+	p.buf, p.declared = in.Bytes(), 0
 	for p.pos < len(p.buf) && p.step() {
 		if p.remaining == 0 || p.refused {
 			p.start = p.pos
@@ -173,6 +175,7 @@ func (p *Parser) argument() bool {
 	}
 	end := at + size
 	if end+2 > len(p.buf) {
+		p.declared = end + 2 - p.start
 		return false
 	}
 	if p.buf[end] != '\r' || p.buf[end+1] != '\n' {

@@ -80,7 +80,7 @@ func (c *conn) cutFrame(in *broker.Input, limit int) ([]byte, error) {
 		rest[0] = packet.FirstByteOf31(rest[0])
 	}
 	size, err := packet.Length(rest)
-	if size > limit {
+	if in.Declared = size; size > limit {
 		err = &packet.Error{Code: packet.PacketTooLarge, Text: "a packet may have " + strconv.Itoa(limit) + " bytes, and this one has " + strconv.Itoa(size)}
 	}
 	if err != nil || size == 0 || size > len(rest) {

@@ -66,7 +66,7 @@ func (c *conn) Read(in *broker.Input) error {
 	if cap(c.ops) > keptOps {
 		c.ops = nil
 	}
-	in.Timeout = c.srv.pingEvery
+	in.Timeout, in.Declared = c.srv.pingEvery, c.need
 	err := in.Fill(c.srv.maxPayload + maxLine)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return c.ping()

@@ -134,6 +134,8 @@ func (c *client) awaitResume() bool {
 			return !c.conn.Gone()
 		case <-c.ctx.Done():
 			return false
+		case <-c.conn.Account().Done():
+			return false
 		case <-poll.C:
 			if c.conn.Gone() {
 				return false
