@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"sync/atomic"
@@ -26,6 +27,14 @@ import (
 // gcPercent keeps the process near its memory setting. Entries have no pointers,
 // so collecting more often than Go's 100 costs little.
 const gcPercent = 40
+
+// ballast is memory that is never touched, and so never resident. It counts as live heap, so that a small heap is not
+// collected after every megabyte.
+const ballast = 32 << 20
+
+// blockedThreads is added to GOMAXPROCS. An event loop, the committer and a checkpoint each keep one of Go's
+// processors while they wait in a system call. With none to spare, the runtime keeps waking up to take those back.
+const blockedThreads = 3
 
 func (p *program) serveCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "serve", Short: "Run the broker", Args: cobra.NoArgs}
@@ -62,6 +71,11 @@ func (p *program) serve(cmd *cobra.Command, log slog.Handler) error {
 	}
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
+		defer runtime.KeepAlive(make([]byte, ballast))
+	}
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.SetDefaultGOMAXPROCS()
+		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + blockedThreads)
 	}
 	var addresses atomic.Pointer[[]broker.Address]
 	reloads := make(chan chan<- control.Verdict)

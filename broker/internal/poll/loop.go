@@ -1,6 +1,7 @@
 package poll
 
 import (
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -77,6 +78,7 @@ type loop struct {
 
 	started, watched uint64 // how many tasks have started: until now, and until the latest check
 	watching         bool
+	checked          bool // since the latest poll
 	watchdog         *time.Timer
 }
 
@@ -179,7 +181,14 @@ func (l *loop) next() *Task {
 // poll tells the sockets that are ready. It releases l.mu meanwhile.
 func (l *loop) poll(wait bool) {
 	l.sleeping = wait
+	checked := l.checked
+	l.checked = false
 	l.mu.Unlock()
+	if checked {
+		// Go takes the processor from a goroutine that has not yielded for 10 ms. Its monitor thread then
+		// wakes every 20 µs for a while, which costs a tenth of the process's time.
+		runtime.Gosched()
+	}
 	events := l.poller.poll(wait)
 	l.mu.Lock()
 	l.sleeping = false
@@ -201,7 +210,7 @@ func (l *loop) watch() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	stuck := l.started == l.watched
-	l.watched, l.watching = l.started, !stuck && !l.ended
+	l.watched, l.watching, l.checked = l.started, !stuck && !l.ended, true
 	if l.watching {
 		l.watchdog.Reset(watchEvery)
 	} else if l.current != nil {

@@ -2,7 +2,6 @@ package shard
 
 import (
 	"fmt"
-	"runtime"
 	"time"
 
 	"github.com/weirmq/weir/broker/internal/commit"
@@ -14,8 +13,8 @@ const (
 	fullBatch = 1 << 20
 	// lazyBatch is the size at which a batch is committed even though nobody waits for it.
 	lazyBatch = 64 << 10
-	// quickCommit is the longest commit that an event loop does by itself. Its other clients wait meanwhile.
-	quickCommit = 500 * time.Microsecond
+	// quickCommit is the mean time of commits up to which an event loop does them itself. Its other clients wait meanwhile.
+	quickCommit = time.Millisecond
 )
 
 // batchLog makes batches durable. Only the committer uses it.
@@ -44,7 +43,6 @@ func (s *Shard) commitLoop() {
 		var work func() error
 		select {
 		case <-s.work:
-			runtime.Gosched() // lets the last batch's replies leave, and requests that are ready join this batch
 			work = func() (err error) {
 				last, err = s.commitOpenBatch(nil)
 				return err
@@ -81,7 +79,7 @@ func (s *Shard) CommitHere() {
 	}
 	if s.committing.TryLock() {
 		defer s.committing.Unlock()
-		if !s.slow {
+		if s.commitTime <= quickCommit {
 			_, err := s.commitOpenBatch(nil)
 			_ = s.failOn(err)
 			return
@@ -133,7 +131,8 @@ func (s *Shard) commitOpenBatch(between func()) (last bool, err error) {
 	default:
 		err = s.write(batch, started)
 	}
-	if s.slow = time.Since(started) > quickCommit; err == nil {
+	s.commitTime += (min(time.Since(started), 4*quickCommit) - s.commitTime) / 8 // one stall does not decide
+	if err == nil {
 		s.gate.Advance(upTo)
 	}
 	return last, err

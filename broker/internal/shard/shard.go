@@ -15,6 +15,7 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/weirmq/weir/broker/internal/budget"
 	"github.com/weirmq/weir/broker/internal/commit"
@@ -76,8 +77,8 @@ type Shard struct {
 
 	// committing is held by whoever acts as the committer, and guards the fields below. It is taken before mu.
 	committing sync.Mutex
-	spareBatch []byte // memory for a later batch
-	slow       bool   // the latest batch took longer than quickCommit
+	spareBatch []byte        // memory for a later batch
+	commitTime time.Duration // a moving average
 }
 
 func newShard(opts Options) *Shard {
