@@ -49,7 +49,7 @@ type Shard struct {
 
 	// mu guards the engine and the fields down to the next blank line. Its holder never waits for a client.
 	// It waits for the disk only in a step that has already made a change or been isolated.
-	mu       sync.Mutex
+	mu       lock
 	engine   *core.Engine
 	sealed   sync.Cond // signals that the committer has taken the open batch
 	closed   bool

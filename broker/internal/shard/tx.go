@@ -97,6 +97,7 @@ func (s *Shard) leaveLoop() {
 // yield is leaveLoop for a long job, which is about to release s.mu and will take it again.
 func (s *Shard) yield() {
 	s.yieldedAt.Store(time.Now().UnixNano())
+	s.mu.passOn()
 	s.leaveLoop()
 }
 
@@ -137,6 +138,9 @@ func (s *Shard) run(actor access.Actor, task Task, fn func(*Tx)) (Commit, error)
 	fn(tx)
 	c := tx.endStep()
 	s.armTimer(tx.Now())
+	if time.Since(tx.began) > longestHold {
+		s.yield()
+	}
 	s.requestCommit()
 	*tx = Tx{encoder: tx.encoder}
 	txPool.Put(tx)
