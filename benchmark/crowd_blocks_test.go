@@ -96,4 +96,4 @@ func BenchmarkCrowdDelays(b *testing.B) {
 	}
 }
 
-var delayLead = flag.Duration("delay-lead", 25*time.Microsecond, "how long BenchmarkCrowdDelays allows for storing each entry")
+var delayLead = flag.Duration("delay-lead", 60*time.Microsecond, "how long BenchmarkCrowdDelays allows for storing each entry")

@@ -12,9 +12,11 @@ const (
 	longestDeferral = 250 * time.Microsecond
 	// watchEvery is the time between checks on a loop. A task that is running at two in a row is detached.
 	watchEvery = 4 * time.Millisecond
-	// mostUrgent is how many Urgent tasks may be queued. The rest, as when one message goes to thousands of clients,
-	// join the rounds, overflowShare at a time. So a request that comes meanwhile does not wait for them all.
-	mostUrgent, overflowShare = 256, 64
+	// A crowd of tasks goes to the backlog, so that a request that comes meanwhile does not wait for them all. The
+	// backlog takes the Urgent tasks beyond mostUrgent, and the Normal ones that a round has not reached after
+	// longestPart. It gets that much time in each round too.
+	mostUrgent  = 256
+	longestPart = 2 * time.Millisecond
 )
 
 // Priority says when a scheduled Task runs.
@@ -68,11 +70,14 @@ type loop struct {
 	mu       sync.Mutex // guards the fields below
 	sockets  map[int]*Socket
 	queues   [Idle + 1]queue // by Priority
-	overflow queue           // Urgent tasks beyond mostUrgent
-	idleFrom time.Time       // when the first of the Idle tasks was woken
-	round    int             // how many Normal tasks are left in this round
-	urgent   int             // how many Urgent tasks go before the next Normal one; -1 if they have yet to be counted
-	current  *Task           // the one that the loop's goroutine is running, or nil
+	backlog  queue
+	idleFrom time.Time // when the first of the Idle tasks was woken
+	round    int       // how many Normal tasks are left in this round
+	urgent   int       // how many Urgent tasks go before the next Normal one; -1 if they have yet to be counted
+	deferred int       // how many Idle tasks are left in this round
+	part     *queue    // the one that this round is working on, or nil
+	partFrom time.Time // since when
+	current  *Task     // the one that the loop's goroutine is running, or nil
 	sleeping bool
 	ended    bool
 
@@ -92,7 +97,7 @@ func (l *loop) enqueue(t *Task) {
 		l.idleFrom = time.Now()
 	}
 	if t.priority == Urgent && l.queues[Urgent].len() >= mostUrgent {
-		l.overflow.push(t)
+		l.backlog.push(t)
 	} else {
 		l.queues[t.priority].push(t)
 	}
@@ -161,21 +166,48 @@ func (l *loop) next() *Task {
 		}
 		if l.urgent--; l.urgent >= 0 {
 			return urgent.pop()
-		} else if l.round > 0 {
-			l.round--
-			return normal.pop()
+		} else if t := l.nextInRound(); t != nil {
+			return t
 		}
-		waiting := normal.len()+urgent.len()+idle.len()+l.overflow.len() > 0
+		waiting := normal.len()+urgent.len()+idle.len()+l.backlog.len() > 0
 		if !waiting && len(l.sockets) == 0 {
 			return nil
 		}
 		l.poll(!waiting)
-		if idle.len() > 0 && (normal.len() == 0 || time.Since(l.idleFrom) > longestDeferral) {
-			idle.moveTo(normal, idle.len())
+		l.round, l.part = normal.len(), nil
+		if idle.len() > 0 && (l.round == 0 || time.Since(l.idleFrom) > longestDeferral) {
+			l.deferred = idle.len()
 		}
-		l.overflow.moveTo(normal, min(l.overflow.len(), overflowShare))
-		l.round = normal.len()
 	}
+}
+
+// nextInRound returns nil at the end of a round. A round runs the Normal tasks that were woken before it began, then
+// the Idle ones if those are due, and then part of the backlog.
+func (l *loop) nextInRound() *Task {
+	normal := &l.queues[Normal]
+	if l.round > 0 && l.hasTimeFor(normal) {
+		l.round--
+		return normal.pop()
+	}
+	for ; l.round > 0; l.round-- {
+		l.backlog.push(normal.pop())
+	}
+	if l.deferred > 0 {
+		l.deferred--
+		return l.queues[Idle].pop()
+	} else if l.backlog.len() > 0 && l.hasTimeFor(&l.backlog) {
+		return l.backlog.pop()
+	}
+	return nil
+}
+
+// hasTimeFor reports whether this round may run another task of q. It may always run one.
+func (l *loop) hasTimeFor(q *queue) bool {
+	if l.part != q {
+		l.part, l.partFrom = q, time.Now()
+		return true
+	}
+	return time.Since(l.partFrom) <= longestPart
 }
 
 // poll tells the sockets that are ready. It releases l.mu meanwhile.
@@ -226,12 +258,6 @@ type queue struct {
 
 func (q *queue) len() int     { return len(q.tasks) - q.head }
 func (q *queue) push(t *Task) { q.tasks = append(q.tasks, t) }
-
-func (q *queue) moveTo(other *queue, n int) {
-	for range n {
-		other.push(q.pop())
-	}
-}
 
 func (q *queue) pop() *Task {
 	t := q.tasks[q.head]

@@ -181,6 +181,8 @@ func TestInputDoesNotWaitForACrowdOfWrites(t *testing.T) {
 	writtenBefore, all := make(chan int64, 1), make(chan struct{})
 	serve(t, &loops, s, func([]byte) { writtenBefore <- written.Load() }, func() {})
 	write := func() {
+		for began := time.Now(); time.Since(began) < longestPart/50; { // as long as a large write takes
+		}
 		if written.Add(1) == crowd {
 			close(all)
 		}
