@@ -3,6 +3,7 @@ package poll
 import (
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"net"
 	"os"
 
@@ -87,13 +88,12 @@ func send(fd int, p []byte) (int, error)    { return transfer("write", unix.Writ
 
 func transfer(name string, call func(int, []byte) (int, error), fd int, p []byte) (int, error) {
 	for {
-		switch n, err := call(fd, p); err { //nolint:errorlint // it is a plain Errno
-		case nil:
+		switch n, err := call(fd, p); {
+		case err == nil:
 			return n, nil
-		case unix.EAGAIN:
+		case errors.Is(err, unix.EAGAIN):
 			return 0, ErrWouldBlock
-		case unix.EINTR:
-		default:
+		case !errors.Is(err, unix.EINTR):
 			return 0, os.NewSyscallError(name, err)
 		}
 	}
