@@ -49,8 +49,9 @@ type peer struct {
 	copying      bool
 	copyEnd      uint64 // the last entry in the latest copy for it
 	sentThrough  uint64 // the index at which the latest MsgApp for it ended
-	// commitNotice is a MsgApp without entries. Raft makes one for each commit, which would double the messages of a
-	// busy cluster. So it waits for the next tick, and is dropped if entries follow first.
+	toldCommit   uint64 // the commit index in that, or in commitNotice
+	// commitNotice is a MsgApp with nothing new but a commit index. Raft makes one for each commit, which would
+	// double the messages of a busy cluster. So it waits for the next tick, and is dropped if entries follow first.
 	commitNotice *pb.Message
 }
 
@@ -92,8 +93,8 @@ func (n *Node) send(m *pb.Message) {
 		n.startCopy(p, m)
 	case m.GetType() != pb.MsgApp:
 		p.control.put(m, maxQueued)
-	case len(m.GetEntries()) == 0 && m.GetIndex() == p.sentThrough:
-		p.commitNotice = m
+	case len(m.GetEntries()) == 0 && m.GetIndex() == p.sentThrough && m.GetCommit() > p.toldCommit:
+		p.commitNotice, p.toldCommit = m, m.GetCommit()
 	default:
 		n.sendEntries(p, m)
 	}
@@ -101,7 +102,7 @@ func (n *Node) send(m *pb.Message) {
 
 // sendEntries sends a MsgApp, which also says all that p.commitNotice would. The caller holds n.mu.
 func (n *Node) sendEntries(p *peer, m *pb.Message) {
-	p.commitNotice, p.sentThrough = nil, m.GetIndex()+uint64(len(m.GetEntries()))
+	p.commitNotice, p.sentThrough, p.toldCommit = nil, m.GetIndex()+uint64(len(m.GetEntries())), m.GetCommit()
 	if !p.entries.put(m, maxQueued) {
 		n.raft.ReportUnreachable(p.id)
 	}
