@@ -9,6 +9,7 @@ package listen
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -17,6 +18,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/weirmq/weir/broker/internal/access"
 	"github.com/weirmq/weir/broker/internal/budget"
@@ -151,15 +153,27 @@ func (ps *Ports) PrepareReload(cfg *config.Config) (apply func(), _ error) {
 	}, nil
 }
 
-// EndTerm is called when the node has stopped leading. It closes the connections that followers had passed on,
-// and removes the ports that only a leader has.
+// lastAnswerTime is how long EndTerm waits for answers that are under way, such as that to a request to hand over.
+const lastAnswerTime = 250 * time.Millisecond
+
+// EndTerm is called when the node stops leading. It ends the connections that followers had passed on, and removes
+// the ports that only a leader has.
 func (ps *Ports) EndTerm() {
+	var passed []*Conn
 	for _, p := range ps.All() {
-		for _, c := range p.conns.all() {
-			if c.passed != nil {
-				_ = c.Close() // it may be closed already
-			}
+		passed = append(passed, slices.DeleteFunc(p.conns.all(), func(c *Conn) bool { return c.passed == nil })...)
+	}
+	for _, c := range passed {
+		c.StopReading()
+	}
+	late, cancel := context.WithTimeout(context.Background(), lastAnswerTime)
+	defer cancel()
+	for _, c := range passed {
+		select {
+		case <-c.life.Done():
+		case <-late.Done():
 		}
+		_ = c.Close() // it may be closed already
 	}
 	ps.mu.Lock()
 	defer ps.mu.Unlock()

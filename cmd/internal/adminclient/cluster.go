@@ -50,8 +50,10 @@ func (c *Client) RemoveNode(ctx context.Context, name string) error {
 
 // Transfer returns once the named node leads, or with "" the one that the leader has chosen.
 func (c *Client) Transfer(ctx context.Context, name string) (leader Name, _ error) {
-	var chosen struct{ Name Name }
-	if err := c.changeCluster(ctx, "transfer", map[string]string{"name": name}, &chosen); err != nil {
+	chosen := struct{ Name Name }{Name(name)}
+	err := c.changeCluster(ctx, "transfer", map[string]string{"name": name}, &chosen)
+	answerLost := failureOf(err).status == http.StatusBadGateway // the hand-over itself can cause that
+	if err != nil && (!answerLost || name == "") {
 		return "", err
 	}
 	lastProblem := errors.New("the node that was called does not answer")
