@@ -28,7 +28,9 @@ func TestEntriesAllocateNothing(t *testing.T) {
 		{"WebSocket deliver and ack", embedded(""), consume{}.overWebSocket},
 		{"NATS append", embedded(""), natsPublish},
 		{"NATS deliver and ack", embedded(""), natsConsume},
-		{"MQTT append, deliver and ack", embedded(mqttStream), mqttShared},
+		{"MQTT append, deliver and ack", embedded(mqttStream), func(t testing.TB, s *server, entries int) result {
+			return mqttShared(t, s, 3*entries) // so that setting up its 54 connections counts for little
+		}},
 	} {
 		t.Run(s.name, func(t *testing.T) {
 			got := s.measure(t, 20_000).allocations
