@@ -126,7 +126,7 @@ func readBacklog(b *testing.B, c *resptest.Conn) float64 {
 			return float64(read) / time.Since(began).Seconds()
 		}
 		for _, entry := range page {
-			if entry.Items[1].Items[1].Text != xaddPayload {
+			if value := entry.Items[1].Items[1].Text; len(value) != len(variedPayload) || !strings.HasSuffix(value, "xxxx") {
 				b.Fatal(entry)
 			}
 		}
