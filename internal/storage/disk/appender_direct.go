@@ -6,7 +6,7 @@ import "encoding/binary"
 const largestDirect = 12 << 10
 
 // directTail writes small entries into a segment's padding, past the page cache. The sync that follows then has
-// nothing to write back, and only flushes the disk's own cache, which is a third faster.
+// nothing to write back, and only flushes the disk's own cache, which is faster.
 //
 // It puts each entry exactly where the log library will. The library writes the same bytes again later, together
 // with the next entry that is not written directly. So recovery sees no difference, and a crash in between loses nothing.
