@@ -19,8 +19,9 @@ const (
 	// start writing them. Every reply waits for the sync that seals a segment, and this keeps
 	// that sync short.
 	writeBehind = 256 << 10
-	// hugeBatch is the size from which the appender writes an entry by itself. The library would copy it twice.
-	hugeBatch = 4 << 20
+	// largeBatch is the size from which the appender writes an entry by itself. The library would copy it twice, which
+	// then takes as long as writing it.
+	largeBatch = 512 << 10
 )
 
 // appender writes through the log library. It never uses the library to read, because that
@@ -43,6 +44,9 @@ type appender struct {
 	size    int // of the newest segment; the library does not say when it rolls
 	started int // how many of those bytes the kernel has been asked to write
 	rolls   int
+	// bypassed says that the newest segment has a large entry. The library does not know of that, so the appender writes
+	// the rest of the segment too.
+	bypassed bool
 }
 
 // OpenAppender implements [FS].
@@ -91,11 +95,7 @@ func (a *appender) Append(index uint64, header, batch []byte) (bool, error) {
 		startWriting(a.file, a.started, a.size)
 		a.started = a.size
 	}
-	write := a.write
-	if len(batch) >= max(hugeBatch, a.segmentSize) {
-		write = a.writeHuge
-	}
-	if err := write(index, header, batch); err != nil {
+	if err := a.write(index, header, batch); err != nil {
 		return false, err
 	}
 	a.size += Framed(len(header) + len(batch))
@@ -110,27 +110,34 @@ func (a *appender) Append(index uint64, header, batch []byte) (bool, error) {
 }
 
 func (a *appender) write(index uint64, header, batch []byte) error {
-	a.entry = append(append(a.entry[:0], header...), batch...)
-	a.batch.Write(index, a.entry)
-	if written, err := a.writeDirect(a.entry); written || err != nil {
+	if a.bypassed = a.bypassed || len(batch) >= largeBatch; !a.bypassed {
+		a.entry = append(append(a.entry[:0], header...), batch...)
+		a.batch.Write(index, a.entry)
+	}
+	if written, err := a.writeDirect(header, batch); written || err != nil {
 		return err
+	} else if a.bypassed {
+		return a.writeBypassing(index, header, batch)
 	}
 	return a.log.WriteBatch(&a.batch)
 }
 
-// writeHuge takes the library's steps for an entry that fills the segment: it writes, syncs, and creates the next.
-func (a *appender) writeHuge(index uint64, header, batch []byte) error {
+// writeBypassing takes the library's steps: it writes the entry, and if that fills the segment, syncs it and creates the next.
+func (a *appender) writeBypassing(index uint64, header, batch []byte) error {
 	head := append(binary.AppendUvarint(nil, uint64(len(header)+len(batch))), header...)
 	if _, err := a.file.WriteAt(head, int64(a.size)); err != nil {
 		return err
 	} else if _, err := a.file.WriteAt(batch, int64(a.size+len(head))); err != nil {
 		return err
+	} else if a.size+len(head)+len(batch) < a.segmentSize {
+		return nil
 	} else if err := a.log.Close(); err != nil { // which syncs
 		return err
 	} else if err := Touch(OS{}, a.path(index+1)); err != nil {
 		return err
 	}
 	a.batch.Clear()
+	a.bypassed = false
 	return a.openLibrary()
 }
 

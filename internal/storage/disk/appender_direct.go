@@ -21,10 +21,11 @@ type directTail struct {
 	synced bool
 }
 
-// writeDirect writes an entry after the segment's last one, or reports false if that is for the library to do.
-func (a *appender) writeDirect(entry []byte) (bool, error) {
-	d, end := &a.direct, a.size+Framed(len(entry))
-	fits := d.synced && len(entry) <= largestDirect && AlignUp(end) <= d.padded && end < a.segmentSize
+// writeDirect writes an entry after the segment's last one, or reports false if it has to go through the page cache.
+func (a *appender) writeDirect(header, batch []byte) (bool, error) {
+	size := len(header) + len(batch)
+	d, end := &a.direct, a.size+Framed(size)
+	fits := d.synced && size <= largestDirect && AlignUp(end) <= d.padded && end < a.segmentSize
 	if d.synced = false; fits && !d.tried {
 		d.tried, d.file = true, reopenDirect(a.file)
 	}
@@ -42,7 +43,7 @@ func (a *appender) writeDirect(entry []byte) (bool, error) {
 			return false, err
 		}
 	}
-	data := append(binary.AppendUvarint(d.block, uint64(len(entry))), entry...)
+	data := append(append(binary.AppendUvarint(d.block, uint64(size)), header...), batch...)
 	whole := data[:AlignUp(len(data))]
 	clear(whole[len(data):])
 	if _, err := d.file.WriteAt(whole, int64(start)); err != nil {

@@ -93,17 +93,17 @@ func BenchmarkAppend(b *testing.B) {
 	}
 }
 
-// Entries reach a segment through the library, directly, or as one huge write. The files must not show which.
+// Entries reach a segment through the library, directly, or past the library after a large one. The files must not show which.
 func TestEveryWayOfWritingLeavesTheSameBytes(t *testing.T) {
-	const segmentSize = 100 << 10
+	const segmentSize = largeBatch + 100<<10
 	a, path := newAppender(t, segmentSize)
 	random, header := rand.New(rand.NewPCG(1, 1)), []byte("header")
 	var want []byte
 	first, padded, direct := uint64(1), 0, 0
 	for index := uint64(1); index <= 300; index++ {
 		size := random.IntN([]int{100, 100, 5000, 20_000}[random.IntN(4)])
-		if index%140 == 0 {
-			size = hugeBatch
+		if index%70 == 10 {
+			size = largeBatch << (index / 70 % 2) // some leave room in their segment, and some fill it
 		}
 		batch := bytes.Repeat([]byte{byte(index) | 1}, size)
 		rolled, err := a.Append(index, header, batch)
