@@ -48,9 +48,7 @@ func (srv *Server) Serve(ctx context.Context, link Link) {
 	srv.connections.Add(1)
 	defer srv.connections.Add(-1)
 	c := &conn{server: srv, link: link, ctx: ctx}
-	c.pump = broker.NewPump[outgoing](srv.broker, link.Conn, broker.PumpOptions{
-		Stream: link.Stream, Head: link.Head, Limit: outboxBytes, Polled: link.Stream == io.ReadWriter(link.Conn),
-	})
+	c.pump = broker.NewPump[outgoing](srv.broker, link.Conn, broker.PumpOptions{Stream: link.Stream, Head: link.Head, Limit: outboxBytes})
 	_ = c.pump.Run(ctx, c) // End has dealt with the cause
 	c.refills.Wait()
 }
@@ -71,7 +69,6 @@ func (c *conn) Prepare(ctx context.Context) (ready bool, _ error) {
 	}
 	ready = r.next < len(r.requests)
 	if ready && c.hasLongWork() {
-		c.link.Conn.WillWait()
 		c.server.longWork <- struct{}{}
 		r.working = true
 	}
