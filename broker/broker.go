@@ -135,12 +135,13 @@ type Address struct {
 	// Type is the adapter's.
 	Type string
 	Addr net.Addr
+	TLS  bool
 }
 
 // Addresses returns where the adapters listen, in the order of the configuration.
 func (b *Broker) Addresses() (addresses []Address) {
 	for _, p := range b.node.ports.All() {
-		addresses = append(addresses, Address{p.Type(), p.Addr()})
+		addresses = append(addresses, Address{p.Type(), p.Addr(), p.Secure()})
 	}
 	return addresses
 }

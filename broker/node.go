@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/weirmq/weir/broker/internal/access"
+	"github.com/weirmq/weir/broker/internal/audit"
 	"github.com/weirmq/weir/broker/internal/budget"
 	"github.com/weirmq/weir/broker/internal/listen"
 	"github.com/weirmq/weir/broker/internal/shard"
@@ -40,6 +41,8 @@ type node struct {
 	ports   *listen.Ports
 	budget  *budget.Budget
 	meter   shard.Meter
+	audit   *audit.Log
+	used    diskUse
 	cluster *clusterNode // nil for a single node
 
 	// adapters are those made at the start, by their index in cfg. One that is left out is nil.
@@ -59,7 +62,7 @@ type node struct {
 func Open(ctx context.Context, cfg *config.Config, opts Options) (*Broker, error) {
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	opts.Network = cmp.Or[network.Network](opts.Network, network.OS{})
-	n := &node{opts: opts, cfg: cfg}
+	n := &node{opts: opts, cfg: cfg, audit: audit.New(opts.Logger)}
 	start, stop := n.startAlone, n.stopAlone
 	if cfg.Cluster != nil {
 		n.cluster = &clusterNode{node: n, done: make(chan struct{})}
@@ -67,7 +70,10 @@ func Open(ctx context.Context, cfg *config.Config, opts Options) (*Broker, error
 		start, stop = n.cluster.start, n.cluster.stop
 	}
 	n.running.Store(n.cfg)
-	n.close = sync.OnceValue(stop)
+	n.close = sync.OnceValue(func() error {
+		defer n.audit.Flush()
+		return stop()
+	})
 
 	var err error
 	if n.adapters, err = newAdapters(n.cfg, opts.Adapters); err != nil {
@@ -127,7 +133,7 @@ func (n *node) closePorts() {
 }
 
 func (n *node) shardOptions() shard.Options {
-	return shard.Options{Config: n.cfg, Logger: n.opts.Logger, Disk: n.opts.Disk, Meter: &n.meter, Budget: n.budget, Live: new(shard.Subscriptions)}
+	return shard.Options{Config: n.cfg, Logger: n.opts.Logger, Disk: n.opts.Disk, Meter: &n.meter, Audit: n.audit, Budget: n.budget, Live: new(shard.Subscriptions)}
 }
 
 // servingShard returns the shard for work that comes from no adapter.

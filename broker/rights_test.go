@@ -31,8 +31,8 @@ var allowedTo = map[string]string{
 		Counters DeleteState Denied DiskRoom Hidden Isolate Lost LostMany May Needs NotedGroups Now Prefetch RemoveMember Require Reserve Room
 		Scan Schedule SetReceivers SetState ShouldYield StartFeed State StateRoom States Step StopFeed Storage Totals Unchecked Unlocked Unschedule
 		Unsubscribe User Wait Wake WakeFeed WakeMember`,
-	"reader consumer manager": `CheckGroup Consumers Filter Group GroupNames GroupNote GroupTotals Groups LastUsed MemberProtocol
-		OrdinalAfter Outstanding Pending Policy Retention Stream StreamNote Subjects ViewLag`,
+	"reader consumer manager": `BacklogAge CheckGroup Consumers Filter Group GroupNames GroupNote GroupTotals Groups IDsAt LastUsed MemberProtocol
+		OrdinalAfter Outstanding Pending PendingAge Policy Retention Stream StreamNote Subjects ViewLag`,
 	"reader manager": "At Last NewTail NewView Range ReadView",
 	"consumer manager": `Ack AddMember AutoClaim Claim CreateConsumer CreateGroup Extend History Join Leave Nack Read ReadEach Release
 		Renew Term Touch`,
@@ -40,7 +40,7 @@ var allowedTo = map[string]string{
 	"manager": `AckAndDelete CheckSubjects Declare Delete DeleteConsumer DeleteStream DestroyGroup Expire Persist Redrive Rename Retain
 		SetCursor SetFilter SetGroupNote SetIdempotency SetIdempotencySeconds SetLastID SetPolicy SetRetention SetStreamNote SetSubjects Trim`,
 	"messenger": "CheckPublish Publish PublishNow Subscribe",
-	"":          "CheckConfiguration Configure DeleteAllStreams Import Inspect Streams",
+	"":          "CheckConfiguration Configure DeleteAllStreams EntriesAdded Import Inspect Streams",
 }
 
 // denied calls a method with "s" for every name and otherwise empty arguments, and reports whether it was refused.

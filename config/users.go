@@ -27,7 +27,9 @@ type User struct {
 	// Certificate is the common name of the client certificates that log in as this user.
 	Certificate string `yaml:"certificate"`
 	// Admin has every right.
-	Admin    bool          `yaml:"admin"`
+	Admin bool `yaml:"admin"`
+	// Monitor may read the broker's status and metrics.
+	Monitor  bool          `yaml:"monitor"`
 	Streams  StreamRights  `yaml:"streams"`
 	Subjects SubjectRights `yaml:"subjects"`
 }

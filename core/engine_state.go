@@ -111,6 +111,7 @@ type group struct {
 	missedUnsaved bool            // the same for skipped and trimmedUnread
 	keyQueues     *keyqueue.Index // nil until a read that searches
 	usedAt        int64           // see LastUsed
+	undelivered   datedEntry      // see oldestUndelivered
 	totals        GroupTotals
 	groupTimers
 	indexed

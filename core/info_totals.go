@@ -22,6 +22,14 @@ type GroupTotals struct {
 // Totals returns the counts of all streams together, deleted ones included.
 func (tx *Tx) Totals() Totals { return tx.e.totals }
 
+// EntriesAdded returns the sum of StreamInfo.EntriesAdded over all streams. Unlike Totals, it survives a restart.
+func (tx *Tx) EntriesAdded() (sum int64) {
+	for _, s := range tx.e.streams {
+		sum += s.added
+	}
+	return sum
+}
+
 // GroupTotals returns one group's counts.
 func (tx *Tx) GroupTotals(stream, group string) (GroupTotals, error) {
 	g, err := tx.findGroup(stream, group)

@@ -5,6 +5,7 @@ package core
 // separately.
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"sort"
@@ -43,15 +44,20 @@ type arrivals struct {
 // Arrival returns when an entry was added to its stream, in Unix milliseconds. The answer
 // is never too early. For an ID that a client chose it can be late by 3% of the entry's age.
 func (tx *Tx) Arrival(stream string, e Entry) int64 {
-	if s := tx.find(stream); s != nil && e.Ordinal < redrivenBit {
-		if at, ok := s.arrivals.of(e.Ordinal); ok {
+	return cmp.Or(tx.arrivalOf(tx.find(stream), e.Ordinal, e.ID), tx.now)
+}
+
+// arrivalOf is Arrival, but returns 0 if the time is unknown. s may be nil.
+func (tx *Tx) arrivalOf(s *stream, ordinal uint64, id ID) int64 {
+	if s != nil && ordinal < redrivenBit {
+		if at, ok := s.arrivals.of(ordinal); ok {
 			return at
 		}
 	}
-	if tx.isTime(e.ID) {
-		return int64(e.ID.Ms)
+	if tx.isTime(id) {
+		return int64(id.Ms)
 	}
-	return tx.now
+	return 0
 }
 
 // isTime reports whether an ID is plausible as its entry's arrival time.

@@ -22,52 +22,70 @@ users:
   - {name: consumer, password: pw, streams: {consume: [jobs]}}
   - {name: writer, password: pw, streams: {write: [jobs]}, subjects: {write: [mine.>]}}
   - {name: manager, password: pw, streams: {manage: [jobs]}}
+  - {name: monitor, password: pw, monitor: true}
 `
 
 // holders are the users of withUsers who meet each of openapi.yaml's x-needs, for the stream jobs.
 var holders = map[string][]string{
-	"login":    {"admin", "outsider", "reader", "consumer", "writer", "manager"},
+	"login":    {"admin", "outsider", "reader", "consumer", "writer", "manager", "monitor"},
 	"describe": {"admin", "reader", "consumer", "manager"},
 	"read":     {"admin", "reader", "manager"},
 	"consume":  {"admin", "consumer", "manager"},
 	"write":    {"admin", "writer", "manager"},
 	"manage":   {"admin", "manager"},
+	"monitor":  {"admin", "monitor"},
 	"admin":    {"admin"},
 }
 
 var accessTable = map[string]struct{ needs, body string }{
-	"GET /healthz":                       {},
-	"GET /readyz":                        {},
-	"GET /":                              {needs: "login"},
-	"GET /metrics":                       {needs: "admin"},
-	"GET /api/v1/openapi.yaml":           {needs: "login"},
-	"GET /api/v1/whoami":                 {needs: "login"},
-	"GET /api/v1/status":                 {needs: "admin"},
-	"GET /api/v1/bridges":                {needs: "admin"},
-	"GET /api/v1/backup":                 {needs: "admin"},
-	"GET /api/v1/dead-letters":           {needs: "login"},
-	"GET /api/v1/cluster":                {needs: "admin"},
-	"POST /api/v1/cluster/add":           {"admin", `{"name":"n4","address":"127.0.0.1:1"}`},
-	"POST /api/v1/cluster/remove":        {"admin", `{"name":"n4"}`},
-	"POST /api/v1/cluster/transfer":      {needs: "admin"},
-	"GET /api/v1/streams":                {needs: "login"},
-	"GET " + streamPath:                  {needs: "describe"},
-	"DELETE " + streamPath:               {needs: "manage"},
-	"PATCH " + streamPath + "/retention": {"manage", `{"max_entries":100}`},
-	"GET " + streamPath + "/entries":     {needs: "read"},
-	"POST " + streamPath + "/entries":    {"write", `{"fields":{"n":1}}`},
-	"GET " + streamPath + "/tail":        {needs: "read"},
-	"POST " + streamPath + "/redrive":    {needs: "manage"},
-	"GET " + streamPath + "/groups":      {needs: "describe"},
-	"GET " + groupPath:                   {needs: "describe"},
-	"PUT " + groupPath:                   {needs: "consume"},
-	"DELETE " + groupPath:                {needs: "manage"},
-	"PATCH " + groupPath + "/policy":     {"manage", `{"max_pending":100}`},
-	"GET " + groupPath + "/pending":      {needs: "describe"},
-	"POST " + groupPath + "/fetch":       {needs: "consume"},
-	"POST " + groupPath + "/ack":         {"consume", `{"ids":["1-0"]}`},
-	"POST " + groupPath + "/nack":        {"consume", `{"ids":["1-0"]}`},
-	"POST " + groupPath + "/term":        {"consume", `{"ids":["1-0"]}`},
+	"GET /healthz":                           {},
+	"GET /readyz":                            {},
+	"GET /":                                  {needs: "login"},
+	"GET /metrics":                           {needs: "monitor"},
+	"GET /api/v1/openapi.yaml":               {needs: "login"},
+	"GET /api/v1/whoami":                     {needs: "login"},
+	"GET /api/v1/status":                     {needs: "monitor"},
+	"GET /api/v1/bridges":                    {needs: "monitor"},
+	"GET /api/v1/backup":                     {needs: "admin"},
+	"GET /api/v1/dead-letters":               {needs: "login"},
+	"GET /api/v1/cluster":                    {needs: "monitor"},
+	"POST /api/v1/cluster/add":               {"admin", `{"name":"n4","address":"127.0.0.1:1"}`},
+	"POST /api/v1/cluster/remove":            {"admin", `{"name":"n4"}`},
+	"POST /api/v1/cluster/transfer":          {needs: "admin"},
+	"GET /api/v1/streams":                    {needs: "login"},
+	"GET /api/v1/groups":                     {needs: "login"},
+	"GET /api/v1/diagnosis":                  {needs: "login"},
+	"GET /api/v1/history":                    {needs: "login"},
+	"POST /api/v1/session":                   {needs: "login"},
+	"DELETE /api/v1/session":                 {needs: "login"},
+	"GET " + streamPath:                      {needs: "describe"},
+	"PUT " + streamPath:                      {needs: "write"},
+	"PATCH " + streamPath:                    {"manage", `{"max_entries":100}`},
+	"POST " + streamPath + "/trim":           {"manage", `{"max_len":100}`},
+	"POST " + streamPath + "/purge":          {needs: "manage"},
+	"GET " + streamPath + "/find":            {"read", "?text=a"},
+	"POST " + groupPath + "/pause":           {needs: "manage"},
+	"POST " + groupPath + "/resume":          {needs: "manage"},
+	"POST " + groupPath + "/seek":            {"manage", `{"to":"beginning"}`},
+	"POST " + groupPath + "/give-up":         {"manage", `{"ids":["1-0"]}`},
+	"POST " + groupPath + "/skip":            {"manage", `{"ids":["1-0"]}`},
+	"POST " + groupPath + "/remove-consumer": {"manage", `{"consumer":"http","dry_run":true}`},
+	"DELETE " + streamPath:                   {needs: "manage"},
+	"PATCH " + streamPath + "/retention":     {"manage", `{"max_entries":100}`},
+	"GET " + streamPath + "/entries":         {needs: "read"},
+	"POST " + streamPath + "/entries":        {"write", `{"fields":{"n":1}}`},
+	"GET " + streamPath + "/tail":            {needs: "read"},
+	"POST " + streamPath + "/redrive":        {needs: "manage"},
+	"GET " + streamPath + "/groups":          {needs: "describe"},
+	"GET " + groupPath:                       {needs: "describe"},
+	"PUT " + groupPath:                       {needs: "consume"},
+	"DELETE " + groupPath:                    {needs: "manage"},
+	"PATCH " + groupPath + "/policy":         {"manage", `{"max_pending":100}`},
+	"GET " + groupPath + "/pending":          {needs: "describe"},
+	"POST " + groupPath + "/fetch":           {needs: "consume"},
+	"POST " + groupPath + "/ack":             {"consume", `{"ids":["1-0"]}`},
+	"POST " + groupPath + "/nack":            {"consume", `{"ids":["1-0"]}`},
+	"POST " + groupPath + "/term":            {"consume", `{"ids":["1-0"]}`},
 }
 
 func TestEveryRouteChecksAccess(t *testing.T) {
@@ -79,7 +97,7 @@ func TestEveryRouteChecksAccess(t *testing.T) {
 		if !listed {
 			t.Errorf("%s is missing from the table", key)
 		}
-		line := strings.NewReplacer("{stream}", "jobs", "{group}", "workers").Replace(key) + " " + row.body
+		line := strings.NewReplacer("{stream}", "jobs", "{group}", "workers", " ?", "?").Replace(key + " " + row.body)
 		if row.needs == "" {
 			equal(t, c.open(line).StatusCode, http.StatusOK)
 			continue

@@ -3,10 +3,8 @@ package admin
 import (
 	"cmp"
 	"encoding/json"
-	"math"
 	"net/url"
 	"strconv"
-	"strings"
 
 	"github.com/weirmq/weir/core"
 	"github.com/weirmq/weir/core/settings"
@@ -105,20 +103,4 @@ func (a *arguments) ids() []core.ID {
 		ids[i] = a.id("ids", text)
 	}
 	return ids
-}
-
-// span reads "start" and "end", which are both included.
-func (a *arguments) span() (start, end core.ID) {
-	if text := a.text("start"); text != "" && text != "-" {
-		start = a.id("start", text)
-	}
-	text := strings.TrimSpace(a.text("end")) // an unescaped + in a query is a space
-	if text == "" || text == "+" {
-		return start, core.MaxID()
-	}
-	end = a.id("end", text)
-	if !strings.Contains(text, "-") { // all of that millisecond
-		end.Seq = math.MaxUint64
-	}
-	return start, end
 }

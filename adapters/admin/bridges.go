@@ -16,7 +16,7 @@ func direction(route bridge.RouteState) string {
 
 func (r *request) listBridges() (any, error) {
 	states, views := r.service.bridges.States(), []object{}
-	err := r.do(func(tx *broker.Tx) error {
+	err := r.service.b.Do(r.ctx, func(tx *broker.Tx) error { // a monitor has no right to any stream
 		for _, s := range states {
 			routes := []object{}
 			for _, route := range s.Routes {

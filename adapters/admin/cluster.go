@@ -31,7 +31,7 @@ func (r *request) addNode() (any, error) {
 	if err := r.changeable(); err != nil {
 		return nil, err
 	}
-	return object{}, r.cluster.Add(r.ctx, node, address)
+	return object{}, r.audit(r.cluster.Add(r.ctx, node, address), "added a node", node)
 }
 
 func (r *request) removeNode() (any, error) {
@@ -39,7 +39,7 @@ func (r *request) removeNode() (any, error) {
 	if err := r.changeable(); err != nil {
 		return nil, err
 	}
-	return object{}, r.cluster.Remove(r.ctx, node)
+	return object{}, r.audit(r.cluster.Remove(r.ctx, node), "removed a node", node)
 }
 
 // transfer answers before the leadership has moved, since the service must end first.
@@ -49,7 +49,15 @@ func (r *request) transfer() (any, error) {
 		return nil, err
 	}
 	node, err := r.cluster.Transfer(node)
-	return object{"name": node}, err
+	return object{"name": node}, r.audit(err, "moved leadership", node)
+}
+
+// audit logs a change of the cluster, unless it has failed with err.
+func (r *request) audit(err error, action, node string) error {
+	if err == nil {
+		r.b.Audit(action, "node", node)
+	}
+	return err
 }
 
 // changeable returns why the cluster cannot be changed as asked. Call it after reading the arguments.

@@ -2,7 +2,6 @@ package admin
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 
 	"github.com/weirmq/weir/broker"
@@ -11,6 +10,7 @@ import (
 )
 
 type groupView struct {
+	Stream          name         `json:"stream"`
 	Name            name         `json:"name"`
 	Cursor          string       `json:"cursor"`
 	Lag             int64        `json:"lag"`
@@ -23,27 +23,116 @@ type groupView struct {
 	TrimmedUnread   int64        `json:"trimmed_unread"`
 	Consumers       int          `json:"consumers"`
 	OldestPendingMs int64        `json:"oldest_pending_ms"`
+	BacklogAgeMs    *int64       `json:"backlog_age_ms"`
+	Totals          object       `json:"totals"`
 	Policy          object       `json:"policy"`
 	Filter          []name       `json:"filter"`
 	Members         []memberView `json:"members,omitzero"`
 }
 
-func viewGroup(tx *broker.Tx, stream, group string) (groupView, error) {
-	g, err := tx.Group(stream, group)
-	policy, _ := tx.Policy(stream, group) // these fail only if that did
-	filter, _ := tx.Filter(stream, group)
-	return groupView{
-		name(group), g.Cursor.String(), g.Lag, g.Held, g.Pending, g.Due, g.Waiting, g.GivenUp, g.Abandoned, g.TrimmedUnread, g.Consumers,
-		oldestPending(g, tx.Now()), show(settings.Policy, policy), names(filter), nil,
-	}, err
+// groupRow is a group's figures. The ages are in milliseconds.
+type groupRow struct {
+	core.GroupInfo
+	stream                 string
+	totals                 core.GroupTotals
+	pendingAge, backlogAge int64
+	aged                   bool // backlogAge is known
 }
 
-// oldestPending counts from the time in the entry's ID, so that a redelivery does not hide its age.
-func oldestPending(g core.GroupInfo, now int64) (ms int64) {
-	if g.Pending == 0 || g.FirstPending.Ms > uint64(now) {
-		return 0
+func readGroup(tx *broker.Tx, stream, group string) (row groupRow, err error) {
+	row.stream = stream
+	if row.GroupInfo, err = tx.Group(stream, group); err != nil {
+		return row, err
 	}
-	return now - int64(g.FirstPending.Ms)
+	// These fail only for a damaged block, which must not hide the other figures.
+	row.totals, _ = tx.GroupTotals(stream, group)
+	row.pendingAge, _, _ = tx.PendingAge(stream, group)
+	row.backlogAge, row.aged, _ = tx.BacklogAge(stream, group)
+	return row, nil
+}
+
+func (g *groupRow) backlog() int64 { return g.Lag + int64(g.Pending) }
+
+func viewGroup(tx *broker.Tx, stream, group string) (groupView, error) {
+	g, err := readGroup(tx, stream, group)
+	policy, _ := tx.Policy(stream, group) // these fail only if that did
+	filter, _ := tx.Filter(stream, group)
+	view := groupView{
+		Stream: name(stream), Name: name(group), Cursor: g.Cursor.String(), Lag: g.Lag, Held: g.Held, Pending: g.Pending, Due: g.Due, Waiting: g.Waiting,
+		GivenUp: g.GivenUp, Abandoned: g.Abandoned, TrimmedUnread: g.TrimmedUnread, Consumers: g.Consumers,
+		OldestPendingMs: g.pendingAge, Totals: showTotals(g.totals), Policy: show(settings.Policy, policy), Filter: names(filter),
+	}
+	if g.aged {
+		view.BacklogAgeMs = &g.backlogAge
+	}
+	return view, err
+}
+
+func showTotals(t core.GroupTotals) object {
+	return object{"delivered": t.Delivered, "acked": t.Acked, "redelivered": t.Redelivered, "dead_lettered": t.DeadLettered}
+}
+
+var groupOrders = map[string]func(a, b *groupRow) int{
+	"behind": func(a, b *groupRow) int {
+		return cmp.Or(cmp.Compare(b.backlog(), a.backlog()), cmp.Compare(b.backlogAge, a.backlogAge))
+	},
+	"name": func(a, b *groupRow) int {
+		return cmp.Or(compareNames(name(a.stream), name(b.stream)), compareNames(name(a.Name), name(b.Name)))
+	},
+	"lag":       by(func(g *groupRow) int64 { return g.Lag }),
+	"pending":   by(func(g *groupRow) int { return g.Pending }),
+	"age":       by(func(g *groupRow) int64 { return g.backlogAge }),
+	"consumers": by(func(g *groupRow) int { return g.Consumers }),
+}
+
+func (r *request) listAllGroups() (any, error) {
+	s, page, wanted := r.walker(), readOrder(r, groupOrders, "behind"), r.contains()
+	if r.invalid != nil {
+		return nil, r.invalid
+	}
+	err := s.scan(func(streams []string) error {
+		var rows []*groupRow
+		err := s.walk(streams, nil, func(tx *broker.Tx, stream, group string) error {
+			if !wanted(stream) && !wanted(group) {
+				return nil
+			}
+			row, err := readGroup(tx, stream, group)
+			if err == nil {
+				rows = append(rows, &row)
+			}
+			return err
+		})
+		for _, row := range rows {
+			page.add(row)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	rows := page.rows()
+	views, err := s.viewGroups(len(rows), func(i int) (string, string) { return rows[i].stream, rows[i].Name })
+	return object{"groups": views, "total": page.total}, err
+}
+
+// viewGroups describes n groups, whose names it gets from nth. It leaves out those that have gone.
+func (s *walker) viewGroups(n int, nth func(int) (stream, group string)) (views []groupView, failure error) {
+	views = []groupView{}
+	for i := 0; i < n && failure == nil; {
+		stopped := s.turn(func(tx *broker.Tx) {
+			for end := min(i+perTurn/4, n); i < end; i++ {
+				stream, group := nth(i)
+				view, err := viewGroup(tx, stream, group)
+				if failure = cmp.Or(failure, unlessGone(err)); err == nil {
+					views = append(views, view)
+				}
+			}
+		})
+		if stopped != nil {
+			return nil, stopped
+		}
+	}
+	return views, cmp.Or(failure, s.finish())
 }
 
 func (r *request) listGroups() (any, error) {
@@ -54,23 +143,11 @@ func (r *request) listGroups() (any, error) {
 		groups = groups[i:]
 	}
 	page, answer := paginate(groups, limit)
-	s, views := r.walker(), []groupView{}
-	for chunk := range slices.Chunk(page, perTurn/4) {
-		stopped := s.turn(func(tx *broker.Tx) {
-			for _, group := range chunk {
-				view, failure := viewGroup(tx, r.stream, group)
-				err = cmp.Or(err, unlessGone(failure))
-				if failure == nil {
-					views = append(views, view)
-				}
-			}
-		})
-		if stopped != nil {
-			return nil, stopped
-		}
+	if err == nil {
+		s := r.walker()
+		answer["groups"], err = s.viewGroups(len(page), func(i int) (string, string) { return r.stream, page[i] })
 	}
-	answer["groups"] = views
-	return answer, cmp.Or(err, s.finish())
+	return answer, err
 }
 
 func (r *request) describeGroup() (any, error) {
@@ -82,24 +159,6 @@ func (r *request) describeGroup() (any, error) {
 		}
 		return err
 	})
-}
-
-func (r *request) createGroup() (any, error) {
-	start := cmp.Or(r.text("start"), "beginning")
-	if r.invalid != nil || start != "beginning" && start != "end" {
-		return nil, badRequest(`"start" must be "beginning" or "end"`)
-	}
-	err := r.do(func(tx *broker.Tx) error {
-		return tx.CreateGroup(r.stream, r.group, core.GroupOptions{Start: core.Position{End: start == "end"}, MakeStream: true})
-	})
-	if errors.Is(err, core.ErrGroupExists) {
-		return object{"created": false}, nil
-	}
-	return object{"created": true}, err
-}
-
-func (r *request) deleteGroup() (any, error) {
-	return object{}, r.do(func(tx *broker.Tx) error { return tx.DestroyGroup(r.stream, r.group) })
 }
 
 type pendingView struct {

@@ -24,6 +24,7 @@ func (r *request) metrics() (any, error) {
 	}
 	out.gauge("build_info", "Always 1.", 1, "version", version.String())
 	out.addActivity(r.b.Activity())
+	out.gauge("disk_used_bytes", "Size of the files in the data directory.", float64(r.b.DiskUsed()))
 	clientMemory, drops := r.b.ClientMemory()
 	out.gauge("client_memory_bytes", "Unsent output and half-read input, which max_client_memory limits.", float64(clientMemory))
 	out.counter("client_memory_drops", "Clients dropped at max_client_memory.", drops)
@@ -42,7 +43,7 @@ func (r *request) scrapeData(out *scrape) error {
 	var storage broker.StorageInfo
 	var counters map[string]int64
 	var backlogs []broker.Backlogs
-	s := r.walker()
+	s := walker{b: r.service.b, ctx: r.ctx} // a monitor has no right to any stream
 	c, err := s.collectSeries(r.service.declared())
 	if err == nil {
 		err = s.turn(func(tx *broker.Tx) {
@@ -151,13 +152,13 @@ func (s *scrape) addSeries(c *seriesSet) {
 		s.addStream(c.otherStreams, "stream", otherLabel)
 	}
 	for _, row := range c.groups.sorted() {
-		with := labels{"stream", label(row.stream), "group", label(row.name)}
-		s.addGroup(row, with...)
+		with := labels{"stream", label(row.stream), "group", label(row.Name)}
+		s.addGroup(&row.groupRow, with...)
 		s.addGroupTotals("group_", row.totals, with...)
-		s.counter("group_trimmed_unread", "Entries that a trim or retention removed before the group was given them.", row.trimmedUnread, with...)
+		s.counter("group_trimmed_unread", "Entries that a trim or retention removed before the group was given them.", row.TrimmedUnread, with...)
 	}
 	if c.groupCount > mostSeries {
-		s.addGroup(c.otherGroups, "stream", otherLabel, "group", otherLabel)
+		s.addGroup(&c.otherGroups, "stream", otherLabel, "group", otherLabel)
 	}
 }
 
@@ -167,10 +168,14 @@ func (s *scrape) addStream(row streamRow, with ...string) {
 	s.gauge("stream_delayed", "Entries waiting to be appended.", float64(row.delayed), with...)
 }
 
-func (s *scrape) addGroup(row groupRow, with ...string) {
-	s.gauge("group_lag", "Entries that a group has yet to be given.", float64(row.lag), with...)
-	s.gauge("group_pending", "Entries delivered and not acknowledged.", float64(row.pending), with...)
-	s.gauge("group_abandoned", "Entries in the stream that the group gave up without a dead-letter stream.", float64(row.abandoned), with...)
-	s.gauge("group_consumers", "Consumers in a group.", float64(row.consumers), with...)
-	s.gauge("group_oldest_pending_seconds", "Age of the oldest pending entry, by its ID.", float64(row.oldestMs)/1000, with...)
+func (s *scrape) addGroup(row *groupRow, with ...string) {
+	s.gauge("group_lag", "Entries that a group has yet to be given.", float64(row.Lag), with...)
+	s.gauge("group_held", "Entries of the lag that wait for an earlier one with the same key.", float64(row.Held), with...)
+	s.gauge("group_pending", "Entries delivered and not acknowledged.", float64(row.Pending), with...)
+	s.gauge("group_waiting", "Pending entries that wait for a backoff or delay to end.", float64(row.Waiting), with...)
+	s.gauge("group_given_up", "Pending entries that were given up, and that the dead-letter stream has yet to take.", float64(row.GivenUp), with...)
+	s.gauge("group_abandoned", "Entries in the stream that the group gave up without a dead-letter stream.", float64(row.Abandoned), with...)
+	s.gauge("group_consumers", "Consumers in a group.", float64(row.Consumers), with...)
+	s.gauge("group_oldest_pending_seconds", "Age of the oldest pending entry.", float64(row.pendingAge)/1000, with...)
+	s.gauge("group_backlog_age_seconds", "Age of the oldest entry not yet acknowledged, delivered or not.", float64(row.backlogAge)/1000, with...)
 }

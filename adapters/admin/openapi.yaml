@@ -30,7 +30,7 @@ paths:
     get:
       operationId: metrics
       summary: Prometheus metrics
-      x-needs: admin
+      x-needs: monitor
       responses:
         "200": {description: The exposition format., content: {text/plain: {}}}
         default: {$ref: "#/components/responses/Error"}
@@ -57,6 +57,10 @@ paths:
                 properties:
                   user: {$ref: "#/components/schemas/Bytes"}
                   admin: {type: boolean}
+                  monitor: {type: boolean, description: The user may read status and metrics.}
+                  may_create: {type: boolean, description: The user may create some stream.}
+                  login: {type: boolean, description: The broker has users.}
+                  listeners: {type: array, items: {type: object, properties: {type: {type: string}, address: {type: string}, tls: {type: boolean}}}}
                   version: {type: string}
                   clustered: {type: boolean, description: Whether the broker is a node of a cluster.}
         default: {$ref: "#/components/responses/Error"}
@@ -64,7 +68,7 @@ paths:
     get:
       operationId: status
       summary: The whole broker's counts
-      x-needs: admin
+      x-needs: monitor
       responses:
         "200": {description: Counts start when the broker does., content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
         default: {$ref: "#/components/responses/Error"}
@@ -72,7 +76,7 @@ paths:
     get:
       operationId: listBridges
       summary: List bridges
-      x-needs: admin
+      x-needs: monitor
       responses:
         "200":
           description: In the order of broker.yaml.
@@ -121,6 +125,11 @@ paths:
       x-needs: login
       parameters:
         - {name: match, in: query, description: "A pattern, as for KEYS.", schema: {type: string, maxLength: 1024}}
+        - {name: ignore_case, in: query, description: "For `match`.", schema: {type: boolean}}
+        - {name: sort, in: query, description: "With it, pages go by `offset` and not by `after`.", schema: {enum: [name, length, bytes, groups, lag, pending]}}
+        - {$ref: "#/components/parameters/contains"}
+        - {$ref: "#/components/parameters/desc"}
+        - {$ref: "#/components/parameters/offset"}
         - {$ref: "#/components/parameters/after"}
         - {$ref: "#/components/parameters/limit"}
       responses:
@@ -132,14 +141,102 @@ paths:
                 type: object
                 properties:
                   streams: {type: array, items: {$ref: "#/components/schemas/Stream"}}
+                  total: {type: integer, description: Only with `sort`.}
                   next: {$ref: "#/components/schemas/Bytes", description: "The next page's `after`. Absent on the last."}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/groups:
+    get:
+      operationId: listAllGroups
+      summary: List the groups of all streams
+      x-needs: login
+      parameters:
+        - {name: sort, in: query, schema: {enum: [behind, name, lag, pending, age, consumers], default: behind}}
+        - {$ref: "#/components/parameters/contains"}
+        - {$ref: "#/components/parameters/desc"}
+        - {$ref: "#/components/parameters/offset"}
+        - {$ref: "#/components/parameters/limit"}
+      responses:
+        "200":
+          description: Those that the user may describe. By default, the one with the largest backlog is first.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  groups: {type: array, items: {$ref: "#/components/schemas/Group"}}
+                  total: {type: integer}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/diagnosis:
+    get:
+      operationId: diagnose
+      summary: What needs attention
+      description: With `stream`, every group in scope has at least one finding.
+      x-needs: login
+      parameters:
+        - {name: stream, in: query, schema: {type: string}}
+        - {name: group, in: query, schema: {type: string}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 100}}
+      responses:
+        "200":
+          description: The worst first. A monitor gets all, and any other user those of the streams that it may describe.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
+                  omitted: {type: integer}
+                  streams: {type: integer}
+                  groups: {type: integer}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/history:
+    get:
+      operationId: history
+      summary: The last hour of a stream, a group or the whole broker
+      description: It needs the right to describe the stream, or without one a monitor.
+      x-needs: login
+      parameters:
+        - {name: stream, in: query, schema: {type: string}}
+        - {name: group, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: The oldest first. `appended` and `settled` are running counts.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  samples: {type: array, items: {type: object, properties: {at_ms: {type: integer}, appended: {type: integer}, settled: {type: integer}, lag: {type: integer}, pending: {type: integer}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/session:
+    post:
+      operationId: startSession
+      summary: Log in to the console
+      x-needs: login
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                user: {type: string}
+                password: {type: string}
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: endSession
+      summary: Log out of the console
+      x-needs: login
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
         default: {$ref: "#/components/responses/Error"}
 
   /api/v1/cluster:
     get:
       operationId: describeCluster
       summary: The members of the cluster, with their roles and lag
-      x-needs: admin
+      x-needs: monitor
       responses:
         "200":
           description: The leader's view, or that of the node that was called if it reaches no leader.
@@ -208,12 +305,147 @@ paths:
       responses:
         "200": {description: The stream., content: {application/json: {schema: {$ref: "#/components/schemas/Stream"}}}}
         default: {$ref: "#/components/responses/Error"}
+    put:
+      operationId: createStream
+      summary: Make a stream, unless it exists
+      description: Any setting needs `manage`.
+      x-needs: write
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                subjects: {type: array, items: {$ref: "#/components/schemas/Bytes"}}
+                max_age: {$ref: "#/components/schemas/Retention/properties/max_age"}
+                max_bytes: {$ref: "#/components/schemas/Retention/properties/max_bytes"}
+                max_entries: {$ref: "#/components/schemas/Retention/properties/max_entries"}
+                when_full: {$ref: "#/components/schemas/Retention/properties/when_full"}
+                keep_unacked: {$ref: "#/components/schemas/Retention/properties/keep_unacked"}
+                drop_acked: {$ref: "#/components/schemas/Retention/properties/drop_acked"}
+      responses:
+        "200":
+          description: The stream exists.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  created: {type: boolean}
+        default: {$ref: "#/components/responses/Error"}
+    patch:
+      operationId: editStream
+      summary: Change the keys that are given. Null turns one off.
+      x-needs: manage
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                subjects: {type: array, items: {$ref: "#/components/schemas/Bytes"}}
+                max_age: {$ref: "#/components/schemas/Retention/properties/max_age"}
+                max_bytes: {$ref: "#/components/schemas/Retention/properties/max_bytes"}
+                max_entries: {$ref: "#/components/schemas/Retention/properties/max_entries"}
+                when_full: {$ref: "#/components/schemas/Retention/properties/when_full"}
+                keep_unacked: {$ref: "#/components/schemas/Retention/properties/keep_unacked"}
+                drop_acked: {$ref: "#/components/schemas/Retention/properties/drop_acked"}
+                dry_run: {$ref: "#/components/schemas/DryRun"}
+      responses:
+        "200":
+          description: All the keys, and what the new limits remove at once.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  subjects: {type: array, items: {$ref: "#/components/schemas/Bytes"}}
+                  retention: {$ref: "#/components/schemas/Retention"}
+                  removed: {type: integer}
+                  unacked: {type: integer, description: "Those of `removed` that some group has not acknowledged."}
+                  configured: {type: boolean, description: "broker.yaml declares it."}
+        default: {$ref: "#/components/responses/Error"}
     delete:
       operationId: deleteStream
       summary: Delete a stream with its groups
       x-needs: manage
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                dry_run: {$ref: "#/components/schemas/DryRun"}
       responses:
-        "200": {$ref: "#/components/responses/Done"}
+        "200":
+          description: What was done.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  removed: {type: integer}
+                  unacked: {type: integer, description: "Those of `removed` that some group has not acknowledged."}
+                  groups: {type: integer}
+                  delayed: {type: integer}
+                  configured: {type: boolean, description: "broker.yaml declares it."}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/streams/{stream}/trim:
+    parameters: [{$ref: "#/components/parameters/stream"}]
+    post:
+      operationId: trim
+      summary: Remove the oldest entries
+      description: It takes one of `max_len`, `before` and `through`.
+      x-needs: manage
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                max_len: {type: integer}
+                before: {$ref: "#/components/schemas/Position"}
+                through: {$ref: "#/components/schemas/Position"}
+                dry_run: {$ref: "#/components/schemas/DryRun"}
+      responses:
+        "200":
+          description: What was done.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  removed: {type: integer}
+                  unacked: {type: integer, description: "Those of `removed` that some group has not acknowledged."}
+                  through: {type: [string, "null"], description: The last ID removed.}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/streams/{stream}/purge:
+    parameters: [{$ref: "#/components/parameters/stream"}]
+    post:
+      operationId: purge
+      summary: Remove all entries, and clear the groups' pending lists
+      x-needs: manage
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                through: {$ref: "#/components/schemas/Position"}
+                dry_run: {$ref: "#/components/schemas/DryRun"}
+      responses:
+        "200":
+          description: What was done.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  removed: {type: integer}
+                  unacked: {type: integer, description: "Those of `removed` that some group has not acknowledged."}
+                  pending: {type: integer}
+                  delayed: {type: integer}
+                  through: {type: [string, "null"], description: The last ID removed.}
         default: {$ref: "#/components/responses/Error"}
   /api/v1/streams/{stream}/retention:
     parameters: [{$ref: "#/components/parameters/stream"}]
@@ -235,7 +467,7 @@ paths:
       x-needs: read
       parameters:
         - {$ref: "#/components/parameters/start"}
-        - {name: end, in: query, description: The highest ID wanted., schema: {$ref: "#/components/schemas/ID"}}
+        - {name: end, in: query, description: The last place wanted., schema: {$ref: "#/components/schemas/Position"}}
         - {$ref: "#/components/parameters/count"}
         - {name: reverse, in: query, schema: {type: boolean, default: false}}
       responses:
@@ -295,6 +527,27 @@ paths:
             trimmed unread. An empty line follows 15 s of silence. A last line `{"error":{...}}` says why it ends.
           content: {application/x-ndjson: {}}
         default: {$ref: "#/components/responses/Error"}
+  /api/v1/streams/{stream}/find:
+    parameters: [{$ref: "#/components/parameters/stream"}]
+    get:
+      operationId: find
+      summary: Search a stream's entries
+      description: It takes `field` and `value`, or `text`. Closing the connection cancels it.
+      x-needs: read
+      parameters:
+        - {name: field, in: query, schema: {type: string}}
+        - {name: value, in: query, description: "The field's exact value.", schema: {type: string}}
+        - {name: text, in: query, description: "Part of any name or value, in any case.", schema: {type: string}}
+        - {name: since, in: query, schema: {$ref: "#/components/schemas/Position"}}
+        - {name: until, in: query, schema: {$ref: "#/components/schemas/Position"}}
+        - {name: count, in: query, description: "Stop after so many matches.", schema: {type: integer, minimum: 1, maximum: 10000}}
+      responses:
+        "200":
+          description: |
+            JSON Lines: the entries, oldest first, and `{"progress":{"scanned","total","matched"}}` four times a second. The last
+            line is `{"done":{"scanned","matched","next"}}` or `{"error":{...}}`. `next` is the `since` that goes on, if `count` ended it.
+          content: {application/x-ndjson: {}}
+        default: {$ref: "#/components/responses/Error"}
   /api/v1/streams/{stream}/redrive:
     parameters: [{$ref: "#/components/parameters/stream"}]
     post:
@@ -308,8 +561,8 @@ paths:
             schema:
               type: object
               properties:
-                start: {$ref: "#/components/schemas/ID"}
-                end: {$ref: "#/components/schemas/ID"}
+                start: {$ref: "#/components/schemas/Position"}
+                end: {$ref: "#/components/schemas/Position"}
                 count: {type: integer, minimum: 1, maximum: 10000, default: 10000}
       responses:
         "200":
@@ -354,17 +607,163 @@ paths:
     put:
       operationId: createGroup
       summary: Make a group, and its stream, unless it exists
+      description: A filter or a policy needs `manage`.
       x-needs: consume
-      requestBody: {content: {application/json: {schema: {type: object, properties: {start: {enum: [beginning, end], default: beginning}}}}}}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                start: {$ref: "#/components/schemas/Position", default: beginning}
+                filter: {type: array, items: {$ref: "#/components/schemas/Bytes"}}
+                ack_wait: {$ref: "#/components/schemas/Policy/properties/ack_wait"}
+                backoff: {$ref: "#/components/schemas/Policy/properties/backoff"}
+                max_deliveries: {$ref: "#/components/schemas/Policy/properties/max_deliveries"}
+                dead_letter: {$ref: "#/components/schemas/Policy/properties/dead_letter"}
+                order_by: {$ref: "#/components/schemas/Policy/properties/order_by"}
+                max_pending: {$ref: "#/components/schemas/Policy/properties/max_pending"}
+                consumer_expiry: {$ref: "#/components/schemas/Policy/properties/consumer_expiry"}
       responses:
-        "200": {description: The group exists., content: {application/json: {schema: {type: object, properties: {created: {type: boolean}}}}}}
+        "200":
+          description: The group exists.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  created: {type: boolean}
         default: {$ref: "#/components/responses/Error"}
     delete:
       operationId: deleteGroup
       summary: Delete a group with its pending list
       x-needs: manage
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                dry_run: {$ref: "#/components/schemas/DryRun"}
       responses:
-        "200": {$ref: "#/components/responses/Done"}
+        "200":
+          description: What was done.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  lag: {type: integer}
+                  pending: {type: integer}
+                  configured: {type: boolean, description: "broker.yaml declares it."}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/streams/{stream}/groups/{group}/pause:
+    parameters: [{$ref: "#/components/parameters/stream"}, {$ref: "#/components/parameters/group"}]
+    post:
+      operationId: pause
+      summary: Stop a group's deliveries
+      x-needs: manage
+      responses:
+        "200": {$ref: "#/components/responses/Paused"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/streams/{stream}/groups/{group}/resume:
+    parameters: [{$ref: "#/components/parameters/stream"}, {$ref: "#/components/parameters/group"}]
+    post:
+      operationId: resume
+      summary: End a pause
+      x-needs: manage
+      responses:
+        "200": {$ref: "#/components/responses/Paused"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/streams/{stream}/groups/{group}/seek:
+    parameters: [{$ref: "#/components/parameters/stream"}, {$ref: "#/components/parameters/group"}]
+    post:
+      operationId: seek
+      summary: Move a group to another place in its stream
+      description: The next entry is the first at or after `to`, or the first after `after`.
+      x-needs: manage
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                to: {$ref: "#/components/schemas/Position"}
+                after: {$ref: "#/components/schemas/Position"}
+                dry_run: {$ref: "#/components/schemas/DryRun"}
+      responses:
+        "200":
+          description: What was done.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  cursor: {$ref: "#/components/schemas/ID"}
+                  skipped: {type: integer, description: "Unacknowledged entries that are passed over."}
+                  replayed: {type: integer, description: "Entries that will be delivered again."}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/streams/{stream}/groups/{group}/give-up:
+    parameters: [{$ref: "#/components/parameters/stream"}, {$ref: "#/components/parameters/group"}]
+    post:
+      operationId: giveUp
+      summary: Give entries up, whoever holds them, and even if they are undelivered
+      x-needs: manage
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [ids]
+              properties:
+                ids: {$ref: "#/components/schemas/IDs"}
+                reason: {type: string, maxLength: 1024}
+                dry_run: {$ref: "#/components/schemas/DryRun"}
+      responses:
+        "200": {$ref: "#/components/responses/Settled"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/streams/{stream}/groups/{group}/skip:
+    parameters: [{$ref: "#/components/parameters/stream"}, {$ref: "#/components/parameters/group"}]
+    post:
+      operationId: skip
+      summary: Settle entries as if they were acknowledged
+      x-needs: manage
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [ids]
+              properties:
+                ids: {$ref: "#/components/schemas/IDs"}
+                dry_run: {$ref: "#/components/schemas/DryRun"}
+      responses:
+        "200": {$ref: "#/components/responses/Settled"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/streams/{stream}/groups/{group}/remove-consumer:
+    parameters: [{$ref: "#/components/parameters/stream"}, {$ref: "#/components/parameters/group"}]
+    post:
+      operationId: removeConsumer
+      summary: Remove a consumer, and give its entries to the others
+      x-needs: manage
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [consumer]
+              properties:
+                consumer: {$ref: "#/components/schemas/Bytes"}
+                dry_run: {$ref: "#/components/schemas/DryRun"}
+      responses:
+        "200":
+          description: What was done.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  released: {type: integer}
         default: {$ref: "#/components/responses/Error"}
   /api/v1/streams/{stream}/groups/{group}/policy:
     parameters: [{$ref: "#/components/parameters/stream"}, {$ref: "#/components/parameters/group"}]
@@ -491,12 +890,28 @@ components:
     group: {name: group, in: path, required: true, description: "Any bytes, percent-encoded.", schema: {type: string}}
     after: {name: after, in: query, description: The name that the page follows., schema: {type: string}}
     limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 1000}}
-    start: {name: start, in: query, description: The lowest ID wanted., schema: {$ref: "#/components/schemas/ID"}}
+    start: {name: start, in: query, description: The first place wanted., schema: {$ref: "#/components/schemas/Position"}}
+    contains: {name: contains, in: query, description: "Part of a name, in any case.", schema: {type: string}}
+    desc: {name: desc, in: query, description: Reverses the order., schema: {type: boolean}}
+    offset: {name: offset, in: query, schema: {type: integer, minimum: 0, maximum: 1000000}}
     count: {name: count, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 100}}
 
   responses:
     Line: {description: One word., content: {text/plain: {}}}
     Done: {description: An empty object., content: {application/json: {schema: {type: object}}}}
+    Paused:
+      description: The group's state, and whether this request changed it.
+      content: {application/json: {schema: {type: object, properties: {paused: {type: boolean}, changed: {type: boolean}}}}}
+    Settled:
+      description: How many the group had yet to settle. Nothing was done to the others.
+      content:
+        application/json:
+          schema:
+            type: object
+            properties:
+              count: {type: integer}
+              not_found: {$ref: "#/components/schemas/IDs"}
+              dead_letter: {oneOf: [{$ref: "#/components/schemas/Bytes"}, {type: "null"}]}
     Held:
       description: How many the consumer held. Nothing was done to the others.
       content: {application/json: {schema: {type: object, properties: {count: {type: integer}, not_held: {$ref: "#/components/schemas/IDs"}}}}}
@@ -511,7 +926,7 @@ components:
                 type: object
                 properties:
                   code:
-                    enum: [bad_json, bad_request, no_auth, bad_login, no_perm, bad_host, bad_origin, no_stream, no_group, unknown_op,
+                    enum: [bad_json, bad_request, no_auth, bad_login, no_perm, bad_host, bad_origin, no_stream, no_group, no_consumer, unknown_op,
                       id_too_small, ids_exhausted, too_large, logins_busy, internal, unavailable, full, no_cluster, cluster_refused, leader_lost]
                   message: {type: string}
 
@@ -521,6 +936,11 @@ components:
       oneOf: [{type: string}, {type: object, required: [b64], properties: {b64: {type: string, contentEncoding: base64}}}]
     Consumer: {$ref: "#/components/schemas/Bytes", default: http}
     ID: {type: string, pattern: "^[0-9]+(-[0-9]+)?$", examples: [1700000000000-0]}
+    Position:
+      type: string
+      description: An ID, an RFC 3339 time, an age, `beginning` or `end`.
+      examples: [1700000000000-0, "2026-01-31T09:30:00Z", 5m]
+    DryRun: {type: boolean, description: "Changes nothing, and gives the same answer."}
     IDs: {type: array, maxItems: 10000, items: {$ref: "#/components/schemas/ID"}}
     Duration: {description: "Milliseconds, or text such as `30s`.", type: [integer, string, "null"]}
     Fields:
@@ -540,7 +960,7 @@ components:
         deliveries: {type: integer, description: Only from a fetch. It is 1 the first time.}
     Stream:
       type: object
-      description: A listing leaves out `first_id`, `subjects` and `retention`.
+      description: A listing leaves out the keys from `first_id` on.
       properties:
         name: {$ref: "#/components/schemas/Bytes"}
         length: {type: integer}
@@ -554,6 +974,8 @@ components:
         first_id: {type: [string, "null"], description: Null while it is empty.}
         subjects: {type: array, items: {$ref: "#/components/schemas/Bytes"}}
         retention: {$ref: "#/components/schemas/Retention"}
+        number: {type: integer, description: It differs once the stream has been deleted and made again.}
+        rights: {type: array, description: Those that the user has., items: {enum: [read, consume, write, manage]}}
     Retention:
       type: object
       properties:
@@ -577,7 +999,9 @@ components:
       type: object
       description: A listing leaves out `members`.
       properties:
+        stream: {$ref: "#/components/schemas/Bytes"}
         name: {$ref: "#/components/schemas/Bytes"}
+        paused: {type: boolean}
         cursor: {$ref: "#/components/schemas/ID"}
         lag: {type: integer, description: Entries that it has yet to be given.}
         held: {type: integer, description: Those of `lag` whose key is busy.}
@@ -588,7 +1012,9 @@ components:
         abandoned: {type: integer, description: Entries that it gave up without a dead-letter stream. They stay in the stream.}
         trimmed_unread: {type: integer, description: All the entries that a trim or retention has removed before it was given them.}
         consumers: {type: integer}
-        oldest_pending_ms: {type: integer, description: "Since the time in the lowest pending ID, or 0."}
+        oldest_pending_ms: {type: integer, description: "The age of the oldest pending entry, or 0."}
+        backlog_age_ms: {type: [integer, "null"], description: "The age of the oldest entry not yet acknowledged, delivered or not."}
+        totals: {type: object, description: "delivered, acked, redelivered and dead_lettered, since the broker started."}
         policy: {$ref: "#/components/schemas/Policy"}
         filter: {type: array, items: {$ref: "#/components/schemas/Bytes"}}
         members:
@@ -602,6 +1028,24 @@ components:
               connected: {type: boolean, description: "It is a push member, or is waiting in a read."}
               pending: {type: integer}
               idle_ms: {type: integer, description: Since it last asked for entries.}
+    Finding:
+      type: object
+      required: [severity, kind, code, title, cause]
+      properties:
+        severity: {enum: [critical, warning, info, ok]}
+        kind: {enum: [group, dead_letters, stream, subject, bridge, disk, cluster]}
+        code: {type: string, examples: [no_active_members]}
+        stream: {$ref: "#/components/schemas/Bytes"}
+        group: {$ref: "#/components/schemas/Bytes"}
+        name: {$ref: "#/components/schemas/Bytes", description: "A bridge, a node or a subject."}
+        members: {type: array, items: {$ref: "#/components/schemas/Bytes"}}
+        count: {type: integer}
+        eta_ms: {type: integer, description: About how long until the group has caught up.}
+        at_ms: {type: integer, description: "When it happened, in Unix milliseconds."}
+        title: {type: string}
+        cause: {type: string}
+        next: {type: string, description: What to do.}
+        command: {type: string, description: A command line for that.}
     Bridge:
       type: object
       properties:
@@ -661,6 +1105,7 @@ components:
         version: {type: string}
         uptime_ms: {type: integer}
         streams: {type: integer}
+        entries_added: {type: integer, description: "The sum over all streams. Unlike `totals`, it survives a restart."}
         connections: {type: object, description: By adapter type., additionalProperties: {type: integer}}
         counters: {type: object, description: What adapters count., additionalProperties: {type: integer}}
         totals:
@@ -678,6 +1123,8 @@ components:
             cached: {type: integer, description: Bytes in memory that a block file has.}
             block_files: {type: integer}
             block_bytes: {type: integer}
+            disk_bytes: {type: integer, description: The size of the whole data directory.}
+            disk_free: {type: integer, description: "Or -1 if the system cannot tell."}
             checkpoints: {type: integer}
             longest_pause_ms: {type: integer}
             dropped_unacked: {type: integer}

@@ -10,7 +10,7 @@ import (
 // seriesSet has the streams and groups that get metrics of their own, and the sums of the others.
 type seriesSet struct {
 	streams      top[streamRow]
-	groups       top[groupRow]
+	groups       top[groupSeries]
 	otherStreams streamRow
 	otherGroups  groupRow
 	// streamCount and groupCount include the others.
@@ -23,12 +23,9 @@ type streamRow struct {
 	backlog, length, bytes, delayed, added int64
 }
 
-type groupRow struct {
-	stream, name                      string
-	declared                          bool
-	lag, pending, consumers, oldestMs int64
-	abandoned, trimmedUnread          int64
-	totals                            core.GroupTotals
+type groupSeries struct {
+	groupRow
+	declared bool
 }
 
 func newSeriesSet() *seriesSet {
@@ -37,10 +34,11 @@ func newSeriesSet() *seriesSet {
 		sum := &c.otherStreams
 		sum.length, sum.bytes, sum.delayed = sum.length+row.length, sum.bytes+row.bytes, sum.delayed+row.delayed
 	}}
-	c.groups = top[groupRow]{most: mostSeries, compare: compareGroups, rejected: func(row groupRow) {
+	c.groups = top[groupSeries]{most: mostSeries, compare: compareGroups, rejected: func(row groupSeries) {
 		sum := &c.otherGroups
-		sum.lag, sum.pending, sum.consumers = sum.lag+row.lag, sum.pending+row.pending, sum.consumers+row.consumers
-		sum.oldestMs, sum.abandoned = max(sum.oldestMs, row.oldestMs), sum.abandoned+row.abandoned
+		sum.Lag, sum.Pending, sum.Consumers = sum.Lag+row.Lag, sum.Pending+row.Pending, sum.Consumers+row.Consumers
+		sum.Held, sum.Waiting, sum.GivenUp, sum.Abandoned = sum.Held+row.Held, sum.Waiting+row.Waiting, sum.GivenUp+row.GivenUp, sum.Abandoned+row.Abandoned
+		sum.pendingAge, sum.backlogAge = max(sum.pendingAge, row.pendingAge), max(sum.backlogAge, row.backlogAge)
 	}}
 	return c
 }
@@ -52,26 +50,24 @@ func compareStreams(a, b streamRow) int {
 }
 
 // compareGroups puts those of declared streams first, then the greatest backlog, then the busiest.
-func compareGroups(a, b groupRow) int {
-	return cmp.Or(cmp.Compare(oneIf(b.declared), oneIf(a.declared)), cmp.Compare(b.lag+b.pending, a.lag+a.pending),
-		cmp.Compare(b.totals.Delivered, a.totals.Delivered), cmp.Compare(a.stream, b.stream), cmp.Compare(a.name, b.name))
+func compareGroups(a, b groupSeries) int {
+	return cmp.Or(cmp.Compare(oneIf(b.declared), oneIf(a.declared)), cmp.Compare(b.backlog(), a.backlog()),
+		cmp.Compare(b.totals.Delivered, a.totals.Delivered), cmp.Compare(a.stream, b.stream), cmp.Compare(a.Name, b.Name))
 }
 
 func (s *walker) collectSeries(declared map[string]bool) (*seriesSet, error) {
 	c := newSeriesSet()
 	var streams []streamRow
-	var groups []groupRow
+	var groups []groupSeries
 	return c, s.scan(func(names []string) error {
 		streams, groups = streams[:0], groups[:0]
 		err := s.walk(names, func(stream string, info core.StreamInfo) {
 			streams = append(streams, streamRow{stream, declared[stream], 0, info.Len, info.Bytes, info.Delayed, info.EntriesAdded})
 		}, func(tx *broker.Tx, stream, group string) error {
-			g, err := tx.Group(stream, group)
+			row, err := readGroup(tx, stream, group)
 			if err == nil {
-				totals, _ := tx.GroupTotals(stream, group) // the group exists
-				row := groupRow{stream, group, declared[stream], g.Lag, int64(g.Pending), int64(g.Consumers), oldestPending(g, tx.Now()), g.Abandoned, g.TrimmedUnread, totals}
-				groups = append(groups, row)
-				streams[len(streams)-1].backlog += row.lag + row.pending
+				groups = append(groups, groupSeries{row, declared[stream]})
+				streams[len(streams)-1].backlog += row.backlog()
 			}
 			return err
 		})

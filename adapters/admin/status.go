@@ -27,21 +27,28 @@ func (r *request) plain(status int, line string) (any, error) {
 }
 
 func (r *request) whoami() (any, error) {
-	return object{"user": name(r.user.Name()), "admin": r.user.MayAdminister() == nil, "version": version.String(), "clustered": r.cluster != nil}, nil
+	listeners := []object{}
+	for _, a := range r.b.Addresses() {
+		listeners = append(listeners, object{"type": a.Type, "address": a.Addr.String(), "tls": a.TLS})
+	}
+	return object{
+		"user": name(r.user.Name()), "admin": r.user.IsAdmin(), "monitor": r.user.MayMonitor() == nil, "may_create": r.user.MayCreate(),
+		"login": r.b.NeedsLogin(), "version": version.String(), "clustered": r.cluster != nil, "listeners": listeners,
+	}, nil
 }
 
 func (r *request) status() (any, error) {
-	answer := object{"version": version.String(), "uptime_ms": time.Since(r.started).Milliseconds(), "connections": r.b.Activity().Connections}
-	return answer, r.do(func(tx *broker.Tx) error {
-		s, t, counters := tx.Storage(), tx.Totals(), map[string]int64{}
+	activity, used := r.b.Activity(), r.b.DiskUsed()
+	answer := object{"version": version.String(), "uptime_ms": time.Since(r.started).Milliseconds(), "connections": activity.Connections}
+	return answer, r.service.b.Do(r.ctx, func(tx *broker.Tx) error { // a monitor has no right to any stream
+		s, totals, counters := tx.Storage(), showTotals(tx.Totals().GroupTotals), map[string]int64{}
 		maps.Copy(counters, tx.Counters())
+		totals["appended"] = tx.Totals().Appended
 		answer["streams"], _ = tx.Streams()
-		answer["counters"] = counters
-		answer["totals"] = object{
-			"appended": t.Appended, "delivered": t.Delivered, "acked": t.Acked, "redelivered": t.Redelivered, "dead_lettered": t.DeadLettered,
-		}
+		answer["counters"], answer["totals"], answer["entries_added"] = counters, totals, tx.EntriesAdded()
 		answer["storage"] = object{
 			"unwritten": s.Unwritten, "cached": s.Cached, "block_files": s.BlockFiles, "block_bytes": s.BlockBytes,
+			"disk_bytes": used, "disk_free": activity.FreeDisk,
 			"checkpoints": s.Checkpoints, "longest_pause_ms": s.LongestPause.Milliseconds(),
 			"dropped_unacked": s.DroppedUnacked, "abandoned": s.Abandoned, "refusal": s.Refusal,
 		}

@@ -2,6 +2,7 @@ package admin
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/weirmq/weir/broker"
@@ -46,40 +47,76 @@ func (s *walker) count(streams []string) (map[string]*streamCounts, error) {
 	return counts, err
 }
 
+var streamOrders = map[string]func(a, b streamView) int{
+	"name":    func(a, b streamView) int { return compareNames(a.Name, b.Name) },
+	"length":  by(func(s streamView) int64 { return s.counts().Length }),
+	"bytes":   by(func(s streamView) int64 { return s.counts().Bytes }),
+	"groups":  by(func(s streamView) int { return s.counts().Groups }),
+	"lag":     by(func(s streamView) int64 { return s.counts().Lag }),
+	"pending": by(func(s streamView) int { return s.counts().Pending }),
+}
+
+func (s streamView) counts() *streamCounts { return cmp.Or(s.streamCounts, &noCounts) }
+
+var noCounts streamCounts
+
+// listStreams pages by "after" in the order of the names' bytes, or by "offset" if there is a "sort".
 func (r *request) listStreams() (any, error) {
-	pattern, after, limit := cmp.Or(r.text("match"), "*"), r.text("after"), r.count("limit", defaultLimit)
-	if len(pattern) > maxPatternBytes {
-		r.fail(tooLarge(`"match" may have %d bytes`, maxPatternBytes))
+	wanted, page, order := r.wantedStreams(), readOrder(r, streamOrders, "name"), r.text("sort")
+	if order == "" && (r.has("offset") || r.has("desc")) || order != "" && r.query.Has("after") {
+		r.fail(badRequest(`"offset" and "desc" need a "sort", and "after" does not go with one`))
+	} else if order == "" {
+		page.most, page.compare = page.most+1, by(func(s streamView) name { return s.Name })
 	}
 	if r.invalid != nil {
 		return nil, r.invalid
 	}
-	s, first := r.walker(), top[string]{most: limit + 1, compare: strings.Compare}
-	fromStart := !r.query.Has("after")
-	err := s.scan(func(streams []string) error {
-		for _, stream := range streams {
-			if (fromStart || stream > after) && glob.Match(pattern, stream) {
-				first.add(stream)
-			}
+	s := r.walker()
+	err := s.scan(func(streams []string) (err error) {
+		streams = slices.DeleteFunc(streams, func(stream string) bool { return !wanted(stream) })
+		var counts map[string]*streamCounts
+		if order != "" && order != "name" {
+			counts, err = s.count(streams)
 		}
-		return nil
+		for _, stream := range streams {
+			page.add(streamView{name(stream), counts[stream]})
+		}
+		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	page, answer := paginate(first.sorted(), limit)
-	counts, err := s.count(page)
-	if err != nil {
-		return nil, err
+	var streams []string
+	for _, row := range page.rows() {
+		streams = append(streams, string(row.Name))
 	}
+	answer := object{"total": page.total}
+	if order == "" {
+		streams, answer = paginate(streams, page.most-1)
+	}
+	counts, err := s.count(streams)
 	views := []streamView{}
-	for _, stream := range page {
+	for _, stream := range streams {
 		if counts[stream] != nil || !r.user.Has(broker.Describe, stream) {
 			views = append(views, streamView{name(stream), counts[stream]})
 		}
 	}
 	answer["streams"] = views
-	return answer, s.finish()
+	return answer, cmp.Or(err, s.finish())
+}
+
+// wantedStreams reads the arguments that pick streams by name.
+func (r *request) wantedStreams() func(stream string) bool {
+	pattern, contains, fold := cmp.Or(r.text("match"), "*"), r.contains(), func(text string) string { return text }
+	if len(pattern) > maxPatternBytes {
+		r.fail(tooLarge(`"match" may have %d bytes`, maxPatternBytes))
+	} else if r.flag("ignore_case") {
+		pattern, fold = strings.ToLower(pattern), strings.ToLower
+	}
+	after, fromStart := r.text("after"), !r.query.Has("after")
+	return func(stream string) bool {
+		return (fromStart || stream > after) && contains(stream) && glob.Match(pattern, fold(stream))
+	}
 }
 
 // paginate cuts sorted names at a limit. The answer has "next" if there are more.
@@ -100,10 +137,17 @@ func (r *request) describeStream() (any, error) {
 	}
 	answer := struct {
 		streamView
-		FirstID   *string `json:"first_id"`
-		Subjects  []name  `json:"subjects"`
-		Retention object  `json:"retention"`
+		FirstID   *string  `json:"first_id"`
+		Subjects  []name   `json:"subjects"`
+		Retention object   `json:"retention"`
+		Number    uint64   `json:"number"`
+		Rights    []string `json:"rights"`
 	}{streamView: streamView{name(r.stream), counts[r.stream]}}
+	for _, right := range []broker.Right{broker.Read, broker.Consume, broker.Write, broker.Manage} {
+		if r.user.Has(right, r.stream) {
+			answer.Rights = append(answer.Rights, right.String())
+		}
+	}
 	return &answer, r.do(func(tx *broker.Tx) error {
 		info, err := tx.Stream(r.stream)
 		if err != nil {
@@ -114,16 +158,8 @@ func (r *request) describeStream() (any, error) {
 			answer.FirstID = new(first.ID.String())
 		}
 		kept, _ := tx.Retention(r.stream)
+		answer.Number = info.Number
 		answer.Subjects, answer.Retention = names(tx.Subjects(r.stream)), show(settings.Retention, kept)
 		return err
-	})
-}
-
-func (r *request) deleteStream() (any, error) {
-	return object{}, r.do(func(tx *broker.Tx) error {
-		if !tx.DeleteStream(r.stream) {
-			return core.ErrNoStream
-		}
-		return nil
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net"
 	"net/netip"
 	"sync"
 	"sync/atomic"
@@ -27,6 +28,8 @@ var (
 
 // Login records which user one connection acts as. It is safe for concurrent use.
 type Login struct {
+	// From is the client's address. It is set before the Login is used.
+	From  net.Addr
 	users *Users
 	// forced is set for a client that a follower with users has passed on. Such a client must log in
 	// even if a reload removes all of this node's users.
@@ -184,6 +187,14 @@ func (a Actor) User() *User {
 		return a.login.User()
 	}
 	return a.user
+}
+
+// From returns the address of the Actor's connection, or nil if it has none.
+func (a Actor) From() net.Addr {
+	if a.login != nil {
+		return a.login.From
+	}
+	return nil
 }
 
 // Require is Login.Require for a connection, and User.May otherwise.

@@ -104,6 +104,19 @@ func (u *User) MayAdminister() error {
 	return u.deny("do what only an admin may")
 }
 
+// MayMonitor checks that the user may read the whole broker's status and metrics.
+func (u *User) MayMonitor() error {
+	if u.allows(func(c *config.User) bool { return c.Monitor }) {
+		return nil
+	}
+	return u.deny("read the broker's status")
+}
+
+// MayCreate reports whether the user may create any stream at all.
+func (u *User) MayCreate() bool {
+	return u.allows(func(c *config.User) bool { return len(c.Streams.Write)+len(c.Streams.Manage) > 0 })
+}
+
 // Has reports whether the user has a right to a stream, which need not exist.
 func (u *User) Has(r Right, stream string) bool {
 	return u.allows(func(c *config.User) bool {

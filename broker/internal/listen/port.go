@@ -66,6 +66,9 @@ func newPort(ps *Ports, adapter int, opts Options, routing Routing, socket net.L
 // Addr returns the address that was bound.
 func (p *Port) Addr() net.Addr { return p.socket.Addr() }
 
+// Secure reports whether the port has TLS.
+func (p *Port) Secure() bool { return p.tls.Load() != nil }
+
 // Type returns the type of the port's adapter.
 func (p *Port) Type() string { return p.opts.Item.Type }
 

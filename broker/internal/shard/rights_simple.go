@@ -1,11 +1,16 @@
 package shard
 
 import (
+	"slices"
+	"time"
+
 	"github.com/weirmq/weir/broker/internal/access"
 	"github.com/weirmq/weir/core"
+	"github.com/weirmq/weir/core/settings"
 )
 
-// These are the engine's operations that need one right to one stream. [core.Tx] says what each does.
+// These are the engine's operations that need one right to one stream. The administrative ones are also logged.
+// [core.Tx] says what each does.
 
 // CheckGroup needs Describe.
 func (tx *Tx) CheckGroup(stream, group string) error {
@@ -109,7 +114,8 @@ func (tx *Tx) CreateConsumer(stream, group, consumer string) (bool, error) {
 
 // CreateGroup needs Consume.
 func (tx *Tx) CreateGroup(stream, group string, opts core.GroupOptions) error {
-	return checkedErr(tx.May(access.Consume, stream), func() error { return tx.Tx.CreateGroup(stream, group, opts) })
+	return tx.audited(tx.May(access.Consume, stream), func() error { return tx.Tx.CreateGroup(stream, group, opts) },
+		stream, group, "created the group")
 }
 
 // Extend needs Consume.
@@ -154,7 +160,8 @@ func (tx *Tx) CancelDelayed(stream string, tickets []core.ID) (int, error) {
 
 // CreateStream needs Write.
 func (tx *Tx) CreateStream(stream string) error {
-	return checkedErr(tx.May(access.Write, stream), func() error { return tx.Tx.CreateStream(stream) })
+	return tx.audited(tx.May(access.Write, stream), func() error { return tx.Tx.CreateStream(stream) },
+		stream, "", "created the stream")
 }
 
 // AckAndDelete needs Manage.
@@ -169,32 +176,44 @@ func (tx *Tx) Declare(stream string, groups ...core.DeclaredGroup) error {
 
 // Delete needs Manage.
 func (tx *Tx) Delete(stream string, ids []core.ID, refs core.Refs) ([]core.Outcome, error) {
-	return checked(tx.May(access.Manage, stream), func() ([]core.Outcome, error) { return tx.Tx.Delete(stream, ids, refs) })
+	outcomes, err := checked(tx.May(access.Manage, stream), func() ([]core.Outcome, error) { return tx.Tx.Delete(stream, ids, refs) })
+	if first := slices.Index(outcomes, core.Deleted); first >= 0 {
+		tx.audit(stream, "", "deleted entries", "first", ids[first], "ids", len(ids))
+	}
+	return outcomes, err
 }
 
 // DeleteConsumer needs Manage.
-func (tx *Tx) DeleteConsumer(stream, group, consumer string) (int, error) {
-	return checked(tx.May(access.Manage, stream), func() (int, error) { return tx.Tx.DeleteConsumer(stream, group, consumer) })
+func (tx *Tx) DeleteConsumer(stream, group, consumer string) (dropped int, err error) {
+	err = tx.audited(tx.May(access.Manage, stream), func() (err error) {
+		dropped, err = tx.Tx.DeleteConsumer(stream, group, consumer)
+		return err
+	}, stream, group, "deleted a consumer with its pending entries", "consumer", consumer)
+	return dropped, err
 }
 
 // DestroyGroup needs Manage.
 func (tx *Tx) DestroyGroup(stream, group string) error {
-	return checkedErr(tx.May(access.Manage, stream), func() error { return tx.Tx.DestroyGroup(stream, group) })
+	return tx.audited(tx.May(access.Manage, stream), func() error { return tx.Tx.DestroyGroup(stream, group) },
+		stream, group, "deleted the group")
 }
 
 // Expire needs Manage.
 func (tx *Tx) Expire(stream string, at int64) error {
-	return checkedErr(tx.May(access.Manage, stream), func() error { return tx.Tx.Expire(stream, at) })
+	return tx.audited(tx.May(access.Manage, stream), func() error { return tx.Tx.Expire(stream, at) },
+		stream, "", "set the stream's expiry", "at", time.UnixMilli(at))
 }
 
 // SetCursor needs Manage.
 func (tx *Tx) SetCursor(stream, group string, to core.Position) error {
-	return checkedErr(tx.May(access.Manage, stream), func() error { return tx.Tx.SetCursor(stream, group, to) })
+	return tx.audited(tx.May(access.Manage, stream), func() error { return tx.Tx.SetCursor(stream, group, to) },
+		stream, group, "moved the group's cursor", "after", to.After, "end", to.End)
 }
 
 // SetFilter needs Manage.
 func (tx *Tx) SetFilter(stream, group string, filters []string) error {
-	return checkedErr(tx.May(access.Manage, stream), func() error { return tx.Tx.SetFilter(stream, group, filters) })
+	return tx.audited(tx.May(access.Manage, stream), func() error { return tx.Tx.SetFilter(stream, group, filters) },
+		stream, group, "set the group's filter", "filter", filters)
 }
 
 // SetGroupNote needs Manage.
@@ -204,30 +223,39 @@ func (tx *Tx) SetGroupNote(stream, group, key, value string) error {
 
 // SetIdempotency needs Manage.
 func (tx *Tx) SetIdempotency(stream string, to core.Idempotency) error {
-	return checkedErr(tx.May(access.Manage, stream), func() error { return tx.Tx.SetIdempotency(stream, to) })
+	return tx.audited(tx.May(access.Manage, stream), func() error { return tx.Tx.SetIdempotency(stream, to) },
+		stream, "", "set the stream's idempotency")
 }
 
 // SetIdempotencySeconds needs Manage.
 func (tx *Tx) SetIdempotencySeconds(stream string, seconds int64) error {
-	return checkedErr(tx.May(access.Manage, stream), func() error { return tx.Tx.SetIdempotencySeconds(stream, seconds) })
+	return tx.audited(tx.May(access.Manage, stream), func() error { return tx.Tx.SetIdempotencySeconds(stream, seconds) },
+		stream, "", "set the stream's idempotency")
 }
 
 // SetLastID needs Manage.
 func (tx *Tx) SetLastID(stream string, id core.ID, opts core.LastIDOptions) error {
-	return checkedErr(tx.May(access.Manage, stream), func() error { return tx.Tx.SetLastID(stream, id, opts) })
+	return tx.audited(tx.May(access.Manage, stream), func() error { return tx.Tx.SetLastID(stream, id, opts) },
+		stream, "", "set the stream's last ID", "id", id)
 }
 
 // SetRetention needs Manage.
 func (tx *Tx) SetRetention(stream string, r core.Retention) error {
-	return checkedErr(tx.May(access.Manage, stream), func() error { return tx.Tx.SetRetention(stream, r) })
+	return tx.audited(tx.May(access.Manage, stream), func() error { return tx.Tx.SetRetention(stream, r) },
+		stream, "", "set the stream's retention", "retention", shown(settings.Retention, r))
 }
 
 // SetStreamNote needs Manage.
 func (tx *Tx) SetStreamNote(stream, key, value string) error {
-	return checkedErr(tx.May(access.Manage, stream), func() error { return tx.Tx.SetStreamNote(stream, key, value) })
+	return tx.audited(tx.May(access.Manage, stream), func() error { return tx.Tx.SetStreamNote(stream, key, value) },
+		stream, "", "set the protocol's own settings")
 }
 
 // Trim needs Manage.
 func (tx *Tx) Trim(stream string, opts core.TrimOptions) (int64, error) {
-	return checked(tx.May(access.Manage, stream), func() (int64, error) { return tx.Tx.Trim(stream, opts) })
+	removed, err := checked(tx.May(access.Manage, stream), func() (int64, error) { return tx.Tx.Trim(stream, opts) })
+	if removed > 0 {
+		tx.audit(stream, "", "trimmed the stream", "entries", removed)
+	}
+	return removed, err
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weirmq/weir/broker/internal/access"
 	"github.com/weirmq/weir/core"
+	"github.com/weirmq/weir/core/settings"
 	"github.com/weirmq/weir/internal/transfer"
 )
 
@@ -125,7 +126,8 @@ func (tx *Tx) Touch(stream, group string) {
 // SetPolicy needs what User.MaySetPolicy does.
 func (tx *Tx) SetPolicy(stream, group string, p core.Policy) error {
 	present, _ := tx.Tx.Policy(stream, group) // SetPolicy reports a missing group
-	return checkedErr(tx.User().MaySetPolicy(stream, present, p), func() error { return tx.Tx.SetPolicy(stream, group, p) })
+	return tx.audited(tx.User().MaySetPolicy(stream, present, p), func() error { return tx.Tx.SetPolicy(stream, group, p) },
+		stream, group, "set the group's policy", "policy", shown(settings.Policy, p))
 }
 
 // Redrive needs Manage on the dead-letter stream. Like an append, it waits while checkpoints are behind.
@@ -138,7 +140,10 @@ func (tx *Tx) Redrive(deadLetters string, opts core.RedriveOptions) (core.Redriv
 		opts.Only = func(o core.Origin) bool { return user.Has(access.Write, o.Stream) && (only == nil || only(o)) }
 	}
 	result, err := checked(tx.May(access.Manage, deadLetters), func() (core.Redriven, error) { return tx.Tx.Redrive(deadLetters, opts) })
-	tx.s.appended = tx.s.appended || result.Count > 0
+	if result.Count > 0 {
+		tx.s.appended = true
+		tx.audit(deadLetters, "", "redrove dead letters", "entries", result.Count)
+	}
 	return result, err
 }
 
@@ -149,7 +154,8 @@ func (tx *Tx) CheckSubjects(stream string, filters []string) error {
 
 // SetSubjects needs Manage, and what User.MayCapture does for each filter that the stream does not have yet.
 func (tx *Tx) SetSubjects(stream string, filters []string) error {
-	return checkedErr(tx.mayCapture(stream, filters), func() error { return tx.Tx.SetSubjects(stream, filters) })
+	return tx.audited(tx.mayCapture(stream, filters), func() error { return tx.Tx.SetSubjects(stream, filters) },
+		stream, "", "set the stream's subjects", "subjects", filters)
 }
 
 func (tx *Tx) mayCapture(stream string, filters []string) error {
@@ -180,17 +186,27 @@ func (tx *Tx) StreamNote(stream, key string) string {
 
 // Rename needs Manage on both names.
 func (tx *Tx) Rename(stream, to string) error {
-	return checkedErr(cmp.Or(tx.May(access.Manage, stream), tx.May(access.Manage, to)), func() error { return tx.Tx.Rename(stream, to) })
+	return tx.audited(cmp.Or(tx.May(access.Manage, stream), tx.May(access.Manage, to)), func() error { return tx.Tx.Rename(stream, to) },
+		stream, "", "renamed the stream", "to", to)
 }
 
 // DeleteStream needs Manage.
 func (tx *Tx) DeleteStream(stream string) bool {
-	return tx.allowed(access.Manage, stream) && tx.Tx.DeleteStream(stream)
+	info, _ := tx.Tx.Stream(stream) // DeleteStream reports a missing one
+	deleted := tx.allowed(access.Manage, stream) && tx.Tx.DeleteStream(stream)
+	if deleted {
+		tx.audit(stream, "", "deleted the stream", "entries", info.Len)
+	}
+	return deleted
 }
 
 // Persist needs Manage.
 func (tx *Tx) Persist(stream string) bool {
-	return tx.allowed(access.Manage, stream) && tx.Tx.Persist(stream)
+	changed := tx.allowed(access.Manage, stream) && tx.Tx.Persist(stream)
+	if changed {
+		tx.audit(stream, "", "removed the stream's expiry")
+	}
+	return changed
 }
 
 // Retain needs Manage.
@@ -229,6 +245,7 @@ func (tx *Tx) NotedGroups(key string) iter.Seq2[string, string] {
 func (tx *Tx) DeleteAllStreams() {
 	if tx.noteDenial(tx.User().MayAdminister()) {
 		tx.Tx.DeleteAllStreams()
+		tx.audit("", "", "deleted all streams")
 	}
 }
 
@@ -238,6 +255,38 @@ func (tx *Tx) Streams() (all, expiring int) {
 		return 0, 0
 	}
 	return tx.Tx.Streams()
+}
+
+// EntriesAdded is for admins.
+func (tx *Tx) EntriesAdded() int64 {
+	if !tx.noteDenial(tx.User().MayAdminister()) {
+		return 0
+	}
+	return tx.Tx.EntriesAdded()
+}
+
+// BacklogAge needs Describe.
+func (tx *Tx) BacklogAge(stream, group string) (ms int64, known bool, _ error) {
+	if err := tx.May(access.Describe, stream); err != nil {
+		return 0, false, err
+	}
+	return tx.Tx.BacklogAge(stream, group)
+}
+
+// PendingAge needs Describe.
+func (tx *Tx) PendingAge(stream, group string) (ms int64, known bool, _ error) {
+	if err := tx.May(access.Describe, stream); err != nil {
+		return 0, false, err
+	}
+	return tx.Tx.PendingAge(stream, group)
+}
+
+// IDsAt needs Describe.
+func (tx *Tx) IDsAt(stream string, time int64) (lowest, highest core.ID, _ error) {
+	if err := tx.May(access.Describe, stream); err != nil {
+		return lowest, highest, err
+	}
+	return tx.Tx.IDsAt(stream, time)
 }
 
 // Inspect is for admins.
@@ -250,9 +299,21 @@ func (tx *Tx) Inspect(stream string) (facts transfer.Facts) {
 
 // Import is for admins. Like an append, it waits while checkpoints are behind.
 func (tx *Tx) Import(stream, token string, step transfer.Step) error {
-	_, adds := step.(transfer.Add)
-	tx.s.appended = tx.s.appended || adds
-	return checkedErr(tx.User().MayAdminister(), func() error { return tx.Tx.Import(stream, token, step) })
+	err := checkedErr(tx.User().MayAdminister(), func() error { return tx.Tx.Import(stream, token, step) })
+	if err != nil {
+		return err
+	}
+	switch step.(type) {
+	case transfer.Add:
+		tx.s.appended = true
+	case transfer.Begin:
+		tx.audit(stream, "", "began to import the stream")
+	case transfer.Drop:
+		tx.audit(stream, "", "deleted the imported stream")
+	case transfer.Finish:
+		tx.audit(stream, "", "finished importing the stream")
+	}
+	return nil
 }
 
 // Configure is for admins.

@@ -17,6 +17,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weirmq/weir/broker/internal/audit"
 	"github.com/weirmq/weir/broker/internal/budget"
 	"github.com/weirmq/weir/broker/internal/commit"
 	"github.com/weirmq/weir/config"
@@ -31,6 +32,7 @@ type Options struct {
 	Logger *slog.Logger
 	Disk   disk.Setup
 	Meter  *Meter
+	Audit  *audit.Log
 	// Budget, if set, makes Feeds read less while it is tight.
 	Budget *budget.Budget
 	// Live has the subscriptions that receive what the shard publishes.
@@ -42,6 +44,7 @@ type Shard struct {
 	cfg          *config.Config
 	logger       *slog.Logger
 	meter        *Meter
+	auditLog     *audit.Log
 	clientMemory *budget.Budget
 	log          batchLog // guarded by committing
 	gate         *commit.Gate
@@ -83,7 +86,7 @@ type Shard struct {
 
 func newShard(opts Options) *Shard {
 	s := &Shard{
-		cfg: opts.Config, logger: opts.Logger, meter: opts.Meter, clientMemory: opts.Budget, offers: offers{live: opts.Live},
+		cfg: opts.Config, logger: opts.Logger, meter: opts.Meter, auditLog: opts.Audit, clientMemory: opts.Budget, offers: offers{live: opts.Live},
 		members:     map[memberKey]*Member{},
 		waits:       waits{streams: map[string]*streamWaits{}},
 		notices:     notices{counters: map[string]int64{}},

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weirmq/weir/broker/internal/access"
+	"github.com/weirmq/weir/broker/internal/audit"
 	"github.com/weirmq/weir/broker/internal/commit"
 	"github.com/weirmq/weir/broker/internal/pubsub"
 	"github.com/weirmq/weir/core"
@@ -50,6 +51,7 @@ type Tx struct {
 	asked   int // calls of ShouldYield
 	checkAt int // the call at which it next reads the clock
 	encoder pubsub.Encoder
+	changes []audit.Change // the step's administrative changes
 }
 
 var txPool = sync.Pool{New: func() any { return new(Tx) }}
@@ -213,6 +215,10 @@ func (tx *Tx) ShouldYield() bool {
 
 func (tx *Tx) endStep() Commit {
 	tx.s.offers.send(tx)
+	if tx.changes != nil {
+		tx.s.auditLog.Add(tx.changes...)
+		tx.changes = nil
+	}
 	c := tx.Commit()
 	tx.s.serveWaiters(tx.Now())
 	return c

@@ -71,5 +71,8 @@ func (c *client) kill(filters ...filter) int {
 		}
 		c.server.clients.Delete(victim.id)
 	}
+	if len(victims) > 0 {
+		c.server.b.For(c.conn).Audit("disconnected clients", "clients", len(victims))
+	}
 	return len(victims)
 }
