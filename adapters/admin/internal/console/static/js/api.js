@@ -3,16 +3,24 @@ import { encode } from "./names.js";
 /** @typedef {Record<string, Bytes | number | boolean | null | undefined>} Query */
 
 const TIMEOUT_MS = 10_000;
+const CHANGE_TIMEOUT_MS = 60_000;
 const SILENCE_MS = 40_000; // two heartbeats and more
 
 // Not the document's URL: fetch refuses one that has a password in it.
 const base = new URL("api/v1/", location.origin + location.pathname);
 
+/** Has the event "changed" after each attempt at a change, and "logged-out" when a request lacks a valid session. */
+export const events = new EventTarget();
+
 export class ApiError extends Error {
-  /** @param {number} status is 0 if Weir did not answer. @param {string} message */
-  constructor(status, message) {
+  /** The request asked for a change, which may or may not have been made. */
+  unknownOutcome = false;
+
+  /** @param {number} status is 0 if Weir did not answer. @param {string} message @param {string} code */
+  constructor(status, message, code = "") {
     super(message);
     this.status = status;
+    this.code = code;
   }
 }
 
@@ -23,10 +31,12 @@ async function request(path, query, init) {
   url.search = Object.entries(query)
     .flatMap(([key, value]) => (value == null ? [] : `${key}=${encode(typeof value === "object" ? value : String(value))}`))
     .join("&");
-  const response = await fetch(url, { cache: "no-store", ...init }).catch(unanswered);
+  const headers = { "X-Weir-Console": "1", ...init.headers };
+  const response = await fetch(url, { cache: "no-store", ...init, headers }).catch(unanswered);
   if (response.ok) return response;
   const body = await response.json().catch(() => null);
-  throw new ApiError(response.status, body?.error?.message ?? `the answer was HTTP ${response.status}`);
+  if (response.status === 401 && path !== "session") events.dispatchEvent(new Event("logged-out"));
+  throw new ApiError(response.status, body?.error?.message ?? `the answer was HTTP ${response.status}`, body?.error?.code);
 }
 
 /** @returns {never} */
@@ -44,14 +54,27 @@ export async function get(signal, path, query = {}) {
 }
 
 /**
- * It takes no signal, because a change that is abandoned may still be made.
- * @param {string} path @param {object} body
+ * Asks for a change. It takes no signal, because a change that is abandoned may still be made.
+ * @param {"POST" | "PUT" | "PATCH" | "DELETE"} method @param {string} path @param {Record<string, unknown>} body
  * @returns {Promise<any>}
  */
-export async function post(path, body) {
-  const init = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  return (await request(path, {}, init)).json().catch(unanswered);
+export async function send(method, path, body = {}) {
+  const signal = AbortSignal.timeout(CHANGE_TIMEOUT_MS);
+  try {
+    const response = await request(path, {}, { method, signal, headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
+    return await response.json().catch(unanswered);
+  } catch (error) {
+    if (error instanceof ApiError && !body.dry_run) {
+      error.unknownOutcome = [0, 500, 502, 504].includes(error.status) || error.code === "leader_lost";
+    }
+    throw error;
+  } finally {
+    if (!body.dry_run) events.dispatchEvent(new Event("changed"));
+  }
 }
+
+/** @param {string} path @param {Record<string, unknown>} body */
+export const post = (path, body) => send("POST", path, body);
 
 /**
  * Yields the lines of an answer that does not end, without the heartbeats. It returns if those stop.
