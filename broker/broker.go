@@ -114,6 +114,15 @@ func (b *Broker) Backup(ctx context.Context, w io.Writer) error {
 	return s.Backup(ctx, w)
 }
 
+// LocalState returns this node's copy of what Tx.SetState stored under a key, or "". It is for an Attendant, and
+// needs no leader. The value may be out of date, or not yet durable.
+func (b *Broker) LocalState(key string) string {
+	if t := b.latest(); t != nil {
+		return t.shard.LocalState(key)
+	}
+	return ""
+}
+
 // ClientMemory returns the bytes that count towards max_client_memory, and how many clients have been dropped at it.
 func (b *Broker) ClientMemory() (bytes, drops int64) { return b.node.budget.Usage() }
 

@@ -107,6 +107,8 @@ type (
 	Conn = listen.Conn
 	// User is who a client acts as. A nil User has every right.
 	User = access.User
+	// Session proves that a user has logged in earlier.
+	Session = access.Session
 	// Right is something that may be done with a stream.
 	Right = access.Right
 )

@@ -40,7 +40,7 @@ var holders = map[string][]string{
 var accessTable = map[string]struct{ needs, body string }{
 	"GET /healthz":                           {},
 	"GET /readyz":                            {},
-	"GET /":                                  {needs: "login"},
+	"GET /":                                  {},
 	"GET /metrics":                           {needs: "monitor"},
 	"GET /api/v1/openapi.yaml":               {needs: "login"},
 	"GET /api/v1/whoami":                     {needs: "login"},
@@ -56,7 +56,7 @@ var accessTable = map[string]struct{ needs, body string }{
 	"GET /api/v1/groups":                     {needs: "login"},
 	"GET /api/v1/diagnosis":                  {needs: "login"},
 	"GET /api/v1/history":                    {needs: "login"},
-	"POST /api/v1/session":                   {needs: "login"},
+	"POST /api/v1/session":                   {body: `{"user":"reader","password":"pw"}`},
 	"DELETE /api/v1/session":                 {needs: "login"},
 	"GET " + streamPath:                      {needs: "describe"},
 	"PUT " + streamPath:                      {needs: "write"},
@@ -127,7 +127,7 @@ func TestALoginLastsOneRequest(t *testing.T) {
 	c.with("Authorization", "Bearer pw").refused("GET /api/v1/whoami", http.StatusUnauthorized, codeNoAuth)
 	c.as("admin").expect("GET /api/v1/whoami", `{}`)
 	c.login("admin", "wrong").refused("GET /api/v1/whoami", http.StatusUnauthorized, codeBadLogin)
-	equal(t, c.open("GET /").Header.Get("WWW-Authenticate"), `Basic realm="Weir", charset="UTF-8"`)
+	equal(t, c.open("GET /metrics").Header.Get("WWW-Authenticate"), `Basic realm="Weir", charset="UTF-8"`)
 	equal(t, c.open("GET /healthz").Close, true) // else the broker would drop it, with a warning
 }
 

@@ -8,6 +8,7 @@ import (
 
 var consoleFiles = console.Handler()
 
+// console serves the console's files, which hold no data and need no login.
 func (r *request) console() (any, error) {
 	consoleFiles.ServeHTTP(securedWriter{r.w}, r.http)
 	return nil, nil

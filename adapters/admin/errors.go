@@ -103,10 +103,7 @@ func (r *request) explain(err error) *problem {
 }
 
 func (p *problem) send(w http.ResponseWriter) {
-	switch p.status {
-	case http.StatusUnauthorized:
-		w.Header().Set("WWW-Authenticate", `Basic realm="Weir", charset="UTF-8"`)
-	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
+	if p.status == http.StatusTooManyRequests || p.status == http.StatusServiceUnavailable {
 		w.Header().Set("Retry-After", "1")
 	}
 	send(w, p.status, object{"error": p})

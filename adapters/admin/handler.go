@@ -31,17 +31,26 @@ type request struct {
 	user *broker.User
 	// ctx ends when the client leaves or the broker starts to stop.
 	ctx           context.Context
+	matched       *route
 	stream, group string
+	// session is nil unless a cookie has logged the client in. expiry then ends the request together with it.
+	session *broker.Session
+	expiry  *time.Timer
 }
 
 func (c *connection) ServeHTTP(w http.ResponseWriter, hr *http.Request) {
 	r := &request{connection: c, b: c.node.For(c.conn), w: w, http: hr, ctx: hr.Context()}
+	defer r.leaveSession()
 	setSecurityHeaders(w.Header())
 	if r.b.NeedsLogin() {
 		w.Header().Set("Connection", "close") // only a client that logs in may keep its connection
 	}
 	if answer, err := r.handle(); err != nil {
-		r.explain(err).send(w)
+		p := r.explain(err)
+		if p.status == http.StatusUnauthorized && hr.Header.Get(consoleHeader) == "" { // the console has a login page
+			w.Header().Set("WWW-Authenticate", `Basic realm="Weir", charset="UTF-8"`)
+		}
+		p.send(w)
 	} else if answer != nil {
 		send(w, http.StatusOK, answer)
 	}
@@ -55,11 +64,11 @@ func (r *request) handle() (answer any, _ error) {
 		return nil, nil
 	}
 	route, err := r.route()
-	if err != nil {
+	if r.matched = route; err != nil {
 		return nil, err
 	} else if route.needs == nil {
 		return route.run(r)
-	} else if err := r.guard.checkSite(r.http); err != nil && route != &consoleRoute {
+	} else if err := r.guard.checkSite(r.http); err != nil {
 		return nil, err
 	}
 
@@ -109,12 +118,18 @@ func (r *request) watchStop() (done func()) {
 
 // login sets the connection's user from this request alone, because a proxy may send several users' requests over one
 // connection.
-func (r *request) login() (err error) {
-	if name, password, ok := r.http.BasicAuth(); ok {
-		err = r.conn.Login(r.ctx, name, password)
-	} else {
-		r.conn.Logout()
+func (r *request) login() error {
+	if r.resumeSession() {
+		return r.admit(nil)
+	} else if name, password, ok := r.http.BasicAuth(); ok {
+		return r.admit(r.conn.Login(r.ctx, name, password))
 	}
+	r.conn.Logout()
+	return r.admit(nil)
+}
+
+// admit takes the outcome of a login. If the client may enter, it counts towards max_connections from now on.
+func (r *request) admit(err error) error {
 	r.user = r.conn.User()
 	if err == nil {
 		err = r.user.MayEnter()
@@ -167,7 +182,7 @@ func (r *request) route() (*route, error) {
 		case !ok:
 		case len(stream) > core.MaxNameSize || len(group) > core.MaxNameSize:
 			return nil, tooLarge("a name may have %d bytes", core.MaxNameSize)
-		case route.method == r.http.Method || r.http.Method == http.MethodHead && route.needs == nil:
+		case route.method == r.http.Method || r.http.Method == http.MethodHead && route.method == http.MethodGet && route.needs == nil:
 			r.stream, r.group = stream, group
 			return route, nil
 		default:

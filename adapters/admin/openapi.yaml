@@ -212,7 +212,8 @@ paths:
     post:
       operationId: startSession
       summary: Log in to the console
-      x-needs: login
+      description: Sets a cookie. It counts only on requests whose header X-Weir-Console has the same value as on this one.
+      security: []
       requestBody:
         content:
           application/json:

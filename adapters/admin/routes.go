@@ -12,7 +12,7 @@ import (
 type route struct {
 	method, path string
 	// needs refuses a user before the body is read. The request's Tx then checks each operation again. needs is nil
-	// for a route that takes no login and does not use the broker.
+	// for a route that is open to anybody, and runs on the node that was called.
 	needs func(*request) error
 	// keys are those of the query for a GET, and otherwise of the JSON body.
 	keys []string
@@ -41,8 +41,8 @@ var routes = []route{
 	{"GET", api + "/groups", anyUser, keys("contains sort desc offset limit"), (*request).listAllGroups, onLeader},
 	{"GET", api + "/diagnosis", anyUser, keys("stream group limit"), (*request).diagnose, leaderFirst},
 	{"GET", api + "/history", anyUser, keys("stream group"), (*request).history, onLeader},
-	{"POST", api + "/session", anyUser, keys("user password"), (*request).startSession, here},
-	{"DELETE", api + "/session", anyUser, nil, (*request).endSession, here},
+	{"POST", api + "/session", nil, keys("user password"), (*request).startSession, here},
+	{"DELETE", api + "/session", anyUser, nil, (*request).endSession, leaderFirst},
 
 	{"GET", api + "/cluster", aMonitor, nil, (*request).describeCluster, leaderFirst},
 	{"POST", api + "/cluster/add", anAdmin, keys("name address"), (*request).addNode, onLeader},
@@ -80,8 +80,8 @@ var routes = []route{
 	{"POST", groupPath + "/term", right(broker.Consume), keys("consumer ids reason"), (*request).term, onLeader},
 }
 
-// consoleRoute takes every path that no other route has. It needs a login, so that a browser asks for one.
-var consoleRoute = route{"GET", "/", anyUser, nil, (*request).console, here}
+// consoleRoute takes every path that no other route has.
+var consoleRoute = route{"GET", "/", nil, nil, (*request).console, here}
 
 func anyUser(r *request) error  { return r.user.MayEnter() }
 func aMonitor(r *request) error { return r.user.MayMonitor() }

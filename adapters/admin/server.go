@@ -21,6 +21,7 @@ type server struct {
 	heartbeat time.Duration
 	backups   chan struct{} // has a slot for each backup that may run
 	fetchers  fetchers
+	inSession sync.Map                // the broker.Session of each *request that is under way and has one
 	current   atomic.Pointer[service] // the latest, or nil before the first Open
 
 	// Attend sets these.

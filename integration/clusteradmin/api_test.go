@@ -27,7 +27,7 @@ func TestAFollowerPassesRequestsOnForTheirUser(t *testing.T) {
 
 	stranger := at(t, follower, "")
 	stranger.await("GET /readyz", "200 OK ready") // it may still be installing its first copy of the data
-	for _, path := range []string{"/", "/metrics", "/api/v1/cluster", stream} {
+	for _, path := range []string{"/api/v1/whoami", "/metrics", "/api/v1/cluster", stream} {
 		stranger.expect("GET "+path, "401", "no_auth")
 	}
 	for _, line := range []string{"GET /metrics", "GET /api/v1/cluster", "POST /api/v1/cluster/transfer", "DELETE " + stream} {

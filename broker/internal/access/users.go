@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/crypto/bcrypt"
 
@@ -37,6 +38,7 @@ type accounts struct {
 type account struct {
 	user                        *User
 	password, hash, certificate string
+	since                       int64                             // when a reload made it, in Unix nanoseconds; 0 if it was there at the start
 	known                       atomic.Pointer[[sha256.Size]byte] // the digest of the right password, or nil until that is known
 }
 
@@ -78,6 +80,9 @@ func (us *Users) Set(all []config.User) {
 		a := former.byName[u.Name]
 		if a == nil || a.password != u.Password || a.hash != u.PasswordHash || a.certificate != u.Certificate {
 			a = &account{user: us.Named(u.Name), password: u.Password, hash: u.PasswordHash, certificate: u.Certificate}
+			if former.byName != nil {
+				a.since = time.Now().UnixNano()
+			}
 			if u.Password != "" {
 				a.known.Store(us.digest(u.Password))
 			}

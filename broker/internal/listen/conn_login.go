@@ -50,6 +50,16 @@ func (c *Conn) Login(ctx context.Context, name, password string) error {
 	})
 }
 
+// NewSession returns a proof of the client's login, signed with a key. It reports false if the client has not
+// logged in. The caller decides how long a Session lasts.
+func (c *Conn) NewSession(key string) (access.Session, bool) {
+	return c.login.NewSession(key, time.Now().UnixNano())
+}
+
+// Resume logs the client in by a Session, which may come from another node. It reports false if the key is another
+// one, or if the user has been removed or given another password since.
+func (c *Conn) Resume(key string, s access.Session) bool { return c.login.Resume(key, s) }
+
 // Logout makes the client who it was before any Login.
 func (c *Conn) Logout() {
 	if c.login.Reset(c.certifiedName()) {

@@ -22,6 +22,7 @@ users:
   - {name: manager, password: open-sesame, streams: {manage: [s*]}}
   - {name: subscriber, password: open-sesame, subjects: {read: [s.>]}}
   - {name: publisher, password: open-sesame, subjects: {write: [s.>]}}
+  - {name: monitor, password: open-sesame, monitor: true}
   - {name: admin, password: open-sesame, admin: true}
 `
 
@@ -38,7 +39,7 @@ const (
 	Writers     = "writer manager"
 	Subscribers = "subscriber"
 	Publishers  = "publisher"
-	AllUsers    = "outsider reader consumer writer manager subscriber publisher"
+	AllUsers    = "outsider reader consumer writer manager subscriber publisher monitor"
 	Anybody     = Stranger + " " + AllUsers
 )
 
