@@ -46,7 +46,7 @@ func expectSamples(t *testing.T, got, want map[string]float64) {
 }
 
 func TestMetrics(t *testing.T) {
-	c := start(t, plain+"streams: {jobs: {groups: {workers: {dead_letter: dead}}}}")
+	c, began := start(t, plain+"streams: {jobs: {groups: {workers: {dead_letter: dead}}}}"), time.Now()
 	c.add("1-0", "2-0", "3-0", "4-0", "5-0")
 	c.expect("POST "+workers+`/fetch {"count":4}`, `{}`)
 	c.expect("POST "+workers+`/ack {"ids":["1-0"]}`, `{}`)
@@ -64,7 +64,9 @@ func TestMetrics(t *testing.T) {
 		`stream_entries{stream="dead"}`: 1, `stream_appended_total{stream="jobs"}`: 5, "streams": 2, "groups": 1,
 		`connections{adapter="admin"}`: 1, `adapter_events_total{event="mqtt_dropped"}`: 7, "disk_full": 0,
 	})
-	if got["group_oldest_pending_seconds"+of] < 1e9 || got["sync_duration_seconds_count"] < 9 || got["sync_duration_seconds_sum"] <= 0 {
+	// The IDs are not times, so the ages go by arrival.
+	if age := got["group_oldest_pending_seconds"+of]; age > time.Since(began).Seconds()+1 || got["group_backlog_age_seconds"+of] < age ||
+		got["sync_duration_seconds_count"] < 9 || got["sync_duration_seconds_sum"] <= 0 {
 		t.Errorf("got %v", got)
 	}
 	problems, err := promlint.New(c.open("GET /metrics").Body).Lint()
