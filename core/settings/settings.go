@@ -15,16 +15,32 @@ import (
 // Table lists the settings of a T.
 type Table[T any] []Key[T]
 
+// Kind says how a setting's value is written.
+type Kind string
+
+// The kinds of values.
+const (
+	KindDuration  Kind = "duration"
+	KindDurations Kind = "durations" // with commas between them
+	KindSize      Kind = "size"
+	KindCount     Kind = "count"
+	KindName      Kind = "name"
+	KindSwitch    Kind = "switch"
+)
+
 // Key is one setting.
 type Key[T any] struct {
 	Name string
+	Kind Kind
+	// Help is a phrase for the command line's help.
+	Help string
 	// Get returns an int64, []int64, string or bool. Durations are milliseconds.
 	Get func(*T) any
 	set func(*T, string) error
 }
 
-func key[T, V any](name string, field func(*T) *V, parse func(string) (V, error)) Key[T] {
-	return Key[T]{name, func(t *T) any { return *field(t) }, func(t *T, text string) (err error) {
+func key[T, V any](name string, kind Kind, field func(*T) *V, parse func(string) (V, error), help string) Key[T] {
+	return Key[T]{name, kind, help, func(t *T) any { return *field(t) }, func(t *T, text string) (err error) {
 		*field(t), err = parse(text)
 		return err
 	}}
@@ -32,26 +48,38 @@ func key[T, V any](name string, field func(*T) *V, parse func(string) (V, error)
 
 // Policy is a group's keys.
 var Policy = Table[core.Policy]{
-	key("ack_wait", func(p *core.Policy) *int64 { return &p.AckWait }, orNone(Duration)),
-	key("backoff", func(p *core.Policy) *[]int64 { return &p.Backoff }, orNone(durations)),
-	key("max_deliveries", func(p *core.Policy) *int64 { return &p.MaxDeliveries }, orNone(count)),
-	key("dead_letter", func(p *core.Policy) *string { return &p.DeadLetter }, name),
-	key("order_by", func(p *core.Policy) *string { return &p.OrderBy }, name),
-	key("max_pending", func(p *core.Policy) *int64 { return &p.MaxPending }, orNone(count)),
-	key("consumer_expiry", func(p *core.Policy) *int64 { return &p.ConsumerExpiry }, orNone(Duration)),
+	key("ack_wait", KindDuration, func(p *core.Policy) *int64 { return &p.AckWait }, orNone(Duration),
+		"an entry fails if it is not acknowledged within this time"),
+	key("backoff", KindDurations, func(p *core.Policy) *[]int64 { return &p.Backoff }, orNone(durations),
+		"the waits before each retry, such as 1s,10s,1m"),
+	key("max_deliveries", KindCount, func(p *core.Policy) *int64 { return &p.MaxDeliveries }, orNone(count),
+		"give an entry up when it has failed this many times"),
+	key("dead_letter", KindName, func(p *core.Policy) *string { return &p.DeadLetter }, name,
+		"the stream that receives entries that are given up"),
+	key("order_by", KindName, func(p *core.Policy) *string { return &p.OrderBy }, name,
+		"deliver one entry at a time for each value of this field, or of _subject"),
+	key("max_pending", KindCount, func(p *core.Policy) *int64 { return &p.MaxPending }, orNone(count),
+		"deliver no new entries while this many are pending"),
+	key("consumer_expiry", KindDuration, func(p *core.Policy) *int64 { return &p.ConsumerExpiry }, orNone(Duration),
+		"remove a consumer that has been idle this long"),
 }
 
 // Retention is a stream's keys.
 var Retention = Table[core.Retention]{
-	key("max_age", func(r *core.Retention) *int64 { return &r.MaxAge }, orNone(Duration)),
-	key("max_bytes", func(r *core.Retention) *int64 { return &r.MaxBytes }, orNone(quantity.ParseSize)),
-	key("max_entries", func(r *core.Retention) *int64 { return &r.MaxEntries }, orNone(count)),
-	{"when_full", whenFull, func(r *core.Retention, text string) (err error) {
+	key("max_age", KindDuration, func(r *core.Retention) *int64 { return &r.MaxAge }, orNone(Duration),
+		"remove entries this long after they arrived"),
+	key("max_bytes", KindSize, func(r *core.Retention) *int64 { return &r.MaxBytes }, orNone(quantity.ParseSize),
+		"the most bytes of entries, such as 10GiB"),
+	key("max_entries", KindCount, func(r *core.Retention) *int64 { return &r.MaxEntries }, orNone(count),
+		"the most entries"),
+	{"when_full", KindName, "what an append does at a limit: drop-oldest or refuse", whenFull, func(r *core.Retention, text string) (err error) {
 		r.RefuseWhenFull, err = orNone(quantity.ParseWhenFull)(text)
 		return err
 	}},
-	key("keep_unacked", func(r *core.Retention) *bool { return &r.KeepUnacked }, orNone(flag)),
-	key("drop_acked", func(r *core.Retention) *bool { return &r.DropAcked }, orNone(flag)),
+	key("keep_unacked", KindSwitch, func(r *core.Retention) *bool { return &r.KeepUnacked }, orNone(flag),
+		"never drop an entry that some group has not acknowledged"),
+	key("drop_acked", KindSwitch, func(r *core.Retention) *bool { return &r.DropAcked }, orNone(flag),
+		"drop an entry once it is acknowledged and no group needs it"),
 }
 
 // Set changes one setting. The name is not case-sensitive, and empty text turns the setting
