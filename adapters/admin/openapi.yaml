@@ -787,6 +787,7 @@ paths:
       x-needs: describe
       parameters:
         - {$ref: "#/components/parameters/start"}
+        - {name: end, in: query, description: The last position to list., schema: {type: string}}
         - {$ref: "#/components/parameters/count"}
         - {name: consumer, in: query, schema: {type: string}}
       responses:

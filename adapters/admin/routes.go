@@ -73,7 +73,7 @@ var routes = []route{
 	{"POST", groupPath + "/skip", right(broker.Manage), keys("ids dry_run"), (*request).skip, onLeader},
 	{"POST", groupPath + "/remove-consumer", right(broker.Manage), keys("consumer dry_run"), (*request).removeConsumer, onLeader},
 	{"PATCH", groupPath + "/policy", right(broker.Manage), keysOf(settings.Policy), (*request).setPolicy, onLeader},
-	{"GET", groupPath + "/pending", right(broker.Describe), keys("start count consumer"), (*request).listPending, onLeader},
+	{"GET", groupPath + "/pending", right(broker.Describe), keys("start end count consumer"), (*request).listPending, onLeader},
 	{"POST", groupPath + "/fetch", right(broker.Consume), keys("consumer count wait"), (*request).fetch, onLeader},
 	{"POST", groupPath + "/ack", right(broker.Consume), keys("ids"), (*request).ack, onLeader},
 	{"POST", groupPath + "/nack", right(broker.Consume), keys("consumer ids delay"), (*request).nack, onLeader},
