@@ -164,6 +164,9 @@ func (b *Broker) Logger() *slog.Logger { return b.node.opts.Logger }
 // NeedsLogin reports whether the configuration has users.
 func (b *Broker) NeedsLogin() bool { return b.node.users.NeedsLogin() }
 
+// HasUser reports whether the configuration has a user with that name.
+func (b *Broker) HasUser(name string) bool { return b.node.users.Has(name) }
+
 // User returns the user with a name, for work that goes on while that user is not connected. The User has no rights
 // while the configuration lacks it. The name "" gives the user of a client that has not logged in.
 func (b *Broker) User(name string) *User { return b.node.users.Named(name) }

@@ -107,6 +107,8 @@ type (
 	Conn = listen.Conn
 	// User is who a client acts as. A nil User has every right.
 	User = access.User
+	// UserSet tells whether all of many users may receive a message.
+	UserSet = access.UserSet
 	// Session proves that a user has logged in earlier.
 	Session = access.Session
 	// Right is something that may be done with a stream.
@@ -145,7 +147,7 @@ var (
 	ErrNoLogin    = access.ErrNoLogin    // The broker has users, and the client has not logged in.
 	ErrDenied     = access.ErrDenied     // The user lacks a right.
 	ErrBadLogin   = access.ErrBadLogin   // The user name or the password is wrong.
-	ErrLoginsBusy = access.ErrLoginsBusy // Too many logins from the client's address have failed.
+	ErrLoginsBusy = access.ErrLoginsBusy // Too many logins from the client's address have failed, or too many are waiting.
 	ErrNoMemory   = budget.ErrDropped    // A read has ended, because the client was dropped at max_client_memory.
 	ErrNoRoom     = listen.ErrNoRoom     // The login was right, but the broker has reached max_connections.
 )

@@ -4,8 +4,8 @@
 //
 //	broker.yaml:12: limits.max_entry_size: expected a size such as 8MiB, got "lots"
 //
-// It shows no control character, no value of a key whose name contains password, secret or token, and nothing that
-// came from an environment variable.
+// It shows no control character, no value of a key whose name contains password, secret or token (other than the
+// path in password_file), and nothing that came from an environment variable.
 //
 // This package may import internal packages, but not core, wal, the broker or an adapter.
 package config

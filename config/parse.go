@@ -34,13 +34,15 @@ func readFile(path string) (data []byte, err error) {
 }
 
 // Parse returns the valid Config that data describes, with defaults for what it leaves out and variables expanded
-// from the environment. path names the file in errors and anchors relative paths; it need not exist.
+// from the environment. path names the file in errors and anchors relative paths; it need not exist. Parse reads the
+// users' password files.
 //
 // An adapter's keys other than type are checked only by [Adapter.Decode].
 func Parse(data []byte, path string) (*Config, error) {
 	report := &document.Report{Source: path}
 	root := document.Parse(data, report)
 	c := decode(root, report, filepath.Dir(path))
+	validator{root, report}.loadPasswordFiles(c.Users)
 	validator{root, report}.check(c)
 	if err := report.Err(); err != nil {
 		return nil, err

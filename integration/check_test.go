@@ -11,7 +11,7 @@ import (
 )
 
 // folderWith returns a new folder that has a broker.yaml.
-func folderWith(t *testing.T, yaml string) string {
+func folderWith(t testing.TB, yaml string) string {
 	t.Helper()
 	dir := t.TempDir()
 	must(t, os.WriteFile(filepath.Join(dir, "broker.yaml"), []byte(yaml), 0o600))

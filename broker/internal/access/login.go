@@ -8,8 +8,6 @@ import (
 	"net/netip"
 	"sync"
 	"sync/atomic"
-
-	"github.com/weirmq/weir/config"
 )
 
 const (
@@ -22,8 +20,9 @@ const (
 var (
 	// ErrBadLogin does not say whether the name or the password is wrong.
 	ErrBadLogin = errors.New("the user name or password is wrong")
-	// ErrLoginsBusy means that a login was not tried, because too many from its address have failed.
-	ErrLoginsBusy = errors.New("too many logins from this address have failed; try again later")
+	// ErrLoginsBusy means that a login was not tried, because too many from its address have failed, or too
+	// many are waiting.
+	ErrLoginsBusy = errors.New("too many logins from this address have failed, or too many are waiting; try again later")
 )
 
 // Login records which user one connection acts as. It is safe for concurrent use.
@@ -39,7 +38,7 @@ type Login struct {
 	mu       sync.Mutex         // guards the fields below
 	account  *account           // nil until the client has logged in
 	required map[grant]struct{} // the rights that its blocked reads and subscriptions need
-	overflow *config.User       // its rights at the moment when required became full, or nil
+	overflow *role              // its rights at the moment when required became full, or nil
 }
 
 type grant struct {
@@ -72,28 +71,34 @@ type Attempt struct {
 	Failed func(user string, failuresSoFar int64)
 }
 
-// Try checks a password, which may take seconds. After an error the client's user is unchanged.
+// Try checks a password, which may take a minute. After an error the client's user is unchanged.
 func (l *Login) Try(ctx context.Context, try Attempt) error {
 	us, name := l.users, cmp.Or(try.Name, defaultUser)
 	// Failures are throttled for each user separately. All unknown names count as one user.
-	a, known := us.accounts.Load().byName[name], ""
-	if a != nil {
+	g, known, wait := guess{us.accounts.Load().byName[name], *us.digest(name, try.Password)}, "", loginWait
+	if g.account != nil {
 		known = name
 	}
-	ok, _ := us.throttle.attempt(ctx, try.From, known, func() (ok bool) {
-		a, ok = us.verify(ctx, name, try.Password, try.Gone)
-		return ok
-	})
-	if ok {
-		if err := try.Admit(); err != nil || l.become(a) {
+	if g.account.inFleet() {
+		wait = fleetLoginWait
+	}
+	ctx, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	err := us.throttle.attempt(ctx, try.From, known, g, func() error { return us.verify(ctx, g, try.Password, try.Gone) })
+	if err == nil {
+		if err := try.Admit(); err != nil || l.become(g.account) {
 			return err
 		}
 	}
 	try.Failed(known, us.failures.Add(1))
-	if ctx.Err() != nil {
-		return ErrLoginsBusy
-	}
-	return ErrBadLogin
+	return cmp.Or(err, ErrBadLogin)
+}
+
+// SetClientID makes {client_id} stand for id, until the client logs in or out again.
+func (l *Login) SetClientID(id string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.user.Store(l.User().WithClientID(id))
 }
 
 // Reset makes the client the user of its certificate, whose common name may be nil. If that is nobody's, the
@@ -119,7 +124,7 @@ func (l *Login) become(a *account) bool {
 	case a != nil:
 		l.user.Store(a.user)
 	case l.forced:
-		l.user.Store(new(User))
+		l.user.Store(&User{users: l.users})
 	default:
 		l.user.Store(&l.users.anonymous)
 	}
@@ -142,7 +147,7 @@ func (l *Login) Require(r Right, stream string) error {
 	if len(l.required) < mostRequired {
 		l.required[grant{r, stream}] = struct{}{}
 	} else if l.overflow == nil {
-		l.overflow = l.User().rights.Load()
+		l.overflow = l.User().role()
 	}
 	return nil
 }
@@ -158,7 +163,7 @@ func (l *Login) Revoked(neededLogin bool) bool {
 		}
 		return l.forced
 	}
-	if !l.users.current(l.account) || l.overflow != nil && l.overflow != l.User().rights.Load() {
+	if !l.users.current(l.account) || l.overflow != nil && l.overflow != l.User().role() {
 		return true
 	}
 	for g := range l.required {

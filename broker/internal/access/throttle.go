@@ -2,6 +2,7 @@ package access
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"net/netip"
 	"sync"
@@ -27,6 +28,7 @@ type throttle struct {
 type source struct {
 	network netip.Prefix
 	target  string
+	repeats bool
 }
 
 // attempts queues the logins of one address as one user. They are tried one at a time.
@@ -34,29 +36,58 @@ type attempts struct {
 	turn    chan struct{}
 	waiting int
 	clearAt time.Time // when its failures no longer count
+	wrong   guess     // the latest that was checked and refused; guarded by turn
 }
 
-// attempt waits for the address's turn at the target, and returns the result of try. A false counts as a failure.
-func (t *throttle) attempt(ctx context.Context, from netip.Addr, target string, try func() bool) (ok bool, _ error) {
-	l := t.join(from, target)
+// attempt waits for the address's turn at the target, and returns the result of try, or ErrLoginsBusy if ctx ends
+// first. Any error of try counts as a failure.
+//
+// A repeat of the latest wrong guess is refused without try, at the same rate but in a queue of its own. So devices
+// that still have an old password cost no hashing, and do not hold up those that have the same name and the new one.
+func (t *throttle) attempt(ctx context.Context, from netip.Addr, target string, g guess, try func() error) error {
+	repeated := false
+	err := t.inTurn(ctx, source{networkOf(from), target, false}, func(l *attempts) (err error) {
+		if repeated = l.wrong == g; !repeated {
+			if err = l.slowly(ctx, t, try); errors.Is(err, ErrBadLogin) {
+				l.wrong = g
+			}
+		}
+		return err
+	})
+	if !repeated {
+		return err
+	}
+	return t.inTurn(ctx, source{networkOf(from), target, true}, func(l *attempts) error {
+		return l.slowly(ctx, t, func() error { return ErrBadLogin })
+	})
+}
+
+func (t *throttle) inTurn(ctx context.Context, key source, fn func(*attempts) error) error {
+	l := t.join(key)
 	defer t.change(func() { l.waiting-- })
 	select {
 	case l.turn <- struct{}{}:
 		defer func() { <-l.turn }()
+		return fn(l)
 	case <-ctx.Done():
-		return false, context.Cause(ctx)
+		return ErrLoginsBusy
 	}
+}
+
+// slowly calls try once the earlier failures allow it. The caller has the turn.
+func (l *attempts) slowly(ctx context.Context, t *throttle, try func() error) error {
 	if wait := max(time.Until(l.clearAt), 0) - (failureBurst-1)*failureInterval; wait > 0 {
 		select {
 		case <-time.After(wait):
 		case <-ctx.Done():
-			return false, context.Cause(ctx)
+			return ErrLoginsBusy
 		}
 	}
-	if ok = try(); !ok {
+	err := try()
+	if err != nil {
 		t.change(func() { l.clearAt = time.Now().Add(max(time.Until(l.clearAt), 0) + failureInterval) })
 	}
-	return ok, nil
+	return err
 }
 
 func (t *throttle) change(fn func()) {
@@ -65,10 +96,13 @@ func (t *throttle) change(fn func()) {
 	fn()
 }
 
-func (t *throttle) join(from netip.Addr, target string) *attempts {
+func networkOf(from netip.Addr) netip.Prefix {
 	from = from.Unmap().WithZone("")
 	network, _ := from.Prefix(min(from.BitLen(), 64)) // one IPv6 host has that much to itself
-	key := source{network, target}
+	return network
+}
+
+func (t *throttle) join(key source) *attempts {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.bySource == nil {

@@ -3,6 +3,7 @@
 package access
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -13,6 +14,7 @@ import (
 	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/core"
 	"github.com/weirmq/weir/internal/glob"
+	"github.com/weirmq/weir/internal/placeholder"
 	"github.com/weirmq/weir/internal/subject"
 )
 
@@ -50,8 +52,34 @@ func (r Right) String() string {
 //
 // The May methods return nil, or an error that matches ErrNoLogin or ErrDenied and says what is lacking.
 type User struct {
-	name   string
-	rights atomic.Pointer[config.User] // nil: none
+	name     string
+	clientID string
+	users    *Users
+	granted  atomic.Pointer[role]      // nil: none
+	base     *User                     // if WithClientID made this User, the one whose role applies
+	own      atomic.Pointer[ownRights] // the latest personal role that was used, filled in
+}
+
+// WithClientID returns the same user, for whom {client_id} in its rights stands for id.
+func (u *User) WithClientID(id string) *User {
+	return &User{name: u.name, clientID: id, users: u.users, base: cmp.Or(u.base, u)}
+}
+
+func (u *User) role() *role {
+	if u.base != nil {
+		u = u.base
+	}
+	return u.granted.Load()
+}
+
+// filled returns a personal role as it applies to this user.
+func (u *User) filled(r *role) *ownRights {
+	own := u.own.Load()
+	if own == nil || own.from != r {
+		own = r.fill(placeholder.Values{User: u.name, ClientID: u.clientID})
+		u.own.Store(own)
+	}
+	return own
 }
 
 // Name is "" for a client that has not logged in.
@@ -62,14 +90,17 @@ func (u *User) Name() string {
 	return u.name
 }
 
-var everything = &config.User{Admin: true}
-
 func (u *User) allows(test func(*config.User) bool) bool {
 	if u == nil {
 		return true
 	}
-	rights := u.rights.Load()
-	return rights != nil && (rights.Admin || test(rights))
+	r := u.role()
+	if r == nil || r.Admin {
+		return r != nil
+	} else if r.personal {
+		return test(&u.filled(r).User)
+	}
+	return test(&r.User)
 }
 
 // denial is an ErrDenied with a text of its own.
@@ -82,12 +113,16 @@ func (u *User) deny(format string, args ...any) error {
 	if u.name == "" {
 		return ErrNoLogin
 	}
-	return denial(fmt.Sprintf("user %q may not ", u.name) + fmt.Sprintf(format, args...))
+	text := fmt.Sprintf("user %q may not ", u.name) + fmt.Sprintf(format, args...)
+	if r := u.role(); r != nil && r.personal {
+		text += u.filled(r).hint
+	}
+	return denial(text)
 }
 
 // MayEnter checks only that the client has logged in, if it has to.
 func (u *User) MayEnter() error {
-	if u.allows(func(*config.User) bool { return true }) {
+	if u == nil || u.role() != nil {
 		return nil
 	}
 	return u.deny("connect")

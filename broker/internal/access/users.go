@@ -1,28 +1,27 @@
 package access
 
 import (
-	"context"
 	"crypto/rand"
 	"crypto/sha256"
-	"crypto/subtle"
 	"reflect"
+	"runtime"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"golang.org/x/crypto/bcrypt"
 
 	"github.com/weirmq/weir/config"
 )
 
 // Users is the users of the running configuration. It is safe for concurrent use.
 type Users struct {
-	anonymous User          // a client that has not logged in; has every right while there are no users
-	salt      string        // of the password digests in memory
-	hashing   chan struct{} // allows one bcrypt check at a time, so that logins cannot take every core
-	accounts  atomic.Pointer[accounts]
-	throttle  throttle
-	failures  atomic.Int64
+	anonymous User   // a client that has not logged in; has every right while there are no users
+	salt      string // of the password digests in memory
+	// These semaphores keep hashing from taking every core. A fleet has its own, so that other users do not wait for it.
+	hashing, fleetHashing chan struct{}
+	accounts              atomic.Pointer[accounts]
+	throttle              throttle
+	failures              atomic.Int64
 
 	mu     sync.Mutex // guards byName
 	byName map[string]*User
@@ -31,7 +30,15 @@ type Users struct {
 // accounts does not change once it is in use.
 type accounts struct {
 	byName, byCertificate map[string]*account
-	decoy                 []byte // a hash that is checked for unknown names, so that timing does not reveal who exists
+	roles                 map[item]*role
+	// decoy has a hash that is checked for unknown names, so that timing does not reveal who exists. It may be nil.
+	decoy *account
+}
+
+// item identifies an item of `users` across reloads. One of its fields is set.
+type item struct {
+	name string
+	file config.Path
 }
 
 // account is a user's credentials. A reload makes a new account only if they change.
@@ -44,17 +51,24 @@ type account struct {
 
 // NewUsers returns the Users of a configuration.
 func NewUsers(all []config.User) *Users {
-	us := &Users{salt: rand.Text(), byName: map[string]*User{}, hashing: make(chan struct{}, 1)}
+	us := &Users{
+		salt: rand.Text(), byName: map[string]*User{},
+		hashing: make(chan struct{}, 1), fleetHashing: make(chan struct{}, min(max(runtime.GOMAXPROCS(0)/2, 1), mostFleetHashes)),
+	}
+	us.anonymous.users = us
 	us.accounts.Store(new(accounts))
 	us.Set(all)
 	return us
 }
 
-// NeedsLogin reports whether there are users.
-func (us *Users) NeedsLogin() bool { return us.anonymous.rights.Load() == nil }
+// NeedsLogin reports whether there are users. An empty password file counts as that too.
+func (us *Users) NeedsLogin() bool { return us.anonymous.role() == nil }
 
 // FailedLogins counts the logins that have failed.
 func (us *Users) FailedLogins() int64 { return us.failures.Load() }
+
+// Has reports whether the configuration has a user with that name.
+func (us *Users) Has(name string) bool { return us.accounts.Load().byName[name] != nil }
 
 // Named returns the User with a name, or the anonymous User for "". A User has no rights while the
 // configuration lacks it.
@@ -65,88 +79,61 @@ func (us *Users) Named(name string) *User {
 	us.mu.Lock()
 	defer us.mu.Unlock()
 	if us.byName[name] == nil {
-		us.byName[name] = &User{name: name}
+		name = strings.Clone(name) // it may be part of a whole file's text
+		us.byName[name] = &User{name: name, users: us}
 	}
 	return us.byName[name]
 }
 
 // Set replaces the users. Two calls must not overlap.
 func (us *Users) Set(all []config.User) {
-	former, next := us.accounts.Load(), &accounts{byName: map[string]*account{}, byCertificate: map[string]*account{}}
+	former, next := us.accounts.Load(), &accounts{byName: map[string]*account{}, byCertificate: map[string]*account{}, roles: map[item]*role{}}
 	if len(all) > 0 {
-		us.anonymous.rights.Store(nil)
+		us.anonymous.granted.Store(nil)
 	}
-	for i, u := range all {
-		a := former.byName[u.Name]
-		if a == nil || a.password != u.Password || a.hash != u.PasswordHash || a.certificate != u.Certificate {
-			a = &account{user: us.Named(u.Name), password: u.Password, hash: u.PasswordHash, certificate: u.Certificate}
-			if former.byName != nil {
-				a.since = time.Now().UnixNano()
+	for _, u := range all {
+		key := item{u.Name, u.PasswordFile}
+		if next.roles[key] = newRole(u); reflect.DeepEqual(next.roles[key], former.roles[key]) {
+			next.roles[key] = former.roles[key]
+		}
+		for u := range config.Accounts([]config.User{u}) {
+			a := former.byName[u.Name]
+			if a == nil || a.password != u.Password || a.hash != u.PasswordHash || a.certificate != u.Certificate {
+				if a = us.newAccount(&u); former.byName != nil {
+					a.since = time.Now().UnixNano()
+				}
 			}
-			if u.Password != "" {
-				a.known.Store(us.digest(u.Password))
-			}
-		}
-		if had := a.user.rights.Load(); had == nil || !reflect.DeepEqual(*had, u) {
-			a.user.rights.Store(&all[i])
-		}
-		next.byName[u.Name] = a
-		if u.Certificate != "" {
-			next.byCertificate[u.Certificate] = a
-		}
-		if u.PasswordHash != "" {
-			next.decoy = []byte(u.PasswordHash)
+			a.user.granted.Store(next.roles[key])
+			next.add(a)
 		}
 	}
 	for name, a := range former.byName {
 		if next.byName[name] == nil {
-			a.user.rights.Store(nil)
+			a.user.granted.Store(nil)
 		}
 	}
 	us.accounts.Store(next)
 	if len(all) == 0 {
-		us.anonymous.rights.Store(everything)
+		us.anonymous.granted.Store(everything)
 	}
 }
 
-func (us *Users) digest(password string) *[sha256.Size]byte {
-	return new(sha256.Sum256([]byte(us.salt + password)))
+func (us *Users) newAccount(u *config.User) *account {
+	a := &account{user: us.Named(u.Name), password: u.Password, hash: strings.Clone(u.PasswordHash), certificate: u.Certificate}
+	if u.Password != "" {
+		a.known.Store(us.digest(u.Name, u.Password))
+	}
+	return a
 }
 
-// verify returns the account with a name, or nil, and reports whether the password is right. It skips the
-// slow bcrypt check, and reports false, if the context ends first or the client is gone.
-func (us *Users) verify(ctx context.Context, name, password string, gone func() bool) (_ *account, ok bool) {
-	all, digest := us.accounts.Load(), us.digest(password)
-	a, hash := all.byName[name], all.decoy
-	if a != nil {
-		if a.knows(digest) {
-			return a, true
-		} else if a.hash != "" {
-			hash = []byte(a.hash)
-		}
+func (all *accounts) add(a *account) {
+	all.byName[a.user.name] = a
+	if a.certificate != "" {
+		all.byCertificate[a.certificate] = a
 	}
-	if hash == nil || len(password) > config.MaxPasswordSize {
-		return a, false
+	if a.hash != "" && !all.decoy.inFleet() {
+		all.decoy = a
 	}
-	select {
-	case us.hashing <- struct{}{}:
-		defer func() { <-us.hashing }()
-	case <-ctx.Done():
-		return a, false
-	}
-	if a != nil && a.knows(digest) { // another client has given it meanwhile
-		return a, true
-	}
-	if ok = !gone() && bcrypt.CompareHashAndPassword(hash, []byte(password)) == nil && a != nil && a.hash != ""; ok {
-		a.known.Store(digest)
-	}
-	return a, ok
-}
-
-// knows reports whether a digest is that of a password which has passed before.
-func (a *account) knows(digest *[sha256.Size]byte) bool {
-	known := a.known.Load()
-	return known != nil && subtle.ConstantTimeCompare(known[:], digest[:]) == 1
 }
 
 // current reports whether no reload has replaced or removed an account.

@@ -12,6 +12,9 @@ import (
 	"github.com/weirmq/weir/core/settings"
 )
 
+// mostLoggedUsers is how many users a reload names in the log. A password file may have 100,000.
+const mostLoggedUsers = 100
+
 // LogSettings logs each key of a retention or policy that a configuration has changed.
 func LogSettings(logger *slog.Logger, result core.Configured) {
 	for _, r := range result.Retentions {
@@ -45,16 +48,25 @@ func LogDifferences(logger *slog.Logger, former, next *config.Config) {
 			}
 		})
 	})
-	eachPair(former.Users, next.Users, func(u *config.User) string { return u.Name }, func(name string, old, now *config.User) {
-		switch {
+	changed := 0
+	before, after := slices.Collect(config.Accounts(former.Users)), slices.Collect(config.Accounts(next.Users))
+	eachPair(before, after, func(u *config.User) string { return u.Name }, func(name string, old, now *config.User) {
+		if reflect.DeepEqual(old, now) {
+			return
+		}
+		switch changed++; {
+		case changed > mostLoggedUsers:
 		case old == nil:
 			logger.Info("the configuration added a user", "user", name)
 		case now == nil:
 			logger.Info("the configuration removed a user", "user", name)
-		case !reflect.DeepEqual(old, now):
+		default:
 			logger.Info("the configuration changed a user", "user", name)
 		}
 	})
+	if changed > mostLoggedUsers {
+		logger.Info("the configuration added, changed or removed more users", "users", changed-mostLoggedUsers)
+	}
 }
 
 func declares(now bool) string {

@@ -48,6 +48,7 @@ type Conn struct {
 	login       *access.Login
 	loginBudget atomic.Int64 // the bytes that it may still send before it logs in
 	loginTimer  atomic.Pointer[time.Timer]
+	triedLogin  atomic.Bool
 
 	tls          *tls.Conn // nil without TLS, or if TLS ends at a follower
 	passed       *passed   // nil unless a follower passes it on

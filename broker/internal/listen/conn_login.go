@@ -26,15 +26,24 @@ func ActorOf(c *Conn) access.Actor { return access.ForLogin(c.login) }
 func (c *Conn) User() *access.User { return c.login.User() }
 
 // Login checks a password, and makes the client that user. The name "" stands for "default". Login may take
-// seconds, so do not call it in a Tx. After an error the client's user is unchanged. If the broker has no users,
+// a minute, so do not call it in a Tx. After an error the client's user is unchanged. If the broker has no users,
 // Login does nothing.
-func (c *Conn) Login(ctx context.Context, name, password string) error {
+func (c *Conn) Login(ctx context.Context, name, password string) (err error) {
 	if !c.port.ports.Users.NeedsLogin() {
 		return nil
 	}
 	c.WillWait()
-	ctx, cancel := context.WithTimeout(ctx, loginTime/2)
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	defer context.AfterFunc(c.life, cancel)()
+	// The client is not to blame for the time that its first attempt waits. If that fails, loginTime starts again.
+	if timer := c.loginTimer.Load(); timer != nil && !c.triedLogin.Swap(true) && timer.Stop() {
+		defer func() {
+			if err != nil && c.life.Err() == nil {
+				timer.Reset(loginTime)
+			}
+		}()
+	}
 	defer c.place.Checking()()
 	return c.login.Try(ctx, access.Attempt{
 		Name: name, Password: password, From: c.RemoteAddr().(*net.TCPAddr).AddrPort().Addr(), Gone: c.Gone,
@@ -49,6 +58,9 @@ func (c *Conn) Login(ctx context.Context, name, password string) error {
 		},
 	})
 }
+
+// SetClientID makes {client_id} in the user's rights stand for id. Call it after Login.
+func (c *Conn) SetClientID(id string) { c.login.SetClientID(id) }
 
 // NewSession returns a proof of the client's login, signed with a key. It reports false if the client has not
 // logged in. The caller decides how long a Session lasts.

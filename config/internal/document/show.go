@@ -21,7 +21,7 @@ var (
 
 func isSecretKey(key string) bool {
 	key = strings.ToLower(key)
-	return strings.Contains(key, "password") || strings.Contains(key, "secret") || strings.Contains(key, "token")
+	return strings.Contains(key, "password") && key != "password_file" || strings.Contains(key, "secret") || strings.Contains(key, "token")
 }
 
 // Quote returns text quoted and shortened for a message.

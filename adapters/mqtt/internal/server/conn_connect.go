@@ -107,7 +107,7 @@ func (srv *Server) prepareConnect(p *packet.Connect) (*connectRequest, error) {
 	return r, nil
 }
 
-// logIn may take seconds. A client that a certificate has logged in may give a name without a password.
+// logIn may take a minute. A client that a certificate has logged in may give a name without a password.
 func (c *conn) logIn(ctx context.Context, p *packet.Connect) error {
 	socket := c.link.Conn
 	if p.Password != nil || p.Username != nil && socket.User().Name() == "" {
@@ -115,6 +115,7 @@ func (c *conn) logIn(ctx context.Context, p *packet.Connect) error {
 			return err
 		}
 	}
+	socket.SetClientID(p.ClientID)
 	return socket.User().MayEnter()
 }
 

@@ -25,8 +25,8 @@ type fanout struct {
 
 	members []*subscription // the idle ones first
 	idle    int
-	// idleUsers counts the idle members that have a span, by their sessions' users.
-	idleUsers map[*broker.User]int
+	// idleUsers has the user of each idle member that has a span.
+	idleUsers broker.UserSet
 	// expireAt is when a message with an expiry next makes the idle members look for expired ones.
 	expireAt int64
 
@@ -86,12 +86,9 @@ func (sub *subscription) beginIdle() {
 	}
 	f.swap(sub.place, f.idle)
 	f.idle++
-	if sub.span == nil {
-		return
-	} else if f.idleUsers == nil {
-		f.idleUsers = map[*broker.User]int{}
+	if sub.span != nil {
+		f.idleUsers.Add(s.user)
 	}
-	f.idleUsers[s.user]++
 }
 
 // endIdle must be called before a subscription's span is closed, or its session gets a connection.
@@ -103,10 +100,7 @@ func (sub *subscription) endIdle() {
 	f.idle--
 	f.swap(sub.place, f.idle)
 	if sub.span != nil {
-		f.idleUsers[user]--
-		if f.idleUsers[user] == 0 {
-			delete(f.idleUsers, user)
-		}
+		f.idleUsers.Remove(user)
 	}
 }
 
@@ -119,12 +113,7 @@ func (f *fanout) servesIdle(tx *broker.Tx, opts Options, offer *broker.Offer, m 
 		}
 		return false
 	}
-	for user := range f.idleUsers {
-		if !user.HearsOffer(offer) {
-			return false
-		}
-	}
-	return !opts.limitsBacklogs() && storable(tx, m) == nil
+	return f.idleUsers.AllHear(offer) && !opts.limitsBacklogs() && storable(tx, m) == nil
 }
 
 func (f *fanout) ownQueue(tx *broker.Tx, st *shardState) *queue {

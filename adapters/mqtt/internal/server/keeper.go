@@ -58,7 +58,7 @@ func (t subscriber) storage() (stores bool, newQueues int) {
 			}
 		}
 	}
-	return stores || len(t.fanout.idleUsers) > 0, newQueues
+	return stores || !t.fanout.idleUsers.Empty(), newQueues
 }
 
 // Backlogs implements [broker.Keeper].

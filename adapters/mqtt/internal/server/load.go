@@ -47,7 +47,7 @@ func (st *shardState) load(tx *broker.Tx, b *broker.Broker) error {
 	ld.placeLeases(tx)
 	// All subscriptions are in place before the first will goes out.
 	for _, s := range st.sessions {
-		s.user = b.User(s.User)
+		s.user = b.User(s.User).WithClientID(s.id)
 		for _, sub := range s.subscriptions {
 			st.link(tx, sub)
 			if sub.share != nil && sub.QoS > 0 {

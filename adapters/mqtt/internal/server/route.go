@@ -56,7 +56,7 @@ func (st *shardState) route(tx *broker.Tx, offer broker.Offer, matched []subscri
 			continue
 		}
 		members := f.members[f.idle:]
-		if m.QoS > 0 && len(f.idleUsers) > 0 {
+		if m.QoS > 0 && !f.idleUsers.Empty() {
 			if f.servesIdle(tx, st.opts, &offer, m) {
 				r.idle = append(r.idle, f)
 			} else {

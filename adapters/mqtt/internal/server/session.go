@@ -17,7 +17,7 @@ type session struct {
 	id       string
 	attached *attachment // nil while it is offline
 	record
-	user *broker.User // the user that the record names
+	user *broker.User // the user that the record names, with this client ID
 	// durable says that the session may outlive its connection, so all of it is stored.
 	// recorded says that its record is stored. That is also so for a session that has a will and is not durable.
 	durable, recorded bool

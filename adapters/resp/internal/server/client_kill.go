@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/weirmq/weir/adapters/internal/resp/handshake"
-	"github.com/weirmq/weir/config"
 )
 
 func clientKill(c *client, args [][]byte) error {
@@ -53,7 +52,7 @@ func (c *client) killFilter(word, value []byte) (filter, error) {
 		return typeFilter(value)
 	case !is(word, "USER"):
 		return nil, errSyntax
-	case string(value) != handshake.DefaultUser && !slices.ContainsFunc(c.server.b.Config().Users, func(u config.User) bool { return u.Name == string(value) }):
+	case string(value) != handshake.DefaultUser && !c.server.b.HasUser(string(value)):
 		return nil, failf("ERR No such user '%.128s'", value)
 	}
 	return func(s summary) bool { return s.client.userName() == string(value) }, nil
