@@ -32,11 +32,35 @@ export function duration(ms) {
   return s ? `${s} s` : `${Math.round(ms)} ms`;
 }
 
-/** Local time. Swedish writes it as ISO 8601 does. @param {Date} date */
-export const time = (date) => date.toLocaleString("sv");
+/** Local time with its zone, such as "2026-03-01 14:05:09 +03:30". Swedish writes the rest as ISO 8601 does. @param {Date} date */
+export function time(date) {
+  const east = -date.getTimezoneOffset();
+  const offset = new Date(Math.abs(east) * 60_000).toISOString().slice(11, 16);
+  return `${date.toLocaleString("sv")} ${east === 0 ? "UTC" : (east > 0 ? "+" : "-") + offset}`;
+}
 
 /** The time in an ID, unless it was plainly not made from a clock. @param {string} id */
 export function timeOfId(id) {
   const ms = parseInt(id, 10);
   return ms > 1e12 && ms < 1e13 ? time(new Date(ms)) : "";
+}
+
+/** What position accepts, in words for a hint or an error. */
+export const POSITIONS = "an ID, a time such as 2026-03-01 14:05, an age such as 5m, beginning or end";
+
+/**
+ * Turns a place in a stream, as a user types it, into what the API takes. A time without a zone is local.
+ * @param {string} typed
+ * @returns {string | undefined} nothing if it is none of POSITIONS
+ */
+export function position(typed) {
+  const text = typed.trim().toLowerCase();
+  if (/^(\d{1,20}(-\d{1,20})?|beginning|end)$/.test(text)) return text;
+  if (/^(\d+(\.\d+)? ?(ms|s|min|m|h|d) ?)+$/.test(text)) return text.replaceAll("min", "m").replaceAll(" ", "");
+
+  const [, day, clock = "00:00", zone = ""] =
+    text.match(/^(\d{4}-\d\d-\d\d)(?:[t ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(z|utc|[+-]\d\d:?\d\d)?)?$/) ?? [];
+  const date = new Date(`${day}T${clock}${zone.replace(/z|utc/, "Z").replace(/(\d\d)(\d\d)/, "$1:$2")}`);
+  const exists = new Date(`${day}T00:00Z`).toJSON()?.startsWith(day); // Date takes 30 February for a day in March
+  return (exists && date.toJSON()) || undefined;
 }
