@@ -31,6 +31,8 @@ type Found struct {
 	Entries []core.Entry
 	// Scanned counts the entries that have been searched so far. Total is how many there are at most.
 	Scanned, Total int64
+	// Next is the Start that would go on from here, if Scanned is less than Total.
+	Next core.ID
 }
 
 // Find searches the entries that a stream has when it is called, oldest first, and needs the right to read them. It
@@ -71,6 +73,7 @@ func (b *Broker) Find(ctx context.Context, opts FindOptions, report func(Found) 
 		if more {
 			found.Total += max(int64(end-last.Ordinal)-1, 0)
 			span.Start, _ = last.ID.Next()
+			found.Next = span.Start
 		}
 		more = report(found) && more
 	}

@@ -20,6 +20,7 @@ func (r *request) find() (any, error) {
 	if r.query.Has("field") == r.has("text") || r.query.Has("field") != r.query.Has("value") {
 		r.fail(badRequest(`expected either "field" and "value", or "text"`))
 	}
+	until := r.deadline("for")
 	if r.invalid != nil {
 		return nil, r.invalid
 	}
@@ -38,6 +39,8 @@ func (r *request) find() (any, error) {
 		if left == 0 && (len(entries) < len(found.Entries) || found.Scanned < found.Total) {
 			next, _ := entries[len(entries)-1].ID.Next()
 			done["next"] = next.String()
+		} else if found.Scanned < found.Total && time.Now().After(until) {
+			done["next"], left = found.Next.String(), 0
 		}
 		if time.Since(reported) >= progressEvery {
 			reported = time.Now()

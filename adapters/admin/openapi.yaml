@@ -481,6 +481,15 @@ paths:
                 properties:
                   entries: {type: array, items: {$ref: "#/components/schemas/Entry"}}
                   next: {$ref: "#/components/schemas/ID", description: "The next page's `start`, or in reverse its `end`. Absent on the last."}
+                  total: {type: integer, description: The entries from `start` to `end`.}
+                  stream:
+                    type: object
+                    description: The stream as it was at this read.
+                    properties:
+                      number: {type: integer}
+                      length: {type: integer}
+                      entries_added: {type: integer}
+                      last_id: {$ref: "#/components/schemas/ID"}
         default: {$ref: "#/components/responses/Error"}
     post:
       operationId: publish
@@ -520,7 +529,14 @@ paths:
       summary: Follow a stream, which need not exist yet
       x-needs: read
       parameters:
-        - {name: after, in: query, description: "An ID, or `$` for the stream's last.", schema: {type: string, default: $}}
+        - {name: after, in: query, description: "A position, or `$` for the stream's last ID.", schema: {type: string, default: $}}
+        - name: number
+          in: query
+          description: |
+            For a client that resumes: 0 at first, and then the `number` that it last got. The answer is 404 if that stream has been
+            deleted. With it the first line has `number`, and is repeated with it if the stream is created later.
+          schema: {type: integer, minimum: 0}
+        - {name: for, in: query, description: "End after this long, such as `1s`.", schema: {type: string}}
       responses:
         "200":
           description: |
@@ -542,11 +558,12 @@ paths:
         - {name: since, in: query, schema: {$ref: "#/components/schemas/Position"}}
         - {name: until, in: query, schema: {$ref: "#/components/schemas/Position"}}
         - {name: count, in: query, description: "Stop after so many matches.", schema: {type: integer, minimum: 1, maximum: 10000}}
+        - {name: for, in: query, description: "Stop after about this long, such as `500ms`.", schema: {type: string}}
       responses:
         "200":
           description: |
             JSON Lines: the entries, oldest first, and `{"progress":{"scanned","total","matched"}}` four times a second. The last
-            line is `{"done":{"scanned","matched","next"}}` or `{"error":{...}}`. `next` is the `since` that goes on, if `count` ended it.
+            line is `{"done":{"scanned","matched","next"}}` or `{"error":{...}}`. `next` is the `since` that goes on, if `count` or `for` ended it.
           content: {application/x-ndjson: {}}
         default: {$ref: "#/components/responses/Error"}
   /api/v1/streams/{stream}/redrive:

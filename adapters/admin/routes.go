@@ -58,8 +58,8 @@ var routes = []route{
 	{"PATCH", streamPath + "/retention", right(broker.Manage), keysOf(settings.Retention), (*request).setRetention, onLeader},
 	{"GET", streamPath + "/entries", right(broker.Read), keys("start end count reverse"), (*request).readRange, onLeader},
 	{"POST", streamPath + "/entries", right(broker.Write), keys("fields id delay producer key entries"), (*request).publish, onLeader},
-	{"GET", streamPath + "/tail", right(broker.Read), keys("after"), (*request).tail, onLeader},
-	{"GET", streamPath + "/find", right(broker.Read), keys("field value text since until count"), (*request).find, onLeader},
+	{"GET", streamPath + "/tail", right(broker.Read), keys("after number for"), (*request).tail, onLeader},
+	{"GET", streamPath + "/find", right(broker.Read), keys("field value text since until count for"), (*request).find, onLeader},
 	{"POST", streamPath + "/redrive", right(broker.Manage), keys("start end count"), (*request).redrive, onLeader},
 	{"GET", streamPath + "/groups", right(broker.Describe), keys("after limit"), (*request).listGroups, onLeader},
 

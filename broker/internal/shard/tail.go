@@ -21,6 +21,9 @@ type TailOptions struct {
 	After core.ID
 	// FromEnd starts after the stream's last ID instead.
 	FromEnd bool
+	// Number, if not 0, is that of the Tail that this one resumes. If its stream has been deleted or renamed since,
+	// the error is core.ErrNoStream, because After means nothing in a new stream of the same name.
+	Number uint64
 	// Filter, if not empty, is a subject with wildcards that entries must match.
 	Filter string
 }
@@ -60,7 +63,9 @@ func (tx *Tx) NewTail(opts TailOptions) (*Tail, error) {
 		}
 	}
 	info, _ := tx.Tx.Stream(opts.Stream) // a missing stream is like an empty one
-	if opts.FromEnd {
+	if opts.Number != 0 && opts.Number != info.Number {
+		return nil, core.ErrNoStream
+	} else if opts.FromEnd {
 		opts.After = info.LastID
 	}
 	return &Tail{puller: puller{s: tx.s, actor: tx.actor}, opts: opts, returned: opts.After, number: info.Number, filters: filters}, nil
@@ -68,6 +73,9 @@ func (tx *Tx) NewTail(opts TailOptions) (*Tail, error) {
 
 // After returns the ID that the next entry from Next will exceed. Do not call it while Next is running.
 func (t *Tail) After() core.ID { return t.returned }
+
+// Number returns the stream's core.StreamInfo.Number, or 0 until it exists. Do not call it while Next is running.
+func (t *Tail) Number() uint64 { return t.number }
 
 // Next waits for durable entries or a gap. Only one goroutine may call it at a time. If the context ends first,
 // nothing is skipped.
