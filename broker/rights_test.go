@@ -31,14 +31,15 @@ var allowedTo = map[string]string{
 		Counters DeleteState Denied DiskRoom Hidden Isolate Lost LostMany May Needs NotedGroups Now Prefetch RemoveMember Require Reserve Room
 		Scan Schedule SetReceivers SetState ShouldYield StartFeed State StateRoom States Step StopFeed Storage Totals Unchecked Unlocked Unschedule
 		Unsubscribe User Wait Wake WakeFeed WakeMember`,
-	"reader consumer manager": `BacklogAge CheckGroup Consumers Filter Group GroupNames GroupNote GroupTotals Groups IDsAt LastUsed MemberProtocol
+	"reader consumer manager": `BacklogAge CheckGroup Consumers Declared Filter Group GroupNames GroupNote GroupTotals Groups IDsAt LastUsed MemberProtocol
 		OrdinalAfter Outstanding Pending PendingAge Policy Retention Stream StreamNote Subjects ViewLag`,
 	"reader manager": "At Last NewTail NewView Range ReadView",
-	"consumer manager": `Ack AddMember AutoClaim Claim CreateConsumer CreateGroup Extend History Join Leave Nack Read ReadEach Release
+	"consumer manager": `Ack AddGroup AddMember AutoClaim Claim CreateConsumer CreateGroup Extend History Join Leave Nack Read ReadEach Release
 		Renew Term Touch`,
-	"writer manager": "Append AppendAll AppendLarge CancelDelayed CreateStream Delay Remembers",
+	"writer manager": "AddStream Append AppendAll AppendLarge CancelDelayed CreateStream Delay Remembers",
 	"manager": `AckAndDelete CheckSubjects Declare Delete DeleteConsumer DeleteStream DestroyGroup Expire Persist Redrive Rename Retain
-		SetCursor SetFilter SetGroupNote SetIdempotency SetIdempotencySeconds SetLastID SetPolicy SetRetention SetStreamNote SetSubjects Trim`,
+		SetCursor SetFilter SetGroupNote SetIdempotency SetIdempotencySeconds SetLastID SetPolicy SetRetention SetStreamNote SetSubjects Trim
+		Cut EditStream GiveUp Purge RemoveConsumer Seek SetPaused Skip`,
 	"messenger": "CheckPublish Publish PublishNow Subscribe",
 	"":          "CheckConfiguration Configure DeleteAllStreams EntriesAdded Import Inspect Streams",
 }

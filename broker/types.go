@@ -144,6 +144,7 @@ var (
 	ErrNotLeader  = replica.ErrNotLeader // Nothing was done, because this node does not lead its cluster.
 	ErrDeposed    = replica.ErrDeposed   // The node has stopped leading. The work may or may not take effect.
 	ErrTakenOver  = shard.ErrTakenOver   // Another Member has joined under the same name.
+	ErrRemoved    = shard.ErrRemoved     // An operator has removed the Member's consumer.
 	ErrNoLogin    = access.ErrNoLogin    // The broker has users, and the client has not logged in.
 	ErrDenied     = access.ErrDenied     // The user lacks a right.
 	ErrBadLogin   = access.ErrBadLogin   // The user name or the password is wrong.

@@ -14,6 +14,9 @@ import (
 func (r *rig) release(waiting *checkpoint.Plan) int {
 	source := r.e.Checkpoints()
 	dead := source.Dead()
+	for _, file := range dead {
+		r.must(source.Detach(file)())
+	}
 	isDead := func(f checkpoint.File) bool { return slices.Contains(dead, f.Number) }
 	if r.manifest.Files = slices.DeleteFunc(r.manifest.Files, isDead); waiting != nil {
 		waiting.Files = slices.DeleteFunc(waiting.Files, isDead)

@@ -146,6 +146,8 @@ func (e *Engine) restoreGroupPart(g *group, key []byte, r *wire.Reader) bool {
 		g.held.RestorePage(number, r)
 	case tag == tagAbandoned:
 		g.abandoned.RestorePage(number, r)
+	case tag == tagPaused:
+		g.paused = r.Number() == 1
 	case tag == tagMissed:
 		g.skipped, g.ownUnread = ID(r.ID()), r.Int()
 	default:

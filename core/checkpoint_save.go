@@ -22,6 +22,7 @@ package core
 //	s stream g group n 0        its notes, each a key and a value
 //	s stream g group p page     pending entries: see package pending
 //	s stream g group x 0        the ID through which it skipped entries, and how many were trimmed unread
+//	s stream g group z 0        1; it is there only while the group is paused
 //	s stream i producer         idempotency records: see package idempotent
 //	s stream n 0                its notes
 //	s stream r                  the retention that was set on it
@@ -59,6 +60,7 @@ const (
 	tagAbandoned = 'a'
 	tagMissed    = 'x'
 	tagArrivals  = 't'
+	tagPaused    = 'z'
 )
 
 func keyWith(key []byte, tag byte, number uint64) []byte {
@@ -167,6 +169,9 @@ func (w *saver) saveGroup(g *group) {
 	w.save(key, g.policy.appendTo(w.named(g.name, g.cursor.Ms, g.cursor.Seq, g.next, uint64(g.read))))
 	if w.saveNotes(key, g.notes); g.filter != nil {
 		w.save(keyWith(key, tagFilter, 0), appendNames(nil, g.filter.patterns))
+	}
+	if g.paused {
+		w.save(keyWith(key, tagPaused, 0), []byte{1})
 	}
 	if g.missedUnsaved {
 		g.missedUnsaved = false

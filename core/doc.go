@@ -48,6 +48,7 @@
 //	group       cursors, consumers, reads, acknowledgements, claims and push members
 //	policy      retries, dead letters, redrive and ordering by key
 //	retention   limits on age and size, and which entries groups still need
+//	operate     what an operator does: create, edit, trim, purge, pause, seek, skip and give up
 //	config      applying and reloading the configured streams and groups
 //	adapter     storage for adapters: state, notes and hidden streams
 //	info        descriptions and counters

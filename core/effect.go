@@ -73,6 +73,8 @@ var (
 	setRecordTime = define(53, inStream, ChangedPending, "n", (*Engine).setRecordTime)  // seconds
 	markDeleted   = define(54, inGroup, ChangedPending, "i", (*Engine).markDeleted)     // ids
 	countBehind   = define(55, inStream, ChangedPending, "nnnn", (*Engine).countBehind) // first ordinal, lowest id, entries
+	setPaused     = define(56, inGroup, ChangedGroup, "n", (*Engine).setPaused)         // 1 if paused
+	clearPending  = define(57, inGroup, ChangedGroup, "i", (*Engine).clearPending)      // ids of the redriven entries that stay
 
 	setState   = define(60, anywhere, noChange, "bb", (*Engine).setState)         // key, value
 	dropState  = define(61, anywhere, noChange, "b", (*Engine).dropState)         // key

@@ -38,7 +38,7 @@ func (e *Engine) dropGroup(*wire.Reader) {
 	g.leaveBehind()
 	s.removeLeaf(g)
 	e.cancelTimer(g)
-	for ordinal := range g.pending.Copies() {
+	for _, ordinal := range g.pending.Copies() {
 		s.deferred.remove(ordinal)
 	}
 	if s.groups.remove(g); s.saved {
@@ -74,6 +74,27 @@ func (e *Engine) settleThrough(r *wire.Reader) {
 			e.settlePending(id)
 		}
 	}
+}
+
+// clearPending takes time for each page of the list and for each redriven entry, but not for
+// the other entries.
+func (e *Engine) clearPending(r *wire.Reader) {
+	g := e.at.group
+	kept := slices.Collect(r.IDs(int64(g.pending.Len())))
+	copies := g.pending.Clear()
+	for _, id := range kept {
+		if ordinal := copies[id]; ordinal != 0 {
+			g.putRedriven(id, ordinal)
+			delete(copies, id)
+		}
+	}
+	for _, ordinal := range copies {
+		g.stream.deferred.remove(ordinal)
+	}
+	for _, c := range g.owners {
+		e.removeIfUnused(c)
+	}
+	g.keyQueues, g.markedThrough, g.droppedThrough = nil, sorted.Key{}, sorted.Key{}
 }
 
 func (e *Engine) release(r *wire.Reader) {

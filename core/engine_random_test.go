@@ -102,7 +102,20 @@ func randomOperation(random *rand.Rand, r *rig) func(*Tx) []any {
 		func(tx *Tx) []any { tx.DeleteState(c); return nil },
 		func(tx *Tx) []any { return randomImport(tx, "t", g, c, n) },
 	}
-	switch roll := random.IntN(100); {
+	actions := []func(*Tx) []any{
+		func(tx *Tx) []any { return all(tx.SetPaused(s, g, n < 2)) },
+		func(tx *Tx) []any { return all(tx.Seek(s, g, ids[0], flag)) },
+		func(tx *Tx) []any { return all(tx.Skip(s, g, ids, flag)) },
+		func(tx *Tx) []any { return all(tx.GiveUp(s, g, ids, "", flag)) },
+		func(tx *Tx) []any { return all(tx.RemoveConsumer(s, g, c, flag)) },
+		func(tx *Tx) []any { return all(tx.Cut(s, CutOptions{Through: ids[0], MaxLen: 4 * n, DryRun: flag})) },
+		func(tx *Tx) []any {
+			return all(tx.Purge(s, PurgeOptions{Through: ids[0], DelayedThrough: uint64(8 * n), DryRun: n > 2}))
+		},
+	}
+	switch roll := random.IntN(104); {
+	case roll >= 100:
+		return actions[random.IntN(len(actions))]
 	case roll < 3:
 		return rare[random.IntN(len(rare))]
 	case roll < 30:
@@ -139,6 +152,7 @@ func someFiles(random *rand.Rand, r *rig) (move []uint64) {
 // fourth only applies the first's batches.
 func TestColdAndReplayedEnginesAgree(t *testing.T) {
 	testserver.SkipIfShort(t)
+	useSmallParts(t)
 	for seed := range uint64(16) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
@@ -212,6 +226,7 @@ func TestColdAndReplayedEnginesAgree(t *testing.T) {
 // load, including the loads of transactions and of timed work.
 func TestOthersMayRunWhileBlocksLoad(t *testing.T) {
 	testserver.SkipIfShort(t)
+	useSmallParts(t)
 	for seed := range uint64(24) {
 		random, r := rand.New(rand.NewPCG(seed, 3)), newRig(t)
 		for range 1000 {

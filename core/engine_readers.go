@@ -83,7 +83,7 @@ func (e *Engine) MayDeliver(stream, group string, opts ReadOptions, now int64) b
 		return true
 	}
 	g := s.groups.get(group)
-	if g == nil || g.pending.AnyDue() && !g.unkeyed() {
+	if g == nil || g.pending.AnyDue() && !g.unkeyed() && !g.paused {
 		return true
 	}
 	tx, budget := Tx{e: e, now: now}, searchBudget

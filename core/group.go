@@ -103,15 +103,14 @@ func (tx *Tx) CheckGroup(stream, group string) error {
 
 // LastUsed returns when a consumer of the group last read, acknowledged or left, or when Touch
 // was last called. It returns 0 if none of these has happened since the Engine was created. It
-// returns the current time if a consumer is attached, or if the group is declared or
+// returns the current time if a consumer is attached, or if the group is paused, declared or
 // configured.
 func (tx *Tx) LastUsed(stream, group string) (int64, error) {
 	g, err := tx.findGroup(stream, group)
 	if err != nil {
 		return 0, err
 	}
-	declared, _ := tx.e.declaredGroups(stream)
-	if slices.ContainsFunc(g.consumers, tx.attached) || slices.ContainsFunc(declared, func(d DeclaredGroup) bool { return d.Name == group }) {
+	if g.paused || slices.ContainsFunc(g.consumers, tx.attached) || tx.Declared(stream, group).Group {
 		return tx.now, nil
 	}
 	return g.usedAt, nil
@@ -161,7 +160,7 @@ func (tx *Tx) DeleteConsumer(stream, groupName, consumer string) (int, error) {
 			return 0, err
 		}
 		for _, id := range kept {
-			tx.requeue(g, id)
+			tx.requeue(g, id, *g.pending.Get(id))
 		}
 		for _, ordinal := range dropped {
 			tx.abandon(g, ordinal)

@@ -31,6 +31,9 @@ type ClaimOptions struct {
 //
 // An entry that is waiting for its next delivery is claimed only if MinIdle is 0. An entry
 // that has used up its deliveries is given up instead. An ordered group ignores Force.
+//
+// A paused group allows only an Uncounted claim of an entry that the consumer holds, with which
+// a worker shows that it is still busy.
 func (tx *Tx) Claim(stream, group, consumer string, ids []ID, opts ClaimOptions) (Redeliveries, error) {
 	return paged(tx, func() (claimed Redeliveries, _ error) {
 		g, err := tx.findGroupFor(stream, group, consumer)
@@ -47,7 +50,10 @@ func (tx *Tx) Claim(stream, group, consumer string, ids []ID, opts ClaimOptions)
 		}
 		c := tx.touchConsumer(g, consumer)
 		for i, entry := range entries {
-			if record := g.pending.Get(ids[i].key()); entry.Ordinal == 0 {
+			record := g.pending.Get(ids[i].key())
+			if g.paused && (!opts.Uncounted || record == nil || record.Owner != c.owner || record.State != pending.Out) {
+				continue
+			} else if entry.Ordinal == 0 {
 				tx.dropMissing(g, ids[i].key())
 			} else if record == nil && opts.Force && !g.ordered() || record != nil && tx.claimable(record, opts.MinIdle) {
 				if record != nil && opts.Deliveries == nil && !opts.Uncounted && g.policy.outOfDeliveries(record.Count) {
@@ -134,7 +140,9 @@ func (tx *Tx) AutoClaim(stream, group, consumer string, opts AutoClaimOptions) (
 		looks := cmp.Or(opts.Looks, count*10)
 		var exhausted []sorted.Key
 		for id, record := range g.pending.From(opts.Start.key()) {
-			if looks--; looks < 0 || int64(result.Claimed.Len()+len(result.Dropped)) == count {
+			if g.paused {
+				break
+			} else if looks--; looks < 0 || int64(result.Claimed.Len()+len(result.Dropped)) == count {
 				result.Next = ID(id)
 				break
 			}

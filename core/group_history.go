@@ -10,7 +10,8 @@ import (
 // History delivers a consumer's own pending entries above an ID again, at most count of them
 // if count is above zero. An entry that is no longer in the stream has only its ID. History
 // omits entries that a Policy is holding back, and gives up those that have used up their
-// deliveries.
+// deliveries. In a paused group it returns only the entries that the consumer holds, and does
+// not count that as a delivery.
 func (tx *Tx) History(stream, group, consumer string, after ID, count int64) (Redeliveries, error) {
 	return paged(tx, func() (own Redeliveries, _ error) {
 		g, err := tx.findGroupFor(stream, group, consumer)
@@ -20,9 +21,9 @@ func (tx *Tx) History(stream, group, consumer string, after ID, count int64) (Re
 		var exhausted []sorted.Key
 		if from, ok := after.Next(); ok {
 			for id, record := range g.ownedBy(consumer, from) {
-				if record.State.Timed() || !tx.claimable(record, 0) {
+				if record.State.Timed() || !tx.claimable(record, 0) || g.paused && record.State != pending.Out {
 					continue
-				} else if g.policy.outOfDeliveries(record.Count) {
+				} else if g.policy.outOfDeliveries(record.Count) && !g.paused {
 					exhausted = append(exhausted, id)
 					continue
 				}
@@ -40,7 +41,7 @@ func (tx *Tx) History(stream, group, consumer string, after ID, count int64) (Re
 		c := tx.touchConsumer(g, consumer)
 		tx.giveUpAll(g, exhausted)
 		for _, entry := range own.list {
-			if entry.Ordinal != 0 {
+			if entry.Ordinal != 0 && !g.paused {
 				tx.assign(c, entry.ID, tx.now, oneMore(entry.Deliveries), c.active)
 			}
 		}

@@ -91,7 +91,9 @@ func (p *readPlan) tooManyDiscarded() bool { return len(p.gone)+len(p.exhausted)
 
 // planRead decides which entries a read delivers. It emits no effect.
 func (tx *Tx) planRead(g *group, name string, opts *ReadOptions, budget *int) (plan readPlan, err error) {
-	if g.unkeyed() {
+	if g.paused {
+		return plan, tx.blocksErr()
+	} else if g.unkeyed() {
 		tx.e.searchLater(g)
 		return plan, tx.blocksErr()
 	}

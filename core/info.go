@@ -83,6 +83,7 @@ type GroupInfo struct {
 	TrimmedUnread int64
 	// FirstPending and LastPending are zero while nothing is pending.
 	FirstPending, LastPending ID
+	Paused                    bool
 }
 
 // Groups describes a stream's groups, in the order of their names.
@@ -125,7 +126,7 @@ func (tx *Tx) describe(g *group, budget *int) (GroupInfo, error) {
 		Lag: lag, Held: g.held.Len(), Removed: g.pending.Len() - g.pending.Live(), Abandoned: g.abandoned.Len(), TrimmedUnread: g.trimmedUnread(),
 		Due: count(pending.Due) + count(pending.Offered), Waiting: count(pending.Waiting) + count(pending.TimedOut), GivenUp: count(pending.GivenUp),
 		Consumers: len(g.consumers), Pending: g.pending.Len(), Released: released,
-		FirstPending: ID(first), LastPending: ID(last),
+		FirstPending: ID(first), LastPending: ID(last), Paused: g.paused,
 	}, err
 }
 

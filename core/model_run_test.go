@@ -70,6 +70,31 @@ func (m *model) ack(j *job) {
 	}
 }
 
+// operate skips or gives up a job in whatever state it is.
+func (m *model) operate(j *job, skip bool) {
+	if j.state == delayed {
+		return
+	}
+	var result Settled
+	var err error
+	next, unsettled := acked, j.state == queued || j.pending()
+	if skip {
+		result, err = m.tx().Skip("s", "g", []ID{j.id}, false)
+	} else {
+		next = givenUp
+		result, err = m.tx().GiveUp("s", "g", []ID{j.id}, "", false)
+	}
+	m.must(err)
+	if expect(m.t, result.Count, one(unsettled)); j.state == queued {
+		j.turn = 1
+		m.did["operate on a queued job"]++
+	}
+	if unsettled {
+		j.state = next
+	}
+	m.tick(0) // a given-up job that stays pending gets its key
+}
+
 // rejoin ends the connection of the push member p, and makes another.
 func (m *model) rejoin(leave func(), clean bool) {
 	leave()
@@ -103,6 +128,8 @@ func (m *model) step(random *rand.Rand) {
 		m.publish(random)
 	case roll < 45:
 		m.read(consumer, 1+random.IntN(5))
+	case roll < 48 && len(m.jobs) > 0:
+		m.operate(m.jobs[len(m.jobs)-1-random.IntN(min(len(m.jobs), 10))], random.IntN(2) == 0)
 	case roll < 80:
 		candidates := slices.DeleteFunc(slices.Clone(m.jobs), func(j *job) bool { return j.state == delayed || !j.pending() && random.IntN(30) > 0 })
 		if len(candidates) > 0 {
@@ -173,7 +200,7 @@ func TestEveryEntryEndsAcknowledgedOrDead(t *testing.T) {
 			}
 		})
 	}
-	if len(did) != 7 || slices.Min(slices.Collect(maps.Values(did))) < 50 {
+	if len(did) != 8 || slices.Min(slices.Collect(maps.Values(did))) < 50 {
 		t.Fatalf("the runs were too tame: %v", did)
 	}
 }

@@ -11,10 +11,11 @@ import (
 	"github.com/weirmq/weir/core/internal/wire"
 )
 
-// The reasons that a dead letter gives, unless Term was given one.
+// The reasons that a dead letter gives, unless Term or GiveUp was given one.
 const (
 	reasonMaxDeliveries = "max_deliveries"
 	reasonTerm          = "term"
+	reasonOperator      = "operator"
 	reasonFatal         = "fatal"
 	reasonTrimmed       = "trimmed"
 	reasonDeleted       = "deleted"
@@ -32,7 +33,7 @@ type Origin struct {
 	Stream, Group string
 	ID            ID
 	Deliveries    int64
-	// Reason is "max_deliveries", "fatal", "term", "trimmed", "deleted", or what Term was given.
+	// Reason is "max_deliveries", "fatal", "term", "operator", "trimmed", "deleted", or what Term or GiveUp was given.
 	Reason string
 }
 

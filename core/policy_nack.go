@@ -68,15 +68,21 @@ func (tx *Tx) Renew(stream, groupName, consumer string, id ID, deliveries int64)
 
 // Term gives entries up. The reason, of 0 to 1,024 bytes, goes into their Origin.
 func (tx *Tx) Term(stream, groupName, consumer string, ids []ID, reason string) ([]ID, error) {
-	if len(reason) > maxReasonSize {
-		return nil, refusal{ErrTooLarge, fmt.Sprintf("a reason may have %d bytes, and this one has %d", maxReasonSize, len(reason))}
-	}
-	if len(reason)*len(ids) > maxDeadLetterBytes {
-		return nil, refusal{ErrTooLarge, "the reason, once for each ID, may take 16 MiB; give up fewer entries at a time"}
+	if err := checkReason(reason, len(ids)); err != nil {
+		return nil, err
 	}
 	return tx.withHeld(stream, groupName, consumer, ids, func(g *group, held []returned) error {
 		return tx.giveBack(g, held, giveBackOptions{reason: cmp.Or(reason, reasonTerm)})
 	})
+}
+
+func checkReason(reason string, entries int) error {
+	if len(reason) > maxReasonSize {
+		return refusal{ErrTooLarge, fmt.Sprintf("a reason may have %d bytes, and this one has %d", maxReasonSize, len(reason))}
+	} else if len(reason)*entries > maxDeadLetterBytes {
+		return refusal{ErrTooLarge, "the reason, once for each ID, may take 16 MiB; give up fewer entries at a time"}
+	}
+	return nil
 }
 
 // returned is a pending entry with its delivery count.

@@ -24,8 +24,8 @@ type pick struct {
 	size         int64
 }
 
-// ordered reports whether the group delivers by key. After OrderBy is removed, it stays true
-// until no entry is held.
+// ordered reports whether the group delivers by key. Without OrderBy, it is true while any
+// entry is held.
 func (g *group) ordered() bool { return g.policy.OrderBy != "" || g.held.Len() > 0 }
 
 // searches reports whether the group must search for its next entries.
@@ -153,7 +153,7 @@ func (g *group) dropStale(want int64, undelivered func(uint64) bool) {
 // passOver emits the effects that take the plan's picks. A pick behind the cursor stops being
 // held. For the others the cursor advances, and the entries that it passes become held.
 func (tx *Tx) passOver(g *group, plan *readPlan) {
-	s, next := g.stream, plan.first
+	next := plan.first
 	for _, p := range plan.picks {
 		if p.ordinal < plan.first {
 			tx.inGroup(g).do(unhold, p.ordinal)
@@ -162,12 +162,17 @@ func (tx *Tx) passOver(g *group, plan *readPlan) {
 		tx.hold(g, next, p.ordinal)
 		next = p.ordinal + 1
 	}
-	if last, read := ID(plan.ids[len(plan.ids)-1]), int64(unknownRead); next > plan.first {
-		if s.maxDeleted.Less(last) {
-			read = max(s.added-int64(s.entries.Next()-next), unknownRead)
-		}
-		tx.moveCursor(advanceCursor, g, last, next, read)
+	if last := ID(plan.ids[len(plan.ids)-1]); next > plan.first {
+		tx.moveCursor(advanceCursor, g, last, next, g.stream.readThrough(last, next))
 	}
+}
+
+// readThrough returns the count of entries read for a cursor at id. next is the ordinal after it.
+func (s *stream) readThrough(id ID, next uint64) int64 {
+	if !s.maxDeleted.Less(id) {
+		return unknownRead
+	}
+	return max(s.added-int64(s.entries.Next()-next), unknownRead)
 }
 
 // searchLater makes the group's timer continue the search and then wake the group's readers.

@@ -26,14 +26,14 @@ type groupTimers struct {
 // The following methods each return when one kind of work is next due, or never.
 
 func (g *group) waitEndsAt() int64 {
-	if _, record := g.pending.FirstTimed(); record != nil {
+	if _, record := g.pending.FirstTimed(); record != nil && !g.paused {
 		return record.Until
 	}
 	return never
 }
 
 func (g *group) ackDeadline() int64 {
-	if g.policy.AckWait > 0 {
+	if g.policy.AckWait > 0 && !g.paused {
 		if _, record := g.pending.FirstOut(); record != nil {
 			return later(uint64(record.Time), g.policy.AckWait)
 		}
@@ -49,7 +49,7 @@ func (g *group) deadLetterAt() int64 {
 }
 
 func (g *group) expiryAt() int64 {
-	if g.policy.ConsumerExpiry > 0 && len(g.consumers) > 0 {
+	if g.policy.ConsumerExpiry > 0 && len(g.consumers) > 0 && !g.paused {
 		return g.expireAt
 	}
 	return never
@@ -186,15 +186,14 @@ func (tx *Tx) expireConsumer(c *consumer, budget *int) bool {
 			*budget--
 			return true
 		}
-		tx.requeue(g, id)
+		tx.requeue(g, id, *g.pending.Get(id))
 	}
 	return false
 }
 
 // requeue takes an entry from its owner and makes it due. An entry in a backoff keeps waiting,
 // and one that cannot be delivered again is given up.
-func (tx *Tx) requeue(g *group, id sorted.Key) {
-	record := *g.pending.Get(id)
+func (tx *Tx) requeue(g *group, id sorted.Key, record pending.Record) {
 	switch tx.release(g, ID(id), record.Count); {
 	case g.exhausted(&record):
 		tx.giveUp(g, id, "")

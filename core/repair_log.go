@@ -3,7 +3,7 @@ package core
 // Effects after a gap in the log cannot be applied as they are, because they refer to
 // ordinals, groups and consumers that the lost batches created. A repair keeps the effects
 // that make sense by themselves: entries (delayed and redriven ones too), stream names, new
-// groups, subjects, filters and adapters' state. It drops the rest. That can bring back
+// groups, pauses, subjects, filters and adapters' state. It drops the rest. That can bring back
 // deleted entries and repeat deliveries and delayed entries, but it loses no entry.
 
 import (
@@ -113,7 +113,7 @@ func (r *logRepair) replay(batch []byte) {
 			if g, id := r.groups[used], values.ID(); g != nil && g.pending.Get(id) == nil {
 				r.emit(wire.AppendBytes(r.inGroup(g).start(redrive, id.Ms, id.Seq), values.Bytes()))
 			}
-		case (k == setFilter || k == noteGroup) && r.groups[used] != nil:
+		case (k == setFilter || k == noteGroup || k == setPaused) && r.groups[used] != nil:
 			if k == setFilter {
 				r.skipToCursor(r.groups[used])
 			}

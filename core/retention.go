@@ -137,21 +137,30 @@ func (tx *Tx) planRoom(s *stream, x excess) (drop, error) {
 // planExpired finds the oldest entries that exceed a limit and may be removed. over reports
 // that KeepUnacked protects some entries that exceed a limit.
 func (tx *Tx) planExpired(s *stream) (_ drop, over bool) {
-	p, r, from := &tx.pager, s.retention, s.entries.First()
-	var run block.Run
+	run := tx.overLimits(s, s.retention)
+	if !s.retention.KeepUnacked || run.N == 0 {
+		return tx.planDrop(s, run), false
+	}
+	free := tx.ackedFront(s, run.Last+1, run.N)
+	return drop{Run: s.entries.Prefix(&tx.pager, run.First, free.to, math.MaxInt64, 0)}, free.n < run.N
+}
+
+// overLimits returns the oldest entries that exceed a limit of r.
+func (tx *Tx) overLimits(s *stream, r *Retention) (run block.Run) {
+	p, from := &tx.pager, s.entries.First()
 	if x := r.excess(s.entries.Len(), s.entries.Bytes()); x.any() && !r.RefuseWhenFull {
 		run = s.entries.Prefix(p, from, s.entries.Next(), x.entries, x.bytes)
 	}
 	if r.MaxAge > 0 && tx.now >= r.MaxAge {
-		if old := s.entries.Prefix(p, from, s.arrivedAfter(p, tx.now-r.MaxAge), math.MaxInt64, 0); old.N > run.N {
+		end := s.arrivedAfter(p, tx.now-r.MaxAge)
+		if end <= s.arrivals.first() {
+			end = min(end, cmp.Or(tx.undated(s), end)) // their age counts from the first sweep
+		}
+		if old := s.entries.Prefix(p, from, end, math.MaxInt64, 0); old.N > run.N {
 			run = old
 		}
 	}
-	if !r.KeepUnacked || run.N == 0 {
-		return tx.planDrop(s, run), false
-	}
-	free := tx.ackedFront(s, run.Last+1, run.N)
-	return drop{Run: s.entries.Prefix(p, from, free.to, math.MaxInt64, 0)}, free.n < run.N
+	return run
 }
 
 // applyRetention applies a stream's retention, and returns when to do so again, or 0.

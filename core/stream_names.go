@@ -41,6 +41,23 @@ func (e *Engine) declaredGroups(name string) ([]DeclaredGroup, bool) {
 	return groups, declared
 }
 
+// Declaration says what Configure and Declare have set for a stream's name and a group's.
+type Declaration struct {
+	// Stream and Group say that it is created again whenever it is removed.
+	Stream, Group bool
+	// Retention and Policy say that the configuration has one.
+	Retention, Policy bool
+}
+
+// Declared returns the Declaration of a stream and one of its groups, which need not exist.
+func (tx *Tx) Declared(stream, group string) Declaration {
+	groups, declared := tx.e.declaredGroups(stream)
+	return Declaration{
+		Stream: declared, Group: slices.ContainsFunc(groups, func(d DeclaredGroup) bool { return d.Name == group }),
+		Retention: tx.e.retention[stream] != nil, Policy: !tx.e.configured[stream].policyOf(group).isZero(),
+	}
+}
+
 // ensureDeclared creates the stream and groups that are configured or declared for a name, if
 // they are missing.
 func (tx *Tx) ensureDeclared(name string) {

@@ -16,6 +16,9 @@ const MaxWindow = 100_000
 // ErrTakenOver ends a Member when another joins its group under the same name.
 var ErrTakenOver = errors.New("another connection has joined under this consumer's name")
 
+// ErrRemoved ends a Member whose consumer an operator has removed. It is a core.ErrNoConsumer.
+var ErrRemoved = fmt.Errorf("%w: an operator has removed it", core.ErrNoConsumer)
+
 // MemberOptions describes a push member of a group.
 type MemberOptions struct {
 	Stream, Group string
@@ -51,6 +54,7 @@ type Member struct {
 	protocol string
 	pace     Pace
 	feed     *Feed // its latest, guarded by Shard.mu
+	removed  bool  // by Tx.RemoveConsumer; guarded likewise
 }
 
 // AddMember adds a member to a group, in place of any that has its name. It needs Consume, and returns
@@ -94,8 +98,8 @@ func (m *Member) Consumer() string { return m.key.consumer }
 
 // Next waits until there are entries and room for them in the window, and returns them once their delivery is
 // durable. Only one goroutine may call it at a time. If the context ends first, nothing is lost and Next may be
-// called again. Any other error is final: ErrTakenOver, or core's error for the stream, group or consumer that
-// was removed.
+// called again. Any other error is final: ErrTakenOver, ErrRemoved, or core's error for the stream, group or
+// consumer that was removed.
 func (m *Member) Next(ctx context.Context) ([]Delivered, error) {
 	batch, err := m.next(ctx, m)
 	return batch.Entries, err
@@ -108,7 +112,9 @@ func (m *Member) attach(f *Feed) WaitOptions {
 
 func (m *Member) read(tx *Tx, r *feedRead) error {
 	outstanding, err := tx.Outstanding(m.key.stream, m.key.group, m.key.consumer)
-	if err != nil {
+	if m.removed {
+		return ErrRemoved
+	} else if err != nil {
 		return err
 	} else if m.s.members[m.key] != m {
 		return ErrTakenOver

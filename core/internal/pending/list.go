@@ -113,6 +113,17 @@ func (l *List) Remove(id sorted.Key) Removed {
 	return removed
 }
 
+// Clear deletes every record, and returns the ordinals of their copies by ID.
+func (l *List) Clear() (copies map[sorted.Key]uint64) {
+	copies = l.copies
+	l.records.Clear()
+	l.reasons, l.copies, l.removed, l.states, l.keys, l.freed = nil, nil, 0, states{}, keys{}, l.freed[:0]
+	for owner := range l.byOwner {
+		l.byOwner[owner], l.freed = ownerIndex{freed: true}, append(l.freed, Owner(owner))
+	}
+	return copies
+}
+
 func (l *List) disown(id sorted.Key, r *Record) {
 	l.indexOf(r.Owner).ids.Delete(id)
 	l.unindex(id, r)
@@ -156,8 +167,8 @@ func (l *List) SetCopy(id sorted.Key, ordinal uint64) {
 	l.copies[id] = ordinal
 }
 
-// Copies yields the ordinal of every copy.
-func (l *List) Copies() iter.Seq[uint64] { return maps.Values(l.copies) }
+// Copies yields the ID and the ordinal of every copy, in no order.
+func (l *List) Copies() iter.Seq2[sorted.Key, uint64] { return maps.All(l.copies) }
 
 // Next returns the first pending ID at or after from.
 func (l *List) Next(from sorted.Key) (sorted.Key, bool) { return l.records.Next(from) }
