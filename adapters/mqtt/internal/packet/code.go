@@ -30,6 +30,7 @@ const (
 	TopicAliasInvalid           Code = 0x94
 	PacketTooLarge              Code = 0x95
 	QuotaExceeded               Code = 0x97
+	AdministrativeAction        Code = 0x98
 )
 
 // Failed reports whether c stands for a failure.

@@ -184,10 +184,13 @@ func (m *membership) settle(tx *broker.Tx, ids []core.ID, ack *packet.Ack) (err 
 	return err
 }
 
-// rejoin replaces a membership whose stream, group or consumer was removed. For any other cause it returns an error.
+// rejoin replaces a membership whose stream, group or consumer was removed. For any other cause, and if an
+// operator has removed the consumer, it returns an error.
 func (m *membership) rejoin(tx *broker.Tx, cause error) error {
 	if errors.Is(cause, broker.ErrTakenOver) {
 		return &packet.Error{Code: packet.SessionTakenOver, Text: cause.Error()}
+	} else if errors.Is(cause, broker.ErrRemoved) { // a client that hangs must not get its entries back
+		return &packet.Error{Code: packet.AdministrativeAction, Text: "an operator has removed this consumer from its group"}
 	} else if !isGone(cause) {
 		return cause
 	}

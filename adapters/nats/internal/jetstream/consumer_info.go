@@ -24,6 +24,7 @@ type consumerInfo struct {
 	Redelivered int            `json:"num_redelivered"`
 	Waiting     int            `json:"num_waiting"`
 	Pending     int64          `json:"num_pending"`
+	Paused      bool           `json:"paused,omitempty"`
 	Now         time.Time      `json:"ts"`
 }
 
@@ -68,6 +69,7 @@ func (d *consumerInfo) describeGroup(tx *broker.Tx, c *consumer) error {
 		return err
 	}
 	d.Pending, d.AckPending, d.Delivered = g.Lag, g.Pending-g.Removed, sequences{Consumer: c.progress(tx).sequence, Stream: next - 1}
+	d.Paused = g.Paused
 	consumers, _ := tx.Consumers(c.stream, c.name)
 	for _, other := range consumers {
 		if at := time.UnixMilli(other.ActiveAt).UTC(); other.ActiveAt > 0 && at.After(d.Delivered.Active) {
