@@ -108,6 +108,8 @@ func TestEveryRouteChecksAccess(t *testing.T) {
 				c.as(user).refused(line, http.StatusForbidden, codeNoPerm)
 			} else if strings.HasPrefix(route.path, api+"/cluster") {
 				c.as(user).refused(line, http.StatusNotFound, codeNoCluster)
+			} else if strings.HasSuffix(route.path, "/remove-consumer") {
+				c.as(user).refused(line, http.StatusNotFound, codeNoConsumer)
 			} else if response := c.as(user).open(line); response.StatusCode != http.StatusOK {
 				t.Errorf("%s as %s: got %s", key, user, response.Status)
 			}

@@ -19,6 +19,8 @@ const (
 	codeTooLarge     = "too_large"
 	codeNoStream     = "no_stream"
 	codeNoGroup      = "no_group"
+	codeNoConsumer   = "no_consumer"
+	codeOverlap      = "subjects_overlap"
 	codeIDTooSmall   = "id_too_small"
 	codeIDsExhausted = "ids_exhausted"
 	codeFull         = "full"
@@ -70,6 +72,7 @@ var kinds = []struct {
 	{broker.ErrBadLogin, http.StatusUnauthorized, codeBadLogin},
 	{broker.ErrLoginsBusy, http.StatusTooManyRequests, codeLoginsBusy},
 	{broker.ErrDenied, http.StatusForbidden, codeNoPerm},
+	{core.ErrOverlap, http.StatusConflict, codeOverlap},
 	{core.ErrIDTooSmall, http.StatusConflict, codeIDTooSmall},
 	{core.ErrIDsExhausted, http.StatusConflict, codeIDsExhausted},
 	{core.ErrTooLarge, http.StatusRequestEntityTooLarge, codeTooLarge},

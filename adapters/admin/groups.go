@@ -24,6 +24,7 @@ type groupView struct {
 	Consumers       int          `json:"consumers"`
 	OldestPendingMs int64        `json:"oldest_pending_ms"`
 	BacklogAgeMs    *int64       `json:"backlog_age_ms"`
+	Paused          bool         `json:"paused"`
 	Totals          object       `json:"totals"`
 	Policy          object       `json:"policy"`
 	Filter          []name       `json:"filter"`
@@ -60,7 +61,7 @@ func viewGroup(tx *broker.Tx, stream, group string) (groupView, error) {
 	view := groupView{
 		Stream: name(stream), Name: name(group), Cursor: g.Cursor.String(), Lag: g.Lag, Held: g.Held, Pending: g.Pending, Due: g.Due, Waiting: g.Waiting,
 		GivenUp: g.GivenUp, Abandoned: g.Abandoned, TrimmedUnread: g.TrimmedUnread, Consumers: g.Consumers,
-		OldestPendingMs: g.pendingAge, Totals: showTotals(g.totals), Policy: show(settings.Policy, policy), Filter: names(filter),
+		Paused: g.Paused, OldestPendingMs: g.pendingAge, Totals: showTotals(g.totals), Policy: show(settings.Policy, policy), Filter: names(filter),
 	}
 	if g.aged {
 		view.BacklogAgeMs = &g.backlogAge

@@ -433,6 +433,7 @@ paths:
               type: object
               properties:
                 through: {$ref: "#/components/schemas/Position"}
+                delayed_through: {type: integer, description: "From a dry run, to keep the entries that were delayed since."}
                 dry_run: {$ref: "#/components/schemas/DryRun"}
       responses:
         "200":
@@ -445,8 +446,9 @@ paths:
                   removed: {type: integer}
                   unacked: {type: integer, description: "Those of `removed` that some group has not acknowledged."}
                   pending: {type: integer}
-                  delayed: {type: integer}
-                  through: {type: [string, "null"], description: The last ID removed.}
+                  delayed: {type: integer, description: The delayed entries that are removed.}
+                  through: {type: string, description: The ID up to which entries are removed.}
+                  delayed_through: {type: integer}
         default: {$ref: "#/components/responses/Error"}
   /api/v1/streams/{stream}/retention:
     parameters: [{$ref: "#/components/parameters/stream"}]
@@ -946,7 +948,8 @@ components:
                 properties:
                   code:
                     enum: [bad_json, bad_request, no_auth, bad_login, no_perm, bad_host, bad_origin, no_stream, no_group, no_consumer, unknown_op,
-                      id_too_small, ids_exhausted, too_large, logins_busy, internal, unavailable, full, no_cluster, cluster_refused, leader_lost]
+                      id_too_small, ids_exhausted, too_large, logins_busy, internal, unavailable, full, no_cluster, cluster_refused, leader_lost,
+                      subjects_overlap]
                   message: {type: string}
 
   schemas:

@@ -1,10 +1,8 @@
 package admin
 
 import (
-	"cmp"
 	"strings"
 
-	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
 	"github.com/weirmq/weir/core/settings"
 )
@@ -30,55 +28,42 @@ func show[T any](table settings.Table[T], of T) object {
 	return values
 }
 
-// changes returns the body's values as package settings reads them.
-func (a *arguments) changes() map[string]string {
-	texts := map[string]string{}
-	for key, value := range a.body {
-		if key != "backoff" || value[0] != '[' {
-			texts[key] = a.scalar(key, value)
-			continue
+// applyKeys applies the body's keys of a table to into, and reports whether it has any.
+func applyKeys[T any](r *request, table settings.Table[T], into *T) (some bool) {
+	for _, k := range table {
+		if value := r.body[k.Name]; value != nil {
+			text := ""
+			if some = true; k.Name == "backoff" && value[0] == '[' {
+				text = strings.Join(r.list(k.Name, core.MaxBackoffSteps), ",")
+			} else {
+				text = r.scalar(k.Name, value)
+			}
+			if err := table.Set(into, k.Name, text); err != nil {
+				r.fail(badRequest("%v", err))
+			}
 		}
-		items, err := parseArray(key, value, core.MaxBackoffSteps)
-		a.fail(err)
-		steps := make([]string, len(items))
-		for i, item := range items {
-			steps[i] = a.scalar(key, item)
-		}
-		texts[key] = strings.Join(steps, ",")
+	}
+	return some
+}
+
+// list reads an array of scalars.
+func (a *arguments) list(key string, most int) []string {
+	items, err := parseArray(key, a.body[key], most)
+	a.fail(err)
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = a.scalar(key, item)
 	}
 	return texts
 }
 
-// patch applies the body to what load returns, and answers with all the settings under a key.
-func patch[T any](r *request, key string, table settings.Table[T], load func(*broker.Tx) (T, error), store func(*broker.Tx, T) error) (any, error) {
-	changes, answer := r.changes(), object{}
-	return answer, r.do(func(tx *broker.Tx) error {
-		next, err := load(tx)
-		for _, k := range table {
-			if text, given := changes[k.Name]; given {
-				if invalid := table.Set(&next, k.Name, text); invalid != nil {
-					err = cmp.Or(err, badRequest("%v", invalid))
-				}
-			}
-		}
-		answer[key] = show(table, next)
-		if err != nil || len(changes) == 0 {
-			return err
-		}
-		return store(tx, next)
-	})
-}
-
-func (r *request) setRetention() (any, error) {
-	load := func(tx *broker.Tx) (core.Retention, error) { return tx.Retention(r.stream) }
-	return patch(r, "retention", settings.Retention, load, func(tx *broker.Tx, next core.Retention) error {
-		return tx.SetRetention(r.stream, next)
-	})
-}
-
-func (r *request) setPolicy() (any, error) {
-	load := func(tx *broker.Tx) (core.Policy, error) { return tx.Policy(r.stream, r.group) }
-	return patch(r, "policy", settings.Policy, load, func(tx *broker.Tx, next core.Policy) error {
-		return tx.SetPolicy(r.stream, r.group, next)
-	})
+// filters reads an array of subject filters. It returns nil if the key is absent, and takes null for an empty array.
+func (a *arguments) filters(key string) []string {
+	switch string(a.body[key]) {
+	case "":
+		return nil
+	case "null":
+		return []string{}
+	}
+	return a.list(key, core.MaxFilters)
 }
