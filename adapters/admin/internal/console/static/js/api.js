@@ -24,6 +24,15 @@ export class ApiError extends Error {
   }
 }
 
+/** Returns the value without which the session cookie does not count. Other ports of this host get the cookie, but not this. */
+function originKey() {
+  try {
+    return (localStorage.weirOriginKey ??= crypto.getRandomValues(new Uint32Array(4)).join("-"));
+  } catch {
+    return "1"; // the browser blocks storage
+  }
+}
+
 /** @param {string} path @param {Query} query @param {RequestInit} init */
 async function request(path, query, init) {
   if (/\/\.\.?(\/|$)/.test(path)) throw new ApiError(400, "a browser cannot ask for the name “.” or “..”");
@@ -31,7 +40,7 @@ async function request(path, query, init) {
   url.search = Object.entries(query)
     .flatMap(([key, value]) => (value == null ? [] : `${key}=${encode(typeof value === "object" ? value : String(value))}`))
     .join("&");
-  const headers = { "X-Weir-Console": "1", ...init.headers };
+  const headers = { "X-Weir-Console": originKey(), ...init.headers };
   const response = await fetch(url, { cache: "no-store", ...init, headers }).catch(unanswered);
   if (response.ok) return response;
   const body = await response.json().catch(() => null);
