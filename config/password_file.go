@@ -63,7 +63,7 @@ func (v validator) loadPasswordFiles(users []User) {
 			v.report.Add(key, "cannot read %s: %v", key.Describe(), err)
 		}
 		number := 0
-		for line := range strings.Lines(text) {
+		for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)) {
 			number++
 			if line = strings.Trim(line, blanks); line == "" || line[0] == '#' || v.report.Full() {
 				continue

@@ -27,7 +27,7 @@ func withPasswords(t *testing.T, users, passwd string) (*Config, error) {
 func TestPasswordFileAsPeopleSaveIt(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("a b:" + sampleHash + "\r\nzoë:" + sampleHash)
 	for _, passwd := range []string{
-		"a b:@\nzoë:@\n", "\ufeffa b:@\r\n\r\n\ufeffzoë:@", "# caf\xe9: old\n  # b:@\n\t\n a b : @ \nzoë:@\na b:@\n", utf16,
+		"a b:@\nzoë:@\n", "#\ra b:@\rzoë:@\r", "\ufeffa b:@\r\n\r\n\ufeffzoë:@", "# caf\xe9: old\n  # b:@\n\t\n a b : @ \nzoë:@\na b:@\n", utf16,
 	} {
 		c, err := withPasswords(t, "{password_file: passwd, monitor: true}", passwd)
 		if err != nil {
@@ -62,6 +62,7 @@ func TestPasswordFileErrorsGiveTheLineAndNoSecret(t *testing.T) {
 		{"{password_file: .}", "", "is a directory"},
 		{`{password_file: ""}`, "", "expected the name of a file"},
 		{`{password_file: passwd, streams: {read: ["{user}*"]}}`, "", "users.0.streams.read.0: a placeholder needs a separator"},
+		{`{password_file: passwd, subjects: {read: ["d/{user}/state"]}}`, "", "expected a subject filter"},
 		{`{password_file: passwd, subjects: {read: ["d.%u.>"]}}`, "", "are written {user} and {client_id}"},
 	} {
 		_, err := withPasswords(t, c.users, c.passwd)

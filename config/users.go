@@ -92,11 +92,16 @@ func (v validator) checkRights(u *User) {
 	}
 	for key, filters := range [...][]string{u.Subjects.Read, u.Subjects.Write} {
 		for j, filter := range filters {
-			check(subject.CheckFilter(filter) == nil && filter != "#" && !strings.HasSuffix(filter, "/#") && !strings.Contains(filter, "/+"),
+			check(subject.CheckFilter(filter) == nil && !looksLikeTopic(filter),
 				"a subject filter such as orders.>, which stands for the topics orders/... too", filter,
 				"subjects", [...]string{"read", "write"}[key], strconv.Itoa(j))
 		}
 	}
+}
+
+func looksLikeTopic(filter string) bool {
+	return filter == "#" || strings.HasSuffix(filter, "/#") || strings.Contains(filter, "/+") ||
+		placeholder.In(filter) && strings.Contains(filter, "/") && !strings.Contains(filter, ".")
 }
 
 // checkCredentials shows no value. v's root is the user.
