@@ -65,7 +65,8 @@ func (tx *Tx) importStep(s *stream, step transfer.Step) (err error) {
 		for i, id := range step.IDs {
 			ids[i] = ID(id)
 		}
-		_, err = tx.deleteEach(s, ids, func(id ID, entry *block.Entry) Outcome { return tx.deleteOne(s, id, entry, KeepRefs) })
+		evenUnread := func(ID) bool { return false } // an import moves the groups' cursors afterwards
+		_, err = tx.deleteEach(s, ids, evenUnread, func(id ID, entry *block.Entry) Outcome { return tx.deleteOne(s, id, entry, KeepRefs) })
 	case transfer.Head:
 		return tx.importHead(s, step)
 	case transfer.Drop:

@@ -42,7 +42,7 @@ func TestIndexOfNeedsFollowsEveryOperation(t *testing.T) {
 	}
 }
 
-// A trim must move from each group's lag to its count of trimmed entries exactly what it takes.
+// A trim or a delete must move from each group's lag to its count of trimmed entries exactly what it takes.
 func TestManyGroupsCountWhatIsTrimmedUnread(t *testing.T) {
 	random, r := rand.New(rand.NewPCG(1, 8)), newRig(t)
 	want := map[string]int64{}
@@ -73,7 +73,12 @@ func TestManyGroupsCountWhatIsTrimmedUnread(t *testing.T) {
 			r.must(err)
 		default:
 			before := groups()
-			_, err := tx.Trim("s", TrimOptions{By: ByMaxLen, MaxLen: 8 + n})
+			var err error
+			if id := (ID{Ms: uint64(r.now - 2*n)}); roll < 36 {
+				_, err = tx.Trim("s", TrimOptions{By: ByMaxLen, MaxLen: 8 + n})
+			} else {
+				_, err = tx.Delete("s", []ID{id, {Ms: id.Ms - 3}, id}, Refs(n%3))
+			}
 			r.must(err)
 			for i, g := range groups() {
 				want[g.Name] += before[i].Lag - g.Lag

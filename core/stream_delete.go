@@ -21,7 +21,8 @@ const (
 // Delete removes entries, and returns an outcome for each ID.
 func (tx *Tx) Delete(name string, ids []ID, refs Refs) ([]Outcome, error) {
 	return pagedStream(tx, name, func(s *stream) ([]Outcome, error) {
-		return tx.deleteEach(s, ids, func(id ID, entry *block.Entry) Outcome {
+		evenUnread := func(ID) bool { return refs != OnlyAcked }
+		return tx.deleteEach(s, ids, evenUnread, func(id ID, entry *block.Entry) Outcome {
 			return tx.deleteOne(s, id, entry, refs)
 		})
 	})
@@ -31,7 +32,8 @@ func (tx *Tx) Delete(name string, ids []ID, refs Refs) ([]Outcome, error) {
 // pending there. It returns an outcome for each ID.
 func (tx *Tx) AckAndDelete(stream, groupName string, ids []ID, refs Refs) ([]Outcome, error) {
 	return pagedGroup(tx, stream, groupName, func(g *group) ([]Outcome, error) {
-		return tx.deleteEach(g.stream, ids, func(id ID, entry *block.Entry) Outcome {
+		evenUnread := func(id ID) bool { return refs != OnlyAcked && g.pending.Get(id.key()) != nil }
+		return tx.deleteEach(g.stream, ids, evenUnread, func(id ID, entry *block.Entry) Outcome {
 			if !tx.settleOne(g, id.key()) {
 				return Absent
 			}
@@ -41,12 +43,18 @@ func (tx *Tx) AckAndDelete(stream, groupName string, ids []ID, refs Refs) ([]Out
 	})
 }
 
-// deleteEach looks up every ID, and then calls one for each.
-func (tx *Tx) deleteEach(s *stream, ids []ID, one func(ID, *block.Entry) Outcome) ([]Outcome, error) {
+// deleteEach looks up every ID, and then calls one for each. evenUnread says which entries one will remove even if a
+// group has not read them.
+func (tx *Tx) deleteEach(s *stream, ids []ID, evenUnread func(ID) bool, one func(ID, *block.Entry) Outcome) ([]Outcome, error) {
 	entries, err := tx.findAll(s.entries.Find, ids)
 	if err != nil {
 		return nil, err
 	}
+	n, missed := tx.unreadAmong(s, entries, evenUnread)
+	if err := tx.blocksErr(); err != nil {
+		return nil, err
+	}
+	tx.countUnread(s, n, missed)
 	outcomes := make([]Outcome, len(ids))
 	for i, id := range ids {
 		outcomes[i] = one(id, &entries[i])
