@@ -15,15 +15,24 @@ func (r *request) describeCluster() (any, error) {
 	s, members := r.cluster.Status(), []object{}
 	for _, m := range s.Members {
 		view := object{"name": m.Name, "address": m.Address, "role": m.Role, "reachable": m.Problem == "", "problem": m.Problem, "disk": m.Disk.String()}
+		view["position"], view["last_seen_ms"] = orNull(m.Position != 0, m.Position), orNull(!m.LastSeen.IsZero(), m.LastSeen.UnixMilli())
 		members = append(members, view)
 		if s.Role == replica.Leader {
-			view["lag_batches"], view["lag_ms"], view["copying"] = m.Behind, m.Lag.Milliseconds(), m.Copying
+			view["lag_batches"], view["lag_ms"], view["copying"] = orNull(m.Measured, m.Behind), orNull(m.Measured, m.Lag.Milliseconds()), m.Copying
 		}
 	}
 	return object{
 		"cluster": s.Cluster, "node": s.Node, "role": s.Role, "leader": s.Leader, "term": s.Term,
 		"committed": s.Committed, "applied": s.Applied, "waiting": s.Waiting, "members": members,
+		"leader_since_ms": orNull(s.Leader != "", s.LeaderSince.UnixMilli()), "previous_leader": s.PreviousLeader,
 	}, nil
+}
+
+func orNull(known bool, value any) any {
+	if !known {
+		return nil
+	}
+	return value
 }
 
 func (r *request) addNode() (any, error) {
@@ -81,6 +90,9 @@ func (s *scrape) addCluster(status replica.Status) {
 	}
 	for _, m := range status.Members {
 		s.gauge("cluster_member_reachable", "1 while the leader reaches a member.", oneIf(m.Problem == ""), "member", m.Name)
+		if !m.Measured {
+			continue
+		}
 		s.gauge("cluster_member_lag_batches", "Committed batches that a member lacks.", float64(m.Behind), "member", m.Name)
 		s.gauge("cluster_member_lag_seconds", "About how old the first of those is.", m.Lag.Seconds(), "member", m.Name)
 	}

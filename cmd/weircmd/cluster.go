@@ -3,6 +3,7 @@ package weircmd
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -35,11 +36,11 @@ func (p *program) clusterStatusCommand() *cobra.Command {
 		r.out.Table("NODE", "ROLE", "ADDRESS", "BEHIND", "LAG", "STATE")
 		for _, m := range c.Members {
 			behind, lag, state := "-", "-", "ok"
-			if c.Node == c.Leader {
-				behind, lag = fmt.Sprint(m.LagBatches), age(m.LagMS)
+			if m.LagBatches != nil {
+				behind, lag = fmt.Sprint(*m.LagBatches), age(m.LagMS)
 			}
 			if !m.Reachable {
-				state = "unreachable: " + terminal.Line(m.Problem)
+				state = "unreachable: " + terminal.Line(m.Problem) + lastKnown(m)
 			} else if m.Disk != "" && m.Disk != "ok" {
 				state = "disk " + terminal.Line(m.Disk)
 			} else if m.Copying {
@@ -53,6 +54,17 @@ func (p *program) clusterStatusCommand() *cobra.Command {
 	})
 }
 
+// lastKnown returns what is known of a node that cannot be reached, for the end of its state.
+func lastKnown(m adminclient.Node) (text string) {
+	if m.LastSeenMS != 0 {
+		text = "; last seen " + time.UnixMilli(m.LastSeenMS).Format(time.DateTime+" MST")
+	}
+	if m.Position != 0 {
+		text += fmt.Sprint("; last known at batch ", m.Position)
+	}
+	return text
+}
+
 func headline(c adminclient.Cluster) string {
 	switch {
 	case c.Role == "outsider":
@@ -62,7 +74,11 @@ func headline(c adminclient.Cluster) string {
 	case c.Leader != c.Node:
 		return fmt.Sprintf("Cluster %s is led by %s in term %d, but node %s gets no answer from it. This is that node's view.", c.Cluster, c.Leader, c.Term, c.Node)
 	}
-	return fmt.Sprintf("Cluster %s is led by %s in term %d, and has committed batch %d.", c.Cluster, c.Leader, c.Term, c.Committed)
+	text := fmt.Sprintf("Cluster %s is led by %s in term %d, and has committed batch %d.", c.Cluster, c.Leader, c.Term, c.Committed)
+	if c.PreviousLeader != "" {
+		text += fmt.Sprintf(" Leadership moved from %s at %s.", c.PreviousLeader, time.UnixMilli(c.LeaderSinceMS).Format(time.DateTime+" MST"))
+	}
+	return text
 }
 
 func (p *program) clusterAddCommand() *cobra.Command {

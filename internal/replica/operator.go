@@ -55,6 +55,10 @@ type Status struct {
 	// Leader is empty while none is known.
 	Leader string
 	Term   uint64
+	// LeaderSince is when this node learnt of its latest leader, and PreviousLeader is the other node that it knew to
+	// lead before. They are zero if there was none since this node started.
+	LeaderSince    time.Time
+	PreviousLeader string
 	// Committed is the last batch that this node has, and knows to be committed.
 	// Applied is the last that its engine has.
 	Committed, Applied uint64
@@ -98,12 +102,18 @@ type Member struct {
 	// Ports has, by adapter type, the address for clients of its first listener of
 	// that type. It is empty until the node has been reached.
 	Ports map[string]string
+	// LastSeen is when this node last heard from it, or zero.
+	LastSeen time.Time
+	// Position is the last batch that it is known to have had, or 0.
+	Position uint64
 
 	// These are known only on the leader.
 
-	// Behind counts the committed batches that it lacks, and Lag is about how old the first of them is.
-	Behind uint64
-	Lag    time.Duration
+	// Behind counts the committed batches beyond its Position, and Lag is about how old the first of them is. Both are
+	// 0 unless Measured.
+	Measured bool
+	Behind   uint64
+	Lag      time.Duration
 	// Copying says that it is being sent a checkpoint.
 	Copying bool
 }

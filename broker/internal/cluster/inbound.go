@@ -127,6 +127,7 @@ func (n *Node) sendDiskReports(ctx context.Context, conn *link.Conn) {
 // receive gives a message to Raft, or drops it. Raft sends lost messages again. The caller holds n.mu.
 func (n *Node) receive(p *peer, m *pb.Message) {
 	p.heardAt = time.Now()
+	p.notePosition(m)
 	switch kind := m.GetType(); {
 	case !n.checkHistory(p, m), n.dropsVoteRequest(m):
 	case (kind == pb.MsgApp || kind == pb.MsgTimeoutNow) && !n.disk.Writable(): // its writes would pile up in memory

@@ -88,6 +88,7 @@ type Node struct {
 	unapplied []*pb.Message // committed entries that wait for a change of members to be saved
 	state     state
 	view      replica.View
+	leaders   leaders
 	endView   chan struct{} // closes view.Ended
 
 	leaderTerm     *leaderTerm // nil unless a shard leads

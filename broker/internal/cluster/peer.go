@@ -37,6 +37,7 @@ type peer struct {
 	cancel           context.CancelFunc
 	entries, control queue
 	reportedDisk     atomic.Uint32
+	reportedAt       atomic.Int64 // in Unix milliseconds
 
 	// Node.mu guards these.
 	problem      string // why it cannot be reached
@@ -46,6 +47,7 @@ type peer struct {
 	resentAt     time.Time // when its answer to a heartbeat last made Raft send it entries
 	unwritableAt time.Time // when its disk was last known to be full or stalled
 	target       target
+	position     uint64 // the last entry that it is known to have had, or 0; it outlasts a change of leader
 	copying      bool
 	copyEnd      uint64 // the last entry in the latest copy for it
 	sentThrough  uint64 // the index at which the latest MsgApp for it ended
@@ -184,6 +186,7 @@ func (p *peer) readDiskReports(conn *link.Conn) error {
 			return err
 		}
 		p.reportedDisk.Store(uint32(report[0]))
+		p.reportedAt.Store(time.Now().UnixMilli())
 	}
 }
 

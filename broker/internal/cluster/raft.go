@@ -171,6 +171,7 @@ func (n *Node) updateView() {
 		} else if n.view.Leader != "" && n.ctx.Err() == nil {
 			n.Logger.Warn("this node knows of no leader, and serves no client until it does")
 		}
+		n.leaders.note(leader)
 		close(n.endView)
 		n.endView = make(chan struct{})
 		n.view = replica.View{Leader: leader, Local: now.leading, Ended: n.endView}
@@ -209,6 +210,7 @@ func (n *Node) tick() {
 		n.raft.Tick()
 	}
 	n.checkMajoritySpace()
+	n.updatePositions()
 	if n.state.leading {
 		n.sendCommitNotices()
 		n.watchFollowers()

@@ -21,15 +21,20 @@ type Cluster struct {
 	Term, Committed             uint64
 	Waiting                     string
 	Members                     []Node
+	LeaderSinceMS               int64 `json:"leader_since_ms"`
+	PreviousLeader              Name  `json:"previous_leader"`
 }
 
-// Node is a member of a cluster. Its lag is known only in the leader's view.
+// Node is a member of a cluster. Its lag is known only in the leader's view, and is nil if the leader has never
+// learnt its position.
 type Node struct {
 	Name, Address, Role Name
 	Reachable, Copying  bool
 	Problem, Disk       string
-	LagBatches          uint64 `json:"lag_batches"`
-	LagMS               int64  `json:"lag_ms"`
+	Position            uint64
+	LastSeenMS          int64   `json:"last_seen_ms"`
+	LagBatches          *uint64 `json:"lag_batches"`
+	LagMS               int64   `json:"lag_ms"`
 }
 
 // Cluster describes the cluster.
