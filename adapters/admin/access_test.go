@@ -55,7 +55,7 @@ var accessTable = map[string]struct{ needs, body string }{
 	"GET /api/v1/streams":                    {needs: "login"},
 	"GET /api/v1/groups":                     {needs: "login"},
 	"GET /api/v1/diagnosis":                  {needs: "login"},
-	"GET /api/v1/history":                    {needs: "login"},
+	"GET /api/v1/history":                    {needs: "monitor"},
 	"POST /api/v1/session":                   {body: `{"user":"reader","password":"pw"}`},
 	"DELETE /api/v1/session":                 {needs: "login"},
 	"GET " + streamPath:                      {needs: "describe"},

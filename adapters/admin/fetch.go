@@ -19,7 +19,6 @@ func (r *request) fetch() (any, error) {
 	if r.invalid != nil {
 		return nil, r.invalid
 	}
-	r.fetchers.add(r.stream, r.group, consumer)
 	d, err := r.take(consumer, count, time.Duration(wait)*time.Millisecond)
 	if err != nil {
 		return nil, err
@@ -55,11 +54,12 @@ func (r *request) take(consumer string, count int, wait time.Duration) (d core.D
 		return done
 	}
 	var waiter *broker.Waiter
+	reader := broker.Reader{Group: r.group, Consumer: consumer}
 	commit, err := r.b.Submit(func(tx *broker.Tx) {
+		tx.NoteReader(r.stream, reader, "http", false)
 		refusal = tx.Require(broker.Consume, r.stream) // a reload that removes the right ends the wait
 		if refusal == nil && !try(tx) {
-			reader := &broker.Reader{Group: r.group, Consumer: consumer}
-			waiter = tx.Wait(broker.WaitOptions{Streams: []string{r.stream}, Reader: reader}, try)
+			waiter = tx.Wait(broker.WaitOptions{Streams: []string{r.stream}, Reader: &reader}, try)
 		}
 	})
 	if waiter != nil {
@@ -68,7 +68,11 @@ func (r *request) take(consumer string, count int, wait time.Duration) (d core.D
 		select {
 		case commit = <-served:
 		case <-ctx.Done():
-			if _, err = r.b.Submit(func(tx *broker.Tx) { tx.Cancel(waiter) }); err != nil {
+			if _, err = r.b.Submit(func(tx *broker.Tx) {
+				tx.Cancel(waiter)
+				// A client may close its connection between requests, but one that does so while it waits has gone.
+				tx.NoteReader(r.stream, reader, "http", r.http.Context().Err() != nil)
+			}); err != nil {
 				return core.Delivery{}, err
 			} else if len(served) > 0 {
 				commit = <-served

@@ -19,8 +19,7 @@ type server struct {
 	listen    broker.ListenOptions
 	guard     guard
 	heartbeat time.Duration
-	backups   chan struct{} // has a slot for each backup that may run
-	fetchers  fetchers
+	backups   chan struct{}           // has a slot for each backup that may run
 	inSession sync.Map                // the broker.Session of each *request that is under way and has one
 	current   atomic.Pointer[service] // the latest, or nil before the first Open
 

@@ -27,9 +27,10 @@ var (
 
 // Login records which user one connection acts as. It is safe for concurrent use.
 type Login struct {
-	// From is the client's address. It is set before the Login is used.
-	From  net.Addr
-	users *Users
+	// From is the client's address, and Closed is closed with its connection. They are set before the Login is used.
+	From   net.Addr
+	Closed <-chan struct{}
+	users  *Users
 	// forced is set for a client that a follower with users has passed on. Such a client must log in
 	// even if a reload removes all of this node's users.
 	forced bool
@@ -198,6 +199,14 @@ func (a Actor) User() *User {
 func (a Actor) From() net.Addr {
 	if a.login != nil {
 		return a.login.From
+	}
+	return nil
+}
+
+// Closed returns a channel that is closed with the Actor's connection, or nil if it has none.
+func (a Actor) Closed() <-chan struct{} {
+	if a.login != nil {
+		return a.login.Closed
 	}
 	return nil
 }

@@ -68,7 +68,7 @@ func newConn(socket net.Conn, p *Port) *Conn {
 	c.life, c.end = context.WithCancel(context.Background())
 	c.passed, _ = socket.(*passed)
 	c.login = p.ports.Users.NewLogin(c.passed != nil && c.passed.NeedsLogin)
-	c.login.From = socket.RemoteAddr()
+	c.login.From, c.login.Closed = socket.RemoteAddr(), c.life.Done()
 	if conf := p.tls.Load(); conf != nil && c.passed == nil {
 		c.tls = tls.Server(stallWriter{socket, c}, conf)
 		c.Conn = c.tls

@@ -82,12 +82,15 @@ func (tx *Tx) AddMember(opts MemberOptions) (*Member, error) {
 	return m, nil
 }
 
-// MemberProtocol returns the Protocol of a consumer that is connected as a Member. It needs Describe.
+// MemberProtocol returns the protocol by which a consumer last read, if that is known, and whether it is connected as a
+// Member. It needs Describe.
 func (tx *Tx) MemberProtocol(stream, group, consumer string) (protocol string, connected bool) {
-	if m := tx.s.members[memberKey{stream, group, consumer}]; tx.allowed(access.Describe, stream) && m != nil {
+	if !tx.allowed(access.Describe, stream) {
+		return "", false
+	} else if m := tx.s.members[memberKey{stream, group, consumer}]; m != nil {
 		return m.protocol, true
 	}
-	return "", false
+	return tx.s.readers.Of(stream, group, consumer).Protocol, false
 }
 
 // WakeMember makes a member that is waiting for entries ask its Pace again.
@@ -145,6 +148,7 @@ func (tx *Tx) RemoveMember(m *Member, blame core.Blame) {
 	}
 	if tx.s.members[m.key] == m {
 		delete(tx.s.members, m.key)
+		tx.s.readers.Left(m.key.stream, m.key.group, m.key.consumer, m.protocol)
 		tx.Tx.Leave(m.key.stream, m.key.group, m.key.consumer, blame)
 		tx.WakeMember(m)
 	}

@@ -71,6 +71,8 @@ type PublishOptions struct {
 	Producer, Key []byte
 	// DropUnwanted is as in core.AppendOptions.
 	DropUnwanted bool
+	// Kept says that the adapter keeps the message itself. The diagnosis then does not report that nobody received it.
+	Kept bool
 }
 
 // Publish stores a message in the stream that captures its subject, if there is one, and offers it to live
@@ -122,6 +124,9 @@ func (tx *Tx) publish(m pubsub.Message, opts PublishOptions) (p Published, err e
 		p.ID, err = tx.store(p.Stream, m, opts) // the engine calls addEntry
 	} else if err = tx.s.keepers.admit(tx, m.Subject, opts.Note); err == nil {
 		if o.add(pubsub.Offer{Message: m}, true) == nil {
+			if !opts.Kept {
+				tx.s.unheard.Add(tx.Now(), m.Subject)
+			}
 			return p, nil
 		}
 		o.unstored = true

@@ -7,7 +7,7 @@
 // A shard has a log of its own, or is a replica of a cluster's log. A replica follows the leader, may then lead,
 // and is closed when it stops leading.
 //
-// It may import core, wal, config, and the packages access, commit, compact and pubsub beside it. It knows
+// It may import core, wal, config, and the packages access, commit, compact, diagnosis and pubsub beside it. It knows
 // nothing of sockets or adapters.
 package shard
 
@@ -20,6 +20,7 @@ import (
 	"github.com/weirmq/weir/broker/internal/audit"
 	"github.com/weirmq/weir/broker/internal/budget"
 	"github.com/weirmq/weir/broker/internal/commit"
+	"github.com/weirmq/weir/broker/internal/diagnosis"
 	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/core"
 	"github.com/weirmq/weir/internal/storage/disk"
@@ -62,6 +63,8 @@ type Shard struct {
 	members  map[memberKey]*Member
 	timers   timers
 	notices  notices
+	readers  diagnosis.Readers
+	unheard  diagnosis.Unheard
 	appended bool // the current step has added entries
 	task     Task // the lock's holder, if that is an event loop's task and has not detached
 
@@ -70,6 +73,7 @@ type Shard struct {
 	paused      pausedFeeds
 	checkpoints checkpointer
 	disk        diskState
+	sampler     sampler
 	stopping    chan struct{} // closed to end the goroutines in background
 	background  sync.WaitGroup
 
@@ -97,8 +101,12 @@ func newShard(opts Options) *Shard {
 	}
 	s.sealed.L, s.checkpoints.finished.L = &s.mu, &s.mu
 	s.engine = core.New(core.Options{
-		MaxEntrySize: s.cfg.Limits.MaxEntrySize, Changed: s.waits.wakeWatchers, Readers: readerWaker{&s.waits, s.members}, Blocked: s.waits.blocked,
+		MaxEntrySize: s.cfg.Limits.MaxEntrySize, Readers: readerWaker{&s.waits, s.members}, Blocked: s.waits.blocked,
 		Dropped: s.notices.drop, TrimmedUnread: s.notices.trimUnread, Abandoned: s.notices.abandon, Stalled: s.notices.stall,
+		Changed: func(stream string, how core.Change) {
+			s.sampler.note(stream)
+			s.waits.wakeWatchers(stream, how)
+		},
 		HiddenAppended: func() { s.appended = true },
 		Appended: func(stream string, entry core.Entry) {
 			s.appended = true
@@ -125,12 +133,13 @@ func (s *Shard) RemoveMembers() error {
 	return err
 }
 
-// Activate starts the timers, and ends recovery. Call it once every adapter has declared its groups, so that
+// Activate starts the timers and the history, and ends recovery. Call it once every adapter has declared its groups, so that
 // retention drops nothing that one of those groups needs.
 func (s *Shard) Activate() error {
 	_, err := s.submit(func(tx *Tx) {
 		s.timers.running = true
 		s.engine.ForgetGaps(&tx.Tx)
+		s.startSampling(tx)
 	})
 	return err
 }

@@ -169,7 +169,7 @@ func (st *shardState) publish(tx *broker.Tx, p *publication) (packet.Code, error
 			st.retainAccepted(tx, m)
 		}
 	}
-	result, err := tx.PublishNow(p.out, broker.PublishOptions{Note: p})
+	result, err := tx.PublishNow(p.out, broker.PublishOptions{Note: p, Kept: m.Retain})
 	if err == nil && retainLast {
 		st.retainAccepted(tx, m)
 	}

@@ -77,6 +77,9 @@ func (js *JetStream) pull(tx *broker.Tx, stream, name string, inbox Inbox, body 
 		c.startDelivery(tx)
 	}
 	c.delivery.addPull(tx, p)
+	if c.view == nil {
+		tx.NoteReader(c.stream, c.delivery.fromGroup.Reader, "nats", true)
+	}
 	c.activeAt = tx.Now()
 	c.reschedule(tx)
 	c.wake(tx)

@@ -19,6 +19,7 @@ func xclaim(c *client, args [][]byte) error {
 	if err := parseClaimOptions(args[5+len(ids):], c.tx.Now(), &opts); err != nil {
 		return err
 	}
+	c.noteReader(stream, group, c.str(args[3]))
 	claimed, err := c.tx.Claim(stream, group, c.str(args[3]), ids, opts)
 	c.sendParts([]core.Redeliveries{claimed}, opts.Uncounted)
 	return err
@@ -78,6 +79,7 @@ func xautoclaim(c *client, args [][]byte) (err error) {
 	if err != nil {
 		return err
 	}
+	c.noteReader(stream, group, c.str(args[3]))
 	claimed, dropped, next, err := c.autoClaim(stream, group, c.str(args[3]), opts)
 	c.out.Array(3).ID(next)
 	c.sendParts(claimed, opts.Uncounted)

@@ -16,7 +16,11 @@ func (c *client) startRead(args [][]byte, grouped bool) error {
 	r, err := c.parseRead(args, grouped)
 	if err != nil {
 		return err
-	} else if grouped && len(r.sources) == 1 && r.sources[0].from == fromID {
+	}
+	for i := 0; grouped && i < len(r.sources); i++ {
+		c.noteReader(r.sources[i].stream, r.group, r.consumer)
+	}
+	if grouped && len(r.sources) == 1 && r.sources[0].from == fromID {
 		return c.readHistory(&r)
 	}
 	answered, claimableAt, err := r.try(c.tx, c.out)
@@ -28,6 +32,11 @@ func (c *client) startRead(args [][]byte, grouped bool) error {
 		c.out.NullArray()
 	}
 	return err
+}
+
+// noteReader tells the diagnosis that a consumer works through this connection.
+func (c *client) noteReader(stream, group, consumer string) {
+	c.tx.NoteReader(stream, broker.Reader{Group: group, Consumer: consumer}, "resp", true)
 }
 
 // try writes the read's reply to out, unless it finds nothing. In that case claimableAt is when a CLAIM could first

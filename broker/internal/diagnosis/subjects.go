@@ -1,0 +1,58 @@
+package diagnosis
+
+import (
+	"cmp"
+	"hash/maphash"
+	"slices"
+	"strings"
+)
+
+const (
+	// subjectSlots is how many subjects are remembered at most, and longestSubject the bytes of each.
+	subjectSlots   = 256
+	longestSubject = 1024
+	// mostSubjects is how many subjects a Report has.
+	mostSubjects = 10
+	// subjectMemory is how long a subject is reported after its last message.
+	subjectMemory = 10 * minute
+)
+
+// Unheard remembers subjects whose messages were neither stored nor received. A subject may displace another.
+// The zero value is ready to use.
+type Unheard struct {
+	slots [subjectSlots]struct {
+		subject   []byte
+		count, at int64
+	}
+}
+
+// Add notes a message. It leaves out inboxes and system subjects, which no stream should capture.
+func (u *Unheard) Add(now int64, subject string) {
+	if len(subject) > longestSubject || strings.HasPrefix(subject, "_INBOX.") || strings.HasPrefix(subject, "$") {
+		return
+	}
+	slot := &u.slots[maphash.String(seed, subject)%subjectSlots]
+	if string(slot.subject) != subject || now-slot.at > subjectMemory {
+		slot.subject, slot.count = append(slot.subject[:0], subject...), 0
+	}
+	slot.count, slot.at = slot.count+1, now
+}
+
+// Subjects applies the rule for the busiest of the recent subjects that pick accepts.
+func (r *Report) Subjects(now int64, u *Unheard, pick func(subject string) bool) {
+	var found []Finding
+	for _, slot := range &u.slots {
+		if slot.count > 0 && now-slot.at <= subjectMemory && pick(string(slot.subject)) {
+			found = append(found, Finding{Name: string(slot.subject), Count: slot.count, At: slot.at})
+		}
+	}
+	slices.SortFunc(found, func(a, b Finding) int { return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Name, b.Name)) })
+	for _, f := range found[:min(len(found), mostSubjects)] {
+		f.Next = "To keep such messages, create a stream that captures the subject."
+		if stream, _, _ := strings.Cut(f.Name, "."); copyable(f.Name) && stream != "" && !strings.ContainsAny(f.Name, "*>,\"") && f.Name[0] != '-' {
+			f.Command = command("stream create", stream) + " --subjects " + shellWord(f.Name)
+		}
+		r.add(uncaptured, Info, f, "No stream captures %.80q and nobody was subscribed, so %s went nowhere. The last came %s ago.",
+			f.Name, counted(f.Count, "message"), duration(now-f.At))
+	}
+}
