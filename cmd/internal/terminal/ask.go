@@ -1,11 +1,13 @@
 package terminal
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"golang.org/x/term"
 )
@@ -37,6 +39,18 @@ func AskSecret(ctx context.Context, keyboard *os.File, screen io.Writer, prompt 
 		err = errors.New("no password was given")
 	}
 	return secret, err
+}
+
+// Confirm shows a question and reads one line. It reports whether that is y or yes. The end of the input is a no.
+func Confirm(ctx context.Context, keyboard io.Reader, screen io.Writer, question string) bool {
+	const maxAnswerSize = 100
+	fmt.Fprint(screen, question, " [y/N] ")
+	line, err := bufio.NewReader(io.LimitReader(Interruptible(ctx, oneByte{keyboard}), maxAnswerSize)).ReadString('\n')
+	if err != nil || !Is(keyboard) { // no line end was echoed
+		fmt.Fprintln(screen)
+	}
+	answer := strings.ToLower(strings.TrimSpace(line))
+	return ctx.Err() == nil && (answer == "y" || answer == "yes")
 }
 
 // oneByte reads one byte at a time, so that input after the line is left for the next prompt.

@@ -1,5 +1,5 @@
-// Package terminal prints the command line's output and progress, and prompts for input. It imports no other
-// package of Weir's.
+// Package terminal prints the command line's output and progress, prompts for input, and reads and shows local
+// times. It imports no other package of Weir's.
 package terminal
 
 import (
