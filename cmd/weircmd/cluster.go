@@ -12,12 +12,8 @@ import (
 )
 
 func (p *program) clusterCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "cluster", Short: "Show a cluster, change its members, or move its leadership", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }, // without one, cobra takes a mistyped command for success
-	}
-	cmd.AddCommand(p.clusterStatusCommand(), p.clusterAddCommand(), p.clusterRemoveCommand(), p.clusterTransferCommand())
-	return cmd
+	return parentCommand("cluster", "Show a cluster, change its members, or move its leadership",
+		p.clusterStatusCommand(), p.clusterAddCommand(), p.clusterRemoveCommand(), p.clusterTransferCommand())
 }
 
 func (p *program) clusterStatusCommand() *cobra.Command {

@@ -28,62 +28,21 @@ func (p *program) streamsCommand() *cobra.Command {
 	})
 }
 
-func (p *program) groupsCommand() *cobra.Command {
-	r := p.remote(&cobra.Command{
-		Use: "groups STREAM [GROUP]", Short: "List a stream's consumer groups, or show one with its members", Args: cobra.RangeArgs(1, 2),
-	})
-	return r.completeStreams(true).withAction(func(ctx context.Context, args []string) error {
-		r.out.Table("GROUP", "CURSOR", "LAG", "PENDING", "OLDEST PENDING", "GIVEN UP", "CONSUMERS")
-		if len(args) == 2 {
-			return r.showGroup(ctx, args[0], args[1])
-		}
-		return printRows(r, r.client.Groups(ctx, args[0]), 0, "No groups.", r.groupRow)
-	})
-}
-
-func (r *remote) groupRow(item adminclient.Item[adminclient.Group]) error {
-	g, oldest := item.Value, "-"
-	if g.Pending > 0 {
-		oldest = age(g.OldestPendingMS)
-	}
-	return r.out.Row(item.JSON, g.Name, g.Cursor, g.Lag, g.Pending, oldest, g.GivenUp, g.Consumers)
-}
-
-func (r *remote) showGroup(ctx context.Context, stream, group string) error {
-	item, err := r.client.Group(ctx, stream, group)
-	if err != nil {
-		return err
-	}
-	if err := r.groupRow(item); err != nil || r.json || len(item.Value.Members) == 0 {
-		return err
-	}
-	r.out.Table("MEMBER", "PROTOCOL", "CONNECTED", "PENDING", "IDLE")
-	for _, m := range item.Value.Members {
-		connected := "no"
-		if m.Connected {
-			connected = "yes"
-		}
-		if err := r.out.Row(nil, m.Name, cmp.Or(m.Protocol, "-"), connected, m.Pending, age(m.IdleMS)); err != nil {
-			return err
-		}
-	}
-	err = r.out.Flush()
-	r.noteIf(int64(len(item.Value.Members)) < item.Value.Consumers, "There are more members than the broker lists.")
-	return err
-}
-
 func (p *program) pendingCommand() *cobra.Command {
 	r := p.remote(&cobra.Command{
 		Use: "pending STREAM GROUP", Short: "List the entries that a group was given and has not acknowledged", Args: cobra.ExactArgs(2),
+		Example: "  weir pending orders billing --until 10m",
 	})
 	consumer := r.Flags().String("consumer", "", "only those of the consumer with this `name`")
+	since := r.position("since", lowerBound, "only those from this `position` on")
+	until := r.position("until", upperBound, "only those up to and including this `position`")
 	count := r.Flags().Uint64P("count", "n", 0, "at most `N` entries (default all)")
 	return r.completeStreams(true).withAction(func(ctx context.Context, args []string) error {
-		r.out.Table("ID", "CONSUMER", "IDLE", "DELIVERIES")
-		pending := r.client.Pending(ctx, args[0], args[1], *consumer)
+		r.out.Table("ID", "CONSUMER", "IDLE", "DELIVERIES", "ADDED")
+		pending := r.client.Pending(ctx, args[0], args[1], *consumer, *since, *until)
 		return printRows(r, pending, *count, "Nothing is pending.", func(item adminclient.Item[adminclient.Pending]) error {
 			e := item.Value
-			return r.out.Row(item.JSON, e.ID, cmp.Or(e.Consumer, "-"), age(e.IdleMS), e.Deliveries)
+			return r.out.Row(item.JSON, e.ID, cmp.Or(e.Consumer, "-"), age(e.IdleMS), e.Deliveries, cmp.Or(timeOfID(string(e.ID)), "-"))
 		})
 	})
 }

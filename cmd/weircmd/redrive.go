@@ -12,9 +12,10 @@ import (
 func (p *program) redriveCommand() *cobra.Command {
 	r := p.remote(&cobra.Command{
 		Use: "redrive STREAM", Short: "Send the dead letters in a stream back to the groups that gave them up", Args: cobra.ExactArgs(1),
+		Example: "  weir redrive orders-dead --start 2h",
 	})
-	start := r.Flags().String("start", "", "the lowest `ID` to send back (default the first)")
-	end := r.Flags().String("end", "", "the highest `ID` to send back (default the last there is now)")
+	start := r.position("start", lowerBound, "send back the dead letters from this `position` (default beginning)")
+	end := r.position("end", upperBound, "send back those up to and including this `position` (default the last there is now)")
 	count := r.Flags().Uint32P("count", "n", 0, "look at no more than `N` entries (default all)")
 	return r.completeStreams(false).withAction(func(ctx context.Context, args []string) error {
 		progress := terminal.Counting(r.ErrOrStderr(), "redriving")

@@ -22,6 +22,11 @@ type remote struct {
 	program *program
 	opts    adminclient.Options
 	json    bool
+	yes     bool
+	// nextWords are the flags that were given, in order, and that may go on in the arguments after them.
+	nextWords []nextWords
+	// checks run once the flags are complete.
+	checks []func() error
 
 	// These are set while it runs.
 	client *adminclient.Client
@@ -38,14 +43,26 @@ func (p *program) remote(cmd *cobra.Command) *remote {
 	flags.StringVar(&r.opts.Cert, "cert", "", "present the client certificate in this PEM `file`")
 	flags.StringVar(&r.opts.Key, "key", "", "the PEM `file` with that certificate's key")
 	flags.BoolVar(&r.json, "json", false, "print one JSON object a line")
+	flags.BoolVarP(&r.yes, "yes", "y", false, "go ahead without asking")
+	flags.Lookup("yes").Hidden = true // taken so that one set of flags serves every command
 	return r
 }
 
 // withAction returns the command. It sets r.client and r.out before it runs action.
 func (r *remote) withAction(action func(ctx context.Context, args []string) error) *cobra.Command {
+	checkArgs := r.Args
+	r.Args = cobra.ArbitraryArgs // until the flags have taken theirs
 	r.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if slices.Contains(args[:min(len(args), 1)], "") {
+		args = r.claimWords(args, checkArgs)
+		if err := checkArgs(cmd, args); err != nil {
+			return fmt.Errorf("%w\nUsage: %s", err, cmd.UseLine())
+		} else if slices.Contains(args[:min(len(args), 1)], "") {
 			return errors.New("the first argument is empty")
+		}
+		for _, check := range r.checks {
+			if err := check(); err != nil {
+				return err
+			}
 		}
 		ctx, stop := interruptible(cmd.Context())
 		defer stop()

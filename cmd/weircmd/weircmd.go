@@ -53,6 +53,7 @@ func Run(ctx context.Context, args []string, opts Options) error {
 		SilenceUsage:  true,
 	}
 	root.PersistentFlags().StringVarP(&p.file, "config", "c", "", "the configuration `file` (default ./"+defaultFile+" if there is one)")
+	root.AddCommand(p.statusCommand(), p.streamCommand(), p.groupCommand(), p.findCommand())
 	root.AddCommand(p.streamsCommand(), p.groupsCommand(), p.pendingCommand(), p.publishCommand(), p.tailCommand(), p.redriveCommand())
 	root.AddCommand(p.clusterCommand(), p.backupCommand(), p.restoreCommand(), hashPasswordCommand(), versionCommand())
 	root.AddCommand(p.serveCommand(), p.reloadCommand(), &cobra.Command{
@@ -66,6 +67,16 @@ func Run(ctx context.Context, args []string, opts Options) error {
 	root.SetOut(opts.Stdout)
 	root.SetErr(opts.Stderr)
 	return root.ExecuteContext(ctx)
+}
+
+// parentCommand returns a command that only holds others.
+func parentCommand(name, short string, children ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: name, Short: short, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }, // without one, cobra takes a mistyped command for success
+	}
+	cmd.AddCommand(children...)
+	return cmd
 }
 
 type program struct {

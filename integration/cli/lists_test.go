@@ -25,10 +25,10 @@ func TestListsShowWhyAQueueBacksUp(t *testing.T) {
 
 	w.run("streams", "ord*").prints(`STREAM ENTRIES SIZE LAST ID GROUPS LAG PENDING DELAYED\norders 3 \d+ B 3-1 1 1 2 0`)
 	w.run("streams", "--json").prints(`{"name":"orders","length":3,[^\n]*}\n{"name":"other",[^\n]*}`)
-	w.run("groups", "orders").prints(`GROUP CURSOR LAG PENDING OLDEST PENDING GIVEN UP CONSUMERS\nbilling 2-1 1 2 \S+ 0 2`)
+	w.run("groups", "orders").prints(`GROUP CURSOR LAG PENDING OLDEST PENDING GIVEN UP CONSUMERS BACKLOG AGE PAUSED\nbilling 2-1 1 2 \S+ 0 2 \S+ no`)
 	w.run("groups", "orders", "billing").prints(`GROUP.*\n\nMEMBER PROTOCOL CONNECTED PENDING IDLE\nann resp \w+ 1 \S+\nbob resp \w+ 1 \S+`)
-	w.run("groups", "orders", "billing", "--json").prints(`{"name":"billing",[^\n]*"members":\[{"name":"ann"[^\n]*}`)
-	w.run("pending", "orders", "billing").prints(`ID CONSUMER IDLE DELIVERIES\n1-1 ann \S+ 1\n2-1 bob \S+ 1`)
+	w.run("groups", "orders", "billing", "--json").prints(`{"stream":"orders","name":"billing",[^\n]*"members":\[{"name":"ann"[^\n]*}`)
+	w.run("pending", "orders", "billing").prints(`ID CONSUMER IDLE DELIVERIES ADDED\n1-1 ann \S+ 1 -\n2-1 bob \S+ 1 -`)
 	w.run("pending", "orders", "billing", "--consumer", "bob", "--json").prints(`{"id":"2-1"[^\n]*}`)
 	w.run("pending", "orders", "billing", "-n", "1", "--json").prints(`{"id":"1-1"[^\n]*}`)
 	w.run("groups", "missing").fails(`there is no stream "missing"`)
@@ -51,7 +51,7 @@ func TestListsGoBeyondOnePage(t *testing.T) {
 		c.Do("XGROUP", "CREATE", "s", fmt.Sprint("g", i), "0")
 	}
 	c.Do("XREADGROUP", "GROUP", "g0", "c", "STREAMS", "s", ">")
-	for _, args := range [][]string{{"streams", "[^s]*"}, {"groups", "s"}, {"pending", "s", "g0"}} {
+	for _, args := range [][]string{{"streams", "[^s]*"}, {"groups", "s"}, {"pending", "s", "g0"}, {"tail", "s", "--until", "end"}} {
 		if got := strings.Count(w.run(append(args, "--json")...).prints(".*"), "\n"); got != n {
 			t.Errorf("%q printed %d lines", args, got)
 		}

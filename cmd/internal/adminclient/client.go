@@ -1,6 +1,6 @@
 // Package adminclient is the command line's side of the admin adapter's JSON API.
 // Its errors say what to do, are safe to show, and never hold a password.
-// It may import config and internal packages, but not the broker or an adapter.
+// It may import config, core and internal packages, but not the broker or an adapter.
 package adminclient
 
 import (
@@ -13,6 +13,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -110,17 +111,20 @@ func streamPath(names ...string) string {
 	return path
 }
 
-// open returns the body of a successful reply. With a body, the request is a POST.
-func (c *Client) open(ctx context.Context, path string, query url.Values, body []byte) (io.ReadCloser, error) {
-	method, target := http.MethodGet, c.base+"/api/v1"+path
-	if body != nil {
-		method = http.MethodPost
-	}
-	for key := range query {
-		if query.Get(key) == "" {
-			query.Del(key)
+// queryOf takes keys and values in turn, and leaves out the keys whose value is empty.
+func queryOf(pairs ...string) url.Values {
+	query := url.Values{}
+	for pair := range slices.Chunk(pairs, 2) {
+		if pair[1] != "" {
+			query.Set(pair[0], pair[1])
 		}
 	}
+	return query
+}
+
+// open returns the body of a successful reply.
+func (c *Client) open(ctx context.Context, method, path string, query url.Values, body []byte) (io.ReadCloser, error) {
+	target := c.base + "/api/v1" + path
 	if len(query) > 0 {
 		target += "?" + query.Encode()
 	}
@@ -151,9 +155,16 @@ func (c *Client) open(ctx context.Context, path string, query url.Values, body [
 	return reply.Body, nil
 }
 
-// call decodes a reply.
+// call decodes the reply to a GET, or with a body to a POST.
 func (c *Client) call(ctx context.Context, path string, query url.Values, body []byte, into any) error {
-	reply, err := c.open(ctx, path, query, body)
+	if body == nil {
+		return c.request(ctx, http.MethodGet, path, query, nil, into)
+	}
+	return c.request(ctx, http.MethodPost, path, query, body, into)
+}
+
+func (c *Client) request(ctx context.Context, method, path string, query url.Values, body []byte, into any) error {
+	reply, err := c.open(ctx, method, path, query, body)
 	if err != nil {
 		return err
 	}
@@ -170,5 +181,5 @@ func (c *Client) call(ctx context.Context, path string, query url.Values, body [
 
 // Backup returns the broker's archive as it arrives, unchecked.
 func (c *Client) Backup(ctx context.Context) (io.ReadCloser, error) {
-	return c.open(ctx, "/backup", nil, nil)
+	return c.open(ctx, http.MethodGet, "/backup", nil, nil)
 }

@@ -36,6 +36,9 @@ func failureOf(err error) failure {
 	return failure{}
 }
 
+// IsNotFound reports whether a request failed because what it named does not exist.
+func IsNotFound(err error) bool { return failureOf(err).status == http.StatusNotFound }
+
 func (c *Client) unreachable(err error) error {
 	if whole, ok := errors.AsType[*url.Error](err); ok {
 		err = whole.Err

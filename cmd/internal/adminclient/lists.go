@@ -5,8 +5,11 @@ import (
 	"encoding/json"
 	"iter"
 	"net/url"
+	"strconv"
+	"unicode/utf8"
 
 	"github.com/weirmq/weir/cmd/internal/terminal"
+	"github.com/weirmq/weir/core"
 )
 
 // pageSize is how many items to ask for at once.
@@ -16,6 +19,14 @@ const pageSize = "1000"
 type Name string
 
 func (n Name) String() string { return terminal.Word(string(n)) }
+
+// MarshalJSON gives a string, or {"b64":"..."} for bytes that are not UTF-8.
+func (n Name) MarshalJSON() ([]byte, error) {
+	if utf8.ValidString(string(n)) {
+		return json.Marshal(string(n))
+	}
+	return json.Marshal(map[string][]byte{"b64": []byte(n)})
+}
 
 // UnmarshalJSON takes a string, or {"b64":"..."}.
 func (n *Name) UnmarshalJSON(data []byte) error {
@@ -48,9 +59,16 @@ type Stream struct {
 	LastID                                Name `json:"last_id"`
 }
 
+// Settings is a retention or a policy, by key.
+type Settings map[string]json.RawMessage
+
 // Group describes a consumer group.
 type Group struct {
-	Name, Cursor            Name
+	Stream, Name, Cursor    Name
+	Paused                  bool
+	BacklogAgeMS            *int64 `json:"backlog_age_ms"`
+	Filter                  []Name
+	Policy                  Settings
 	Lag, Pending, Consumers int64
 	GivenUp                 int64 `json:"given_up"`
 	OldestPendingMS         int64 `json:"oldest_pending_ms"`
@@ -75,7 +93,40 @@ type Pending struct {
 
 // Streams yields the streams that match a pattern, or all of them for "".
 func (c *Client) Streams(ctx context.Context, pattern string) iter.Seq2[Item[Stream], error] {
-	return pages[Stream](ctx, c, streamPath(), url.Values{"match": {pattern}, "limit": {pageSize}}, "streams", "after")
+	return pages[Stream](ctx, c, streamPath(), queryOf("match", pattern, "limit", pageSize), "streams", "after")
+}
+
+// Stream describes one stream.
+func (c *Client) Stream(ctx context.Context, stream string) (s Stream, err error) {
+	err = c.call(ctx, streamPath(stream), nil, nil, &s)
+	return s, err
+}
+
+// AllGroups yields the groups of every stream, the furthest behind first. The order can change between two pages, so
+// a group that comes again is left out.
+func (c *Client) AllGroups(ctx context.Context) iter.Seq2[Item[Group], error] {
+	const largestPage = 10_000
+	return func(yield func(Item[Group], error) bool) {
+		seen := map[[2]Name]bool{}
+		for offset, total := 0, 1; offset < total; offset += largestPage {
+			var page struct {
+				Groups []Item[Group]
+				Total  int
+			}
+			if err := c.call(ctx, "/groups", queryOf("offset", strconv.Itoa(offset), "limit", strconv.Itoa(largestPage)), nil, &page); err != nil {
+				yield(Item[Group]{}, err)
+				return
+			}
+			total = page.Total
+			for _, item := range page.Groups {
+				key := [2]Name{item.Value.Stream, item.Value.Name}
+				if !seen[key] && !yield(item, nil) {
+					return
+				}
+				seen[key] = true
+			}
+		}
+	}
 }
 
 // Groups yields a stream's groups.
@@ -89,9 +140,25 @@ func (c *Client) Group(ctx context.Context, stream, group string) (g Item[Group]
 	return g, err
 }
 
-// Pending yields a group's pending entries, or those of one consumer.
-func (c *Client) Pending(ctx context.Context, stream, group, consumer string) iter.Seq2[Item[Pending], error] {
-	return pages[Pending](ctx, c, streamPath(stream, "groups", group, "pending"), url.Values{"consumer": {consumer}, "count": {pageSize}}, "pending", "start")
+// Pending yields a group's pending entries, or those of one consumer, from one position to another. Each may be empty.
+func (c *Client) Pending(ctx context.Context, stream, group, consumer, start, end string) iter.Seq2[Item[Pending], error] {
+	query := queryOf("consumer", consumer, "start", start, "end", end, "count", pageSize)
+	return pages[Pending](ctx, c, streamPath(stream, "groups", group, "pending"), query, "pending", "start")
+}
+
+// Entries yields the entries from one position to another, both included.
+func (c *Client) Entries(ctx context.Context, stream, start, end string) iter.Seq2[Item[Event], error] {
+	return pages[Event](ctx, c, streamPath(stream, "entries"), queryOf("start", start, "end", end, "count", pageSize), "entries", "start")
+}
+
+// LastID returns the ID of the last entry at or before a position, or 0-0 if there is none.
+func (c *Client) LastID(ctx context.Context, stream, position string) (core.ID, error) {
+	var page struct{ Entries []struct{ ID string } }
+	err := c.call(ctx, streamPath(stream, "entries"), queryOf("end", position, "reverse", "true", "count", "1"), nil, &page)
+	if len(page.Entries) == 0 {
+		return core.ID{}, err
+	}
+	return core.ParseID(page.Entries[0].ID)
 }
 
 // pages yields the items of a paged reply. list is the key of the items, and from is the parameter that takes a

@@ -19,9 +19,9 @@ type Redriven struct {
 // empty end means the stream's present last ID, so an entry that is dead-lettered again meanwhile is not sent
 // twice. total is valid even with an error.
 func (c *Client) Redrive(ctx context.Context, stream, start, end string, limit int64, progress func(int)) (total Redriven, _ error) {
-	if end == "" {
-		var s Stream
-		if err := c.call(ctx, streamPath(stream), nil, nil, &s); err != nil {
+	if end == "" || end == "end" {
+		s, err := c.Stream(ctx, stream)
+		if err != nil {
 			return total, err
 		}
 		end = string(s.LastID)

@@ -1,32 +1,15 @@
 package adminclient
 
 import (
-	"bufio"
-	"bytes"
 	"context"
-	"encoding/json"
-	"io"
-	"net/url"
+	"strconv"
 	"time"
 )
 
 const (
-	// idleTimeout is several heartbeats.
-	idleTimeout  = time.Minute
 	firstRetry   = 100 * time.Millisecond
 	slowestRetry = 3 * time.Second
 )
-
-// Event is an entry, or else a Gap.
-type Event struct {
-	ID     Name
-	Fields json.RawMessage
-	// Gap is entries that were removed before they could be read.
-	Gap *struct{ After, Through Name }
-
-	After Name
-	Error *struct{ Code, Message string }
-}
 
 // Follower is told what a tail finds. An error from it ends the tail.
 type Follower struct {
@@ -38,7 +21,7 @@ type Follower struct {
 	Resumed func(after Name)
 }
 
-// Tail follows a stream from after an ID, or from its end for "". Once it has
+// Tail follows a stream from after a position, or from its end for "". Once it has
 // begun, it reconnects after a lost connection, and neither repeats nor skips an entry.
 func (c *Client) Tail(ctx context.Context, stream, after string, f Follower) error {
 	t := &tail{Client: c, Follower: f, stream: stream, after: Name(after)}
@@ -65,51 +48,24 @@ type tail struct {
 	Follower
 	stream string
 	after  Name
+	number uint64 // the stream's, with which the broker notices that it was deleted during an outage
 	begun  bool
 	wait   time.Duration // before the next attempt, and 0 while connected
 }
 
 // follow reads one connection to its end, which is always an error.
 func (t *tail) follow(ctx context.Context) error {
-	ctx, disconnect := context.WithCancel(ctx)
-	defer disconnect()
-	body, err := t.open(ctx, streamPath(t.stream, "tail"), url.Values{"after": {string(t.after)}}, nil)
-	if err != nil {
-		return err
-	}
-	defer body.Close()
-	for lines := bufio.NewReaderSize(idleTimeoutReader{body, disconnect}, 64<<10); ; {
-		if waiting, _ := lines.Peek(lines.Buffered()); bytes.IndexByte(waiting, '\n') < 0 {
-			if err := t.Idle(); err != nil {
-				return err
-			}
-		}
-		line, err := lines.ReadBytes('\n')
-		if err != nil {
-			return &failure{text: "the connection to " + t.base + " was lost", temporary: true}
-		}
-		if len(bytes.TrimSpace(line)) > 0 {
-			if err := t.handleLine(line); err != nil {
-				return err
-			}
-		}
-	}
+	return t.readEvents(ctx, streamPath(t.stream, "tail"), queryOf("after", string(t.after), "number", strconv.FormatUint(t.number, 10)), t.Idle, t.handle)
 }
 
-func (t *tail) handleLine(line []byte) error {
-	var item Item[Event]
-	if json.Unmarshal(line, &item) != nil {
-		return t.notWeir(200)
-	}
+func (t *tail) handle(item Item[Event]) error {
 	switch e := item.Value; {
-	case e.Error != nil:
-		return &failure{text: e.Error.Message, temporary: e.Error.Code == "unavailable"}
 	case e.Gap != nil:
 		t.after = e.Gap.Through
 	case e.ID != "":
 		t.after = e.ID
 	case e.After != "":
-		if t.after, t.begun = e.After, true; t.wait > 0 {
+		if t.after, t.number, t.begun = e.After, e.Number, true; t.wait > 0 {
 			t.Resumed(t.after)
 		}
 		t.wait = 0
@@ -118,15 +74,4 @@ func (t *tail) handleLine(line []byte) error {
 		return nil
 	}
 	return t.Event(item)
-}
-
-// idleTimeoutReader disconnects if a read takes longer than idleTimeout.
-type idleTimeoutReader struct {
-	io.Reader
-	disconnect func()
-}
-
-func (w idleTimeoutReader) Read(p []byte) (int, error) {
-	defer time.AfterFunc(idleTimeout, w.disconnect).Stop()
-	return w.Reader.Read(p)
 }
