@@ -79,7 +79,7 @@ type GroupInfo struct {
 	Removed int
 	// Abandoned counts the entries in the stream that it gave up without a dead-letter stream.
 	Abandoned int64
-	// TrimmedUnread counts all the entries that a trim or a Retention has removed before the group was given them.
+	// TrimmedUnread counts all the entries that a trim, a delete or a Retention has removed before the group was given them.
 	TrimmedUnread int64
 	// FirstPending and LastPending are zero while nothing is pending.
 	FirstPending, LastPending ID

@@ -1,6 +1,6 @@
 package core
 
-// Each group counts the entries that were trimmed before it read them. A group that is behind the
+// Each group counts the entries that were trimmed or deleted before it read them. A group that is behind the
 // front of its stream misses every trimmed entry. All such groups share one counter in the stream,
 // so a trim does no work for them.
 

@@ -69,7 +69,7 @@ var holders = map[string]func(n *node, m machine){
 	"websocket": func(n *node, m machine) {
 		socket, _, err := (&websocket.Dialer{NetDialContext: m.dial}).Dial("ws://"+n.address(8080)+"/ws", nil)
 		must(n.t, err)
-		must(n.t, socket.WriteJSON(map[string]string{"op": "subscribe", "stream": "s", "group": "g", "consumer": "w"}))
+		must(n.t, socket.WriteJSON(map[string]string{"ref": "1", "op": "subscribe", "stream": "s", "group": "g", "consumer": "w"}))
 	},
 	"mqtt": func(n *node, m machine) {
 		opts := paho.NewClientOptions().AddBroker("tcp://" + n.address(1883)).SetClientID("w").SetAutoAckDisabled(true).SetAutoReconnect(false)

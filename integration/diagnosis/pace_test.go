@@ -39,7 +39,26 @@ func TestOldBacklogIsCatchingUpAndThenFallingBehind(t *testing.T) {
 	})
 }
 
-func TestGroupsThatDoNotGetOn(t *testing.T) {
+func TestStandingBacklogIsNoTrend(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		n := w.start(1, "")
+		n.fill("s", 1000)
+		n.work("s", "w", 100, 5*time.Second)
+		for second := range 200 {
+			next := time.Now().Add(time.Second)
+			if n.fill("s", 20); second > 70 {
+				var answer struct{ Findings []finding }
+				n.call("GET /api/v1/diagnosis", &answer)
+				if found := answer.Findings; len(found) > 0 && found[0].ETA < 5*time.Minute.Milliseconds() {
+					t.Fatalf("after %d s: %+v", second, found)
+				}
+			}
+			pass(time.Until(next))
+		}
+	})
+}
+
+func TestGroupsThatMakeNoProgress(t *testing.T) {
 	simulate(t, func(t *testing.T, w *world) {
 		n := w.start(1, "")
 		for _, stream := range []string{"hung", "keyed", "failing"} {

@@ -99,6 +99,7 @@ type node struct {
 	broker *broker.Broker
 	http   *http.Client
 	redis  *redis.Client
+	admin  string // the admin listener's address
 	login  string // "user:password@" or ""
 }
 
@@ -111,7 +112,7 @@ func (w *world) start(number byte, yaml string) *node {
 	n.open()
 	w.t.Cleanup(func() { _ = n.broker.Close() }) // a killed node's fails
 	operator := w.machine()
-	n.http, n.redis = operator.http(), n.redisOn(operator)
+	n.admin, n.http, n.redis = n.address(8222), operator.http(), n.redisOn(operator)
 	return n
 }
 
@@ -190,7 +191,7 @@ func (n *node) work(stream, consumer string, count int64, job time.Duration) mac
 func (n *node) call(line string, answer any) int {
 	n.t.Helper()
 	parts := append(strings.SplitN(line, " ", 3), "")
-	request, err := http.NewRequest(parts[0], "http://"+n.login+n.address(8222)+parts[1], strings.NewReader(parts[2]))
+	request, err := http.NewRequest(parts[0], "http://"+n.login+n.admin+parts[1], strings.NewReader(parts[2]))
 	must(n.t, err)
 	response, err := n.http.Do(request)
 	must(n.t, err)

@@ -99,6 +99,11 @@ func TestFullAndStalledDisk(t *testing.T) {
 		pass(100 * time.Millisecond)
 		defer close(mended)
 		n.expect("", "critical disk_stalled")
+		for range 3 { // these fill the next batch
+			w.workers.Go(func() { n.redis.Do(t.Context(), "XADD", "s", "*", "f", make([]byte, 600<<10)) })
+		}
+		pass(100 * time.Millisecond)
+		n.expect("", "critical disk_stalled")
 	})
 }
 

@@ -28,7 +28,7 @@ type Group struct {
 	// History.recall sets these.
 	past
 	started int64
-	samples []Sample // nil without a lag that has changed lately
+	samples []Sample // nil without a backlog that has changed lately
 }
 
 func (g *Group) backlog() int64 { return g.Lag + int64(g.Pending) }
@@ -98,7 +98,7 @@ func (r *Report) pace(g *Group) {
 	}
 }
 
-// trend says whether a group with a lag is falling behind or catching up.
+// trend says whether a group with a backlog is falling behind or catching up.
 func (r *Report) trend(g *Group) {
 	growth := func(period int64) float64 {
 		if g.Now-g.grewAt < period { // a new member changes the pace
@@ -111,11 +111,11 @@ func (r *Report) trend(g *Group) {
 		grown = max(grown, growth(longestTrend))
 	}
 	recent := since(g.samples, g.Now-5*second)
-	settledLately := recent[len(recent)-1].Settled - recent[0].Settled
-	if grown > 0 && g.Lag > settledLately/5 { // less than a second's work is noise
+	lags := g.Lag > (recent[len(recent)-1].Settled-recent[0].Settled)/5 // by more than a second's work
+	if grown > 0 && lags {
 		r.add(fallingBehind, Warning, g.finding(g.backlog(), "Add workers, or make them faster.", ""),
 			"Entries arrive faster than the members settle them. The backlog is %s, and grows by %s.", entries(g.backlog()), rate(grown))
-	} else if drain > 0 && g.Lag > settledLately/5 {
+	} else if drain > 0 && (lags || float64(g.backlog()) > 10*drain) { // members may have taken the whole backlog
 		f := g.finding(g.backlog(), "Wait, or add workers to finish sooner.", "")
 		f.ETA = int64(min(float64(g.backlog())/drain*second, math.MaxInt64/4))
 		r.add(catchingUp, Info, f, "The backlog is %s, and shrinks by %s. The group will have caught up in about %s.", entries(g.backlog()), rate(drain), duration(f.ETA))
@@ -143,12 +143,12 @@ func (r *Report) losses(g *Group) {
 	if g.TrimmedUnread == 0 {
 		return
 	}
-	const cause = "Retention, a trim or a delete removed %s before this group had read them. %s"
+	const cause = "Retention, a trim or a delete removed %s that this group had not read. %s"
 	f := g.finding(g.TrimmedUnread, "To keep unread entries, raise the stream's limits or set keep_unacked.", "")
 	f.At = g.lostAt
 	when, ago := "That was before this broker began to serve.", g.Now-g.lostAt
 	if g.lostAt != 0 && g.lostLately < g.TrimmedUnread {
-		when = fmt.Sprintf("The latest %s went until %s ago.", entries(g.lostLately), duration(ago))
+		when = fmt.Sprintf("The latest run of losses took %s, the last %s ago.", entries(g.lostLately), duration(ago))
 	} else if g.lostAt != 0 {
 		when = fmt.Sprintf("The last went %s ago.", duration(ago))
 	}

@@ -19,7 +19,7 @@ const (
 )
 
 // History has the last hour of every stream and group, and of their sum. It is told only of the streams that change,
-// in rounds: Record for each, and then EndRound. It is safe for concurrent use.
+// in rounds: Record for each, and then EndRound. It knows nothing until Start. It is safe for concurrent use.
 type History struct {
 	mu       sync.Mutex // guards the fields below
 	started  int64
@@ -63,9 +63,11 @@ type past struct {
 	lostAt, lostLately int64
 }
 
-// NewHistory returns an empty History. Its first round must include every stream.
-func NewHistory(now int64) *History {
-	return &History{started: now, streams: map[string]*streamRecord{}, active: map[*series]struct{}{}, whole: series{latest: Sample{At: now}}}
+// Start must be called once, before any round. The first round must include every stream.
+func (h *History) Start(now int64) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.started, h.whole.latest.At, h.streams, h.active = now, now, map[string]*streamRecord{}, map[*series]struct{}{}
 }
 
 // Record takes the state of a stream that may have changed, and of all its groups in the order of their numbers.
@@ -239,7 +241,7 @@ func (h *History) recall(g *Group) {
 	record := h.group(g.Stream, g.Progress.Number)
 	if record == nil { // it has been made since the last round
 		record = &groupRecord{past: past{progressAt: g.Now, oldestAt: g.Now, givenUpAt: g.Now}}
-	} else if g.Lag > 0 && record.latest.At > g.Now-longestTrend {
+	} else if g.backlog() > 0 && record.latest.At > g.Now-longestTrend {
 		g.samples = record.between(g.Now-longestTrend, g.Now)
 	}
 	current := *record // the group may have changed since the last round

@@ -62,7 +62,7 @@ func (r *Report) unattended(g *Group) {
 	case g.inherited && !usedSinceStart && g.Now-g.started < reconnectTime:
 		f.At, f.Next = g.started, fmt.Sprintf("Give them %s.", duration(reconnectTime))
 		r.add(awaitingMembers, Info, f, "This broker began to serve %s ago, and no member has come back yet. %s.", duration(g.Now-g.started), g.waiting())
-	case len(g.Members) == 0 && !g.Progress.HasRead && g.backlog() > 0:
+	case len(g.Members) == 0 && !usedSinceStart:
 		r.add(noMembers, Critical, f, "Nobody reads this group. %s.", g.waiting())
 	default:
 		f.At = lastAt
@@ -99,10 +99,8 @@ func (r *Report) absentHolders(g *Group) (found bool) {
 // describeAbsent names absent members in a finding, first those that hold the most entries, and returns a sentence
 // about the first. lastAt is when the group was last used, or 0.
 func (g *Group) describeAbsent(f *Finding, absent []Member, lastAt int64) string {
-	if len(absent) == 0 && lastAt <= g.started {
-		return "No member has come back since this broker began to serve"
-	} else if len(absent) == 0 {
-		return fmt.Sprintf("The last member left %s ago", duration(g.Now-lastAt))
+	if len(absent) == 0 {
+		return fmt.Sprintf("The members have left, and the group was last used %s ago", duration(g.Now-lastAt))
 	}
 	slices.SortFunc(absent, func(a, b Member) int {
 		return cmp.Or(cmp.Compare(b.Pending, a.Pending), cmp.Compare(b.SeenAt, a.SeenAt), cmp.Compare(a.Name, b.Name))

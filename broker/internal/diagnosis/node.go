@@ -28,7 +28,7 @@ func (r *Report) Disk(d Disk) {
 
 // DiskFull reports that every stream refuses appends, for that reason.
 func (r *Report) DiskFull(refusal error) {
-	r.add(diskFull, Critical, Finding{Next: freeSpace, Command: command("streams")}, "Every stream refuses appends, because %s.", refusal)
+	r.add(diskFull, Critical, Finding{Next: freeSpace, Command: command("streams")}, "No stream takes new entries, because %s.", refusal)
 }
 
 // CommitsStalled reports that a commit has not passed within CommitPatience.

@@ -5,6 +5,8 @@ import (
 	"hash/maphash"
 	"slices"
 	"strings"
+
+	"github.com/weirmq/weir/internal/subject"
 )
 
 const (
@@ -38,6 +40,11 @@ func (u *Unheard) Add(now int64, subject string) {
 	slot.count, slot.at = slot.count+1, now
 }
 
+// literal reports whether a subject can be given to --subjects as it is, and then matches only itself.
+func literal(name string) bool {
+	return copyable(name) && subject.CheckFilter(name) == nil && name[0] != '-' && !strings.ContainsAny(name, `*>,"`)
+}
+
 // Subjects applies the rule for the busiest of the recent subjects that pick accepts.
 func (r *Report) Subjects(now int64, u *Unheard, pick func(subject string) bool) {
 	var found []Finding
@@ -49,7 +56,7 @@ func (r *Report) Subjects(now int64, u *Unheard, pick func(subject string) bool)
 	slices.SortFunc(found, func(a, b Finding) int { return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Name, b.Name)) })
 	for _, f := range found[:min(len(found), mostSubjects)] {
 		f.Next = "To keep such messages, create a stream that captures the subject."
-		if stream, _, _ := strings.Cut(f.Name, "."); copyable(f.Name) && stream != "" && !strings.ContainsAny(f.Name, "*>,\"") && f.Name[0] != '-' {
+		if stream, _, _ := strings.Cut(f.Name, "."); literal(f.Name) {
 			f.Command = command("stream create", stream) + " --subjects " + shellWord(f.Name)
 		}
 		r.add(uncaptured, Info, f, "No stream captures %.80q and nobody was subscribed, so %s went nowhere. The last came %s ago.",

@@ -8,21 +8,35 @@ import (
 // longestTrend is the most milliseconds that a trend looks back.
 const longestTrend = 10 * minute
 
+func byBacklog(a, b Sample) int { return cmp.Compare(a.backlog(), b.backlog()) }
+
 // drainRate returns the entries a second by which a backlog has shrunk since its peak in the last minute, or 0.
 // Entries that were removed instead of settled do not count.
 func drainRate(samples []Sample) float64 {
 	now := samples[len(samples)-1]
 	samples = since(samples, now.At-minute)
-	peak := samples[0]
-	for _, s := range samples {
-		if s.backlog() >= peak.backlog() {
-			peak = s
+	top := 0
+	for i, s := range samples {
+		if s.backlog() >= samples[top].backlog() {
+			top = i
 		}
 	}
-	if now.At-peak.At < SampleEvery {
+	peak, low := samples[top], slices.MinFunc(samples[top:], byBacklog)
+	if now.At-peak.At < SampleEvery || wavers(samples[:top], (peak.backlog()+low.backlog()+1)/2) {
 		return 0
 	}
 	return float64(min(peak.backlog()-now.backlog(), now.Settled-peak.Settled)) * second / float64(now.At-peak.At)
+}
+
+// wavers reports whether a backlog has fallen through a level since it last had no lag. If it has, and has risen
+// again, another such fall is no progress.
+func wavers(samples []Sample, level int64) (fell bool) {
+	above := false
+	for _, s := range samples {
+		fell = s.Lag > 0 && (fell || above && s.backlog() < level)
+		above = s.backlog() >= level
+	}
+	return fell
 }
 
 // growthRate returns the entries a second by which a backlog has grown steadily over a period, or 0. Steadily means
@@ -31,7 +45,6 @@ func drainRate(samples []Sample) float64 {
 func growthRate(samples []Sample, period int64) float64 {
 	now := samples[len(samples)-1]
 	samples = since(samples, now.At-period)
-	byBacklog := func(a, b Sample) int { return cmp.Compare(a.backlog(), b.backlog()) }
 	if samples[0].At > now.At-period || slices.MaxFunc(samples, byBacklog).At < now.At-period/3 {
 		return 0
 	}
@@ -47,5 +60,9 @@ func growthRate(samples []Sample, period int64) float64 {
 			return 0
 		}
 	}
-	return float64(lows[2].backlog()-lows[0].backlog()) * second / float64(max(lows[2].At-lows[0].At, second))
+	grown := lows[2].backlog() - lows[0].backlog()
+	if grown <= (lows[2].Appended-lows[0].Appended)/50 { // the members keep up, within the noise
+		return 0
+	}
+	return float64(grown) * second / float64(max(lows[2].At-lows[0].At, second))
 }

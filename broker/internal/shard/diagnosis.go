@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/weirmq/weir/broker/internal/access"
 	"github.com/weirmq/weir/broker/internal/diagnosis"
@@ -64,6 +65,10 @@ func (s *Shard) Diagnose(ctx context.Context, actor access.Actor, opts DiagnoseO
 			x.bridges[group] = b.Name
 		}
 	}
+	if s.jammed() {
+		report.CommitsStalled()
+		return nil
+	}
 	s.sample()
 	disk := diagnosis.Disk{Free: s.FreeDisk(), MinFree: s.cfg.Limits.MinFreeDisk}
 	c, err := s.submit(func(tx *Tx) {
@@ -96,6 +101,21 @@ func (s *Shard) Diagnose(ctx context.Context, actor access.Actor, opts DiagnoseO
 	}
 	report.CommitsStalled()
 	return nil
+}
+
+// jammed reports whether the open batch has been full for CommitPatience. A Tx would then wait for the disk.
+func (s *Shard) jammed() bool {
+	const pause = 10 * time.Millisecond
+	for range diagnosis.CommitPatience / pause {
+		s.mu.Lock()
+		size, _ := s.engine.Open()
+		s.mu.Unlock()
+		if size < fullBatch || s.Err() != nil {
+			return false
+		}
+		time.Sleep(pause)
+	}
+	return true
 }
 
 // checkScope returns an error unless the stream and the group exist, or are empty.
@@ -191,7 +211,7 @@ func (x *examination) step() {
 
 // release lets other callers run, and meanwhile applies the rules to the groups gathered so far.
 func (x *examination) release() {
-	history := x.tx.s.sampler.history
+	history := &x.tx.s.sampler.history
 	x.tx.Unlocked(func() {
 		for i := range x.groups {
 			x.report.Group(&x.groups[i], history, x.Stream != "")

@@ -23,7 +23,7 @@ const (
 type sampler struct {
 	// round is held during a round of samples. It is taken before Shard.mu.
 	round   sync.Mutex
-	history *diagnosis.History // nil until Activate
+	history diagnosis.History
 
 	// These are guarded by Shard.mu.
 	changed map[string]struct{} // the streams for the next round; nil until Activate
@@ -40,15 +40,15 @@ func (sa *sampler) note(stream string) {
 // startSampling takes the first round, which has every stream. Retention has not run yet, so what it removes from now
 // on counts as new.
 func (s *Shard) startSampling(tx *Tx) {
-	now := tx.Now()
-	history := diagnosis.NewHistory(now)
+	now, history := tx.Now(), &s.sampler.history
+	history.Start(now)
 	names, _ := tx.Tx.Scan(0, 0)
 	for _, name := range names {
 		stream, groups := s.engine.Progress(name, nil, 0, math.MaxInt32)
 		history.Record(now, name, stream, groups)
 	}
 	history.EndRound(now)
-	s.sampler.history, s.sampler.changed = history, map[string]struct{}{}
+	s.sampler.changed = map[string]struct{}{}
 	s.background.Go(s.sampleLoop)
 }
 
@@ -74,7 +74,10 @@ func (s *Shard) sample() {
 	var changed map[string]struct{}
 	s.mu.Lock()
 	now := time.Now().UnixMilli()
-	if len(sa.changed) > 0 {
+	if sa.changed == nil {
+		s.mu.Unlock()
+		return
+	} else if len(sa.changed) > 0 {
 		changed, sa.changed = sa.changed, map[string]struct{}{}
 	}
 	var batch []sampledStream
