@@ -28,7 +28,7 @@ func (c *Conn) User() *access.User { return c.login.User() }
 // Login checks a password, and makes the client that user. The name "" stands for "default". Login may take
 // a minute, so do not call it in a Tx. After an error the client's user is unchanged. If the broker has no users,
 // Login does nothing.
-func (c *Conn) Login(ctx context.Context, name, password string) (err error) {
+func (c *Conn) Login(ctx context.Context, name, password string) error {
 	if !c.port.ports.Users.NeedsLogin() {
 		return nil
 	}
@@ -36,13 +36,8 @@ func (c *Conn) Login(ctx context.Context, name, password string) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(c.life, cancel)()
-	// The client is not to blame for the time that its first attempt waits. If that fails, loginTime starts again.
-	if timer := c.loginTimer.Load(); timer != nil && !c.triedLogin.Swap(true) && timer.Stop() {
-		defer func() {
-			if err != nil && c.life.Err() == nil {
-				timer.Reset(loginTime)
-			}
-		}()
+	if !c.triedLogin.Swap(true) { // only once, or a stranger could stay by guessing
+		defer c.pauseLoginTimer()()
 	}
 	defer c.place.Checking()()
 	return c.login.Try(ctx, access.Attempt{
@@ -95,6 +90,17 @@ func (c *Conn) startLoginTimer() {
 			_ = c.Close() // it may be closed already
 		}
 	}))
+}
+
+// pauseLoginTimer is for a wait that is not the client's fault. After restart, the client has loginTime again.
+func (c *Conn) pauseLoginTimer() (restart func()) {
+	timer := c.loginTimer.Load()
+	paused := timer != nil && timer.Stop()
+	return func() {
+		if paused && c.life.Err() == nil {
+			timer.Reset(loginTime)
+		}
+	}
 }
 
 func (c *Conn) replaceLoginTimer(timer *time.Timer) {

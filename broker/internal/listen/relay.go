@@ -89,6 +89,7 @@ func (p *Port) route(c *Conn) error {
 
 // openTunnelInTurn is openTunnel for a client that may be one of a burst.
 func (c *Conn) openTunnelInTurn(view replica.View) (replica.Tunnel, error) {
+	defer c.pauseLoginTimer()()
 	select {
 	case c.port.dialing <- struct{}{}:
 		defer func() { <-c.port.dialing }()
