@@ -190,3 +190,17 @@ func (c client) untilWaiting() {
 		return g.Consumers > 0
 	})
 }
+
+func TestAMonitorSeesEveryCountAndNoListing(t *testing.T) {
+	c := start(t, withUsers)
+	c.as("admin").add("1-0")
+	c = c.as("monitor")
+	c.expect("GET /api/v1/whoami", `{"admin":false,"monitor":true,"may_create":false}`)
+	c.expect("GET /api/v1/status", `{"streams":3,"totals":{"appended":1}}`)
+	if _, metrics := c.call("GET /metrics"); !strings.Contains(metrics, `stream="secret"`) {
+		t.Error("the metrics lack a stream")
+	}
+	c.expect("GET /api/v1/streams", `{"streams":[]}`)
+	c.expect("GET /api/v1/groups", `{"groups":[]}`)
+	c.expect("GET /api/v1/dead-letters", `{"streams":[]}`)
+}
