@@ -98,7 +98,7 @@ func TestAFleetKeepsItsMosquittoPasswords(t *testing.T) {
 // only once. Beside them come 500 with a wrong password, 500 with an unknown name, and an admin with a bcrypt hash.
 func BenchmarkFleet(b *testing.B) {
 	const users, devices, misfits = 100_000, 10_000, 500
-	testserver.Weir(b) // builds it
+	testserver.Weir(b)                            // builds it
 	for _, iterations := range []int{101, 1000} { // the first is the default of Mosquitto 2.0
 		b.Run(fmt.Sprint("iterations=", iterations), func(b *testing.B) {
 			salt := []byte("twelve bytes")
