@@ -30,11 +30,15 @@ func (tx *Tx) Cut(name string, opts CutOptions) (Removal, error) {
 	if err != nil || opts.DryRun || result.Entries == 0 {
 		return result, err
 	}
-	return result, tx.inParts(func(limit int64) (more bool, _ error) {
+	return result, tx.cutThrough(s, result.Through)
+}
+
+func (tx *Tx) cutThrough(s *stream, through ID) error {
+	return tx.inParts(func(limit int64) (more bool, _ error) {
 		if err := tx.again(s); err != nil {
 			return false, err
 		}
-		end := s.after(&tx.pager, result.Through)
+		end := s.after(&tx.pager, through)
 		run := s.entries.Prefix(&tx.pager, s.entries.First(), end, s.entriesPerPart(limit), 0)
 		missed := tx.unreadIn(s, run)
 		if err := tx.blocksErr(); err != nil {
@@ -194,7 +198,9 @@ func (p *purge) dropPending() (finished bool) {
 		} else if !p.dryRun || g.number > p.group {
 			p.group, p.id = g.number, sorted.Key{}
 		}
-		if last, _ := g.pending.Last(); !p.result.Through.Less(ID(last)) && p.id == (sorted.Key{}) {
+		last, _ := g.pending.Last()
+		if copies := int64(g.pending.Redriven()); !p.result.Through.Less(ID(last)) && p.id == (sorted.Key{}) && copies <= p.room {
+			p.room -= copies
 			if p.result.Pending += int64(g.pending.Len()); !p.dryRun {
 				p.emit(wire.AppendIDs(p.inGroup(g).start(clearPending), nil))
 			}
@@ -219,9 +225,9 @@ func (p *purge) dropPending() (finished bool) {
 	return true
 }
 
-// measureRetention returns what a stream's next sweep would remove under r. It leaves Through zero.
-func (tx *Tx) measureRetention(name string, r Retention) (result Removal, _ error) {
-	var s *stream
+// measureRetention returns what a stream's next sweep would remove under r. Through is that of the
+// entries which exceed a limit, and is set only if a group needs some of them.
+func (tx *Tx) measureRetention(name string, r Retention) (s *stream, result Removal, _ error) {
 	var offered uint64 // the ordinal from which DropAcked applies
 	run, err := pagedStream(tx, name, func(found *stream) (block.Run, error) {
 		s, offered = found, found.after(&tx.pager, found.skippedByAll())
@@ -230,11 +236,13 @@ func (tx *Tx) measureRetention(name string, r Retention) (result Removal, _ erro
 	acked := ordinalRange{}
 	if err == nil && run.N > 0 {
 		acked, result.Unacked, err = tx.countAcked(s, run.First, run.Last+1, r.KeepUnacked)
-		result.Entries = acked.n + result.Unacked
+		if result.Entries = acked.n + result.Unacked; result.Unacked > 0 {
+			result.Through = ID(run.LastID)
+		}
 	}
 	if err == nil && r.DropAcked {
 		acked, _, err = tx.countAcked(s, max(acked.to, offered), s.entries.Next(), false)
 		result.Entries += acked.n
 	}
-	return result, err
+	return s, result, err
 }

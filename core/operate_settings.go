@@ -42,17 +42,26 @@ func (tx *Tx) AddStream(name string, with StreamSettings) (created bool, _ error
 }
 
 // EditStream changes all the given settings of a stream, or none. It returns what the new Retention
-// removes at the next Tick, without Through.
+// removes, now or at the next Tick, without Through.
 func (tx *Tx) EditStream(name string, to StreamSettings, dryRun bool) (result Removal, err error) {
-	if tx.find(name) == nil {
+	s := tx.find(name)
+	if s == nil {
 		return result, ErrNoStream
 	} else if err = tx.checkSettings(name, to); err == nil && to.Retention != nil {
-		result, err = tx.measureRetention(name, *to.Retention)
+		s, result, err = tx.measureRetention(name, *to.Retention)
 	}
-	if err == nil && !dryRun {
-		err = tx.applySettings(name, to)
+	through := result.Through
+	if result.Through = (ID{}); err != nil || dryRun {
+		return result, err
 	}
-	return result, err
+	if result.Unacked > 0 && !s.importing { // a sweep would deal with all the pending entries in one hold of the lock
+		if err := tx.cutThrough(s, through); err != nil {
+			return result, err
+		} else if tx.e.opts.Dropped != nil {
+			tx.e.opts.Dropped(name, result.Unacked)
+		}
+	}
+	return result, tx.applySettings(name, to)
 }
 
 // GroupSettings describes a new group.

@@ -306,6 +306,7 @@ func BenchmarkActions(b *testing.B) {
 		"purge":           func(tx *Tx) { _, _ = tx.Purge("s", PurgeOptions{Through: MaxID()}) },
 		"purge half":      func(tx *Tx) { _, _ = tx.Purge("s", PurgeOptions{Through: ID{Ms: n / 2}}) },
 		"cut":             func(tx *Tx) { _, _ = tx.Cut("s", CutOptions{Through: MaxID()}) },
+		"edit":            func(tx *Tx) { _, _ = tx.EditStream("s", StreamSettings{Retention: &Retention{MaxEntries: 1}}, false) },
 		"skip":            func(tx *Tx) { _, _ = tx.Skip("s", "idle", idsOf(n), false) },
 		"remove consumer": func(tx *Tx) { _, _ = tx.RemoveConsumer("s", "g", "a", false) },
 	} {

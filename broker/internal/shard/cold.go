@@ -43,6 +43,7 @@ func (s *Shard) loadBlocks(load func()) {
 		load()
 	default:
 		s.yield()
+		s.requestCommit() // an operation that works in parts must not leave them all to one commit
 		s.mu.Unlock()
 		defer s.mu.Lock()
 		load()

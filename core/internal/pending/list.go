@@ -167,6 +167,9 @@ func (l *List) SetCopy(id sorted.Key, ordinal uint64) {
 	l.copies[id] = ordinal
 }
 
+// Redriven returns the number of records that have a copy.
+func (l *List) Redriven() int { return len(l.copies) }
+
 // Copies yields the ID and the ordinal of every copy, in no order.
 func (l *List) Copies() iter.Seq2[sorted.Key, uint64] { return maps.All(l.copies) }
 
