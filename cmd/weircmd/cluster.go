@@ -3,7 +3,6 @@ package weircmd
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -53,7 +52,7 @@ func (p *program) clusterStatusCommand() *cobra.Command {
 // lastKnown returns what is known of a node that cannot be reached, for the end of its state.
 func lastKnown(m adminclient.Node) (text string) {
 	if m.LastSeenMS != 0 {
-		text = "; last seen " + time.UnixMilli(m.LastSeenMS).Format(time.DateTime+" MST")
+		text = "; last seen " + terminal.Time(m.LastSeenMS)
 	}
 	if m.Position != 0 {
 		text += fmt.Sprint("; last known at batch ", m.Position)
@@ -72,7 +71,7 @@ func headline(c adminclient.Cluster) string {
 	}
 	text := fmt.Sprintf("Cluster %s is led by %s in term %d, and has committed batch %d.", c.Cluster, c.Leader, c.Term, c.Committed)
 	if c.PreviousLeader != "" {
-		text += fmt.Sprintf(" Leadership moved from %s at %s.", c.PreviousLeader, time.UnixMilli(c.LeaderSinceMS).Format(time.DateTime+" MST"))
+		text += fmt.Sprintf(" Leadership moved from %s at %s.", c.PreviousLeader, terminal.Time(c.LeaderSinceMS))
 	}
 	return text
 }
