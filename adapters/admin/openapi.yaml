@@ -193,8 +193,8 @@ paths:
     get:
       operationId: history
       summary: The last hour of a stream, a group or the whole broker
-      description: It needs the right to describe the stream, or without one a monitor.
-      x-needs: login
+      description: With `stream`, the right to describe that stream is enough.
+      x-needs: monitor
       parameters:
         - {name: stream, in: query, schema: {type: string}}
         - {name: group, in: query, schema: {type: string}}
@@ -1106,6 +1106,8 @@ components:
         committed: {type: integer, description: The last batch that the node has and knows to be committed.}
         applied: {type: integer, description: The last that it has applied.}
         waiting: {type: string, description: What an outsider is waiting for.}
+        leader_since_ms: {type: [integer, "null"], description: "When this node learnt of the leader, in Unix milliseconds."}
+        previous_leader: {type: string, description: The other node that led before. Empty if this node has known none.}
         members:
           type: array
           description: By name. Only the leader's view has lag_batches, lag_ms and copying.
@@ -1118,8 +1120,10 @@ components:
               reachable: {type: boolean}
               problem: {type: string, description: Why it is not reachable.}
               disk: {type: string, enum: [ok, low, full, stalled], description: What it last said of its disk. Low is below min_free_disk.}
-              lag_batches: {type: integer, description: The committed batches that it lacks.}
-              lag_ms: {type: integer, description: About how old the first of them is.}
+              last_seen_ms: {type: [integer, "null"], description: "When this node last heard from it, in Unix milliseconds."}
+              position: {type: [integer, "null"], description: The last batch that it is known to have had.}
+              lag_batches: {type: [integer, "null"], description: The committed batches beyond its position. Null if that is unknown.}
+              lag_ms: {type: [integer, "null"], description: About how old the first of them is.}
               copying: {type: boolean, description: It is being sent a checkpoint.}
     Status:
       type: object
