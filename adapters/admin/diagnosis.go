@@ -23,7 +23,8 @@ type findingView struct {
 }
 
 func (r *request) diagnose() (any, error) {
-	opts := broker.DiagnoseOptions{Stream: r.text("stream"), Group: r.text("group"), Limit: r.count("limit", defaultCount)}
+	r.stream, r.group = r.text("stream"), r.text("group") // an error names them
+	opts := broker.DiagnoseOptions{Stream: r.stream, Group: r.group, Limit: r.count("limit", defaultCount)}
 	if r.invalid != nil {
 		return nil, r.invalid
 	}
@@ -62,7 +63,8 @@ type sampleView struct {
 }
 
 func (r *request) history() (any, error) {
-	samples, err := r.b.History(r.text("stream"), r.text("group"))
+	r.stream, r.group = r.text("stream"), r.text("group")
+	samples, err := r.b.History(r.stream, r.group)
 	views := make([]sampleView, len(samples))
 	for i, s := range samples {
 		views[i] = sampleView(s)
