@@ -56,24 +56,31 @@ func (p *program) findCommand() *cobra.Command {
 	})
 }
 
-// find prints the matches, and shows the progress between them.
+// find prints the matches. It shows the progress between them as a bar, or without a terminal as a line now and then.
 func (r *remote) find(ctx context.Context, search adminclient.Search) (adminclient.Scan, error) {
-	progress, barShown := terminal.Phases(r.ErrOrStderr()), false
-	hideBar := func() {
-		if barShown {
-			progress("searching", 0, 0)
+	screen := r.ErrOrStderr()
+	bar, logLine, barShown := terminal.Counting(screen, "searching"), terminal.Phases(screen), false
+	defer bar.Close()
+	var scanned int64
+	return r.client.Find(ctx, search, r.out.Flush, func(item adminclient.Item[adminclient.Event]) error {
+		switch scan := item.Value.Progress; {
+		case item.Value.ID != "":
+			if barShown {
+				bar.Close()
+				barShown = false
+			}
+			return r.showEntry(item)
+		case scan != nil && terminal.Is(screen):
+			err := r.out.Flush()
+			if scanned == 0 {
+				bar.Expect(scan.Total)
+			}
+			bar.Add(int(scan.Scanned - scanned))
+			scanned, barShown = scan.Scanned, true
+			return err
+		case scan != nil:
+			logLine("searching", scan.Scanned, scan.Total)
 		}
-		barShown = false
-	}
-	defer hideBar()
-	return r.client.Find(ctx, search, r.out.Flush, func(item adminclient.Item[adminclient.Event]) (err error) {
-		if scan := item.Value.Progress; scan != nil && scan.Scanned < scan.Total {
-			err, barShown = r.out.Flush(), terminal.Is(r.ErrOrStderr())
-			progress("searching", scan.Scanned, scan.Total)
-		} else if item.Value.ID != "" {
-			hideBar()
-			err = r.showEntry(item)
-		}
-		return err
+		return nil
 	})
 }

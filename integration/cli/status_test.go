@@ -35,6 +35,7 @@ func TestStatusLeadsToTheGroupInTrouble(t *testing.T) {
 	i.take("lost", "bob", 1, "8-0")
 	i.Do("XACK", "lost", "g", "8-0")
 	i.sh("status lost").prints(`\w+ [^\n]*(?i:lost unread)[^\n]*: group g of stream lost\n Cause: [^\n]*\b7\b.*`)
+	i.sh("status lost missing").fails(`stream "lost" has no group "missing"`)
 	i.sh("status -n 1").prints(`CRITICAL .*\n\nNot shown: 1 more finding,.*`)
 	i.as("viewer").sh("groups").prints(`STREAM GROUP .*?\nheld g 3-0 0 3 .*\ns99 g 0-0 0 0 - 0 0 - no`)
 	i.as("guest").sh("groups --json").prints(`{[^\n]*"stream":"quiet"[^\n]*}`)

@@ -72,6 +72,7 @@ func TestOnATerminal(t *testing.T) {
 	expect(w.converse(root.command("backup", "-")), "not for a terminal")
 	expect(w.converse(root.command("backup", "b.tar")), "backing up", "\rBacked up")
 	expect(w.converse(root.command("restore", "b.tar", "new")), "restoring", "\rRestored")
+	expect(w.converse(root.command("find", "s", "n=2")), "searching", " n=2\r\n", "Found 1 entry among 3 scanned.")
 	expect(w.converse(root.command("stream", "purge", "s"), "[y/N] ", "\r"), "removes 3 entries", "nothing was changed")
 	expect(w.converse(root.command("stream", "purge", "s"), "[y/N] ", "y\x03"), "nothing was changed")
 	expect(w.converse(w.command("stream", "purge", "s", "--user", "root"), "Password for root: ", "hunter2\r", "[y/N] ", "y\r"), "Removed 3 entries")
