@@ -32,7 +32,7 @@ func show[T any](table settings.Table[T], of T) object {
 func applyKeys[T any](r *request, table settings.Table[T], into *T) (some bool) {
 	for _, k := range table {
 		if value := r.body[k.Name]; value != nil {
-			text := ""
+			var text string
 			if some = true; k.Name == "backoff" && value[0] == '[' {
 				text = strings.Join(r.list(k.Name, core.MaxBackoffSteps), ",")
 			} else {
