@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	pb "go.etcd.io/raft/v3/raftpb"
 	"go.etcd.io/raft/v3/tracker"
 
 	"github.com/weirmq/weir/internal/replica"
@@ -62,6 +63,18 @@ func (n *Node) HandOver(to uint64, final bool) {
 	ctx, cancel := context.WithTimeout(n.ctx, 2*electionTime)
 	defer cancel()
 	_ = n.await(ctx, func() bool { return !n.state.transferring && (n.state.leading || n.view.Leader != "") })
+}
+
+// remindSuccessor tells the successor again to campaign. Raft tells it only once, and a node ignores that until it
+// has applied the latest change of members, such as its own promotion. The caller holds n.mu, and the node leads.
+func (n *Node) remindSuccessor() {
+	if !n.state.transferring {
+		return
+	}
+	s := n.raft.BasicStatus()
+	if p := n.peers[s.LeadTransferee]; p != nil && n.progressOf(p).Match == n.last {
+		n.send(&pb.Message{Type: pb.MsgTimeoutNow.Enum(), From: new(n.id), To: new(p.id), Term: new(s.GetTerm())})
+	}
 }
 
 // successor returns the ID of the best voter to lead next, or 0. It prefers a better disk, and then a longer log.

@@ -215,5 +215,6 @@ func (n *Node) tick() {
 		n.sendCommitNotices()
 		n.watchFollowers()
 		n.handOverForDisk()
+		n.remindSuccessor()
 	}
 }
