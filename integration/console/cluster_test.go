@@ -11,6 +11,7 @@ import (
 )
 
 func TestAFollowerShowsRolesAndLag(t *testing.T) {
+	t.Parallel()
 	binary := testserver.Weir(t)
 	c := clustertest.Start(t, clustertest.Options{Binary: binary, Adapters: []string{"admin"}, Direct: true})
 	leader := c.Leader()
@@ -18,11 +19,15 @@ func TestAFollowerShowsRolesAndLag(t *testing.T) {
 	b := openTabAt(t, viewed.Addr("admin"))
 	b.load("")
 	b.press("Cluster")
-	b.sees(leader.Name+" leader "+leader.Peer+" 0 0 ms Reachable", lost.Name+" follower "+lost.Peer+" 0 0 ms Reachable")
+	b.sees("Leader "+leader.Name+" since")
+	b.sees(leader.Name+" leader "+leader.Peer+" ~ 0 0 ms Reachable", lost.Name+" follower "+lost.Peer+" ~ 0 0 ms Reachable")
 
 	lost.Kill()
 	leader.Dial().Expect("XADD orders 1-0 f v", `"1-0"`)
-	b.sees(lost.Name+" follower "+lost.Peer+" 1 ~ ~ Unreachable", "the leader reaches 2 of the 3 nodes that vote")
+	b.sees(lost.Name+" follower "+lost.Peer+" last known ~ 1 ~ ~ Unreachable last seen", "the leader reaches 2 of the 3 nodes that vote")
+	b.press("Overview")
+	b.press(lost.Name)
+	b.sees("Peer port")
 	if *gallery != "" {
 		b.capture(filepath.Join(*gallery, "cluster.png"))
 	}
@@ -33,5 +38,5 @@ func TestAFollowerShowsRolesAndLag(t *testing.T) {
 	b.sees("Unavailable: this node knows of no leader")
 	b.do(chromedp.Reload())
 	b.press("Cluster")
-	b.sees(viewed.Name + " follower " + viewed.Peer + " – – Reachable")
+	b.sees(viewed.Name + " follower " + viewed.Peer + " ~ – – Reachable")
 }

@@ -27,9 +27,9 @@ func testHostileText(w *weir, b *tab) {
 		w.giveUp(name, name, 1, markup)
 		w.take(name, name, name, 1)
 
-		b.visit("")
+		b.visit("streams")
 		b.press(shown)
-		safe("Streams "+shown+" Overview", shown+" Working")
+		safe("Streams "+shown+" Edit", shown+" Working")
 		b.press("Entries")
 		safe("2-0 " + shown + " " + markup)
 		b.press("Overview")

@@ -90,6 +90,28 @@ func (b *tab) press(label string) {
 	b.settle()
 }
 
+// fills replaces what a form's field has. An option is chosen by its text.
+func (b *tab) fills(field, text string) {
+	b.t.Helper()
+	b.until(fmt.Sprintf(`(document.querySelector("form [name=%s]").value = %q, true)`, field, text))
+}
+
+// logIn fills in the login page.
+func (b *tab) logIn(name, password string) {
+	b.t.Helper()
+	b.fills("user", name)
+	b.fills("password", password)
+	b.press("Log in")
+}
+
+// confirms presses a dialog's button, waits for the report, and closes the dialog.
+func (b *tab) confirms(label, report string) {
+	b.t.Helper()
+	b.press(label)
+	b.sees(report)
+	b.press("Close")
+}
+
 // types replaces what the view's input has.
 func (b *tab) types(keys string) {
 	b.t.Helper()

@@ -18,7 +18,7 @@ var (
 	gallery    = flag.String("gallery", "", "write pictures of every view, light, dark and narrow, to this `folder`")
 )
 
-// TestScreenshot plays half a minute in which orders outrun their workers.
+// TestScreenshot plays two minutes in which the only worker of a group dies.
 func TestScreenshot(t *testing.T) {
 	if *screenshot == "" && *gallery == "" {
 		t.Skip("needs -screenshot or -gallery")
@@ -39,21 +39,25 @@ func TestScreenshot(t *testing.T) {
 	order(60)
 	w.giveUp("orders", "billing", 3, "card declined")
 	w.do("XGROUP", "DELCONSUMER", "orders", "billing", "worker")
-	w.do(append([]string{"WEIR.NACK", "orders", "billing", "billing-1"}, w.take("orders", "billing", "billing-1", 4)...)...)
-	w.joinOverWebSocket("orders", "billing", "backoffice")
-	w.joinOverMQTT("orders", "billing", "till-7")
-	w.joinOverNATS("orders", "billing")
 
 	b := openTab(t, w)
-	b.load("streams/orders/groups/billing")
+	b.load("")
 	tick := time.NewTicker(100 * time.Millisecond)
 	defer tick.Stop()
-	held := w.take("orders", "billing", "billing-1", 1)
-	for i := range 325 {
+	work := func(group string, n int) {
+		if ids := w.take("orders", group, group+"-1", n); len(ids) > 0 {
+			w.do(append([]string{"XACK", "orders", group}, ids...)...)
+		}
+	}
+	for i := range 1150 {
 		<-tick.C
-		order(int(48 + 5*math.Sin(float64(i)/11) + 14*math.Tanh(float64(i-140)/30)))
-		w.do(append([]string{"XACK", "orders", "billing"}, held...)...)
-		held = w.take("orders", "billing", "billing-1", int(46+3*math.Sin(float64(i)/17)))
+		order(int(24 + 4*math.Sin(float64(i)/70) + 2*math.Sin(float64(i)/23)))
+		work("shipping", 100)
+		if i < 500 {
+			work("billing", 100)
+		} else if i == 500 {
+			w.take("orders", "billing", "billing-1", 20)
+		}
 	}
 	if *screenshot != "" {
 		b.do(chromedp.EmulateViewport(1280, 796))
@@ -65,14 +69,14 @@ func TestScreenshot(t *testing.T) {
 }
 
 func (b *tab) captureEveryView(folder string) {
-	routes := []string{"streams/orders/groups/billing", "", "streams/orders", "streams/orders/entries", "dead-letters/orders-dead", "bridges"}
+	routes := []string{"", "streams", "groups", "streams/orders", "streams/orders/groups/billing", "streams/orders/entries", "dead-letters/orders-dead", "bridges"}
 	for i, route := range routes {
 		b.visit(route)
-		b.until(`document.querySelector("tbody tr")`)
+		b.until(`document.querySelector("tbody tr, #attention .finding")`)
 		for _, look := range []struct {
 			scheme string
 			width  int64
-		}{{"light", 1280}, {"dark", 1280}, {"light", 400}} {
+		}{{"light", 1280}, {"dark", 1280}, {"light", 390}} {
 			features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: look.scheme}}
 			_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features})
 			must(b.t, err)

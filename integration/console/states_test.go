@@ -5,65 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/cdproto/fetch"
-	"github.com/chromedp/chromedp"
-
 	"github.com/weirmq/weir/internal/testkit/testserver"
 )
-
-const users = `
-users:
-  - {name: ops, password: ops-secret, admin: true}
-  - {name: viewer, password: viewer-secret, streams: {read: ["orders*"]}}
-`
-
-// logIn answers the browser's prompt for a name and a password.
-func (b *tab) logIn(name, password string) {
-	b.t.Helper()
-	credentials := &fetch.AuthChallengeResponse{Response: "ProvideCredentials", Username: name, Password: password}
-	must(b.t, chromedp.Listen(b.ctx, func(event any) {
-		go func() { // a failure shows as a page that does not load
-			switch e := event.(type) {
-			case *fetch.EventRequestPaused:
-				_, _ = chromedp.Call(b.ctx, fetch.ContinueRequest, fetch.ContinueRequestParams{RequestID: e.RequestID})
-			case *fetch.EventAuthRequired:
-				answer := fetch.ContinueWithAuthParams{RequestID: e.RequestID, AuthChallengeResponse: credentials}
-				_, _ = chromedp.Call(b.ctx, fetch.ContinueWithAuth, answer)
-			}
-		}()
-	}))
-	_, err := chromedp.Call(b.ctx, fetch.Enable, fetch.EnableParams{HandleAuthRequests: new(true)})
-	must(b.t, err)
-}
-
-func TestUserSeesWhatTheirRightsAllow(t *testing.T) {
-	t.Parallel()
-	w := startWeir(t, listeners+shop+users)
-	w.do("AUTH", "ops", "ops-secret")
-	w.do("XADD", "payroll", "*", "salary", "1")
-	w.do("XADD", "orders", "*", "sku", "A-7")
-	w.giveUp("orders", "billing", 1, "declined")
-
-	b := openTab(t, w)
-	b.logIn("viewer", "viewer-secret")
-	b.load("")
-	b.sees("viewer · Weir", "orders-dead")
-	for _, hidden := range []string{"payroll", "Bridges", "Uptime"} {
-		b.lacks(hidden)
-	}
-	b.expectNone(&b.failedRequests)
-	for _, route := range []string{"streams/payroll", "streams/payroll/entries", "streams/payroll/tail", "bridges"} {
-		b.visit(route)
-		b.sees("Not allowed:")
-	}
-	b.visit("streams/orders-missing")
-	b.sees(`Not found: there is no stream "orders-missing"`)
-	b.visit("dead-letters/orders-dead")
-	b.sees("sku A-7")
-	b.press("Redrive")
-	b.press("Redrive")
-	b.sees("Stopped: 0 redriven", "Not allowed:")
-}
 
 func TestConsoleOutlastsARestart(t *testing.T) {
 	t.Parallel()
@@ -71,7 +14,7 @@ func TestConsoleOutlastsARestart(t *testing.T) {
 	w := startWeir(t, yaml)
 	b := openTab(t, w)
 	b.load("")
-	b.sees("No streams yet.")
+	b.sees("No streams yet")
 	b.press("Dead letters")
 	b.sees("No group that you may see has a dead_letter")
 	b.press("Bridges")
@@ -98,7 +41,13 @@ limits: {min_free_disk: 1000TiB}
 `, remote.addr("mqtt")))
 	b := openTab(t, w)
 	b.load("bridges")
-	b.sees("Weir is refusing new entries.", "plant mqtt-bridge ~ Connected since ~ ~ · 0 disconnects", "In, from the remote telemetry")
+	b.sees("Weir is refusing new entries.", "plant Connected since ~ ~ ~ mqtt-bridge ~ 0", "plant In, from the remote telemetry")
+	b.types("no such bridge")
+	b.sees("Nothing matches the filter.")
 	remote.Stop()
-	b.sees("Disconnected since", "Last error:")
+	b.press("Overview")
+	b.until(`document.querySelector(".finding.bad a[href*=bytes]")`)
+	b.press("plant")
+	b.sees("plant Disconnected since")
+	b.until(`document.querySelector("[data-label='Last error']").textContent.length > 1`)
 }

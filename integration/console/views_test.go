@@ -24,7 +24,7 @@ func TestViews(t *testing.T) {
 	t.Parallel()
 	w := startWeir(t, listeners+shop)
 	b := openTab(t, w)
-	b.load("")
+	b.load("streams")
 	for _, view := range []struct {
 		name string
 		test func(*weir, *tab)
@@ -39,11 +39,14 @@ func TestViews(t *testing.T) {
 }
 
 func testGroups(w *weir, b *tab) {
-	b.sees("orders ~ 0")
+	b.sees("orders OK ~ 0")
 	w.repeat(100, func(i string) []string { return []string{"XADD", "orders", "*", "sku", "A-" + i} })
-	b.sees("100 in all")
+	b.press("Overview")
+	b.sees("100 ever added", "On disk ~ ~ ~ ~ free")
+	b.lacks("On disk 0 B")
+	b.press("Streams")
 	b.press("orders")
-	b.sees("billing No members 0", "max_age 7 d", "subjects orders.>")
+	b.sees("billing No members 100", "max_age 7 d", "subjects orders.>")
 
 	ids := w.take("orders", "billing", "over-resp", 30)
 	w.do("WEIR.NACK", "orders", "billing", "over-resp", ids[0])
@@ -52,19 +55,32 @@ func testGroups(w *weir, b *tab) {
 	w.joinOverNATS("orders", "billing")
 	b.press("billing")
 	b.sees("over-resp RESP", "over-ws WebSocket Connected 8", "over-mqtt MQTT Connected 5", "nats NATS",
-		"Lag 56", "Pending 44", "Retrying. 1 entry failed", "backoff 1 min, 10 min", ids[1]+" over-resp 1")
+		"Lag 56", "Pending 44", "Waiting 1", "backoff 1 min, 10 min", ids[1]+" over-resp 1")
 	b.press("Next")
 	b.sees(ids[25] + " over-resp 1")
 	b.press("8")
 	b.sees("Pending entries of over-ws")
-	b.counts("main > .card tbody tr", 8)
+	b.counts("#pending tbody tr", 8)
+	b.press("All members")
+	b.until(`(document.querySelector("#pending input").focus(), true)`)
+	b.do(chromedp.KeyEvent("MQTT"))
+	b.counts("#pending tbody tr", 5)
+	b.press("Pending")
+	b.until(`document.querySelector("#members td").textContent === "over-resp"`)
+	b.types("WEBSOCK")
+	b.counts("#members tbody tr", 1)
 
-	// A refresh moves the charts, and leaves the focus where it is.
+	// A refresh leaves the focus where it is.
 	b.until(`(document.querySelector("td button").focus(), true)`)
 	w.repeat(500, func(string) []string { return []string{"XADD", "orders", "*", "sku", "B"} })
-	b.sees("Lag 556", "Pending 44 600 300 0")
-	b.until(`/Appended [1-9]/.test(document.querySelector(".chart").innerText) && document.activeElement.matches("td button")`)
-	b.until(`[...document.querySelectorAll(".charts .series-0 .line")].filter((line) => line.getBBox().height > 0).length === 2`)
+	b.sees("Lag 556")
+	b.until(`document.activeElement.matches("td button")`)
+
+	// The charts have what happened before the page was opened.
+	b.do(chromedp.Reload())
+	b.sees("Lag 556 Pending 44 600 300 0")
+	b.counts("#members tbody tr", 1)
+	b.until(`[...document.querySelectorAll(".charts .series-0 .line")].filter((line) => line.getBBox().width > 0).length === 2`)
 }
 
 func testDiagnosis(w *weir, b *tab) {
@@ -76,9 +92,9 @@ func testDiagnosis(w *weir, b *tab) {
 		group, policy string
 		shown         []string
 	}{
-		{"capped", "max_pending 2", []string{"At max_pending.", "Old pending entry.", "The group has no ack_wait"}},
-		{"ordered", "order_by customer", []string{"Held by key. order_by holds back 4 entries"}},
-		{"refused", "dead_letter full", []string{"Dead letters refused.", "Given up 5"}},
+		{"capped", "max_pending 2", []string{"At max_pending No new entry goes out", "Next: "}},
+		{"ordered", "order_by customer", []string{"Held by key", "4 held by key"}},
+		{"refused", "dead_letter full", []string{"Dead letters refused", "Given up 5"}},
 	} {
 		w.do("XGROUP", "CREATE", "stuck", c.group, "0")
 		w.do(strings.Fields("WEIR.POLICY SET stuck " + c.group + " " + c.policy)...)
@@ -101,12 +117,26 @@ func testStreams(w *weir, b *tab) {
 	b.sees("device:0051", "device:0100")
 	b.press("Previous")
 	b.sees("device:0001")
+
+	// Back returns to the same filter, order, page and scroll position.
+	b.types("DEVICE:1")
+	b.sees("1 to 50 of 1,000")
+	b.until(`(document.querySelector("th button").click(), true)`)
+	b.sees("device:1999")
+	b.press("Next")
+	b.press("device:1900")
+	b.sees("This stream has no groups.")
+	b.until(`scrollY === 0 && (history.back(), true)`)
+	b.sees("51 to 100 of 1,000")
+	b.until(`document.querySelector("input").value === "DEVICE:1" && scrollY > 500`)
+	b.until(`[...document.querySelectorAll("td a")].at(-1).getBoundingClientRect().bottom < innerHeight`)
+
 	b.types("e:199")
 	b.counts("tbody tr", 10)
-	b.types("*:?000")
+	b.types("D*:?000")
 	b.counts("tbody tr", 2)
 	b.types("[")
-	b.sees("No stream matches.")
+	b.sees("Nothing matches the filter.")
 	b.visit("no/such/page")
 	b.sees("No such page")
 }
@@ -190,8 +220,13 @@ func testDeadLetters(w *weir, b *tab) {
 
 func testNarrow(_ *weir, b *tab) {
 	b.do(chromedp.EmulateViewport(360, 700))
-	for _, route := range []string{"", "streams/orders", "streams/orders/groups/billing", "streams/orders/entries", "dead-letters/jobs-dead"} {
+	for _, route := range []string{"streams/orders/entries", "dead-letters/jobs-dead", "dead-letters"} {
 		b.visit(route)
 		b.until(`document.querySelector("tbody tr") && document.documentElement.scrollWidth <= innerWidth`)
+	}
+	for _, route := range []string{"", "streams", "groups", "streams/orders", "streams/orders/groups/billing"} {
+		b.visit(route)
+		b.until(`document.querySelector("tbody tr, #attention .finding") && document.querySelector("main .badge").getBoundingClientRect().bottom < innerHeight`)
+		b.until(`[...document.querySelectorAll("html, .scroll")].every((box) => box.scrollWidth <= box.clientWidth)`)
 	}
 }

@@ -1,11 +1,10 @@
 import { el, svg } from "./dom.js";
 import { compact, duration } from "./format.js";
-import { SPAN_MS } from "./history.js";
 import { muted } from "./parts.js";
-/** @import {Point} from "./history.js" */
+/** @typedef {{at: number, value: number | undefined}} Point An undefined value breaks the line. */
 
-const SPANS_MS = [30_000, 60_000, 120_000];
-const HINT_MS = 4000;
+const HOUR_MS = 3_600_000;
+const SHORTER_SPANS_MS = [1, 2, 4, 10, 30].map((minutes) => minutes * 60_000); // while the history is shorter
 
 /** The least round number, with a round half, that is no less than n. @param {number} n */
 function ceiling(n) {
@@ -31,8 +30,8 @@ function runs(points, start, span, top) {
 export function chart(title, unit, series) {
   const points = Object.values(series).flat();
   const now = Math.max(...points.map((point) => point.at));
-  const span = SPANS_MS.find((ms) => points.every((point) => now - point.at <= ms * 1.1)) ?? SPAN_MS;
-  const top = ceiling(Math.max(...points.map((point) => point.value ?? 0)));
+  const span = SHORTER_SPANS_MS.find((ms) => points.every((point) => now - point.at <= ms)) ?? HOUR_MS;
+  const top = ceiling(Math.max(0, ...points.map((point) => point.value ?? 0)));
 
   const keys = Object.entries(series).map(([label, line], i) => {
     const last = line.at(-1)?.value;
@@ -61,9 +60,6 @@ export function chart(title, unit, series) {
       ...lines.reverse(),
     ),
     axis("x", [`${duration(span)} ago`, `${duration(span / 2)} ago`, "now"]),
-    points.every((point) => now - point.at < HINT_MS) && el("p", { class: "hint" }, "History builds up while you watch"),
+    points.every((point) => point.at === now) && el("p", { class: "hint" }, "No history yet"),
   );
 }
-
-/** @param {Node[]} all */
-export const charts = (...all) => el("div", { class: "charts" }, ...all);

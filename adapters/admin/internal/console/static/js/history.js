@@ -1,62 +1,33 @@
-// Weir keeps no history, so charts are drawn from what this page has seen.
-/** @typedef {{at: number, value: number | undefined}} Point An undefined value breaks the line. */
-/** @typedef {"rising" | "flat" | "other"} Trend */
+// The charts of the last hour, from the samples that the broker keeps.
+import { get } from "./api.js";
+import { chart } from "./chart.js";
+import { el, update } from "./dom.js";
+import { poll } from "./poll.js";
+/** @import {Bytes, Sample} from "./types.js" */
 
-export const SPAN_MS = 300_000;
-const GAP_MS = 15_000;
-const SMOOTHING = 3; // samples
-const MAX_HISTORIES = 300;
+const INTERVAL_MS = 5000;
 
-class History {
-  /** @type {{at: number, values: Record<string, number>}[]} */
-  #samples = [];
+/** @param {Sample[]} samples @param {"lag" | "pending"} key */
+const levels = (samples, key) => samples.map((sample) => ({ at: sample.at_ms, value: sample[key] }));
 
-  /** @param {Record<string, number>} values */
-  add(values) {
-    const at = Date.now();
-    // One that follows closely on another would make a wild rate.
-    const kept = this.#samples.filter((sample) => at - sample.at <= SPAN_MS && at - sample.at > 400);
-    this.#samples = [...kept, { at, values }];
-  }
+/** A count that falls, as when a stream is deleted, breaks the line. @param {Sample[]} samples @param {"appended" | "settled"} key */
+const rates = (samples, key) =>
+  samples.map((sample, i) => {
+    const value = i > 0 ? ((sample[key] - samples[i - 1][key]) * 1000) / (sample.at_ms - samples[i - 1].at_ms) : NaN;
+    return { at: sample.at_ms, value: value >= 0 && value < Infinity ? value : undefined };
+  });
 
-  /** @param {string} key @returns {Point[]} */
-  levels(key) {
-    return this.#samples.flatMap(({ at, values }, i, all) => {
-      const point = { at, value: values[key] };
-      return i > 0 && at - all[i - 1].at > GAP_MS ? [{ at, value: undefined }, point] : [point];
-    });
-  }
-
-  /** A counter's growth a second. One that falls, as after a restart, has none. @param {string} key @returns {Point[]} */
-  rates(key) {
-    return this.#samples.map(({ at, values }, i, all) => {
-      const from = all.slice(Math.max(0, i - SMOOTHING), i).find((sample) => at - sample.at <= GAP_MS);
-      return { at, value: from && Math.max(0, ((values[key] - from.values[key]) * 1000) / (at - from.at)) };
-    });
-  }
-
-  /** @param {string} key */
-  rate(key) {
-    return this.rates(key).at(-1)?.value;
-  }
-
-  /** What a value has done all through the last ten samples. @param {string} key @returns {Trend} */
-  trend(key) {
-    const [first, middle, last] = [-10, -5, -1].map((i) => this.#samples.at(i)?.values[key] ?? NaN);
-    if (first < middle && middle < last) return "rising";
-    return first === middle && middle === last ? "flat" : "other";
-  }
-}
-
-/** @type {Map<string, History>} in order of use */
-const histories = new Map();
-
-/** Adds a sample to the history of a path, and returns that. @param {string} path @param {Record<string, number>} values */
-export function record(path, values) {
-  const history = histories.get(path) ?? new History();
-  histories.delete(path);
-  histories.set(path, history);
-  if (histories.size > MAX_HISTORIES) histories.delete(histories.keys().next().value ?? "");
-  history.add(values);
-  return history;
+/** @param {AbortSignal} signal @param {{stream?: Bytes, group?: Bytes}} scope is empty for the whole broker */
+export function historyCharts(signal, scope) {
+  const slot = el("div", { class: "charts" });
+  poll(signal, slot, async () => {
+    /** @type {{samples: Sample[]}} */
+    const { samples } = await get(signal, "history", scope);
+    update(
+      slot,
+      chart("Throughput", "entries/s", { Appended: rates(samples, "appended"), Settled: rates(samples, "settled") }),
+      chart("Backlog", "entries", { Lag: levels(samples, "lag"), Pending: levels(samples, "pending") }),
+    );
+  }, INTERVAL_MS);
+  return slot;
 }

@@ -8,6 +8,9 @@ export function bytesOf(value) {
   return typeof value === "string" ? new TextEncoder().encode(value) : fromLatin1(atob(value.b64));
 }
 
+/** For forms and comparisons. Bytes that are not UTF-8 are replaced. @param {Bytes} value */
+export const textOf = (value) => (typeof value === "string" ? value : new TextDecoder().decode(bytesOf(value)));
+
 /** @param {string} text */
 const fromLatin1 = (text) => Uint8Array.from(text, (char) => char.charCodeAt(0));
 

@@ -50,6 +50,9 @@ export const entryLink = (stream, at) => link(`${streamPath(stream)}/entries?at=
 export const heading = (title, ...parents) =>
   el("header", {}, parents.length > 0 && el("nav", { class: "crumbs", "aria-label": "Path" }, ...parents), el("h1", {}, title));
 
+/** Adds a place for buttons to a heading. Nothing that a refresh changes is above it. @param {Element} header */
+export const actionBar = (header) => header.appendChild(el("div", { class: "actions" }));
+
 /** @param {[label: string, path: string][]} links @param {string} current */
 export const tabLinks = (links, current) =>
   links.map(([label, path]) => el("a", { href: `#/${path}`, "aria-current": label === current && "page" }, label));
@@ -67,8 +70,8 @@ export function table(titles, rows, ifEmpty) {
   if (rows.length === 0) return empty(ifEmpty);
   const aligned = (/** @type {number} */ i) => ({ class: titles[i].startsWith("#") && "number" });
   const head = el("tr", {}, ...titles.map((title, i) => el("th", { scope: "col", ...aligned(i) }, title.replace("#", ""))));
-  const body = rows.map((cells) => el("tr", {}, ...cells.map((cell, i) => el("td", aligned(i), cell))));
-  return el("div", { class: "scroll" }, el("table", {}, el("thead", {}, head), el("tbody", {}, ...body)));
+  const body = rows.map((cells) => el("tr", {}, ...cells.map((cell, i) => el("td", { ...aligned(i), "data-label": titles[i].replace("#", "") }, cell))));
+  return el("div", { class: "scroll" }, el("table", { class: "rows" }, el("thead", {}, head), el("tbody", {}, ...body)));
 }
 
 /** Settings under the names that broker.yaml has for them. Those that are off are left out. @param {object} settings */

@@ -42,11 +42,11 @@ function rest(ms) {
 }
 
 /**
- * Calls load about once a second while the page is in view, one call at a time, and shows its failures in slot.
+ * Calls load at intervals while the page is in view, one call at a time, and shows its failures in slot.
  * It stops when signal aborts, when load returns "done", and at a refusal, which asking again would not change.
  * @param {AbortSignal} signal @param {Element} slot @param {() => Promise<"done" | void>} load
  */
-export async function poll(signal, slot, load) {
+export async function poll(signal, slot, load, intervalMs = INTERVAL_MS) {
   while (!signal.aborted) {
     const started = performance.now();
     try {
@@ -62,7 +62,7 @@ export async function poll(signal, slot, load) {
     }
     // A broker that is slow to answer is asked less often.
     const took = performance.now() - started;
-    await rest(Math.max(INTERVAL_MS - took, Math.min(3 * took, 5 * INTERVAL_MS)));
+    await rest(Math.max(intervalMs - took, Math.min(3 * took, 5 * INTERVAL_MS)));
     while (performance.now() < heldUntil) await rest(INTERVAL_MS / 4);
     await new Promise(requestAnimationFrame); // none comes while the page is hidden
   }

@@ -1,17 +1,45 @@
 // The shapes that the admin API answers with.
 
 /** @typedef {string | {b64: string}} Bytes */
-/** @typedef {{user: Bytes, admin: boolean, version: string, clustered: boolean}} User */
 /** @typedef {{id: string, fields: Record<string, Bytes> | Bytes[]}} Entry */
 /** @typedef {{name: Bytes, protocol: string, connected: boolean, pending: number, idle_ms: number}} Member */
 /** @typedef {{id: string, consumer: Bytes, idle_ms: number, deliveries: number}} Pending */
 /** @typedef {{name: Bytes, length: number, from: {stream: Bytes, group: Bytes}[]}} DeadLetters */
-/** @typedef {{direction: string, stream: Bytes, group?: Bytes, carried: number, dropped: number, lag?: number, pending?: number}} Route */
+/** @typedef {{direction: string, stream: Bytes, group?: Bytes} & Partial<Record<"carried" | "dropped" | "gaps" | "lost" | "lag" | "pending", number>>} Route */
+/** @typedef {Record<"at_ms" | "appended" | "settled" | "lag" | "pending", number>} Sample */
+/** @typedef {{findings: Finding[], omitted: number, streams: number, groups: number}} Diagnosis */
+
+/**
+ * @typedef {object} User
+ * @property {Bytes} user
+ * @property {boolean} admin
+ * @property {boolean} monitor is true for admins too
+ * @property {boolean} login whether the broker has users
+ * @property {boolean} may_create
+ * @property {string} version
+ * @property {boolean} clustered
+ * @property {{type: string, address: string, tls: boolean}[]} listeners
+ */
+
+/**
+ * @typedef {object} Finding
+ * @property {"critical" | "warning" | "info" | "ok"} severity
+ * @property {"group" | "dead_letters" | "stream" | "subject" | "bridge" | "disk" | "cluster"} kind
+ * @property {string} code
+ * @property {Bytes} [stream]
+ * @property {Bytes} [group]
+ * @property {Bytes} [name] of a bridge, a node or a subject
+ * @property {string} title
+ * @property {string} cause
+ * @property {string} next
+ * @property {string} [command]
+ */
 
 /**
  * @typedef {object} Status
  * @property {number} uptime_ms
- * @property {{refusal?: string, block_bytes: number}} storage
+ * @property {number} entries_added
+ * @property {{refusal?: string, disk_bytes: number, disk_free: number}} storage
  * @property {Record<string, number>} connections
  * @property {Record<"appended" | "delivered" | "acked" | "redelivered" | "dead_lettered", number>} totals
  */
@@ -29,6 +57,7 @@
  * @property {number} lag
  * @property {number} pending
  * @property {string} [first_id]
+ * @property {string[]} [rights]
  * @property {Bytes[]} [subjects]
  * @property {Record<string, unknown>} [retention]
  */
@@ -43,11 +72,11 @@
  * @property {number} due
  * @property {number} waiting
  * @property {number} given_up
- * @property {number} abandoned
- * @property {number} trimmed_unread
  * @property {number} consumers
- * @property {number} oldest_pending_ms
- * @property {{max_pending?: number, ack_wait?: number, dead_letter?: Bytes, order_by?: Bytes}} [policy]
+ * @property {boolean} paused
+ * @property {number | null} backlog_age_ms
+ * @property {{acked: number}} totals
+ * @property {{dead_letter?: Bytes}} [policy]
  * @property {Bytes[]} filter
  * @property {Member[]} [members]
  */
@@ -73,8 +102,10 @@
  * @property {boolean} reachable
  * @property {string} problem
  * @property {string} disk
- * @property {number} [lag_batches]
- * @property {number} [lag_ms]
+ * @property {number | null} position the last batch that it is known to have
+ * @property {number | null} last_seen_ms
+ * @property {number | null} [lag_batches]
+ * @property {number | null} [lag_ms]
  * @property {boolean} [copying]
  */
 
@@ -84,6 +115,8 @@
  * @property {string} node whose view it is
  * @property {string} role
  * @property {string} leader
+ * @property {number | null} leader_since_ms
+ * @property {string} previous_leader
  * @property {number} term
  * @property {number} committed
  * @property {string} waiting

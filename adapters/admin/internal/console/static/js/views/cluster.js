@@ -1,6 +1,6 @@
 import { get } from "../api.js";
 import { el, update } from "../dom.js";
-import { count, duration } from "../format.js";
+import { count, duration, time } from "../format.js";
 import { badge, card, heading, muted, notice, stack, table, tiles } from "../parts.js";
 import { poll } from "../poll.js";
 import { message, name } from "../text.js";
@@ -11,8 +11,8 @@ import { message, name } from "../text.js";
 const tones = { leader: "info", learner: "warn" };
 
 /** @param {ClusterNode} node */
-function state({ reachable, problem, disk, copying }) {
-  if (!reachable) return el("span", {}, badge("bad", "Unreachable"), " ", muted(message(problem)));
+function state({ reachable, problem, disk, copying, last_seen_ms: seen }) {
+  if (!reachable) return el("span", {}, badge("bad", "Unreachable"), " ", muted(seen !== null && `last seen ${time(new Date(seen))}: `, message(problem)));
   if (disk !== "ok") return badge(disk === "low" ? "warn" : "bad", `Disk ${disk}`);
   return copying ? badge("warn", "Being sent a checkpoint") : badge("good", "Reachable");
 }
@@ -22,10 +22,15 @@ const nodeRow = (node) => [
   name(node.name),
   badge(tones[node.role] ?? "plain", node.role),
   name(node.address),
-  node.lag_batches === undefined ? "–" : count(node.lag_batches),
-  node.lag_ms === undefined ? "–" : duration(node.lag_ms),
+  node.position === null ? "–" : el("span", {}, !node.reachable && muted("last known "), count(node.position)),
+  node.lag_batches == null ? "–" : count(node.lag_batches),
+  node.lag_ms == null ? "–" : duration(node.lag_ms),
   state(node),
 ];
+
+/** @param {Cluster} cluster */
+const leadingSince = ({ leader_since_ms: since, previous_leader: before }) =>
+  since !== null && el("span", {}, `since ${time(new Date(since))}`, before && ", after ", before && name(before));
 
 /** @param {Cluster} cluster */
 function trouble({ node, role, leader, waiting, members }) {
@@ -48,11 +53,11 @@ export function cluster({ root, signal }) {
     update(
       body,
       trouble(view),
-      tiles(["Leader", view.leader ? name(view.leader) : "–"], ["Term", count(view.term)], ["Committed", count(view.committed), "batches"]),
+      tiles(["Leader", view.leader ? name(view.leader) : "–", leadingSince(view)], ["Term", count(view.term)], ["Committed", count(view.committed), "batches"]),
       card(
         "Nodes",
         [muted(view.cluster && name(view.cluster))],
-        table(["Node", "Role", "Peer port", "#Batches behind", "#Lag", "State"], view.members.map(nodeRow), "This node knows of no members."),
+        table(["Node", "Role", "Peer port", "#Position", "#Batches behind", "#Lag", "State"], view.members.map(nodeRow), "This node knows of no members."),
       ),
     );
   });

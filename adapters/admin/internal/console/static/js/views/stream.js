@@ -1,49 +1,48 @@
+import { createGroupButton } from "../actions/group.js";
+import { streamActions } from "../actions/stream.js";
 import { get } from "../api.js";
-import { chart, charts } from "../chart.js";
-import { diagnose, oldestPendingText } from "../diagnosis.js";
 import { el, update } from "../dom.js";
-import { count, rate, size } from "../format.js";
-import { streamPath } from "../names.js";
-import { pager } from "../pager.js";
-import { badge, card, facts, groupLink, heading, link, stack, table, tabLinks, tiles } from "../parts.js";
+import { findingList, states } from "../findings.js";
+import { count, size } from "../format.js";
+import { historyCharts } from "../history.js";
+import { list } from "../list.js";
+import { encode, streamPath } from "../names.js";
+import { actionBar, card, facts, heading, link, stack, tabLinks, tiles } from "../parts.js";
+import { poll } from "../poll.js";
 import { fullName } from "../text.js";
-import { recordGroup } from "./group.js";
-import { recordStream } from "./streams.js";
-/** @import {Bytes, Group, Page, Stream} from "../types.js" */
+import { groupColumns } from "./groups.js";
+/** @import {Bytes, Diagnosis, Group, Page, Stream} from "../types.js" */
 
-const PAGE = 50;
+const MAX_GROUPS = 1000;
+const MAX_FINDINGS = 5;
 
 /** @param {Bytes} name @param {string} tab */
 export function streamHeading(name, tab) {
   const path = streamPath(name);
   const links = tabLinks([["Overview", path], ["Entries", `${path}/entries`], ["Live tail", `${path}/tail`]], tab);
-  return [heading(fullName(name), link("", "Streams")), el("nav", { class: "tabs", "aria-label": "Stream" }, ...links)];
-}
-
-/** @param {Stream} s @param {Group[]} groups */
-function groupsTable(s, groups) {
-  const rows = groups.map((g) => {
-    const history = recordGroup(s, g);
-    const [{ tone, title }] = diagnose(g, history);
-    return [
-      groupLink(s.name, g.name), badge(tone, title), count(g.consumers), rate(history.rate("settled")), count(g.lag), count(g.pending),
-      oldestPendingText(g),
-    ];
-  });
-  const titles = ["Group", "State", "#Members", "#Settled", "#Lag", "#Pending", "#Oldest pending"];
-  return table(titles, rows, "This stream has no groups.");
+  return [heading(fullName(name), link("streams", "Streams")), el("nav", { class: "tabs", "aria-label": "Stream" }, ...links)];
 }
 
 /** @param {Page} page @param {Bytes} name */
-export function stream({ root, signal }, name) {
-  const [body, list, details] = [stack(), stack(), stack()];
-  const pages = pager(signal, body, async (current, after) => {
-    const path = streamPath(name);
-    /** @type {[Stream, {groups: Group[], next?: Bytes}]} */
-    const [s, { groups, next }] = await Promise.all([get(current, path), get(current, `${path}/groups`, { after, limit: PAGE })]);
-    const history = recordStream(s);
+export function stream(page, name) {
+  const { root, signal, user } = page;
+  const path = streamPath(name);
+  const [body, details, controls] = [stack(), stack(), el("span")];
+  const groups = list(page, { title: "Groups", noun: "groups", columns: groupColumns, sort: "behind", none: "This stream has no groups.", controls: [controls] });
+  const [header, tabs] = streamHeading(name, "Overview");
+  const actions = actionBar(header);
+  root.append(header, tabs, body, groups.element, historyCharts(signal, { stream: name }), card("Details", [], details));
+  poll(signal, body, async () => {
+    /** @type {[Stream, {groups: Group[]}, Diagnosis]} */
+    const [s, listed, diagnosis] = await Promise.all([
+      get(signal, path), get(signal, `${path}/groups`, { limit: MAX_GROUPS }), get(signal, "diagnosis", { stream: name, limit: MAX_GROUPS }),
+    ]);
+    const findings = diagnosis.findings.filter((finding) => finding.severity !== "ok");
+    update(actions, ...streamActions(s));
     update(
       body,
+      findingList(findings.slice(0, MAX_FINDINGS), user),
+      findings.length > MAX_FINDINGS && el("p", { class: "muted" }, `These are the worst ${MAX_FINDINGS} findings. Each group's page has its own.`),
       tiles(
         ["Entries", count(s.length), `${count(s.entries_added)} ever added`],
         ["Size", size(s.bytes)],
@@ -51,14 +50,11 @@ export function stream({ root, signal }, name) {
         ["Pending", count(s.pending), "not yet settled"],
         ["Delayed", count(s.delayed), "to be appended later"],
       ),
-      charts(
-        chart("Throughput", "entries/s", { Appended: history.rates("added") }),
-        chart("Backlog", "entries", { Lag: history.levels("lag"), Pending: history.levels("pending") }),
-      ),
     );
-    update(list, groupsTable(s, groups));
+    const state = states(diagnosis);
+    groups.show(listed.groups.map((g) => ({ ...g, stream: name, state: state(name, g.name) })));
+    update(controls, s.groups > MAX_GROUPS && link(`groups?groups.filter=${encode(name)}`, `Only ${count(MAX_GROUPS)} are here. List all ${count(s.groups)} `),
+      createGroupButton(s));
     update(details, facts({ first_id: s.first_id, last_id: s.last_id, subjects: s.subjects, ...s.retention }));
-    return next;
   });
-  root.append(...streamHeading(name, "Overview"), body, card("Groups", pages.buttons, list), card("Details", [], details));
 }

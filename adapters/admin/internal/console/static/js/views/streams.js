@@ -1,52 +1,46 @@
+import { createStream } from "../actions/stream.js";
 import { get } from "../api.js";
-import { el, update } from "../dom.js";
+import { states } from "../findings.js";
 import { count, rate, size } from "../format.js";
-import { record } from "../history.js";
+import { list } from "../list.js";
 import { streamPath } from "../names.js";
-import { pager } from "../pager.js";
-import { card, heading, stack, streamLink, table } from "../parts.js";
-import { summary } from "../status.js";
-/** @import {Bytes, Page, Stream} from "../types.js" */
+import { button, heading, streamLink } from "../parts.js";
+import { growth } from "../rates.js";
+/** @import {Child} from "../dom.js" */
+/** @import {Column} from "../list.js" */
+/** @import {Page, Stream} from "../types.js" */
+/** @typedef {Stream & {state: Child}} Row */
 
-const PAGE = 50;
-const TYPING_MS = 150;
+/** A stream that the user may not describe has only a name. @param {(row: Row) => Child} cell @returns {(row: Row) => Child} */
+const described = (cell) => (row) => (row.length === undefined ? "–" : cell(row));
 
-/** A search is for part of a name, unless it has a wildcard. @param {string} search */
-const globOf = (search) => (/[*?]/.test(search) ? search : `*${search.replace(/[[\\]/g, "\\$&")}*`);
-
-/** @param {Stream} stream */
-export const recordStream = ({ name, entries_added, lag, pending }) => record(streamPath(name), { added: entries_added, lag, pending });
-
-/** @param {Stream} s */
-function row(s) {
-  if (s.length === undefined) return [streamLink(s.name), ...Array(6).fill("–")];
-  const appended = recordStream(s).rate("added");
-  return [streamLink(s.name), rate(appended), count(s.length), size(s.bytes), ...[s.groups, s.lag, s.pending].map(count)];
-}
+/** @type {Column<Row>[]} */
+const columns = [
+  { title: "Stream", sort: "name", cell: (s) => streamLink(s.name) },
+  { title: "State", cell: described((s) => s.state) },
+  { title: "#Appended", cell: described((s) => rate(growth(streamPath(s.name), s.entries_added))) },
+  { title: "#Entries", sort: "length", cell: described((s) => count(s.length)) },
+  { title: "#Size", sort: "bytes", cell: described((s) => size(s.bytes)) },
+  { title: "#Groups", sort: "groups", cell: described((s) => count(s.groups)) },
+  { title: "#Lag", sort: "lag", cell: described((s) => count(s.lag)) },
+  { title: "#Pending", sort: "pending", cell: described((s) => count(s.pending)) },
+];
 
 /** @param {Page} page */
-export function streams({ root, signal, user, query }) {
-  let search = query.get("search") ?? "";
-  const list = stack();
-  const pages = pager(signal, list, async (current, after) => {
-    /** @type {{streams: Stream[], next?: Bytes}} */
-    const { streams, next } = await get(current, "streams", { match: search ? globOf(search) : undefined, after, limit: PAGE });
-    const none = user.admin ? "No streams yet. Publishing an entry makes one." : "There are no streams that you may read.";
-    const titles = ["Stream", "#Appended", "#Entries", "#Size", "#Groups", "#Lag", "#Pending"];
-    update(list, table(titles, streams.map(row), search ? "No stream matches." : none));
-    return next;
+export function streams(page) {
+  const { element } = list(page, {
+    title: "All streams",
+    noun: "streams",
+    columns,
+    none: page.user.admin ? "No streams yet." : "There are no streams that you may read.",
+    controls: [page.user.may_create && button("Create stream", () => createStream())],
+    async load(signal, { filter, ...slice }) {
+      const search = /[*?]/.test(filter) ? { match: filter, ignore_case: true } : { contains: filter };
+      const [{ streams, total }, state] = await Promise.all([
+        get(signal, "streams", { ...search, ...slice }), get(signal, "diagnosis", { limit: 1000 }).then(states),
+      ]);
+      return { items: streams.map((/** @type {Stream} */ s) => ({ ...s, state: state(s.name) })), total };
+    },
   });
-
-  let typing = 0;
-  const input = el("input", { type: "search", value: search, "aria-label": "Search streams", placeholder: "Search: text, or orders*" });
-  input.oninput = () => {
-    clearTimeout(typing);
-    typing = setTimeout(() => {
-      if (signal.aborted) return;
-      search = input.value;
-      history.replaceState(null, "", search ? `#/?${new URLSearchParams({ search })}` : "#/");
-      pages.restart();
-    }, TYPING_MS);
-  };
-  root.append(heading("Streams"), user.admin ? summary : "", card("By name", [input, ...pages.buttons], list));
+  page.root.append(heading("Streams"), element);
 }
