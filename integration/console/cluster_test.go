@@ -25,7 +25,7 @@ func TestAFollowerShowsRolesAndLag(t *testing.T) {
 	lost.Kill()
 	leader.Dial().Expect("XADD orders 1-0 f v", `"1-0"`)
 	b.sees(lost.Name+" follower "+lost.Peer+" last known ~ 1 ~ ~ Unreachable last seen", "the leader reaches 2 of the 3 nodes that vote")
-	b.press("Overview")
+	b.press("Status")
 	b.press(lost.Name)
 	b.sees("Peer port")
 	if *gallery != "" {

@@ -82,7 +82,7 @@ func testFrontPage(w *weir, b *tab) {
 	for i := range 20 {
 		w.do("XADD", "orders", orderID(i+1), "sku", "A-7")
 	}
-	b.press("Overview")
+	b.press("Status")
 	b.until(`document.querySelector(".finding").innerText.includes("orders / billing")`)
 	b.sees("No members orders / billing", "Next:")
 	b.press("orders / billing")
@@ -96,7 +96,7 @@ func testFrontPage(w *weir, b *tab) {
 
 	w.giveUp("orders", "billing", 1, "declined")
 	w.take("orders", "billing", "worker", 5)
-	b.press("Overview")
+	b.press("Status")
 	b.press("orders-dead")
 	b.sees("sku A-7")
 }

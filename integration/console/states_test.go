@@ -45,7 +45,7 @@ limits: {min_free_disk: 1000TiB}
 	b.types("no such bridge")
 	b.sees("Nothing matches the filter.")
 	remote.Stop()
-	b.press("Overview")
+	b.press("Status")
 	b.until(`document.querySelector(".finding.bad a[href*=bytes]")`)
 	b.press("plant")
 	b.sees("plant Disconnected since")

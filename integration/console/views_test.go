@@ -41,7 +41,7 @@ func TestViews(t *testing.T) {
 func testGroups(w *weir, b *tab) {
 	b.sees("orders OK ~ 0")
 	w.repeat(100, func(i string) []string { return []string{"XADD", "orders", "*", "sku", "A-" + i} })
-	b.press("Overview")
+	b.press("Status")
 	b.sees("100 ever added", "On disk ~ ~ ~ ~ free")
 	b.lacks("On disk 0 B")
 	b.press("Streams")

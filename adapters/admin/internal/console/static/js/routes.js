@@ -14,7 +14,7 @@ import { tail } from "./views/tail.js";
 
 /** @type {[pattern: string, section: string, view: (page: Page, ...names: Bytes[]) => void][]} */
 const routes = [
-  ["", "Overview", overview],
+  ["", "Status", overview],
   ["streams", "Streams", streams],
   ["streams/*", "Streams", stream],
   ["streams/*/entries", "Streams", entries],
@@ -43,6 +43,6 @@ export function show(page, path) {
     view(page, ...match.slice(1).map(decode));
     return section;
   }
-  page.root.append(heading("No such page"), notice("warn", "Not found:", link("", "go to the overview")));
+  page.root.append(heading("No such page"), notice("warn", "Not found:", link("", "go to the front page")));
   return "Not found";
 }
