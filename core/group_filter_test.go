@@ -41,7 +41,7 @@ func TestFilterPicksEntriesAndCountsLag(t *testing.T) {
 	r.restart()
 	expect(t, r.group().Lag, 2)
 	expect(t, r.read("a", ReadOptions{}), "4 6")
-	expect(t, r.group().Held, 0)
+	expect(t, r.e.streams["s"].groups[0].held.Len(), 0)
 
 	r.must(r.tx().SetFilter("s", "g", nil))
 	r.must(r.tx().SetCursor("s", "g", Position{}))

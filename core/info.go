@@ -120,10 +120,13 @@ func (tx *Tx) describe(g *group, budget *int) (GroupInfo, error) {
 	released, _ := g.pending.Owned(pending.Nobody)
 	first, _ := g.pending.Next(sorted.Key{})
 	last, _ := g.pending.Last()
-	count := g.pending.Count
+	count, held := g.pending.Count, g.held.Len()
+	if g.policy.OrderBy == "" {
+		held = 0 // the entries behind the cursor wait for no key
+	}
 	return GroupInfo{
 		Name: g.name, Cursor: g.cursor, EntriesRead: g.read,
-		Lag: lag, Held: g.held.Len(), Removed: g.pending.Len() - g.pending.Live(), Abandoned: g.abandoned.Len(), TrimmedUnread: g.trimmedUnread(),
+		Lag: lag, Held: held, Removed: g.pending.Len() - g.pending.Live(), Abandoned: g.abandoned.Len(), TrimmedUnread: g.trimmedUnread(),
 		Due: count(pending.Due) + count(pending.Offered), Waiting: count(pending.Waiting) + count(pending.TimedOut), GivenUp: count(pending.GivenUp),
 		Consumers: len(g.consumers), Pending: g.pending.Len(), Released: released,
 		FirstPending: ID(first), LastPending: ID(last), Paused: g.paused,
