@@ -67,7 +67,7 @@ func startChromium(t *testing.T) context.Context {
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // as root, it does not start with its sandbox
 	}
 	for _, flag := range strings.Fields(`headless disable-gpu disable-quic no-first-run disable-background-networking
-		disable-component-update disable-sync hide-scrollbars`) {
+		disable-component-update disable-sync disable-popup-blocking hide-scrollbars`) {
 		options = append(options, chromedp.Flag(flag, true))
 	}
 	allocator, release := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), options...)

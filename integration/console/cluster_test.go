@@ -19,7 +19,7 @@ func TestAFollowerShowsRolesAndLag(t *testing.T) {
 	b := openTabAt(t, viewed.Addr("admin"))
 	b.load("")
 	b.press("Cluster")
-	b.sees("Leader "+leader.Name+" since")
+	b.sees("Leader " + leader.Name + " since")
 	b.sees(leader.Name+" leader "+leader.Peer+" ~ 0 0 ms Reachable", lost.Name+" follower "+lost.Peer+" ~ 0 0 ms Reachable")
 
 	lost.Kill()

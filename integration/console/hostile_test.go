@@ -39,8 +39,9 @@ func testHostileText(w *weir, b *tab) {
 		b.press(shown + "dead")
 		safe(shown + " / " + shown + " 1-0 Reason: " + markup)
 		b.press("Redrive")
+		safe("It leaves " + shown + "dead")
 		b.press("Redrive")
-		safe("It leaves "+shown+"dead", "Done: 1 redriven")
+		safe("Done: 1 redriven")
 	}
 
 	w.do("XADD", "odd", "1-0", "tag", "a", "tag", "", "raw", "\xff\x00\x01", "long", strings.Repeat("x", 1000)+"END")

@@ -172,17 +172,18 @@ func testTail(w *weir, b *tab) {
 	b.press("Live tail")
 	b.sees("Live 0 seen", "Waiting for new entries.")
 	w.repeat(500, func(i string) []string { return []string{"XADD", "log", fmt.Sprintf("1%03s-0", i), "n", i} })
-	b.sees("500 seen")
 	b.spans("1500", "1301")
+	b.accountsFor(500)
 
 	b.press("Pause")
 	b.sees("Paused")
 	w.do("XADD", "log", "2000-0", "n", "trimmed")
 	w.do("XADD", "log", "MAXLEN", "1", "2001-0", "n", "kept")
-	b.sees("Paused 500 seen")
+	b.lacks("n kept")
 	b.press("Resume")
-	b.sees("Live 501 seen", "n kept Gap Entries after 1500-0, through 2000-0, were trimmed unread.")
-	b.counts("tbody tr", 200)
+	b.sees("Live", "n kept Gap 1 entry left the stream before the tail could show it.")
+	b.accountsFor(502)
+	b.counts("tbody tr:not(.marker)", 200)
 }
 
 func testDeadLetters(w *weir, b *tab) {

@@ -82,9 +82,6 @@ export async function send(method, path, body = {}) {
   }
 }
 
-/** @param {string} path @param {Record<string, unknown>} body */
-export const post = (path, body) => send("POST", path, body);
-
 /**
  * Yields the lines of an answer that does not end, without the heartbeats. It returns if those stop.
  * @param {AbortSignal} signal @param {string} path @param {Query} query

@@ -1,9 +1,9 @@
-// Entries as the rows of a table.
+// Entries as the rows of a table, and the input that picks a place among them.
 import { el } from "./dom.js";
-import { count, timeOfId } from "./format.js";
+import { count, position, POSITIONS, timeOfId } from "./format.js";
 import { button, id } from "./parts.js";
 import { fullName, value } from "./text.js";
-/** @import {Child} from "./dom.js" */
+/** @import {Attributes, Child} from "./dom.js" */
 /** @import {Bytes, Entry} from "./types.js" */
 /** @typedef {[name: Bytes, value: Bytes]} Field */
 
@@ -39,4 +39,11 @@ export const entryRow = (entry, fields = fieldsOf(entry), ...cells) =>
 export function entryTable(body, ...titles) {
   const head = el("tr", {}, ...["ID", "Fields", ...titles].map((title) => el("th", { scope: "col" }, title)));
   return el("div", { class: "scroll" }, el("table", { class: "entries" }, el("thead", {}, head), body));
+}
+
+/** An input that its form refuses unless it is empty or has a position. @param {Attributes} attributes */
+export function positionInput(attributes) {
+  const oninput = () => input.setCustomValidity(input.value.trim() && !position(input.value) ? `Enter ${POSITIONS}.` : "");
+  const input = el("input", { ...attributes, title: `Enter ${POSITIONS}`, autocapitalize: "none", oninput });
+  return input;
 }

@@ -50,17 +50,18 @@ export const POSITIONS = "an ID, a time such as 2026-03-01 14:05, an age such as
 
 /**
  * Turns a place in a stream, as a user types it, into what the API takes. A time without a zone is local.
- * @param {string} typed
+ * @param {string} typed @param {boolean} upper takes the end of the day, minute or second that was typed
  * @returns {string | undefined} nothing if it is none of POSITIONS
  */
-export function position(typed) {
+export function position(typed, upper = false) {
   const text = typed.trim().toLowerCase();
   if (/^(\d{1,20}(-\d{1,20})?|beginning|end)$/.test(text)) return text;
   if (/^(\d+(\.\d+)? ?(ms|s|min|m|h|d) ?)+$/.test(text)) return text.replaceAll("min", "m").replaceAll(" ", "");
 
-  const [, day, clock = "00:00", zone = ""] =
+  const [, day, clock = "", zone = ""] =
     text.match(/^(\d{4}-\d\d-\d\d)(?:[t ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(z|utc|[+-]\d\d:?\d\d)?)?$/) ?? [];
-  const date = new Date(`${day}T${clock}${zone.replace(/z|utc/, "Z").replace(/(\d\d)(\d\d)/, "$1:$2")}`);
+  const rest = clock.includes(".") ? "" : (upper ? "23:59:59.999" : "00:00:00").slice(clock.length);
+  const date = new Date(`${day}T${clock}${rest}${zone.replace(/z|utc/, "Z").replace(/(\d\d)(\d\d)/, "$1:$2")}`);
   const exists = new Date(`${day}T00:00Z`).toJSON()?.startsWith(day); // Date takes 30 February for a day in March
   return (exists && date.toJSON()) || undefined;
 }

@@ -1,63 +1,73 @@
-import { post } from "./api.js";
-import { el, update } from "./dom.js";
+import { ApiError, send } from "./api.js";
+import { ask } from "./dialog.js";
+import { el } from "./dom.js";
 import { count, plural } from "./format.js";
 import { streamPath } from "./names.js";
-import { bar, button, stack } from "./parts.js";
+import { notice } from "./parts.js";
 import { failure } from "./poll.js";
+import { readRange } from "./range.js";
 import { name } from "./text.js";
-/** @import {Bytes, Page} from "./types.js" */
+/** @import {Step, Work} from "./dialog.js" */
+/** @import {Bytes} from "./types.js" */
+/** @typedef {{start?: string, end: string}} Span It has an end, so that entries which fail again do not go round for ever. */
 
 const BATCH = 1000;
-const WHY_SKIPPED = "An entry is skipped, and stays, if it is no dead letter, its group is gone, or the group has it already.";
+const WHY_SKIPPED = "An entry is skipped, and stays, if it is no dead letter, its group is gone or has it already, " +
+  "or you may not write to the stream that it came from.";
+
+/** @param {number} n */
+const letters = (n) => plural(n, "dead letter", "dead letters");
+
+/** @param {Bytes} stream @param {Span} span */
+const countIn = async (stream, span) => (await readRange(new AbortController().signal, stream, { ...span, count: 1 })).total;
+
+/** Says how many letters there are, asks, and redrives them. @param {Bytes} stream @param {Span} span */
+export const redrive = (stream, span) => ask(async () => {
+  const total = await countIn(stream, span);
+  if (total === 0) return { title: "Nothing to redrive", body: [el("p", {}, "What was listed has left ", name(stream), ".")] };
+  return {
+    title: `Redrive ${span.start ?? letters(total)}?`,
+    body: [el("p", {}, total === 1 ? "It leaves " : "Each leaves ", name(stream),
+      " and goes back to the group that gave it up, to be delivered again.", !span.start && ` Letters after ${span.end} stay.`)],
+    confirm: "Redrive",
+    run: (_, work) => run(stream, span, total, work),
+  };
+});
 
 /**
- * Asks, and then redrives a range in batches until it is done, stopped or the view is left. The range has an end so
- * that entries which fail again meanwhile do not go round for ever.
- * @param {Page} page @param {Bytes} stream @param {{start?: string, end: string, total: number}} range
- * @param {() => void} changed is called after an attempt
+ * Redrives in batches. The answers alone do not tell the outcome: one may be lost, and a browser then repeats the
+ * request by itself, which finds the letters gone. So the report also counts the letters that are left.
+ * @param {Bytes} stream @param {Span} span @param {number} total @param {Work} work
+ * @returns {Promise<Step>}
  */
-export function redrive({ root }, stream, { start, end, total }, changed) {
-  const report = el("div", { class: "stack", role: "status" });
-  const cancel = button("Cancel", () => dialog.close());
-  const confirm = button("Redrive", run, "primary");
-  const body = stack();
-  const dialog = el("dialog", { "aria-labelledby": "question", onclose: () => dialog.remove() }, body);
-  body.append(
-    el("h2", { id: "question" }, `Redrive ${start ?? plural(total, "dead letter", "dead letters")}?`),
-    el("p", {}, total === 1 ? "It leaves " : "Each leaves ", name(stream),
-      " and goes back to the group that gave it up, to be delivered again."),
-    report,
-    bar(el("span"), cancel, confirm),
-  );
-  root.append(dialog);
-  dialog.showModal();
-
-  async function run() {
-    let [moved, skipped, stopped] = [0, 0, false];
-    const progress = (/** @type {string} */ state) => [
-      el("progress", { max: String(total), value: String(moved + skipped), "aria-label": "Progress" }),
-      el("p", {}, `${state}: ${count(moved)} redriven, ${count(skipped)} skipped.`),
-      skipped > 0 && el("p", { class: "muted" }, WHY_SKIPPED),
-    ];
-    confirm.remove();
-    cancel.textContent = "Stop";
-    cancel.onclick = () => (stopped = true);
-    cancel.focus();
-    try {
-      let from = start;
-      do {
-        update(report, ...progress("Working"));
-        const batch = await post(`${streamPath(stream)}/redrive`, { start: from, end, count: BATCH });
-        moved += batch.count;
-        skipped += batch.skipped;
-        from = batch.next;
-      } while (from && !stopped && dialog.isConnected);
-      update(report, ...progress(from ? "Stopped" : "Done"));
-    } catch (error) {
-      update(report, ...progress("Stopped"), failure(error));
-    }
-    cancel.textContent = "Close";
-    cancel.onclick = () => dialog.close();
-    changed();
+async function run(stream, span, total, { report, signal }) {
+  let [moved, skipped, start] = [0, 0, span.start];
+  let error;
+  try {
+    do {
+      report(el("progress", { max: String(total), value: String(moved + skipped), "aria-label": "Progress" }),
+        el("p", {}, `Working through ${letters(total)}.`));
+      const batch = await send("POST", `${streamPath(stream)}/redrive`, { start, end: span.end, count: BATCH });
+      moved += batch.count;
+      skipped += batch.skipped;
+      start = batch.next;
+    } while (start && !signal.aborted);
+  } catch (caught) {
+    error = caught;
   }
+
+  const lost = error instanceof ApiError && error.unknownOutcome;
+  const left = await countIn(stream, span).catch(() => undefined);
+  const gone = left === undefined ? moved : total - left;
+  const body = [skipped > 0 && el("p", { class: "muted" }, WHY_SKIPPED), Boolean(error) && !lost && failure(error)];
+  if (gone > moved) {
+    const title = `${count(gone)} of ${letters(total)} left the stream`;
+    const why = `Weir's answer for ${count(gone - moved)} of them was lost, or something else removed them first.`;
+    return { title, body: [el("p", {}, `${why} Still there: ${count(total - gone)}.`), ...body] };
+  } else if (lost || (left === undefined && !error && moved + skipped < total && !start)) {
+    const known = moved > 0 && `At least ${count(moved)} were redriven. `;
+    const advice = "Letters may have been redriven without it. The list will show which are left, and redriving those is safe.";
+    return { title: "The outcome is unknown", body: [notice("warn", "Weir's answer was lost.", known, advice), ...body] };
+  }
+  return { title: `${error || start ? "Stopped" : "Done"}: ${count(moved)} redriven, ${count(skipped)} skipped.`, body };
 }

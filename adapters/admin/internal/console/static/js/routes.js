@@ -4,6 +4,7 @@ import { bridges } from "./views/bridges.js";
 import { cluster } from "./views/cluster.js";
 import { deadLetters, deadLetterStreams } from "./views/dead-letters.js";
 import { entries } from "./views/entries.js";
+import { find } from "./views/find.js";
 import { group } from "./views/group.js";
 import { groups } from "./views/groups.js";
 import { overview } from "./views/overview.js";
@@ -19,6 +20,7 @@ const routes = [
   ["streams/*", "Streams", stream],
   ["streams/*/entries", "Streams", entries],
   ["streams/*/tail", "Streams", tail],
+  ["streams/*/find", "Streams", find],
   ["streams/*/groups/*", "Streams", group],
   ["groups", "Groups", groups],
   ["dead-letters", "Dead letters", deadLetterStreams],

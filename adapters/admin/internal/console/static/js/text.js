@@ -1,15 +1,18 @@
 // Shows bytes that anyone may have written, so that they cannot pass for anything else.
+import { copyButton } from "./copy.js";
 import { el } from "./dom.js";
 import { count, size } from "./format.js";
+import { isJSON, tokens } from "./json.js";
 import { bytesOf, hex } from "./names.js";
+import { head, splitInvisible } from "./unicode.js";
 /** @import {Bytes} from "./types.js" */
 
 const NAME_CUT = 80;
 const VALUE_CUT = 300;
-const MAX_STEP = 250_000;
+const BLOCK_CUT = 1500; // of a value with several lines
+const BLOCK_LINES = 16;
+const MAX_STEP = 50_000;
 
-// Controls, direction marks, line separators, and whatever else takes no room.
-const invisible = /([\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]+)/u;
 /** @type {Record<string, string>} */
 const familiar = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
 
@@ -20,17 +23,36 @@ function escapeChar(char) {
 }
 
 /** @param {string} escaped */
-const mark = (escaped) => el("span", { class: "escape" }, escaped);
+const mark = (escaped) => el("span", { class: "escape", dir: "ltr" }, escaped);
 
-/** @param {string} text */
-function visible(text) {
-  const shown = el("bdi", { class: "text", dir: "ltr" });
-  text.split(invisible).forEach((part, i) => shown.append(i % 2 ? mark(Array.from(part, escapeChar).join("")) : part));
+/** Text in its own direction, which cannot reorder what is around it. @param {string} text */
+function visible(text, keepLines = false) {
+  const shown = el("bdi", { class: "text" });
+  splitInvisible(text, keepLines).forEach((part, i) => shown.append(i % 2 ? mark(Array.from(part, escapeChar).join("")) : part));
   return shown;
 }
 
-/** Cuts between characters. @param {string} text @param {number} length */
-const head = (text, length) => text.slice(0, length).replace(/[\ud800-\udbff]$/, "");
+/** JSON, or its start. A string is shown as it is written, and goes on in a new line after each \n. @param {string} text */
+function indented(text) {
+  const shown = el("span", { class: "text", dir: "ltr" });
+  let plain = "";
+  for (const { token, space, indent } of tokens(text)) {
+    plain += space;
+    if (!token.startsWith('"') || /^[ -[\]-~]*$/.test(token)) { // ASCII without an escape needs no element
+      plain += token;
+      continue;
+    }
+    const [, inside, quote] = token.match(/^"(.*?)("?)$/s) ?? [];
+    shown.append(`${plain}"`);
+    for (const [line, end] of inside.matchAll(/(?:[^\\]+|\\[^n])*(\\n|\\?$)/g)) {
+      shown.append(visible(line.slice(0, line.length - end.length)));
+      if (end) shown.append(el("span", { "data-break": `\n${indent}  ` }, end));
+    }
+    plain = quote;
+  }
+  shown.append(plain);
+  return shown;
+}
 
 /** @param {{b64: string}} binary @param {number} length */
 const headBytes = ({ b64 }, length) => bytesOf({ b64: b64.slice(0, Math.ceil(length / 3) * 4) }).subarray(0, length);
@@ -59,29 +81,44 @@ export const message = (text) => name(text, 1000);
 
 /**
  * Shows the start of something long, and more of it at each press of a button. Not for parts that are updated.
- * @param {number} length @param {number} cut @param {string} unit @param {(cut: number) => Node} show
+ * @param {Bytes} bytes @param {number} cut @param {(part: string, cut: number) => Node} show gets the part if it is text
  */
-function expandable(length, cut, unit, show) {
+function expandable(bytes, cut, show) {
+  const [length, isText] = [lengthOf(bytes), typeof bytes === "string"];
   const shown = el("span");
   const more = el("button", { class: "more" });
   const whole = el("span", {}, shown, length > cut && more);
   const showUpTo = (/** @type {number} */ end) => {
-    shown.replaceChildren(show(end));
-    more.textContent = end < length ? `Show more (${count(length - end)} ${unit} left)` : "Show less";
-    more.onclick = () => showUpTo(end < length ? end + Math.min(end * 30, MAX_STEP) : cut);
+    const part = typeof bytes === "string" ? head(bytes, end) : "";
+    const left = isText ? `${count(length - part.length)} characters` : `${count(length - end)} bytes`;
+    shown.replaceChildren(show(part, end));
+    more.textContent = end < length ? `Show more (${left} left)` : "Show less";
+    more.onclick = () => showUpTo(end < length ? end + Math.min(Math.max(end, VALUE_CUT) * 30, MAX_STEP) : cut);
   };
   showUpTo(cut);
   return whole;
 }
 
 /** @param {Bytes} value */
-export const fullName = (value) => expandable(lengthOf(value), NAME_CUT, "characters", (cut) => name(value, cut));
+export const fullName = (value) => expandable(value, NAME_CUT, (_, cut) => name(value, cut));
 
-/** A field's value. Binary is shown in hexadecimal. @param {Bytes} bytes */
+/** A field's value. It keeps its lines, JSON is indented, and binary is shown in hexadecimal. @param {Bytes} bytes */
 export function value(bytes) {
-  const length = lengthOf(bytes);
-  if (typeof bytes === "string") return expandable(length, VALUE_CUT, "characters", (cut) => name(bytes, cut));
-  return expandable(length, VALUE_CUT / 6, "bytes", (cut) =>
-    el("span", {}, mark(`binary, ${size(length)}`), " ", Array.from(headBytes(bytes, cut), hex).join(" ")),
-  );
+  if (typeof bytes !== "string") {
+    return expandable(bytes, VALUE_CUT / 6, (_, cut) =>
+      el("span", {}, mark(`binary, ${size(lengthOf(bytes))}`), " ", Array.from(headBytes(bytes, cut), hex).join(" ")),
+    );
+  }
+  const [json, start] = [isJSON(bytes), bytes.slice(0, BLOCK_CUT)];
+  const breaks = json ? Array.from(tokens(start)).filter(({ space }) => space.startsWith("\n")) : Array.from(start.matchAll(/\r?\n(?!$)/g));
+  const cut = breaks.length > 0 ? (breaks.at(BLOCK_LINES - 1)?.index ?? BLOCK_CUT) : VALUE_CUT;
+  const whole = expandable(bytes, cut, (part) => {
+    const shown = json ? indented(part) : visible(part, true);
+    if (part !== bytes || part === "") shown.append(mark(bytes ? "…" : "empty"));
+    shown.classList.toggle("block", breaks.length > 0);
+    return shown;
+  });
+  if (breaks.length > 0) whole.prepend(el("span", { class: "corner" }, copyButton(bytes)));
+  else if (json || bytes.length > NAME_CUT) whole.append(copyButton(bytes));
+  return whole;
 }

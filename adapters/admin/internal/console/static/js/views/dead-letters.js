@@ -5,10 +5,12 @@ import { entryRow, fieldsOf } from "../entry.js";
 import { count, plural } from "../format.js";
 import { encode, streamPath } from "../names.js";
 import { bar, button, card, entryLink, groupLink, heading, link, muted, stack, streamLink, table } from "../parts.js";
-import { hasStatus, poll } from "../poll.js";
+import { poll } from "../poll.js";
+import { readRange } from "../range.js";
 import { redrive } from "../redrive.js";
-import { fullName, name } from "../text.js";
-/** @import {Bytes, DeadLetters, Entry, Page, Stream} from "../types.js" */
+import { fullName, name, value } from "../text.js";
+/** @import {Child} from "../dom.js" */
+/** @import {Bytes, DeadLetters, Entry, Page} from "../types.js" */
 
 const ORIGIN_FIELDS = ["_origin_stream", "_origin_group", "_origin_id", "_deliveries", "_reason"];
 const MAX_SOURCES = 10;
@@ -42,12 +44,12 @@ export function deadLetterStreams({ root, signal }) {
   });
 }
 
-/** @param {Entry} entry @param {() => void} onRedrive */
-function letterRow(entry, onRedrive) {
+/** @param {Entry} entry @param {Child} action */
+function letterRow(entry, action) {
   const fields = fieldsOf(entry);
   const last = fields.slice(-ORIGIN_FIELDS.length);
   if (!ORIGIN_FIELDS.every((key, i) => last[i]?.[0] === key)) {
-    return entryRow(entry, fields, el("td", {}, muted("Not a dead letter")), el("td"));
+    return entryRow(entry, fields, el("td", {}, muted("Not a dead letter")));
   }
 
   // Anyone who may write to the stream can make these up.
@@ -57,30 +59,36 @@ function letterRow(entry, onRedrive) {
     { class: "origin" },
     source(stream, group),
     typeof id === "string" && /^\d{1,20}-\d{1,20}$/.test(id) ? entryLink(stream, id) : name(id),
-    el("div", {}, muted("Reason: "), fullName(reason)),
+    el("div", {}, muted("Reason: "), value(reason)),
     el("div", {}, muted("Deliveries: "), name(deliveries)),
+    action,
   );
-  return entryRow(entry, fields.slice(0, -last.length), el("td", {}, origin), el("td", { class: "number" }, button("Redrive", onRedrive)));
+  return entryRow(entry, fields.slice(0, -last.length), el("td", {}, origin));
 }
 
-/** @param {Page} page @param {Bytes} stream */
+/** The count and the list come from one read, so they always agree. @param {Page} page @param {Bytes} stream */
 export function deadLetters(page, stream) {
-  const { root, signal } = page;
-  const row = (/** @type {Entry} */ entry) =>
-    letterRow(entry, () => redrive(page, stream, { start: entry.id, end: entry.id, total: 1 }, letters.refresh));
-  const letters = browser(page, stream, row, "Origin", "Action");
   const total = stack();
-  root.append(heading(fullName(stream), link("dead-letters", "Dead letters")), total, letters.element);
-  let wasEmpty = false;
-  poll(signal, total, async () => {
-    /** @type {Stream} */
-    const { length, last_id } = await get(signal, streamPath(stream)).catch((error) => {
-      if (!hasStatus(error, 404)) throw error;
-      return { length: 0 }; // its first dead letter makes the stream
-    });
-    const all = button("Redrive all", () => redrive(page, stream, { end: last_id, total: length }, letters.refresh), "primary");
-    if (wasEmpty && length > 0) letters.refresh();
-    wasEmpty = all.disabled = letters.element.hidden = length === 0;
-    update(total, card(plural(length, "dead letter", "dead letters"), [all]));
+  /** @type {string[] | undefined} */
+  let rights;
+  /** @type {string | undefined} The stream's last ID when its newest letters were last listed. Redrive all stops there. */
+  let end;
+  const mayRedrive = () => Boolean(rights?.includes("manage"));
+
+  const letters = browser(page, {
+    titles: ["Origin"],
+    row: (entry) => letterRow(entry, mayRedrive() && button("Redrive", () => redrive(stream, { start: entry.id, end: entry.id }))),
+    async read(signal, query) {
+      const range = await readRange(signal, stream, query); // its first dead letter makes the stream
+      if (range.stream.number) rights ??= (await get(signal, streamPath(stream))).rights;
+      return range;
+    },
+    watch({ stream: { length, last_id }, top }) {
+      const listed = (end = top && end ? end : last_id);
+      const all = mayRedrive() && length > 0 && button("Redrive all", () => redrive(stream, { end: listed }), "primary");
+      const arrived = listed !== last_id && button("Show new letters", letters.newest);
+      update(total, card(plural(length, "dead letter", "dead letters"), [arrived, all]));
+    },
   });
+  page.root.append(heading(fullName(stream), link("dead-letters", "Dead letters")), total, letters.element);
 }

@@ -1,9 +1,12 @@
+import { get } from "../api.js";
 import { browser } from "../browser.js";
 import { entryRow } from "../entry.js";
+import { streamPath } from "../names.js";
 import { streamHeading } from "./stream.js";
 /** @import {Bytes, Page} from "../types.js" */
 
 /** @param {Page} page @param {Bytes} stream */
 export function entries(page, stream) {
-  page.root.append(...streamHeading(stream, "Entries"), browser(page, stream, (entry) => entryRow(entry)).element);
+  const { element } = browser(page, { read: (signal, query) => get(signal, `${streamPath(stream)}/entries`, query), row: entryRow });
+  page.root.append(...streamHeading(stream, "Entries"), element);
 }

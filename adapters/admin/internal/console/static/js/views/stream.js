@@ -16,10 +16,16 @@ import { groupColumns } from "./groups.js";
 const MAX_GROUPS = 1000;
 const MAX_FINDINGS = 5;
 
-/** @param {Bytes} name @param {string} tab */
-export function streamHeading(name, tab) {
+/** @param {Bytes} name @param {string} tab @param {boolean} mayRead */
+function streamTabs(name, tab, mayRead) {
   const path = streamPath(name);
-  const links = tabLinks([["Overview", path], ["Entries", `${path}/entries`], ["Live tail", `${path}/tail`]], tab);
+  const links = tabLinks([["Overview", path], ["Entries", `${path}/entries`], ["Live tail", `${path}/tail`], ["Find", `${path}/find`]], tab);
+  return mayRead ? links : links.slice(0, 1);
+}
+
+/** @param {Bytes} name @param {string} tab */
+export function streamHeading(name, tab, mayRead = true) {
+  const links = streamTabs(name, tab, mayRead);
   return [heading(fullName(name), link("streams", "Streams")), el("nav", { class: "tabs", "aria-label": "Stream" }, ...links)];
 }
 
@@ -29,7 +35,7 @@ export function stream(page, name) {
   const path = streamPath(name);
   const [body, details, controls] = [stack(), stack(), el("span")];
   const groups = list(page, { title: "Groups", noun: "groups", columns: groupColumns, sort: "behind", none: "This stream has no groups.", controls: [controls] });
-  const [header, tabs] = streamHeading(name, "Overview");
+  const [header, tabs] = streamHeading(name, "Overview", user.admin);
   const actions = actionBar(header);
   root.append(header, tabs, body, groups.element, historyCharts(signal, { stream: name }), card("Details", [], details));
   poll(signal, body, async () => {
@@ -38,6 +44,7 @@ export function stream(page, name) {
       get(signal, path), get(signal, `${path}/groups`, { limit: MAX_GROUPS }), get(signal, "diagnosis", { stream: name, limit: MAX_GROUPS }),
     ]);
     const findings = diagnosis.findings.filter((finding) => finding.severity !== "ok");
+    update(tabs, ...streamTabs(name, "Overview", Boolean(s.rights?.includes("read"))));
     update(actions, ...streamActions(s));
     update(
       body,

@@ -1,48 +1,60 @@
+// The live tail works in rounds of a second, because a browser has only six connections to a host for all its tabs. The
+// stream's count of entries ever added tells how many came since the last round, so each gets a row or is counted in a marker.
 import { ApiError, lines } from "../api.js";
 import { byId, el, update } from "../dom.js";
 import { entryRow, entryTable } from "../entry.js";
-import { count } from "../format.js";
+import { count, entries } from "../format.js";
 import { streamPath } from "../names.js";
-import { badge, button, card, empty, muted, stack } from "../parts.js";
+import { badge, button, card, empty, link, muted, stack } from "../parts.js";
 import { latest, poll } from "../poll.js";
+import { adjacent, MISSING, rank, readRange } from "../range.js";
 import { streamHeading } from "./stream.js";
-/** @import {Bytes, Page} from "../types.js" */
+/** @import {Child} from "../dom.js" */
+/** @import {Snapshot} from "../range.js" */
+/** @import {Bytes, Entry, Page} from "../types.js" */
 
-const MAX_ROWS = 200;
+const MAX_ENTRIES = 200;
 const MAX_CHARACTERS = 16 << 20;
-const DRAW_MS = 200;
+const ROUND_MS = 1000;
+const CROWDED_MS = 400; // a read this slow has probably waited for a connection
+const YIELD_MS = 30_000; // for which the tail then only polls
 
-/** The newest items of a tail. One that is pushed out before the next drawing never gets a row. */
+/** The newest rows of a tail. A marker stays as long as the entry that came after it. */
 class Rows {
   body = el("tbody");
-  /** @type {{item: unknown, characters: number, row?: HTMLElement}[]} oldest first */
+  /** @type {{rows: HTMLElement[], characters: number}[]} oldest first: each entry with the markers before it */
   #kept = [];
-  #characters = 0;
   /** @type {HTMLElement[]} */
-  #stale = [];
+  #markers = [];
+  #characters = 0;
 
-  /** @param {unknown} item @param {number} characters */
-  add(item, characters) {
-    this.#kept.push({ item, characters });
-    this.#characters += characters;
-    while (this.#kept.length > MAX_ROWS || (this.#characters > MAX_CHARACTERS && this.#kept.length > 1)) {
-      const [oldest] = this.#kept.splice(0, 1);
-      this.#characters -= oldest.characters;
-      if (oldest.row) this.#stale.push(oldest.row);
-    }
+  /** @param {Child[]} text */
+  mark(...text) {
+    const row = el("tr", { class: "marker" }, el("td", { colspan: "2" }, badge("warn", "Gap"), " ", ...text));
+    if (this.#markers.push(row) > MAX_ENTRIES) this.#markers.shift()?.remove();
+    this.body.prepend(row);
   }
 
-  draw() {
-    for (const row of this.#stale.splice(0)) row.remove();
-    for (const kept of this.#kept) if (!kept.row) this.body.prepend((kept.row = rowOf(kept.item)));
+  /** @param {HTMLElement} row @param {number} characters */
+  add(row, characters) {
+    this.#kept.push({ rows: [...this.#markers.splice(0), row], characters });
+    this.#characters += characters;
+    this.body.prepend(row);
+    while (this.#kept.length > MAX_ENTRIES || (this.#characters > MAX_CHARACTERS && this.#kept.length > 1)) {
+      const [oldest] = this.#kept.splice(0, 1);
+      this.#characters -= oldest.characters;
+      for (const gone of oldest.rows) gone.remove();
+    }
   }
 }
 
-/** @param {any} item an entry or a gap */
-function rowOf(item) {
-  if (!item.gap) return entryRow(item);
-  const text = ` Entries after ${item.gap.after}, through ${item.gap.through}, were trimmed unread.`;
-  return el("tr", {}, el("td", { colspan: "2" }, badge("warn", "Gap"), text));
+/** Says why a stream does not go on from an earlier state, if it does not. @param {Snapshot} before @param {Snapshot} now */
+function discontinuity(before, now) {
+  if (before.number === 0) return undefined;
+  if (now.number === 0) return "The stream was deleted.";
+  if (now.number !== before.number) return "The stream was deleted and created again.";
+  const wentBack = now.entries_added < before.entries_added || rank(now.last_id) < rank(before.last_id);
+  return wentBack ? "The stream went back to an earlier state, as after a restore." : undefined;
 }
 
 /** @param {Page} page @param {Bytes} stream */
@@ -52,20 +64,18 @@ export function tail({ root, signal }, stream) {
   const [state, problem, waiting] = [el("span"), stack(), empty("Waiting for new entries.")];
   const table = entryTable(rows.body);
   const toggle = button("Pause", () => (paused ? follow() : pause()));
-  let [paused, connected, seen] = [false, false, 0];
-  /** @type {string | undefined} */
-  let after;
+  let [paused, connected, seen, missed, listenFrom] = [false, false, 0, 0, 0];
+  /** @type {Snapshot | undefined} */
+  let last;
 
   function draw() {
-    rows.draw();
     table.hidden = !rows.body.hasChildNodes();
-    waiting.hidden = !table.hidden || problem.hasChildNodes();
+    waiting.hidden = !table.hidden || !connected;
     update(toggle, paused ? "Resume" : "Pause");
     update(state, paused ? badge("warn", "Paused") : connected ? badge("good", "Live") : badge("plain", "Not connected"), " ",
-      muted(`${count(seen)} seen`));
+      muted(`${count(seen)} seen`, missed > 0 && `, ${count(missed)} not shown`));
   }
 
-  // Pausing closes the request, so nothing piles up here. The stream keeps what comes meanwhile.
   function pause() {
     paused = true;
     fresh();
@@ -75,38 +85,88 @@ export function tail({ root, signal }, stream) {
   function follow() {
     const current = fresh();
     paused = false;
+    draw();
     poll(current, problem, async () => {
       try {
-        for await (const batch of lines(current, `${streamPath(stream)}/tail`, { after })) {
-          if (!connected) {
-            connected = byId("offline").hidden = true;
-            update(problem);
-          }
-          batch.forEach(take);
-        }
-      } finally {
-        connected = false;
+        do {
+          const [started, round] = [performance.now(), new Promise((resolve) => setTimeout(resolve, ROUND_MS))];
+          const keptUp = await catchUp(current);
+          if (performance.now() - started > CROWDED_MS) listenFrom = performance.now() + YIELD_MS;
+          connected = byId("offline").hidden = true;
+          update(problem);
+          draw();
+          if (keptUp && performance.now() > listenFrom) await listen(current);
+          await round;
+        } while (!document.hidden);
+      } catch (error) {
+        connected &&= current.aborted;
+        draw();
+        throw error;
       }
     });
   }
 
-  /** @param {string} line */
-  function take(line) {
-    const item = JSON.parse(line);
-    if (item.error) throw new ApiError(item.error.code === "denied" ? 403 : 503, item.error.message);
-    after = item.id ?? item.gap?.through ?? item.after ?? after;
-    if (item.id) seen++;
-    if (item.id || item.gap) rows.add(item, line.length);
+  /**
+   * Shows the newest of what came since the last look, and marks the rest. It reports whether all that is left fitted.
+   * @param {AbortSignal} current
+   * @returns {Promise<boolean>}
+   */
+  async function catchUp(current) {
+    const query = last ? { start: adjacent(last.last_id, 1n), count: MAX_ENTRIES, reverse: true } : { start: "end", count: 1 };
+    const { entries: newest, next, total, stream: now } = await readRange(current, stream, query);
+    current.throwIfAborted();
+    const reason = last && discontinuity(last, now);
+    if (reason) {
+      rows.mark(reason);
+      last = MISSING;
+      return catchUp(current);
+    } else if (last) {
+      const [removed, skipped] = [Math.max(0, now.entries_added - last.entries_added - total), total - newest.length];
+      if (removed > 0) rows.mark(`${entries(removed)} left the stream before the tail could show ${removed > 1 ? "them" : "it"}.`);
+      if (skipped > 0) {
+        rows.mark(`${entries(skipped)} after ${last.last_id} came faster than the tail shows them. `,
+          link(`${streamPath(stream)}/entries?at=${newest.at(-1)?.id}`, "List them"));
+      }
+      missed += removed + skipped;
+      for (const entry of newest.reverse()) show(entry);
+    }
+    last = now;
+    return !next;
   }
 
-  const skip = button("Skip to now", () => {
-    after = undefined;
-    follow();
-  });
-  const title = `The latest ${MAX_ROWS}, newest first`;
-  root.append(...streamHeading(stream, "Live tail"), card(title, [state, toggle, skip], problem, waiting, table));
-  const drawing = setInterval(draw, DRAW_MS);
-  signal.addEventListener("abort", () => clearInterval(drawing));
+  /**
+   * Shows entries as they arrive, for one round. So it also shows those that a consumer deletes at once. What it misses,
+   * and why it ended, is for the next catchUp to tell.
+   * @param {AbortSignal} current
+   */
+  async function listen(current) {
+    const [enough, most] = [new AbortController(), seen + MAX_ENTRIES];
+    const query = { after: last?.last_id, number: last?.number, for: ROUND_MS };
+    try {
+      for await (const batch of lines(AbortSignal.any([current, enough.signal]), `${streamPath(stream)}/tail`, query)) {
+        for (const line of batch) {
+          const item = JSON.parse(line);
+          if (!last || current.aborted || seen >= most) return;
+          if (item.number) last = { ...last, number: item.number };
+          if (!item.id) continue;
+          last = { ...last, last_id: item.id, entries_added: last.entries_added + 1 };
+          show(item);
+        }
+        draw();
+      }
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+    } finally {
+      enough.abort();
+    }
+  }
+
+  /** @param {Entry} entry */
+  function show(entry) {
+    rows.add(entryRow(entry), JSON.stringify(entry.fields).length);
+    seen++;
+  }
+
+  root.append(...streamHeading(stream, "Live tail"), card(`The latest ${MAX_ENTRIES}, newest first`, [state, toggle], problem, waiting, table));
   follow();
-  draw();
 }
