@@ -110,6 +110,7 @@ func testStreamActions(w *weir, b *tab) {
 	b.fills("max_len", "15")
 	b.press("Continue")
 	b.sees("Remove 5 entries from orders?", "through "+orderID(6), "5 of them some group has not yet acknowledged")
+	b.picture("trim")
 	w.do("XADD", "orders", orderID(22), "sku", "late")
 	b.confirms("Trim", "Removed 5 entries.")
 	b.press("Purge")

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"path/filepath"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -28,9 +27,7 @@ func TestAFollowerShowsRolesAndLag(t *testing.T) {
 	b.press("Status")
 	b.press(lost.Name)
 	b.sees("Peer port")
-	if *gallery != "" {
-		b.capture(filepath.Join(*gallery, "cluster.png"))
-	}
+	b.picture("cluster")
 
 	leader.Kill()
 	b.sees("No leader. This is what node " + viewed.Name + " sees.")

@@ -1,11 +1,13 @@
 package console
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"math"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -23,6 +25,7 @@ func TestScreenshot(t *testing.T) {
 	if *screenshot == "" && *gallery == "" {
 		t.Skip("needs -screenshot or -gallery")
 	}
+	t.Parallel()
 	remote := startWeir(t, listeners)
 	bridge := fmt.Sprintf(`
   - type: mqtt-bridge
@@ -63,26 +66,27 @@ func TestScreenshot(t *testing.T) {
 		b.do(chromedp.EmulateViewport(1280, 796))
 		b.capture(*screenshot)
 	}
-	if *gallery != "" {
-		b.captureEveryView(*gallery)
+	for _, route := range []string{"", "streams", "groups", "streams/orders", "streams/orders/groups/billing", "streams/orders/entries", "dead-letters/orders-dead", "bridges"} {
+		b.visit(route)
+		b.until(`document.querySelector("tbody tr, #attention .finding")`)
+		b.picture(cmp.Or(strings.ReplaceAll(route, "/", "-"), "status"))
 	}
 }
 
-func (b *tab) captureEveryView(folder string) {
-	routes := []string{"", "streams", "groups", "streams/orders", "streams/orders/groups/billing", "streams/orders/entries", "dead-letters/orders-dead", "bridges"}
-	for i, route := range routes {
-		b.visit(route)
-		b.until(`document.querySelector("tbody tr, #attention .finding")`)
-		for _, look := range []struct {
-			scheme string
-			width  int64
-		}{{"light", 1280}, {"dark", 1280}, {"light", 390}} {
-			features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: look.scheme}}
-			_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features})
-			must(b.t, err)
-			b.do(chromedp.EmulateViewport(look.width, 900))
-			b.capture(filepath.Join(folder, fmt.Sprintf("%d-%s-%d.png", i, look.scheme, look.width)))
-		}
+// picture adds what the tab shows to the gallery, if one is asked for.
+func (b *tab) picture(name string) {
+	if *gallery == "" {
+		return
+	}
+	for _, look := range []struct {
+		scheme string
+		width  int64
+	}{{"light", 390}, {"dark", 1280}, {"light", 1280}} {
+		features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: look.scheme}}
+		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features})
+		must(b.t, err)
+		b.do(chromedp.EmulateViewport(look.width, 900))
+		b.capture(filepath.Join(*gallery, fmt.Sprintf("%s-%s-%d.png", name, look.scheme, look.width)))
 	}
 }
 
