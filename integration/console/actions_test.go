@@ -17,6 +17,9 @@ func testGroupActions(w *weir, b *tab) {
 	b.press("Resume")
 	b.press("Resume")
 	b.lacks("Paused")
+	b.until(`(scrollTo(0, 0), true)`)
+
+	testPointerHoldsRefreshes(b)
 
 	b.press("Give up")
 	b.sees("Give up 1 entry? "+orderID(2), "dead-letter stream orders-dead")
@@ -64,6 +67,24 @@ func testGroupActions(w *weir, b *tab) {
 	b.sees("This stream has no groups.")
 }
 
+// testPointerHoldsRefreshes counts the calls of a poll of its own, which it wakes as a change would.
+func testPointerHoldsRefreshes(b *tab) {
+	at, err := chromedp.Run(b.ctx, chromedp.Evaluate[[]float64](`((box) => [box.x + 5, box.y + 5])(document.querySelector("main button").getBoundingClientRect())`))
+	must(b.t, err)
+	b.do(chromedp.MouseEvent("mouseMoved", at[0], at[1]), chromedp.Evaluate[chromedp.Void](`(async () => {
+		const [{ poll }, { events }] = await Promise.all([import("./js/poll.js"), import("./js/api.js")]);
+		window.loads = 0;
+		poll(new AbortController().signal, document.createElement("div"), async () => ++loads > 1 && "done");
+		for (let frame = 0; frame < 3; frame++) {
+			await new Promise(requestAnimationFrame);
+			events.dispatchEvent(new Event("changed"));
+		}
+	})()`, chromedp.EvalAwaitPromise))
+	b.until(`loads === 1`)
+	b.do(chromedp.MouseEvent("mouseMoved", 1, 1))
+	b.until(`loads === 2`)
+}
+
 func testSeek(w *weir, b *tab) {
 	_, err := chromedp.Call(b.ctx, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: "Europe/Berlin"})
 	must(b.t, err)
@@ -109,7 +130,7 @@ func testStreamActions(w *weir, b *tab) {
 	b.press("Trim")
 	b.fills("max_len", "15")
 	b.press("Continue")
-	b.sees("Remove 5 entries from orders?", "through "+orderID(6), "5 of them some group has not yet acknowledged")
+	b.sees("Remove 5 entries from orders?", "through "+orderID(6), "some group has not yet acknowledged 5 of them")
 	b.picture("trim")
 	w.do("XADD", "orders", orderID(22), "sku", "late")
 	b.confirms("Trim", "Removed 5 entries.")

@@ -8,6 +8,8 @@ import (
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 	"github.com/nats-io/nats.go"
+
+	"github.com/weirmq/weir/internal/testkit/resptest"
 )
 
 const users = `
@@ -103,6 +105,17 @@ func testFrontPage(w *weir, b *tab) {
 	b.press("Status")
 	b.press("orders-dead")
 	b.sees("sku A-7")
+
+	// A worker that dies holding an entry is named, and the finding leads to it.
+	dying := &weir{t: w.t, conn: resptest.Dial(w.t, w.addr("resp"))}
+	dying.do("AUTH", "ops", "ops-secret")
+	dying.do("XADD", "quiet-7", "*", "n", "1")
+	dying.take("quiet-7", "idle", "crashed", 1)
+	dying.conn.Close()
+	b.press("Status")
+	b.sees(`No active members quiet-7 / idle Member "crashed"`)
+	b.press("quiet-7 / idle")
+	b.sees("crashed RESP Away 1")
 }
 
 // orderID is the ID of an entry that was added so many minutes after 2023-11-14 22:00 UTC.

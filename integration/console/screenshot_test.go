@@ -13,6 +13,8 @@ import (
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
+
+	"github.com/weirmq/weir/internal/testkit/resptest"
 )
 
 var (
@@ -43,27 +45,32 @@ func TestScreenshot(t *testing.T) {
 	w.giveUp("orders", "billing", 3, "card declined")
 	w.do("XGROUP", "DELCONSUMER", "orders", "billing", "worker")
 
+	billing := &weir{t: t, conn: resptest.Dial(t, w.addr("resp"))}
+	work := func(member *weir, stream, group string, n int) {
+		if ids := member.take(stream, group, group+"-1", n); len(ids) > 0 {
+			member.do(append([]string{"XACK", stream, group}, ids...)...)
+		}
+	}
+	w.do("XGROUP", "CREATE", "emails", "sender", "0", "MKSTREAM")
+	w.repeat(12_000, func(i string) []string { return []string{"XADD", "emails", "*", "to", "c-" + i} })
 	b := openTab(t, w)
 	b.load("")
 	tick := time.NewTicker(100 * time.Millisecond)
 	defer tick.Stop()
-	work := func(group string, n int) {
-		if ids := w.take("orders", group, group+"-1", n); len(ids) > 0 {
-			w.do(append([]string{"XACK", "orders", group}, ids...)...)
-		}
-	}
-	for i := range 1150 {
+	for i := range 1100 {
 		<-tick.C
 		order(int(24 + 4*math.Sin(float64(i)/70) + 2*math.Sin(float64(i)/23)))
-		work("shipping", 100)
-		if i < 500 {
-			work("billing", 100)
-		} else if i == 500 {
-			w.take("orders", "billing", "billing-1", 20)
+		work(w, "orders", "shipping", 100)
+		work(w, "emails", "sender", 6)
+		if i < 700 {
+			work(billing, "orders", "billing", 100)
+		} else if i == 700 {
+			billing.take("orders", "billing", "billing-1", 20)
+			billing.conn.Close()
 		}
 	}
 	if *screenshot != "" {
-		b.do(chromedp.EmulateViewport(1280, 796))
+		b.do(chromedp.EmulateViewport(1280, 830))
 		b.capture(*screenshot)
 	}
 	for _, route := range []string{"", "streams", "groups", "streams/orders", "streams/orders/groups/billing", "streams/orders/entries", "dead-letters/orders-dead", "bridges"} {

@@ -71,6 +71,7 @@ function show(dialog, { title, body = [], fields = [], confirm = "OK", danger, r
   const cancel = button(run ? "Cancel" : "Close", () => dialog.close());
   const previous = run && back && button("Back", back);
   const submit = el("button", { class: danger ? "danger" : "primary", hidden: !run }, confirm);
+  submit.onclick = (event) => event.detail < 2; // a double click on the step before must not confirm this one
   const form = el("form", { class: "stack", onsubmit }, el("h2", { id: "question" }, ...[title].flat()), ...body, inputs(fields), status,
     bar(el("span", {}, previous), cancel, submit));
 

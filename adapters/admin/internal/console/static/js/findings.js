@@ -18,7 +18,7 @@ export const command = (text) => el("div", { class: "command" }, el("code", {}, 
 function pathOf({ kind, stream, group, name: which }, user) {
   if (kind === "cluster") return user.monitor ? "cluster" : undefined;
   if (kind === "bridge") return user.monitor ? `bridges?bridges.filter=${encode(which ?? "")}` : undefined;
-  if (user.monitor && !user.admin) return undefined;
+  if (user.onlyMonitors) return undefined;
   if (kind === "disk") return "streams?streams.sort=-bytes";
   if (stream === undefined) return undefined;
   if (kind === "dead_letters") return `dead-letters/${encode(stream)}`;
@@ -39,7 +39,7 @@ function findingItem(finding, user) {
     { class: `finding ${tone}` },
     el("h3", {}, badge(tone, label), " ", message(title), " ", elsewhere ? link(path, subject) : path === undefined && muted(subject)),
     el("p", {}, message(cause)),
-    next && el("p", {}, muted("Next: "), message(next)),
+    severity !== "ok" && el("p", {}, muted("Next: "), message(next)),
     finding.command && command(finding.command),
     capture,
   );

@@ -6,6 +6,7 @@ import { poll } from "./poll.js";
 /** @import {Bytes, Sample} from "./types.js" */
 
 const INTERVAL_MS = 5000;
+const SMOOTHING_MS = 3000; // samples can be close together, and a rate between two such is wild
 
 /** @param {Sample[]} samples @param {"lag" | "pending"} key */
 const levels = (samples, key) => samples.map((sample) => ({ at: sample.at_ms, value: sample[key] }));
@@ -13,8 +14,9 @@ const levels = (samples, key) => samples.map((sample) => ({ at: sample.at_ms, va
 /** A count that falls, as when a stream is deleted, breaks the line. @param {Sample[]} samples @param {"appended" | "settled"} key */
 const rates = (samples, key) =>
   samples.map((sample, i) => {
-    const value = i > 0 ? ((sample[key] - samples[i - 1][key]) * 1000) / (sample.at_ms - samples[i - 1].at_ms) : NaN;
-    return { at: sample.at_ms, value: value >= 0 && value < Infinity ? value : undefined };
+    const from = samples.slice(0, i).filter((earlier) => sample.at_ms - earlier.at_ms >= SMOOTHING_MS).at(-1) ?? samples[0];
+    const value = ((sample[key] - from[key]) * 1000) / Math.max(sample.at_ms - from.at_ms, SMOOTHING_MS);
+    return { at: sample.at_ms, value: value >= 0 ? value : undefined };
   });
 
 /** @param {AbortSignal} signal @param {{stream?: Bytes, group?: Bytes}} scope is empty for the whole broker */

@@ -42,6 +42,8 @@ function start() {
   poll(signal, root, async () => {
     /** @type {User} */
     const user = await get(signal, "whoami");
+    const listsNone = () => get(signal, "streams", { limit: 1 }).then(({ streams }) => streams.length === 0, () => true);
+    user.onlyMonitors = user.monitor && !user.may_create && (await listsNone());
     const newView = latest(signal);
     const loggedOut = () => {
       hadSession = false;
@@ -69,6 +71,7 @@ events.addEventListener("logged-out", () => {
   byId("offline").hidden = true;
   document.title = "Log in · Weir";
   root.replaceChildren(loginForm(hadSession, () => {
+    hadSession = true;
     root.replaceChildren();
     start();
   }));

@@ -30,8 +30,8 @@ const routes = [
 ];
 
 /** The sections that a user can open. @param {User} user @returns {[label: string, path: string][]} */
-export function sectionsFor({ admin, monitor, clustered }) {
-  const data = admin || !monitor;
+export function sectionsFor({ onlyMonitors, monitor, clustered }) {
+  const data = !onlyMonitors;
   /** @type {Record<string, boolean>} */
   const offered = { "": true, streams: data, groups: data, "dead-letters": data, bridges: monitor, cluster: monitor && clustered };
   return routes.filter(([path]) => offered[path]).map(([path, section]) => [section, path]);

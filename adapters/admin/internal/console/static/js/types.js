@@ -14,6 +14,7 @@
  * @property {Bytes} user
  * @property {boolean} admin
  * @property {boolean} monitor is true for admins too
+ * @property {boolean} [onlyMonitors] is added by the console, for a monitor who has no right to any stream
  * @property {boolean} login whether the broker has users
  * @property {boolean} may_create
  * @property {string} version
@@ -29,6 +30,7 @@
  * @property {Bytes} [stream]
  * @property {Bytes} [group]
  * @property {Bytes} [name] of a bridge, a node or a subject
+ * @property {Bytes[]} [members]
  * @property {string} title
  * @property {string} cause
  * @property {string} next

@@ -12,7 +12,7 @@ import { done, FILE_WINS, inFile, say, unchanged } from "./words.js";
 
 /** @param {number} unacked */
 const unackedWarning = (unacked) =>
-  unacked > 0 && notice("warn", "Unfinished work:", `${count(unacked)} of them some group has not yet acknowledged.`);
+  unacked > 0 && notice("warn", "Unfinished work:", `some group has not yet acknowledged ${count(unacked)} of them.`);
 
 /** @param {number} removed @param {number} shown */
 const removal = (removed, shown) =>

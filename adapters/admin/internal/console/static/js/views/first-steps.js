@@ -48,7 +48,8 @@ export function firstSteps(user) {
   return card(
     "No streams yet",
     [button("Create stream", () => createStream(), "primary")],
-    el("p", { class: "intro" }, "An entry sent over Redis or HTTP creates its stream. A message on MQTT or NATS is stored only if a stream captures its subject."),
+    el("p", { class: "intro" }, "An entry sent over Redis or HTTP creates its stream. A message on MQTT or NATS is stored only if a stream captures its subject.",
+      login && " The commands ask for your password, or take it from WEIR_PASSWORD."),
     el("dl", { class: "examples" }, ...others, http),
   );
 }

@@ -15,20 +15,21 @@ import { pendingList } from "./pending.js";
 /** @import {Child} from "../dom.js" */
 /** @import {Column} from "../list.js" */
 /** @import {Bytes, Diagnosis, Group, Member, Page, Stream} from "../types.js" */
+/** @typedef {Member & {absent: boolean, action: Child}} MemberRow */
 
 /** @type {Map<string, string>} */
 const protocols = new Map([
   ["resp", "RESP"], ["websocket", "WebSocket"], ["mqtt", "MQTT"], ["nats", "NATS"], ["http", "HTTP"], ["bridge", "Bridge"],
 ]);
 
-/** @param {Member} member */
-const stateOf = ({ connected, protocol }) => (connected ? "Connected" : ["resp", "nats", "http"].includes(protocol) ? "Pulls" : "Away");
+/** @param {MemberRow} member */
+const stateOf = ({ connected, absent, protocol }) => (connected ? "Connected" : !absent && ["resp", "nats", "http"].includes(protocol) ? "Pulls" : "Away");
 
-/** @param {(member: Bytes) => void} showPending @returns {Column<Member & {action: Child}>[]} */
+/** @param {(member: Bytes) => void} showPending @returns {Column<MemberRow>[]} */
 const memberColumns = (showPending) => [
   { title: "Member", sort: "name", value: (m) => m.name, cell: (m) => name(m.name) },
   { title: "Protocol", sort: "protocol", value: (m) => m.protocol, cell: (m) => protocols.get(m.protocol) ?? (m.protocol ? name(m.protocol) : "–") },
-  { title: "State", sort: "state", value: stateOf, cell: (m) => badge(m.connected ? "good" : "plain", stateOf(m)) },
+  { title: "State", sort: "state", value: stateOf, cell: (m) => badge(m.connected ? "good" : m.absent ? "bad" : "plain", stateOf(m)) },
   {
     title: "#Pending", sort: "pending", value: (m) => m.pending,
     cell: (m) => (m.pending ? el("button", { class: "more", title: "List its pending entries", onclick: () => showPending(m.name) }, count(m.pending)) : "0"),
@@ -67,7 +68,10 @@ export function group(page, streamName, groupName) {
         ["Given up", count(g.given_up), "not yet dead-lettered"],
       ),
     );
-    members.show(listed.map((m) => ({ ...m, action: mayManage && button("Remove", () => ask(() => removeConsumer(path, m.name)), "more") })));
+    const absent = findings.filter(({ code }) => ["no_active_members", "member_gone"].includes(code)).flatMap((f) => f.members ?? []).map(encode);
+    members.show(listed.map((m) => ({
+      ...m, absent: absent.includes(encode(m.name)), action: mayManage && button("Remove", () => ask(() => removeConsumer(path, m.name)), "more"),
+    })));
     update(note, g.consumers > listed.length && muted(`The first ${count(listed.length)} of ${count(g.consumers)}`));
     update(details, card("Details", [deadLetters && link(`dead-letters/${encode(deadLetters)}`, "Dead letters")],
       facts({ cursor: g.cursor, filter: g.filter, ...g.policy })));
