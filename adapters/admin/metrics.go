@@ -154,6 +154,7 @@ func (s *scrape) addSeries(c *seriesSet) {
 	for _, row := range c.groups.sorted() {
 		with := labels{"stream", label(row.stream), "group", label(row.Name)}
 		s.addGroup(&row.groupRow, with...)
+		s.gauge("group_paused", "1 while a group is paused.", oneIf(row.Paused), with...)
 		s.addGroupTotals("group_", row.totals, with...)
 		s.counter("group_trimmed_unread", "Entries that a trim or retention removed before the group was given them.", row.TrimmedUnread, with...)
 	}
