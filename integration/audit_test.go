@@ -56,8 +56,12 @@ users: [{name: ann, password: a long password, admin: true}, {name: bob, passwor
 	must(t, err)
 	_, err = js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "n", Subjects: []string{"n.>"}})
 	must(t, err)
-	mqtttest.Connect(t, w.addr("mqtt"), mqtttest.Options{ClientID: "m", Username: "ann", Password: password}).Subscribe("$share/workers/n/#", 1)
-	must(t, js.DeleteConsumer(t.Context(), "n", "workers"))
+	_, err = js.CreateConsumer(t.Context(), "n", jetstream.ConsumerConfig{Durable: "pulls"})
+	must(t, err)
+	must(t, js.DeleteConsumer(t.Context(), "n", "pulls"))
+	device := mqtttest.Connect(t, w.addr("mqtt"), mqtttest.Options{ClientID: "m", Username: "ann", Password: password})
+	device.Subscribe("$share/workers/n/#", 1)
+	device.Unsubscribe("$share/workers/n/#")
 
 	for _, call := range []string{"POST /s/groups/g/pause", "DELETE /s"} {
 		method, path, _ := strings.Cut(call, " ")
@@ -81,8 +85,9 @@ users: [{name: ann, password: a long password, admin: true}, {name: bob, passwor
 "set the stream's retention" stream=s retention="max_entries=5"
 "set the group's policy" stream=s group=g policy="max_pending=3"
 "created the stream, set the stream's subjects, set the protocol's own settings, set the stream's idempotency" stream=n subjects=[n.>]
+"created the group" stream=n group=pulls
+"deleted the group" stream=n group=pulls
 "created the group" stream=n group=workers
-"deleted the group" stream=n group=workers
 "paused the group" stream=s group=g
 "deleted the stream" stream=s entries=0
 "deleted all streams"`)

@@ -71,10 +71,10 @@ func IsRequest(subject string) bool {
 	return strings.HasPrefix(subject, apiPrefix) && !strings.HasPrefix(subject, nextPrefix)
 }
 
-// Request answers an API request from the user of inbox, and returns the Commit that its effects depend on. It may run
+// Request answers an API request from the client that b acts for, and returns the Commit that its effects depend on. It may run
 // many transactions, so it must be called outside a Tx.
 func (js *JetStream) Request(ctx context.Context, b *broker.Broker, inbox Inbox, subject string, body []byte) broker.Commit {
-	r := &request{js: js, ctx: ctx, b: b.ForUser(inbox.User), user: inbox.User, body: body}
+	r := &request{js: js, ctx: ctx, b: b, user: inbox.User, body: body}
 	path := strings.Clone(strings.TrimPrefix(subject, apiPrefix))
 	answer := Message{Subject: inbox.Subject}
 	if strings.HasPrefix(path, "DIRECT.GET.") { // clients expect a message or a status, not JSON

@@ -125,7 +125,7 @@ func (c *conn) Prepare(ctx context.Context) (ready bool, err error) {
 		case protocol.Pub:
 			c.confirm(c.commit)
 			c.socket.WillWait()
-			commit := c.srv.jetStream.Request(ctx, c.srv.b, jetstream.Inbox{User: c.user, Subject: op.Reply}, op.Subject, op.Payload)
+			commit := c.srv.jetStream.Request(ctx, c.srv.b.For(c.socket), jetstream.Inbox{User: c.user, Subject: op.Reply}, op.Subject, op.Payload)
 			c.commit = max(c.commit, commit)
 		}
 	}
