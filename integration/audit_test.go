@@ -85,7 +85,7 @@ users: [{name: ann, password: a long password, admin: true}, {name: bob, passwor
 "set the stream's retention" stream=s retention="max_entries=5"
 "set the group's policy" stream=s group=g policy="max_pending=3"
 "created the stream, set the stream's subjects, set the protocol's own settings, set the stream's idempotency" stream=n subjects=[n.>]
-"created the group" stream=n group=pulls
+"created the group, set the group's policy" stream=n group=pulls policy="ack_wait=30000 max_pending=1000"
 "deleted the group" stream=n group=pulls
 "created the group" stream=n group=workers
 "paused the group" stream=s group=g

@@ -94,7 +94,7 @@ rule_files: [%q]
 scrape_configs:
   - {job_name: weir, basic_auth: {username: prometheus, password: another password}, static_configs: [{targets: [%s]}]}
 `, alerts, strings.Join(targets, ", ")), 0o600))
-	testserver.Start(t, dir, program, "--web.listen-address", addr).AwaitOutput("Server is ready")
+	testserver.Start(t, dir, program, "--web.listen-address", addr, "--config.file", "prometheus.yml", "--storage.tsdb.path", "data").AwaitOutput("Server is ready")
 	return addr
 }
 

@@ -8,11 +8,11 @@ import (
 	"github.com/weirmq/weir/core/settings"
 )
 
-// audit logs an administrative change when the step ends, if tx acts for a connection. group may be empty. The
+// audit logs an administrative change when the step ends, if a connection started tx. group may be empty. The
 // details are names and values, as for slog, and must not change afterwards.
 func (tx *Tx) audit(stream, group, action string, details ...any) {
-	if from := tx.actor.From(); from != nil {
-		kind := audit.Kind{User: tx.User().Name(), Stream: stream, Group: group, Action: action}
+	if from := tx.caller.From(); from != nil {
+		kind := audit.Kind{User: tx.caller.User().Name(), Stream: stream, Group: group, Action: action}
 		tx.changes = append(tx.changes, audit.Change{Kind: kind, From: from, Details: details})
 	}
 }

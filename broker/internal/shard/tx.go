@@ -45,6 +45,7 @@ type Tx struct {
 	core.Tx
 	s       *Shard
 	actor   access.Actor
+	caller  access.Actor // who started it; As does not change that
 	denied  error  // see Denied
 	earlier Commit // what the steps before this one depend on
 	began   time.Time
@@ -135,7 +136,7 @@ func (s *Shard) run(actor access.Actor, task Task, fn func(*Tx)) (Commit, error)
 		return 0, err
 	}
 	tx := txPool.Get().(*Tx)
-	tx.s, tx.actor, tx.began = s, actor, time.Now()
+	tx.s, tx.actor, tx.caller, tx.began = s, actor, actor, time.Now()
 	s.engine.Begin(&tx.Tx, tx.began.UnixMilli())
 	fn(tx)
 	c := tx.endStep()
