@@ -13,24 +13,30 @@ type UserSet struct {
 	counts map[*User]int
 	// samples has a user without a name for the role of each member, as the roles were in asOf.
 	samples map[*role]*User
-	users   *Users
+	users   *Users // nil while all members are nil
 	asOf    *accounts
 }
 
 // Empty reports whether every Add has been undone.
 func (s *UserSet) Empty() bool { return len(s.counts) == 0 }
 
-// Add may be called several times with one user, who must not be nil.
+// Add may be called several times with one user.
 func (s *UserSet) Add(u *User) {
 	if s.Empty() {
-		*s = UserSet{counts: map[*User]int{}, samples: map[*role]*User{}, users: u.users, asOf: u.users.accounts.Load()}
+		*s = UserSet{counts: map[*User]int{}, samples: map[*role]*User{}}
+	}
+	if s.users == nil && u != nil {
+		s.users, s.asOf = u.users, u.users.accounts.Load()
 	}
 	s.counts[u]++
-	s.addSample(u.role())
+	s.addSample(u)
 }
 
-func (s *UserSet) addSample(r *role) {
-	if s.samples[r] == nil {
+func (s *UserSet) addSample(u *User) {
+	if u == nil { // it has every right
+		return
+	}
+	if r := u.role(); s.samples[r] == nil {
 		s.samples[r] = new(User)
 		s.samples[r].granted.Store(r)
 	}
@@ -43,12 +49,15 @@ func (s *UserSet) Remove(u *User) {
 	}
 }
 
-// AllHear reports whether HearsOffer is true for every member. The set must not be empty.
+// AllHear reports whether HearsOffer is true for every member.
 func (s *UserSet) AllHear(o *pubsub.Offer) bool {
+	if s.users == nil {
+		return true
+	}
 	if now := s.users.accounts.Load(); now != s.asOf {
 		s.asOf, s.samples = now, map[*role]*User{}
 		for u := range s.counts {
-			s.addSample(u.role())
+			s.addSample(u)
 		}
 	}
 	return allHear(maps.Values(s.samples), o) || allHear(maps.Keys(s.counts), o)
