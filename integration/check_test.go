@@ -89,7 +89,7 @@ func TestCheckAcceptsTheShippedFile(t *testing.T) {
 
 func TestCheckAcceptsTheDocumentedExamples(t *testing.T) {
 	pages, _ := filepath.Glob("../docs/*.md") // the pattern is well formed
-	variables := strings.NewReplacer("/etc/mosquitto/passwd", os.DevNull, "${N}", "1", "${BILLING_PASSWORD}", "secret")
+	variables := strings.NewReplacer("/etc/mosquitto/passwd", os.DevNull, "${N}", "1", "${BILLING_PASSWORD}", "secret", "${MONITOR_PASSWORD}", "secret")
 	yamlBlock, examples := regexp.MustCompile("(?ms)^```yaml\r?\n(.*?)^```"), 0
 	for _, page := range append(pages, "../README.md") {
 		text, err := os.ReadFile(page)

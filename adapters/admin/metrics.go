@@ -156,7 +156,7 @@ func (s *scrape) addSeries(c *seriesSet) {
 		s.addGroup(&row.groupRow, with...)
 		s.gauge("group_paused", "1 while a group is paused.", oneIf(row.Paused), with...)
 		s.addGroupTotals("group_", row.totals, with...)
-		s.counter("group_trimmed_unread", "Entries that a trim or retention removed before the group was given them.", row.TrimmedUnread, with...)
+		s.counter("group_trimmed_unread", "Entries that a trim, a delete or retention removed before the group was given them.", row.TrimmedUnread, with...)
 	}
 	if c.groupCount > mostSeries {
 		s.addGroup(&c.otherGroups, "stream", otherLabel, "group", otherLabel)
