@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 
 	"github.com/weirmq/weir/internal/testkit/testserver"
@@ -53,6 +54,8 @@ func openTabAt(t *testing.T, addr string) *tab {
 	}()
 	t.Cleanup(func() { b.expectNone(&b.problems) })
 	b.do(chromedp.EmulateViewport(1280, 900))
+	_, err := chromedp.Call(b.ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: skipWaits})
+	must(t, err)
 	return b
 }
 
@@ -64,6 +67,8 @@ func startChromium(t *testing.T) context.Context {
 	options := []chromedp.ExecAllocatorOption{
 		chromedp.ExecPath(program), chromedp.UserDataDir(profile), chromedp.Env("TMPDIR=" + profile),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+		// Each window would start processes for parts of the browser's own interface.
+		chromedp.Flag("disable-features", "WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,PreloadTopChromeWebUI,SpareRendererForSitePerProcess"),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // as root, it does not start with its sandbox
 	}
 	for _, flag := range strings.Fields(`headless disable-gpu disable-quic no-first-run disable-background-networking

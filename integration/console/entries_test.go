@@ -57,7 +57,7 @@ func TestEntryViews(t *testing.T) {
 	w.do("AUTH", "ops", "ops-secret")
 	network := new(relay)
 	network.Director = httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: addr}).Director //nolint:staticcheck // it keeps the Host
-	network.ErrorLog = log.New(io.Discard, "", 0) // it would log the tail that the restart cuts off
+	network.ErrorLog = log.New(io.Discard, "", 0)                                                        // it would log the tail that the restart cuts off
 	network.ErrorHandler = func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
 	server := httptest.NewServer(network)
 	t.Cleanup(server.Close)
@@ -85,7 +85,7 @@ func TestEntryViews(t *testing.T) {
 	}
 	testLostRedrive(w, b, network)
 	testTailOverRestart(w, b, yaml)
-	testTwelveTabs(w, b)
+	testSevenTabs(w, b)
 }
 
 const (

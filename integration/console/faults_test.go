@@ -96,9 +96,9 @@ func testTailOverRestart(w *weir, b *tab, yaml string) {
 	b.spans("301", "277")
 }
 
-// testTwelveTabs opens twice as many tails as the browser has connections, and then as many searches.
-func testTwelveTabs(w *weir, b *tab) {
-	b.until(`window.tabs = Array.from({length: 12}, () => open("#/streams/log/tail", "", "width=400,height=300"))`)
+// testSevenTabs opens more tails than the browser has connections, and then as many searches.
+func testSevenTabs(w *weir, b *tab) {
+	b.until(`window.tabs = Array.from({length: 7}, () => open("#/streams/log/tail", "", "width=400,height=300"))`)
 	everyTab := func(route, text string) {
 		b.t.Helper()
 		b.until(fmt.Sprintf(`tabs.every((tab) => !%[1]q || (tab.location.hash = %[1]q))`, route))

@@ -39,20 +39,35 @@ func (b *tab) settle() {
 	b.do(chromedp.Evaluate[chromedp.Void](`new Promise((done) => setTimeout(done))`, chromedp.EvalAwaitPromise))
 }
 
+// skipWaits gives a page the function skipWaits, which runs its timers of up to 5 s now. A view still has to refresh
+// by its own timer, but a test does not sit through the interval.
+const skipWaits = `{
+	const [start, cancel, timers] = [setTimeout, clearTimeout, new Map()];
+	window.clearTimeout = (id) => (timers.delete(id), cancel(id));
+	window.setTimeout = (callback, ms) => {
+		const run = () => (clearTimeout(id), callback());
+		const id = start(run, ms);
+		if (ms <= 5000) timers.set(id, run);
+		return id;
+	};
+	window.skipWaits = () => [...timers.values()].forEach((run) => run());
+}`
+
 // until waits for a JavaScript expression to be true.
 func (b *tab) until(condition string) {
 	b.t.Helper()
 	ctx, cancel := context.WithTimeout(b.ctx, patience)
 	defer cancel()
-	tick := time.NewTicker(25 * time.Millisecond)
-	defer tick.Stop()
-	for range tick.C {
+	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 160*time.Millisecond) {
 		if met, err := chromedp.Run(ctx, chromedp.Evaluate[bool]("Boolean("+condition+")")); met {
 			return
 		} else if ctx.Err() != nil {
 			text, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string](pageText))
 			b.t.Fatalf("never true: %s\nlast error: %v\nthe page says: %.3000s", condition, err, text)
+		} else if pause >= 40*time.Millisecond {
+			_ = chromedp.Do(ctx, chromedp.Evaluate[chromedp.Void]("skipWaits()")) // the page may be loading
 		}
+		<-time.After(pause)
 	}
 }
 

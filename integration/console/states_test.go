@@ -30,17 +30,18 @@ func TestConsoleOutlastsARestart(t *testing.T) {
 	w.do("XADD", "log", "2-0", "n", "after")
 	b.sees("Live 2 seen", "2-0 n after 1-0 n before")
 	b.lacks("Disconnected")
+
+	w.Stop()
+	testBridgesAndAFullDisk(w, b, yaml)
 }
 
-func TestBridgesAndAFullDisk(t *testing.T) {
-	t.Parallel()
-	remote := startWeir(t, listeners)
-	w := startWeir(t, listeners+fmt.Sprintf(`
+func testBridgesAndAFullDisk(w *weir, b *tab, yaml string) {
+	remote := startWeir(w.t, listeners)
+	w.start(yaml + fmt.Sprintf(`
   - {type: mqtt-bridge, name: plant, url: "tcp://%s", in: [{topic: "sensors/#", stream: telemetry}]}
 limits: {min_free_disk: 1000TiB}
 `, remote.addr("mqtt")))
-	b := openTab(t, w)
-	b.load("bridges")
+	b.visit("bridges")
 	b.sees("Weir is refusing new entries.", "plant Connected since ~ ~ ~ mqtt-bridge ~ 0", "plant In, from the remote telemetry")
 	b.types("no such bridge")
 	b.sees("Nothing matches the filter.")
