@@ -54,6 +54,7 @@ type stream struct {
 	index          *needIndex // nil until it is used
 	behind         sharedCount
 	unreported     bool // it is in Engine.unreported
+	hasLost        bool // a Tx has removed entries that a group had not read
 	saved, unsaved bool // saved: a checkpoint has it; unsaved: changed since the last checkpoint
 }
 

@@ -1,6 +1,9 @@
 package core
 
 import (
+	"iter"
+	"maps"
+
 	"github.com/weirmq/weir/core/internal/block"
 	"github.com/weirmq/weir/core/internal/pending"
 	"github.com/weirmq/weir/core/internal/sorted"
@@ -20,6 +23,8 @@ type GroupProgress struct {
 	Number uint64
 	// Lag is as in GroupInfo, but counts too much while it depends on entries that only the disk has.
 	Lag, Pending, GivenUp, Consumers, TrimmedUnread int64
+	// TrimmedLately is the part of TrimmedUnread that was neither restored nor applied from a log.
+	TrimmedLately int64
 	// Taken counts first deliveries since the Engine was made.
 	Taken int64
 	// Oldest is the first pending entry. It is zero if there is none, or if that entry is in a backoff or given up.
@@ -30,6 +35,12 @@ type GroupProgress struct {
 	// HasRead says that the group's cursor has left the beginning.
 	HasRead, Filtered, Paused bool
 }
+
+// StreamNames yields the name of every stream, in no order. The Engine may change between two names, as a map may.
+func (e *Engine) StreamNames() iter.Seq[string] { return maps.Keys(e.streams) }
+
+// LastStreamNumber returns the highest number that a stream has had.
+func (e *Engine) LastStreamNumber() uint64 { return e.lastNumber }
 
 // Progress describes a stream, and appends to groups those of its groups whose numbers exceed after. It appends them
 // in the order of their numbers, and no more than limit. It reads no disk and emits no effect.
@@ -62,6 +73,9 @@ func (g *group) progress() GroupProgress {
 		Number: g.number, Lag: g.filter.countAhead(g.stream, start) + g.held.Len(), Pending: int64(g.pending.Len()),
 		GivenUp: int64(g.pending.Count(pending.GivenUp)), Consumers: int64(len(g.consumers)), TrimmedUnread: g.trimmedUnread(),
 		Taken: g.totals.Delivered - g.totals.Redelivered, UsedAt: g.usedAt, HasRead: g.cursor != ID{}, Filtered: g.filter != nil, Paused: g.paused,
+	}
+	if g.stream.hasLost {
+		p.TrimmedLately = p.TrimmedUnread - g.earlierUnread
 	}
 	if id, ok := g.pending.Next(sorted.Key{}); ok {
 		if state := g.pending.Get(id).State; state != pending.Waiting && state != pending.TimedOut && state != pending.GivenUp {

@@ -43,6 +43,7 @@ type unreadCount struct {
 	countedBehind  bool  // it shares the stream's counter
 	sharedBefore   int64 // what that counter held before this group's share began
 	reportedUnread int64 // see Engine.ReportTrimmedUnread
+	earlierUnread  int64 // its count when stream.hasLost was set
 }
 
 func (g *group) trimmedUnread() int64 {
@@ -138,6 +139,12 @@ func (tx *Tx) countAhead(g *group, end uint64) int64 {
 func (tx *Tx) countUnread(s *stream, n int64, missed unread) {
 	if !missed.behind && missed.others == nil {
 		return
+	}
+	if !s.hasLost {
+		s.hasLost = true
+		for _, g := range s.groups {
+			g.earlierUnread = g.trimmedUnread()
+		}
 	}
 	if !s.unreported && tx.e.opts.TrimmedUnread != nil {
 		s.unreported, tx.e.unreported[s.number] = true, s

@@ -1,7 +1,9 @@
 package diagnosis
 
 import (
+	"fmt"
 	"net/http"
+	"slices"
 	"testing"
 	"time"
 
@@ -43,6 +45,34 @@ func TestEntriesLostUnreadAreCountedAndSinkWithTime(t *testing.T) {
 		n.restart()
 		expectAll("info")
 	})
+}
+
+// Retention runs while the first round of samples does.
+func TestEntriesThatAgeOutAtTheStartAreAFreshLoss(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		n := w.start(1, "")
+		const streams = 300 // more than a round takes at once
+		for i := range streams {
+			n.fill(fmt.Sprint("s", i), 2)
+			n.do("XTRIM s%d MAXLEN 1", i)
+			n.do("WEIR.RETENTION SET s%d max_age 1m", i)
+		}
+		must(t, n.broker.Close())
+		pass(time.Hour)
+		n.open()
+		pass(5 * time.Second)
+		for _, f := range n.expect("?limit=300", lossesOf(streams)...) {
+			contains(t, f.Cause, "The latest run of losses took 1 entry")
+		}
+	})
+}
+
+func lossesOf(streams int) (want []string) {
+	for i := range streams {
+		want = append(want, fmt.Sprint("critical lost_unread s", i))
+	}
+	slices.Sort(want)
+	return want
 }
 
 func TestDeadLettersAndRefusedAppends(t *testing.T) {

@@ -63,10 +63,12 @@ type past struct {
 	lostAt, lostLately int64
 }
 
-// Start must be called once, before any round. The first round must include every stream.
-func (h *History) Start(now int64) {
+// Start must be called once, before any round, with the highest number that a stream has had. The first round must
+// include every stream.
+func (h *History) Start(now int64, highest uint64) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	h.highest, h.known = highest, highest
 	h.started, h.whole.latest.At, h.streams, h.active = now, now, map[string]*streamRecord{}, map[*series]struct{}{}
 }
 
@@ -83,7 +85,7 @@ func (h *History) Record(now int64, name string, stream core.StreamProgress, gro
 		return
 	}
 	// A stream that existed before, perhaps under another name, starts as it is. A new one starts from nothing.
-	existed := s == nil && (h.roundAt == 0 || stream.Number <= h.known)
+	existed := s == nil && stream.Number <= h.known
 	began := max(h.roundAt, h.started)
 	if s == nil {
 		s = &streamRecord{series: series{latest: Sample{At: began}}}
@@ -99,6 +101,9 @@ func (h *History) Record(now int64, name string, stream core.StreamProgress, gro
 		if existed {
 			g.GroupProgress, g.inherited = groups[i], groups[i].HasRead || groups[i].Consumers > 0
 			g.latest.Lag, g.latest.Pending = groups[i].Lag, groups[i].Pending
+			if g.growth = (growth{since: now, from: g.Lag}); h.roundAt == 0 {
+				g.TrimmedUnread -= g.TrimmedLately // retention may have run since Start
+			}
 		}
 		sample := g.advance(now, groups[i], appended)
 		next = next.plus(1, Sample{Settled: sample.Settled - g.latest.Settled, Lag: sample.Lag, Pending: sample.Pending})
@@ -190,7 +195,7 @@ func (h *History) EndRound(now int64) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.roundAt == 0 {
-		h.whole.latest = h.sum.at(h.started)
+		h.whole.latest = Sample{At: h.started, Lag: h.sum.Lag, Pending: h.sum.Pending}
 	}
 	h.add(&h.whole, h.sum.at(now))
 	h.known, h.roundAt = h.highest, now

@@ -10,7 +10,7 @@ import (
 func TestSamplesKeepToTheirBudgetAndExpire(t *testing.T) {
 	const streams, start = 10_000, 24 * hour
 	var h History
-	h.Start(start)
+	h.Start(start, 0)
 	h.EndRound(start)
 	capacity := func() (samples int) {
 		for s := range h.active {
@@ -31,6 +31,20 @@ func TestSamplesKeepToTheirBudgetAndExpire(t *testing.T) {
 	h.EndRound(later)
 	if whole := h.Whole(later); len(h.active) > 0 || len(whole) != 2 || whole[0].Lag != 40*streams {
 		t.Errorf("an hour later, %d series have samples, and the whole has %v", len(h.active), whole)
+	}
+}
+
+func TestNotingAReadOrAMessageAllocatesNothing(t *testing.T) {
+	var readers Readers
+	var unheard Unheard
+	connections, name := [2]chan struct{}{make(chan struct{}), make(chan struct{})}, []byte("orders")
+	if n := testing.AllocsPerRun(100, func() {
+		for _, closed := range connections {
+			readers.Read(1, string(name), "g", "w", "resp", closed)
+		}
+		unheard.Add(1, string(name))
+	}); n > 0 {
+		t.Errorf("got %v allocations", n)
 	}
 }
 

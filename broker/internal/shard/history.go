@@ -1,7 +1,7 @@
 package shard
 
 import (
-	"math"
+	"maps"
 	"sync"
 	"time"
 
@@ -24,6 +24,7 @@ type sampler struct {
 	// round is held during a round of samples. It is taken before Shard.mu.
 	round   sync.Mutex
 	history diagnosis.History
+	begun   bool // the first round has been taken; guarded by round
 
 	// These are guarded by Shard.mu.
 	changed map[string]struct{} // the streams for the next round; nil until Activate
@@ -37,23 +38,16 @@ func (sa *sampler) note(stream string) {
 	}
 }
 
-// startSampling takes the first round, which has every stream. Retention has not run yet, so what it removes from now
-// on counts as new.
+// startSampling begins the history. The first round, which has every stream, is taken while the shard serves.
 func (s *Shard) startSampling(tx *Tx) {
-	now, history := tx.Now(), &s.sampler.history
-	history.Start(now)
-	names, _ := tx.Tx.Scan(0, 0)
-	for _, name := range names {
-		stream, groups := s.engine.Progress(name, nil, 0, math.MaxInt32)
-		history.Record(now, name, stream, groups)
-	}
-	history.EndRound(now)
+	s.sampler.history.Start(tx.Now(), s.engine.LastStreamNumber())
 	s.sampler.changed = map[string]struct{}{}
 	s.background.Go(s.sampleLoop)
 }
 
 func (s *Shard) sampleLoop() {
 	const every = diagnosis.SampleEvery * time.Millisecond
+	s.sample()
 	for timer := time.NewTimer(every); ; {
 		select {
 		case began := <-timer.C:
@@ -65,8 +59,8 @@ func (s *Shard) sampleLoop() {
 	}
 }
 
-// sample records the streams that have changed since the last round. It uses no Tx, so it needs neither the disk nor
-// a commit.
+// sample records the streams that have changed since the last round, and all of them in the first. It uses no Tx, so it
+// needs neither the disk nor a commit.
 func (s *Shard) sample() {
 	sa := &s.sampler
 	sa.round.Lock()
@@ -80,6 +74,10 @@ func (s *Shard) sample() {
 	} else if len(sa.changed) > 0 {
 		changed, sa.changed = sa.changed, map[string]struct{}{}
 	}
+	names := maps.Keys(changed)
+	if !sa.begun {
+		names, sa.begun = s.engine.StreamNames(), true
+	}
 	var batch []sampledStream
 	record := func() { // without s.mu
 		for _, b := range batch {
@@ -88,7 +86,10 @@ func (s *Shard) sample() {
 		batch = batch[:0]
 	}
 	work := 0
-	for name := range changed {
+	for name := range names {
+		if work == 0 && s.Err() != nil {
+			break // Close is waiting
+		}
 		next := sampledStream{name: name}
 		for more := true; more; {
 			var n int
