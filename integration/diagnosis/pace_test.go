@@ -79,6 +79,53 @@ func TestGroupsThatMakeNoProgress(t *testing.T) {
 	})
 }
 
+func TestBacklogThatGrowsWhileNothingIsSettled(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		n := w.start(1, "")
+		for stream, entries := range map[string]int{"hung": 5, "unacked": 5, "batches": 200, "burst": 1, "rare": 1} {
+			n.fill(stream, entries)
+			n.do("WEIR.POLICY SET %s g ack_wait 5m", stream)
+		}
+		n.do("XREADGROUP GROUP g w STREAMS hung >")
+		n.work("batches", "w", 1000, 40*time.Second)
+		n.work("burst", "w", 1, 2*time.Minute)
+		n.work("rare", "w", 1, 2*time.Minute)
+		for second := range 130 {
+			next := time.Now().Add(time.Second)
+			n.fill("batches", 5)
+			if second < 20 { // the finding outlasts the appends
+				n.fill("hung", 5)
+				n.fill("unacked", 5)
+				n.do("XREADGROUP GROUP g w COUNT 1 STREAMS unacked >")
+			}
+			if second == 5 {
+				n.fill("burst", 50)
+			} else if second%30 == 0 {
+				n.fill("rare", 1)
+			}
+			var answer struct{ Findings []finding }
+			n.call("GET /api/v1/diagnosis", &answer)
+			var alarms []string
+			for _, f := range answer.Findings {
+				if f.Severity != "info" {
+					alarms = append(alarms, f.Code+" "+f.Stream)
+				}
+			}
+			if second < 14 {
+				equal(t, alarms, "[]")
+			} else if second > 17 {
+				equal(t, alarms, "[stalled hung stalled unacked]")
+			}
+			pass(time.Until(next))
+		}
+		contains(t, n.expect("?stream=hung", "warning stalled hung")[0].Cause, "the lag has grown by")
+		n.call("POST /api/v1/streams/hung/groups/g/pause", nil)
+		n.expect("?stream=hung", "info paused hung")
+		n.call("POST /api/v1/streams/hung/groups/g/resume", nil)
+		n.expect("?stream=hung", "ok working hung")
+	})
+}
+
 type sample struct {
 	At                              int64 `json:"at_ms"`
 	Appended, Settled, Lag, Pending int64

@@ -3,6 +3,7 @@ package diagnosis
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/weirmq/weir/core"
 )
@@ -10,6 +11,9 @@ import (
 const (
 	// stuckTime is the least time without progress that counts as being stuck.
 	stuckTime = minute
+	// A group is stuck sooner, after swampTime, if its lag has risen over riseTime and by at least leastRise entries.
+	swampTime, riseTime = 15 * second, 10 * second
+	leastRise           = 10
 	// freshLoss is how long a loss of entries stays critical. It is a warning for an hour, and then only worth knowing.
 	freshLoss = 10 * minute
 )
@@ -71,12 +75,19 @@ func (r *Report) Group(g *Group, h *History, always bool) {
 func (r *Report) pace(g *Group) {
 	patience, idle := g.rhythm.patience(max(stuckTime, g.Policy.AckWait+5*second)), g.Now-g.progressAt
 	stuck, holderGone := idle > patience, r.absentHolders(g)
-	if deliverable := g.Lag - g.Held + int64(g.Due); stuck && deliverable > 0 && g.Now-g.grewAt > stuckTime {
+	deliverable := g.Lag - g.Held + int64(g.Due)
+	grown := min(g.Lag-g.growth.from, deliverable)
+	if swamped := g.swamped(grown); swamped || stuck && deliverable > 0 && g.Now-g.grewAt > stuckTime {
 		f := g.finding(deliverable, "Check whether the workers hang, or fail on every entry.", command("pending", g.Stream, g.Name))
-		if f.At = g.progressAt; g.Policy.OrderBy != "" && g.Pending > 0 {
+		if g.Policy.OrderBy != "" && g.Pending > 0 {
 			f.Next += " With order_by, the entries may be behind pending ones with the same key."
 		}
-		r.add(stalled, Warning, f, "The group has %s to deliver, but no member has taken or settled one for %s.", entries(deliverable), duration(idle))
+		if f.At = g.progressAt; swamped {
+			f.At = g.growth.since
+			r.add(stalled, Warning, f, "No member has settled an entry for %s, while the lag has grown by %s.", duration(g.Now-f.At), entries(grown))
+		} else {
+			r.add(stalled, Warning, f, "The group has %s to deliver, but no member has taken or settled one for %s.", entries(deliverable), duration(idle))
+		}
 	} else if g.samples != nil && !stuck {
 		r.trend(g)
 	}
@@ -96,6 +107,13 @@ func (r *Report) pace(g *Group) {
 		r.add(heldByKey, severe(stuck, Warning, Info), g.finding(g.Held, "If this goes on, look for a pending entry that keeps failing.", ""),
 			"order_by holds back %s until earlier ones with the same key are settled.", entries(g.Held))
 	}
+}
+
+// swamped reports whether the lag has grown by too much while nothing was settled, whatever ack_wait allows. Neither
+// one burst counts, nor what members that work in batches will take next, nor the pause between a poller's reads.
+func (g *Group) swamped(grown int64) bool {
+	return g.Now-g.growth.since > g.rhythm.patience(swampTime) && g.growth.lastRiseAt-g.growth.firstRiseAt >= riseTime &&
+		grown >= leastRise && grown > 2*int64(g.out()) && (g.Pending > 0 || slices.ContainsFunc(g.Members, isAttached))
 }
 
 // trend says whether a group with a backlog is falling behind or catching up.

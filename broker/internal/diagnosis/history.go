@@ -54,6 +54,7 @@ type past struct {
 	progressAt int64
 	// rhythm is the longest that it has lately gone without progress.
 	rhythm rhythm
+	growth growth
 	// oldestAt is since when the same entry has been the first pending one, and givenUpAt since when entries have
 	// waited for the dead-letter stream.
 	oldestAt, givenUpAt int64
@@ -61,6 +62,12 @@ type past struct {
 	grewAt int64
 	// lostAt is when it last lost entries unread, or 0. lostLately counts those lost without an hour's break until then.
 	lostAt, lostLately int64
+}
+
+// growth is how a group's lag has risen since it last settled an entry, or had none to settle.
+type growth struct {
+	since, from             int64 // that time, and the lag then
+	firstRiseAt, lastRiseAt int64
 }
 
 // Start must be called once, before any round, with the highest number that a stream has had. The first round must
@@ -154,6 +161,11 @@ func (g *groupRecord) advance(now int64, next core.GroupProgress, appended int64
 			g.rhythm.learn(now - g.progressAt)
 		}
 		g.progressAt = now
+	}
+	if settled > 0 || was.Paused || was.Pending == 0 && (was.Lag == 0 || taken > 0) || next.Consumers > was.Consumers {
+		g.growth = growth{since: now, from: next.Lag}
+	} else if next.Lag > was.Lag {
+		g.growth.firstRiseAt, g.growth.lastRiseAt = cmp.Or(g.growth.firstRiseAt, now), now
 	}
 	if next.Oldest != was.Oldest || was.Paused {
 		g.oldestAt = now
