@@ -87,7 +87,6 @@ func TestAPauseHoldsOnEveryProtocol(t *testing.T) {
 		return err
 	}
 	consumers := map[string]string{"resp": "redis", "websocket": "web", "mqtt": "device", "nats": "nats", "admin": "http"}
-	w.dial().Expect("XGROUP CREATECONSUMER orders billing nats", ":1") // a pull that only waits makes none
 	for _, s := range append([]speaker{{adapter: "admin", work: fetch}}, speakers...) {
 		socket, err := net.Dial("tcp", w.addr(s.adapter))
 		must(t, err)

@@ -119,6 +119,26 @@ func TestKilledWorkerOnEveryProtocol(t *testing.T) {
 	}
 }
 
+func TestWorkerThatHasOnlyWaitedIsAMember(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		n, m := w.start(1, "streams: {s: {subjects: [s.>]}}"), w.machine()
+		n.fill("s", 0)
+		holders["nats"](n, m)
+		pass(45 * time.Second) // its first pull has expired
+		n.expect("")
+		n.do("XGROUP DELCONSUMER s g nats")
+		n.expect("")
+		pass(30 * time.Second)
+		m.Kill()
+		pass(3 * time.Second)
+		equal(t, n.expect("", "warning no_active_members s")[0].Members, "[nats]")
+
+		n.restart()
+		n.fill("s", 1)
+		n.expect("", "info awaiting_members s")
+	})
+}
+
 func TestPollersAndSlowJobsAreHealthy(t *testing.T) {
 	simulate(t, func(t *testing.T, w *world) {
 		n, poller := w.start(1, ""), w.machine()

@@ -26,6 +26,8 @@ type Group struct {
 	Progress core.GroupProgress
 	Policy   core.Policy
 	Members  []Member
+	// Awaited says that a read is waiting. Its consumer may have been removed meanwhile.
+	Awaited bool
 	// Bridge is the name of the bridge that reads it, if one does.
 	Bridge string
 

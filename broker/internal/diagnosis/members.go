@@ -21,6 +21,8 @@ type Member struct {
 	Reader
 }
 
+func isAttached(m Member) bool { return m.Attached }
+
 // active reports whether a member is at work or will be back, given when it last did something.
 func (g *Group) active(m Member, lastAt int64) bool {
 	var patience int64
@@ -43,7 +45,8 @@ func (g *Group) active(m Member, lastAt int64) bool {
 
 // attended reports whether any member is active. An acknowledgement names no consumer, so it speaks for them all.
 func (g *Group) attended() bool {
-	return slices.ContainsFunc(g.Members, func(m Member) bool { return g.active(m, max(m.SeenAt, g.Progress.UsedAt)) })
+	unlisted := g.Awaited && !slices.ContainsFunc(g.Members, isAttached)
+	return unlisted || slices.ContainsFunc(g.Members, func(m Member) bool { return g.active(m, max(m.SeenAt, g.Progress.UsedAt)) })
 }
 
 // unattended explains why a group has no active member.

@@ -190,6 +190,9 @@ func (x *examination) group(stream, name string, policy core.Policy) {
 	}
 	g := diagnosis.Group{Now: tx.Now(), Stream: stream, GroupInfo: info, Progress: s.engine.GroupProgress(stream, name), Policy: policy}
 	g.Name, g.Bridge = name, x.bridges[[2]string{stream, name}]
+	if sw := s.waits.streams[stream]; sw != nil {
+		g.Awaited = len(sw.groups[name]) > 0
+	}
 	consumers, _ := tx.Consumers(stream, name) // the group exists
 	g.Members = make([]diagnosis.Member, len(consumers))
 	for i, c := range consumers {

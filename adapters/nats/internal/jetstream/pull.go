@@ -78,6 +78,8 @@ func (js *JetStream) pull(tx *broker.Tx, stream, name string, inbox Inbox, body 
 	}
 	c.delivery.addPull(tx, p)
 	if c.view == nil {
+		// A Feed makes its consumer only with the first delivery. That read also reports any error.
+		tx.As(nil, func() { _, _ = tx.CreateConsumer(c.stream, c.name, pullReader) })
 		tx.NoteReader(c.stream, c.delivery.fromGroup.Reader, "nats", true)
 	}
 	c.activeAt = tx.Now()
