@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/internal/passhash"
 )
 
 const (
@@ -70,7 +71,8 @@ func createSecret(tx *broker.Tx) error {
 // secret returns "" on a single node that has never had a session.
 func (r *request) secret() string {
 	if cluster := r.node.Config().Cluster; cluster != nil {
-		return cluster.Secret
+		// Any user can get a cookie, and then guess at the secret offline.
+		return string(passhash.Key(cluster.Secret, "weir session 1"))
 	}
 	return r.node.LocalState(secretState)
 }

@@ -5,7 +5,8 @@
 //	$7$ITERATIONS$SALT$SUM                      PBKDF2 with HMAC-SHA-512
 //	$argon2id$v=19$m=KIB,t=PASSES,p=N$SALT$SUM  Argon2id
 //
-// SALT and SUM are base64. Errors do not repeat the hash. It imports no other package of Weir's.
+// SALT and SUM are base64. Errors do not repeat the hash. It also derives keys from secrets. It imports no other
+// package of Weir's.
 package passhash
 
 import (

@@ -15,12 +15,10 @@ import (
 	"crypto/x509/pkix"
 	"fmt"
 	"net"
-	"sync"
 	"time"
 
-	"golang.org/x/crypto/argon2"
-
 	"github.com/weirmq/weir/internal/network"
+	"github.com/weirmq/weir/internal/passhash"
 	"github.com/weirmq/weir/internal/replica"
 	"github.com/weirmq/weir/internal/storage/nodefile"
 )
@@ -30,9 +28,6 @@ const (
 	protocol = 1
 	// HandshakeTime is how long a connection has for its TLS handshake and both Hellos.
 	HandshakeTime = 3 * time.Second
-	// Anyone who reaches the port sees the public key, and can then guess at the secret offline.
-	// These parameters of Argon2id make each guess slow.
-	argonPasses, argonKiB = 2, 19 << 10
 )
 
 // Purpose is what a connection carries after the Hellos.
@@ -78,17 +73,10 @@ type Key struct {
 	config *tls.Config
 }
 
-// seeds has the result of Argon2id for each secret, so that a process which opens several nodes computes it once.
-var seeds sync.Map
-
 // NewKey returns the Key of the node with that name.
 func NewKey(secret, node string) (*Key, error) {
-	seed, ok := seeds.Load(secret)
-	if !ok {
-		seed = argon2.IDKey([]byte(secret), []byte("weir cluster 1"), argonPasses, argonKiB, 1, ed25519.SeedSize)
-		seeds.Store(secret, seed)
-	}
-	private := ed25519.NewKeyFromSeed(seed.([]byte))
+	// Anyone who reaches the port sees the public key, and can then guess at the secret offline.
+	private := ed25519.NewKeyFromSeed(passhash.Key(secret, "weir cluster 1"))
 	template := &x509.Certificate{Subject: pkix.Name{CommonName: node}, NotAfter: time.Now()}
 	certificate, err := x509.CreateCertificate(rand.Reader, template, template, private.Public(), private)
 	return &Key{private.Public().(ed25519.PublicKey), &tls.Config{
