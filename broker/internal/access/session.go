@@ -35,5 +35,6 @@ func (l *Login) NewSession(key string, start int64) (Session, bool) {
 // if its user has been removed or given another password since.
 func (l *Login) Resume(key string, s Session) bool {
 	a := l.users.accounts.Load().byName[s.User]
-	return a != nil && s.Start >= a.since && hmac.Equal(s.Signature, a.sign(key, s.Start)) && l.become(a)
+	// A user with only a certificate has no sessions. The key alone, which is in backups, would be enough to sign one.
+	return a != nil && a.password+a.hash != "" && s.Start >= a.since && hmac.Equal(s.Signature, a.sign(key, s.Start)) && l.become(a)
 }

@@ -84,3 +84,12 @@ func TestUserSetFollowsAReload(t *testing.T) {
 	set.Remove(b)
 	expect("own.a", true)
 }
+
+func TestTheKeyAloneSignsNoSession(t *testing.T) {
+	us := NewUsers([]config.User{{Name: "certified", Certificate: "ops", Admin: true}, {Name: "plain", Password: "pw"}, {Name: "hashed", PasswordHash: hashOfPW}})
+	for name := range us.accounts.Load().byName {
+		if forged := (&account{user: us.Named(name)}).sign("key", 1); us.NewLogin(false).Resume("key", Session{name, 1, forged}) {
+			t.Errorf("%s was logged in", name)
+		}
+	}
+}
