@@ -84,6 +84,7 @@ func Open(ctx context.Context, cfg *config.Config, opts Options) (*Broker, error
 		return nil, err
 	}
 	n.users = access.NewUsers(cfg.Users)
+	access.LogUnfitNames(opts.Logger, cfg.Users)
 	n.budget = budget.New(int(min(cfg.Limits.MaxClientMemory, math.MaxInt/8)))
 	n.ports = &listen.Ports{Network: opts.Network, Logger: opts.Logger, Users: n.users, Gate: admission.New(limits), Budget: n.budget}
 	if err := start(ctx); err != nil {

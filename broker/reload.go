@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/weirmq/weir/broker/internal/access"
 	"github.com/weirmq/weir/broker/internal/catalog"
 	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/core"
@@ -62,6 +63,7 @@ func (n *node) reload(ctx context.Context, cfg *config.Config, logger *slog.Logg
 	n.running.Store(&next)
 	catalog.LogDifferences(logger, former, cfg)
 	applyToPorts()
+	access.LogUnfitNames(logger, cfg.Users)
 	if keys := n.cfg.NeedsRestart(cfg); len(keys) > 0 {
 		logger.Warn("some changes to the configuration take a restart", "keys", strings.Join(keys, ", "))
 	}

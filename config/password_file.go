@@ -105,7 +105,9 @@ func parsePasswordLine(line string) (name, hash string, _ error) {
 		return "", "", errors.New("expected a name of up to 256 bytes, in UTF-8")
 	}
 	_, err := passhash.Parse(hash)
-	if errors.Is(err, passhash.ErrNoHash) {
+	if errors.Is(err, passhash.ErrNoHash) && strings.Contains(hash, ":$") {
+		err = errors.New("expected a name without a colon")
+	} else if errors.Is(err, passhash.ErrNoHash) {
 		err = errors.New("the password is not hashed; set it with `mosquitto_passwd FILE NAME`, or use `mosquitto_passwd -U FILE` if no line is hashed")
 	}
 	return name, hash, err

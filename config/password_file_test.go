@@ -50,6 +50,7 @@ func TestPasswordFileErrorsGiveTheLineAndNoSecret(t *testing.T) {
 	for _, c := range []struct{ users, passwd, want string }{
 		{file, "a:@\n\nb:hunter2\n", `broker.yaml:1: users.0.password_file: "passwd", line 3: the password is not hashed`},
 		{file, "a:\nhunter2\n", "line 2: expected a name, a colon and a hash"},
+		{file, "00:1a:2b:3c:4d:5e:@", "line 1: expected a name without a colon"},
 		{file, ":@", "line 1: expected a name"},
 		{file, "hunter2\xe9:@", "line 1: expected a name of up to 256 bytes, in UTF-8"},
 		{file, "a:$7$101$hunter2", "line 1: the hash is incomplete"},

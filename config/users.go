@@ -93,7 +93,7 @@ func (v validator) checkRights(u *User) {
 	for key, filters := range [...][]string{u.Subjects.Read, u.Subjects.Write} {
 		for j, filter := range filters {
 			check(subject.CheckFilter(filter) == nil && !looksLikeTopic(filter),
-				"a subject filter such as orders.>, which stands for the topics orders/... too", filter,
+				"a subject filter such as devices.{user}.*.>, which stands for the topics devices/{user}/+/# too", filter,
 				"subjects", [...]string{"read", "write"}[key], strconv.Itoa(j))
 		}
 	}

@@ -20,7 +20,7 @@ func devices(names ...string) string {
 }
 
 func TestANameOrClientIDReachesOnlyItsOwnTopics(t *testing.T) {
-	levels := []string{"a", "a.b", "*", ">", "%2A", "%", "a b", "zoë", "{user}", "{client_id}"}
+	levels := []string{"a", "a.b", "*", ">", "%2A", "%", "a b", "zoë", "{user}", "{client_id}", "sensor", "sensor-7", "00-1A-2B-3C-4D-5E", "jo_b@example.com"}
 	names := append([]string{"a/b", "+", "#", "a/#"}, levels...)
 	s := start(t, "", devices(names...))
 	admin := s.with(as("admin", mqtttest.Options{}))
@@ -78,4 +78,12 @@ func TestPlaceholdersHoldForWhatIsStored(t *testing.T) {
 		c.Take(own, "m", 1) // the retained one
 		c.ExpectQuiet()
 	}
+}
+
+func TestAMACAddressAsClientID(t *testing.T) {
+	const mac = "00:1a:2b:3c:4d:5e"
+	c := start(t, "", devices("a")).with(as("a", mqtttest.Options{ClientID: mac}))
+	c.Subscribe("c/"+mac+"/#", 1)
+	equal(t, c.Publish("c/"+mac+"/x", "m", 1), 0)
+	c.Take("c/"+mac+"/x", "m", 1)
 }

@@ -30,6 +30,9 @@ var (
 	levelEscaper = strings.NewReplacer(".", "/", " ", "%20", "%", "%25", "*", "%2A", ">", "%3E")
 )
 
+// ErrMissing means that a value is empty, as the client ID is on most protocols.
+var ErrMissing = errors.New("is missing")
+
 // In reports whether a pattern or filter has a placeholder.
 func In(text string) bool { return strings.Contains(text, user) || strings.Contains(text, clientID) }
 
@@ -64,14 +67,14 @@ func (v Values) Filter(filter string) (_ string, err error) {
 		}
 	}
 	if strings.HasPrefix(filter, "{") && (strings.HasPrefix(tokens[0], "$") || tokens[0] == "_INBOX") {
-		return "", errors.New("would start a reserved subject")
+		return "", errors.New("the name or client ID would start a reserved subject")
 	}
 	return strings.Join(tokens, "."), nil
 }
 
 func asLevel(value string) (string, error) {
 	if strings.ContainsAny(value, "/+#") || strings.ContainsFunc(value, unicode.IsControl) {
-		return "", errors.New("cannot be one level of a topic")
+		return "", errors.New("contains /, +, # or a control character, so it cannot be one level of a topic")
 	}
 	return levelEscaper.Replace(value), nil
 }
@@ -81,19 +84,19 @@ func (v Values) fill(text string, escape func(string) (string, error)) (string, 
 	var filled strings.Builder
 	done := 0
 	for _, at := range placeholder.FindAllStringIndex(text, -1) {
-		before, value, after := text[:at[0]], v.User, text[at[1]:]
+		before, what, value, after := text[:at[0]], "the name", v.User, text[at[1]:]
 		if text[at[0]:at[1]] == clientID {
-			value = v.ClientID
+			what, value = "the client ID", v.ClientID
 		}
 		value, err := escape(value)
 		if err != nil || value == "" {
-			return "", cmp.Or(err, errors.New("is missing"))
+			return "", fmt.Errorf("%s %w", what, cmp.Or(err, ErrMissing))
 		}
 		if left, _ := utf8.DecodeLastRuneInString(before); strings.ContainsAny(before, wildcards) && strings.ContainsRune(value, left) {
-			return "", fmt.Errorf("contains the separator %q", left)
+			return "", fmt.Errorf("%s contains the separator %q", what, left)
 		}
 		if right, _ := utf8.DecodeRuneInString(after); (strings.ContainsAny(after, wildcards) || In(after)) && strings.ContainsRune(value, right) {
-			return "", fmt.Errorf("contains the separator %q", right)
+			return "", fmt.Errorf("%s contains the separator %q", what, right)
 		}
 		filled.WriteString(before[done:] + value)
 		done = at[1]

@@ -95,11 +95,17 @@ func (l *Login) Try(ctx context.Context, try Attempt) error {
 	return cmp.Or(err, ErrBadLogin)
 }
 
-// SetClientID makes {client_id} stand for id, until the client logs in or out again.
-func (l *Login) SetClientID(id string) {
+// SetClientID makes {client_id} stand for id, until the client logs in or out again. If the ID or the user's name
+// cannot stand in one of the user's rights, it returns the reason, and the other rights apply.
+func (l *Login) SetClientID(id string) (unfit error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.user.Store(l.User().WithClientID(id))
+	u := l.User().WithClientID(id)
+	l.user.Store(u)
+	if r := u.role(); r != nil && r.personal {
+		return u.filled(r).unfit()
+	}
+	return nil
 }
 
 // Reset makes the client the user of its certificate, whose common name may be nil. If that is nobody's, the

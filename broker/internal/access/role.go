@@ -1,7 +1,9 @@
 package access
 
 import (
+	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 
 	"github.com/weirmq/weir/config"
@@ -11,7 +13,7 @@ import (
 // role is the rights of one item of `users`, which all users of a password file share. It does not change.
 type role struct {
 	config.User      // without credentials
-	personal    bool // a pattern or filter has a placeholder
+	personal    bool // it is no admin's, and a pattern or filter has a placeholder
 }
 
 var everything = &role{User: config.User{Admin: true}}
@@ -19,7 +21,7 @@ var everything = &role{User: config.User{Admin: true}}
 func newRole(u config.User) *role {
 	r := &role{User: config.User{Admin: u.Admin, Monitor: u.Monitor, PasswordFile: u.PasswordFile, Streams: u.Streams, Subjects: u.Subjects}}
 	s := u.Streams
-	r.personal = slices.ContainsFunc(slices.Concat(s.Read, s.Consume, s.Write, s.Manage, u.Subjects.Read, u.Subjects.Write), placeholder.In)
+	r.personal = !u.Admin && slices.ContainsFunc(slices.Concat(s.Read, s.Consume, s.Write, s.Manage, u.Subjects.Read, u.Subjects.Write), placeholder.In)
 	return r
 }
 
@@ -27,8 +29,8 @@ func newRole(u config.User) *role {
 type ownRights struct {
 	config.User
 	from *role
-	// hint is added to a refusal. It names a pattern or filter that was left out, if there is one.
-	hint string
+	// leftOut says why a pattern or filter does not apply, or is nil if all do. It prefers any cause to a missing value.
+	leftOut error
 }
 
 func (r *role) fill(v placeholder.Values) *ownRights {
@@ -40,8 +42,8 @@ func (r *role) fill(v placeholder.Values) *ownRights {
 			for _, text := range given {
 				if filled, err := fill(text); err == nil {
 					*list = append(*list, filled)
-				} else {
-					own.hint = fmt.Sprintf(" (%q does not apply: the name or client ID %v)", text, err)
+				} else if own.unfit() == nil {
+					own.leftOut = fmt.Errorf("%q does not apply: %w", text, err)
 				}
 			}
 		}
@@ -49,4 +51,34 @@ func (r *role) fill(v placeholder.Values) *ownRights {
 	each(v.Pattern, &own.Streams.Read, &own.Streams.Consume, &own.Streams.Write, &own.Streams.Manage)
 	each(v.Filter, &own.Subjects.Read, &own.Subjects.Write)
 	return own
+}
+
+// unfit returns leftOut, unless that is only for want of a value.
+func (own *ownRights) unfit() error {
+	if errors.Is(own.leftOut, placeholder.ErrMissing) {
+		return nil
+	}
+	return own.leftOut
+}
+
+// LogUnfitNames logs one line for each item of `users` in whose rights some names cannot stand for {user}.
+func LogUnfitNames(logger *slog.Logger, all []config.User) {
+	for _, item := range all {
+		r := newRole(item)
+		if !r.personal {
+			continue
+		}
+		var first []any
+		count := 0
+		for u := range config.Accounts([]config.User{item}) {
+			if err := r.fill(placeholder.Values{User: u.Name}).unfit(); err != nil {
+				if count++; count == 1 {
+					first = []any{"first", u.Name, "reason", err}
+				}
+			}
+		}
+		if count > 0 {
+			logger.With("users", count).Warn("some users lack a right because of their names", first...)
+		}
+	}
 }

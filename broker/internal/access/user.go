@@ -114,8 +114,8 @@ func (u *User) deny(format string, args ...any) error {
 		return ErrNoLogin
 	}
 	text := fmt.Sprintf("user %q may not ", u.name) + fmt.Sprintf(format, args...)
-	if r := u.role(); r != nil && r.personal {
-		text += u.filled(r).hint
+	if r := u.role(); r != nil && r.personal && u.filled(r).leftOut != nil {
+		text += fmt.Sprintf(" (%v)", u.filled(r).leftOut)
 	}
 	return denial(text)
 }

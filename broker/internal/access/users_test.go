@@ -2,8 +2,11 @@ package access
 
 import (
 	"errors"
+	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -90,6 +93,33 @@ func TestTheKeyAloneSignsNoSession(t *testing.T) {
 	for name := range us.accounts.Load().byName {
 		if forged := (&account{user: us.Named(name)}).sign("key", 1); us.NewLogin(false).Resume("key", Session{name, 1, forged}) {
 			t.Errorf("%s was logged in", name)
+		}
+	}
+}
+
+func TestALostRightIsExplained(t *testing.T) {
+	users := fleet(t, `streams: {write: ["{user}-*", "{user}:*"]}, subjects: {write: ["d.{client_id}"]}`, "plain", "sensor-7", "sensor-8")
+	var log strings.Builder
+	LogUnfitNames(slog.New(slog.NewTextHandler(&log, nil)), users)
+	us := NewUsers(users)
+	withID := func(id string) error {
+		l := us.NewLogin(false)
+		l.become(us.accounts.Load().byName["plain"])
+		return l.SetClientID(id)
+	}
+	for _, c := range []struct {
+		got  any
+		want string
+	}{
+		{&log, `users=2 first=sensor-7 reason="\"{user}-*\" does not apply: the name contains the separator '-'"`},
+		{us.Named("sensor-7").May(Write, "sensor-7-a"), "the name contains the separator '-'"},
+		{us.Named("sensor-7").May(Write, "sensor-7:a"), "<nil>"},
+		{us.Named("plain").MayPublish("d.a"), "the client ID is missing"},
+		{withID("a/b"), `"d.{client_id}" does not apply: the client ID contains /`},
+		{withID("00:1a:2b:3c:4d:5e"), "<nil>"},
+	} {
+		if !strings.Contains(fmt.Sprint(c.got), c.want) {
+			t.Errorf("got %v, want %s", c.got, c.want)
 		}
 	}
 }

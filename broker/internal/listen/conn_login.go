@@ -2,6 +2,7 @@ package listen
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"time"
 
@@ -55,7 +56,12 @@ func (c *Conn) Login(ctx context.Context, name, password string) error {
 }
 
 // SetClientID makes {client_id} in the user's rights stand for id. Call it after Login.
-func (c *Conn) SetClientID(id string) { c.login.SetClientID(id) }
+func (c *Conn) SetClientID(id string) {
+	if unfit := c.login.SetClientID(id); unfit != nil {
+		c.port.warn("a client lacks a right because of its name or ID",
+			"client", c.RemoteAddr().String(), "user", c.User().Name(), "id", fmt.Sprintf("%.200s", id), "reason", unfit)
+	}
+}
 
 // NewSession returns a proof of the client's login, signed with a key. It reports false if the client has not
 // logged in. The caller decides how long a Session lasts.
