@@ -42,13 +42,13 @@ func TestRights(t *testing.T) {
 	answer := func(p packets.Packet) func(*mqtttest.Conn) byte {
 		return func(c *mqtttest.Conn) byte { c.Send(p, &packets.Pingreq{}); c.Receive(); return 0 }
 	}
-	tried := map[string]bool{}
+	tried, clients := map[string]bool{}, strings.Replace(accesstest.AllUsers, "monitor", "", 1)
 	for _, row := range []struct {
 		name, allowed string
 		will          string
 		run           func(*mqtttest.Conn) byte
 	}{
-		{"CONNECT", accesstest.AllUsers, "", nil},
+		{"CONNECT", clients, "", nil},
 		{"CONNECT with a will", accesstest.Publishers, "s/a", nil},
 		{"CONNECT with a delayed will", accesstest.Publishers, "$delayed/5/s/a", nil},
 		{"PUBLISH", accesstest.Publishers, "", publish(packets.Publish{Topic: "s/a", QoS: 1})},
@@ -61,13 +61,13 @@ func TestRights(t *testing.T) {
 		{"SUBSCRIBE to share", accesstest.Subscribers, "", subscribe("$share/g/s/x")},
 		{"SUBSCRIBE to a group", accesstest.Consumers, "", subscribe("$share/g/s/stored/#")},
 		{"SUBSCRIBE to a filtered group", accesstest.Consumers, "", subscribe("$share/g/s/stored/x")},
-		{"UNSUBSCRIBE", accesstest.AllUsers, "", func(c *mqtttest.Conn) byte { return c.Unsubscribe("s/a")[0] }},
-		{"PUBACK", accesstest.AllUsers, "", answer(&packets.Puback{PacketID: 1})},
-		{"PUBREC", accesstest.AllUsers, "", answer(&packets.Pubrec{PacketID: 1})},
-		{"PUBREL", accesstest.AllUsers, "", answer(&packets.Pubrel{PacketID: 1})},
-		{"PUBCOMP", accesstest.AllUsers, "", answer(&packets.Pubcomp{PacketID: 1})},
-		{"PINGREQ", accesstest.AllUsers, "", answer(&packets.Pingreq{})},
-		{"DISCONNECT", accesstest.AllUsers, "", func(c *mqtttest.Conn) byte { c.Disconnect(); return 0 }},
+		{"UNSUBSCRIBE", clients, "", func(c *mqtttest.Conn) byte { return c.Unsubscribe("s/a")[0] }},
+		{"PUBACK", clients, "", answer(&packets.Puback{PacketID: 1})},
+		{"PUBREC", clients, "", answer(&packets.Pubrec{PacketID: 1})},
+		{"PUBREL", clients, "", answer(&packets.Pubrel{PacketID: 1})},
+		{"PUBCOMP", clients, "", answer(&packets.Pubcomp{PacketID: 1})},
+		{"PINGREQ", clients, "", answer(&packets.Pingreq{})},
+		{"DISCONNECT", clients, "", func(c *mqtttest.Conn) byte { c.Disconnect(); return 0 }},
 	} {
 		tried[strings.Fields(row.name)[0]] = true
 		accesstest.Try(t, row.name, row.allowed, func(role string) bool {

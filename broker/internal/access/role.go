@@ -12,8 +12,9 @@ import (
 
 // role is the rights of one item of `users`, which all users of a password file share. It does not change.
 type role struct {
-	config.User      // without credentials
-	personal    bool // it is no admin's, and a pattern or filter has a placeholder
+	config.User       // without credentials
+	personal     bool // it is no admin's, and a pattern or filter has a placeholder
+	onlyMonitors bool
 }
 
 var everything = &role{User: config.User{Admin: true}}
@@ -21,7 +22,9 @@ var everything = &role{User: config.User{Admin: true}}
 func newRole(u config.User) *role {
 	r := &role{User: config.User{Admin: u.Admin, Monitor: u.Monitor, PasswordFile: u.PasswordFile, Streams: u.Streams, Subjects: u.Subjects}}
 	s := u.Streams
-	r.personal = !u.Admin && slices.ContainsFunc(slices.Concat(s.Read, s.Consume, s.Write, s.Manage, u.Subjects.Read, u.Subjects.Write), placeholder.In)
+	rights := slices.Concat(s.Read, s.Consume, s.Write, s.Manage, u.Subjects.Read, u.Subjects.Write)
+	r.personal = !u.Admin && slices.ContainsFunc(rights, placeholder.In)
+	r.onlyMonitors = u.Monitor && !u.Admin && len(rights) == 0
 	return r
 }
 

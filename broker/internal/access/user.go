@@ -147,6 +147,15 @@ func (u *User) MayMonitor() error {
 	return u.deny("read the broker's status")
 }
 
+// OnlyMonitors reports whether the user is a monitor, and has no other right.
+func (u *User) OnlyMonitors() bool {
+	if u == nil {
+		return false
+	}
+	r := u.role()
+	return r != nil && r.onlyMonitors
+}
+
 // MayCreate reports whether the user may create any stream at all.
 func (u *User) MayCreate() bool {
 	return u.allows(func(c *config.User) bool { return len(c.Streams.Write)+len(c.Streams.Manage) > 0 })

@@ -115,6 +115,9 @@ func (c *conn) logIn(ctx context.Context, p *packet.Connect) error {
 			return err
 		}
 	}
+	if socket.User().OnlyMonitors() { // it could store sessions, and keep devices from their client IDs
+		return &packet.Error{Code: packet.NotAuthorized, Text: "the user may only read metrics and status"}
+	}
 	socket.SetClientID(p.ClientID)
 	return socket.User().MayEnter()
 }
