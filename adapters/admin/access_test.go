@@ -204,3 +204,19 @@ func TestAMonitorSeesEveryCountAndNoListing(t *testing.T) {
 	c.expect("GET /api/v1/groups", `{"groups":[]}`)
 	c.expect("GET /api/v1/dead-letters", `{"streams":[]}`)
 }
+
+func TestAnOverlapNamesOnlyAStreamThatTheUserMayList(t *testing.T) {
+	t.Parallel()
+	c := start(t, plain+`
+streams: {mine: {subjects: [a]}, secret: {subjects: [b]}, mine2: {}}
+users: [{name: u, password: pw, streams: {manage: [mine*]}, subjects: {read: [">"], write: [">"]}}]`).as("u")
+	for line, named := range map[string]bool{
+		`PUT /api/v1/streams/mine3 {"subjects":["a"]}`:                  true,
+		`PUT /api/v1/streams/mine3 {"subjects":["b"]}`:                  false,
+		`PATCH /api/v1/streams/mine2 {"subjects":["b"],"dry_run":true}`: false,
+	} {
+		if status, body := c.call(line); status != http.StatusConflict || strings.Contains(body, "of stream") != named {
+			t.Errorf("%s: got %d %s", line, status, body)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package shard
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/weirmq/weir/broker/internal/access"
@@ -33,7 +34,15 @@ func (tx *Tx) AddStream(stream string, with core.StreamSettings) (bool, error) {
 	if created {
 		tx.audit(stream, "", "created the stream", settingsDetails(with)...)
 	}
-	return created, err
+	return created, tx.hideOverlap(err, with.Subjects)
+}
+
+// hideOverlap leaves the other stream's name out of an ErrOverlap, if the user may not list it.
+func (tx *Tx) hideOverlap(err error, filters []string) error {
+	if errors.Is(err, core.ErrOverlap) && len(tx.Capturers(filters...)) < len(tx.Tx.Capturers(filters...)) {
+		return core.ErrOverlap
+	}
+	return err
 }
 
 // EditStream needs what SetSubjects does.
@@ -42,7 +51,7 @@ func (tx *Tx) EditStream(stream string, to core.StreamSettings, dryRun bool) (co
 	if details := settingsDetails(to); err == nil && !dryRun && details != nil {
 		tx.audit(stream, "", "changed the stream's settings", append(details, "removed", r.Entries, "unacked", r.Unacked)...)
 	}
-	return r, err
+	return r, tx.hideOverlap(err, to.Subjects)
 }
 
 func settingsDetails(s core.StreamSettings) (details []any) {
