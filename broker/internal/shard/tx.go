@@ -46,8 +46,8 @@ type Tx struct {
 	s       *Shard
 	actor   access.Actor
 	caller  access.Actor // who started it; As does not change that
-	denied  error  // see Denied
-	earlier Commit // what the steps before this one depend on
+	denied  error        // see Denied
+	earlier Commit       // what the steps before this one depend on
 	began   time.Time
 	asked   int // calls of ShouldYield
 	checkAt int // the call at which it next reads the clock
