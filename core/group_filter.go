@@ -56,7 +56,7 @@ func checkFilters(filters []string) error {
 	}
 	for _, filter := range filters {
 		if err := subject.CheckFilter(filter); err != nil {
-			return refusal{ErrInvalid, err.Error()}
+			return refusal{ErrInvalid, fmt.Sprintf("subject %.200q: %v", filter, err)}
 		}
 	}
 	return nil

@@ -33,7 +33,8 @@ func applyKeys[T any](r *request, table settings.Table[T], into *T) (some bool) 
 	for _, k := range table {
 		if value := r.body[k.Name]; value != nil {
 			var text string
-			if some = true; k.Name == "backoff" && value[0] == '[' {
+			some = true
+			if k.Name == "backoff" && value[0] == '[' {
 				text = strings.Join(r.list(k.Name, core.MaxBackoffSteps), ",")
 			} else {
 				text = r.scalar(k.Name, value)
