@@ -51,6 +51,7 @@ type stream struct {
 	sweepAt        int64      // its time in Engine.sweeps, or 0
 	importing      bool       // it is being imported
 	mayHaveAcked   bool       // the next sweep must look for acknowledged entries
+	sweptTo        uint64     // the ordinal at which dropSomeAcked goes on, or 0 between its passes
 	index          *needIndex // nil until it is used
 	behind         sharedCount
 	unreported     bool // it is in Engine.unreported

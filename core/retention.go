@@ -181,13 +181,17 @@ func (tx *Tx) applyRetention(s *stream) (next int64, _ error) {
 	}
 	tx.carryOutDrop(s, d)
 	tx.pager.Immediate = false
-	if s.mayHaveAcked && r.DropAcked {
-		if _, err := tx.trim(s, &TrimOptions{By: ByMaxLen, Refs: OnlyAcked, after: s.skippedByAll()}); err != nil {
+	if !r.DropAcked {
+		s.mayHaveAcked, s.sweptTo = false, 0
+	} else if s.mayHaveAcked || s.sweptTo != 0 {
+		if err := tx.dropSomeAcked(s); err != nil {
 			return 0, err
+		} else if tx.pager.Immediate = false; s.sweptTo != 0 {
+			return tx.now + 1, nil
+		} else if s.mayHaveAcked {
+			return tx.now + ackedSweepDelay, nil
 		}
-		tx.pager.Immediate = false
 	}
-	s.mayHaveAcked = false
 	if over {
 		return tx.now + sweepEvery, nil
 	}
@@ -200,6 +204,28 @@ func (tx *Tx) applyRetention(s *stream) (next int64, _ error) {
 		arrived = min(later(oldest.ID.Ms, 0), tx.now+maxIDAhead)
 	}
 	return max(later(uint64(arrived), r.MaxAge), tx.now+min(sweepEvery, r.MaxAge/10+1)), tx.blocksErr()
+}
+
+// dropSomeAcked does the next part of a pass over the stream that removes what no group needs.
+func (tx *Tx) dropSomeAcked(s *stream) error {
+	p := &tx.pager
+	from, end := max(s.sweptTo, s.after(p, s.skippedByAll())), tx.readByAll(s, s.entries.Next())
+	part := s.entries.Prefix(p, from, end, 2*partItems, 0)
+	var runs []block.Run
+	for _, free := range tx.acked(s, ordinalRange{from: from, to: part.Last + 1}, part.N, math.MaxInt64) {
+		runs = append(runs, s.entries.Prefix(p, free.from, free.to, free.n, 0))
+	}
+	if err := tx.blocksErr(); err != nil {
+		return err
+	}
+	for _, run := range runs {
+		tx.removeRun(s, run)
+	}
+	s.mayHaveAcked = s.mayHaveAcked && s.sweptTo != 0 // a change during a pass calls for another
+	if s.sweptTo = 0; part.N == 2*partItems {
+		s.sweptTo = part.Last + 1
+	}
+	return nil
 }
 
 // later returns ms plus duration, capped so that it cannot overflow.

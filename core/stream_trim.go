@@ -43,7 +43,6 @@ type TrimOptions struct {
 	Refs  Refs
 
 	keepUnacked bool // stop at the first entry that a group needs
-	after       ID   // with OnlyAcked, leave the entries up to this one
 }
 
 // trimPlan is a trim's decision. Only with OnlyAcked can it have several runs.
@@ -114,7 +113,7 @@ func (tx *Tx) planTrim(s *stream, opts *TrimOptions, runs []block.Run) trimPlan 
 	}
 	ranges := []ordinalRange{{from: from, to: end}}
 	if opts.Refs == OnlyAcked {
-		ranges = tx.acked(s, ordinalRange{from: max(from, s.after(p, opts.after)), to: end}, budget, max(orAll(opts.Limit), minTrimScan))
+		ranges = tx.acked(s, ranges[0], budget, max(orAll(opts.Limit), minTrimScan))
 	} else if opts.keepUnacked {
 		ranges[0] = tx.ackedFront(s, end, budget)
 	}
