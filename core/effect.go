@@ -74,7 +74,8 @@ var (
 	markDeleted   = define(54, inGroup, ChangedPending, "i", (*Engine).markDeleted)     // ids
 	countBehind   = define(55, inStream, ChangedPending, "nnnn", (*Engine).countBehind) // first ordinal, lowest id, entries
 	setPaused     = define(56, inGroup, ChangedGroup, "n", (*Engine).setPaused)         // 1 if paused
-	clearPending  = define(57, inGroup, ChangedGroup, "i", (*Engine).clearPending)      // ids of the redriven entries that stay
+	clearPending  = define(57, inGroup, ChangedGroup, "", (*Engine).clearPending)
+	rewindCursor  = define(58, inGroup, ChangedGroup, "nnnn", (*Engine).rewindCursor) // as setCursor
 
 	setState   = define(60, anywhere, noChange, "bb", (*Engine).setState)         // key, value
 	dropState  = define(61, anywhere, noChange, "b", (*Engine).dropState)         // key

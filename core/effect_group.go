@@ -3,6 +3,7 @@ package core
 import (
 	"slices"
 
+	"github.com/weirmq/weir/core/internal/block"
 	"github.com/weirmq/weir/core/internal/pending"
 	"github.com/weirmq/weir/core/internal/sorted"
 	"github.com/weirmq/weir/core/internal/wire"
@@ -38,7 +39,7 @@ func (e *Engine) dropGroup(*wire.Reader) {
 	g.leaveBehind()
 	s.removeLeaf(g)
 	e.cancelTimer(g)
-	for _, ordinal := range g.pending.Copies() {
+	for ordinal := range g.pending.Copies() {
 		s.deferred.remove(ordinal)
 	}
 	if s.groups.remove(g); s.saved {
@@ -51,6 +52,15 @@ func (e *Engine) setCursor(r *wire.Reader) {
 	e.advanceCursor(r)
 	e.at.group.held.Clear()
 	e.resetSearch(e.at.group)
+}
+
+// rewindCursor is setCursor, except that the entries behind the new cursor stay held.
+func (e *Engine) rewindCursor(r *wire.Reader) {
+	g := e.at.group
+	e.advanceCursor(r)
+	g.held.Remove(g.next, block.End)
+	g.next = 0
+	e.resetSearch(g)
 }
 
 func (e *Engine) advanceCursor(r *wire.Reader) {
@@ -78,17 +88,9 @@ func (e *Engine) settleThrough(r *wire.Reader) {
 
 // clearPending takes time for each page of the list and for each redriven entry, but not for
 // the other entries.
-func (e *Engine) clearPending(r *wire.Reader) {
+func (e *Engine) clearPending(*wire.Reader) {
 	g := e.at.group
-	kept := slices.Collect(r.IDs(int64(g.pending.Len())))
-	copies := g.pending.Clear()
-	for _, id := range kept {
-		if ordinal := copies[id]; ordinal != 0 {
-			g.putRedriven(id, ordinal)
-			delete(copies, id)
-		}
-	}
-	for _, ordinal := range copies {
+	for _, ordinal := range g.pending.Clear() {
 		g.stream.deferred.remove(ordinal)
 	}
 	for _, c := range g.owners {

@@ -83,12 +83,7 @@ func (e *Engine) redrive(r *wire.Reader) {
 		r.Fail()
 		return
 	}
-	g.putRedriven(id, e.deferredOf(g.stream).add(fields))
-}
-
-// putRedriven makes an entry due whose copy has that ordinal among the deferred entries.
-func (g *group) putRedriven(id sorted.Key, ordinal uint64) {
 	g.pending.Put(id, pending.Nobody, 0, 0)
-	g.pending.SetCopy(id, ordinal)
+	g.pending.SetCopy(id, e.deferredOf(g.stream).add(fields))
 	g.pending.SetState(id, pending.Due, 0)
 }

@@ -104,7 +104,7 @@ func randomOperation(random *rand.Rand, r *rig) func(*Tx) []any {
 	}
 	actions := []func(*Tx) []any{
 		func(tx *Tx) []any { return all(tx.SetPaused(s, g, n < 2)) },
-		func(tx *Tx) []any { return all(tx.Seek(s, g, ids[0], flag)) },
+		func(tx *Tx) []any { return all(tx.Seek(s, g, SeekOptions{After: ids[0], DryRun: flag})) },
 		func(tx *Tx) []any { return all(tx.Skip(s, g, ids, flag)) },
 		func(tx *Tx) []any { return all(tx.GiveUp(s, g, ids, "", flag)) },
 		func(tx *Tx) []any { return all(tx.RemoveConsumer(s, g, c, flag)) },

@@ -112,7 +112,8 @@ func (tx *Tx) countAcked(s *stream, from, to uint64, front bool) (acked ordinalR
 type PurgeOptions struct {
 	// Through is the highest ID to remove.
 	Through ID
-	// DelayedThrough is the highest Seq in the ticket of a delayed entry to remove.
+	// DelayedThrough is the highest Seq in the ticket of a delayed entry to remove. Redriven
+	// entries are numbered in the same sequence, so those that are redriven later stay too.
 	DelayedThrough uint64
 	DryRun         bool
 }
@@ -199,10 +200,12 @@ func (p *purge) dropPending() (finished bool) {
 			p.group, p.id = g.number, sorted.Key{}
 		}
 		last, _ := g.pending.Last()
-		if copies := int64(g.pending.Redriven()); !p.result.Through.Less(ID(last)) && p.id == (sorted.Key{}) && copies <= p.room {
+		copies := int64(g.pending.Redriven())
+		allOld := !p.result.Through.Less(ID(last)) && (copies == 0 || p.s.deferred.entries.Next()-1 <= p.result.DelayedThrough)
+		if allOld && p.id == (sorted.Key{}) && copies <= p.room {
 			p.room -= copies
 			if p.result.Pending += int64(g.pending.Len()); !p.dryRun {
-				p.emit(wire.AppendIDs(p.inGroup(g).start(clearPending), nil))
+				p.inGroup(g).do(clearPending)
 			}
 			continue
 		}
@@ -210,6 +213,8 @@ func (p *purge) dropPending() (finished bool) {
 		for id := range g.pending.From(p.id) {
 			if p.id = id; p.result.Through.Less(ID(id)) {
 				break
+			} else if g.pending.Copy(id) > p.result.DelayedThrough {
+				continue
 			} else if more = p.room <= 0; more {
 				break
 			}

@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -32,10 +33,10 @@ func (s idSet) count(pick func(ID) bool) (n int64) {
 func (s idSet) String() string { return fmt.Sprint(slices.SortedFunc(maps.Keys(s), ID.Compare)) }
 
 // standing sorts the entries of a group by looking at each in turn.
-type standing struct{ live, matching, undelivered, pending, abandoned, redriven idSet }
+type standing struct{ live, matching, undelivered, pending, abandoned idSet }
 
 func (r *rig) standing(g *group) standing {
-	st := standing{idSet{}, idSet{}, idSet{}, idSet{}, idSet{}, idSet{}}
+	st := standing{idSet{}, idSet{}, idSet{}, idSet{}, idSet{}}
 	entries, err := r.tx().Range(g.stream.name, RangeOptions{End: MaxID()})
 	r.must(err)
 	for e, err := range entries.All() {
@@ -51,9 +52,7 @@ func (r *rig) standing(g *group) standing {
 		}
 	}
 	for id := range g.pending.From(sorted.Key{}) {
-		if st.pending[ID(id)] = true; g.pending.Copy(id) != 0 {
-			st.redriven[ID(id)] = true
-		}
+		st.pending[ID(id)] = true
 	}
 	return st
 }
@@ -78,7 +77,7 @@ func twice[T any](r *rig, action func(tx *Tx, dryRun bool) (T, error)) T {
 func TestActionsDoWhatTheyReport(t *testing.T) {
 	useSmallParts(t)
 	did := map[string]int64{}
-	for seed := range uint64(8) {
+	for seed := range uint64(12) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random, r := rand.New(rand.NewPCG(seed, 7)), newRig(t)
 			for range 60 {
@@ -97,7 +96,7 @@ func TestActionsDoWhatTheyReport(t *testing.T) {
 			}
 		})
 	}
-	if len(did) != 8 || slices.Min(slices.Collect(maps.Values(did))) < 20 {
+	if len(did) != 9 || slices.Min(slices.Collect(maps.Values(did))) < 20 {
 		t.Fatalf("the runs were too tame: %v", did)
 	}
 }
@@ -115,17 +114,27 @@ func (c *actionCheck) upTo(id ID) bool { return !c.at.Less(id) }
 func (c *actionCheck) seek() {
 	was, cursor, lost := c.was, c.g.cursor, c.g.trimmedUnread()
 	c.at = lower(c.at, c.g.stream.last)
-	result := twice(c.rig, func(tx *Tx, dryRun bool) (Sought, error) { return tx.Seek("s", c.g.name, c.at, dryRun) })
-	now := c.standing(c.g)
-	maps.DeleteFunc(was.matching, func(id ID, _ bool) bool { return c.upTo(id) })
-	maps.DeleteFunc(was.redriven, func(id ID, _ bool) bool { return c.upTo(id) || was.live[id] })
-	expect(c.t, now.undelivered.String(), was.matching.String())
-	expect(c.t, now.pending.String(), was.redriven.String())
-	// Only SetCursor can leave a pending entry to be delivered anew, or beyond the cursor. The figure does not look those up.
-	if was.pending.count(func(id ID) bool { return c.upTo(id) && (cursor.Less(id) || was.undelivered[id]) }) == 0 {
+	forward := was.live.count(func(id ID) bool { return c.upTo(id) && cursor.Less(id) }) > 0
+	result := twice(c.rig, func(tx *Tx, dryRun bool) (Sought, error) {
+		return tx.Seek("s", c.g.name, SeekOptions{After: c.at, DryRun: dryRun})
+	})
+	now, undelivered, pending := c.standing(c.g), idSet{}, maps.Clone(was.pending)
+	for id := range was.live {
+		if c.upTo(id) && was.undelivered[id] && !forward || !c.upTo(id) && was.matching[id] {
+			undelivered[id] = true
+		}
+	}
+	maps.DeleteFunc(pending, func(id ID, _ bool) bool { return c.upTo(id) && forward || !c.upTo(id) && was.matching[id] })
+	expect(c.t, now.undelivered.String(), undelivered.String())
+	expect(c.t, now.pending.String(), pending.String())
+	// Only a cursor that was set back can leave a pending entry to be delivered anew, or beyond it. The figure does not look those up.
+	if !forward {
+		expect(c.t, result.Skipped, 0)
+		c.did["kept"] += was.undelivered.count(c.upTo) + was.pending.count(c.upTo)
+	} else if was.pending.count(func(id ID) bool { return c.upTo(id) && (cursor.Less(id) || was.undelivered[id]) }) == 0 {
 		expect(c.t, result.Skipped, was.undelivered.count(c.upTo)+was.pending.count(c.upTo))
 	}
-	expect(c.t, result.Replayed, int64(len(was.redriven))+was.matching.count(func(id ID) bool { return !cursor.Less(id) && !was.undelivered[id] }))
+	expect(c.t, result.Replayed, was.matching.count(func(id ID) bool { return !c.upTo(id) && !cursor.Less(id) && !was.undelivered[id] }))
 	expect(c.t, c.g.trimmedUnread(), lost)
 	c.did["skipped"] += result.Skipped
 	c.did["replayed"] += result.Replayed
@@ -203,7 +212,9 @@ func (c *actionCheck) edit() {
 	result := twice(c.rig, func(tx *Tx, dryRun bool) (Removal, error) {
 		return tx.EditStream("s", StreamSettings{Retention: to}, dryRun)
 	})
-	c.must(c.tx().sweep(c.g.stream))
+	for more := true; more; more = c.g.stream.sweptTo != 0 {
+		c.must(c.tx().sweep(c.g.stream))
+	}
 	removed, _ := removal()
 	removed.Through = ID{}
 	expect(c.t, result, removed)
@@ -257,12 +268,103 @@ func TestSeekDoesNotAcknowledgeForAWorkQueue(t *testing.T) {
 	r.fill(4)
 	r.must(r.tx().SetRetention("s", Retention{DropAcked: true}))
 	r.read("a", ReadOptions{})
-	result, err := r.tx().Seek("s", "g", ID{Ms: 2}, false)
+	result, err := r.tx().Seek("s", "g", SeekOptions{After: ID{Ms: 2}, MaxSkipped: new(int64(2))})
 	expect(t, show(result, err), show(Sought{ID{Ms: 2}, 2, 2}, nil))
 	r.tick(1000)
-	_, err = r.tx().Seek("s", "g", ID{}, false)
+	_, err = r.tx().Seek("s", "g", SeekOptions{})
 	r.must(err)
 	expect(t, r.read("a", ReadOptions{}), "1 2 3 4")
+}
+
+func TestARewindSkipsNothing(t *testing.T) {
+	r := newRig(t)
+	r.fill(6)
+	_, err := r.tx().Skip("s", "g", idsOf(5), false)
+	r.must(err)
+	expect(t, r.read("a", ReadOptions{Count: 1}), "1")
+	for _, replayed := range []int64{1, 0} { // a repeated request changes nothing
+		result, err := r.tx().Seek("s", "g", SeekOptions{After: ID{Ms: 3}})
+		expect(t, show(result, err), show(Sought{ID{Ms: 3}, 0, replayed}, nil))
+		r.restart()
+	}
+	expect(t, r.group().Pending, 1)
+	expect(t, r.read("b", ReadOptions{}), "2 3 4 5 6")
+
+	r.must(r.tx().SetCursor("s", "g", Position{})) // between a rewind's dry run and its confirmation
+	_, err = r.tx().Seek("s", "g", SeekOptions{After: ID{Ms: 3}, MaxSkipped: new(int64)})
+	expect(t, errors.Is(err, ErrInvalid), true)
+	expect(t, r.group().Cursor, ID{})
+}
+
+func TestASeekKeepsWhatIsDeliveredBetweenItsParts(t *testing.T) {
+	useSmallParts(t)
+	for _, after := range []ID{{}, MaxID()} {
+		r := newRig(t)
+		r.fill(6)
+		r.read("a", ReadOptions{})
+		r.meanwhile = func() {
+			var other Tx
+			r.e.Begin(&other, r.now)
+			r.must(other.SetCursor("s", "g", Position{}))
+			_, err := other.Read("s", "g", "b", ReadOptions{})
+			r.must(err)
+		}
+		_, err := r.tx().Seek("s", "g", SeekOptions{After: after})
+		r.must(err)
+		expect(t, r.group().Pending, 6)
+	}
+}
+
+// redriveAll gives up the group's next n entries, and redrives them.
+func (r *rig) redriveAll(n int) {
+	r.must(r.tx().SetPolicy("s", "g", Policy{DeadLetter: "dead"}))
+	for first := 1; first <= n; first += maxRedrive {
+		var ids []ID
+		for ms := first; ms < min(first+maxRedrive, n+1); ms++ {
+			ids = append(ids, ID{Ms: uint64(ms)})
+		}
+		_, err := r.tx().GiveUp("s", "g", ids, "", false)
+		r.must(err)
+		redriven, err := r.tx().Redrive("dead", RedriveOptions{End: MaxID()})
+		expect(r.t, show(redriven.Count, err), show(len(ids), nil))
+		r.seal()
+	}
+}
+
+func TestPurgeKeepsWhatWasRedrivenAfterItsDryRun(t *testing.T) {
+	r := newRig(t)
+	r.fill(2)
+	seen, err := r.tx().Purge("s", PurgeOptions{MaxID(), math.MaxUint64, true})
+	r.must(err)
+	r.redriveAll(1)
+	_, err = r.tx().Purge("s", PurgeOptions{Through: seen.Through, DelayedThrough: seen.DelayedThrough})
+	r.must(err)
+	expect(t, r.read("a", ReadOptions{}), "1*0")
+}
+
+func TestASweepInPartsReturnsForWhatWasFreedBehindIt(t *testing.T) {
+	useSmallParts(t)
+	r := newRig(t)
+	r.fill(10)
+	r.read("a", ReadOptions{NoAck: true})
+	r.must(r.tx().CreateGroup("s", "slow", GroupOptions{}))
+	_, err := r.tx().Read("s", "slow", "a", ReadOptions{Count: 2})
+	r.must(err)
+	_, err = r.tx().Read("s", "slow", "a", ReadOptions{NoAck: true})
+	r.must(errors.Join(err, r.tx().SetRetention("s", Retention{DropAcked: true})))
+	r.tick(1)
+	r.tick(1)
+	expect(t, r.e.streams["s"].entries.Len(), 8)
+	r.must(r.tx().DestroyGroup("s", "slow"))
+	for range 10 {
+		r.tick(ackedSweepDelay)
+	}
+	expect(t, r.e.streams["s"].entries.Len(), 0)
+}
+
+func TestAnErrorNamesTheBadSubject(t *testing.T) {
+	_, err := newRig(t).tx().AddStream("new", StreamSettings{Subjects: []string{"good", "a..b"}})
+	expect(t, strings.HasPrefix(err.Error(), `subject "a..b": token 2`), true)
 }
 
 func TestRemoveConsumerPassesItsEntriesOn(t *testing.T) {
@@ -302,7 +404,15 @@ func TestPurgeKeepsWhatCameAfterItsDryRun(t *testing.T) {
 func BenchmarkActions(b *testing.B) {
 	const n = 1_000_000
 	for name, action := range map[string]func(*Tx){
-		"seek":            func(tx *Tx) { _, _ = tx.Seek("s", "g", ID{Ms: n / 2}, false) },
+		"seek":          func(tx *Tx) { _, _ = tx.Seek("s", "g", SeekOptions{After: ID{Ms: n / 2}}) },
+		"seek redriven": func(tx *Tx) { _, _ = tx.Seek("s", "g", SeekOptions{After: ID{Ms: n / 2}}) },
+		"end redriven":  func(tx *Tx) { _, _ = tx.Seek("s", "g", SeekOptions{After: MaxID()}) },
+		"drop_acked": func(tx *Tx) {
+			_, _ = tx.EditStream("s", StreamSettings{Retention: &Retention{DropAcked: true}}, false)
+			for s := tx.find("s"); s.sweepAt != 0; tx.e.blocks.Unlocked(func() {}) {
+				_ = tx.sweep(s)
+			}
+		},
 		"purge":           func(tx *Tx) { _, _ = tx.Purge("s", PurgeOptions{Through: MaxID()}) },
 		"purge half":      func(tx *Tx) { _, _ = tx.Purge("s", PurgeOptions{Through: ID{Ms: n / 2}}) },
 		"cut":             func(tx *Tx) { _, _ = tx.Cut("s", CutOptions{Through: MaxID()}) },
@@ -317,8 +427,16 @@ func BenchmarkActions(b *testing.B) {
 				r := newRig(b)
 				r.fill(n)
 				r.must(errors.Join(r.tx().CreateGroup("s", "idle", GroupOptions{}), r.tx().SetPolicy("s", "g", Policy{AckWait: 1000})))
+				if strings.HasSuffix(name, "redriven") {
+					r.redriveAll(n)
+				}
 				_, err := r.tx().Read("s", "g", "a", ReadOptions{Count: n / 10 * 9})
-				r.must(err)
+				if r.must(err); name == "drop_acked" { // of every second entry
+					r.must(r.tx().DestroyGroup("s", "idle"))
+					for ms := uint64(1); ms < n; ms += 2 {
+						_, _ = r.tx().Ack("s", "g", []ID{{Ms: ms}})
+					}
+				}
 				r.tick(0)
 				b.StartTimer()
 				since := time.Now()

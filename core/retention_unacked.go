@@ -14,8 +14,8 @@ import (
 	"github.com/weirmq/weir/core/internal/wire"
 )
 
-// skipTo moves a group's cursor without delivering the entries in between. k is setCursor or
-// advanceCursor.
+// skipTo moves a group's cursor without delivering the entries in between. k is setCursor,
+// rewindCursor or advanceCursor.
 func (tx *Tx) skipTo(k kind, g *group, cursor ID, next uint64, read int64) {
 	switch {
 	case next > g.stream.entries.Next():

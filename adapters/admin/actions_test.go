@@ -66,10 +66,13 @@ func TestGroupActions(t *testing.T) {
 
 	c.refused("POST "+workers+"/seek", http.StatusBadRequest, codeBadRequest)
 	c.expect("POST "+workers+`/seek {"to":"end","dry_run":true}`, `{"cursor":"6-0","skipped":2,"replayed":0}`)
-	c.expect("POST "+workers+`/seek {"to":"4-0","dry_run":true}`, `{"cursor":"3-0","skipped":1,"replayed":3}`)
-	c.expect("POST "+workers+`/seek {"after":"3-0"}`, `{"cursor":"3-0","skipped":1,"replayed":3}`)
+	c.expect("POST "+workers+`/seek {"to":"4-0","dry_run":true}`, `{"cursor":"3-0","skipped":0,"replayed":3}`)
+	c.expect("POST "+workers+`/seek {"after":"3-0"}`, `{"cursor":"3-0","skipped":0,"replayed":3}`)
 	c.expect("POST "+workers+`/fetch`, `{"entries":[{"id":"4-0","deliveries":1}]}`)
-	c.expect("DELETE "+workers+` {"dry_run":true}`, `{"lag":2,"pending":1,"configured":false}`)
+	c.expect("DELETE "+workers+` {"dry_run":true}`, `{"lag":2,"pending":2,"configured":false}`)
+	c.refused("POST "+workers+`/seek {"after":"5-0"}`, http.StatusBadRequest, codeBadRequest)
+	c.refused("POST "+workers+`/seek {"after":"5-0","max_skipped":2}`, http.StatusBadRequest, codeBadRequest)
+	c.expect("POST "+workers+`/seek {"after":"4-0","max_skipped":2}`, `{"cursor":"4-0","skipped":2,"replayed":0}`)
 	c.expect("POST "+workers+`/seek {"to":"beginning"}`, `{"cursor":"0-0","skipped":0,"replayed":4}`)
 }
 

@@ -59,15 +59,18 @@ func (r *request) setPaused(paused bool) (any, error) {
 }
 
 func (r *request) seek() (any, error) {
-	var after core.ID
+	opts := core.SeekOptions{DryRun: r.flag("dry_run")}
 	switch r.oneOf("to", "after") {
 	case "to":
-		after = r.after("to")
-	case "after":
-		_, after = r.position("after")
+		opts.After = r.after("to")
+	case "after": // it confirms a dry run, and so skips nothing unless it says how much
+		_, opts.After = r.position("after")
+		opts.MaxSkipped = new(int64)
 	}
-	dryRun := r.flag("dry_run")
-	result, err := call(r, func(tx *broker.Tx) (core.Sought, error) { return tx.Seek(r.stream, r.group, after, dryRun) })
+	if r.has("max_skipped") {
+		opts.MaxSkipped = new(r.number("max_skipped"))
+	}
+	result, err := call(r, func(tx *broker.Tx) (core.Sought, error) { return tx.Seek(r.stream, r.group, opts) })
 	return object{"cursor": result.Cursor.String(), "skipped": result.Skipped, "replayed": result.Replayed}, err
 }
 

@@ -700,7 +700,9 @@ paths:
     post:
       operationId: seek
       summary: Move a group to another place in its stream
-      description: The next entry is the first at or after `to`, or the first after `after`.
+      description: >-
+        The next entry is the first at or after `to`, or the first after `after`. A seek forward skips the unacknowledged entries
+        before that place, and a rewind keeps them. To confirm a dry run, send its `cursor` as `after` and its `skipped` as `max_skipped`.
       x-needs: manage
       requestBody:
         content:
@@ -710,6 +712,12 @@ paths:
               properties:
                 to: {$ref: "#/components/schemas/Position"}
                 after: {$ref: "#/components/schemas/Position"}
+                max_skipped:
+                  type: integer
+                  minimum: 0
+                  description: >-
+                    The seek is refused if it would skip more. Wherever the cursor is, 0 keeps the pending entries before the place, and a
+                    higher number skips them. With `after`, the default is 0.
                 dry_run: {$ref: "#/components/schemas/DryRun"}
       responses:
         "200":

@@ -68,7 +68,7 @@ var routes = []route{
 	{"DELETE", groupPath, right(broker.Manage), keys("dry_run"), (*request).deleteGroup, onLeader},
 	{"POST", groupPath + "/pause", right(broker.Manage), nil, (*request).pause, onLeader},
 	{"POST", groupPath + "/resume", right(broker.Manage), nil, (*request).resume, onLeader},
-	{"POST", groupPath + "/seek", right(broker.Manage), keys("to after dry_run"), (*request).seek, onLeader},
+	{"POST", groupPath + "/seek", right(broker.Manage), keys("to after max_skipped dry_run"), (*request).seek, onLeader},
 	{"POST", groupPath + "/give-up", right(broker.Manage), keys("ids reason dry_run"), (*request).giveUp, onLeader},
 	{"POST", groupPath + "/skip", right(broker.Manage), keys("ids dry_run"), (*request).skip, onLeader},
 	{"POST", groupPath + "/remove-consumer", right(broker.Manage), keys("consumer dry_run"), (*request).removeConsumer, onLeader},

@@ -118,7 +118,7 @@ func (p *program) groupSeekCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		change.Body = adminclient.Arguments{"after": plan.Value.Cursor}
+		change.Body = adminclient.Arguments{"after": plan.Value.Cursor, "max_skipped": plan.Value.Skipped}
 		return r.apply(ctx, change, func(o outcome) string { return "Moved " + move(o) })
 	})
 }

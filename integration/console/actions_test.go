@@ -91,9 +91,9 @@ func testSeek(w *weir, b *tab) {
 	b.press("Seek")
 	b.fills("to", "2023-11-14 23:10")
 	b.press("Continue")
-	b.sees("Skip 5 entries")
+	b.sees("Skip 0 entries, and deliver 2 again?", orderID(9)) // giving up order 20 has moved the cursor there
 	b.confirms("Seek", "Done")
-	if ids := w.take("orders", "billing", "worker", 1); len(ids) != 1 || ids[0] != orderID(10) {
+	if ids := w.take("orders", "billing", "worker", 7); len(ids) != 7 || ids[5] != orderID(10) {
 		b.t.Fatalf("after the seek, the group delivered %q", ids)
 	}
 

@@ -107,9 +107,9 @@ func (tx *Tx) SetPaused(stream, group string, paused bool) (bool, error) {
 }
 
 // Seek needs Manage.
-func (tx *Tx) Seek(stream, group string, after core.ID, dryRun bool) (core.Sought, error) {
-	r, err := checked(tx.May(access.Manage, stream), func() (core.Sought, error) { return tx.Tx.Seek(stream, group, after, dryRun) })
-	if err == nil && !dryRun {
+func (tx *Tx) Seek(stream, group string, opts core.SeekOptions) (core.Sought, error) {
+	r, err := checked(tx.May(access.Manage, stream), func() (core.Sought, error) { return tx.Tx.Seek(stream, group, opts) })
+	if err == nil && !opts.DryRun {
 		tx.audit(stream, group, "moved the group", "cursor", r.Cursor, "skipped", r.Skipped, "replayed", r.Replayed)
 	}
 	return r, err

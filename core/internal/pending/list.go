@@ -170,8 +170,8 @@ func (l *List) SetCopy(id sorted.Key, ordinal uint64) {
 // Redriven returns the number of records that have a copy.
 func (l *List) Redriven() int { return len(l.copies) }
 
-// Copies yields the ID and the ordinal of every copy, in no order.
-func (l *List) Copies() iter.Seq2[sorted.Key, uint64] { return maps.All(l.copies) }
+// Copies yields the ordinal of every copy.
+func (l *List) Copies() iter.Seq[uint64] { return maps.Values(l.copies) }
 
 // Next returns the first pending ID at or after from.
 func (l *List) Next(from sorted.Key) (sorted.Key, bool) { return l.records.Next(from) }

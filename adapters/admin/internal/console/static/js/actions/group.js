@@ -76,7 +76,7 @@ const seek = (path, { name: group }) => ({
       confirm: "Seek",
       danger: true,
       async run() {
-        const result = await send("POST", `${path}/seek`, { after: cursor });
+        const result = await send("POST", `${path}/seek`, { after: cursor, max_skipped: skipped });
         return done("The group goes on after ", id(result.cursor), ".");
       },
     };
