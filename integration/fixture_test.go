@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"github.com/weirmq/weir/adapters/resp"
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/broker/adaptertest"
+	"github.com/weirmq/weir/core"
 	"github.com/weirmq/weir/internal/testkit/resptest"
 	"github.com/weirmq/weir/internal/testkit/testserver"
 )
@@ -90,7 +92,17 @@ XADD @queue 4-1 f abandoned
 XADD @queue 5-1 f acknowledged-late
 XREADGROUP GROUP g ann STREAMS @queue >
 WEIR.TERM @queue g ann 4-1 5-1
-XACK @queue g 5-1`
+XACK @queue g 5-1
+XADD @purged 1-1 f v
+XGROUP CREATE @purged g 0
+XREADGROUP GROUP g ann STREAMS @purged >
+XADD @rewound 1-1 f pending
+XADD @rewound 2-1 f held
+XADD @rewound 3-1 f held-beyond-the-target
+XADD @rewound 4-1 f skipped
+XGROUP CREATE @rewound g 0
+XGROUP CREATE @rewound paused 0
+XREADGROUP GROUP g ann COUNT 1 STREAMS @rewound >`
 
 // fixtureQuestions have replies that do not depend on the time. STATE is no
 // command: it asks for an adapter's state.
@@ -114,6 +126,10 @@ WEIR.INFO @ruled
 WEIR.INFO @dead
 WEIR.INFO @queue
 XRANGE @queue - +
+XPENDING @purged g
+XPENDING @rewound g
+XREADGROUP GROUP g bob STREAMS @rewound >
+XREADGROUP GROUP paused bob STREAMS @rewound >
 STATE @kept
 STATE @dropped`
 
@@ -195,7 +211,11 @@ func playFixture(t *testing.T, b *adaptertest.Broker, c *resptest.Conn, prefix s
 	must(t, err)
 	t.Cleanup(member.Close)
 	b.Must(func(tx *broker.Tx) error {
-		must(t, tx.SetState(prefix+"dropped", "value"))
+		_, purging := tx.Purge(prefix+"purged", core.PurgeOptions{Through: core.MaxID()})
+		_, skipping := tx.Skip(prefix+"rewound", "g", []core.ID{{Ms: 4, Seq: 1}}, false)
+		_, seeking := tx.Seek(prefix+"rewound", "g", core.SeekOptions{After: core.ID{Ms: 2, Seq: 1}})
+		_, pausing := tx.SetPaused(prefix+"rewound", "paused", true)
+		must(t, errors.Join(purging, skipping, seeking, pausing, tx.SetState(prefix+"dropped", "value")))
 		tx.DeleteState(prefix + "dropped")
 		must(t, tx.SetIdempotencySeconds(prefix+"once", 86399))
 		return tx.SetState(prefix+"kept", "value")
