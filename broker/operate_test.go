@@ -23,7 +23,9 @@ func TestAnOperatorFreesAFullWindow(t *testing.T) {
 		for i, action := range []func(*broker.Tx, core.ID) (any, error){
 			func(tx *broker.Tx, id core.ID) (any, error) { return tx.Skip("s", "g", []core.ID{id}, false) },
 			func(tx *broker.Tx, id core.ID) (any, error) { return tx.GiveUp("s", "g", []core.ID{id}, "", false) },
-			func(tx *broker.Tx, id core.ID) (any, error) { return tx.Seek("s", "g", core.SeekOptions{After: id, MaxSkipped: new(int64(1))}) },
+			func(tx *broker.Tx, id core.ID) (any, error) {
+				return tx.Seek("s", "g", core.SeekOptions{After: id, MaxSkipped: new(int64(1))})
+			},
 			func(tx *broker.Tx, id core.ID) (any, error) { return tx.Purge("s", core.PurgeOptions{Through: id}) },
 			func(tx *broker.Tx, _ core.ID) (any, error) { return tx.RemoveConsumer("s", "g", "m", false) },
 		} {
