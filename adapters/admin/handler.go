@@ -93,7 +93,7 @@ func (r *request) handle() (answer any, _ error) {
 	if err := r.readArguments(route, &body); err != nil {
 		return nil, err
 	}
-	return route.run(r)
+	return r.runOnce(route)
 }
 
 // watchStop sets r.ctx. Once the broker starts to stop, the request has finishTime before its connection is closed.

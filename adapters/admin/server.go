@@ -22,6 +22,7 @@ type server struct {
 	backups   chan struct{}           // has a slot for each backup that may run
 	inSession sync.Map                // the broker.Session of each *request that is under way and has one
 	current   atomic.Pointer[service] // the latest, or nil before the first Open
+	recent    recentChanges
 
 	// Attend sets these.
 	node     *broker.Broker   // has no access to the data

@@ -30,7 +30,7 @@ users:
 // relay is the network between the browser and Weir.
 type relay struct {
 	httputil.ReverseProxy
-	// lose is how many more answers to a redrive it drops, after Weir has acted.
+	// lose is how many more answers to a change it drops, after Weir has acted.
 	lose atomic.Int32
 	// stall keeps a search from being answered.
 	stall atomic.Bool
@@ -38,7 +38,7 @@ type relay struct {
 
 func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	switch {
-	case strings.HasSuffix(request.URL.Path, "/redrive") && r.lose.Add(-1) >= 0:
+	case request.Method == http.MethodPost && r.lose.Add(-1) >= 0:
 		r.ReverseProxy.ServeHTTP(httptest.NewRecorder(), request)
 		panic(http.ErrAbortHandler)
 	case strings.HasSuffix(request.URL.Path, "/find") && r.stall.Load():
@@ -83,7 +83,7 @@ func TestEntryViews(t *testing.T) {
 		testLetterList(w, b, user)
 		testTailMarkers(w, b, user+"-tail")
 	}
-	testLostRedrive(w, b, network)
+	testLostAnswers(w, b, network)
 	testTailOverRestart(w, b, yaml)
 	testSevenTabs(w, b)
 }

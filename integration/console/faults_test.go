@@ -40,20 +40,32 @@ func testLetterList(w *weir, b *tab, user string) {
 	b.counts("tbody tr", 4)
 }
 
-// testLostRedrive loses one answer, after which Chromium repeats the request by itself, and then all of them.
-func testLostRedrive(w *weir, b *tab, network *relay) {
-	for _, lost := range []int32{1, 100} {
-		stream := fmt.Sprint("lost", lost)
+// testLostAnswers loses one answer, after which Chromium repeats the request by itself, and then all of them.
+func testLostAnswers(w *weir, b *tab, network *relay) {
+	loses := func(answers int32, label, report string) {
+		b.t.Helper()
+		network.lose.Store(answers)
+		b.confirms(label, report)
+		if network.lose.Swap(0) == answers {
+			b.t.Fatal("no answer was lost")
+		}
+	}
+	for _, c := range []struct {
+		lost   int32
+		report string
+	}{{1, "Done: 3 redriven"}, {100, "The outcome is unknown"}} {
+		stream := fmt.Sprint("lost", c.lost)
 		addLetters(w, stream, 3)
 		b.visit("dead-letters/" + stream + "-dead")
 		b.press("Redrive all")
-		network.lose.Store(lost)
-		b.press("Redrive")
-		b.sees("3 of 3 dead letters left the stream", "Still there: 0.")
-		b.lacks("0 redriven")
-		b.press("Close")
+		b.sees("Redrive 3 dead letters?")
+		loses(c.lost, "Redrive", c.report)
 		w.conn.Expect("XLEN "+stream+"-dead", ":0")
 	}
+	b.visit("streams/lost1")
+	b.press("Purge")
+	b.sees("Purge 3 entries")
+	loses(1, "Purge", "Removed 3 entries.")
 }
 
 // accountsFor waits until a live tail has shown or marked n entries.

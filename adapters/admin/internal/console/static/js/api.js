@@ -24,10 +24,12 @@ export class ApiError extends Error {
   }
 }
 
+const randomKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
 /** Returns the value without which the session cookie does not count. Other ports of this host get the cookie, but not this. */
 function originKey() {
   try {
-    return (localStorage.weirOriginKey ??= crypto.getRandomValues(new Uint32Array(4)).join("-"));
+    return (localStorage.weirOriginKey ??= randomKey());
   } catch {
     return "1"; // the browser blocks storage
   }
@@ -64,13 +66,15 @@ export async function get(signal, path, query = {}) {
 
 /**
  * Asks for a change. It takes no signal, because a change that is abandoned may still be made.
+ * If the answer is lost, the browser may send the request again. Weir knows it by its key, and repeats only the answer.
  * @param {"POST" | "PUT" | "PATCH" | "DELETE"} method @param {string} path @param {Record<string, unknown>} body
  * @returns {Promise<any>}
  */
 export async function send(method, path, body = {}) {
   const signal = AbortSignal.timeout(CHANGE_TIMEOUT_MS);
+  const headers = { "Content-Type": "application/json", ...(!body.dry_run && { "X-Weir-Change": randomKey() }) };
   try {
-    const response = await request(path, {}, { method, signal, headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
+    const response = await request(path, {}, { method, signal, headers, body: JSON.stringify(body) });
     return await response.json().catch(unanswered);
   } catch (error) {
     if (error instanceof ApiError && !body.dry_run) {

@@ -101,7 +101,7 @@ function show(dialog, { title, body = [], fields = [], confirm = "OK", danger, r
       if (next) show(dialog, next, fields.length ? enter : undefined);
       else dialog.close();
     } catch (error) {
-      status.append(failure(error));
+      update(status, failure(error));
       submit.hidden = error instanceof ApiError && error.unknownOutcome;
       if (!dialog.open) ask({ title, body: [failure(error)] });
     }

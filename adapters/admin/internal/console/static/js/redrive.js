@@ -1,9 +1,8 @@
-import { ApiError, send } from "./api.js";
+import { send } from "./api.js";
 import { ask } from "./dialog.js";
 import { el } from "./dom.js";
 import { count, plural } from "./format.js";
 import { streamPath } from "./names.js";
-import { notice } from "./parts.js";
 import { failure } from "./poll.js";
 import { readRange } from "./range.js";
 import { name } from "./text.js";
@@ -18,12 +17,9 @@ const WHY_SKIPPED = "An entry is skipped, and stays, if it is no dead letter, it
 /** @param {number} n */
 const letters = (n) => plural(n, "dead letter", "dead letters");
 
-/** @param {Bytes} stream @param {Span} span */
-const countIn = async (stream, span) => (await readRange(new AbortController().signal, stream, { ...span, count: 1 })).total;
-
 /** Says how many letters there are, asks, and redrives them. @param {Bytes} stream @param {Span} span */
 export const redrive = (stream, span) => ask(async () => {
-  const total = await countIn(stream, span);
+  const { total } = await readRange(new AbortController().signal, stream, { ...span, count: 1 });
   if (total === 0) return { title: "Nothing to redrive", body: [el("p", {}, "What was listed has left ", name(stream), ".")] };
   return {
     title: `Redrive ${span.start ?? letters(total)}?`,
@@ -35,8 +31,7 @@ export const redrive = (stream, span) => ask(async () => {
 });
 
 /**
- * Redrives in batches. The answers alone do not tell the outcome: one may be lost, and a browser then repeats the
- * request by itself, which finds the letters gone. So the report also counts the letters that are left.
+ * Redrives in batches.
  * @param {Bytes} stream @param {Span} span @param {number} total @param {Work} work
  * @returns {Promise<Step>}
  */
@@ -53,21 +48,9 @@ async function run(stream, span, total, { report, signal }) {
       start = batch.next;
     } while (start && !signal.aborted);
   } catch (caught) {
+    if (moved + skipped === 0) throw caught;
     error = caught;
   }
-
-  const lost = error instanceof ApiError && error.unknownOutcome;
-  const left = await countIn(stream, span).catch(() => undefined);
-  const gone = left === undefined ? moved : total - left;
-  const body = [skipped > 0 && el("p", { class: "muted" }, WHY_SKIPPED), Boolean(error) && !lost && failure(error)];
-  if (gone > moved) {
-    const title = `${count(gone)} of ${letters(total)} left the stream`;
-    const why = `Weir's answer for ${count(gone - moved)} of them was lost, or something else removed them first.`;
-    return { title, body: [el("p", {}, `${why} Still there: ${count(total - gone)}.`), ...body] };
-  } else if (lost || (left === undefined && !error && moved + skipped < total && !start)) {
-    const known = moved > 0 && `At least ${count(moved)} were redriven. `;
-    const advice = "Letters may have been redriven without it. The list will show which are left, and redriving those is safe.";
-    return { title: "The outcome is unknown", body: [notice("warn", "Weir's answer was lost.", known, advice), ...body] };
-  }
-  return { title: `${error || start ? "Stopped" : "Done"}: ${count(moved)} redriven, ${count(skipped)} skipped.`, body };
+  const body = [skipped > 0 && el("p", { class: "muted" }, WHY_SKIPPED), Boolean(error) && failure(error)];
+  return { title: `${start ? "Stopped after" : "Done:"} ${count(moved)} redriven, ${count(skipped)} skipped.`, body };
 }
