@@ -51,6 +51,10 @@ func testHostileText(w *weir, b *tab) {
 	b.lacks("END")
 	b.press("Show more")
 	b.sees("xEND")
+	w.do("XADD", "odd", "2-1", "controls", strings.Repeat("a\x01", 50_000))
+	b.press("Newest")
+	b.press("Show more (99,700")
+	b.sees("Show more (97,700 characters left)")
 
 	b.press("Live tail")
 	b.sees("Live 0 seen")

@@ -12,6 +12,7 @@ const VALUE_CUT = 300;
 const BLOCK_CUT = 1500; // of a value with several lines
 const BLOCK_LINES = 16;
 const MAX_STEP = 50_000;
+const MAX_STEP_MARKS = 1000; // each is an element, which is slow to lay out
 
 /** @type {Record<string, string>} */
 const familiar = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
@@ -25,11 +26,17 @@ function escapeChar(char) {
 /** @param {string} escaped */
 const mark = (escaped) => el("span", { class: "escape", dir: "ltr" }, escaped);
 
+/** A bdi works out its direction again for each child that is added, so many parts go into it as one. @param {(Node | string)[]} parts */
+function isolated(parts) {
+  const all = el("span");
+  for (const part of parts) all.append(part);
+  return el("bdi", { class: "text" }, parts.length === 1 ? parts[0] : all);
+}
+
 /** Text in its own direction, which cannot reorder what is around it. @param {string} text */
 function visible(text, keepLines = false) {
-  const shown = el("bdi", { class: "text" });
-  splitInvisible(text, keepLines).forEach((part, i) => shown.append(i % 2 ? mark(Array.from(part, escapeChar).join("")) : part));
-  return shown;
+  const parts = splitInvisible(text, keepLines);
+  return isolated(parts.map((part, i) => (i % 2 ? mark(Array.from(part, escapeChar).join("")) : part)));
 }
 
 /** JSON, or its start. A string is shown as it is written, and goes on in a new line after each \n. @param {string} text */
@@ -65,12 +72,8 @@ const lengthOf = (value) => (typeof value === "string" ? value.length : (value.b
  * @param {Bytes} value
  */
 export function name(value, cut = NAME_CUT) {
-  const shown = typeof value === "string" ? visible(head(value, cut)) : el("bdi", { class: "text" });
-  if (typeof value !== "string") {
-    for (const byte of headBytes(value, cut)) {
-      shown.append(byte >= 0x20 && byte < 0x7f ? String.fromCharCode(byte) : mark(`\\x${hex(byte)}`));
-    }
-  }
+  const byteText = (/** @type {number} */ byte) => (byte >= 0x20 && byte < 0x7f ? String.fromCharCode(byte) : mark(`\\x${hex(byte)}`));
+  const shown = typeof value === "string" ? visible(head(value, cut)) : isolated(Array.from(headBytes(value, cut), byteText));
   if (value === "") shown.append(mark("empty"));
   if (lengthOf(value) > cut) shown.append(mark("…"));
   return shown;
@@ -78,6 +81,14 @@ export function name(value, cut = NAME_CUT) {
 
 /** @param {string} text */
 export const message = (text) => name(text, 1000);
+
+/** How much more a press of "Show more" adds. @param {Bytes} bytes @param {number} end of what is shown */
+function stepFrom(bytes, end) {
+  const step = Math.min(Math.max(end, VALUE_CUT) * 30, MAX_STEP);
+  if (typeof bytes !== "string") return step;
+  const parts = splitInvisible(bytes.slice(end, end + step), true);
+  return parts.slice(0, 2 * MAX_STEP_MARKS).join("").length;
+}
 
 /**
  * Shows the start of something long, and more of it at each press of a button. Not for parts that are updated.
@@ -93,7 +104,7 @@ function expandable(bytes, cut, show) {
     const left = isText ? `${count(length - part.length)} characters` : `${count(length - end)} bytes`;
     shown.replaceChildren(show(part, end));
     more.textContent = end < length ? `Show more (${left} left)` : "Show less";
-    more.onclick = () => showUpTo(end < length ? end + Math.min(Math.max(end, VALUE_CUT) * 30, MAX_STEP) : cut);
+    more.onclick = () => showUpTo(end < length ? end + stepFrom(bytes, end) : cut);
   };
   showUpTo(cut);
   return whole;
