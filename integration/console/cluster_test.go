@@ -23,14 +23,15 @@ func TestAFollowerShowsRolesAndLag(t *testing.T) {
 
 	lost.Kill()
 	leader.Dial().Expect("XADD orders 1-0 f v", `"1-0"`)
-	b.sees(lost.Name+" follower "+lost.Peer+" last known ~ 1 ~ ~ Unreachable last seen", "the leader reaches 2 of the 3 nodes that vote")
+	b.sees(lost.Name+" follower "+lost.Peer+" last known ~ 1 ~ ~ Unreachable last seen",
+		"The leader reaches 2 of the 3 nodes that vote. The loss of one more")
 	b.press("Status")
 	b.press(lost.Name)
 	b.sees("Peer port")
 	b.picture("cluster")
 
 	leader.Kill()
-	b.sees("No leader. This is what node " + viewed.Name + " sees.")
+	b.sees("Critical No leader Node " + viewed.Name + " knows of no leader")
 	b.load("streams/orders")
 	b.sees("Unavailable: this node knows of no leader")
 	b.do(chromedp.Reload())

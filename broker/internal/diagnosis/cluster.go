@@ -50,7 +50,7 @@ func (r *Report) Cluster(now int64, s replica.Status) {
 			if m.Position != 0 {
 				position = fmt.Sprintf(" Its last known position is batch %d, and the cluster is at %d.", m.Position, s.Committed)
 			}
-			r.add(memberUnreachable, Warning, f, "Node %s cannot be used: %s.%s%s", m.Name, m.Problem, seen, position)
+			r.add(memberUnreachable, Warning, f, "Node %s cannot be used: %s.%s%s%s", m.Name, m.Problem, seen, position, margin(s))
 		case m.Disk != replica.DiskOK:
 			f.Next = "Free some space on that node, or check its disk."
 			r.add(memberDisk, Warning, f, "The disk of node %s is %s.", m.Name, m.Disk)
@@ -62,4 +62,25 @@ func (r *Report) Cluster(now int64, s replica.Status) {
 			r.add(memberBehind, Warning, f, "Node %s lacks %s, and is about %s behind.", m.Name, counted(f.Count, "batch"), duration(m.Lag.Milliseconds()))
 		}
 	}
+}
+
+// margin is a sentence, after a space, about how many voters the leader reaches. It is empty on other nodes.
+func margin(s replica.Status) string {
+	var voters, reached int
+	for _, m := range s.Members {
+		if m.Role != replica.Learner {
+			voters++
+			if m.Problem == "" {
+				reached++
+			}
+		}
+	}
+	if s.Leader != s.Node || reached == voters {
+		return ""
+	}
+	text := fmt.Sprintf(" The leader reaches %d of the %d nodes that vote.", reached, voters)
+	if 2*(reached-1) <= voters {
+		text += " The loss of one more would stop the cluster."
+	}
+	return text
 }
