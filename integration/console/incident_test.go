@@ -63,7 +63,7 @@ func testEmptyBroker(w *weir, b *tab) {
 	b.until(`document.querySelector("[name=name]").value === "orders" && document.querySelector("[name=subjects]").value === "orders.eu"`)
 }
 
-func testCreate(_ *weir, b *tab) {
+func testCreate(w *weir, b *tab) {
 	b.fills("max_age", "soon")
 	b.press("Create")
 	b.sees("max_age: expected a duration")
@@ -78,6 +78,16 @@ func testCreate(_ *weir, b *tab) {
 	b.fills("dead_letter", "orders-dead")
 	b.press("Create")
 	b.sees("orders billing", "Caught up", "backoff 1 min, 1 min 30 s dead_letter orders-dead")
+
+	w.do("PUBLISH", "orders.us", "tea")
+	b.press("Status")
+	b.sees("weir stream edit orders --subjects 'orders.eu,orders.us'")
+	b.press("Create a stream for it")
+	b.press("Create")
+	b.press("Add the subject")
+	b.lacks("orders.us")
+	b.visit("streams/orders")
+	b.sees("subjects orders.eu, orders.us")
 }
 
 func testFrontPage(w *weir, b *tab) {

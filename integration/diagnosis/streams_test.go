@@ -152,7 +152,7 @@ func TestUsersSeeOnlyWhatTheyMay(t *testing.T) {
 		}
 		n.login = "monitor:a%20long%20password@"
 		found := n.expect("", "critical no_members secret", "critical no_members shop", "info uncaptured shop.new", "info uncaptured secret.new")
-		equal(t, []any{found[2].Count, found[2].Command}, "[2 weir stream create shop --subjects shop.new]")
+		equal(t, []any{found[2].Count, found[2].Command}, "[2 weir stream edit shop --subjects shop.new]")
 		equal(t, n.call("GET /api/v1/history", nil), http.StatusOK)
 
 		n.login = "shop:a%20long%20password@"

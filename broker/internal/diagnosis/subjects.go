@@ -2,6 +2,7 @@ package diagnosis
 
 import (
 	"cmp"
+	"fmt"
 	"hash/maphash"
 	"slices"
 	"strings"
@@ -45,8 +46,9 @@ func literal(name string) bool {
 	return copyable(name) && subject.CheckFilter(name) == nil && name[0] != '-' && !strings.ContainsAny(name, `*>,"`)
 }
 
-// Subjects applies the rule for the busiest of the recent subjects that pick accepts.
-func (r *Report) Subjects(now int64, u *Unheard, pick func(subject string) bool) {
+// Subjects applies the rule for the busiest of the recent subjects that pick accepts. captures returns the filters
+// of a stream, and whether it exists.
+func (r *Report) Subjects(now int64, u *Unheard, pick func(subject string) bool, captures func(stream string) ([]string, bool)) {
 	var found []Finding
 	for _, slot := range &u.slots {
 		if slot.count > 0 && now-slot.at <= subjectMemory && pick(string(slot.subject)) {
@@ -56,8 +58,15 @@ func (r *Report) Subjects(now int64, u *Unheard, pick func(subject string) bool)
 	slices.SortFunc(found, func(a, b Finding) int { return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Name, b.Name)) })
 	for _, f := range found[:min(len(found), mostSubjects)] {
 		f.Next = "To keep such messages, create a stream that captures the subject."
-		if stream, _, _ := strings.Cut(f.Name, "."); literal(f.Name) {
-			f.Command = command("stream create", stream) + " --subjects " + shellWord(f.Name)
+		stream, _, _ := strings.Cut(f.Name, ".")
+		filters, exists := captures(stream)
+		verb := "stream create"
+		if exists {
+			verb, f.Next = "stream edit", fmt.Sprintf("To keep such messages, add the subject to stream %.80q, or create a stream that captures it.", stream)
+		}
+		list := strings.Join(append(filters, f.Name), ",")
+		if literal(f.Name) && copyable(list) && strings.Count(list, ",") == len(filters) && !strings.Contains(list, `"`) {
+			f.Command = command(verb, stream) + " --subjects " + shellWord(list)
 		}
 		r.add(uncaptured, Info, f, "No stream captures %.80q and nobody was subscribed, so %s went nowhere. The last came %s ago.",
 			f.Name, counted(f.Count, "message"), duration(now-f.At))

@@ -88,6 +88,11 @@ func (s *Shard) Diagnose(ctx context.Context, actor access.Actor, opts DiagnoseO
 			report.Subjects(tx.Now(), &s.unheard, func(subject string) bool {
 				_, captured := tx.Capturer(subject)
 				return !captured && (monitor || user.Hears(subject))
+			}, func(stream string) ([]string, bool) {
+				if _, err := tx.Tx.Stream(stream); err != nil || !x.visible(stream) {
+					return nil, false
+				}
+				return tx.Tx.Subjects(stream), true
 			})
 		}
 	})

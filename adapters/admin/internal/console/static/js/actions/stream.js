@@ -1,5 +1,5 @@
 // What destroys entries does a dry run first, and then sends the last ID that it showed. So later entries are safe.
-import { ApiError, send } from "../api.js";
+import { ApiError, get, send } from "../api.js";
 import { ask } from "../dialog.js";
 import { count, entries, plural, position, POSITIONS } from "../format.js";
 import { streamPath, textOf } from "../names.js";
@@ -27,11 +27,20 @@ export function createStream(subject = "") {
     confirm: "Create",
     async run(values) {
       const { created } = await send("PUT", streamPath(values.name), changesOf(STREAM_FIELDS, values));
+      if (!created && subject) return capture(await get(AbortSignal.any([]), streamPath(values.name)), subject);
       if (!created) return unchanged("The stream ", name(values.name), " exists already.");
       location.hash = `#/${streamPath(values.name)}`;
     },
   });
 }
+
+/** Offers to add a subject to a stream that exists. @param {Stream} stream @param {Bytes} subject @returns {Step} */
+const capture = ({ name: stream, subjects = [] }, subject) => ({
+  title: ["The stream ", name(stream), " exists already"],
+  body: [say("Have it capture ", name(subject), " too? Its other settings stay as they are.")],
+  confirm: "Add the subject",
+  run: async () => void (await send("PATCH", streamPath(stream), { subjects: [...subjects, subject] })),
+});
 
 /** @param {Stream} stream @returns {Step} */
 function edit({ name: stream, subjects, retention }) {
