@@ -77,7 +77,7 @@ func (r *remote) showGroup(ctx context.Context, stream, group string) error {
 	r.out.Table()
 	_ = r.out.Line(nil, "Policy: "+describeSettings(settings.Policy, g.Policy)+"\nFilter: "+listOrNone(g.Filter))
 	for _, f := range diagnosis.Value.Findings {
-		_ = r.out.Line(nil, "\n"+findingText(f.Value))
+		_ = r.out.Line(nil, "\n"+r.findingText(f.Value))
 	}
 	if len(g.Members) > 0 {
 		_ = r.out.Line(nil, "")

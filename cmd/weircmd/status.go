@@ -3,6 +3,7 @@ package weircmd
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +13,8 @@ import (
 	"github.com/weirmq/weir/cmd/internal/adminclient"
 	"github.com/weirmq/weir/cmd/internal/terminal"
 )
+
+var plainShellWord = regexp.MustCompile(`^[\w.:/@-]+$`)
 
 func (p *program) statusCommand() *cobra.Command {
 	r := p.remote(&cobra.Command{
@@ -41,7 +44,7 @@ func (p *program) statusCommand() *cobra.Command {
 			parts = append(parts, summary)
 		}
 		for _, f := range d.Findings {
-			parts = append(parts, findingText(f.Value))
+			parts = append(parts, r.findingText(f.Value))
 		}
 		if d.Omitted > 0 {
 			parts = append(parts, fmt.Sprintf("Not shown: %s, none worse than these. Raise --count, or name a stream.", plural(d.Omitted, "more finding")))
@@ -58,7 +61,26 @@ func countText(n uint64) string {
 	return strconv.FormatUint(n, 10)
 }
 
-func findingText(f adminclient.Finding) string {
+// sameBroker gives a suggested command the flags with which this one reached the broker. Without them it could act on another.
+func (r *remote) sameBroker(command string) string {
+	rest, ok := strings.CutPrefix(command, "weir ")
+	if !ok {
+		return command
+	}
+	words := []string{"weir"}
+	for _, name := range []string{"config", "url", "user", "ca", "cert", "key"} {
+		if flag := r.Flag(name); flag != nil && flag.Changed {
+			value := flag.Value.String()
+			if !plainShellWord.MatchString(value) {
+				value = "'" + strings.ReplaceAll(value, "'", `'\''`) + "'"
+			}
+			words = append(words, "--"+name, value)
+		}
+	}
+	return strings.Join(append(words, rest), " ")
+}
+
+func (r *remote) findingText(f adminclient.Finding) string {
 	about := strings.ReplaceAll(f.Kind.String(), "_", " ")
 	switch {
 	case f.Stream != nil && f.Group != nil:
@@ -75,7 +97,7 @@ func findingText(f adminclient.Finding) string {
 	if f.AtMS > 0 {
 		when = terminal.Time(f.AtMS)
 	}
-	for _, line := range [][2]string{{"Cause", f.Cause}, {"When", when}, {"Next", f.Next}, {"Run", f.Command}} {
+	for _, line := range [][2]string{{"Cause", f.Cause}, {"When", when}, {"Next", f.Next}, {"Run", r.sameBroker(f.Command)}} {
 		if line[1] != "" {
 			text += fmt.Sprintf("\n  %-6s  %s", line[0]+":", terminal.Line(line[1]))
 		}

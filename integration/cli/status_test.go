@@ -39,6 +39,12 @@ func TestStatusLeadsToTheGroupInTrouble(t *testing.T) {
 	i.sh("status -n 1").prints(`CRITICAL .*\n\nNot shown: 1 more finding,.*`)
 	i.as("viewer").sh("groups").prints(`STREAM GROUP .*?\nheld g 3-0 0 3 .*\ns99 g 0-0 0 0 - 0 0 - no`)
 	i.as("guest").sh("groups --json").prints(`{[^\n]*"stream":"quiet"[^\n]*}`)
+
+	// A suggested command runs as it is printed, on the broker that was asked.
+	i.sh("group pause quiet g").prints(`Now paused.*`)
+	elsewhere := i.as("root").with("WEIR_URL=http://127.0.0.1:0", "WEIR_USER=nobody")
+	_, suggested, _ := strings.Cut(elsewhere.sh("status quiet --user root --url "+i.addr("admin")).out, "Run:    weir ")
+	elsewhere.sh(strings.TrimSpace(suggested)).prints(`Now running.*`)
 }
 
 func TestStatusOfAClusterThatLosesNodes(t *testing.T) {
