@@ -12,7 +12,6 @@ import (
 	"github.com/weirmq/weir/cmd/internal/adminclient"
 	"github.com/weirmq/weir/cmd/internal/terminal"
 	"github.com/weirmq/weir/core"
-	"github.com/weirmq/weir/internal/fieldjson"
 )
 
 var errCountReached = errors.New("enough entries have been shown")
@@ -102,7 +101,7 @@ func (r *remote) showEntry(item adminclient.Item[adminclient.Event]) error {
 	if r.json {
 		return r.out.Line(item.JSON, "")
 	}
-	fields, err := fieldjson.Parse(item.Value.Fields)
+	fields, err := item.Value.FlatFields()
 	if err != nil {
 		return fmt.Errorf("entry %s: %w", item.Value.ID, err)
 	}

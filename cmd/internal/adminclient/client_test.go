@@ -74,3 +74,33 @@ func TestPublishIsNeverRepeatedWhenItsOutcomeIsUnknown(t *testing.T) {
 		t.Fatalf("%d requests gave %+v and %v", len(requests), stored, err)
 	}
 }
+
+func TestAChangeIsNotRepeatedOnAReusedConnection(t *testing.T) {
+	for _, method := range []string{http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
+		changes := make(chan struct{}, 10)
+		c := serving(t, func(w http.ResponseWriter, r *http.Request) {
+			if body, _ := io.ReadAll(r.Body); !strings.Contains(string(body), "dry_run") {
+				changes <- struct{}{}
+				panic(http.ErrAbortHandler)
+			}
+			fmt.Fprint(w, "{}")
+		})
+		change := Change{Method: method, Path: []string{"s"}}
+		if _, err := c.DryRun(t.Context(), change); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := c.Apply(t.Context(), change); len(changes) != 1 || err == nil || !strings.Contains(err.Error(), "may or may not") {
+			t.Errorf("%d requests with %s gave %v", len(changes), method, err)
+		}
+	}
+}
+
+func TestFlatFields(t *testing.T) {
+	for fields, want := range map[string]string{
+		`{"a":"","":"x:{,}é"}`: `["a" "" "" "x:{,}é"]`, `{"a":"\"b\":\n"}`: `["a" "\"b\":\n"]`, `["a",{"b64":"/w=="},"a","1"]`: `["a" "\xff" "a" "1"]`,
+	} {
+		if flat, err := (&Event{Fields: []byte(fields)}).FlatFields(); err != nil || fmt.Sprintf("%q", flat) != want {
+			t.Errorf("%s gave %q and %v", fields, flat, err)
+		}
+	}
+}

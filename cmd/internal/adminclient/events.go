@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"github.com/weirmq/weir/internal/fieldjson"
 )
 
 // idleTimeout is several heartbeats.
@@ -25,6 +27,19 @@ type Event struct {
 	Number         uint64
 	Progress, Done *Scan
 	Error          *struct{ Code, Message string }
+}
+
+// FlatFields returns an entry's names and values in turn.
+func (e *Event) FlatFields() ([][]byte, error) {
+	// The broker's objects have only strings, so without an escape each quote starts or ends one. Parse is far slower.
+	if !bytes.HasPrefix(e.Fields, []byte("{")) || bytes.IndexByte(e.Fields, '\\') >= 0 || bytes.Count(e.Fields, []byte(`"`))%4 != 0 {
+		return fieldjson.Parse(e.Fields)
+	}
+	parts := bytes.Split(e.Fields, []byte(`"`))
+	for i := range len(parts) / 2 {
+		parts[i] = parts[2*i+1]
+	}
+	return parts[:len(parts)/2], nil
 }
 
 // readEvents passes each line of a reply to handle, and calls idle before it waits for more. It returns only with

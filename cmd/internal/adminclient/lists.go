@@ -1,10 +1,12 @@
 package adminclient
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"iter"
 	"net/url"
+	"slices"
 	"strconv"
 	"unicode/utf8"
 
@@ -30,7 +32,10 @@ func (n Name) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON takes a string, or {"b64":"..."}.
 func (n *Name) UnmarshalJSON(data []byte) error {
-	if data[0] != '{' {
+	if data[0] == '"' && bytes.IndexByte(data, '\\') < 0 {
+		*n = Name(data[1 : len(data)-1])
+		return nil
+	} else if data[0] != '{' {
 		return json.Unmarshal(data, (*string)(n))
 	}
 	var binary struct{ B64 []byte }
@@ -93,7 +98,7 @@ type Pending struct {
 
 // Streams yields the streams that match a pattern, or all of them for "".
 func (c *Client) Streams(ctx context.Context, pattern string) iter.Seq2[Item[Stream], error] {
-	return pages[Stream](ctx, c, streamPath(), queryOf("match", pattern, "limit", pageSize), "streams", "after")
+	return pages[Stream](ctx, c, streamPath(), queryOf("match", pattern, "limit", pageSize), "after")
 }
 
 // Stream describes one stream.
@@ -131,7 +136,7 @@ func (c *Client) AllGroups(ctx context.Context) iter.Seq2[Item[Group], error] {
 
 // Groups yields a stream's groups.
 func (c *Client) Groups(ctx context.Context, stream string) iter.Seq2[Item[Group], error] {
-	return pages[Group](ctx, c, streamPath(stream, "groups"), url.Values{}, "groups", "after")
+	return pages[Group](ctx, c, streamPath(stream, "groups"), url.Values{}, "after")
 }
 
 // Group describes one group, with its members.
@@ -143,12 +148,12 @@ func (c *Client) Group(ctx context.Context, stream, group string) (g Item[Group]
 // Pending yields a group's pending entries, or those of one consumer, from one position to another. Each may be empty.
 func (c *Client) Pending(ctx context.Context, stream, group, consumer, start, end string) iter.Seq2[Item[Pending], error] {
 	query := queryOf("consumer", consumer, "start", start, "end", end, "count", pageSize)
-	return pages[Pending](ctx, c, streamPath(stream, "groups", group, "pending"), query, "pending", "start")
+	return pages[Pending](ctx, c, streamPath(stream, "groups", group, "pending"), query, "start")
 }
 
 // Entries yields the entries from one position to another, both included.
 func (c *Client) Entries(ctx context.Context, stream, start, end string) iter.Seq2[Item[Event], error] {
-	return pages[Event](ctx, c, streamPath(stream, "entries"), queryOf("start", start, "end", end, "count", pageSize), "entries", "start")
+	return pages[Event](ctx, c, streamPath(stream, "entries"), queryOf("start", start, "end", end, "count", pageSize), "start")
 }
 
 // LastID returns the ID of the last entry at or before a position, or 0-0 if there is none.
@@ -161,31 +166,32 @@ func (c *Client) LastID(ctx context.Context, stream, position string) (core.ID, 
 	return core.ParseID(page.Entries[0].ID)
 }
 
-// pages yields the items of a paged reply. list is the key of the items, and from is the parameter that takes a
-// page's "next". It stops after it yields an error.
-func pages[T any](ctx context.Context, c *Client, path string, query url.Values, list, from string) iter.Seq2[Item[T], error] {
+// pages yields the items of a paged reply. from is the parameter that takes a page's "next". It stops after it yields
+// an error.
+func pages[T any](ctx context.Context, c *Client, path string, query url.Values, from string) iter.Seq2[Item[T], error] {
 	return func(yield func(Item[T], error) bool) {
 		for {
-			var page map[string]json.RawMessage
-			var items []Item[T]
-			var next Name
+			var page struct {
+				Streams, Groups, Pending, Entries []Item[T] // a reply has one of these
+				Next                              Name
+			}
 			err := c.call(ctx, path, query, nil, &page)
-			if err == nil && (json.Unmarshal(page[list], &items) != nil || page["next"] != nil && json.Unmarshal(page["next"], &next) != nil) {
+			if err == nil && page.Streams == nil && page.Groups == nil && page.Pending == nil && page.Entries == nil {
 				err = c.notWeir(200)
 			}
 			if err != nil {
 				yield(Item[T]{}, err)
 				return
 			}
-			for _, item := range items {
+			for _, item := range slices.Concat(page.Streams, page.Groups, page.Pending, page.Entries) {
 				if !yield(item, nil) {
 					return
 				}
 			}
-			if next == "" {
+			if page.Next == "" {
 				return
 			}
-			query.Set(from, string(next))
+			query.Set(from, string(page.Next))
 		}
 	}
 }

@@ -13,7 +13,9 @@ import (
 // Word returns s as it is if it can be nothing but one word, and otherwise quoted
 // as in Go, which escapes control characters, bidi controls and bytes that are not UTF-8.
 func Word(s string) string {
-	if quoted := strconv.Quote(s); s == "" || len(quoted) != len(s)+2 || strings.ContainsAny(s, " =") {
+	if s != "" && !strings.ContainsFunc(s, func(r rune) bool { return r <= ' ' || r > '~' || r == '=' || r == '"' || r == '\\' }) {
+		return s // as most are, which spares them the cost of Quote
+	} else if quoted := strconv.Quote(s); s == "" || len(quoted) != len(s)+2 || strings.ContainsAny(s, " =") {
 		return quoted
 	}
 	return s
