@@ -28,7 +28,7 @@ func (p *program) groupGiveUpCommand() *cobra.Command {
 			if o.DeadLetter == "" {
 				return " The group has no dead-letter stream, so no dead letter is kept."
 			}
-			return fmt.Sprintf(" The dead-letter stream is %s.", o.DeadLetter)
+			return fmt.Sprintf(" Dead letters go to stream %s.", o.DeadLetter)
 		})
 	})
 }

@@ -13,6 +13,7 @@ import (
 )
 
 func TestInstalledBinaryServesTheConsoleFromAnEmptyFolder(t *testing.T) {
+	testserver.SkipIfShort(t)
 	t.Parallel()
 	w := &weir{shell: newShell(t)}
 	install := exec.Command("go", "install", "./cmd/weir")
