@@ -13,6 +13,7 @@ import (
 	"github.com/weirmq/weir/adapters/resp"
 	weirsocket "github.com/weirmq/weir/adapters/websocket"
 	"github.com/weirmq/weir/broker/adaptertest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // A read, a request or a block takes a few allocations, which its entries share. One
@@ -21,6 +22,7 @@ const mostAllocations = 0.7
 
 // TestEntriesAllocateNothing counts in this process, so it must not run beside another test.
 func TestEntriesAllocateNothing(t *testing.T) {
+	testserver.SkipIfShort(t)
 	for _, s := range []side{
 		{"RESP append", embedded(""), xadd{clients: 4, pipeline: 100, size: usualSize}.run},
 		{"RESP deliver and ack", embedded(""), consume{}.overRESP},

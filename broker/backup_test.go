@@ -14,6 +14,7 @@ import (
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
 	"github.com/weirmq/weir/internal/storage/backup"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 	"github.com/weirmq/weir/wal"
 )
 
@@ -41,6 +42,7 @@ func (b *onDisk) files(folder string) []string {
 }
 
 func TestBackupOutlivesTheFilesThatItCopies(t *testing.T) {
+	testserver.SkipIfShort(t)
 	diskBubble(t, "memory: 1MiB", func(t *testing.T, b *onDisk) {
 		for _, n := range []int{0, 100, 5000} { // empty, all in the log, and in every kind of file
 			expect(t, b.fill(n, "s"), nil)

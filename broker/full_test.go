@@ -45,6 +45,7 @@ func (b *onDisk) count(stream string) (n int) {
 
 // TestDeletionMakesRoomForACheckpoint cuts the power at each step of that too.
 func TestDeletionMakesRoomForACheckpoint(t *testing.T) {
+	testserver.SkipIfShort(t)
 	for _, planned := range []bool{false, true} {
 		t.Run(fmt.Sprint("the disk fills after planning: ", planned), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -144,6 +145,7 @@ func TestRepairAfterTheLogHasLostWhyFilesWereFreed(t *testing.T) {
 }
 
 func TestDeletionFreesATightDiskWhereASlowStreamWouldMerge(t *testing.T) {
+	testserver.SkipIfShort(t)
 	for room := int64(270_000); room < 300_000; room += 1500 {
 		synctest.Test(t, func(t *testing.T) {
 			d := powerloss.New(t.TempDir())

@@ -176,6 +176,7 @@ func tight(t *testing.T) (*onDisk, *powerloss.Disk) {
 }
 
 func TestPowerCutWhileFilesAreShortened(t *testing.T) {
+	testserver.SkipIfShort(t)
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		b, d := tight(t)
@@ -364,6 +365,7 @@ func TestDeadEndsOfFilesMakeRoomForACheckpoint(t *testing.T) {
 }
 
 func TestCheckpointGoesOnPastDamage(t *testing.T) {
+	testserver.SkipIfShort(t)
 	for _, folder := range []string{"blocks", "state"} {
 		synctest.Test(t, func(t *testing.T) {
 			d := powerloss.New(testserver.Scratch(t))

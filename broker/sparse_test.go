@@ -11,6 +11,7 @@ import (
 )
 
 func TestFewSurvivorsKeepNoDiskOfTheirNeighbours(t *testing.T) {
+	testserver.SkipIfShort(t)
 	const n = 1500
 	value := func(i int) []byte { return []byte(testserver.Noise(uint64(i), 1000)) }
 	check := func(t *testing.T, b *onDisk) {

@@ -100,6 +100,7 @@ func work(tx *broker.Tx) error {
 }
 
 func TestWritersWaitForACheckpointAndOthersDoNot(t *testing.T) {
+	testserver.SkipIfShort(t)
 	diskBubble(t, "memory: 256KiB", func(t *testing.T, b *onDisk) {
 		b.disk.Writes.Shut()
 		writer := started(func() error { return b.fill(2000, "s") })

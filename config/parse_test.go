@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/weirmq/weir/config"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 const sample = `# café
@@ -169,6 +170,7 @@ streams:
 }
 
 func TestManyStreams(t *testing.T) {
+	testserver.SkipIfShort(t)
 	var text strings.Builder
 	text.WriteString("streams:\n")
 	for i := range 100_000 {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/weirmq/weir/core/internal/sorted"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func useSmallParts(t *testing.T) {
@@ -75,6 +76,7 @@ func twice[T any](r *rig, action func(tx *Tx, dryRun bool) (T, error)) T {
 // TestActionsDoWhatTheyReport takes the states that random operations leave, and compares each action's
 // figures and outcome with a count of the entries one by one.
 func TestActionsDoWhatTheyReport(t *testing.T) {
+	testserver.SkipIfShort(t)
 	useSmallParts(t)
 	did := map[string]int64{}
 	for seed := range uint64(12) {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/weirmq/weir/core/internal/keyqueue"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // keyed appends an entry for each key, with the next whole ID. "" is no key.
@@ -119,6 +120,7 @@ func TestStuckKeyNeitherBlocksOthersNorFillsMemory(t *testing.T) {
 // TestBacklogIsWorkedOffInOrder makes key queues overflow and be refilled, with keys of very
 // different rates.
 func TestBacklogIsWorkedOffInOrder(t *testing.T) {
+	testserver.SkipIfShort(t)
 	for seed := range uint64(4) {
 		random := rand.New(rand.NewPCG(seed, 2))
 		r, left := rigWithPolicy(t, 0, Policy{OrderBy: "k"}), map[string][]uint64{}

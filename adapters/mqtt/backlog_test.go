@@ -53,6 +53,7 @@ func TestBacklogCostsAPosition(t *testing.T) {
 
 // A message on both filters lies in the queue of one, which is no reason to leave the other.
 func TestOverlappingFiltersCostAPositionEach(t *testing.T) {
+	testserver.SkipIfShort(t)
 	const sessions, n = 5, 90
 	s, topics := start(t, "", "sync: 1s"), []string{"a/x", "a/b", "y/b"}
 	for i := range sessions {
@@ -69,6 +70,7 @@ func TestOverlappingFiltersCostAPositionEach(t *testing.T) {
 }
 
 func TestQueueHasNoLimitByDefault(t *testing.T) {
+	testserver.SkipIfShort(t)
 	const n = 100_500
 	s := start(t, "", "sync: 1s")
 	s.absent("device", "a")
@@ -104,6 +106,7 @@ func TestSessionThatNeverReturnsKeepsOnlyItsOwnMessages(t *testing.T) {
 
 // A bridge's own messages lie between those that it is owed.
 func TestSkippedMessagesTakeBoundedState(t *testing.T) {
+	testserver.SkipIfShort(t)
 	const n = 200
 	s := start(t, "", "")
 	s.absent("other", "a")
@@ -120,6 +123,7 @@ func TestSkippedMessagesTakeBoundedState(t *testing.T) {
 }
 
 func TestSlowCleanSessionsShareOneCopy(t *testing.T) {
+	testserver.SkipIfShort(t)
 	const n = 100
 	s, padding := start(t, "", ""), strings.Repeat("x", 20_000)
 	slow := []*mqtttest.Conn{s.connect("a"), s.connect("b"), s.connect("c")}
@@ -137,6 +141,7 @@ func TestSlowCleanSessionsShareOneCopy(t *testing.T) {
 }
 
 func TestMaxSessionExpiry(t *testing.T) {
+	testserver.SkipIfShort(t)
 	s := start(t, "max_session_expiry: 1s, ", "")
 	c, old, member := s.resume("new"), s.with(mqtttest.Options{Version: mqtttest.V311, ClientID: "old", Resume: true}), s.connect("member")
 	equal(t, *c.Connack.Properties.SessionExpiryInterval, 1)

@@ -90,6 +90,7 @@ func TestExpiredMessagesLeaveACrowdsBacklogs(t *testing.T) {
 }
 
 func TestOfflineSessionMissesItsOwnWill(t *testing.T) {
+	testserver.SkipIfShort(t)
 	s := start(t, "", "")
 	s.absent("other", "t")
 	c := s.with(mqtttest.Options{ClientID: "device", SessionExpiry: 60, Will: &packets.Publish{

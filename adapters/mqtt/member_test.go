@@ -9,6 +9,7 @@ import (
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
 	"github.com/weirmq/weir/internal/testkit/mqtttest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func (s site) consumers(group string) []string {
@@ -85,6 +86,7 @@ func TestCrashingWorkersUseUpDeliveries(t *testing.T) {
 }
 
 func TestFilterDecidesTheGroup(t *testing.T) {
+	testserver.SkipIfShort(t)
 	s := orders(t, "max_pending: 7")
 	s.add("orders", "_subject", "orders.eu.0", "data", "before")
 	s.Must(func(tx *broker.Tx) error { return tx.SetCursor("orders", "billing", core.Position{End: true}) })
@@ -129,6 +131,7 @@ func TestMemberAlsoSharesTheTopicsThatNoStreamCaptures(t *testing.T) {
 }
 
 func TestPersistentSessionJoinsAgain(t *testing.T) {
+	testserver.SkipIfShort(t)
 	s := orders(t, "")
 	c := s.resume("worker")
 	c.SubscribeWith(packets.SubOptions{Topic: "$share/billing/orders/#", QoS: 1}, 8)
@@ -230,6 +233,7 @@ func TestNewGroupOfAWorkQueueGetsTheWaitingJobs(t *testing.T) {
 }
 
 func TestQoS0NeverTakesAGroupsEntries(t *testing.T) {
+	testserver.SkipIfShort(t)
 	s := orders(t, "")
 	p, c := s.connect("publisher"), s.resume("watcher")
 	p.Publish("orders/1", "waiting", 1)

@@ -9,6 +9,7 @@ import (
 	"github.com/weirmq/weir/adapters/mqtt/internal/packet"
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // writeFormat1 stores sessions as format 1 has them, each with n messages, of which it has
@@ -102,6 +103,7 @@ func writeBodies(tx *broker.Tx, ids []string, n int) (err error) {
 }
 
 func TestConvertedBacklogCostsAPosition(t *testing.T) {
+	testserver.SkipIfShort(t)
 	const n = 50
 	s, ids := start(t, "", "sync: 1s"), []string{"a", "b", "c", "d"}
 	s.Must(func(tx *broker.Tx) error { return writeBodies(tx, ids, n) })

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weirmq/weir/internal/testkit/accesstest"
 	"github.com/weirmq/weir/internal/testkit/mqtttest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // devices adds users who each have the topics below u/NAME and c/CLIENT_ID.
@@ -43,6 +44,7 @@ func TestANameOrClientIDReachesOnlyItsOwnTopics(t *testing.T) {
 }
 
 func TestPlaceholdersHoldForWhatIsStored(t *testing.T) {
+	testserver.SkipIfShort(t)
 	s := start(t, "", devices("a", "b"))
 	device := func(user string) mqtttest.Options {
 		return as(user, mqtttest.Options{ClientID: "id-" + user, Resume: true, SessionExpiry: 3600})

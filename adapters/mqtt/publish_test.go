@@ -129,6 +129,7 @@ func TestDelayedPublish(t *testing.T) {
 }
 
 func TestWillWaitsForRoomInItsStream(t *testing.T) {
+	testserver.SkipIfShort(t)
 	s := start(t, "", "streams: {wills: {subjects: [wills], retention: {max_entries: 1, when_full: refuse}}}")
 	first := s.add("wills", "data", "first")
 	s.with(mqtttest.Options{Will: &packets.Publish{Topic: "wills", Payload: []byte("gone")}}).Drop()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/weirmq/weir/adapters/internal/mqtttopic"
 	"github.com/weirmq/weir/internal/testkit/mqtttest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 var (
@@ -30,6 +31,7 @@ var (
 // Clients do random work beside a model of what each is owed. Each message must come in
 // order, come again under its packet ID until it is acknowledged, and never after that.
 func TestEveryMessageReachesWhoeverItIsOwedTo(t *testing.T) {
+	testserver.SkipIfShort(t)
 	t.Parallel()
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {

@@ -38,6 +38,7 @@ func numbered(topic, padding string) func(int) packets.Publish {
 }
 
 func TestSessionSurvivesARestartInEveryState(t *testing.T) {
+	testserver.SkipIfShort(t)
 	s := start(t, "", "memory: 1KiB")
 	c, p := s.resume("device"), s.connect("publisher")
 	c.SubscribeWith(packets.SubOptions{Topic: "a/#", QoS: 2}, 3)
@@ -108,6 +109,7 @@ func TestQueueOverflowIsCounted(t *testing.T) {
 
 // The backlog is more than a connection keeps in memory, and lies in many blocks.
 func TestLongQueueKeepsItsOrder(t *testing.T) {
+	testserver.SkipIfShort(t)
 	const n = 34_000
 	for _, expiry := range []uint32{0, 60} {
 		t.Run(fmt.Sprint("expiry ", expiry), func(t *testing.T) {
@@ -129,6 +131,7 @@ func TestLongQueueKeepsItsOrder(t *testing.T) {
 }
 
 func TestLargeBroadcastIsStoredOnce(t *testing.T) {
+	testserver.SkipIfShort(t)
 	s, firmware, ids := start(t, "", "memory: 64KiB"), strings.Repeat("f", 200_000), []string{"a", "b", "c"}
 	for i, id := range ids {
 		c := s.resume(id)
@@ -150,6 +153,7 @@ func TestLargeBroadcastIsStoredOnce(t *testing.T) {
 }
 
 func TestManyRetainedMessages(t *testing.T) {
+	testserver.SkipIfShort(t)
 	const n = 2500
 	s := start(t, "", "memory: 64KiB")
 	topic := func(i int) string { return "r" + strings.Repeat("/", i%12) + "/" + strconv.Itoa(i) }
@@ -202,6 +206,7 @@ func TestListenersShareSessionsAndLimits(t *testing.T) {
 }
 
 func TestOwedRetainedMessagesSurviveARestart(t *testing.T) {
+	testserver.SkipIfShort(t)
 	const n = 1100
 	s := start(t, "", "")
 	publishMany(s.connect("publisher"), n, func(i int) packets.Publish {

@@ -8,6 +8,7 @@ import (
 	"github.com/eclipse/paho.golang/packets"
 
 	"github.com/weirmq/weir/internal/testkit/mqtttest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 const workers = "$share/workers/jobs"
@@ -29,6 +30,7 @@ func (s site) holdJobs(c *mqtttest.Conn) (ids []uint16) {
 }
 
 func TestLostMembersMessagesGoToAnother(t *testing.T) {
+	testserver.SkipIfShort(t)
 	ends := map[string]func(site, *mqtttest.Conn){
 		"is killed":     func(_ site, c *mqtttest.Conn) { c.Drop() },
 		"disconnects":   func(_ site, c *mqtttest.Conn) { c.Disconnect() },
@@ -67,6 +69,7 @@ func TestLostMembersMessagesGoToAnother(t *testing.T) {
 }
 
 func TestExpiredMembersMessagesWaitForTheNext(t *testing.T) {
+	testserver.SkipIfShort(t)
 	s := start(t, "", "streams: {wills: {subjects: [wills]}}")
 	lost := s.with(mqtttest.Options{SessionExpiry: 1, Will: &packets.Publish{Topic: "wills", Properties: &packets.Properties{WillDelayInterval: new(uint32(60))}}})
 	s.holdJobs(lost)
@@ -78,6 +81,7 @@ func TestExpiredMembersMessagesWaitForTheNext(t *testing.T) {
 }
 
 func TestMemberThatReturnsFirstGetsItsMessagesAgain(t *testing.T) {
+	testserver.SkipIfShort(t)
 	s := start(t, "", "")
 	ids := s.holdJobs(s.resume("worker"))
 	s.Restart()

@@ -43,6 +43,7 @@ func TestPullsTakeTurnsWithOtherMembers(t *testing.T) {
 }
 
 func TestColdBacklogIsReadWhole(t *testing.T) {
+	testserver.SkipIfShort(t)
 	const n = 20_000
 	s := start(t, "memory: 128KiB\nsync: 1s")
 	stream := must(s.js.CreateStream(s.ctx, jetstream.StreamConfig{Name: "S", Subjects: []string{"s.*"}}))(t)
@@ -92,6 +93,7 @@ func TestOrderedConsumerWritesNothing(t *testing.T) {
 
 // A client that asks for everything and reads nothing is given a few MiB, and is not dropped.
 func TestPullIsPacedByItsReader(t *testing.T) {
+	testserver.SkipIfShort(t)
 	s, payload := orders(t, ""), strings.Repeat("x", 1<<20)
 	for range 100 {
 		s.add("orders", core.ID{}, "data", payload)
@@ -110,6 +112,7 @@ func TestPullIsPacedByItsReader(t *testing.T) {
 }
 
 func TestInactivityGoesOnAfterARestartAndCountsOtherMembers(t *testing.T) {
+	testserver.SkipIfShort(t)
 	s := orders(t, "")
 	for _, name := range []string{"used", "idle"} {
 		must(s.js.CreateConsumer(s.ctx, "orders", jetstream.ConsumerConfig{Durable: name, InactiveThreshold: 2 * time.Second}))(t)

@@ -109,6 +109,7 @@ func TestRewindAndRenameWakeReaders(t *testing.T) {
 }
 
 func TestClientThatHasGoneTakesNothing(t *testing.T) {
+	testserver.SkipIfShort(t)
 	s, c := withGroup(t)
 	for i := 1; i <= 50; i++ {
 		reader := s.block(1, readAs("gone"))

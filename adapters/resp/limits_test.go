@@ -45,6 +45,7 @@ func TestOversizedArgumentIsRefusedAtItsHeader(t *testing.T) {
 }
 
 func TestTransactionHasALimit(t *testing.T) {
+	testserver.SkipIfShort(t)
 	c := start(t).dial()
 	c.SendRaw("MULTI\r\n" + strings.Repeat("*1\r\n$4\r\nPING\r\n", 1_000_001) + "EXEC\r\n")
 	for range 1_000_001 {

@@ -9,9 +9,11 @@ import (
 
 	"github.com/weirmq/weir/broker/adaptertest"
 	"github.com/weirmq/weir/internal/fieldjson"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func TestContract(t *testing.T) {
+	testserver.SkipIfShort(t)
 	t.Parallel() // mostly the second that a shutdown gives a client which is not reading
 	adaptertest.Run(t, adaptertest.Contract{Type: Type, Push: true, Setup: func(t *testing.T) adaptertest.Driver {
 		return adaptertest.Driver{

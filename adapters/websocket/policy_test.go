@@ -83,6 +83,7 @@ func TestEntryThatTimesOutGoesToTheOtherMember(t *testing.T) {
 }
 
 func TestOnlyALostMemberSpendsADelivery(t *testing.T) {
+	testserver.SkipIfShort(t)
 	s := start(t)
 	s.add(1)
 	s.dial().set(`"max_deliveries":1,"dead_letter":"dead"`)

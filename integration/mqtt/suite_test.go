@@ -57,6 +57,7 @@ var together = slices.Concat(
 const atOnce = 48
 
 func TestScenarios(t *testing.T) {
+	testserver.SkipIfShort(t)
 	for _, server := range servers {
 		t.Run(server.name, func(t *testing.T) {
 			stage := scene{T: t, mosquitto: server.mosquitto, addr: server.start(t)}

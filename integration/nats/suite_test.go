@@ -45,6 +45,7 @@ var together = slices.Concat(
 const atOnce = 12
 
 func TestScenarios(t *testing.T) {
+	testserver.SkipIfShort(t)
 	for _, server := range servers {
 		t.Run(server.name, func(t *testing.T) {
 			stage := scene{T: t, natsServer: server.natsServer}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/weirmq/weir/internal/testkit/checker"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 	"github.com/weirmq/weir/wal"
 )
 
@@ -26,6 +27,7 @@ func TestADiskThatSkipsSyncsIsFound(t *testing.T) {
 
 // Each directory is sound after a power cut, so it takes the clients' history to show the loss.
 func TestADiskThatCachesWritesIsFound(t *testing.T) {
+	testserver.SkipIfShort(t)
 	search(t, cachesWrites, func(err error) bool {
 		violations, _ := errors.AsType[checker.Violations](err)
 		return slices.ContainsFunc(violations, func(v checker.Violation) bool {

@@ -50,6 +50,7 @@ func sample(t *testing.T) []byte {
 }
 
 func TestEveryCutAndEveryChangedByteIsNoticed(t *testing.T) {
+	testserver.SkipIfShort(t)
 	archive := sample(t)
 	ok(t, backup.Check(bytes.NewReader(archive), nil))
 	for i := 0; i < len(archive); i += 7 {
@@ -97,6 +98,7 @@ func refused(t *testing.T, archive io.Reader, want string) {
 }
 
 func TestForgedArchivesLeaveNothing(t *testing.T) {
+	testserver.SkipIfShort(t)
 	archive := sample(t)
 	var good []member
 	ok(t, backup.Read(bytes.NewReader(archive), nil, func(name string, contents io.Reader) error {

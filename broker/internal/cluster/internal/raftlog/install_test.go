@@ -70,6 +70,7 @@ func leadersCopy(t *testing.T) ([]byte, holding) {
 }
 
 func TestPowerLossAtEachStepOfTakingACopy(t *testing.T) {
+	testserver.SkipIfShort(t)
 	archive, after := leadersCopy(t)
 	for _, hardLinks := range []bool{true, false} {
 		t.Run(fmt.Sprint("hard links ", hardLinks), func(t *testing.T) {
