@@ -99,9 +99,9 @@ func (c *Cluster) StartAll() {
 
 // NewNode prepares another node. Those that start from now on have it among their peers.
 func (c *Cluster) NewNode(name string) *Node {
-	n := &Node{Name: name, Dir: c.t.TempDir(), Secret: "a secret of this test's cluster", Peer: freeAddr(c.t), cluster: c}
+	n := &Node{Name: name, Dir: c.t.TempDir(), Secret: "a secret of this test's cluster", Peer: testserver.FreeAddr(c.t), cluster: c}
 	for range c.opts.Adapters {
-		n.listens = append(n.listens, freeAddr(c.t))
+		n.listens = append(n.listens, testserver.FreeAddr(c.t))
 	}
 	c.Nodes = append(c.Nodes, n)
 	return n

@@ -3,7 +3,6 @@
 package testserver
 
 import (
-	"net"
 	"os"
 	"os/exec"
 	"strings"
@@ -57,17 +56,6 @@ func Eventually(t testing.TB, what string, condition func() bool) {
 			t.Fatalf("gave up waiting for %s", what)
 		}
 	}
-}
-
-// FreeAddr returns a loopback address that nothing listened on a moment ago.
-func FreeAddr(t testing.TB) string {
-	t.Helper()
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer l.Close()
-	return l.Addr().String()
 }
 
 // Process is a running program.
