@@ -40,7 +40,7 @@ var allowedTo = map[string]string{
 	"manager": `AckAndDelete CheckSubjects Declare Delete DeleteConsumer DeleteStream DestroyGroup Expire Persist Redrive Rename Retain
 		SetCursor SetFilter SetGroupNote SetIdempotency SetIdempotencySeconds SetLastID SetPolicy SetRetention SetStreamNote SetSubjects Trim
 		Cut EditStream GiveUp Purge RemoveConsumer Seek SetPaused Skip`,
-	"messenger": "CheckPublish Publish PublishNow Subscribe",
+	"messenger": "CheckPublish Publish PublishNow PublishPrivate Subscribe",
 	"":          "CheckConfiguration Configure DeleteAllStreams EntriesAdded Import Inspect Streams",
 }
 

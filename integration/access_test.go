@@ -22,6 +22,8 @@ var respRights = map[string][]string{
 		"CLUSTER INFO", "FUNCTION FLUSH", "CLIENT ID", "CLIENT SETNAME x", "CLIENT GETNAME", "CLIENT SETINFO LIB-NAME x", "CLIENT INFO",
 		"CLIENT REPLY ON", "CLIENT TRACKING OFF", "CLIENT CACHING YES", "COMMAND", "COMMAND COUNT", "COMMAND LIST", "COMMAND INFO ping",
 		"COMMAND DOCS ping", "COMMAND GETKEYS XLEN s", "UNSUBSCRIBE x", "PUNSUBSCRIBE x", "PUBSUB NUMPAT", "PUBSUB CHANNELS", "KEYS *", "SCAN 0", "DBSIZE",
+		"SUNSUBSCRIBE x", "PUBSUB SHARDCHANNELS", "SLOWLOG GET", "SLOWLOG LEN", "SLOWLOG RESET", "LATENCY LATEST", "LATENCY HISTORY x",
+		"LATENCY HISTOGRAM", "LATENCY RESET",
 	},
 	Describers: {
 		"EXISTS s", "TYPE s", "TTL s", "PTTL s", "EXPIRETIME s", "PEXPIRETIME s", "WATCH s", "MEMORY USAGE s", "XLEN s", "XPENDING s g",
@@ -40,8 +42,8 @@ var respRights = map[string][]string{
 		"WEIR.POLICY CLEAR s g", "WEIR.RETENTION SET s max_entries 9", "WEIR.RETENTION CLEAR s", "DEL s", "UNLINK s", "RENAME s s2", "RENAMENX s s3",
 		"EXPIRE s 900", "PEXPIRE s 900000", "EXPIREAT s 9000000000", "PEXPIREAT s 9000000000000", "PERSIST s",
 	},
-	Publishers:  {"PUBLISH s.a x"},
-	Subscribers: {"SUBSCRIBE s.a", "PUBSUB NUMSUB s.a"},
+	Publishers:  {"PUBLISH s.a x", "SPUBLISH s.a x"},
+	Subscribers: {"SUBSCRIBE s.a", "PUBSUB NUMSUB s.a", "SSUBSCRIBE s.a", "PUBSUB SHARDNUMSUB s.a"},
 	// Each of these needs two rights that no other role has together.
 	Admins: {
 		"XADD s * f v _subject s.a", "WEIR.DELAY s 1h _subject other.a", "XREAD STREAMS s other 0 0", "EXISTS s other", "DEL other s", "RENAME s other",

@@ -25,6 +25,8 @@ type SubscribeOptions[U Recipient] struct {
 	// AddressedOnly leaves out entries that have no subject of their own: those without a "_subject" field,
 	// in a stream that captures no subjects.
 	AddressedOnly bool
+	// Private puts Subject in a separate name space, which only Tx.PublishPrivate reaches. Filter and Match must be unset.
+	Private bool
 	// User, if not nil, leaves out the messages that this user may not receive.
 	User U
 }
@@ -42,6 +44,8 @@ type Offer struct {
 	Unaddressed bool
 	// SameReceivers says that the previous Offer went to exactly the same subscriptions.
 	SameReceivers bool
+	// Private says that the message is only for subscriptions with SubscribeOptions.Private.
+	Private bool
 	// Commit must have passed before a client sees the message.
 	Commit commit.Index
 	// Note is what the publisher gave PublishNow, or nil.
@@ -55,6 +59,7 @@ type Table[T any, U Recipient] struct {
 
 	mu       sync.Mutex // guards the fields below
 	byFilter subject.Trie[*Entry[T, U]]
+	private  subject.Trie[*Entry[T, U]]
 	matchers []*Entry[T, U] // the subscriptions with a Match function
 	found    []*Entry[T, U] // scratch
 }
@@ -75,6 +80,8 @@ func (t *Table[T, U]) Add(opts SubscribeOptions[U], value T) (*Entry[T, U], erro
 	defer t.mu.Unlock()
 	e := &Entry[T, U]{opts, value, len(t.matchers)}
 	switch {
+	case opts.Private:
+		t.private.AddLiteral(opts.Subject, e)
 	case opts.Match != nil:
 		t.matchers = append(t.matchers, e)
 	case opts.Filter != "":
@@ -95,6 +102,8 @@ func (t *Table[T, U]) Remove(e *Entry[T, U]) {
 	defer t.mu.Unlock()
 	t.count.Add(-1)
 	switch {
+	case e.opts.Private:
+		t.private.RemoveLiteral(e.opts.Subject, e)
 	case e.opts.Match != nil:
 		last := len(t.matchers) - 1
 		t.matchers[last].index = e.index
@@ -112,8 +121,12 @@ func (t *Table[T, U]) Remove(e *Entry[T, U]) {
 func (t *Table[T, U]) AppendReceivers(values []T, o *Offer, addressed bool) []T {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.found = t.byFilter.AppendMatches(t.found[:0], o.Subject)
-	for _, list := range [][]*Entry[T, U]{t.found, t.matchers} {
+	names, matchers := &t.byFilter, t.matchers
+	if o.Private {
+		names, matchers = &t.private, nil
+	}
+	t.found = names.AppendMatches(t.found[:0], o.Subject)
+	for _, list := range [][]*Entry[T, U]{t.found, matchers} {
 		for _, e := range list {
 			wanted := (addressed || !e.opts.AddressedOnly) && (e.opts.Match == nil || e.opts.Match(o.Subject))
 			if wanted && e.opts.User.HearsOffer(o) {

@@ -39,7 +39,7 @@ type client struct {
 	executing     bool // inside EXEC, where nothing blocks
 	watched       map[string]watch
 	tracking      tracking
-	subscriptions [2]map[string]*broker.Subscription // by subscriptionKind
+	subscriptions [subscriptionKinds]map[string]*broker.Subscription
 
 	// Any goroutine may use these fields.
 	closing     atomic.Bool // no further request may run

@@ -15,6 +15,7 @@ type summary struct {
 	activeAt                    time.Time
 	latest                      *command
 	channels, patterns, watched int
+	shardChannels               int
 	queued, queuedBytes         int // queued is -1 outside MULTI
 	tracking, v3, blocked       bool
 }
@@ -23,6 +24,7 @@ func (c *client) summarize() summary {
 	s := summary{
 		client: c, labels: c.labels, activeAt: c.clock.since, latest: c.latest, queued: -1, tracking: c.tracking.on, v3: c.out.V3,
 		channels: len(c.subscriptions[channels]), patterns: len(c.subscriptions[patterns]), watched: len(c.watched),
+		shardChannels: len(c.subscriptions[shardChannels]),
 	}
 	if c.multi != nil {
 		s.queued, s.queuedBytes = len(c.multi.queue), c.multi.bytes
@@ -42,7 +44,7 @@ func (c *client) summaryFor(viewer *client) summary {
 	return s
 }
 
-func (s summary) subscribed() bool { return s.channels+s.patterns > 0 }
+func (s summary) subscribed() bool { return s.channels+s.patterns+s.shardChannels > 0 }
 
 func (s summary) ageSeconds() int64 { return int64(time.Since(s.client.createdAt).Seconds()) }
 
@@ -59,10 +61,10 @@ func (s summary) String() string {
 		cmd = s.latest.name
 	}
 	// Clients parse the sizes of Redis's buffers, which have no counterpart here.
-	return fmt.Sprintf("id=%d addr=%s laddr=%s fd=-1 name=%s age=%d idle=%d flags=%s db=0 sub=%d psub=%d ssub=0 multi=%d watch=%d "+
+	return fmt.Sprintf("id=%d addr=%s laddr=%s fd=-1 name=%s age=%d idle=%d flags=%s db=0 sub=%d psub=%d ssub=%d multi=%d watch=%d "+
 		"qbuf=0 qbuf-free=0 argv-mem=0 multi-mem=%d obl=0 oll=0 omem=0 tot-mem=0 events=r cmd=%s user=%s redir=-1 resp=%d lib-name=%s lib-ver=%s\n",
 		c.id, c.conn.RemoteAddr(), c.conn.LocalAddr(), s.name, s.ageSeconds(), int64(time.Since(s.activeAt).Seconds()), cmp.Or(flags, "N"),
-		s.channels, s.patterns, s.queued, s.watched, s.queuedBytes, cmd, c.userName(), 2+countTrue(s.v3), s.library, s.libVer)
+		s.channels, s.patterns, s.shardChannels, s.queued, s.watched, s.queuedBytes, cmd, c.userName(), 2+countTrue(s.v3), s.library, s.libVer)
 }
 
 func clientInfo(c *client, _ [][]byte) error {

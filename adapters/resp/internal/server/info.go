@@ -33,6 +33,7 @@ var sections = []struct {
 	{"Storage", false, infoStorage},
 	{"Stats", false, infoStats},
 	{"Replication", false, func(_ *client, r *report) { r.add("role", "master"); r.add("connected_slaves", 0) }},
+	{"CPU", false, infoCPU},
 	{"Commandstats", true, infoCommands},
 	{"Errorstats", false, infoErrors},
 	{"Cluster", false, func(_ *client, r *report) { r.add("cluster_enabled", 0) }},
@@ -155,6 +156,7 @@ func infoStats(c *client, r *report) {
 	r.add("evicted_keys", 0)
 	r.add("pubsub_channels", c.server.subscribers[channels].len())
 	r.add("pubsub_patterns", c.server.subscribers[patterns].len())
+	r.add("pubsubshard_channels", c.server.subscribers[shardChannels].len())
 	r.add("total_error_replies", errors)
 }
 
@@ -191,6 +193,7 @@ func configGet(c *client, args [][]byte) error {
 	}
 	settings := [][2]string{
 		{"appendfsync", fsync}, {"appendonly", "yes"}, {"cluster-enabled", "no"}, {"databases", "1"},
+		{"latency-monitor-threshold", "0"}, {"latency-tracking", "no"}, {"slowlog-log-slower-than", "-1"},
 		{"maxclients", strconv.Itoa(c.server.maxClients())}, {"maxmemory", "0"}, {"maxmemory-policy", "noeviction"},
 		{"notify-keyspace-events", ""}, {"port", c.port()}, {"proto-max-bulk-len", strconv.Itoa(cfg.Limits.MaxEntrySize)},
 		{"save", ""}, {"stream-idmp-duration", "100"}, {"stream-idmp-maxsize", "100"}, {"timeout", "0"},

@@ -8,26 +8,42 @@ import (
 	"github.com/weirmq/weir/internal/glob"
 )
 
-// subscriptionKind tells subscriptions to channels from those to patterns.
+// subscriptionKind is what a subscription names.
 type subscriptionKind int
 
 const (
 	channels subscriptionKind = iota
 	patterns
+	shardChannels // as in Redis, they share no messages with channels of the same name
+	subscriptionKinds
 )
 
 var (
-	subscribeWords   = [...]string{channels: "subscribe", patterns: "psubscribe"}
-	unsubscribeWords = [...]string{channels: "unsubscribe", patterns: "punsubscribe"}
+	subscribeWords   = [...]string{channels: "subscribe", patterns: "psubscribe", shardChannels: "ssubscribe"}
+	unsubscribeWords = [...]string{channels: "unsubscribe", patterns: "punsubscribe", shardChannels: "sunsubscribe"}
 )
 
 func (c *client) subscriptionCount() int {
+	return len(c.subscriptions[channels]) + len(c.subscriptions[patterns]) + len(c.subscriptions[shardChannels])
+}
+
+// count is the number in a confirmation. Shard channels are counted apart from the other kinds.
+func (kind subscriptionKind) count(c *client) int {
+	if kind == shardChannels {
+		return len(c.subscriptions[shardChannels])
+	}
 	return len(c.subscriptions[channels]) + len(c.subscriptions[patterns])
 }
 
 func publish(c *client, args [][]byte) error {
 	published, err := c.tx.Publish(broker.Message{Subject: c.str(args[1]), Payload: args[2]})
 	c.out.Count(published.Receivers)
+	return err
+}
+
+func spublish(c *client, args [][]byte) error {
+	receivers, err := c.tx.PublishPrivate(broker.Message{Subject: c.str(args[1]), Payload: args[2]})
+	c.out.Count(receivers)
 	return err
 }
 
@@ -38,7 +54,7 @@ func (kind subscriptionKind) subscribe(c *client, args [][]byte) error {
 			c.server.fail(c.out, err) // returning the error would remove the confirmations so far
 			break
 		}
-		c.out.Push(3).String(subscribeWords[kind]).Bytes(arg).Count(c.subscriptionCount())
+		c.out.Push(3).String(subscribeWords[kind]).Bytes(arg).Count(kind.count(c))
 	}
 	return nil
 }
@@ -48,7 +64,7 @@ func (kind subscriptionKind) add(c *client, name string) error {
 		return nil
 	}
 	// In Redis, XADD to a key says nothing on the channel of the same name.
-	opts := broker.SubscribeOptions{Subject: name, AddressedOnly: true}
+	opts := broker.SubscribeOptions{Subject: name, AddressedOnly: true, Private: kind == shardChannels}
 	if kind == patterns {
 		if err := checkPattern([]byte(name)); err != nil {
 			return err
@@ -80,11 +96,11 @@ func (kind subscriptionKind) unsubscribe(c *client, args [][]byte) error {
 		names = slices.Sorted(maps.Keys(c.subscriptions[kind]))
 	}
 	if names == nil {
-		c.out.Push(3).String(unsubscribeWords[kind]).Null().Count(c.subscriptionCount())
+		c.out.Push(3).String(unsubscribeWords[kind]).Null().Count(kind.count(c))
 	}
 	for _, name := range names {
 		kind.remove(c, name)
-		c.out.Push(3).String(unsubscribeWords[kind]).String(name).Count(c.subscriptionCount())
+		c.out.Push(3).String(unsubscribeWords[kind]).String(name).Count(kind.count(c))
 	}
 	return nil
 }
@@ -106,11 +122,11 @@ func (c *client) unsubscribeAll() {
 	}
 }
 
-func pubsubChannels(c *client, args [][]byte) error {
+func (kind subscriptionKind) list(c *client, args [][]byte) error {
 	if len(args) > 3 {
 		return subcommandSyntax(args)
 	}
-	names := slices.DeleteFunc(c.server.subscribers[channels].names(), func(name string) bool { return !c.conn.User().Hears(name) })
+	names := slices.DeleteFunc(c.server.subscribers[kind].names(), func(name string) bool { return !c.conn.User().Hears(name) })
 	if len(args) == 3 {
 		if err := checkPattern(args[2]); err != nil {
 			return err
@@ -121,13 +137,13 @@ func pubsubChannels(c *client, args [][]byte) error {
 	return nil
 }
 
-func pubsubNumSub(c *client, args [][]byte) error {
+func (kind subscriptionKind) numSub(c *client, args [][]byte) error {
 	c.out.Array(2 * len(args[2:]))
 	for _, name := range args[2:] {
 		if err := c.conn.User().MaySubscribe(broker.SubscribeOptions{Subject: string(name)}); err != nil {
 			return err
 		}
-		c.out.Bytes(name).Count(c.server.subscribers[channels].get(string(name)))
+		c.out.Bytes(name).Count(c.server.subscribers[kind].get(string(name)))
 	}
 	return nil
 }

@@ -55,8 +55,11 @@ func (sub *subscriber) send(shared *broker.SharedMessage[message], after broker.
 
 // writeHead writes all of a message but its payload.
 func (sub *subscriber) writeHead(w *protocol.Writer, m *message) *protocol.Writer {
-	if sub.kind == channels {
+	switch sub.kind {
+	case channels:
 		return w.Push(3).String("message").String(m.channel)
+	case shardChannels:
+		return w.Push(3).String("smessage").String(m.channel)
 	}
 	return w.Push(4).String("pmessage").String(sub.name).String(m.channel)
 }

@@ -30,8 +30,8 @@ type server struct {
 	sharer   *broker.Sharer[message]
 
 	lastID      atomic.Int64
-	clients     sync.Map              // from ID to *client
-	subscribers [2]counters           // by subscriptionKind
+	clients     sync.Map // from ID to *client
+	subscribers [subscriptionKinds]counters
 	stats       atomic.Pointer[stats] // replaced by CONFIG RESETSTAT
 
 	seed  maphash.Seed
