@@ -18,14 +18,15 @@ type keys struct {
 	MaxQueuedBytes      *config.Size   `yaml:"max_queued_bytes"`
 	MaxSessionExpiry    *time.Duration `yaml:"max_session_expiry"`
 	MaxInflight         *int64         `yaml:"max_inflight"`
+	SysInterval         *time.Duration `yaml:"sys_interval"`
 }
 
-// expirySeconds returns max_session_expiry in the unit of MQTT, rounded up, or nil.
-func (k *keys) expirySeconds() *int64 {
-	if k.MaxSessionExpiry == nil {
+// seconds returns a duration in the unit of MQTT, rounded up, or nil.
+func seconds(d *time.Duration) *int64 {
+	if d == nil {
 		return nil
 	}
-	return new(int64(math.Ceil(k.MaxSessionExpiry.Seconds())))
+	return new(int64(math.Ceil(d.Seconds())))
 }
 
 // sharedOptions returns the limits of sessions. All listeners share their sessions, so a limit that one listener sets
@@ -52,8 +53,9 @@ func sharedOptions(cfg *config.Config, item config.Adapter, own *keys) (server.O
 	opts := server.Options{
 		MaxQueued:        limit("max_queued", 0, math.MaxInt32, func(k *keys) *int64 { return k.MaxQueued }),
 		MaxQueuedBytes:   limit("max_queued_bytes", 0, 1<<50, func(k *keys) *int64 { return (*int64)(k.MaxQueuedBytes) }),
-		MaxSessionExpiry: uint32(limit("max_session_expiry", 0, math.MaxUint32-1, (*keys).expirySeconds)),
+		MaxSessionExpiry: uint32(limit("max_session_expiry", 0, math.MaxUint32-1, func(k *keys) *int64 { return seconds(k.MaxSessionExpiry) })),
 		MaxInflight:      int(limit("max_inflight", 32, server.MaxWindow, func(k *keys) *int64 { return k.MaxInflight })),
+		SysInterval:      time.Second * time.Duration(limit("sys_interval", 10, 24*60*60, func(k *keys) *int64 { return seconds(k.SysInterval) })),
 	}
 	return opts, errors.Join(errs...)
 }

@@ -53,7 +53,10 @@ func (st *shardState) connect(tx *broker.Tx, c *conn, r *connectRequest) (*attac
 	if s != nil && s.willTimer.Due(tx) {
 		s.publishWill(tx)
 	}
-	if s != nil && (clean || s.endTimer.Due(tx)) {
+	if s != nil && s.endTimer.Due(tx) {
+		s.expire(tx)
+		s = nil
+	} else if s != nil && clean {
 		s.end(tx)
 		s = nil
 	}
@@ -74,6 +77,9 @@ func (st *shardState) connect(tx *broker.Tx, c *conn, r *connectRequest) (*attac
 		s.save(tx)
 	}
 	c.send(r.ack, tx.Commit())
+	st.sys.connects, st.sys.connected = st.sys.connects+1, st.sys.connected+1
+	st.sys.mostConnected = max(st.sys.mostConnected, st.sys.connected)
+	s.watchSys(tx)
 	a.resume(tx)
 	return a, nil
 }
@@ -165,6 +171,7 @@ func (a *attachment) fail(tx *broker.Tx, err error) {
 // detach separates the connection from its session. The connection ends once its queued output is written.
 func (a *attachment) detach(tx *broker.Tx, blame core.Blame) {
 	a.ended, a.session.attached = true, nil
+	a.state.sys.connected--
 	a.returnShared(tx)
 	countDiscarded(tx, a.countUnstored(), a.session.id)
 	a.ready, a.resend = nil, nil

@@ -47,8 +47,9 @@ type conn struct {
 func (srv *Server) Serve(ctx context.Context, link Link) {
 	srv.connections.Add(1)
 	defer srv.connections.Add(-1)
+	srv.state.sys.sockets.Add(1)
 	c := &conn{server: srv, link: link, ctx: ctx}
-	c.pump = broker.NewPump[outgoing](srv.broker, link.Conn, broker.PumpOptions{Stream: link.Stream, Head: link.Head, Limit: outboxBytes})
+	c.pump = broker.NewPump[outgoing](srv.broker, link.Conn, broker.PumpOptions{Stream: countedStream{link.Stream, c}, Head: link.Head, Limit: outboxBytes})
 	_ = c.pump.Run(ctx, c) // End has dealt with the cause
 	c.refills.Wait()
 }

@@ -21,6 +21,7 @@ type reader struct {
 	requests []any
 	next     int
 	working  bool // the reader has a place in Server.longWork
+	received tally
 
 	parser       packet.Parser
 	publications []publication // the memory for those in requests
@@ -41,10 +42,11 @@ func (r *reader) disconnectIsNext() (is bool) {
 
 // Read implements [broker.Protocol]. It queues no packet after a SUBSCRIBE, which may be long work.
 func (c *conn) Read(in *broker.Input) error {
+	r := &c.reader
+	defer r.received.moveTo(&c.server.state.sys.received)
 	if c.attachment == nil {
 		return c.readConnect(in)
 	}
-	r := &c.reader
 	r.parser.Reset()
 	clear(r.requests)
 	clear(r.publications)
@@ -87,6 +89,8 @@ func (c *conn) cutFrame(in *broker.Input, limit int) ([]byte, error) {
 		return nil, err
 	}
 	in.Cut(size)
+	c.reader.received.packets++
+	c.reader.received.bytes += int64(size)
 	return rest[:size:size], nil
 }
 
@@ -108,6 +112,7 @@ func (c *conn) parse(frame []byte) (request any, _ error) {
 
 func (c *conn) preparePublish(p *packet.Publish) (*publication, error) {
 	r := &c.reader
+	r.received.addPublish(p.Payload)
 	if err := cmp.Or(r.resolveAlias(p), checkTopics(p)); err != nil {
 		return nil, err
 	}

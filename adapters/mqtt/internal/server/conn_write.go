@@ -72,6 +72,7 @@ func (c *conn) sendLive(tx *broker.Tx, d *delivery, shared *broker.SharedMessage
 type writer struct {
 	disconnected bool // a DISCONNECT has been written, which no packet may follow
 	converter    entryConverter
+	sent         tally
 
 	// Topic aliases are given out in turn. Once all are in use, the oldest gets a new topic.
 	aliases map[string]uint16
@@ -97,6 +98,7 @@ func (c *conn) Encode(out *broker.Output, item *outgoing) {
 			c.unanswered.Add(-1)
 		}
 		c.fitReason(ack, &ack.Reason, c.omitReasons)
+		c.writer.sent.packets++
 		out.Buf = ack.Append(out.Buf, c.version)
 		return
 	case *packet.Publish:
@@ -110,6 +112,7 @@ func (c *conn) Encode(out *broker.Output, item *outgoing) {
 		c.fitReason(p, &p.Reason, false)
 		c.writer.disconnected = true
 	}
+	c.writer.sent.packets++
 	out.Buf = item.packet.Append(out.Buf, c.version)
 }
 
@@ -143,6 +146,8 @@ func (c *conn) encodePublish(out *broker.Output, p *packet.Publish) {
 	if c.maxAliases > 0 && p.Size(c.version)+aliasSize <= c.maxSize {
 		c.writer.useAlias(p, c.maxAliases)
 	}
+	c.writer.sent.packets++
+	c.writer.sent.addPublish(p.Payload)
 	out.Buf = p.AppendHead(out.Buf, c.version)
 	out.Append(p.Payload)
 }

@@ -58,6 +58,7 @@
 //	share*                  shared subscriptions to topics that no stream captures
 //	queue*                  messages on disk, and removing those that nobody needs
 //	backlog, span, lease    a session's stored messages: those not yet sent, and those in flight
+//	sys*, traffic           the broker's figures under $SYS, and counting packets for them
 //	keeper                  refusing publishers when there is no room, and reporting backlogs
 //	stored_*, load, migrate the stored formats, and reading them at a start
 package server

@@ -39,7 +39,7 @@ type entryConverter struct {
 }
 
 // packet returns an entry as a PUBLISH without a packet ID, which is valid until the next call.
-// If the entry's subject cannot be a topic, the packet gets a topic that matches the subscription's filter.
+// If the entry's subject cannot be a topic or is reserved, the packet gets a topic that matches the subscription's filter.
 func (ec *entryConverter) packet(b *entryBatch, e broker.Delivered, v packet.Version) (_ packet.Publish, expired bool) {
 	from := broker.MessageOf(b.stream, e.Entry)
 	topic, err := ec.topics.FromSubject(from.Subject)
@@ -52,7 +52,7 @@ func (ec *entryConverter) packet(b *entryBatch, e broker.Delivered, v packet.Ver
 			m.expiresAt = 0 // its expiry may be the reason why it is a dead letter
 		}
 	}
-	if err != nil {
+	if err != nil || isReserved(topic) {
 		m.Topic = strings.NewReplacer("+", "_", "#", "_").Replace(b.filter)
 		m.setProperty(broker.SubjectHeader, asText(from.Subject))
 	}

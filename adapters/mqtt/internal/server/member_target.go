@@ -49,6 +49,9 @@ func (a *attachment) targetFor(tx *broker.Tx, sub *subscription, qos byte) (targ
 
 // targetOf looks at all streams, whatever the user's rights, so that a filter means the same for every user.
 func targetOf(tx *core.Tx, group, filter string) (target, error) {
+	if isReserved(filter) {
+		return target{}, nil // an entry could pass for one of Weir's figures
+	}
 	filters := mqtttopic.ToFilters(filter)
 	switch streams := tx.Capturers(filters...); {
 	case len(streams) > 1:

@@ -18,6 +18,7 @@ type publication struct {
 	packetID uint16
 	// accepted says that sessions can no longer refuse the message, so storing it may use the disk's reserve.
 	accepted bool
+	figure   bool // it is not from a client, but one of Weir's figures under $SYS
 
 	// prepare sets these.
 	out     broker.Message // the message as the broker takes it
@@ -42,11 +43,8 @@ func (p *publication) prepare(subjects *mqtttopic.Mapper) {
 	p.refusal = cmp.Or(checkReserved(p.Topic), checkForged(p.out))
 }
 
-// bridgeState matches the topics on which a bridging Mosquitto says whether it is connected.
-const bridgeState = "$SYS/broker/connection/+/state"
-
 func checkReserved(topic string) error {
-	if first, _, _ := strings.Cut(topic, "/"); first == "$SYS" && !mqtttopic.Match(bridgeState, topic) || first+"/" == sharePrefix {
+	if first, _, _ := strings.Cut(topic, "/"); isReserved(topic) || first+"/" == sharePrefix {
 		return &packet.Error{Code: packet.NotAuthorized, Text: "nobody may publish under " + first}
 	}
 	return nil

@@ -260,7 +260,7 @@ func (to *recipient) stored(tx *broker.Tx, e entry) {
 }
 
 // offered returns the publication behind an offer, and a copy of its message that may be kept.
-// Both are nil if the subject cannot be a topic.
+// Both are nil if the subject cannot be a topic, or if another protocol's message would pass for one of Weir's own.
 func offered(tx *broker.Tx, offer broker.Offer) (*publication, *message) {
 	note, ok := offer.Note.(*publication)
 	if !ok {
@@ -270,6 +270,9 @@ func offered(tx *broker.Tx, offer broker.Offer) (*publication, *message) {
 			return nil, nil
 		}
 		note = &publication{message: messageFromBroker(topic, offer.Message)}
+	}
+	if isReserved(note.Topic) && !note.figure {
+		return nil, nil
 	}
 	m := note.clone()
 	if offer.ID != (core.ID{}) {

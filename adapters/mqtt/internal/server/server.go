@@ -36,6 +36,8 @@ type Options struct {
 	MaxSessionExpiry uint32
 	// MaxInflight is the window of a client that states no Receive Maximum.
 	MaxInflight int
+	// SysInterval is the time between two updates of the figures under $SYS.
+	SysInterval time.Duration
 }
 
 func (o Options) limitsBacklogs() bool { return o.MaxQueued != 0 || o.MaxQueuedBytes != 0 }
@@ -46,7 +48,7 @@ type Server struct {
 	opts      Options
 	log       *logger
 	maxPacket int
-	state     *shardState // may be used only inside a Tx
+	state     *shardState // may be used only inside a Tx, except for its atomic counters
 	// longWork is a semaphore for each Tx that runs many acknowledgements, or reads a backlog or many retained messages.
 	// When thousands of clients have such work they wait here, and not for the shard's lock. It has one place: with
 	// more, an event loop would wait for all of them again before each client that it serves.
@@ -71,6 +73,7 @@ type shardState struct {
 	retained retainedTree
 	levels   int // in all filters and retained topics
 	routing  routing
+	sys      sysTree
 	// Work that route has left to later steps: sending to clients, and removing sessions' expired messages.
 	sends, expiries taskQueue
 }
@@ -81,6 +84,7 @@ func Open(b *broker.Broker, opts Options) (*Server, error) {
 	st := &shardState{
 		opts: opts, log: log,
 		sessions: map[string]*session{}, shares: map[string]*share{}, fanouts: map[string]*fanout{}, queues: map[uint64]*queue{},
+		sys: sysTree{started: time.Now(), watchers: map[*session]struct{}{}},
 	}
 	st.audience, st.sharer = broker.NewAudience(st.route), broker.NewSharer[*message](b)
 	err := b.Do(context.Background(), func(tx *broker.Tx) error {

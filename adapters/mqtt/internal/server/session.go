@@ -27,6 +27,7 @@ type session struct {
 	subscriptions   map[string]*subscription   // by the filter as it was given
 	shared          map[*subscription]struct{} // the subscriptions that are in a share
 	levels          int                        // in the subscriptions' filters
+	sysFilters      int                        // the subscriptions that match a figure under $SYS
 	received        map[uint16]struct{}        // QoS 2 messages from the client that await PUBREL
 	released        map[uint16]uint64          // QoS 2 messages to the client that await PUBCOMP, with their order
 	lastRelease     uint64
@@ -64,7 +65,7 @@ func (s *session) disconnected(tx *broker.Tx) {
 		s.save(tx)
 	}
 	if expiry := s.state.opts.capExpiry(s.Expiry); expiry != forever {
-		s.endTimer = schedule(tx, s.LeftAt+1000*int64(expiry), s.end)
+		s.endTimer = schedule(tx, s.LeftAt+1000*int64(expiry), s.expire)
 	}
 	if s.WillDelay == 0 {
 		s.publishWill(tx)
@@ -84,6 +85,11 @@ func (o Options) capExpiry(asked uint32) uint32 {
 func (s *session) cancelTimers(tx *broker.Tx) {
 	tx.Unschedule(s.willTimer)
 	tx.Unschedule(s.endTimer)
+}
+
+func (s *session) expire(tx *broker.Tx) {
+	s.state.sys.expired++
+	s.end(tx)
 }
 
 // end removes an offline session and everything that it has stored, and publishes its will.
@@ -110,8 +116,8 @@ func (s *session) forget(tx *broker.Tx) {
 	s.cancelTimers(tx)
 	for _, sub := range s.subscriptions {
 		s.state.unlink(tx, sub)
+		s.countSubscription(sub, -1)
 	}
 	s.dropBacklog(tx)
-	s.state.levels -= s.levels
 	delete(s.state.sessions, s.id)
 }

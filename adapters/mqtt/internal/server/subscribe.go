@@ -76,8 +76,10 @@ func (a *attachment) prepareRetained(tx *broker.Tx, p *subscribeRequest) (ready 
 // handleSubscribe runs in the step in which prepareRetained has reported true.
 func (a *attachment) handleSubscribe(tx *broker.Tx, p *subscribeRequest) error {
 	ack := &packet.Suback{Type: packet.TypeSuback, ID: p.ID}
+	var wantSys []*subscription
 	for _, r := range p.filters {
 		var code packet.Code
+		_, existed := a.session.subscriptions[r.Filter]
 		if r.err == nil {
 			code, r.err = a.subscribe(tx, &r, p.SubscriptionID)
 		}
@@ -85,9 +87,17 @@ func (a *attachment) handleSubscribe(tx *broker.Tx, p *subscribeRequest) error {
 			tx.Lost(countRefused, "MQTT subscriptions were refused", "client", a.session.id, "filter", clip(r.Filter), "reason", r.err)
 			code, ack.Reason = codeOf(r.err), cmp.Or(ack.Reason, r.err.Error())
 		}
+		if r.wantsRetained() && r.sub.sys != nil && (!existed || r.RetainHandling != retainedIfNew) {
+			wantSys = append(wantSys, a.session.subscriptions[r.Filter])
+		}
 		ack.Codes = append(ack.Codes, code)
 	}
+	if len(wantSys) > 0 {
+		a.state.readSys(tx)
+	}
 	a.conn.send(ack, tx.Commit())
+	a.sendSys(tx, wantSys)
+	a.session.watchSys(tx)
 	if a.conn.pump.Full() {
 		return nil // refill will send the retained messages
 	}

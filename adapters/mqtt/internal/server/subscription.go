@@ -17,6 +17,7 @@ type subscription struct {
 	filter  string // without "$share/" and the group
 	group   string // "" unless it is shared
 	given   string // the filter as the client wrote it
+	sys     []int  // the indexes in sysTopics that it matches
 	options
 
 	// A linked subscription gets messages. An unshared one then has fanout, and a shared one has share.
@@ -49,6 +50,7 @@ func newSubscription(given string) (*subscription, error) {
 	if err := mqtttopic.CheckFilter(sub.filter); err != nil {
 		return nil, err
 	}
+	sub.sys = sysMatches(sub.filter)
 	return sub, subject.CheckFilter(mqtttopic.ToFilters(sub.filter)[0])
 }
 
@@ -58,14 +60,26 @@ func (sub *subscription) linked() bool { return sub.fanout != nil || sub.share !
 
 func (s *session) addSubscription(sub *subscription) {
 	sub.session, s.subscriptions[sub.given] = s, sub
-	s.levels += sub.levels()
-	s.state.levels += sub.levels()
+	s.countSubscription(sub, 1)
 }
 
 func (s *session) removeSubscription(sub *subscription) {
 	delete(s.subscriptions, sub.given)
-	s.levels -= sub.levels()
-	s.state.levels -= sub.levels()
+	s.countSubscription(sub, -1)
+}
+
+// countSubscription adds a subscription to the totals if n is 1, and takes it out of them if n is -1.
+func (s *session) countSubscription(sub *subscription, n int) {
+	s.levels += n * sub.levels()
+	s.state.levels += n * sub.levels()
+	if sub.sys != nil {
+		s.sysFilters += n
+	}
+	if sub.group == "" {
+		s.state.sys.subscriptions += int64(n)
+	} else {
+		s.state.sys.sharedSubscriptions += int64(n)
+	}
 }
 
 func (sub *subscription) save(tx *broker.Tx) {
