@@ -42,6 +42,7 @@ var accessTable = map[string]struct{ needs, body string }{
 	"GET /readyz":                            {},
 	"GET /":                                  {},
 	"GET /metrics":                           {needs: "monitor"},
+	"GET /jsz":                               {needs: "login"},
 	"GET /api/v1/openapi.yaml":               {needs: "login"},
 	"GET /api/v1/whoami":                     {needs: "login"},
 	"GET /api/v1/status":                     {needs: "monitor"},
@@ -102,7 +103,11 @@ func TestEveryRouteChecksAccess(t *testing.T) {
 			equal(t, c.open(line).StatusCode, http.StatusOK)
 			continue
 		}
-		c.refused(line, http.StatusUnauthorized, codeNoAuth)
+		if route.path == jszPath { // its errors are plain text
+			equal(t, c.open(line).StatusCode, http.StatusUnauthorized)
+		} else {
+			c.refused(line, http.StatusUnauthorized, codeNoAuth)
+		}
 		for _, user := range holders["login"] {
 			if !slices.Contains(holders[row.needs], user) {
 				c.as(user).refused(line, http.StatusForbidden, codeNoPerm)

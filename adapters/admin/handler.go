@@ -50,6 +50,10 @@ func (c *connection) ServeHTTP(w http.ResponseWriter, hr *http.Request) {
 		if p.status == http.StatusUnauthorized && hr.Header.Get(consoleHeader) == "" { // the console has a login page
 			w.Header().Set("WWW-Authenticate", `Basic realm="Weir", charset="UTF-8"`)
 		}
+		if r.path() == jszPath {
+			http.Error(w, p.Message, p.status) // KEDA ignores the status, and would take any JSON for a report
+			return
+		}
 		p.send(w)
 	} else if answer != nil {
 		send(w, http.StatusOK, answer)
@@ -122,6 +126,8 @@ func (r *request) login() error {
 	if r.resumeSession() {
 		return r.admit(nil)
 	} else if name, password, ok := r.http.BasicAuth(); ok {
+		return r.admit(r.conn.Login(r.ctx, name, password))
+	} else if name, password, ok := r.accountLogin(); ok {
 		return r.admit(r.conn.Login(r.ctx, name, password))
 	}
 	r.conn.Logout()

@@ -34,6 +34,21 @@ paths:
       responses:
         "200": {description: The exposition format., content: {text/plain: {}}}
         default: {$ref: "#/components/responses/Error"}
+  /jsz:
+    get:
+      operationId: jsz
+      summary: Streams and groups in nats-server's format, for KEDA
+      description: A monitor sees every stream, and any other user those that it may describe.
+      x-needs: login
+      parameters:
+        - {name: acc, in: query, schema: {type: string}, description: "The name to give the one account. If the broker has users, `NAME:PASSWORD` also logs in."}
+        - {name: accounts, in: query, schema: {type: boolean}, description: List the account.}
+        - {name: streams, in: query, schema: {type: boolean}, description: List its streams.}
+        - {name: consumers, in: query, schema: {type: boolean}, description: List its streams with their groups.}
+        - {name: config, in: query, schema: {type: boolean}, description: Give each stream's subjects.}
+      responses:
+        "200": {description: The part of nats-server's report that an autoscaler needs., content: {application/json: {}}}
+        default: {$ref: "#/components/responses/Line"}
   /api/v1/openapi.yaml:
     get:
       operationId: openAPI

@@ -31,6 +31,7 @@ var routes = []route{
 	{"GET", "/healthz", nil, nil, (*request).health, here},
 	{"GET", "/readyz", nil, nil, (*request).readiness, here},
 	{"GET", "/metrics", aMonitor, nil, (*request).metrics, here},
+	{"GET", jszPath, anyUser, keys("acc accounts streams consumers config"), (*request).jsz, onLeader},
 	{"GET", api + "/openapi.yaml", anyUser, nil, (*request).openAPI, here},
 	{"GET", api + "/whoami", anyUser, nil, (*request).whoami, leaderFirst},
 	{"GET", api + "/status", aMonitor, nil, (*request).status, onLeader},

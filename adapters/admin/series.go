@@ -61,7 +61,7 @@ func (s *walker) collectSeries(declared map[string]bool) (*seriesSet, error) {
 	var groups []groupSeries
 	return c, s.scan(func(names []string) error {
 		streams, groups = streams[:0], groups[:0]
-		err := s.walk(names, func(stream string, info core.StreamInfo) {
+		err := s.walk(names, func(_ *broker.Tx, stream string, info core.StreamInfo) {
 			streams = append(streams, streamRow{stream, declared[stream], 0, info.Len, info.Bytes, info.Delayed, info.EntriesAdded})
 		}, func(tx *broker.Tx, stream, group string) error {
 			row, err := readGroup(tx, stream, group)

@@ -33,7 +33,7 @@ type streamCounts struct {
 // count describes the streams that exist and that the user may describe.
 func (s *walker) count(streams []string) (map[string]*streamCounts, error) {
 	counts := make(map[string]*streamCounts, len(streams))
-	err := s.walk(streams, func(stream string, info core.StreamInfo) {
+	err := s.walk(streams, func(_ *broker.Tx, stream string, info core.StreamInfo) {
 		counts[stream] = &streamCounts{
 			Length: info.Len, Bytes: info.Bytes, EntriesAdded: info.EntriesAdded,
 			LastID: info.LastID.String(), Groups: info.Groups, Delayed: info.Delayed,

@@ -48,7 +48,7 @@ func (s *walker) scan(visit func(streams []string) error) error {
 
 // walk calls onStream for each stream that exists and that the user may describe, and then onGroup for each of its
 // groups. Both run inside a Tx. onStream may be nil.
-func (s *walker) walk(streams []string, onStream func(string, core.StreamInfo), onGroup func(tx *broker.Tx, stream, group string) error) (failure error) {
+func (s *walker) walk(streams []string, onStream func(*broker.Tx, string, core.StreamInfo), onGroup func(tx *broker.Tx, stream, group string) error) (failure error) {
 	var stream string
 	var groups []string
 	for failure == nil && len(streams)+len(groups) > 0 {
@@ -62,7 +62,7 @@ func (s *walker) walk(streams []string, onStream func(string, core.StreamInfo), 
 				if info, err := tx.Stream(stream); err == nil {
 					groups, _ = tx.GroupNames(stream)
 					if onStream != nil {
-						onStream(stream, info)
+						onStream(tx, stream, info)
 					}
 				}
 			}
