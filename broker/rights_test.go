@@ -39,7 +39,7 @@ var allowedTo = map[string]string{
 	"writer manager": "AddStream Append AppendAll AppendLarge CancelDelayed CreateStream Delay Remembers",
 	"manager": `AckAndDelete CheckSubjects Declare Delete DeleteConsumer DeleteStream DestroyGroup Expire Persist Redrive Rename Retain
 		SetCursor SetFilter SetGroupNote SetIdempotency SetIdempotencySeconds SetLastID SetPolicy SetRetention SetStreamNote SetSubjects Trim
-		Cut EditStream GiveUp Purge RemoveConsumer Seek SetPaused Skip`,
+		Cut EditStream GiveUp Purge RemoveConsumer SealStream Seek SetFirstOrdinal SetPaused Skip`,
 	"messenger": "CheckPublish Publish PublishNow PublishPrivate Subscribe",
 	"":          "CheckConfiguration Configure DeleteAllStreams EntriesAdded Import Inspect Streams",
 }

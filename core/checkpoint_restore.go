@@ -116,6 +116,8 @@ func (e *Engine) restorePart(key []byte, r *wire.Reader) bool {
 		s.arrivals.restore(r)
 	case tag == tagSubjects && len(rest) == 0:
 		e.capture(s, readFilters(r))
+	case tag == tagSealed && len(rest) == 0 && r.Number() == 1:
+		e.sealStream(r)
 	case tag != tagGroup || number > s.lastGroup:
 		return false
 	case len(rest) == 0:

@@ -28,6 +28,7 @@ package core
 //	s stream r                  the retention that was set on it
 //	s stream t 0                arrivals, each an ordinal and a time, less the one before
 //	s stream u 0                the subjects that were set on it
+//	s stream z 0                1; it is there only if the stream is sealed
 
 import (
 	"encoding/binary"
@@ -61,6 +62,7 @@ const (
 	tagMissed    = 'x'
 	tagArrivals  = 't'
 	tagPaused    = 'z'
+	tagSealed    = 'z'
 )
 
 func keyWith(key []byte, tag byte, number uint64) []byte {
@@ -138,6 +140,9 @@ func (w *saver) saveStream(s *stream) {
 	}
 	if w.saveNotes(key, s.notes); s.subjects != nil {
 		w.save(keyWith(key, tagSubjects, 0), appendNames(nil, s.subjects))
+	}
+	if s.sealed {
+		w.save(keyWith(key, tagSealed, 0), []byte{1})
 	}
 	if s.arrivals.unsaved {
 		w.save(keyWith(key, tagArrivals, 0), s.arrivals.appendTo(nil))

@@ -67,6 +67,9 @@ var (
 	leavePush         = define(47, inConsumer, ChangedGroup, "", (*Engine).leavePush)         // no values
 	uncountDeliveries = define(48, inConsumer, ChangedGroup, "", (*Engine).uncountDeliveries) // no values
 
+	sealStream      = define(49, inStream, ChangedPending, "", (*Engine).sealStream)       // no values
+	setFirstOrdinal = define(59, inStream, ChangedPending, "n", (*Engine).setFirstOrdinal) // ordinal
+
 	markRemoved   = define(50, inGroup, ChangedPending, "i", (*Engine).markRemoved)     // ids
 	countUnread   = define(51, inGroup, ChangedPending, "n", (*Engine).countUnread)     // entries
 	arrive        = define(52, inStream, ChangedPending, "nn", (*Engine).arrive)        // first ordinal or 0 for the next, time

@@ -41,6 +41,7 @@ type stream struct {
 
 	subjects []string // from SetSubjects
 	notes    notes
+	sealed   bool
 
 	records  *idempotent.Table // nil until used
 	deferred *deferredEntries  // nil until used

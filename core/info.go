@@ -30,6 +30,8 @@ type StreamInfo struct {
 	Delayed int64
 	// ExpiresAt is 0 if the stream does not expire.
 	ExpiresAt int64
+	// Sealed says that its entries cannot change. See SealStream.
+	Sealed bool
 
 	Idempotency Idempotency
 	// Producers and Keys count the idempotency records held now; KeysAdded and
@@ -48,7 +50,7 @@ func (tx *Tx) Stream(stream string) (StreamInfo, error) {
 		Number: s.number, Len: s.entries.Len(), Blocks: s.entries.Blocks(), Bytes: s.entries.Bytes(),
 		FirstOrdinal: s.entries.First(), LastOrdinal: s.entries.Last(), NextOrdinal: s.entries.Next(),
 		LastID: s.last, MaxDeletedID: s.maxDeleted, MaxTrimmedID: s.maxTrimmed,
-		EntriesAdded: s.added, Groups: len(s.groups), ExpiresAt: s.expiresAt, Idempotency: s.idempotency(),
+		EntriesAdded: s.added, Groups: len(s.groups), ExpiresAt: s.expiresAt, Sealed: s.sealed, Idempotency: s.idempotency(),
 	}
 	if s.deferred != nil {
 		info.Delayed = int64(s.deferred.schedule.Len())

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/weirmq/weir/core/internal/block"
@@ -35,7 +36,7 @@ func (tx *Tx) Cut(name string, opts CutOptions) (Removal, error) {
 
 func (tx *Tx) cutThrough(s *stream, through ID) error {
 	return tx.inParts(func(limit int64) (more bool, _ error) {
-		if err := tx.again(s); err != nil {
+		if err := cmp.Or(tx.again(s), s.checkUnsealed()); err != nil {
 			return false, err
 		}
 		end := s.after(&tx.pager, through)
@@ -68,7 +69,7 @@ func (tx *Tx) measure(name string, opts CutOptions) (s *stream, result Removal, 
 		s = found
 		return s.entries.Prefix(&tx.pager, s.entries.First(), s.after(&tx.pager, opts.Through), s.entries.Len()-max(opts.MaxLen, 0), 0), tx.blocksErr()
 	})
-	if err != nil || run.N == 0 {
+	if err = cmp.Or(err, s.checkUnsealed()); err != nil || run.N == 0 {
 		return s, result, err
 	}
 	acked, unacked, err := tx.countAcked(s, run.First, run.Last+1, false)
@@ -141,7 +142,7 @@ func (tx *Tx) Purge(name string, opts PurgeOptions) (result Purged, _ error) {
 	result.Removal, result.Through = removal, opts.Through
 	p := purge{Tx: tx, s: s, dryRun: opts.DryRun, result: &result}
 	err = tx.inParts(func(limit int64) (more bool, _ error) {
-		if err := tx.again(s); err != nil {
+		if err := cmp.Or(tx.again(s), s.checkUnsealed()); err != nil {
 			return false, err
 		}
 		end := s.after(&tx.pager, opts.Through)

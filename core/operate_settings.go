@@ -11,7 +11,7 @@ type StreamSettings struct {
 
 func (tx *Tx) checkSettings(stream string, to StreamSettings) (err error) {
 	if to.Retention != nil {
-		err = to.Retention.check()
+		err = cmp.Or(to.Retention.check(), tx.find(stream).checkUnsealed())
 	}
 	if err == nil && to.Subjects != nil {
 		err = tx.CheckSubjects(stream, to.Subjects)

@@ -47,7 +47,7 @@ func (tx *Tx) Retain(stream string, r Retention) {
 // refreshRetention works out which retention applies to s, and schedules a sweep if there is
 // one.
 func (e *Engine) refreshRetention(s *stream) {
-	if s.retention = cmp.Or(s.stored, e.retention[s.name]); s.retention != nil && *s.retention == (Retention{}) {
+	if s.retention = cmp.Or(s.stored, e.retention[s.name]); s.sealed || s.retention != nil && *s.retention == (Retention{}) {
 		s.retention = nil
 	} else if s.retention != nil {
 		s.mayHaveAcked = true

@@ -1,6 +1,8 @@
 package core
 
 import (
+	"cmp"
+
 	"github.com/weirmq/weir/core/internal/wire"
 	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
@@ -20,7 +22,7 @@ func (tx *Tx) SetRetention(stream string, r Retention) error {
 	s := tx.find(stream)
 	if s == nil {
 		return ErrNoStream
-	} else if err := r.check(); err != nil {
+	} else if err := cmp.Or(r.check(), s.checkUnsealed()); err != nil {
 		return err
 	}
 	tx.emit(wire.AppendBytes(tx.in(s).start(setRetention), r.appendTo(nil)))

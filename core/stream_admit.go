@@ -12,11 +12,13 @@ import (
 // cannot exceed 4 GiB. The broker slows writers down long before this limit.
 const maxHotBytes = 3 << 30
 
-// admit returns an error if an entry of that size exceeds the stream's MaxBytes or the disk
-// has no room. s is nil for a stream that does not exist yet.
+// admit returns an error if an entry of that size exceeds the stream's MaxBytes, the stream
+// is sealed, or the disk has no room. s is nil for a stream that does not exist yet.
 func (tx *Tx) admit(name string, s *stream, size int64) error {
 	var r *Retention
-	if s != nil {
+	if err := s.checkUnsealed(); err != nil {
+		return err
+	} else if s != nil {
 		r = s.retention
 	} else {
 		r = tx.e.retention[name]

@@ -46,6 +46,9 @@ func (tx *Tx) AckAndDelete(stream, groupName string, ids []ID, refs Refs) ([]Out
 // deleteEach looks up every ID, and then calls one for each. evenUnread says which entries one will remove even if a
 // group has not read them.
 func (tx *Tx) deleteEach(s *stream, ids []ID, evenUnread func(ID) bool, one func(ID, *block.Entry) Outcome) ([]Outcome, error) {
+	if err := s.checkUnsealed(); err != nil {
+		return nil, err
+	}
 	entries, err := tx.findAll(s.entries.Find, ids)
 	if err != nil {
 		return nil, err

@@ -55,6 +55,9 @@ type trimPlan struct {
 // Trim removes a stream's oldest entries and returns how many.
 func (tx *Tx) Trim(name string, opts TrimOptions) (int64, error) {
 	return pagedStream(tx, name, func(s *stream) (int64, error) {
+		if err := s.checkUnsealed(); err != nil {
+			return 0, err
+		}
 		return tx.trim(s, &opts)
 	})
 }

@@ -210,6 +210,16 @@ func (tx *Tx) SetCursor(stream, group string, to core.Position) error {
 		stream, group, "moved the group's cursor", "after", to.After, "end", to.End)
 }
 
+// SealStream needs Manage.
+func (tx *Tx) SealStream(stream string) error {
+	return tx.audited(tx.May(access.Manage, stream), func() error { return tx.Tx.SealStream(stream) }, stream, "", "sealed the stream")
+}
+
+// SetFirstOrdinal needs Manage.
+func (tx *Tx) SetFirstOrdinal(stream string, first uint64) error {
+	return checkedErr(tx.May(access.Manage, stream), func() error { return tx.Tx.SetFirstOrdinal(stream, first) })
+}
+
 // SetFilter needs Manage.
 func (tx *Tx) SetFilter(stream, group string, filters []string) error {
 	return tx.audited(tx.May(access.Manage, stream), func() error { return tx.Tx.SetFilter(stream, group, filters) },
