@@ -3,21 +3,13 @@ package integration
 import (
 	"net"
 	"os"
-	"os/exec"
 	"testing"
 
 	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 func TestRedisPy(t *testing.T) {
-	// A distribution's package is for its own Python, which may not be the first on PATH.
-	for _, python := range []string{"python3", "/usr/bin/python3"} {
-		if exec.Command(python, "-c", "import redis").Run() == nil {
-			runScript(t, python, "testdata/redispy/client.py")
-			return
-		}
-	}
-	testserver.Missing(t, "redis-py")
+	runScript(t, testserver.Python(t, "redis"), "testdata/redispy/client.py")
 }
 
 func TestIORedis(t *testing.T) {

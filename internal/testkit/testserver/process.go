@@ -43,6 +43,20 @@ func Program(t testing.TB, name string) string {
 	return path
 }
 
+// Python returns a Python that can import the module, or calls Missing.
+func Python(t testing.TB, module string) string {
+	t.Helper()
+	SkipIfShort(t)
+	// A distribution's package is for its own Python, which may not be the first on PATH.
+	for _, python := range []string{"python3", "/usr/bin/python3"} {
+		if exec.Command(python, "-c", "import "+module).Run() == nil {
+			return python
+		}
+	}
+	Missing(t, "the Python module "+module)
+	return ""
+}
+
 // Eventually waits for a condition that nothing signals, such as another
 // process's state, by asking again and again.
 func Eventually(t testing.TB, what string, condition func() bool) {
