@@ -122,7 +122,9 @@ func TestWhatAConsumerDeliversIsForItsUserAlone(t *testing.T) {
 	}
 	equal(t, names, []string{"other"})
 	equal(t, admin.Publish("marker", nil), nil)
-	equal(t, must(everything.NextMsg(patience))(t).Subject, "marker")
+	for m := must(everything.NextMsg(patience))(t); m.Subject != "marker"; m = must(everything.NextMsg(patience))(t) {
+		equal(t, strings.HasPrefix(m.Subject, "$JS."), true) // an admin sees the requests, and none of the answers
+	}
 }
 
 func TestInboxAndConsumerNameCannotBeTakenFromOthers(t *testing.T) {

@@ -12,7 +12,6 @@ const (
 
 // What Weir answers with a JetStream error.
 const (
-	pushConsumers     difference = "Weir refuses push consumers"
 	keyValue          difference = "Weir refuses key-value buckets"
 	objectStore       difference = "Weir refuses object stores"
 	mirrors           difference = "Weir refuses mirrors"

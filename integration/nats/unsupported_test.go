@@ -68,13 +68,6 @@ var unsupported = []scenario{
 		refused := s.refusedByWeir(pause, errorOf(s.stream.PauseConsumer(s.ctx, "c", time.Now().Add(time.Hour))))
 		equal(s, "paused", must(c.Info(s.ctx))(s).Paused, !refused)
 	}},
-	{"a push consumer", func(s *scene) {
-		s.fill("a")
-		inbox := s.subscribe(s.conn(), nats.NewInbox(), "")
-		if !s.refusedByWeir(pushConsumers, errorOf(s.stream.CreatePushConsumer(s.ctx, consumerConfig{DeliverSubject: inbox.Subject}))) {
-			s.payloads(inbox, "m1")
-		}
-	}},
 	{"a key-value bucket", func(s *scene) {
 		bucket, err := s.js().CreateKeyValue(s.ctx, jetstream.KeyValueConfig{Bucket: s.name})
 		if !s.refusedByWeir(keyValue, err) {

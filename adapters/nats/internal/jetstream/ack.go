@@ -105,7 +105,7 @@ func (js *JetStream) acknowledge(tx *broker.Tx, subject string, reply Inbox, bod
 func (t *ackTarget) ack(tx *broker.Tx, earlier bool) error {
 	ids := []core.ID{t.id}
 	if earlier {
-		pending, _ := tx.Pending(t.stream, t.group, core.PendingOptions{End: t.id, Consumer: new(pullReader)})
+		pending, _ := tx.Pending(t.stream, t.group, core.PendingOptions{End: t.id, Consumer: new(natsReader)})
 		for _, entry := range pending {
 			ids = append(ids, entry.ID)
 		}
@@ -116,7 +116,7 @@ func (t *ackTarget) ack(tx *broker.Tx, earlier bool) error {
 
 // nakOrExtend gives an entry back, or extends its ack wait. It does nothing if the entry has been delivered again.
 func (t *ackTarget) nakOrExtend(tx *broker.Tx, c *consumer, nak bool, delay []byte) (err error) {
-	if held, err := tx.Renew(t.stream, t.group, pullReader, t.id, t.deliveries); !held || !nak {
+	if held, err := tx.Renew(t.stream, t.group, natsReader, t.id, t.deliveries); !held || !nak {
 		return err
 	}
 	var opts core.NackOptions
@@ -130,7 +130,7 @@ func (t *ackTarget) nakOrExtend(tx *broker.Tx, c *consumer, nak bool, delay []by
 	if policy, _ := tx.Policy(t.stream, t.group); asked.Delay > 0 || c.note.Native && c.note.Config.hasWaitsOf(&policy) {
 		opts.Delay = new(min(milliseconds(max(asked.Delay, 0)), core.MaxWait))
 	}
-	_, err = tx.Nack(t.stream, t.group, pullReader, []core.ID{t.id}, opts)
+	_, err = tx.Nack(t.stream, t.group, natsReader, []core.ID{t.id}, opts)
 	return err
 }
 

@@ -13,7 +13,7 @@ import (
 const maxViews = 100_000
 
 // consumer is a group, or a view that only JetStream knows. A group's consumer stays in JetStream.consumers only while
-// it has pulls or an inactive threshold.
+// it has pulls, a deliver subject or an inactive threshold.
 type consumer struct {
 	js           *JetStream
 	stream, name string
@@ -25,10 +25,14 @@ type consumer struct {
 	owner        *broker.User
 	delivered    progress
 
-	delivery *delivery // has the pulls; nil while there are none
+	delivery *delivery // nil while there is no pull and no listener
 	activeAt int64
 
-	timer   *broker.Timer // for the inactive threshold, or nil
+	// These are for a push consumer.
+	deliverSubject string // its key in JetStream.pushers, as of the latest bind
+	recheckAt      int64  // when to call bind again, or never
+
+	timer   *broker.Timer // for the inactive threshold, recheckAt and the end of a view's pause; or nil
 	timerAt int64
 }
 
@@ -43,7 +47,7 @@ func (js *JetStream) find(tx *broker.Tx, stream, name string, spare *consumer) (
 	if c := js.consumers[stream][name]; c != nil && c.refresh(tx) == nil {
 		return c, nil
 	}
-	*spare = consumer{js: js, stream: stream, name: name, activeAt: tx.Now()}
+	*spare = consumer{js: js, stream: stream, name: name, activeAt: tx.Now(), recheckAt: never}
 	return spare, spare.refresh(tx)
 }
 
@@ -103,8 +107,13 @@ func (c *consumer) config(tx *broker.Tx) consumerConfig {
 	return config
 }
 
-// progress is the number of deliveries to pulls, and the ordinal of the latest entry delivered.
+// progress is the number of deliveries over NATS, and the ordinal of the latest entry delivered.
 type progress struct{ sequence, ordinal uint64 }
+
+// headers returns those of a heartbeat.
+func (p progress) headers() []broker.Header {
+	return []broker.Header{numberHeader("Nats-Last-Consumer", p.sequence), numberHeader("Nats-Last-Stream", p.ordinal)}
+}
 
 func (c *consumer) progress(tx *broker.Tx) (p progress) {
 	if c.view != nil {
@@ -144,14 +153,17 @@ func (c *consumer) waiting() int {
 	return c.delivery.pulls.Len()
 }
 
-// reschedule keeps the consumer in memory if it has pulls or an inactive threshold, and sets the timer for the latter.
-// Otherwise it forgets the consumer. It stops the Feed if no pull is left.
+// reschedule keeps the consumer in memory if it has pulls, a deliver subject or an inactive threshold, and sets its
+// timer. Otherwise it forgets the consumer. It stops the Feed if no pull or listener is left.
 func (c *consumer) reschedule(tx *broker.Tx) {
-	at := c.inactiveAt()
-	if c.waiting() == 0 {
+	at := min(c.inactiveAt(), c.recheckAt)
+	if c.viewPaused(tx) {
+		at = min(at, c.viewPausedUntil())
+	}
+	if c.waiting() == 0 && !c.bound() {
 		c.stopDelivery(tx)
 	}
-	if at == never && c.delivery == nil {
+	if at == never && c.delivery == nil && c.deliverSubject == "" {
 		c.forget(tx)
 		return
 	}
@@ -162,7 +174,12 @@ func (c *consumer) reschedule(tx *broker.Tx) {
 	}
 }
 
-func (c *consumer) inactiveAt() int64 { return deadline(c.activeAt, c.note.Config.Inactivity) }
+func (c *consumer) inactiveAt() int64 {
+	if c.bound() {
+		return never
+	}
+	return deadline(max(c.activeAt, c.viewPausedUntil()), c.note.Config.Inactivity)
+}
 
 func (c *consumer) inMemory() bool { return c.js.consumers[c.stream][c.name] == c }
 
@@ -188,15 +205,20 @@ func (c *consumer) forget(tx *broker.Tx) {
 	if c.view != nil {
 		c.js.views--
 	}
+	c.setDeliverSubject("")
 	tx.Unschedule(c.timer)
 	c.timer = nil
 }
 
-// onTimer removes the consumer if it has been inactive for too long.
+// onTimer removes the consumer if it has been inactive for too long, and otherwise lets it deliver what it can.
 func (c *consumer) onTimer(tx *broker.Tx) {
 	c.timer = nil
 	if c.refresh(tx) != nil {
 		return
+	}
+	c.bind(tx)
+	if c.view != nil {
+		c.wake(tx) // its pause may have ended
 	}
 	if c.inactiveAt() <= tx.Now() {
 		c.removeGone(tx)
@@ -244,10 +266,15 @@ func (c *consumer) remove(tx *broker.Tx) error {
 
 // end tells the waiting pulls that the consumer has been deleted, and forgets it.
 func (c *consumer) end(tx *broker.Tx) {
+	c.endDelivery(tx, "409 Consumer Deleted")
+	c.forget(tx)
+}
+
+// endDelivery sends a status to the waiting pulls, and stops the Feed.
+func (c *consumer) endDelivery(tx *broker.Tx, status string) {
 	for p := range c.eachPull {
-		c.js.sendStatus(tx, p.inbox, "409 Consumer Deleted")
+		c.js.sendStatus(tx, p.inbox, status)
 		c.delivery.removePull(tx, p)
 	}
 	c.stopDelivery(tx)
-	c.forget(tx)
 }

@@ -3,8 +3,10 @@ package jetstream
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/weirmq/weir/adapters/nats/internal/protocol"
 	"github.com/weirmq/weir/core"
 	"github.com/weirmq/weir/internal/subject"
 )
@@ -28,6 +30,8 @@ const (
 	defaultMaxWaiting = 512
 	maxMaxWaiting     = 100_000
 	defaultInactivity = 5 * time.Second
+	minHeartbeat      = 100 * time.Millisecond
+	maxDeliverSubject = 1024 // bytes; a client's SUB line must have room for it
 )
 
 // matchAll is how storage format 1 recorded that a client had removed a filter.
@@ -39,7 +43,7 @@ type consumerConfig struct {
 	Description    string            `json:"description,omitempty"`
 	DeliverPolicy  string            `json:"deliver_policy"`
 	StartSequence  uint64            `json:"opt_start_seq,omitempty"`
-	StartTime      time.Time         `json:"opt_start_time,omitzero"`
+	StartTime      *time.Time        `json:"opt_start_time,omitempty"`
 	AckPolicy      string            `json:"ack_policy"`
 	AckWait        time.Duration     `json:"ack_wait,omitempty"`
 	MaxDeliver     int64             `json:"max_deliver,omitempty"`
@@ -54,6 +58,12 @@ type consumerConfig struct {
 	MaxExpires     time.Duration     `json:"max_expires,omitempty"`
 	MaxBytes       int64             `json:"max_bytes,omitempty"`
 	Inactivity     time.Duration     `json:"inactive_threshold,omitempty"`
+	DeliverSubject string            `json:"deliver_subject,omitempty"`
+	DeliverGroup   string            `json:"deliver_group,omitempty"`
+	FlowControl    bool              `json:"flow_control,omitempty"`
+	Heartbeat      time.Duration     `json:"idle_heartbeat,omitempty"`
+	RateLimit      uint64            `json:"rate_limit_bps,omitempty"`
+	PauseUntil     time.Time         `json:"pause_until,omitzero"`
 	Replicas       int               `json:"num_replicas"`
 	InMemory       bool              `json:"mem_storage,omitempty"`
 	Metadata       map[string]string `json:"metadata,omitempty"`
@@ -81,15 +91,17 @@ func (c *consumerConfig) check() error {
 		return badConsumer.unsupported("the deliver policy last_per_subject")
 	case c.ReplayPolicy != "" && c.ReplayPolicy != "instant":
 		return badConsumer.unsupported("a replay policy other than instant")
-	case c.Replicas > 1:
-		return badConsumer.unsupported("num_replicas above 1")
+	case !c.PauseUntil.IsZero():
+		return badConsumer.unsupported("pause_until")
+	case c.Replicas < 0:
+		return &apiError{400, 10133, "replicas count cannot be negative"}
 	case c.MaxWaiting > maxMaxWaiting:
 		return badConsumer.unsupported("max_waiting above 100,000")
 	case !slices.Contains([]string{ackExplicit, ackAll, ackNone}, c.AckPolicy):
 		return badConsumer.unsupported("an ack policy other than explicit, all and none")
 	case !slices.Contains([]string{deliverAll, deliverLast, deliverNew, fromSequence, fromTime}, c.DeliverPolicy):
 		return badJSON.with("invalid JSON: the deliver policy is unknown")
-	case (c.DeliverPolicy == fromSequence) != (c.StartSequence > 0) || (c.DeliverPolicy == fromTime) == c.StartTime.IsZero():
+	case (c.DeliverPolicy == fromSequence) != (c.StartSequence > 0) || (c.DeliverPolicy == fromTime) == (c.StartTime == nil):
 		return badStart.with("consumer delivery policy is %s, which does not fit its optional start sequence or time", c.DeliverPolicy)
 	case c.Name != "" && c.Durable != "" && c.Name != c.Durable:
 		return &apiError{400, 10132, "Consumer Durable and Name have to be equal if both are provided"}
@@ -97,12 +109,42 @@ func (c *consumerConfig) check() error {
 		return &apiError{400, 10082, "consumer requires ack policy for max ack pending"}
 	case c.MaxDeliver > 0 && int64(len(c.BackOff)) > c.MaxDeliver:
 		return &apiError{400, 10116, "max deliver is required to be > length of backoff values"}
-	case c.MaxWaiting < 0 || min(c.MaxBatch, c.MaxBytes) < 0 || min(c.AckWait, c.MaxExpires, c.Inactivity) < 0:
+	case c.MaxWaiting < 0 || min(c.MaxBatch, c.MaxBytes) < 0 || min(c.AckWait, c.MaxExpires, c.Inactivity, c.Heartbeat) < 0:
 		return badConsumer.with("the consumer's waits and limits on requests can not be negative")
 	case len(c.BackOff) > core.MaxBackoffSteps || slices.ContainsFunc(append([]time.Duration{max(c.AckWait, 1)}, c.BackOff...), outOfRange):
 		return badConsumer.with("ack_wait and up to %d backoff values must be above zero and at most 3650 days", core.MaxBackoffSteps)
 	}
-	return c.checkFilters()
+	return cmp.Or(c.checkPush(), c.checkFilters())
+}
+
+// reservedPrefixes start the subjects that JetStream itself uses.
+var reservedPrefixes = []string{apiPrefix, ackPrefix, flowPrefix, "$JS.EVENT."}
+
+func (c *consumerConfig) checkPush() error {
+	to := c.DeliverSubject
+	tokens := strings.Split(to, ".")
+	switch {
+	case to == "" && c.RateLimit > 0:
+		return &apiError{400, 10086, "consumer in pull mode can not have rate limit set"}
+	case to == "" && c.Heartbeat > 0:
+		return &apiError{400, 10088, "consumer idle heartbeat requires a push based consumer"}
+	case to == "" && c.FlowControl:
+		return &apiError{400, 10089, "consumer flow control requires a push based consumer"}
+	case to == "":
+		return nil
+	case slices.Contains(tokens, "*") || slices.Contains(tokens, ">"):
+		return &apiError{400, 10079, "consumer deliver subject has wildcards"}
+	case len(to) > maxDeliverSubject || protocol.SafeSubject(to) != to ||
+		slices.ContainsFunc(reservedPrefixes, func(prefix string) bool { return strings.HasPrefix(to, prefix) }):
+		return &apiError{400, 10112, "invalid push consumer deliver subject"}
+	case c.MaxWaiting != 0:
+		return &apiError{400, 10080, "consumer in push mode can not set max waiting"}
+	case c.Heartbeat > 0 && c.Heartbeat < minHeartbeat:
+		return &apiError{400, 10083, "consumer idle heartbeat needs to be >= 100ms"}
+	case c.FlowControl && c.Heartbeat == 0:
+		return &apiError{400, 10108, "consumer with flow control also needs heartbeats"}
+	}
+	return nil
 }
 
 func outOfRange(wait time.Duration) bool { return wait <= 0 || milliseconds(wait) > core.MaxWait }
@@ -155,30 +197,44 @@ func (c consumerConfig) over(present *consumerConfig) consumerConfig {
 func (c *consumerConfig) fillIn() {
 	c.MaxAckPending = orUnlimited(c.MaxAckPending)
 	if c.AckPolicy == ackNone {
-		c.AckWait, c.BackOff, c.MaxDeliver, c.MaxAckPending = 0, nil, 0, 0
+		c.MaxAckPending = 0
 	}
-	c.MaxDeliver, c.MaxWaiting, c.ReplayPolicy = orUnlimited(c.MaxDeliver), cmp.Or(c.MaxWaiting, defaultMaxWaiting), "instant"
+	c.MaxDeliver, c.ReplayPolicy = orUnlimited(c.MaxDeliver), "instant"
+	if c.DeliverSubject == "" {
+		c.MaxWaiting = cmp.Or(c.MaxWaiting, defaultMaxWaiting)
+	}
 	if len(c.BackOff) > 0 {
 		c.AckWait = c.BackOff[0]
 	}
 }
 
-// checkUpdate returns an error if c changes a setting that is fixed at creation.
-func (c *consumerConfig) checkUpdate(present *consumerConfig) error {
+// checkUpdate returns an error if c changes a setting that is fixed at creation. A group that was not created over NATS
+// starts as a pull consumer, so it may change between pull and push.
+func (c *consumerConfig) checkUpdate(present *consumerConfig, native bool) error {
 	var what string
-	switch {
+	switch pulls, pulled := c.DeliverSubject == "", present.DeliverSubject == ""; {
 	case c.DeliverPolicy != present.DeliverPolicy:
 		what = "deliver policy"
 	case c.StartSequence != present.StartSequence:
 		what = "start sequence"
-	case !c.StartTime.Equal(present.StartTime):
+	case !sameJSON(c.StartTime, present.StartTime):
 		what = "start time"
 	case c.AckPolicy != present.AckPolicy:
 		what = "ack policy"
-	case c.MaxWaiting != present.MaxWaiting:
-		what = "max waiting"
 	case c.isView() != present.isView():
 		what = "durable name"
+	case pulls != pulled && !native:
+		return nil
+	case c.Heartbeat != present.Heartbeat:
+		what = "heart beats"
+	case c.FlowControl != present.FlowControl:
+		what = "flow control"
+	case pulled && !pulls:
+		return badConsumer.with("can not update pull consumer to push based")
+	case pulls && !pulled:
+		return badConsumer.with("can not update push consumer to pull based")
+	case c.MaxWaiting != present.MaxWaiting:
+		what = "max waiting"
 	default:
 		return nil
 	}
@@ -205,8 +261,11 @@ func (c *consumerConfig) hasWaitsOf(p *core.Policy) bool {
 
 // setFromGroup overwrites the settings that the engine keeps for a group.
 func (c *consumerConfig) setFromGroup(p *core.Policy, filters []string) {
-	c.MaxDeliver, c.MaxAckPending = p.MaxDeliveries, p.MaxPending
-	if !c.hasWaitsOf(p) {
+	acks := c.AckPolicy != ackNone // otherwise the policy has none of them
+	if acks {
+		c.MaxDeliver, c.MaxAckPending = p.MaxDeliveries, p.MaxPending
+	}
+	if acks && !c.hasWaitsOf(p) {
 		c.AckWait, c.BackOff = duration(p.AckWait), nil
 		for i := 0; p.AckWait > 0 && i < len(p.Backoff); i++ {
 			c.BackOff = append(c.BackOff, duration(p.AckWait+p.Backoff[i]))

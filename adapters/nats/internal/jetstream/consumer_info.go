@@ -24,7 +24,9 @@ type consumerInfo struct {
 	Redelivered int            `json:"num_redelivered"`
 	Waiting     int            `json:"num_waiting"`
 	Pending     int64          `json:"num_pending"`
+	PushBound   bool           `json:"push_bound,omitempty"`
 	Paused      bool           `json:"paused,omitempty"`
+	PauseLeft   time.Duration  `json:"pause_remaining,omitempty"`
 	Now         time.Time      `json:"ts"`
 }
 
@@ -45,9 +47,12 @@ func (r *request) describeConsumer(name string, quick bool) (*consumerInfo, erro
 		c, err := r.js.consumer(tx, r.stream, name)
 		if err != nil {
 			return err
-		} else if c.view == nil {
+		}
+		// A new push consumer starts here, so that its first description comes before its first delivery.
+		if c.bind(tx); c.view == nil {
 			err = d.describeGroup(tx, c)
 		} else {
+			d.Paused = c.viewPaused(tx)
 			d.Pending, err = tx.ViewLag(c.view, quick)
 			d.Delivered = sequences{Consumer: c.delivered.sequence, Stream: c.view.Next() - 1}
 			d.AckFloor = d.Delivered
@@ -57,6 +62,9 @@ func (r *request) describeConsumer(name string, quick bool) (*consumerInfo, erro
 		}
 		c.removeGone(tx)
 		d.Created, d.Config, d.Waiting, d.Now = c.note.Created, c.config(tx), c.waiting(), now(tx)
+		if d.PushBound = c.bound(); d.Paused {
+			d.PauseLeft = max(d.Config.PauseUntil.Sub(d.Now), 0)
+		}
 		return err
 	})
 }

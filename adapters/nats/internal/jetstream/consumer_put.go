@@ -79,7 +79,9 @@ func (r *request) consumerConfig() (action string, c consumerConfig, _ error) {
 	if c.Durable != "" {
 		c.Durable = c.Name
 	}
-	c.StartTime = c.StartTime.UTC()
+	if c.PauseUntil = c.PauseUntil.UTC(); c.StartTime != nil {
+		*c.StartTime = c.StartTime.UTC()
+	}
 	return asked.Action, c, nil
 }
 
@@ -120,17 +122,19 @@ func startOf(tx *core.Tx, stream string, c *consumerConfig) (from core.Position,
 func (c *consumer) create(tx *broker.Tx, config consumerConfig, from core.Position) error {
 	user, settings := tx.User(), c.js.streamNote(tx, c.stream)
 	asView := config.isView() && !settings.dropsUnwanted(tx, c.stream) // such a stream keeps messages only for groups
-	if err := c.mayUse(user, asView); err != nil {
+	if config.DeliverSubject != "" && !config.InMemory && user.Has(broker.Consume, c.stream) {
+		asView = false // its subscriber would not notice that a restart has removed it
+	}
+	if err := cmp.Or(c.mayUse(user, asView), c.checkDeliverSubject(tx, config.DeliverSubject)); err != nil {
 		return err
 	}
-	config.InMemory = config.InMemory && asView
 	js, next := c.js, consumerNote{now(tx), true, config, user.Name()}
 	limit := settings.Config.MaxConsumers
 	if limit > 0 && int64(len(js.consumerNames(tx, c.stream))) >= limit || asView && js.views >= maxViews {
 		return errTooMany
 	}
 	note, err := noteOf(next)
-	if err = cmp.Or(err, c.checkWorkQueue(tx, &config)); err != nil {
+	if err = cmp.Or(err, c.checkStream(tx, &config)); err != nil {
 		return err
 	} else if asView {
 		c.view, err = tx.Unchecked().NewView(c.stream, from.Ordinal, config.filters()) // mayUse allows Consume too
@@ -146,8 +150,24 @@ func (c *consumer) create(tx *broker.Tx, config consumerConfig, from core.Positi
 		return err
 	}
 	// A group's first settings are part of creating it, and do not need Manage.
-	tx.As(nil, func() { err = c.apply(tx, &config, &consumerConfig{}, note) })
+	tx.As(nil, func() {
+		err = c.apply(tx, &config, &consumerConfig{}, note)
+	})
 	return err
+}
+
+// checkDeliverSubject checks that the user may have messages sent to a subject, which may be "".
+func (c *consumer) checkDeliverSubject(tx *broker.Tx, to string) error {
+	if to == "" {
+		return nil
+	}
+	stream, captured := tx.Unchecked().Capturer(to)
+	if err := tx.User().MayPublish(to); err != nil && (captured || protocol.InboxToken(to) == "") {
+		return err
+	} else if captured && stream == c.stream {
+		return &apiError{400, 10081, "consumer deliver subject forms a cycle"}
+	}
+	return nil
 }
 
 func (c *consumer) update(tx *broker.Tx, asked consumerConfig, onlyIfSame bool) error {
@@ -155,7 +175,7 @@ func (c *consumer) update(tx *broker.Tx, asked consumerConfig, onlyIfSame bool) 
 		return err
 	}
 	present, next, mayChange := c.config(tx), *c.note, tx.May(broker.Manage, c.stream)
-	asked.InMemory, asked.Durable = asked.InMemory && c.view != nil, cmp.Or(asked.Durable, present.Durable)
+	asked.InMemory, asked.PauseUntil, asked.Durable = present.InMemory, present.PauseUntil, cmp.Or(asked.Durable, present.Durable)
 	next.Config = asked.withDefaults()
 	if !next.Native {
 		next.Config = asked.over(&present)
@@ -172,10 +192,21 @@ func (c *consumer) update(tx *broker.Tx, asked consumerConfig, onlyIfSame bool) 
 	} else if onlyIfSame {
 		return errConsumerExists
 	}
+	moves := next.Config.DeliverSubject != present.DeliverSubject
+	fixed := next.Config.checkUpdate(&present, next.Native)
+	if c.bind(tx); moves && fixed == nil && c.bound() {
+		// Workers that start together each propose an inbox. After this error, clients join the one that has won.
+		return &apiError{400, 10013, "consumer name already in use"}
+	} else if moves && mayChange == nil {
+		mayChange = c.checkDeliverSubject(tx, next.Config.DeliverSubject)
+	}
 	note, err := noteOf(next)
-	if err = cmp.Or(mayChange, err, next.Config.checkUpdate(&present), c.checkWorkQueue(tx, &next.Config)); err != nil {
+	if err = cmp.Or(mayChange, err, fixed, c.checkStream(tx, &next.Config)); err != nil {
 		return err
 	} else if c.view == nil {
+		if moves && present.DeliverSubject != "" {
+			c.requeuePending(tx) // what was sent to the former subject has no listener left
+		}
 		if err = c.apply(tx, &next.Config, &present, note); err != nil || slices.Equal(next.Config.filters(), present.filters()) {
 			return err
 		}
@@ -188,6 +219,11 @@ func (c *consumer) update(tx *broker.Tx, asked consumerConfig, onlyIfSame bool) 
 		c.reschedule(tx)
 	}
 	return err
+}
+
+// requeuePending makes the entries that NATS clients hold due at once.
+func (c *consumer) requeuePending(tx *broker.Tx) {
+	_, _ = tx.Unchecked().RemoveConsumer(c.stream, c.name, natsReader, false) // without that consumer, none are held
 }
 
 // apply stores a group's settings, which the caller has validated.
@@ -212,12 +248,15 @@ func (c *consumer) apply(tx *broker.Tx, next, present *consumerConfig, note stri
 	return err
 }
 
-// checkWorkQueue enforces JetStream's rule that each message of a work queue has one consumer.
-func (c *consumer) checkWorkQueue(tx *broker.Tx, config *consumerConfig) error {
+// checkStream checks a configuration against the stream's. It enforces JetStream's rule that each message of a work
+// queue has one consumer.
+func (c *consumer) checkStream(tx *broker.Tx, config *consumerConfig) error {
 	switch stream, _ := c.js.streamConfig(tx, c.stream); {
+	case config.Replicas > max(stream.Replicas, 1):
+		return &apiError{400, 10126, "consumer config replica count exceeds parent stream"}
 	case stream.Retention != asWorkQueue:
 		return nil
-	case config.AckPolicy == ackNone:
+	case config.AckPolicy == ackNone && config.DeliverSubject == "":
 		return &apiError{400, 10084, "consumer in pull mode requires explicit ack policy on workqueue stream"}
 	case config.AckPolicy != ackExplicit:
 		return &apiError{400, 10098, "workqueue stream requires explicit ack"}

@@ -15,13 +15,14 @@ const (
 	bytesAtOnce    = 1 << 20
 )
 
-// delivery deals a consumer's entries out to its pulls, one each in rotation. It exists while there are pulls. A turn
-// looks at no more pulls than it needs.
+// delivery is a consumer's Feed, and exists while there are pulls or listeners. It deals the entries out to the pulls,
+// one each in rotation. A turn looks at no more pulls than it needs. push.go has the turns of a push consumer.
 type delivery struct {
 	*consumer
 	feed      *broker.Feed
 	fromGroup broker.GroupSource
 	fromView  broker.ViewSource
+	push      *pushing // nil for a pull consumer
 
 	pulls  list.List // the one that is served next comes first
 	noWait []*pull   // those that do not wait for messages; some may have been removed
@@ -48,12 +49,15 @@ func (c *consumer) wake(tx *broker.Tx) {
 	}
 }
 
-func (c *consumer) startDelivery(tx *broker.Tx) {
+func (c *consumer) startDelivery(tx *broker.Tx, push *pushing) {
 	c.remember()
-	d := &delivery{consumer: c, fromView: broker.ViewSource{View: c.view}}
-	d.fromGroup = broker.GroupSource{Stream: c.stream, Reader: broker.Reader{Group: c.name, Consumer: pullReader}, NoAck: c.note.Config.AckPolicy == ackNone}
-	// The Feed is eager so that a PONG follows the messages that the client's earlier publishes have caused.
+	d := &delivery{consumer: c, fromView: broker.ViewSource{View: c.view}, push: push}
+	d.fromGroup = broker.GroupSource{Stream: c.stream, Reader: broker.Reader{Group: c.name, Consumer: natsReader}, NoAck: c.note.Config.AckPolicy == ackNone}
+	// A Feed for pulls is eager so that a PONG follows the messages that the client's earlier publishes have caused.
 	opts := broker.FeedOptions{Source: &d.fromGroup, Credit: d.credit, Deliver: d.finish, Eager: true}
+	if push != nil {
+		opts.Credit, opts.Deliver, opts.Eager = d.pushCredit, d.finishPush, false
+	}
 	if c.view != nil {
 		opts.Source = &d.fromView
 	}
@@ -62,19 +66,46 @@ func (c *consumer) startDelivery(tx *broker.Tx) {
 }
 
 func (c *consumer) stopDelivery(tx *broker.Tx) {
+	if c.bound() {
+		tx.Unschedule(c.delivery.push.heartbeat)
+	}
 	if c.delivery != nil {
 		tx.StopFeed(c.delivery.feed)
 		c.delivery = nil
 	}
 }
 
-// credit starts a turn, and returns how much the pulls want.
-func (d *delivery) credit(tx *broker.Tx) (credit broker.Credit) {
+// introduceReader makes the group's NATS consumer, which a Feed would make only with the first delivery.
+func (d *delivery) introduceReader(tx *broker.Tx) {
+	if d.view == nil {
+		tx.As(nil, func() { _, _ = tx.CreateConsumer(d.stream, d.name, natsReader) }) // the Feed's read reports any error
+		tx.NoteReader(d.stream, d.fromGroup.Reader, "nats", true)
+	}
+}
+
+// beginTurn reads the consumer's settings, and reports whether this delivery still serves it.
+func (d *delivery) beginTurn(tx *broker.Tx) bool {
 	if d.refresh(tx) != nil {
-		return credit
+		return false
+	} else if d.note.Config.DeliverSubject != d.deliverSubject {
+		d.bind(tx)
+		return false
 	}
 	d.fromView.View, d.fromGroup.NoAck = d.view, d.note.Config.AckPolicy == ackNone
-	d.tx, d.last, d.assigned, d.refused, d.caughtUp = tx, d.progress(tx), nil, false, false
+	d.tx, d.last = tx, d.progress(tx)
+	return true
+}
+
+func (d *delivery) logReadError(err error) {
+	d.js.logger.Error("a NATS consumer could not read its stream", "stream", d.stream, "consumer", d.name, "error", err)
+}
+
+// credit starts a turn, and returns how much the pulls want.
+func (d *delivery) credit(tx *broker.Tx) (credit broker.Credit) {
+	d.assigned, d.refused, d.caughtUp = nil, false, false
+	if !d.beginTurn(tx) || d.viewPaused(tx) {
+		return credit
+	}
 	if d.firstThatCanTake() == nil {
 		d.refused = true
 		return credit
@@ -120,7 +151,7 @@ func (d *delivery) canTake(p *pull) bool {
 // accept assigns an entry to the next pull that can take it.
 func (d *delivery) accept(entry core.Candidate) bool {
 	m := d.messageOf(entry)
-	size := int64(len(m.Subject) + len(m.Reply) + len(m.Header) + len(m.Payload))
+	size := int64(m.Size())
 	for p := d.firstThatCanTake(); p != nil; p = d.firstThatCanTake() {
 		if d.pulls.MoveToBack(p.place); !p.take(size, d.tx.Now()) {
 			continue
@@ -153,11 +184,11 @@ func (d *delivery) messageOf(entry core.Candidate) Message {
 
 // finish ends a turn. It sends the assigned messages only now, so that they wait for the commit of the read.
 func (d *delivery) finish(tx *broker.Tx, batch broker.Batch) {
-	if d.delivery != d { // credit has found the consumer deleted
+	if d.delivery != d { // credit has found the consumer deleted or changed
 		return
 	}
 	if batch.Err != nil {
-		d.js.logger.Error("a NATS consumer could not read its stream", "stream", d.stream, "consumer", d.name, "error", batch.Err)
+		d.logReadError(batch.Err)
 	}
 	if len(d.assigned) > 0 {
 		d.activeAt = tx.Now()

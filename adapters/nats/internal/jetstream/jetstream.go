@@ -13,9 +13,10 @@ const (
 	apiPrefix  = "$JS.API."
 	nextPrefix = apiPrefix + "CONSUMER.MSG.NEXT."
 	ackPrefix  = "$JS.ACK."
+	flowPrefix = "$JS.FC."
 
-	// pullReader is the group's consumer that every pull reads as, since a pull names no worker.
-	pullReader = "nats"
+	// natsReader is the group's consumer that every pull and push reads as, since NATS names no worker.
+	natsReader = "nats"
 
 	countRefused = "nats_refused_messages"
 )
@@ -25,6 +26,9 @@ type Message struct {
 	Subject, Reply  string
 	Header, Payload []byte
 }
+
+// Size returns the bytes of the message's parts.
+func (m *Message) Size() int { return len(m.Subject) + len(m.Reply) + len(m.Header) + len(m.Payload) }
 
 // MessageFrom converts a message of any protocol to what NATS can carry.
 func MessageFrom(m broker.Message) Message {
@@ -45,14 +49,15 @@ type Inbox struct {
 	Subject string
 }
 
-// InboxState says whether an Inbox can take a message.
+// InboxState says whether an Inbox or a Target can take a message.
 type InboxState uint8
 
 // The values of InboxState.
 const (
-	Gone  InboxState = iota // it has no subscriber
-	Full                    // none of its subscribers has room
-	Ready                   // one of them has room
+	Gone      InboxState = iota // it has no subscriber
+	Forbidden                   // a Target has only subscribers whom it does not allow
+	Full                        // none of its subscribers has room
+	Ready                       // one of them has room
 )
 
 // Inboxes reaches NATS clients, and no others.
@@ -61,6 +66,14 @@ type Inboxes interface {
 	Send(tx *broker.Tx, inbox Inbox, m Message)
 	// State returns an inbox's state. If that is Full, the feed gets a turn once a subscriber has room.
 	State(tx *broker.Tx, inbox Inbox, feed *broker.Feed) InboxState
+	// Listeners is State for a push consumer. It also returns how many messages the listeners with room will accept
+	// before they unsubscribe. If feed is nil, every listener counts as having room.
+	Listeners(tx *broker.Tx, to Target, feed *broker.Feed) (_ InboxState, room int64)
+	// Push is Send for a push consumer. In its queue group, only members with room get messages.
+	Push(tx *broker.Tx, to Target, feed *broker.Feed, messages []Message)
+	// Announce sends a message about a stream to the subscribers who may read its subject and describe the stream.
+	// It calls payload only if there are any.
+	Announce(tx *broker.Tx, stream, subject string, payload func() []byte)
 }
 
 // JetStream has the consumers of one shard's streams. It is guarded by that shard's Tx.
@@ -70,6 +83,9 @@ type JetStream struct {
 
 	consumers     map[string]map[string]*consumer // by stream and name
 	views         int                             // how many of consumers are views
+	pushers       map[string][]*consumer          // by deliver subject
+	flowRequests  uint64                          // how many have been sent
+	stopping      bool                            // Shutdown has been called
 	streamNotes   noteCache[streamNote]
 	consumerNotes noteCache[consumerNote]
 
@@ -78,9 +94,9 @@ type JetStream struct {
 	pubAck      [256]byte
 }
 
-// Open starts the timers of the stored consumers that have an inactive threshold.
+// Open loads the stored consumers that push or have an inactive threshold.
 func Open(tx *broker.Tx, inboxes Inboxes, logger *slog.Logger) *JetStream {
-	js := &JetStream{inboxes: inboxes, logger: logger, consumers: map[string]map[string]*consumer{}}
+	js := &JetStream{inboxes: inboxes, logger: logger, consumers: map[string]map[string]*consumer{}, pushers: map[string][]*consumer{}}
 	tx.Count(countRefused, 0)
 	var noted [][2]string
 	for stream, group := range tx.NotedGroups(settingsNote) {
@@ -88,10 +104,25 @@ func Open(tx *broker.Tx, inboxes Inboxes, logger *slog.Logger) *JetStream {
 	}
 	for _, names := range noted {
 		if c, err := js.consumer(tx, names[0], names[1]); err == nil {
+			c.bind(tx)
 			c.reschedule(tx)
 		}
 	}
 	return js
+}
+
+// Shutdown ends the waiting pulls, and all deliveries from now on, because the connections are about to close.
+func (js *JetStream) Shutdown(tx *broker.Tx) {
+	js.stopping = true
+	for _, consumers := range js.consumers {
+		for _, c := range consumers {
+			for p := range c.eachPull {
+				c.endPull(tx, p, serverShutdown)
+				c.delivery.removePull(tx, p)
+			}
+			c.stopDelivery(tx)
+		}
+	}
 }
 
 // Outcome is what Consume did with a message.
@@ -99,16 +130,19 @@ type Outcome uint8
 
 // The values of Outcome.
 const (
-	Ordinary Outcome = iota // it is neither a pull nor an acknowledgement
+	Ordinary Outcome = iota // it is not for a consumer
 	Done                    // a consumer has acted on it
 	Ignored                 // no consumer has acted on it
 	Denied                  // the user may not use the consumer
 )
 
-// Consume handles a message if it is a pull or an acknowledgement. It may release the shard's lock.
+// Consume handles a message if it is a pull, an acknowledgement or an answer to flow control. It may release the
+// shard's lock.
 func (js *JetStream) Consume(tx *broker.Tx, subject, reply string, body []byte) Outcome {
 	if rest, ok := strings.CutPrefix(subject, ackPrefix); ok {
 		return js.acknowledge(tx, rest, Inbox{tx.User(), reply}, body)
+	} else if strings.HasPrefix(subject, flowPrefix) {
+		return js.answerFlow(tx, subject)
 	}
 	rest, ok := strings.CutPrefix(subject, nextPrefix)
 	if !ok {

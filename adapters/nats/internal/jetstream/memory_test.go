@@ -11,8 +11,8 @@ import (
 	"github.com/weirmq/weir/broker/adaptertest"
 )
 
-// patient is Inboxes that all have subscribers.
-type patient struct{}
+// patient is Inboxes that all have subscribers. It serves no push consumer.
+type patient struct{ Inboxes }
 
 func (patient) Send(*broker.Tx, Inbox, Message)                  {}
 func (patient) State(*broker.Tx, Inbox, *broker.Feed) InboxState { return Ready }

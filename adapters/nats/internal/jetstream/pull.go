@@ -13,7 +13,11 @@ import (
 	"github.com/weirmq/weir/broker"
 )
 
-const forbidden = "403 Permissions Violation"
+const (
+	forbidden      = "403 Permissions Violation"
+	idleHeartbeat  = "100 Idle Heartbeat"
+	serverShutdown = "409 Server Shutdown"
+)
 
 // checkEvery is the longest time between two checks of whether a pull's client has gone.
 const checkEvery = time.Minute
@@ -61,7 +65,12 @@ func (js *JetStream) pull(tx *broker.Tx, stream, name string, inbox Inbox, body 
 	if c.waiting() >= maxWaiting {
 		c.removeGone(tx)
 	}
-	if refusal == "" && c.waiting() >= maxWaiting {
+	switch {
+	case c.note.Config.DeliverSubject != "":
+		refusal = pushBased
+	case js.stopping:
+		refusal = serverShutdown
+	case refusal == "" && c.waiting() >= maxWaiting:
 		refusal = "409 Exceeded MaxWaiting"
 	}
 	if refusal != "" {
@@ -73,15 +82,14 @@ func (js *JetStream) pull(tx *broker.Tx, stream, name string, inbox Inbox, body 
 		inbox: inbox, messages: max(asked.Batch, 1), bytes: max(asked.MaxBytes, 0), limited: asked.MaxBytes > 0, noWait: asked.NoWait,
 		expiresAt: deadline(tx.Now(), asked.Expires), heartbeat: asked.Heartbeat, heartbeatAt: deadline(tx.Now(), asked.Heartbeat),
 	}
+	if c.deliverSubject != "" { // it has just stopped being a push consumer
+		c.bind(tx)
+	}
 	if c.delivery == nil {
-		c.startDelivery(tx)
+		c.startDelivery(tx, nil)
 	}
 	c.delivery.addPull(tx, p)
-	if c.view == nil {
-		// A Feed makes its consumer only with the first delivery. That read also reports any error.
-		tx.As(nil, func() { _, _ = tx.CreateConsumer(c.stream, c.name, pullReader) })
-		tx.NoteReader(c.stream, c.delivery.fromGroup.Reader, "nats", true)
-	}
+	c.delivery.introduceReader(tx)
 	c.activeAt = tx.Now()
 	c.reschedule(tx)
 	c.wake(tx)
@@ -135,7 +143,11 @@ func (p *pull) take(size, now int64) bool {
 }
 
 func (js *JetStream) sendStatus(tx *broker.Tx, inbox Inbox, status string, headers ...broker.Header) {
-	js.inboxes.Send(tx, inbox, Message{Subject: inbox.Subject, Header: protocol.AppendHeader(nil, status, headers)})
+	js.inboxes.Send(tx, inbox, statusMessage(inbox.Subject, status, headers))
+}
+
+func statusMessage(subject, status string, headers []broker.Header) Message {
+	return Message{Subject: subject, Header: protocol.AppendHeader(nil, status, headers)}
 }
 
 // endPull sends a pull its last status, with how much it still wanted.
@@ -195,8 +207,7 @@ func (d *delivery) onDue(tx *broker.Tx, p *pull) {
 		d.removePull(tx, p)
 		return
 	case p.heartbeatAt <= tx.Now():
-		last := d.progress(tx)
-		d.js.sendStatus(tx, p.inbox, "100 Idle Heartbeat", numberHeader("Nats-Last-Consumer", last.sequence), numberHeader("Nats-Last-Stream", last.ordinal))
+		d.js.sendStatus(tx, p.inbox, idleHeartbeat, d.progress(tx).headers()...)
 		p.heartbeatAt = deadline(tx.Now(), p.heartbeat)
 	}
 	d.setTimer(tx, p)
@@ -214,7 +225,7 @@ func (c *consumer) removeGone(tx *broker.Tx) {
 			c.delivery.removePull(tx, p)
 		}
 	}
-	if c.delivery != nil && c.waiting() == 0 {
+	if c.delivery != nil && !c.bound() && c.waiting() == 0 {
 		c.wake(tx) // the turn ends with reschedule
 	}
 }

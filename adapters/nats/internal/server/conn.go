@@ -23,6 +23,7 @@ const (
 // conn is a client's connection. It implements [broker.Protocol].
 type conn struct {
 	srv    *Server
+	ctx    context.Context // ends when the server stops
 	socket *broker.Conn
 	pump   *broker.Pump[frame]
 	user   *broker.User // set before the first operation runs, and never changed
@@ -51,7 +52,7 @@ func (srv *Server) Serve(ctx context.Context, socket *broker.Conn) {
 	if socket.Greet(srv.info(socket)) != nil {
 		return
 	}
-	c := &conn{srv: srv, socket: socket, options: options{Verbose: true, Pedantic: true, Echo: true}, subs: map[string]*subscription{}}
+	c := &conn{srv: srv, ctx: ctx, socket: socket, options: options{Verbose: true, Pedantic: true, Echo: true}, subs: map[string]*subscription{}}
 	c.pump = broker.NewPump[frame](srv.b, socket, broker.PumpOptions{
 		Limit: fullBytes, MaxPushed: slowBytes, TooSlow: "it is a slow consumer, with 64 MiB unread", Polled: true,
 	})
@@ -125,6 +126,9 @@ func (c *conn) Prepare(ctx context.Context) (ready bool, err error) {
 		case protocol.Pub:
 			c.confirm(c.commit)
 			c.socket.WillWait()
+			if c.srv.observers.Load() > 0 {
+				_, _ = c.srv.b.Submit(func(tx *broker.Tx) { c.showToObservers(tx, op) }) // a stopped broker has no subscribers
+			}
 			commit := c.srv.jetStream.Request(ctx, c.srv.b.For(c.socket), jetstream.Inbox{User: c.user, Subject: op.Reply}, op.Subject, op.Payload)
 			c.commit = max(c.commit, commit)
 		}
@@ -157,6 +161,10 @@ func (c *conn) End(cause error) {
 		c.say(errorLine(fault.Text), 0)
 	} else if errors.Is(cause, broker.ErrNoMemory) {
 		c.say(errorLine(cause.Error()), 0)
+	}
+	if c.ctx.Err() != nil {
+		c.socket.WillWait()
+		c.srv.shutdown.Do(func() { _, _ = c.srv.b.Submit(c.srv.jetStream.Shutdown) }) // a stopped broker tells nobody
 	}
 	c.pump.Close() // so that its pulls get no more messages
 	c.mu.Lock()

@@ -2,28 +2,12 @@ package server
 
 import (
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/weirmq/weir/adapters/nats/internal/jetstream"
+	"github.com/weirmq/weir/adapters/nats/internal/protocol"
 	"github.com/weirmq/weir/broker"
 )
-
-// An inbox is inboxPrefix followed by a token that is too long to guess. Clients' own tokens have 22 bytes.
-// Publishing to an inbox needs no right, unless a stream captures the subject.
-const (
-	inboxPrefix   = "_INBOX."
-	minInboxToken = 16
-)
-
-// inboxToken returns the token of the inbox that a subject or filter lies in, or "" if it lies in none.
-func inboxToken(subject string) string {
-	rest, ok := strings.CutPrefix(subject, inboxPrefix)
-	if token, _, _ := strings.Cut(rest, "."); ok && len(token) >= minInboxToken {
-		return token
-	}
-	return ""
-}
 
 // inboxClaims records which user has each inbox. Every request shows its inbox to whoever answers, so the token
 // alone cannot be what allows a subscription. The first user to subscribe claims the inbox, and needs no right to
@@ -42,7 +26,7 @@ type inboxClaim struct {
 // acquire claims a subject's inbox for one subscription. It returns nil if the subject is in no inbox, or if another
 // user has the inbox.
 func (cs *inboxClaims) acquire(user *broker.User, subject string) *inboxClaim {
-	token := inboxToken(subject)
+	token := protocol.InboxToken(subject)
 	if token == "" {
 		return nil
 	}

@@ -23,10 +23,6 @@ type origin struct {
 	shared *broker.SharedMessage[jetstream.Message] // a copy for all subscribers, or nil
 }
 
-func sizeOf(m *jetstream.Message) int {
-	return len(m.Subject) + len(m.Reply) + len(m.Header) + len(m.Payload)
-}
-
 // frame is an item of output. A message's parts are borrowed, or are cut from larger allocations that a slow client
 // must not keep alive. So they have to be copied when the message is queued. Unless several subscribers share the
 // copy, it is made in wire format.
@@ -80,7 +76,7 @@ func (c *conn) queue(sub *subscription, m *jetstream.Message, from origin, after
 		c.pump.Add(f, broker.CostWithPayload(broker.Cost{Size: f.size(), Own: f.size(), Pushed: true, Live: from.live}, f.payload), after)
 		return
 	}
-	cost := from.shared.Cost(sizeOf(m)+frameOverhead, frameOverhead)
+	cost := from.shared.Cost(m.Size()+frameOverhead, frameOverhead)
 	join := func(last *frame) bool {
 		return last.run.sub == sub && last.run.headers == c.headers && last.run.Join(from.shared)
 	}

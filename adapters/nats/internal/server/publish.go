@@ -30,6 +30,9 @@ func (c *conn) publish(tx *broker.Tx, op *protocol.Op) error {
 	case jetstream.Denied:
 		c.forbid("Publish", op.Subject)
 	default:
+		if c.srv.observers.Load() > 0 {
+			c.showToObservers(tx, op)
+		}
 		c.finishPublish(tx, op, outcome == jetstream.Done)
 		c.acking = true // a run of acknowledgements is one step
 	}
@@ -43,7 +46,7 @@ func (c *conn) publishMessage(tx *broker.Tx, op *protocol.Op) error {
 	}
 	// The Tx checks this right too. Here it comes before any other answer, which could reveal the stream's state.
 	stream, captured := tx.Capturer(op.Subject)
-	toInbox := !captured && inboxToken(op.Subject) != ""
+	toInbox := !captured && protocol.InboxToken(op.Subject) != ""
 	if !toInbox && c.user.MayPublish(op.Subject) != nil {
 		c.forbid("Publish", op.Subject)
 		return nil
@@ -128,7 +131,7 @@ func (srv *Server) route(tx *broker.Tx, offer broker.Offer, subs []*subscription
 	from := origin{live: true}
 	if len(subs) > 1 || len(m.Payload) > maxCopied {
 		own := jetstream.Message{Subject: strings.Clone(m.Subject), Reply: strings.Clone(m.Reply), Header: bytes.Clone(m.Header), Payload: bytes.Clone(m.Payload)}
-		from.shared = srv.sharer.Share(own, sizeOf(&own), offer.SameReceivers)
+		from.shared = srv.sharer.Share(own, own.Size(), offer.SameReceivers)
 	}
 	if full := deliver(tx, subs, &m, from); full != nil && overNATS {
 		p.from.fullPeer = full

@@ -11,6 +11,7 @@ import (
 	"encoding/json"
 	"net"
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -23,7 +24,7 @@ const (
 	maxSubscriptions = 100_000 // of a connection
 	maxTokens        = 500_000 // in the subjects of a connection's subscriptions
 
-	// When a client has fullBytes of unsent output, its pulls are skipped and its publishers are slowed.
+	// When a client has fullBytes of unsent output, consumers pass it by and its publishers are slowed.
 	// At slowBytes it is dropped.
 	fullBytes = 4 << 20
 	slowBytes = 64 << 20
@@ -47,6 +48,8 @@ type Server struct {
 	maxPayload int
 	pingEvery  time.Duration
 	clients    atomic.Uint64 // the latest client ID
+	observers  atomic.Int64  // the subscriptions that may match what clients send to JetStream
+	shutdown   sync.Once     // tells JetStream that the connections are ending
 
 	audience  *broker.Audience[*subscription]
 	sharer    *broker.Sharer[jetstream.Message]

@@ -12,6 +12,8 @@ import (
 type subscription struct {
 	c          *conn
 	sid, queue string
+	subject    string // "" if it has a wildcard
+	observes   bool   // it counts in Server.observers
 	live       *broker.Subscription
 	tokens     int
 	claim      *inboxClaim // or nil
@@ -25,6 +27,8 @@ func (c *conn) subscribe(tx *broker.Tx, op *protocol.Op) {
 	opts := broker.SubscribeOptions{Subject: op.Subject}
 	if !isLiteral(op.Subject) {
 		opts.Filter = op.Subject
+	} else {
+		sub.subject = op.Subject
 	}
 	c.mu.Lock()
 	tooMany := len(c.subs) >= maxSubscriptions || c.tokens+sub.tokens > maxTokens
@@ -37,6 +41,9 @@ func (c *conn) subscribe(tx *broker.Tx, op *protocol.Op) {
 		c.say(errorLine("Invalid Subject"), 0)
 	case exists || sub.start(tx, opts) == nil:
 		c.confirm(tx.Commit())
+		if !exists && c.srv.jetStream.Subscribed(tx, sub.subject) {
+			tx.Step() // their first deliveries count towards this Tx's time
+		}
 	default:
 		c.forbid("Subscription", op.Subject)
 	}
@@ -50,10 +57,15 @@ func (sub *subscription) start(tx *broker.Tx, opts broker.SubscribeOptions) (err
 	}
 	if sub.claim != nil {
 		user = nil // the claim stands in for the right
+	} else if c.srv.jetStream.DeliversTo(user, sub.subject) {
+		user, opts.User = nil, user // so does the right to the consumer, but only for its deliveries
 	}
 	tx.As(user, func() { sub.live, err = c.srv.audience.Subscribe(tx, opts, sub) })
 	if err != nil {
 		return err
+	}
+	if sub.observes = observes(opts); sub.observes {
+		c.srv.observers.Add(1)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -115,4 +127,8 @@ func (sub *subscription) end(tx *broker.Tx) {
 	if sub.claim != nil {
 		c.srv.claims.release(sub.claim)
 	}
+	if sub.observes {
+		c.srv.observers.Add(-1)
+	}
+	c.srv.jetStream.Unsubscribed(tx, sub.subject)
 }

@@ -1,0 +1,213 @@
+package jetstream
+
+import (
+	"slices"
+	"time"
+
+	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/core"
+)
+
+const pushBased = "409 Consumer is push based"
+
+// recheckEvery is how often a consumer looks whether a reload has given its listener the right that it lacked.
+const recheckEvery = 5 * time.Second
+
+// Target is where a push consumer delivers. A listener is a subscription to exactly Subject, in the queue group
+// Queue, whose user the consumer allows. Other matching subscriptions of such users get copies.
+type Target struct {
+	Subject, Queue string
+	consumer       *consumer
+}
+
+// Allows reports whether a user may take the consumer's messages.
+func (t Target) Allows(user *broker.User) bool {
+	return t.consumer.mayUse(user, t.consumer.view != nil) == nil
+}
+
+func (c *consumer) target() Target {
+	return Target{c.note.Config.DeliverSubject, c.note.Config.DeliverGroup, c}
+}
+
+// pushing is the state of a push consumer's delivery, which exists while it has a listener.
+type pushing struct {
+	flow       flowControl
+	rate       rateLimit
+	introduced bool          // the group knows of its NATS reader
+	sentAt     int64         // when the latest message or heartbeat was sent
+	heartbeat  *broker.Timer // or nil
+
+	// These last for one turn.
+	state    InboxState
+	messages []Message
+}
+
+// bound reports whether the consumer is pushing to a listener.
+func (c *consumer) bound() bool { return c.delivery != nil && c.delivery.push != nil }
+
+// Subscribed tells the push consumers that deliver to a subject of a new subscription to it. It reports whether there
+// are any.
+func (js *JetStream) Subscribed(tx *broker.Tx, subject string) bool {
+	consumers := slices.Clone(js.pushers[subject]) // the loop may remove some
+	for _, c := range consumers {
+		if c.refresh(tx) == nil {
+			c.bind(tx)
+		}
+	}
+	return len(consumers) > 0
+}
+
+// Unsubscribed is Subscribed for a subscription that has ended. It may be called from Inboxes.Push.
+func (js *JetStream) Unsubscribed(tx *broker.Tx, subject string) {
+	for _, c := range js.pushers[subject] {
+		c.wake(tx)
+	}
+}
+
+// DeliversTo reports whether a subject is the deliver subject of a consumer that allows the user.
+func (js *JetStream) DeliversTo(user *broker.User, subject string) bool {
+	return slices.ContainsFunc(js.pushers[subject], func(c *consumer) bool { return c.target().Allows(user) })
+}
+
+// bind makes a consumer's delivery agree with its deliver subject and its listeners. It changes nothing durable.
+func (c *consumer) bind(tx *broker.Tx) {
+	if subject := c.note.Config.DeliverSubject; subject != c.deliverSubject {
+		c.endDelivery(tx, pushBased)
+		c.setDeliverSubject(subject)
+		c.js.forgetSomeRemoved(tx)
+	} else if subject == "" {
+		return
+	}
+	state := Gone
+	if c.deliverSubject != "" && !c.js.stopping {
+		state, _ = c.js.inboxes.Listeners(tx, c.target(), nil)
+	}
+	switch listens := state == Ready; {
+	case listens && c.bound():
+		c.wake(tx) // the listener may be a new one, with room
+	case listens:
+		c.startDelivery(tx, &pushing{sentAt: tx.Now(), flow: flowControl{window: firstWindow}})
+		c.delivery.setHeartbeat(tx)
+	case c.bound():
+		c.stopDelivery(tx)
+		c.activeAt = tx.Now()
+	}
+	if c.recheckAt = never; state == Forbidden {
+		c.recheckAt = deadline(tx.Now(), recheckEvery)
+	}
+	c.reschedule(tx)
+}
+
+// setDeliverSubject moves the consumer in JetStream.pushers. The subject "" removes it.
+func (c *consumer) setDeliverSubject(subject string) {
+	pushers := c.js.pushers
+	if i := slices.Index(pushers[c.deliverSubject], c); i >= 0 {
+		if pushers[c.deliverSubject] = slices.Delete(pushers[c.deliverSubject], i, i+1); len(pushers[c.deliverSubject]) == 0 {
+			delete(pushers, c.deliverSubject)
+		}
+	}
+	if c.deliverSubject = subject; subject != "" {
+		pushers[subject] = append(pushers[subject], c)
+	}
+}
+
+// forgetSomeRemoved refreshes two push consumers at random. One without a listener is not told when its stream or
+// group is removed, so each new consumer pays for finding those that are gone.
+func (js *JetStream) forgetSomeRemoved(tx *broker.Tx) {
+	left := 2
+	for _, consumers := range js.pushers {
+		if c := consumers[0]; c.view == nil && c.delivery == nil {
+			_ = c.refresh(tx) // an error means that it has been forgotten
+		}
+		if left--; left == 0 {
+			return
+		}
+	}
+}
+
+// pushCredit starts a turn, and returns how much the listeners can take.
+func (d *delivery) pushCredit(tx *broker.Tx) (credit broker.Credit) {
+	if !d.beginTurn(tx) {
+		return credit
+	}
+	var room int64
+	d.push.state, room = d.js.inboxes.Listeners(tx, d.target(), d.feed)
+	if d.mustWait() || d.viewPaused(tx) || d.js.stopping {
+		return credit
+	}
+	return broker.Credit{Entries: min(room, messagesAtOnce), Accept: d.acceptPushed}
+}
+
+// mustWait reports whether flow control or the rate limit holds the next message back.
+func (d *delivery) mustWait() bool {
+	return d.push.flow.stalled() || d.push.rate.nextAt(d.note.Config.RateLimit) > d.tx.Now()
+}
+
+// acceptPushed adds an entry to the turn's messages, and after it any request of flow control that it causes.
+func (d *delivery) acceptPushed(entry core.Candidate) bool {
+	p := d.push
+	if d.mustWait() {
+		return false
+	}
+	m := d.messageOf(entry)
+	p.messages, d.last = append(p.messages, m), progress{d.last.sequence + 1, entry.Ordinal}
+	p.rate.spend(d.tx.Now(), m.Size(), d.note.Config.RateLimit)
+	if d.note.Config.FlowControl && p.flow.count(int64(len(d.deliverSubject)+m.Size())) {
+		p.messages = append(p.messages, d.flowRequest())
+	}
+	return true
+}
+
+// finishPush ends a turn. It sends the messages only now, so that they wait for the commit of the read.
+func (d *delivery) finishPush(tx *broker.Tx, batch broker.Batch) {
+	if d.delivery != d { // pushCredit has found the consumer deleted or changed
+		return
+	}
+	p := d.push
+	if !p.introduced {
+		p.introduced = true
+		d.introduceReader(tx)
+	}
+	if len(p.messages) > 0 {
+		d.setProgress(tx, d.last)
+		d.js.inboxes.Push(tx, d.target(), d.feed, p.messages)
+		p.messages, p.sentAt = nil, tx.Now()
+	}
+	if batch.Err != nil { // the Feed has ended, and the consumer's timer starts another
+		d.logReadError(batch.Err)
+		d.stopDelivery(tx)
+		d.activeAt, d.recheckAt = tx.Now(), deadline(tx.Now(), recheckEvery)
+		d.reschedule(tx)
+	} else if p.state == Gone || p.state == Forbidden {
+		d.bind(tx)
+	} else if at := p.rate.nextAt(d.note.Config.RateLimit); at > tx.Now() {
+		d.recheckAt = at
+		d.reschedule(tx)
+	}
+}
+
+// setHeartbeat has onHeartbeat called when the consumer will have been silent for its idle_heartbeat.
+func (d *delivery) setHeartbeat(tx *broker.Tx) {
+	if at := deadline(d.push.sentAt, d.note.Config.Heartbeat); at != never {
+		tx.As(nil, func() { d.push.heartbeat = tx.Schedule(at, d.onHeartbeat) })
+	}
+}
+
+func (d *delivery) onHeartbeat(tx *broker.Tx) {
+	p := d.push
+	if deadline(p.sentAt, d.note.Config.Heartbeat) <= tx.Now() {
+		p.sentAt = tx.Now()
+		headers := d.progress(tx).headers()
+		if p.flow.awaited != "" {
+			headers = append(headers, broker.Header{Name: "Nats-Consumer-Stalled", Value: p.flow.awaited})
+		}
+		switch state, _ := d.js.inboxes.Listeners(tx, d.target(), d.feed); state {
+		case Ready:
+			d.js.inboxes.Push(tx, d.target(), d.feed, []Message{statusMessage(d.deliverSubject, idleHeartbeat, headers)})
+		case Gone, Forbidden:
+			d.wake(tx) // the turn ends the delivery
+		case Full: // the client has enough to read
+		}
+	}
+	d.setHeartbeat(tx)
+}

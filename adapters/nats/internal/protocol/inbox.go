@@ -1,0 +1,19 @@
+package protocol
+
+import "strings"
+
+// An inbox is inboxPrefix followed by a token that is too long to guess. Clients' own tokens have 22 bytes.
+// Publishing to an inbox needs no right, unless a stream captures the subject.
+const (
+	inboxPrefix   = "_INBOX."
+	minInboxToken = 16
+)
+
+// InboxToken returns the token of the inbox that a subject or filter lies in, or "" if it lies in none.
+func InboxToken(subject string) string {
+	rest, ok := strings.CutPrefix(subject, inboxPrefix)
+	if token, _, _ := strings.Cut(rest, "."); ok && len(token) >= minInboxToken {
+		return token
+	}
+	return ""
+}
