@@ -13,6 +13,10 @@ import (
 
 const maxRequestSize = 1 << 20
 
+// APILevel is that of nats-server 2.11, which added TTLs for messages and pausing consumers. Clients refuse to ask for
+// those below it. Later levels announce batches, counters and schedules, which Weir lacks.
+const APILevel = 1
+
 // endpoint is one kind of API request.
 type endpoint struct {
 	path     string // after "$JS.API."
@@ -178,9 +182,9 @@ func (r *request) accountInfo() (any, error) {
 		}))
 	}
 	return map[string]any{
-		"memory": 0, "storage": bytes, "streams": len(names), "consumers": consumers, "api": map[string]int{"level": 0},
+		"memory": 0, "storage": bytes, "streams": len(names), "consumers": consumers, "api": map[string]int{"level": APILevel},
 		"limits": map[string]int{
-			"max_memory": 0, "max_storage": -1, "max_streams": -1, "max_consumers": -1, "max_ack_pending": -1,
+			"max_memory": -1, "max_storage": -1, "max_streams": -1, "max_consumers": -1, "max_ack_pending": -1,
 			"memory_max_stream_bytes": -1, "storage_max_stream_bytes": -1,
 		},
 	}, err

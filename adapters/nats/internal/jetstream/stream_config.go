@@ -133,10 +133,15 @@ func (c *streamConfig) check() error {
 		return badStream.unsupported("a duplicate_window above 24h")
 	case len(slices.Compact(slices.Sorted(slices.Values(c.Subjects)))) < len(c.Subjects):
 		return badStream.with("duplicate subjects detected")
-	case !c.NoAck && slices.ContainsFunc(c.Subjects, func(s string) bool { return s == ">" || strings.HasPrefix(s, "$JS.") }):
+	case !c.NoAck && slices.ContainsFunc(c.Subjects, capturesAPI):
 		return badStream.with("subjects that overlap with the JetStream API require no-ack to be true")
 	}
 	return nil
+}
+
+// capturesAPI reports whether a stream with the filter would answer what is meant for JetStream. Advisories are not.
+func capturesAPI(filter string) bool {
+	return filter == ">" || strings.HasPrefix(filter, "$JS.") && !strings.HasPrefix(filter, "$JS.EVENT.")
 }
 
 // fillIn puts the settings into the form in which JetStream reports them.
