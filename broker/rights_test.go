@@ -28,18 +28,18 @@ const withUsers = plain + `users:
 var allowedTo = map[string]string{
 	// These touch no client's data, or leave out what the user may not know of.
 	"nobody reader consumer writer manager messenger": `AddKeeper Arrival As BacklogCounts Backlogs Cancel Capturer Capturers Commit Count
-		Counters DeleteState Denied DiskRoom Hidden Isolate Lost LostMany May Needs NoteReader NotedGroups Now Prefetch RemoveMember Require Reserve Room
+		Counters DeleteState Denied DiskRoom Hidden Isolate Lost LostMany May Needs NoteReader NotedGroups Now OnGivenUp Prefetch RemoveMember Require Reserve Room
 		Scan Schedule SetReceivers SetState ShouldYield StartFeed State StateRoom States Step StopFeed Storage Totals Unchecked Unlocked Unschedule
 		Unsubscribe User Wait Wake WakeFeed WakeMember`,
 	"reader consumer manager": `BacklogAge CheckGroup Consumers Declared Filter Group GroupNames GroupNote GroupTotals Groups IDsAt LastUsed MemberProtocol
-		OrdinalAfter Outstanding Pending PendingAge Policy Retention Stream StreamNote Subjects ViewLag`,
+		OrdinalAfter Outstanding Pending PendingAge Policy ResumesAt Retention Stream StreamNote Subjects ViewLag`,
 	"reader manager": "At Last NewTail NewView Range ReadView",
 	"consumer manager": `Ack AddGroup AddMember AutoClaim Claim CreateConsumer CreateGroup Extend History Join Leave Nack Read ReadEach Release
 		Renew Term Touch`,
 	"writer manager": "AddStream Append AppendAll AppendLarge CancelDelayed CreateStream Delay Remembers",
 	"manager": `AckAndDelete CheckSubjects Declare Delete DeleteConsumer DeleteStream DestroyGroup Expire Persist Redrive Rename Retain
 		SetCursor SetFilter SetGroupNote SetIdempotency SetIdempotencySeconds SetLastID SetPolicy SetRetention SetStreamNote SetSubjects Trim
-		Cut EditStream GiveUp Purge RemoveConsumer SealStream Seek SetFirstOrdinal SetPaused Skip`,
+		Cut EditStream GiveUp PauseUntil Purge RemoveConsumer SealStream Seek SetFirstOrdinal SetPaused Skip`,
 	"messenger": "CheckPublish Publish PublishNow PublishPrivate Subscribe",
 	"":          "CheckConfiguration Configure DeleteAllStreams EntriesAdded Import Inspect Streams",
 }

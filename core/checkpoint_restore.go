@@ -149,7 +149,7 @@ func (e *Engine) restoreGroupPart(g *group, key []byte, r *wire.Reader) bool {
 	case tag == tagAbandoned:
 		g.abandoned.RestorePage(number, r)
 	case tag == tagPaused:
-		g.paused = r.Number() == 1
+		g.readPause(r)
 	case tag == tagMissed:
 		g.skipped, g.ownUnread = ID(r.ID()), r.Int()
 	default:

@@ -22,7 +22,7 @@ package core
 //	s stream g group n 0        its notes, each a key and a value
 //	s stream g group p page     pending entries: see package pending
 //	s stream g group x 0        the ID through which it skipped entries, and how many were trimmed unread
-//	s stream g group z 0        1; it is there only while the group is paused
+//	s stream g group z 0        1, or when it resumes; it is there only while the group is paused
 //	s stream i producer         idempotency records: see package idempotent
 //	s stream n 0                its notes
 //	s stream r                  the retention that was set on it
@@ -176,7 +176,7 @@ func (w *saver) saveGroup(g *group) {
 		w.save(keyWith(key, tagFilter, 0), appendNames(nil, g.filter.patterns))
 	}
 	if g.paused {
-		w.save(keyWith(key, tagPaused, 0), []byte{1})
+		w.save(keyWith(key, tagPaused, 0), wire.AppendNumbers(nil, uint64(g.pause)))
 	}
 	if g.missedUnsaved {
 		g.missedUnsaved = false

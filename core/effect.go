@@ -76,7 +76,7 @@ var (
 	setRecordTime = define(53, inStream, ChangedPending, "n", (*Engine).setRecordTime)  // seconds
 	markDeleted   = define(54, inGroup, ChangedPending, "i", (*Engine).markDeleted)     // ids
 	countBehind   = define(55, inStream, ChangedPending, "nnnn", (*Engine).countBehind) // first ordinal, lowest id, entries
-	setPaused     = define(56, inGroup, ChangedGroup, "n", (*Engine).setPaused)         // 1 if paused
+	setPaused     = define(56, inGroup, ChangedGroup, "n", (*Engine).setPaused)         // 0, 1 if paused, or the time until which it is
 	clearPending  = define(57, inGroup, ChangedGroup, "", (*Engine).clearPending)
 	rewindCursor  = define(58, inGroup, ChangedGroup, "nnnn", (*Engine).rewindCursor) // as setCursor
 

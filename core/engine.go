@@ -46,6 +46,9 @@ type Options struct {
 	// Abandoned, if set, is called for each entry that a group gives up without moving it to a
 	// dead-letter stream.
 	Abandoned func(stream, group string)
+	// GivenUp, if set, is called for each entry that a group has moved to its dead-letter stream or
+	// abandoned, unless the entry had already left its own stream.
+	GivenUp func(GivenUp)
 	// Stalled, if set, is called each time a dead letter or delayed entry of the stream cannot
 	// be appended. The entry is kept and tried again.
 	Stalled func(stream string, reason error)

@@ -95,7 +95,8 @@ type group struct {
 	cursor ID
 	next   uint64 // the ordinal at which the entries above cursor start, or 0 if unknown
 	read   int64
-	paused bool
+	pause  int64 // see notPaused
+	paused bool  // pause is not notPaused
 
 	skipped   ID         // it may have skipped entries up to this one; see endSkipping
 	abandoned bitset.Set // ordinals that it gave up and that are in no dead-letter stream

@@ -265,6 +265,31 @@ func TestAPauseUsesUpNothing(t *testing.T) {
 	expect(t, r.group().Paused, false)
 }
 
+func TestAPauseWithADeadline(t *testing.T) {
+	r := newRig(t)
+	r.fill(2)
+	pauseFor := func(ms int64) {
+		_, err := r.tx().PauseUntil("s", "g", r.now+ms)
+		r.must(err)
+	}
+	pauseFor(1000)
+	until := r.now + 1000
+	for _, reopen := range []func(){r.restart, func() { r.seal(); r.evict(); r.restart() }} {
+		reopen()
+		r.tick(400)
+		expect(t, show(r.tx().ResumesAt("s", "g"))+r.read("a", ReadOptions{}), show(until, nil))
+	}
+	r.tick(200)
+	expect(t, r.read("a", ReadOptions{Count: 1}), "1")
+
+	pauseFor(1000)
+	r.pause(true) // an operator's pause has no end
+	r.tick(5000)
+	expect(t, show(r.tx().ResumesAt("s", "g"))+r.read("a", ReadOptions{}), show(0, nil))
+	pauseFor(0)
+	expect(t, r.read("a", ReadOptions{}), "2")
+}
+
 func TestSeekDoesNotAcknowledgeForAWorkQueue(t *testing.T) {
 	r := newRig(t)
 	r.fill(4)

@@ -37,6 +37,16 @@ type Origin struct {
 	Reason string
 }
 
+// GivenUp is an entry that a group will not deliver again.
+type GivenUp struct {
+	// Origin has an empty Reason if the entry is Exhausted.
+	Origin
+	Ordinal uint64
+	Subject string
+	// Exhausted says that it has used up its deliveries. Otherwise a worker or an operator gave it up.
+	Exhausted bool
+}
+
 // Fields yields the names and values with which a dead letter ends.
 func (o Origin) Fields() iter.Seq2[string, string] {
 	return func(yield func(name, value string) bool) {
@@ -107,6 +117,10 @@ func (tx *Tx) moveToDeadLetter(g *group, entry block.Entry) error {
 		return errOnlyCopy
 	case entry.Ordinal != 0:
 		tx.abandon(g, entry.Ordinal)
+	}
+	if record := g.pending.Get(entry.ID); tx.e.opts.GivenUp != nil && record != nil && entry.Ordinal != 0 {
+		origin := Origin{s.name, g.name, ID(entry.ID), record.Count, g.pending.Reason(entry.ID)}
+		tx.e.opts.GivenUp(GivenUp{origin, entry.Ordinal, subjectOf(s.name, entry.Fields), origin.Reason == ""})
 	}
 	if tx.settleOne(g, entry.ID); entry.Ordinal > redrivenBit {
 		tx.planAckedSweep(s)

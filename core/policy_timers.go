@@ -66,7 +66,7 @@ func (g *group) workAt() int64 {
 	if g.stream.importing {
 		return never
 	}
-	return min(g.waitEndsAt(), g.ackDeadline(), g.deadLetterAt(), g.expiryAt(), g.nextSearchAt())
+	return min(g.waitEndsAt(), g.ackDeadline(), g.deadLetterAt(), g.expiryAt(), g.nextSearchAt(), g.resumeAt())
 }
 
 // fire runs the group's timed work. Work that may read the disk goes first, because the lock
@@ -87,6 +87,9 @@ func (g *group) fire(tx *Tx) (err error) {
 		err = fmt.Errorf("looking for the next entries of group %.200q of stream %.200q: %w", g.name, g.stream.name, err)
 	}
 	if tx.exists(g) && !g.stream.importing {
+		if g.resumeAt() <= tx.now {
+			tx.setPause(g, notPaused)
+		}
 		tx.retryFailed(g)
 		tx.expireConsumers(g)
 	}

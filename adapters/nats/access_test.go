@@ -55,6 +55,7 @@ var rights = map[string][]string{
 	Managers: {
 		api("STREAM.UPDATE.s", `{"name":"s","max_msgs":5}`), api("STREAM.DELETE.s", ""), api("STREAM.PURGE.s", ""),
 		api("STREAM.MSG.DELETE.s", `{"seq":1,"no_erase":true}`), api("CONSUMER.DELETE.s.g", ""),
+		api("CONSUMER.PAUSE.s.g", `{"pause_until":"2200-01-01T00:00:00Z"}`), api("CONSUMER.PAUSE.s.g", ""), api("CONSUMER.RESET.s.g", ""),
 		consumer("CONSUMER.CREATE.s.g", `"durable_name":"g","ack_policy":"explicit","max_deliver":1`),
 	},
 	Admins: {

@@ -28,7 +28,6 @@ const (
 	firstSequence     difference = "Weir refuses first_seq"
 	lastPerSubject    difference = "Weir refuses the deliver policy last_per_subject"
 	replayOriginal    difference = "Weir refuses the replay policy original"
-	pause             difference = "Weir refuses to pause a consumer"
 	priorityGroups    difference = "Weir refuses priority groups"
 	snapshots         difference = "Weir refuses snapshots"
 )

@@ -37,7 +37,7 @@ type scenario struct {
 var together = slices.Concat(
 	consuming, redelivery, lateness, // these wait for the server's clock, so they start first
 	core, wire, faults, streams, limits, retention, publishing, messages, consumers, positions,
-	fetching, pulls, pushes, acks, ordered, older, unsupported, commands,
+	fetching, pulls, pushes, operating, advisories, acks, ordered, older, unsupported, commands,
 )
 
 // atOnce bounds the scenarios in progress. t.Parallel would allow one per core,

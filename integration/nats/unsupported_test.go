@@ -1,8 +1,6 @@
 package nats
 
 import (
-	"time"
-
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -34,7 +32,6 @@ var unsupported = []scenario{
 		}
 	}},
 	{"a consumer with", func(s *scene) {
-		later := time.Now().Add(time.Hour)
 		for _, setting := range []struct {
 			name       string
 			difference difference
@@ -42,7 +39,6 @@ var unsupported = []scenario{
 		}{
 			{"last_per_subject", lastPerSubject, consumerConfig{DeliverPolicy: jetstream.DeliverLastPerSubjectPolicy}},
 			{"replay original", replayOriginal, consumerConfig{ReplayPolicy: jetstream.ReplayOriginalPolicy}},
-			{"pause_until", pause, consumerConfig{PauseUntil: &later}},
 			{"priority groups", priorityGroups, consumerConfig{PriorityPolicy: jetstream.PriorityPolicyOverflow, PriorityGroups: []string{"a"}}},
 		} {
 			s.run(setting.name, func(s *scene) {
@@ -61,12 +57,6 @@ var unsupported = []scenario{
 		s.fill()
 		refused := s.refusedByWeir(sealed, errorOf(s.js().UpdateStream(s.ctx, s.own(streamConfig{Sealed: true}))))
 		equal(s, "sealed", s.info().Config.Sealed, !refused)
-	}},
-	{"pausing", func(s *scene) {
-		s.fill()
-		c := s.durable(consumerConfig{Durable: "c"})
-		refused := s.refusedByWeir(pause, errorOf(s.stream.PauseConsumer(s.ctx, "c", time.Now().Add(time.Hour))))
-		equal(s, "paused", must(c.Info(s.ctx))(s).Paused, !refused)
 	}},
 	{"a key-value bucket", func(s *scene) {
 		bucket, err := s.js().CreateKeyValue(s.ctx, jetstream.KeyValueConfig{Bucket: s.name})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/weirmq/weir/broker/internal/access"
 	"github.com/weirmq/weir/core"
@@ -104,6 +105,22 @@ func (tx *Tx) SetPaused(stream, group string, paused bool) (bool, error) {
 		tx.audit(stream, group, "resumed the group")
 	}
 	return changed, err
+}
+
+// PauseUntil needs Manage.
+func (tx *Tx) PauseUntil(stream, group string, until int64) (bool, error) {
+	changed, err := checked(tx.May(access.Manage, stream), func() (bool, error) { return tx.Tx.PauseUntil(stream, group, until) })
+	if changed && until > tx.Now() {
+		tx.audit(stream, group, "paused the group", "until", time.UnixMilli(until).UTC().Format(time.RFC3339))
+	} else if changed {
+		tx.audit(stream, group, "resumed the group")
+	}
+	return changed, err
+}
+
+// ResumesAt needs Describe.
+func (tx *Tx) ResumesAt(stream, group string) (int64, error) {
+	return checked(tx.May(access.Describe, stream), func() (int64, error) { return tx.Tx.ResumesAt(stream, group) })
 }
 
 // Seek needs Manage.

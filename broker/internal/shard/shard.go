@@ -60,6 +60,7 @@ type Shard struct {
 	waits    waits
 	offers   offers
 	keepers  keepers
+	givenUp  givenUp
 	members  map[memberKey]*Member
 	timers   timers
 	notices  notices
@@ -101,7 +102,7 @@ func newShard(opts Options) *Shard {
 	}
 	s.sealed.L, s.checkpoints.finished.L = &s.mu, &s.mu
 	s.engine = core.New(core.Options{
-		MaxEntrySize: s.cfg.Limits.MaxEntrySize, Readers: readerWaker{&s.waits, s.members}, Blocked: s.waits.blocked,
+		MaxEntrySize: s.cfg.Limits.MaxEntrySize, Readers: readerWaker{&s.waits, s.members}, Blocked: s.waits.blocked, GivenUp: s.givenUp.add,
 		Dropped: s.notices.drop, TrimmedUnread: s.notices.trimUnread, Abandoned: s.notices.abandon, Stalled: s.notices.stall,
 		Changed: func(stream string, how core.Change) {
 			s.sampler.note(stream)

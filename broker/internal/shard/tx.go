@@ -215,6 +215,7 @@ func (tx *Tx) ShouldYield() bool {
 }
 
 func (tx *Tx) endStep() Commit {
+	tx.s.givenUp.announce(tx)
 	tx.s.offers.send(tx)
 	if tx.changes != nil {
 		tx.s.auditLog.Add(tx.changes...)

@@ -89,6 +89,7 @@ func (s *Shard) giveTurn(w *Waiter, now int64) {
 			q.setFilters(filters)
 		}
 	}
+	s.givenUp.announce(tx)
 	s.offers.send(tx)
 	s.waits.current = nil
 }

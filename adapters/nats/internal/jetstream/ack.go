@@ -42,6 +42,14 @@ type ackTarget struct {
 	stream, group string
 	id            core.ID
 	deliveries    int64
+	// Only an advisory needs these, so they are not parsed.
+	ordinal, sequence string
+}
+
+// termination is what an advisory says of a +TERM, beyond what the engine knows.
+type termination struct {
+	ackTarget
+	reason string
 }
 
 func parseAckSubject(subject string) (t ackTarget, ok bool) {
@@ -62,6 +70,7 @@ func parseAckSubject(subject string) (t ackTarget, ok bool) {
 	}
 	deliveries, badCount := strconv.ParseInt(tokens[2], 10, 64)
 	t.stream, t.group, t.deliveries = protocol.UnescapeName(tokens[0]), protocol.UnescapeName(tokens[1]), deliveries
+	t.ordinal, t.sequence = tokens[3], tokens[4]
 	return t, badID == nil && badCount == nil
 }
 
@@ -85,7 +94,7 @@ func (js *JetStream) acknowledge(tx *broker.Tx, subject string, reply Inbox, bod
 		case "-NAK", "+WPI":
 			err = t.nakOrExtend(tx, c, string(verb) == "-NAK", rest)
 		case "+TERM":
-			err = t.term(tx, js.streamNote(tx, t.stream).Native, strings.ToValidUTF8(string(rest[:min(len(rest), maxReasonSize)]), ""))
+			err = js.term(tx, t, strings.ToValidUTF8(string(rest[:min(len(rest), maxReasonSize)]), ""))
 		default:
 			return Ignored
 		}
@@ -136,9 +145,11 @@ func (t *ackTarget) nakOrExtend(tx *broker.Tx, c *consumer, nak bool, delay []by
 
 // term gives an entry up, however late the request comes. JetStream treats +TERM as an ack. Weir does the same if the
 // stream was created over NATS and the group has no dead-letter stream.
-func (t *ackTarget) term(tx *broker.Tx, native bool, reason string) error {
-	if policy, _ := tx.Policy(t.stream, t.group); native && policy.DeadLetter == "" {
-		return t.ack(tx, false)
+func (js *JetStream) term(tx *broker.Tx, t ackTarget, reason string) error {
+	js.terminating = termination{t, reason}
+	defer func() { js.terminating = termination{} }()
+	if policy, _ := tx.Policy(t.stream, t.group); policy.DeadLetter == "" && js.streamNote(tx, t.stream).Native {
+		return js.termAsAck(tx, t, reason)
 	}
 	entries, err := tx.Pending(t.stream, t.group, core.PendingOptions{Start: t.id, End: t.id})
 	if len(entries) == 0 {
@@ -146,9 +157,22 @@ func (t *ackTarget) term(tx *broker.Tx, native bool, reason string) error {
 	}
 	ids := []core.ID{t.id}
 	done, err := tx.Term(t.stream, t.group, entries[0].Consumer, ids, reason)
-	if err != nil || len(done) > 0 {
-		return err
+	if err == nil && len(done) == 0 {
+		_, err = tx.Release(t.stream, t.group, ids, core.ReleaseOptions{Blame: core.Fatal})
 	}
-	_, err = tx.Release(t.stream, t.group, ids, core.ReleaseOptions{Blame: core.Fatal})
+	tx.Step() // the advisory is made here
+	return err
+}
+
+func (js *JetStream) termAsAck(tx *broker.Tx, t ackTarget, reason string) error {
+	ordinal, _ := strconv.ParseUint(t.ordinal, 10, 64)
+	entry, _, _ := tx.Unchecked().At(t.stream, ordinal) // an entry that is gone or unreadable gets no advisory
+	acked, err := tx.Ack(t.stream, t.group, []core.ID{t.id})
+	if acked > 0 && entry.ID == t.id {
+		js.advise(tx, core.GivenUp{
+			Origin:  core.Origin{Stream: t.stream, Group: t.group, ID: t.id, Deliveries: t.deliveries, Reason: reason},
+			Ordinal: ordinal, Subject: broker.SubjectOf(t.stream, entry),
+		})
+	}
 	return err
 }

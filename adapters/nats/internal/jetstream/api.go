@@ -45,6 +45,8 @@ var endpoints = []endpoint{
 	{"CONSUMER.DURABLE.CREATE", "consumer_create", 2, broker.Describe, badConsumer, (*request).putConsumer},
 	{"CONSUMER.INFO", "consumer_info", 2, broker.Describe, badRequest, (*request).consumerInfo},
 	{"CONSUMER.DELETE", "consumer_delete", 2, broker.Describe, badRequest, (*request).deleteConsumer},
+	{"CONSUMER.PAUSE", "consumer_pause", 2, broker.Describe, badRequest, (*request).pauseConsumer},
+	{"CONSUMER.RESET", "consumer_reset", 2, broker.Describe, badReset, (*request).resetConsumer},
 	{"CONSUMER.LIST", "consumer_list", 1, broker.Describe, badRequest, (*request).listConsumers},
 	{"CONSUMER.NAMES", "consumer_names", 1, broker.Describe, badRequest, (*request).nameConsumers},
 }

@@ -104,6 +104,7 @@ func (c *consumer) config(tx *broker.Tx) consumerConfig {
 	policy, _ := tx.Policy(c.stream, c.name)
 	filters, _ := tx.Filter(c.stream, c.name)
 	config.setFromGroup(&policy, filters)
+	config.PauseUntil = c.groupPausedUntil(tx)
 	return config
 }
 

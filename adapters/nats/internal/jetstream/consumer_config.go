@@ -91,8 +91,6 @@ func (c *consumerConfig) check() error {
 		return badConsumer.unsupported("the deliver policy last_per_subject")
 	case c.ReplayPolicy != "" && c.ReplayPolicy != "instant":
 		return badConsumer.unsupported("a replay policy other than instant")
-	case !c.PauseUntil.IsZero():
-		return badConsumer.unsupported("pause_until")
 	case c.Replicas < 0:
 		return &apiError{400, 10133, "replicas count cannot be negative"}
 	case c.MaxWaiting > maxMaxWaiting:
@@ -118,7 +116,7 @@ func (c *consumerConfig) check() error {
 }
 
 // reservedPrefixes start the subjects that JetStream itself uses.
-var reservedPrefixes = []string{apiPrefix, ackPrefix, flowPrefix, "$JS.EVENT."}
+var reservedPrefixes = []string{apiPrefix, ackPrefix, flowPrefix, eventPrefix}
 
 func (c *consumerConfig) checkPush() error {
 	to := c.DeliverSubject

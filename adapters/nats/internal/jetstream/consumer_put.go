@@ -151,7 +151,7 @@ func (c *consumer) create(tx *broker.Tx, config consumerConfig, from core.Positi
 	}
 	// A group's first settings are part of creating it, and do not need Manage.
 	tx.As(nil, func() {
-		err = c.apply(tx, &config, &consumerConfig{}, note)
+		err = cmp.Or(c.apply(tx, &config, &consumerConfig{}, note), c.pauseGroup(tx, config.PauseUntil))
 	})
 	return err
 }

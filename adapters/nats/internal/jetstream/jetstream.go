@@ -85,6 +85,7 @@ type JetStream struct {
 	views         int                             // how many of consumers are views
 	pushers       map[string][]*consumer          // by deliver subject
 	flowRequests  uint64                          // how many have been sent
+	terminating   termination                     // the +TERM that is being carried out, or zero
 	stopping      bool                            // Shutdown has been called
 	streamNotes   noteCache[streamNote]
 	consumerNotes noteCache[consumerNote]
@@ -98,6 +99,7 @@ type JetStream struct {
 func Open(tx *broker.Tx, inboxes Inboxes, logger *slog.Logger) *JetStream {
 	js := &JetStream{inboxes: inboxes, logger: logger, consumers: map[string]map[string]*consumer{}, pushers: map[string][]*consumer{}}
 	tx.Count(countRefused, 0)
+	tx.OnGivenUp(js.advise)
 	var noted [][2]string
 	for stream, group := range tx.NotedGroups(settingsNote) {
 		noted = append(noted, [2]string{stream, group})

@@ -44,10 +44,7 @@ func noteOf(settings any) (string, error) {
 }
 
 // features maps an unsupported setting to the feature that it belongs to, for the text of the error.
-var features = map[string]string{
-	"deliver_subject": "push consumers", "deliver_group": "push consumers", "flow_control": "push consumers",
-	"idle_heartbeat": "push consumers", "rate_limit_bps": "push consumers", "mirror": "mirrors", "mirror_direct": "mirrors",
-}
+var features = map[string]string{"mirror": "mirrors", "mirror_direct": "mirrors"}
 
 // decode reads a request into a struct. A key that the struct lacks gives an error of the kind refusal, unless its
 // value is off or the key is among ignored.
