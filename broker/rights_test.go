@@ -30,18 +30,19 @@ var allowedTo = map[string]string{
 	"nobody reader consumer writer manager messenger": `AddKeeper Arrival As BacklogCounts Backlogs Cancel Capturer Capturers Commit Count
 		Counters DeleteState Denied DiskRoom Hidden Isolate Lost LostMany May Needs NoteReader NotedGroups Now OnGivenUp Prefetch RemoveMember Require Reserve Room
 		Scan Schedule SetReceivers SetState ShouldYield StartFeed State StateRoom States Step StopFeed Storage Totals Unchecked Unlocked Unschedule
-		Unsubscribe User Wait Wake WakeFeed WakeMember`,
-	"reader consumer manager": `BacklogAge CheckGroup Consumers Declared Filter Group GroupNames GroupNote GroupTotals Groups IDsAt LastUsed MemberProtocol
+		Keys ValueRoom ValueTotals Unsubscribe User Wait Wake WakeFeed WakeMember`,
+	"reader consumer manager": `Key BacklogAge CheckGroup Consumers Declared Filter Group GroupNames GroupNote GroupTotals Groups IDsAt LastUsed MemberProtocol
 		OrdinalAfter Outstanding Pending PendingAge Policy ResumesAt Retention Stream StreamNote Subjects ViewLag`,
-	"reader manager": "At Last NewTail NewView Range ReadView",
+	"reader manager": "At Collection GetString Last NewTail NewView Range ReadView",
 	"consumer manager": `Ack AddGroup AddMember AutoClaim Claim CreateConsumer CreateGroup Extend History Join Leave Nack Read ReadEach Release
 		Renew Term Touch`,
-	"writer manager": "AddStream Append AppendAll AppendLarge CancelDelayed CreateStream Delay Remembers",
+	"writer manager": `AddStream Append AppendAll AppendLarge CancelDelayed CreateStream Delay Remembers CheckAppends
+		CheckValueName DeleteValue ExpireValue PersistValue RemoveElements SetFields SetScores WriteString`,
 	"manager": `AckAndDelete CheckSubjects Declare Delete DeleteConsumer DeleteStream DestroyGroup Expire Persist Redrive Rename Retain
 		SetCursor SetFilter SetGroupNote SetIdempotency SetIdempotencySeconds SetLastID SetPolicy SetRetention SetStreamNote SetSubjects Trim
-		Cut EditStream GiveUp PauseUntil Purge RemoveConsumer SealStream Seek SetFirstOrdinal SetPaused Skip`,
+		RenameValue SetString SetStrings Cut EditStream GiveUp PauseUntil Purge RemoveConsumer SealStream Seek SetFirstOrdinal SetPaused Skip`,
 	"messenger": "CheckPublish Publish PublishNow PublishPrivate Subscribe",
-	"":          "CheckConfiguration Configure DeleteAllStreams EntriesAdded Import Inspect Streams",
+	"":          "CheckConfiguration Configure DeleteAllStreams DeleteAllValues EntriesAdded Import Inspect Streams",
 }
 
 // denied calls a method with "s" for every name and otherwise empty arguments, and reports whether it was refused.
@@ -51,7 +52,7 @@ func denied(tx *broker.Tx, name string) bool {
 	var args []reflect.Value
 	for in := range method.Type().Ins() {
 		arg := reflect.Zero(in)
-		for _, value := range []any{"s", view, broker.Message{Subject: "m"}, broker.SubscribeOptions{Subject: "unused"}} {
+		for _, value := range []any{"s", [][]byte{[]byte("s"), nil}, view, broker.Message{Subject: "m"}, broker.SubscribeOptions{Subject: "unused"}} {
 			if reflect.TypeOf(value) == in {
 				arg = reflect.ValueOf(value)
 			}

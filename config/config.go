@@ -79,6 +79,8 @@ type Limits struct {
 	MaxConnections int
 	// MaxClientMemory is the bytes of unsent output and half-read input of all clients together, at least 1 MiB.
 	MaxClientMemory int64
+	// MaxValueMemory is the bytes that all strings, hashes and sorted sets may take together, at least 1 MiB.
+	MaxValueMemory int64
 	// MinFreeDisk is the free bytes on the data's disk below which appends are refused. With 0 they never are.
 	MinFreeDisk int64
 
@@ -102,7 +104,7 @@ func Default() *Config {
 			listener("resp", "127.0.0.1:6379", false), listener("websocket", "127.0.0.1:8080", false),
 			listener("mqtt", "127.0.0.1:1883", true), listener("nats", "127.0.0.1:4222", true), listener("admin", "127.0.0.1:8222", true),
 		},
-		Limits: Limits{MaxEntrySize: defaultMaxEntrySize, MaxConnections: 20000, MaxClientMemory: 256 << 20, MinFreeDisk: 256 << 20},
+		Limits: Limits{MaxEntrySize: defaultMaxEntrySize, MaxConnections: 20000, MaxClientMemory: 256 << 20, MaxValueMemory: 256 << 20, MinFreeDisk: 256 << 20},
 	}
 }
 

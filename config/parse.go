@@ -67,6 +67,7 @@ type limitKeys struct {
 	MaxConnections  int  `yaml:"max_connections"`
 	MinFreeDisk     Size `yaml:"min_free_disk"`
 	MaxClientMemory Size `yaml:"max_client_memory"`
+	MaxValueMemory  Size `yaml:"max_value_memory"`
 }
 
 type streamKeys struct {
@@ -91,7 +92,7 @@ func decode(root *document.Node, report *document.Report, folder string) *Config
 	keys := fileKeys{
 		DataDir: Path(resolve(c.DataDir, folder)),
 		Memory:  Size(c.Memory),
-		Limits:  limitKeys{Size(c.Limits.MaxEntrySize), c.Limits.MaxConnections, Size(c.Limits.MinFreeDisk), Size(c.Limits.MaxClientMemory)},
+		Limits:  limitKeys{Size(c.Limits.MaxEntrySize), c.Limits.MaxConnections, Size(c.Limits.MinFreeDisk), Size(c.Limits.MaxClientMemory), Size(c.Limits.MaxValueMemory)},
 	}
 	binder.Bind(root, &keys)
 
@@ -101,8 +102,8 @@ func decode(root *document.Node, report *document.Report, folder string) *Config
 	c.AllowAnonymous, c.Users, c.Cluster = keys.AllowAnonymous, keys.Users, keys.Cluster
 	c.Limits = Limits{
 		MaxEntrySize: int(min(keys.Limits.MaxEntrySize, math.MaxInt)), MaxConnections: keys.Limits.MaxConnections, MinFreeDisk: int64(keys.Limits.MinFreeDisk),
-		MaxClientMemory: int64(keys.Limits.MaxClientMemory),
-		defaultWritten:  keys.Limits.MaxEntrySize == defaultMaxEntrySize && root.At("limits", "max_entry_size").Text != "",
+		MaxClientMemory: int64(keys.Limits.MaxClientMemory), MaxValueMemory: int64(keys.Limits.MaxValueMemory),
+		defaultWritten: keys.Limits.MaxEntrySize == defaultMaxEntrySize && root.At("limits", "max_entry_size").Text != "",
 	}
 	if keys.Adapters != nil {
 		c.Adapters = decodeAdapters(binder, keys.Adapters, folder)

@@ -89,7 +89,7 @@ func TestParseHoweverSaved(t *testing.T) {
 					{Name: "2024"},
 					{Name: "null"},
 				},
-				Limits: config.Limits{MaxEntrySize: 10 << 20, MaxConnections: 100, MaxClientMemory: 256 << 20},
+				Limits: config.Limits{MaxEntrySize: 10 << 20, MaxConnections: 100, MaxClientMemory: 256 << 20, MaxValueMemory: 256 << 20},
 			})
 		})
 	}
@@ -102,7 +102,7 @@ func TestDefaults(t *testing.T) {
 
 	c := config.Default()
 	equal(t, c.Validate(), nil)
-	equal(t, c.Limits, config.Limits{MaxEntrySize: 8 << 20, MaxConnections: 20000, MaxClientMemory: 256 << 20, MinFreeDisk: 256 << 20})
+	equal(t, c.Limits, config.Limits{MaxEntrySize: 8 << 20, MaxConnections: 20000, MaxClientMemory: 256 << 20, MaxValueMemory: 256 << 20, MinFreeDisk: 256 << 20})
 	equal(t, c.Memory, 128<<20)
 	var listeners []string
 	for _, adapter := range c.Adapters {

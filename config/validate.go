@@ -57,6 +57,7 @@ func (v validator) check(c *Config) {
 		strconv.Itoa(size), "limits", "max_entry_size")
 	v.expect(connections >= 1, "at least 1", strconv.Itoa(connections), "limits", "max_connections")
 	v.expectSize(c.Limits.MaxClientMemory, 1<<20, "a size of at least 1MiB, such as 256MiB", "limits", "max_client_memory")
+	v.expectSize(c.Limits.MaxValueMemory, 1<<20, "a size of at least 1MiB, such as 256MiB", "limits", "max_value_memory")
 	v.expectSize(c.Memory, smallestMemory, "a size of at least 1KiB, such as 128MiB", "memory")
 	v.expectSize(c.Limits.MinFreeDisk, 0, "a size such as 256MiB", "limits", "min_free_disk")
 	declared := v.root.At("streams").Children // in the order of c.Streams, if there is a file

@@ -57,7 +57,7 @@ func (e checkpointSource) PlanAhead(move []uint64, merge int64, workPerPause int
 // hasWork estimates whether the next plan has at least that much work.
 func (e *Engine) hasWork(work int, moving bool) bool {
 	const pendingPerWork = 32
-	work -= workPerStream*len(e.streamsToSave(moving)) + len(e.states.unsaved)
+	work -= workPerStream*len(e.streamsToSave(moving)) + len(e.states.unsaved) + int(e.values.unsavedBytes/sectionOverhead/2)
 	for _, s := range e.unsaved {
 		if s.deferred != nil {
 			work -= s.deferred.schedule.Len() / pendingPerWork
@@ -88,6 +88,7 @@ func (e checkpointSource) Plan(move []uint64, merge int64) (*checkpoint.Plan, fu
 	w := e.startPlan(move, merge)
 	w.pauseAt = math.MaxInt
 	w.savePass()
+	w.endValues()
 	w.save([]byte{tagEngine}, wire.AppendNumbers(nil, e.lastNumber))
 	e.saver, e.sections = nil, new(checkpoint.Sections)
 
@@ -107,6 +108,7 @@ func (w *saver) savePass() {
 		w.saveState(key)
 		w.mayPause()
 	}
+	w.saveValues()
 }
 
 // mayPause lets other operations run if enough work has been done since they last could. The more
@@ -116,7 +118,7 @@ func (w *saver) mayPause() {
 		return
 	}
 	const workPerChange = 8
-	unsaved := func() int { return len(w.e.unsaved) + len(w.e.states.unsaved) }
+	unsaved := func() int { return len(w.e.unsaved) + len(w.e.states.unsaved) + len(w.e.values.unsaved) }
 	before := unsaved()
 	w.pause()
 	w.pauseAt = w.work + w.workPerPause + workPerChange*max(unsaved()-before, 0)

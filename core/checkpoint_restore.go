@@ -37,7 +37,7 @@ func (e checkpointSource) Restore(options checkpoint.BlockAccess, m checkpoint.M
 			}
 		}
 	}
-	e.open, e.namesChanged = m.Index, 0
+	e.open, e.namesChanged, e.deadLettersChanged = m.Index, 0, 0
 	e.advance()
 	return nil
 }
@@ -58,6 +58,8 @@ func (e *Engine) restoreSection(key []byte, r *wire.Reader) bool {
 	case len(key) > 0 && key[0] == tagState:
 		e.states.set(string(key[1:]), string(r.Rest))
 		r.Rest = nil
+	case len(key) > 0 && key[0] == tagValues:
+		return e.restoreValues(key, r)
 	case string(key) == string(tagEngine):
 		e.lastNumber = r.Number()
 	case tag != tagStream && tag != tagHidden:
@@ -123,6 +125,7 @@ func (e *Engine) restorePart(key []byte, r *wire.Reader) bool {
 	case len(rest) == 0:
 		g := newGroup(s, number, string(r.Bytes()))
 		g.cursor, g.next, g.read, g.policy = ID(r.ID()), r.Number(), r.Int(), readPolicy(r)
+		e.countDeadLetter(g.policy, +1)
 		s.numbered, e.at.group = append(s.numbered, g), g
 		return s.groups.add(g)
 	default:

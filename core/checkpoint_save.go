@@ -28,6 +28,7 @@ package core
 //	s stream r                  the retention that was set on it
 //	s stream t 0                arrivals, each an ordinal and a time, less the one before
 //	s stream u 0                the subjects that were set on it
+//	v ...                       values: see checkpoint_values.go
 //	s stream z 0                1; it is there only if the stream is sealed
 
 import (

@@ -53,7 +53,8 @@ type ConfigureOptions struct {
 	// If false, a configured policy or retention replaces the client's entirely.
 	KeepRunTime bool
 	// AllowConflicts accepts a configuration that conflicts with subjects or dead-letter
-	// streams that clients have set. The clients' settings win.
+	// streams that clients have set. The clients' settings win. It also accepts one that needs a
+	// value's name for a stream. That value is renamed.
 	AllowConflicts bool
 }
 
@@ -85,6 +86,10 @@ func (tx *Tx) Configure(streams []ConfiguredStream, opts ConfigureOptions) (resu
 		delete(e.retention, name)
 	}
 	e.configured, e.captures.configured, result.Conflicts = next.byName, next.captures, next.conflicts
+	e.configuredDeadLetters = deadLettersOf(streams)
+	for _, v := range tx.valuesInTheWay(streams) {
+		tx.displace(v.name)
+	}
 	for _, c := range streams {
 		if delete(e.retention, c.Name); c.Retention != (Retention{}) {
 			e.retention[c.Name] = &c.Retention
@@ -140,6 +145,8 @@ func (tx *Tx) prepareConfiguration(streams []ConfiguredStream, opts ConfigureOpt
 	p.conflicts = append(p.conflicts, tx.configuredCaptures(streams, &p.captures)...)
 	if len(p.conflicts) > 0 && !opts.AllowConflicts {
 		return nil, p.conflicts[0]
+	} else if found := tx.valuesInTheWay(streams); len(found) > 0 && !opts.AllowConflicts {
+		return nil, fmt.Errorf("%w; delete or rename it first", wrongType(found[0].name, found[0].typ, StreamKey))
 	}
 	return p, nil
 }
@@ -210,12 +217,16 @@ func (e *Engine) liveTargets(name string) []string {
 	return names
 }
 
-func (e *Engine) checkDeadLetter(stream, target string) error {
+// checkDeadLetter returns an error unless a group of the stream may have that dead-letter stream.
+func (tx *Tx) checkDeadLetter(stream, target string) error {
+	if err := tx.checkNewStream(target); err != nil && target != "" {
+		return err
+	}
 	return checkLoop([]string{stream}, func(name string) []string {
 		if name == stream {
 			return []string{target}
 		}
-		return e.liveTargets(name)
+		return tx.e.liveTargets(name)
 	})
 }
 

@@ -1,6 +1,6 @@
 // Package core is Weir's state machine: streams and consumer groups with the
-// semantics of Redis Streams. It has no sockets, files, clock or goroutines. Of
-// Weir's packages it may import core/internal and the leaves under internal, but
+// semantics of Redis Streams, and strings, hashes and sorted sets beside them.
+// It has no sockets, files, clock or goroutines. Of Weir's packages it may import core/internal and the leaves under internal, but
 // never broker, wal, config or an adapter.
 //
 // Operations are methods of [Tx]. Each runs against memory and appends its
@@ -48,6 +48,7 @@
 //	group       cursors, consumers, reads, acknowledgements, claims and push members
 //	policy      retries, dead letters, redrive and ordering by key
 //	retention   limits on age and size, and which entries groups still need
+//	value       strings, hashes and sorted sets, and the names that they share with streams
 //	operate     what an operator does: create, edit, trim, purge, pause, seek, skip and give up
 //	config      applying and reloading the configured streams and groups
 //	adapter     storage for adapters: state, notes and hidden streams
@@ -59,7 +60,8 @@
 // entry.go, id.go and errors.go have the types that all parts use. The data
 // structures are in core/internal: block stores entries, pending is a group's
 // pending list, keyqueue orders entries by key, idempotent detects repeated
-// appends, wire encodes values, and sorted and bitset are containers.
+// appends, collection is a hash or sorted set, wire encodes what is stored, and
+// sorted, ranked and bitset are containers.
 //
 // # Terms in the comments
 //

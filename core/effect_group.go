@@ -39,6 +39,7 @@ func (e *Engine) dropGroup(*wire.Reader) {
 	g.leaveBehind()
 	s.removeLeaf(g)
 	e.cancelTimer(g)
+	e.countDeadLetter(g.policy, -1)
 	for ordinal := range g.pending.Copies() {
 		s.deferred.remove(ordinal)
 	}

@@ -24,6 +24,8 @@ func (e *Engine) setPolicy(r *wire.Reader) {
 			g.pending.SetState(id, pending.Due, 0)
 		}
 	}
+	e.countDeadLetter(g.policy, -1)
+	e.countDeadLetter(p, +1)
 	g.policy, g.groupTimers = p, groupTimers{timer: g.timer, searchWanted: g.searchWanted}
 	e.reschedule(g)
 }

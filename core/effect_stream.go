@@ -11,7 +11,7 @@ func (e *Engine) makeHidden(r *wire.Reader) { e.make(r, true) }
 
 func (e *Engine) make(r *wire.Reader, hidden bool) {
 	s := &stream{number: r.Number(), name: string(r.Bytes()), hidden: hidden, entries: e.blocks.NewList()}
-	if s.number <= e.lastNumber || e.names(s)[s.name] != nil {
+	if s.number <= e.lastNumber || e.names(s)[s.name] != nil || !hidden && e.values.get(s.name) != nil {
 		r.Fail()
 		return
 	}
@@ -65,6 +65,7 @@ func (e *Engine) dropStream(*wire.Reader) {
 	s.entries.Release()
 	for _, g := range s.groups {
 		e.cancelTimer(g)
+		e.countDeadLetter(g.policy, -1)
 	}
 	if s.deferred != nil {
 		s.deferred.entries.Release()
@@ -78,7 +79,7 @@ func (e *Engine) dropStream(*wire.Reader) {
 
 func (e *Engine) renameStream(r *wire.Reader) {
 	s, name := e.at.stream, string(r.Bytes())
-	if e.streams[name] != nil {
+	if e.streams[name] != nil || e.values.get(name) != nil {
 		r.Fail()
 		return
 	}

@@ -29,7 +29,13 @@ type Options struct {
 	// MaxEntrySize is the most bytes in an entry's names and values together.
 	// Zero means no limit.
 	MaxEntrySize int
-	// Changed, if set, is called for every change.
+	// MaxValueMemory is the most bytes that all values may take. Zero means no limit.
+	MaxValueMemory int64
+	// ValueChanged, if set, is called for every change to a value, in place of Changed.
+	ValueChanged func(key string)
+	// Displaced, if set, is called when a value is renamed because a stream needs its name.
+	Displaced func(key, to string)
+	// Changed, if set, is called for every change to a stream.
 	Changed func(stream string, how Change)
 	// Readers, if set, is told which readers each change concerns.
 	Readers Readers
@@ -57,7 +63,7 @@ type Options struct {
 	Blocked func(stream, group, consumer string) bool
 }
 
-// Engine holds all streams. It and its transactions are for one goroutine at a
+// Engine holds all streams and values. It and its transactions are for one goroutine at a
 // time. Batches are numbered from 1, whether applied or sealed.
 type Engine struct {
 	opts Options
@@ -79,6 +85,11 @@ type Engine struct {
 	unreported map[uint64]*stream // those with counts for ReportTrimmedUnread
 	refusing   string             // why appends are refused, if they are
 
+	values                values
+	deadLetters           map[string]int // how many groups have each dead-letter stream
+	deadLettersChanged    uint64         // the last batch that changed that
+	configuredDeadLetters map[string]bool
+
 	blocks   block.Store
 	unsaved  map[uint64]*stream   // changed since the last checkpoint
 	sections *checkpoint.Sections // of the next checkpoint, so far
@@ -98,17 +109,18 @@ type Engine struct {
 // New returns an empty Engine.
 func New(opts Options) *Engine {
 	return &Engine{
-		opts:       opts,
-		streams:    map[string]*stream{},
-		hidden:     map[string]*stream{},
-		byNumber:   map[uint64]*stream{},
-		declared:   map[string][]DeclaredGroup{},
-		open:       1,
-		retention:  map[string]*Retention{},
-		unsaved:    map[uint64]*stream{},
-		unreported: map[uint64]*stream{},
-		sections:   new(checkpoint.Sections),
-		states:     states{values: map[string]string{}, unsaved: map[string]struct{}{}},
+		opts:        opts,
+		streams:     map[string]*stream{},
+		hidden:      map[string]*stream{},
+		byNumber:    map[uint64]*stream{},
+		declared:    map[string][]DeclaredGroup{},
+		open:        1,
+		deadLetters: map[string]int{},
+		retention:   map[string]*Retention{},
+		unsaved:     map[uint64]*stream{},
+		unreported:  map[uint64]*stream{},
+		sections:    new(checkpoint.Sections),
+		states:      states{values: map[string]string{}, unsaved: map[string]struct{}{}},
 	}
 }
 

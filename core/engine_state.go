@@ -2,8 +2,6 @@ package core
 
 import (
 	"cmp"
-	"hash/fnv"
-	"io"
 	"slices"
 	"strings"
 
@@ -63,13 +61,6 @@ type stream struct {
 func (s *stream) expired(now int64) bool { return s.expiresAt != 0 && s.expiresAt < now }
 
 func (s *stream) timeKey(at int64) sorted.Key { return sorted.Key{Ms: uint64(at), Seq: s.number} }
-
-func (s *stream) hashKey() sorted.Key {
-	h := fnv.New64a()
-	_, _ = io.WriteString(h, s.name)
-	// Some clients keep a scan's cursor in a float64 or a signed integer.
-	return sorted.Key{Ms: h.Sum64()>>12 + 1, Seq: s.number}
-}
 
 // after returns the ordinal at which the entries above id start.
 func (s *stream) after(p *block.Pager, id ID) uint64 {

@@ -11,6 +11,8 @@ const (
 	// maxStreamsPerTick limits how many streams one Tick handles, and so how long it holds the
 	// lock.
 	maxStreamsPerTick = 1000
+	// maxValuesPerTick is the same for values that have expired.
+	maxValuesPerTick = 1000
 	// sweepEvery is the interval between sweeps of a stream that always has work. sweepRetry
 	// is the wait after a sweep fails.
 	sweepEvery = 1000
@@ -25,6 +27,9 @@ func (e *Engine) Deadline() (at int64, ok bool) {
 	if key, found := e.expiries.Next(sorted.Key{}); found && key.Ms < math.MaxInt64 {
 		at = int64(key.Ms) + 1
 	}
+	if v := e.values.nextToExpire(); v != nil && v.expiresAt < at {
+		at = v.expiresAt + 1
+	}
 	if key, found := e.sweeps.Next(sorted.Key{}); found {
 		at = min(at, int64(key.Ms))
 	}
@@ -32,12 +37,15 @@ func (e *Engine) Deadline() (at int64, ok bool) {
 	return min(at, timerAt), min(at, timerAt) < never
 }
 
-// Tick does some of the work that is due. It removes expired streams, old idempotency records
-// and entries that exceed retention, appends delayed entries, and carries out groups'
+// Tick does some of the work that is due. It removes expired streams and values, old idempotency
+// records and entries that exceed retention, appends delayed entries, and carries out groups'
 // policies. It calls step after each unit of work, so that the caller can commit each
 // separately. tx must belong to e. An error means that a block could not be read; that stream
 // is tried again later.
 func (e *Engine) Tick(tx *Tx, step func()) error {
+	if tx.removeExpiredValues() {
+		step()
+	}
 	for range maxStreamsPerTick {
 		if key, ok := e.expiries.Next(sorted.Key{}); ok && int64(key.Ms) < tx.now {
 			tx.removeStream(*e.expiries.Get(key))

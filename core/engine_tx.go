@@ -100,7 +100,7 @@ func pagedStream[T any](tx *Tx, name string, operation func(*stream) (T, error))
 	return paged(tx, func() (none T, _ error) {
 		s := tx.find(name)
 		if s == nil {
-			return none, ErrNoStream
+			return none, tx.noStream(name)
 		}
 		return operation(s)
 	})
@@ -178,7 +178,7 @@ func (tx *Tx) find(name string) *stream {
 func (tx *Tx) findGroup(stream, name string) (*group, error) {
 	s := tx.find(stream)
 	if s == nil {
-		return nil, ErrNoStream
+		return nil, tx.noStream(stream)
 	}
 	if g := s.groups.get(name); g != nil {
 		return g, nil

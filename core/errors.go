@@ -37,6 +37,14 @@ var (
 	ErrTooLarge = errors.New("too large")
 	// ErrFull means that there is no room now, and may be later.
 	ErrFull = errors.New("full")
+
+	// ErrWrongType means that a name holds another type than the operation is for. The error also matches
+	// ErrNoStream if the operation needs an existing stream, and otherwise ErrInvalid.
+	ErrWrongType = errors.New("wrong type")
+	// ErrReserved means that no value may have a name, because a stream needs it. It also matches ErrInvalid.
+	ErrReserved error = refusal{ErrInvalid, "the name is reserved for a stream"}
+	// ErrValuesFull means that values would exceed Options.MaxValueMemory. It also matches ErrFull.
+	ErrValuesFull error = refusal{ErrFull, "values have reached their limit of memory"}
 )
 
 // refusal is an error of one of the kinds above, with a text of its own.

@@ -36,9 +36,9 @@ func (tx *Tx) CreateGroup(stream, group string, opts GroupOptions) error {
 	s := tx.find(stream)
 	switch {
 	case s == nil && !opts.MakeStream:
-		return ErrNoStream
+		return tx.noStream(stream)
 	case s == nil:
-		if err := checkName("stream", len(stream)); err != nil {
+		if err := tx.checkNewStream(stream); err != nil {
 			return err
 		}
 		s = tx.newStream(stream)

@@ -35,7 +35,7 @@ func (tx *Tx) Import(stream, token string, step transfer.Step) error {
 func (tx *Tx) beginImport(name string, s *stream, m importMark) error {
 	if m.token == "" || strings.Contains(m.token, " ") {
 		return refusal{ErrInvalid, "a token is one word"}
-	} else if err := cmp.Or(checkName("stream", len(name)), checkName("source", len(m.source)), checkName("token", len(m.token))); err != nil {
+	} else if err := cmp.Or(tx.checkNewStream(name), checkName("source", len(m.source)), checkName("token", len(m.token))); err != nil {
 		return err
 	}
 	switch state := tx.importState(s); {

@@ -44,7 +44,7 @@ type StreamInfo struct {
 func (tx *Tx) Stream(stream string) (StreamInfo, error) {
 	s := tx.find(stream)
 	if s == nil {
-		return StreamInfo{}, ErrNoStream
+		return StreamInfo{}, tx.noStream(stream)
 	}
 	info := StreamInfo{
 		Number: s.number, Len: s.entries.Len(), Blocks: s.entries.Blocks(), Bytes: s.entries.Bytes(),

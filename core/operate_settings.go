@@ -34,7 +34,7 @@ func (tx *Tx) applySettings(stream string, to StreamSettings) (err error) {
 func (tx *Tx) AddStream(name string, with StreamSettings) (created bool, _ error) {
 	if tx.find(name) != nil {
 		return false, nil
-	} else if err := cmp.Or(checkName("stream", len(name)), tx.checkSettings(name, with)); err != nil {
+	} else if err := cmp.Or(tx.checkNewStream(name), tx.checkSettings(name, with)); err != nil {
 		return false, err
 	}
 	tx.newStream(name)
@@ -81,7 +81,7 @@ func (tx *Tx) AddGroup(stream, group string, with GroupSettings) (created bool, 
 	err := cmp.Or(checkFilters(with.Filter), with.Policy.check())
 	if err != nil || tx.CheckGroup(stream, group) == nil {
 		return false, err
-	} else if err := tx.e.checkDeadLetter(stream, with.Policy.DeadLetter); err != nil {
+	} else if err := tx.checkDeadLetter(stream, with.Policy.DeadLetter); err != nil {
 		return false, err
 	}
 	start := Position{After: with.After}

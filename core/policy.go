@@ -120,7 +120,7 @@ func (tx *Tx) Policy(stream, group string) (Policy, error) {
 func (tx *Tx) SetPolicy(stream, group string, p Policy) error {
 	g, err := tx.findGroup(stream, group)
 	if err == nil {
-		err = cmp.Or(p.check(), tx.e.checkDeadLetter(stream, p.DeadLetter))
+		err = cmp.Or(p.check(), tx.checkDeadLetter(stream, p.DeadLetter))
 	}
 	if err == nil {
 		tx.setPolicy(g, &policy{Policy: p})

@@ -3,7 +3,7 @@ package core
 // Effects after a gap in the log cannot be applied as they are, because they refer to
 // ordinals, groups and consumers that the lost batches created. A repair keeps the effects
 // that make sense by themselves: entries (delayed and redriven ones too), stream names, new
-// groups, pauses, subjects, filters and adapters' state. It drops the rest. That can bring back
+// groups, pauses, subjects, filters, values and adapters' state. It drops the rest. That can bring back
 // deleted entries and repeat deliveries and delayed entries, but it loses no entry.
 
 import (
@@ -18,16 +18,17 @@ import (
 // logRepair is the state of a replay of the batches after a gap.
 type logRepair struct {
 	*Tx
-	streams  map[uint64]*stream   // by their numbers in the log
-	groups   map[[2]uint64]*group // by their streams' numbers and their own in the log
-	losses   map[*stream][]checkpoint.Loss
-	lossOpen map[*stream]bool   // its last loss has no end yet, because no entry has followed it
-	renamed  map[*stream]string // the original name of a stream that was given a generated one
+	streams   map[uint64]*stream   // by their numbers in the log
+	groups    map[[2]uint64]*group // by their streams' numbers and their own in the log
+	losses    map[*stream][]checkpoint.Loss
+	lossOpen  map[*stream]bool   // its last loss has no end yet, because no entry has followed it
+	renamed   map[*stream]string // the original name of a stream that was given a generated one
+	rewritten map[*value]bool    // the strings that have been set whole since the latest gap
 }
 
 // ReplayAfterGap replays what it can of the batches after a gap. A nil batch stands for a gap.
 func (e checkpointSource) ReplayAfterGap(batches iter.Seq[[]byte]) (losses []checkpoint.Loss, renames []checkpoint.Rename) {
-	r := logRepair{e.beginRepair(), maps.Clone(e.byNumber), map[[2]uint64]*group{}, map[*stream][]checkpoint.Loss{}, map[*stream]bool{}, map[*stream]string{}}
+	r := logRepair{e.beginRepair(), maps.Clone(e.byNumber), map[[2]uint64]*group{}, map[*stream][]checkpoint.Loss{}, map[*stream]bool{}, map[*stream]string{}, map[*value]bool{}}
 	for _, s := range e.byNumber {
 		for _, g := range s.groups {
 			r.groups[[2]uint64{s.number, g.number}] = g
@@ -35,6 +36,7 @@ func (e checkpointSource) ReplayAfterGap(batches iter.Seq[[]byte]) (losses []che
 	}
 	for batch := range batches {
 		if batch == nil {
+			clear(r.rewritten)
 			for _, s := range e.byNumber {
 				if r.openLoss(s); s.hidden {
 					continue
@@ -82,6 +84,7 @@ func (r *logRepair) replay(batch []byte) {
 		case k == makeStream:
 			number, name := values.Number(), string(values.Bytes())
 			r.freeName(name)
+			r.DeleteValue(name) // a lost batch must have removed it
 			s = r.newStream(name)
 			r.streams[number], used = s, [2]uint64{number}
 		case k == makeHidden:
@@ -91,6 +94,8 @@ func (r *logRepair) replay(batch []byte) {
 			r.streams[number] = s
 		case k == setState || k == dropState:
 			r.emit(append(r.start(k), encoded...))
+		case k >= setString && k <= dropValues:
+			r.replayOnValue(k, encoded)
 		case k == useStream:
 			used = [2]uint64{values.Number()}
 			s = r.use(used[0])
@@ -165,6 +170,7 @@ func (r *logRepair) use(number uint64) *stream {
 func (r *logRepair) rename(s *stream, name string) {
 	if delete(r.renamed, s); s.name != name {
 		r.freeName(name)
+		r.DeleteValue(name)
 		r.in(s).doNamed(renameStream, name)
 	}
 }
@@ -182,7 +188,7 @@ func (r *logRepair) freeName(name string) {
 
 func (r *logRepair) spareName(number uint64) string {
 	for ; ; number++ {
-		if name := fmt.Sprint("recovered-", number); r.e.streams[name] == nil {
+		if name := fmt.Sprint("recovered-", number); r.e.streams[name] == nil && r.e.values.get(name) == nil {
 			return name
 		}
 	}

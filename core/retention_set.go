@@ -11,7 +11,7 @@ import (
 func (tx *Tx) Retention(stream string) (Retention, error) {
 	s := tx.find(stream)
 	if s == nil {
-		return Retention{}, ErrNoStream
+		return Retention{}, tx.noStream(stream)
 	}
 	return s.effectiveRetention(), nil
 }
@@ -21,7 +21,7 @@ func (tx *Tx) Retention(stream string) (Retention, error) {
 func (tx *Tx) SetRetention(stream string, r Retention) error {
 	s := tx.find(stream)
 	if s == nil {
-		return ErrNoStream
+		return tx.noStream(stream)
 	} else if err := cmp.Or(r.check(), s.checkUnsealed()); err != nil {
 		return err
 	}

@@ -22,6 +22,9 @@ func (tx *Tx) admit(name string, s *stream, size int64) error {
 		r = s.retention
 	} else {
 		r = tx.e.retention[name]
+		if err := tx.checkNewStream(name); err != nil {
+			return err
+		}
 	}
 	if r != nil && size > orAll(r.MaxBytes) {
 		return refusal{ErrTooLarge, fmt.Sprintf("the entry takes %d bytes, and stream %.200q has a max_bytes of %d", size, name, r.MaxBytes)}
@@ -68,6 +71,12 @@ func (tx *Tx) planAppend(s *stream, trim *TrimOptions, id ID, size int64, runs [
 		trim.Limit -= trimmed.N
 	}
 	return plan, room, tx.blocksErr()
+}
+
+// CheckAppends returns the error that AppendAll would, and changes nothing.
+func (tx *Tx) CheckAppends(stream string, entries [][][]byte) error {
+	_, err := paged(tx, func() (drop, error) { return tx.admitAll(stream, entries) })
+	return err
 }
 
 // admitAll returns an error unless all the entries can be appended. It changes nothing.

@@ -79,8 +79,8 @@ func (tx *Tx) append(name string, fields [][]byte, opts *AppendOptions) (ID, err
 	if s != nil {
 		last = s.last
 	} else if opts.MustExist {
-		return ID{}, ErrNoStream
-	} else if err := checkName("stream", len(name)); err != nil {
+		return ID{}, tx.noStream(name)
+	} else if err := tx.checkNewStream(name); err != nil {
 		return ID{}, err
 	}
 	var record idempotencyRecord
@@ -157,7 +157,7 @@ func (tx *Tx) addAndRemove(name string, s *stream, id ID, fields [][]byte, size 
 
 // AppendAll adds entries with generated IDs, all of them or none.
 func (tx *Tx) AppendAll(stream string, entries [][][]byte) ([]ID, error) {
-	if _, err := paged(tx, func() (drop, error) { return tx.admitAll(stream, entries) }); err != nil {
+	if err := tx.CheckAppends(stream, entries); err != nil {
 		return nil, err
 	}
 	tx.Isolate()

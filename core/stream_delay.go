@@ -63,7 +63,7 @@ func (tx *Tx) Delay(stream string, fields [][]byte, opts DelayOptions) (ticket I
 func (tx *Tx) CancelDelayed(stream string, tickets []ID) (cancelled int, _ error) {
 	s := tx.find(stream)
 	if s == nil {
-		return 0, ErrNoStream
+		return 0, tx.noStream(stream)
 	}
 	for _, ticket := range tickets {
 		if s.deferred != nil && s.deferred.schedule.Get(ticket.key()) != nil {

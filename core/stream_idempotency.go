@@ -36,7 +36,7 @@ var errIdempotency = refusal{ErrInvalid, fmt.Sprintf("records last at most %d se
 func (tx *Tx) SetIdempotencySeconds(stream string, seconds int64) error {
 	switch s := tx.find(stream); {
 	case s == nil:
-		return ErrNoStream
+		return tx.noStream(stream)
 	case seconds < 1 || seconds > MaxIdempotencySeconds:
 		return errIdempotency
 	case seconds != s.idempotency().Seconds:
@@ -50,7 +50,7 @@ func (tx *Tx) SetIdempotencySeconds(stream string, seconds int64) error {
 func (tx *Tx) SetIdempotency(stream string, to Idempotency) error {
 	s := tx.find(stream)
 	if s == nil {
-		return ErrNoStream
+		return tx.noStream(stream)
 	}
 	if to.Seconds < 0 || to.Seconds > MaxIdempotencySeconds || to.Keys < 0 || to.Keys > MaxIdempotencyKeys {
 		return errIdempotency

@@ -82,7 +82,9 @@ func (tx *Tx) ensureDeclared(name string) {
 	}
 }
 
+// newStream makes a stream under a name that has none. Unless it is declared, checkNewStream must come first.
 func (tx *Tx) newStream(name string) *stream {
+	tx.displace(name)
 	tx.doNamed(makeStream, name, tx.e.lastNumber+1)
 	return tx.e.at.stream
 }
@@ -94,7 +96,7 @@ func (tx *Tx) removeStream(s *stream) {
 
 // CreateStream makes an empty stream, unless there is one with that name.
 func (tx *Tx) CreateStream(stream string) error {
-	err := checkName("stream", len(stream))
+	err := tx.checkNewStream(stream)
 	if err == nil && tx.find(stream) == nil {
 		tx.newStream(stream)
 	}
@@ -122,7 +124,7 @@ func (tx *Tx) DeleteAllStreams() {
 	}
 }
 
-// Rename gives a stream another name, in place of any stream that has it. It
+// Rename gives a stream another name, in place of any stream or value that has it. It
 // returns ErrInvalid if dead letters would then go round in a loop.
 func (tx *Tx) Rename(stream, to string) error {
 	s := tx.find(stream)
@@ -138,6 +140,7 @@ func (tx *Tx) Rename(stream, to string) error {
 	if old := tx.e.streams[to]; old != nil {
 		tx.in(old).do(dropStream)
 	}
+	tx.DeleteValue(to)
 	tx.leaveAll(s) // they joined under the old name
 	tx.in(s).doNamed(renameStream, to)
 	tx.adoptConfiguredRetention(s, false)
@@ -154,12 +157,19 @@ func (tx *Tx) Rename(stream, to string) error {
 // lists more, or 0 at the end. A scan that starts at 0 and reaches the end has
 // shown every name that was in use throughout, once.
 func (tx *Tx) Scan(cursor uint64, count int64) (names []string, next uint64) {
+	return tx.scanBelow(cursor, endOfScan, count)
+}
+
+// scanBelow is Scan for the streams that come before the cursor end.
+func (tx *Tx) scanBelow(cursor, end uint64, count int64) (names []string, next uint64) {
 	tx.dependOn(tx.e.namesChanged)
 	var expired []*stream
 	var previous uint64
 	count = orAll(count)
 	for key, s := range tx.e.byHash.From(sorted.Key{Ms: cursor}) {
-		if count <= 0 && key.Ms != previous {
+		if key.Ms >= end {
+			break
+		} else if count <= 0 && key.Ms != previous {
 			next = key.Ms
 			break
 		}

@@ -20,7 +20,7 @@ type View struct {
 func (tx *Tx) NewView(stream string, from uint64, filters []string) (*View, error) {
 	s := tx.find(stream)
 	if s == nil {
-		return nil, ErrNoStream
+		return nil, tx.noStream(stream)
 	} else if err := checkFilters(filters); err != nil {
 		return nil, err
 	}

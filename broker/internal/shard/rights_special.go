@@ -30,11 +30,20 @@ func (tx *Tx) Append(stream string, fields [][]byte, opts core.AppendOptions) (c
 
 // AppendAll needs what User.MayAppend does for each entry.
 func (tx *Tx) AppendAll(stream string, entries [][][]byte) ([]core.ID, error) {
+	return checked(tx.mayAppendAll(stream, entries), func() ([]core.ID, error) { return tx.Tx.AppendAll(stream, entries) })
+}
+
+// CheckAppends needs what AppendAll does.
+func (tx *Tx) CheckAppends(stream string, entries [][][]byte) error {
+	return checkedErr(tx.mayAppendAll(stream, entries), func() error { return tx.Tx.CheckAppends(stream, entries) })
+}
+
+func (tx *Tx) mayAppendAll(stream string, entries [][][]byte) error {
 	err := tx.May(access.Write, stream)
 	for i := 0; i < len(entries) && err == nil; i++ {
 		err = tx.User().MayAppend(stream, entries[i])
 	}
-	return checked(err, func() ([]core.ID, error) { return tx.Tx.AppendAll(stream, entries) })
+	return err
 }
 
 // AppendLarge needs what User.MayAppend does.

@@ -108,6 +108,11 @@ func newShard(opts Options) *Shard {
 			s.sampler.note(stream)
 			s.waits.wakeWatchers(stream, how)
 		},
+		MaxValueMemory: s.cfg.Limits.MaxValueMemory,
+		ValueChanged:   s.waits.wakeForValue,
+		Displaced: func(key, to string) {
+			s.logger.Warn("a value had the name of a declared stream, and has been renamed", "key", key, "to", to)
+		},
 		HiddenAppended: func() { s.appended = true },
 		Appended: func(stream string, entry core.Entry) {
 			s.appended = true

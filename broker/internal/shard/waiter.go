@@ -9,8 +9,10 @@ import (
 
 // WaitOptions says what a Waiter waits for.
 type WaitOptions struct {
-	// Streams need not exist.
+	// Streams need not exist. They may be the names of values, whose every change counts as core.ChangedStream.
 	Streams []string
+	// Pops says that the Waiter takes members from sorted sets. It is then woken only while one of them has any.
+	Pops bool
 	// On is the smallest kind of change that wakes a Waiter without a Reader.
 	On core.Change
 	// Reader names the consumer that is waiting, if it is a group's. The Waiter is then woken only while the group

@@ -15,6 +15,7 @@ type streamWaits struct {
 	readers map[Reader]int
 
 	watchers [core.ChangedStream + 1]*waitQueue // by WaitOptions.On
+	poppers  *waitQueue
 	groups   map[string][]*waitQueue
 	// A new entry wakes the queues in unfiltered, and those in filtered whose filters match its subject. A queue is
 	// in unfiltered only while it has idle waiters.
@@ -45,6 +46,8 @@ const (
 	groupReaders
 	// follower is one Tail or View, which waits for new entries.
 	follower
+	// poppers compete for the members of a sorted set. They get turns until it has none.
+	poppers
 )
 
 // queueKey is the same for waiters that share a queue.
@@ -72,7 +75,7 @@ type waitQueue struct {
 	woken  bool          // it is in streamWaits.woken
 	cursor *list.Element // while it is being served: the waiter that is next
 	ticket uint64        // that waiter's
-	probe  bool          // that waiter gets a turn only if the group has more
+	probe  bool          // that waiter gets a turn only if the group or sorted set has more
 }
 
 // unmatchedRange is a run of appended entries of which none matches a follower's filters.
@@ -88,6 +91,11 @@ func (sw *streamWaits) join(opts *WaitOptions) *waitQueue {
 	switch {
 	case opts.follows:
 		q = &waitQueue{queueKey: queueKey{kind: follower}, stream: sw}
+	case opts.Pops:
+		if q = sw.poppers; q == nil {
+			q = &waitQueue{queueKey: queueKey{kind: poppers}, stream: sw}
+			sw.poppers = q
+		}
 	case opts.Reader != nil:
 		q = sw.groupQueue(queueKey{kind: groupReaders, group: opts.Reader.Group, noAck: opts.NoAck, claim: opts.Claim, minIdle: opts.MinIdle}, opts.alone)
 	default:
@@ -127,6 +135,8 @@ func (sw *streamWaits) leave(q *waitQueue) {
 		if len(sw.groups[q.group]) == 0 {
 			delete(sw.groups, q.group)
 		}
+	case poppers:
+		sw.poppers = nil
 	case follower:
 	}
 }
@@ -158,7 +168,7 @@ func (q *waitQueue) removeIdle(element *list.Element) {
 }
 
 func (q *waitQueue) updateUnfiltered() {
-	belongs := q.kind != watchers && q.filters == nil && q.idle.Len() > 0
+	belongs := q.kind != watchers && q.kind != poppers && q.filters == nil && q.idle.Len() > 0
 	if belongs && q.unfiltered == nil {
 		q.unfiltered = q.stream.unfiltered.PushBack(q)
 	} else if !belongs && q.unfiltered != nil {

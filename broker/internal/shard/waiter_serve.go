@@ -26,7 +26,7 @@ func (ws *waits) startRound(sw *streamWaits) {
 		ws.wake(element.Value.(*waitQueue))
 	}
 	for _, q := range sw.woken {
-		q.woken, q.cursor, q.probe = false, q.idle.Front(), false
+		q.woken, q.cursor, q.probe = false, q.idle.Front(), q.kind == poppers
 		ws.round.add(q)
 	}
 	clear(sw.woken)
@@ -53,12 +53,15 @@ func (s *Shard) serveRound(now int64) {
 		if w.loading && q.kind == groupReaders {
 			q.cursor = nil // the others need the same blocks; the queue is woken once those are loaded
 		}
-		q.probe = q.kind == groupReaders
+		q.probe = q.kind == groupReaders || q.kind == poppers
 		ws.round.add(q)
 	}
 }
 
 func (s *Shard) mayDeliver(q *waitQueue, now int64) bool {
+	if q.kind == poppers {
+		return s.engine.ValueType(q.stream.name) == core.SortedSetKey
+	}
 	return s.engine.MayDeliver(q.stream.name, q.group, core.ReadOptions{NoAck: q.noAck, Claim: q.claim, MinIdle: q.minIdle}, now)
 }
 

@@ -33,6 +33,14 @@ func (ws *waits) wakeWatchers(stream string, how core.Change) {
 	}
 }
 
+// wakeForValue is core.Options.ValueChanged.
+func (ws *waits) wakeForValue(key string) {
+	ws.wakeWatchers(key, core.ChangedStream)
+	if sw := ws.streams[key]; sw != nil && sw.poppers != nil {
+		ws.wake(sw.poppers)
+	}
+}
+
 // readerWaker implements [core.Readers].
 type readerWaker struct {
 	*waits
@@ -60,7 +68,7 @@ func (r readerWaker) Appended(stream string, entry core.Entry) {
 func (r readerWaker) StreamReplaced(stream string) {
 	if sw := r.streams[stream]; sw != nil {
 		sw.newest = position{}
-		r.restart(sw, func(q *waitQueue) bool { return q.kind != watchers })
+		r.restart(sw, func(q *waitQueue) bool { return q.kind != watchers && q.kind != poppers })
 	}
 }
 

@@ -1,6 +1,11 @@
 package server
 
-import "github.com/weirmq/weir/broker"
+import (
+	"cmp"
+
+	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/core"
+)
 
 // access says who may run a command. The Tx checks each operation's rights too, but a command is checked beforehand
 // for two reasons. MULTI must refuse a command when it is queued, and a command with several keys must be refused
@@ -17,10 +22,16 @@ const (
 	mayConsume
 	mayWrite
 	mayManage
+	// mayUpdate needs both Read and Write.
+	mayUpdate
+	// These need Describe or Manage for a stream. For any other key, Write is enough.
+	mayInspect
+	mayChange
 )
 
 var keyRights = [...]broker.Right{
 	mayDescribe: broker.Describe, mayRead: broker.Read, mayConsume: broker.Consume, mayWrite: broker.Write, mayManage: broker.Manage,
+	mayUpdate: broker.Write, mayInspect: broker.Describe, mayChange: broker.Manage,
 }
 
 func (c *client) authorize(cmd *command, args [][]byte) error {
@@ -34,7 +45,18 @@ func (c *client) authorize(cmd *command, args [][]byte) error {
 		return user.MayAdminister()
 	}
 	for _, key := range cmd.keysOf(args) {
-		if err := user.May(keyRights[cmd.access], c.str(key)); err != nil {
+		name := c.str(key)
+		err := user.May(keyRights[cmd.access], name)
+		if cmd.access == mayUpdate {
+			err = cmp.Or(err, user.May(broker.Read, name))
+		} else if err != nil && cmd.access >= mayInspect && user.Has(broker.Write, name) {
+			c.inTx(func() {
+				if c.typeOf(name) != core.StreamKey {
+					err = nil
+				}
+			})
+		}
+		if err != nil {
 			return err
 		}
 	}

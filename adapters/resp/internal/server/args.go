@@ -148,8 +148,9 @@ func parseRefs(arg []byte) (core.Refs, bool) {
 // groupOf returns the stream and group in arguments 1 and 2, which must exist.
 func (c *client) groupOf(args [][]byte) (stream, group string, _ error) {
 	stream, group = c.str(args[1]), c.str(args[2])
-	if c.tx.CheckGroup(stream, group) != nil {
-		return "", "", failf("NOGROUP No such key '%s' or consumer group '%s'", stream, group)
+	err := c.tx.CheckGroup(stream, group)
+	if missing(err) {
+		err = failf("NOGROUP No such key '%s' or consumer group '%s'", stream, group)
 	}
-	return stream, group, nil
+	return stream, group, err
 }

@@ -8,12 +8,12 @@ import (
 	"github.com/weirmq/weir/core"
 )
 
-// blockedRead is a read that waits for entries. It is guarded by the shard's lock. Its methods run on other
+// blockedRead is a command that waits for entries, or for the members of a sorted set. It is guarded by the shard's lock. Its methods run on other
 // goroutines than the client's, so they use only those fields of the client that any goroutine may.
 type blockedRead struct {
 	client  *client
 	cmd     *command
-	request readRequest
+	request readRequest // if it waits for entries
 	out     *reply
 	silent  bool          // CLIENT REPLY has turned its answer off
 	needs   broker.Commit // what the client's commands so far depend on
@@ -23,11 +23,11 @@ type blockedRead struct {
 	claim   *broker.Timer // for when a pending entry will have been idle long enough
 }
 
-// block makes the running command wait. The client's later commands wait behind it.
+// block makes the running read of entries wait.
 func (c *client) block(r readRequest, claimableAt int64) {
-	b := &blockedRead{client: c, cmd: c.latest, request: r, out: newReply(c.out.V3), silent: c.replies != replyOn, needs: max(c.needs, c.tx.Commit())}
-	b.request.opts.Retry = true
-	b.request.opts.Present = func() bool { return !c.closing.Load() && !c.conn.Gone() }
+	b := c.newBlocked()
+	b.request = r
+	b.request.opts.Retry, b.request.opts.Present = true, c.present
 	opts := broker.WaitOptions{Streams: make([]string, len(r.sources)), On: core.ChangedStream}
 	for i, s := range r.sources {
 		opts.Streams[i] = s.stream
@@ -36,12 +36,25 @@ func (c *client) block(r readRequest, claimableAt int64) {
 		opts.Reader = &broker.Reader{Group: r.group, Consumer: r.consumer}
 		opts.NoAck, opts.Claim, opts.MinIdle = r.opts.NoAck, r.opts.Claim, r.opts.MinIdle
 	}
-	b.waiter = c.tx.Wait(opts, b.retry)
-	if r.timeout > 0 {
-		start := time.Now().UnixMilli() + 1 // rounded up, so that the read does not time out early
-		b.timeout = c.tx.Schedule(start+min(r.timeout, math.MaxInt64-start), b.timeOut)
-	}
+	b.start(opts, r.timeout, b.retry)
 	b.retryAt(c.tx, claimableAt)
+}
+
+// present reports whether the client can still be answered. Any goroutine may call it.
+func (c *client) present() bool { return !c.closing.Load() && !c.conn.Gone() }
+
+func (c *client) newBlocked() *blockedRead {
+	return &blockedRead{client: c, cmd: c.latest, out: newReply(c.out.V3), silent: c.replies != replyOn, needs: max(c.needs, c.tx.Commit())}
+}
+
+// start makes the running command wait, for ever if the timeout is 0. The client's later commands wait behind it.
+func (b *blockedRead) start(opts broker.WaitOptions, timeout int64, retry func(*broker.Tx) (done bool)) {
+	c := b.client
+	b.waiter = c.tx.Wait(opts, retry)
+	if timeout > 0 {
+		start := time.Now().UnixMilli() + 1 // rounded up, so that the read does not time out early
+		b.timeout = c.tx.Schedule(start+min(timeout, math.MaxInt64-start), b.timeOut)
+	}
 	c.waiting = true
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -66,7 +66,9 @@ func clientCaching(c *client, args [][]byte) error {
 func (c *client) track(keys [][]byte) {
 	for _, key := range keys {
 		stream := c.str(key)
-		if _, tracked := c.tracked.Load(stream); tracked || c.tx.May(broker.Describe, stream) != nil {
+		if _, tracked := c.tracked.Load(stream); tracked {
+			continue
+		} else if c.tx.Key(stream); c.tx.Denied() != nil {
 			continue
 		}
 		if !c.retain(stream) {
@@ -82,9 +84,9 @@ func (c *client) track(keys [][]byte) {
 	}
 }
 
-// invalidate tells the client that a tracked stream has changed. It runs on the goroutine that made the change.
+// invalidate tells the client that a tracked key has changed. It runs on the goroutine that made the change.
 func (c *client) invalidate(tx *broker.Tx, stream string) {
-	_, _ = tx.Unchecked().Stream(stream) // so that the message waits for the change's commit
+	tx.Unchecked().Key(stream) // so that the message waits for the change's commit
 	c.tracked.Delete(stream)
 	c.release(stream)
 	c.push(tx.Commit(), func(r *reply) {

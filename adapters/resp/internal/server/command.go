@@ -21,18 +21,50 @@ const (
 	whileSubscribed // is allowed on a RESP2 connection that has subscriptions
 	local           // needs no Tx
 	logsIn          // may check a password, which takes too long for a Tx
+	stores          // may make values grow
+	acks            // acknowledges entries
 )
 
-// keyRange is the arguments that are keys. A last of -1 is the last argument.
-type keyRange struct{ first, last int }
+// keyRange is the arguments that are keys: every step-th from first to last. A negative last counts from the end.
+// If counted is set, the argument before first gives the number of keys instead.
+type keyRange struct {
+	first, last, step int
+	counted           bool
+}
 
 var (
-	noKeys    = keyRange{}
-	firstArg  = keyRange{1, 1}
-	secondArg = keyRange{2, 2}
-	twoArgs   = keyRange{1, 2}
-	allArgs   = keyRange{1, -1}
+	noKeys            = keyRange{}
+	firstArg          = keyRange{first: 1, last: 1, step: 1}
+	secondArg         = keyRange{first: 2, last: 2, step: 1}
+	twoArgs           = keyRange{first: 1, last: 2, step: 1}
+	allArgs           = keyRange{first: 1, last: -1, step: 1}
+	allButLastArg     = keyRange{first: 1, last: -2, step: 1}
+	pairedKeys        = keyRange{first: 1, last: -1, step: 2}
+	countedFromFirst  = keyRange{first: 2, step: 1, counted: true}
+	countedFromSecond = keyRange{first: 3, step: 1, counted: true}
+	countedPairs      = keyRange{first: 2, step: 2, counted: true}
 )
+
+// of returns the keys among a command's arguments. It returns none if their count is invalid.
+func (r keyRange) of(args [][]byte) (keys [][]byte) {
+	last := r.last
+	if r.counted {
+		n, err := integer(args[r.first-1])
+		if err != nil || n < 1 || n > int64((len(args)-r.first)/r.step) {
+			return nil
+		}
+		last = r.first + int(n-1)*r.step
+	} else if last < 0 {
+		last += len(args)
+	}
+	if r.step == 1 {
+		return args[r.first : last+1]
+	}
+	for i := r.first; i <= last; i += r.step {
+		keys = append(keys, args[i])
+	}
+	return keys
+}
 
 // spec is a row of the command table.
 type spec struct {
@@ -60,11 +92,11 @@ var (
 	commands    = map[string]*command{} // by word
 	allCommands []*command
 
-	execCommand, cachingCommand *command
+	execCommand, cachingCommand, xaddCommand *command
 )
 
 func init() {
-	for _, group := range commandTable() {
+	for _, group := range append(commandTable(), valueCommands()...) {
 		for _, s := range group.specs {
 			if cmd := register(s, group.name); s.run == nil {
 				register(spec{cmd.name + "|help", 2, local, anyUser, noKeys, cmd.help, "", "Lists the subcommands."}, group.name)
@@ -73,6 +105,7 @@ func init() {
 	}
 	register(spec{"command|help", 2, local, anyUser, noKeys, commands["COMMAND"].help, "", "Lists the subcommands."}, "server")
 	execCommand, cachingCommand = commands["EXEC"], commands["CLIENT"].subcommands["CACHING"]
+	xaddCommand = commands["XADD"]
 }
 
 func register(s spec, group string) *command {
@@ -106,7 +139,12 @@ func (cmd *command) takes(args int) bool {
 	return args == cmd.arity || cmd.arity < 0 && args >= -cmd.arity
 }
 
-// keysOf returns the arguments that name streams.
+// onValues reports whether the command is for strings, hashes or sorted sets.
+func (cmd *command) onValues() bool {
+	return cmd.group == "string" || cmd.group == "hash" || cmd.group == "sorted-set"
+}
+
+// keysOf returns the arguments that name streams or values.
 func (cmd *command) keysOf(args [][]byte) [][]byte {
 	switch {
 	case cmd.flags&movableKeys != 0:
@@ -120,10 +158,8 @@ func (cmd *command) keysOf(args [][]byte) [][]byte {
 		return nil
 	case cmd.keys == noKeys:
 		return nil
-	case cmd.keys.last < 0:
-		return args[cmd.keys.first:]
 	}
-	return args[cmd.keys.first : cmd.keys.last+1]
+	return cmd.keys.of(args)
 }
 
 // children returns the subcommands in the order of the table.

@@ -81,9 +81,14 @@ func (r *reply) sendInfos(cmds []*command) {
 		}
 		r.Array(10).String(cmd.name).Count(cmd.arity)
 		r.sendWords(word{"write", cmd.flags&write != 0}, word{"readonly", cmd.flags&readOnly != 0},
-			word{"pubsub", cmd.group == "pubsub"}, word{"blocking", cmd.flags&blocking != 0}, word{"movablekeys", cmd.flags&movableKeys != 0})
-		r.Count(cmd.keys.first).Count(cmd.keys.last).Bool(cmd.keys != noKeys)
+			word{"pubsub", cmd.group == "pubsub"}, word{"blocking", cmd.flags&blocking != 0}, word{"movablekeys", cmd.flags&movableKeys != 0 || cmd.keys.counted})
+		keys := cmd.keys
+		if keys.counted {
+			keys = noKeys
+		}
+		r.Count(keys.first).Count(keys.last).Count(keys.step)
 		r.sendWords(word{"@write", cmd.flags&write != 0}, word{"@read", cmd.flags&readOnly != 0},
+			word{"@string", cmd.group == "string"}, word{"@hash", cmd.group == "hash"}, word{"@sortedset", cmd.group == "sorted-set"},
 			word{"@stream", cmd.group == "stream"}, word{"@pubsub", cmd.group == "pubsub"}, word{"@blocking", cmd.flags&blocking != 0})
 		r.Set(0).Set(0) // tips and key specifications, which are for Redis Cluster
 		r.sendInfos(cmd.children())

@@ -1,8 +1,6 @@
 package server
 
 import (
-	"strings"
-
 	"github.com/weirmq/weir/adapters/internal/resp/protocol"
 )
 
@@ -64,7 +62,7 @@ func (c *client) runNext(cmd *command, err error) {
 		c.reject(cmd, err)
 		c.closeIfUnwelcome(request)
 	case c.runsNow(cmd):
-		c.call(cmd, request.Args)
+		_ = c.call(cmd, request.Args) // it has written the error
 	default:
 		c.enqueue(cmd, request.Args)
 	}
@@ -83,6 +81,8 @@ func (c *client) runNext(cmd *command, err error) {
 func (c *client) admit(cmd *command, args [][]byte) error {
 	if !cmd.takes(len(args)) {
 		return wrongArity(cmd.name)
+	} else if len(args) > maxValueArgs && cmd.onValues() {
+		return errItems
 	}
 	if err := c.authorize(cmd, args); err != nil {
 		return err
@@ -115,7 +115,7 @@ func (c *client) reject(cmd *command, err error) {
 	}
 	if cmd == execCommand {
 		c.discard()
-		err = failure("EXECABORT Transaction discarded because of: " + strings.TrimPrefix(errorText(err), "ERR "))
+		err = execAbort(err)
 	} else if c.multi != nil {
 		*c.multi = transaction{aborted: true}
 	}
@@ -123,7 +123,7 @@ func (c *client) reject(cmd *command, err error) {
 }
 
 // call runs a command. If the command returns an error, the error replaces whatever it has written.
-func (c *client) call(cmd *command, args [][]byte) {
+func (c *client) call(cmd *command, args [][]byte) (failed error) {
 	stats, start := c.server.statsOf(cmd), c.out.mark()
 	stats.calls.Add(1)
 	err := cmd.run(c, args)
@@ -143,4 +143,5 @@ func (c *client) call(cmd *command, args [][]byte) {
 	if c.tracking.caches() && cmd.flags&readOnly != 0 {
 		c.track(cmd.keysOf(args))
 	}
+	return err
 }

@@ -16,8 +16,11 @@ func (c *client) Encode(out *broker.Output, item **reply) {
 	for i := range r.inserts {
 		in := &r.inserts[i]
 		out.Append(r.Buf[done:in.offset])
-		done = in.offset
-		c.encodeEntries(out, in)
+		if done = in.offset; in.value != nil {
+			in.value.encode(out, in.v3)
+		} else {
+			c.encodeEntries(out, in)
+		}
 	}
 	out.Append(r.Buf[done:])
 	r.free()

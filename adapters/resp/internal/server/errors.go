@@ -26,6 +26,10 @@ func errorText(err error) string {
 	switch {
 	case errors.As(err, new(failure)):
 		return err.Error()
+	case errors.Is(err, core.ErrWrongType):
+		return "WRONGTYPE Operation against a key holding the wrong kind of value"
+	case errors.Is(err, core.ErrValuesFull):
+		return "OOM command not allowed: " + err.Error()
 	case errors.Is(err, broker.ErrNoLogin):
 		return "NOAUTH Authentication required."
 	case errors.Is(err, broker.ErrDenied):
@@ -67,10 +71,13 @@ func unknownCommand(args [][]byte) error {
 	return failure(text)
 }
 
-// missing reports whether err says that a stream or group is not there.
-func missing(err error) bool {
-	return err != nil && (errors.Is(err, core.ErrNoStream) || errors.Is(err, core.ErrNoGroup))
+// noKey reports whether err says that a stream's name holds nothing at all.
+func noKey(err error) bool {
+	return errors.Is(err, core.ErrNoStream) && !errors.Is(err, core.ErrWrongType)
 }
+
+// missing reports whether err says that a key or group is not there.
+func missing(err error) bool { return err != nil && (noKey(err) || errors.Is(err, core.ErrNoGroup)) }
 
 // unlessMissing drops the error for a missing stream or group. It is for commands that treat those as empty.
 func unlessMissing(err error) error {
@@ -82,7 +89,7 @@ func unlessMissing(err error) error {
 
 // orNoSuchKey gives the error for a missing stream Redis's text.
 func orNoSuchKey(err error) error {
-	if errors.Is(err, core.ErrNoStream) {
+	if noKey(err) {
 		return errNoSuchKey
 	}
 	return err

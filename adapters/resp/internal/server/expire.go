@@ -3,6 +3,8 @@ package server
 import (
 	"bytes"
 	"math"
+
+	"github.com/weirmq/weir/core"
 )
 
 // expire returns the handler of a command such as EXPIRE. unit is the milliseconds in one unit of the command's time.
@@ -24,15 +26,16 @@ func expire(unit int64, relative bool) handler {
 		if at > (math.MaxInt64-base)/unit || at < math.MinInt64/unit {
 			return failf("ERR invalid expire time in '%s' command", bytes.ToLower(args[0]))
 		}
-		stream := c.str(args[1])
-		info, err := c.tx.Stream(stream)
+		key := c.tx.Key(c.str(args[1]))
 		at = at*unit + base
-		if err != nil || !allowed(info.ExpiresAt, at) {
+		if key.Type == core.NoKey || !allowed(key.ExpiresAt, at) {
 			c.out.Int(0)
 			return nil
+		} else if c.out.Int(1); key.Type == core.StreamKey {
+			return c.tx.Expire(key.Name, at)
 		}
-		c.out.Int(1)
-		return c.tx.Expire(stream, at)
+		c.tx.ExpireValue(key.Name, at)
+		return c.tx.Denied()
 	}
 }
 
@@ -70,8 +73,8 @@ func parseExpireCondition(args [][]byte) (func(was, to int64) bool, error) {
 // ttl returns the handler of a command that reports an expiry, such as TTL. The parameters are those of expire.
 func ttl(unit int64, relative bool) handler {
 	return func(c *client, args [][]byte) error {
-		switch info, err := c.tx.Stream(c.str(args[1])); {
-		case err != nil:
+		switch info := c.tx.Key(c.str(args[1])); {
+		case info.Type == core.NoKey:
 			c.out.Int(-2)
 		case info.ExpiresAt == 0:
 			c.out.Int(-1)
@@ -86,6 +89,7 @@ func ttl(unit int64, relative bool) handler {
 }
 
 func persist(c *client, args [][]byte) error {
-	c.out.Bool(c.tx.Persist(c.str(args[1])))
+	key := c.str(args[1])
+	c.out.Bool(c.tx.PersistValue(key) || c.typeOf(key) == core.StreamKey && c.tx.Persist(key))
 	return c.tx.Denied()
 }

@@ -124,6 +124,10 @@ func infoStorage(c *client, r *report) {
 	r.add("max_client_memory", c.server.b.Config().Limits.MaxClientMemory)
 	r.add("client_memory_bytes", clientMemory)
 	r.add("client_memory_drops", drops)
+	values := c.tx.ValueTotals()
+	r.add("max_value_memory", values.MaxMemory)
+	r.add("value_memory_bytes", values.Memory)
+	r.add("refused_value_writes", values.Refused)
 	r.add("unwritten_bytes", s.Unwritten)
 	r.add("cached_bytes", s.Cached)
 	r.add("block_files", s.BlockFiles)
@@ -153,6 +157,7 @@ func infoStats(c *client, r *report) {
 	r.add("total_commands_processed", calls)
 	r.add("total_net_input_bytes", s.bytesIn.Load())
 	r.add("total_net_output_bytes", s.bytesOut.Load())
+	r.add("expired_keys", c.tx.ValueTotals().Expired)
 	r.add("evicted_keys", 0)
 	r.add("pubsub_channels", c.server.subscribers[channels].len())
 	r.add("pubsub_patterns", c.server.subscribers[patterns].len())
@@ -180,8 +185,9 @@ func infoErrors(c *client, r *report) {
 
 func infoKeyspace(c *client, r *report) {
 	all, expiring := c.tx.Streams()
-	if c.tx.Denied() == nil && all > 0 { // only an admin sees the counts
-		r.add("db0", fmt.Sprintf("keys=%d,expires=%d,avg_ttl=0", all, expiring))
+	values := c.tx.ValueTotals()
+	if all += values.Keys(); c.tx.Denied() == nil && all > 0 { // only an admin sees the counts
+		r.add("db0", fmt.Sprintf("keys=%d,expires=%d,avg_ttl=0", all, expiring+values.Expiring))
 	}
 }
 
@@ -196,6 +202,7 @@ func configGet(c *client, args [][]byte) error {
 		{"latency-monitor-threshold", "0"}, {"latency-tracking", "no"}, {"slowlog-log-slower-than", "-1"},
 		{"maxclients", strconv.Itoa(c.server.maxClients())}, {"maxmemory", "0"}, {"maxmemory-policy", "noeviction"},
 		{"notify-keyspace-events", ""}, {"port", c.port()}, {"proto-max-bulk-len", strconv.Itoa(cfg.Limits.MaxEntrySize)},
+		{"max-value-memory", strconv.FormatInt(cfg.Limits.MaxValueMemory, 10)},
 		{"save", ""}, {"stream-idmp-duration", "100"}, {"stream-idmp-maxsize", "100"}, {"timeout", "0"},
 	}
 	settings = slices.DeleteFunc(settings, func(setting [2]string) bool {

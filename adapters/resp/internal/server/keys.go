@@ -1,15 +1,21 @@
 package server
 
 import (
-	"slices"
-	"strconv"
+	"math"
 
-	"github.com/weirmq/weir/internal/glob"
+	"github.com/weirmq/weir/core"
 )
 
-func (c *client) exists(stream string) bool {
+// typeNames are the types as TYPE and SCAN have them.
+var typeNames = [...]string{core.NoKey: "none", core.StreamKey: "stream", core.StringKey: "string", core.HashKey: "hash", core.SortedSetKey: "zset"}
+
+// typeOf returns what a name holds, without a check of rights.
+func (c *client) typeOf(key string) core.KeyType { return c.tx.Unchecked().Key(key).Type }
+
+// checkStream returns an error unless the stream exists.
+func (c *client) checkStream(stream string) error {
 	_, err := c.tx.Stream(stream)
-	return err == nil
+	return err
 }
 
 // countKeys answers with the number of keys for which test holds.
@@ -24,38 +30,54 @@ func (c *client) countKeys(keys [][]byte, test func(string) bool) error {
 	return c.tx.Denied()
 }
 
-func exists(c *client, args [][]byte) error { return c.countKeys(args[1:], c.exists) }
-func del(c *client, args [][]byte) error    { return c.countKeys(args[1:], c.tx.DeleteStream) }
+func exists(c *client, args [][]byte) error {
+	return c.countKeys(args[1:], func(key string) bool { return c.tx.Key(key).Type != core.NoKey })
+}
+
+func del(c *client, args [][]byte) error {
+	return c.countKeys(args[1:], func(key string) bool {
+		return c.tx.DeleteValue(key) || c.typeOf(key) == core.StreamKey && c.tx.DeleteStream(key)
+	})
+}
 
 func keyType(c *client, args [][]byte) error {
-	if c.exists(c.str(args[1])) {
-		c.out.Status("stream")
-	} else {
-		c.out.Status("none")
-	}
-	return nil
+	c.out.Status(typeNames[c.tx.Key(c.str(args[1])).Type])
+	return c.tx.Denied()
 }
 
 func rename(c *client, args [][]byte) error {
 	c.out.OK()
-	return orNoSuchKey(c.tx.Rename(c.str(args[1]), c.str(args[2])))
+	return c.rename(c.str(args[1]), c.str(args[2]))
 }
 
 func renamenx(c *client, args [][]byte) error {
 	from, to := c.str(args[1]), c.str(args[2])
-	taken := c.exists(from) && c.exists(to)
+	taken := c.taken(from) && c.taken(to)
 	c.out.Bool(!taken)
 	if taken {
 		return nil
 	}
-	return orNoSuchKey(c.tx.Rename(from, to))
+	return c.rename(from, to)
+}
+
+func (c *client) rename(from, to string) (err error) {
+	switch c.typeOf(from) {
+	case core.NoKey:
+		err = errNoSuchKey
+	case core.StreamKey:
+		err = c.tx.Rename(from, to)
+	default:
+		_, err = c.tx.RenameValue(from, to)
+	}
+	return err
 }
 
 func dbsize(c *client, _ [][]byte) error {
 	all, _ := c.tx.Streams()
-	if c.tx.Denied() != nil { // any other user than an admin counts the streams that it may list
-		names, _ := c.tx.Scan(0, 0)
-		all = len(names)
+	if c.tx.Denied() == nil {
+		all += c.tx.ValueTotals().Keys()
+	} else { // any other user than an admin counts the keys that it may list
+		c.scanKeys(0, math.MaxInt64, false, func(keys []core.Key) { all += len(keys) })
 	}
 	c.out.Count(all)
 	return nil
@@ -70,67 +92,9 @@ func flush(c *client, args [][]byte) error {
 		return errSyntax
 	}
 	c.tx.DeleteAllStreams()
+	c.tx.DeleteAllValues()
 	c.out.OK()
 	return c.tx.Denied()
-}
-
-// maxPattern bounds the time that matching one name can take.
-const maxPattern = 1024
-
-func checkPattern(pattern []byte) error {
-	if len(pattern) > maxPattern {
-		return failf("ERR the pattern has %d bytes, and may have %d", len(pattern), maxPattern)
-	}
-	return nil
-}
-
-func matching(names []string, pattern string) []string {
-	return slices.DeleteFunc(names, func(name string) bool { return !glob.Match(pattern, name) })
-}
-
-func keys(c *client, args [][]byte) error {
-	if err := checkPattern(args[1]); err != nil {
-		return err
-	}
-	names, _ := c.tx.Scan(0, 0)
-	c.encode(len(names), func() { c.out.Strings(matching(names, string(args[1]))) })
-	return nil
-}
-
-func scan(c *client, args [][]byte) (err error) {
-	cursor, ok := unsigned(args[1])
-	if !ok {
-		return failure("ERR invalid cursor")
-	}
-	pattern, count, streams := "*", int64(10), true
-	for rest := args[2:]; len(rest) > 0; rest = rest[2:] {
-		switch {
-		case len(rest) < 2:
-			return errSyntax
-		case is(rest[0], "MATCH"):
-			if err := checkPattern(rest[1]); err != nil {
-				return err
-			}
-			pattern = string(rest[1])
-		case is(rest[0], "TYPE"):
-			streams = is(rest[1], "STREAM")
-		case is(rest[0], "COUNT"):
-			if count, err = integer(rest[1]); err != nil {
-				return err
-			} else if count < 1 {
-				return errSyntax
-			}
-		default:
-			return errSyntax
-		}
-	}
-	var names []string
-	var next uint64
-	if streams {
-		names, next = c.tx.Scan(cursor, count)
-	}
-	c.encode(len(names), func() { c.out.Array(2).String(strconv.FormatUint(next, 10)).Strings(matching(names, pattern)) })
-	return nil
 }
 
 func memoryUsage(c *client, args [][]byte) error {
@@ -147,6 +111,13 @@ func memoryUsage(c *client, args [][]byte) error {
 	// These are the bytes that a stream, a group and a pending entry take, without the entries themselves.
 	const streamCost, groupCost, pendingCost = 320, 320, 64
 	stream := c.str(args[2])
+	if key := c.tx.Key(stream); key.Type.IsValue() {
+		c.out.Int(key.Memory)
+		return nil
+	} else if key.Type == core.NoKey {
+		c.out.Null()
+		return nil
+	}
 	groups, err := c.tx.Groups(stream)
 	if err != nil {
 		c.out.Null()

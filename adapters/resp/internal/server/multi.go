@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"slices"
+	"strings"
 )
 
 const (
@@ -24,8 +25,9 @@ const (
 type transaction struct {
 	queue   []queued
 	bytes   int
-	logged  int      // about the most bytes that the commands add to the log
-	aborted bool     // a command was refused, so EXEC will fail
+	logged  int  // about the most bytes that the commands add to the log
+	aborted bool // a command was refused, so EXEC will fail
+	guard   guard
 	args    [][]byte // scratch of unpack
 }
 
@@ -76,6 +78,7 @@ func (c *client) enqueue(cmd *command, args [][]byte) {
 		packed = append(binary.AppendUvarint(packed, uint64(len(arg))), arg...)
 	}
 	t.queue = append(t.queue, queued{cmd, packed})
+	t.guard.add(cmd)
 	if cmd.flags&readOnly == 0 {
 		t.logged += size + effectOverhead
 	}
@@ -97,13 +100,16 @@ func exec(c *client, _ [][]byte) error {
 	if !intact {
 		c.out.NullArray()
 		return nil
+	} else if err := c.admitTransaction(t); err != nil {
+		return execAbort(err)
 	}
 	c.out.Array(len(t.queue))
 	c.out.Buf = slices.Grow(c.out.Buf, usualReply*len(t.queue))
 	c.tx.Reserve(t.logged)
 	var garbage garbageMeter
 	for i := range t.queue {
-		c.callQueued(t.unpack(i))
+		cmd, args := t.unpack(i)
+		t.guard.note(cmd, c.callQueued(cmd, args, t.guard.allows(cmd)))
 		size := len(t.queue[i].packed)
 		t.queue[i].packed = nil
 		garbage.add(size)
@@ -120,24 +126,30 @@ func (c *client) dryRun(cmd *command, args [][]byte) {
 	}
 }
 
-func (c *client) callQueued(cmd *command, args [][]byte) {
+// callQueued is call for a command of a transaction. If there is a reason against it, the command does not run.
+func (c *client) callQueued(cmd *command, args [][]byte, against error) (failed error) {
 	start, full := c.out.mark(), c.out.footprint() > maxExecReply
-	switch err := cmp.Or(c.tx.Room(), c.authorize(cmd, args)); { // a reload may have come since it was queued
-	case err != nil:
-		c.reject(cmd, err)
+	switch failed = cmp.Or(against, c.tx.Room(), c.authorize(cmd, args)); { // a reload may have come since it was queued
+	case failed != nil:
+		c.reject(cmd, failed)
 	case !full:
-		c.call(cmd, args)
+		failed = c.call(cmd, args)
 	case cmd.flags&write == 0 && cmd.group != "pubsub" || cmd.flags&blocking != 0:
 		c.reject(cmd, failure("ERR not run: the transaction's reply is too large"))
 	default:
 		// A short answer costs no more than an error would.
-		c.call(cmd, args)
+		failed = c.call(cmd, args)
 		if c.out.footprint() > start.bytes+start.overhead+128 {
 			c.out.truncate(start)
 			c.server.statsOf(cmd).failed.Add(1)
 			c.server.fail(c.out, failure("ERR the command ran, but the transaction's reply is too large to hold its answer"))
 		}
 	}
+	return failed
+}
+
+func execAbort(cause error) error {
+	return failure("EXECABORT Transaction discarded because of: " + strings.TrimPrefix(errorText(cause), "ERR "))
 }
 
 func discard(c *client, _ [][]byte) error {

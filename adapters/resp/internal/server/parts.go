@@ -20,6 +20,12 @@ func (c *client) partSize() int64 {
 	return partItems
 }
 
+// valuePartItems is partItems for keys, and for the members of a sorted set.
+const valuePartItems = 8192
+
+// valuePartSize is partSize for those.
+func (c *client) valuePartSize() int64 { return max(c.partSize(), valuePartItems) }
+
 // encode calls write, which adds that many items to the reply and does not use the Tx. It keeps the shard if the
 // client may cache the reply, because the command's keys are tracked only once it has ended.
 func (c *client) encode(items int, write func()) {

@@ -13,7 +13,7 @@ import (
 type reply struct {
 	protocol.Writer
 	inserts  []insert
-	held     int // bytes of entries that inserts refer to
+	held     int // bytes of entries and strings that inserts refer to
 	overhead int // bytes that the inserts themselves take
 
 	// If via is set, the reply has nothing but published messages for that subscriber.
@@ -21,7 +21,7 @@ type reply struct {
 	messages broker.Run[message]
 }
 
-// insert is entries that belong at an offset in a reply.
+// insert is entries, or else a value, that belong at an offset in a reply.
 type insert struct {
 	offset int
 	v3     bool
@@ -29,6 +29,7 @@ type insert struct {
 	again  core.Redeliveries
 	run    core.Entries
 	claim  bool // each entry is followed by its idle time and delivery count
+	value  *valueInsert
 }
 
 func (in *insert) len() int { return in.again.Len() + in.run.Len() }
@@ -68,6 +69,9 @@ func (r *reply) cost() broker.Cost {
 	pages := new(broker.Pages)
 	for i := range r.inserts {
 		in := &r.inserts[i]
+		if in.value != nil {
+			pages.Add(in.value.data)
+		}
 		pages.Add(in.single.Memory())
 		in.again.Memory(pages.Add)
 		in.run.Memory(pages.Add)

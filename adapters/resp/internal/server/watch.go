@@ -8,7 +8,8 @@ import (
 // watch is one key of WATCH.
 type watch struct {
 	waiter *broker.Waiter
-	number uint64 // of the stream
+	typ    core.KeyType
+	number uint64
 }
 
 func watchKeys(c *client, args [][]byte) error {
@@ -26,24 +27,24 @@ func watchKeys(c *client, args [][]byte) error {
 		if !c.retain(stream) {
 			return errRetained
 		}
-		info, _ := c.tx.Stream(stream) // a missing stream has the number 0
+		info := c.tx.Key(stream)
 		waiter := c.tx.Wait(broker.WaitOptions{Streams: []string{stream}, On: core.ChangedStream}, func(*broker.Tx) bool {
 			c.watchBroken.Store(true)
 			return true
 		})
-		c.watched[stream] = watch{waiter, info.Number}
+		c.watched[stream] = watch{waiter, info.Type, info.Number}
 	}
 	c.out.OK()
 	return nil
 }
 
-// watchIntact reports whether no watched stream has changed. It looks up every stream. The lookup notices a stream
+// watchIntact reports whether no watched key has changed. It looks up every key. The lookup notices one
 // that has just expired, and makes the reply wait for the commit of the change that broke the watch. WATCH has
 // checked the rights.
 func (c *client) watchIntact() bool {
 	intact := !c.watchBroken.Load()
 	for stream, w := range c.watched {
-		if info, _ := c.tx.Unchecked().Stream(stream); info.Number != w.number {
+		if info := c.tx.Unchecked().Key(stream); info.Type != w.typ || info.Number != w.number {
 			intact = false
 		}
 	}

@@ -32,7 +32,7 @@ func xadd(c *client, args [][]byte) error {
 	switch {
 	case err == nil:
 		c.out.ID(id)
-	case errors.Is(err, core.ErrNoStream):
+	case noKey(err):
 		c.out.Null()
 	case errors.Is(err, core.ErrIDTooSmall):
 		return failure("ERR The ID specified in XADD is equal or smaller than the target stream top item")

@@ -9,7 +9,7 @@ import (
 func xdel(c *client, args [][]byte) error {
 	stream := c.str(args[1])
 	ids, err := c.parseIDs(args[2:])
-	if err != nil && c.exists(stream) {
+	if err != nil && c.checkStream(stream) == nil {
 		return err
 	}
 	outcomes, err := c.tx.Delete(stream, ids, core.KeepRefs)
@@ -25,21 +25,25 @@ func xdel(c *client, args [][]byte) error {
 
 func xdelex(c *client, args [][]byte) error {
 	stream := c.str(args[1])
-	return c.deleteWith(args[2:], c.exists(stream), func(ids []core.ID, refs core.Refs) ([]core.Outcome, error) {
+	return c.deleteWith(args[2:], c.checkStream(stream), func(ids []core.ID, refs core.Refs) ([]core.Outcome, error) {
 		return c.tx.Delete(stream, ids, refs)
 	})
 }
 
 func xackdel(c *client, args [][]byte) error {
 	stream, group := c.str(args[1]), c.str(args[2])
-	return c.deleteWith(args[3:], c.tx.CheckGroup(stream, group) == nil, func(ids []core.ID, refs core.Refs) ([]core.Outcome, error) {
+	return c.deleteWith(args[3:], c.tx.CheckGroup(stream, group), func(ids []core.ID, refs core.Refs) ([]core.Outcome, error) {
 		return c.tx.AckAndDelete(stream, group, ids, refs)
 	})
 }
 
 // deleteWith reads [KEEPREF | DELREF | ACKED] IDS numids id..., and answers with
-// a code for each ID. As in Redis, the IDs are not checked if the stream or group is missing.
-func (c *client) deleteWith(args [][]byte, exists bool, remove func([]core.ID, core.Refs) ([]core.Outcome, error)) error {
+// a code for each ID. As in Redis, the IDs are not checked if the stream or group is missing,
+// which absent says.
+func (c *client) deleteWith(args [][]byte, absent error, remove func([]core.ID, core.Refs) ([]core.Outcome, error)) error {
+	if err := unlessMissing(absent); err != nil {
+		return err
+	}
 	var listed [][]byte
 	var refs core.Refs
 	for refsGiven := false; len(args) > 0; args = args[1:] {
@@ -63,7 +67,7 @@ func (c *client) deleteWith(args [][]byte, exists bool, remove func([]core.ID, c
 		return failure("ERR IDS option is required")
 	}
 	var outcomes []core.Outcome
-	if exists {
+	if absent == nil {
 		ids, err := c.parseIDs(listed)
 		if err == nil {
 			outcomes, err = remove(ids, refs)

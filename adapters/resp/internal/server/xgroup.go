@@ -36,10 +36,10 @@ func parseGroupOptions(args [][]byte, creating bool) (opts core.GroupOptions, _ 
 func xgroupCreate(c *client, args [][]byte) error {
 	stream := c.str(args[2])
 	opts, err := parseGroupOptions(args, true)
-	switch {
+	switch _, absent := c.tx.Stream(stream); {
 	case err != nil:
-	case !opts.MakeStream && !c.exists(stream):
-		err = errGroupNeedsKey
+	case absent != nil && (!opts.MakeStream || !noKey(absent)):
+		err = groupError(absent, stream, "")
 	case len(args) > 8:
 		err = subcommandSyntax(args)
 	case !opts.Start.End:
@@ -77,7 +77,7 @@ func xgroupSetID(c *client, args [][]byte) error {
 
 func xgroupDestroy(c *client, args [][]byte) error {
 	err := c.tx.DestroyGroup(c.str(args[2]), c.str(args[3]))
-	if errors.Is(err, core.ErrNoStream) {
+	if noKey(err) {
 		return errGroupNeedsKey
 	}
 	c.out.Bool(err == nil)
@@ -100,7 +100,7 @@ func xgroupDelConsumer(c *client, args [][]byte) error {
 
 func groupError(err error, stream, group string) error {
 	switch {
-	case errors.Is(err, core.ErrNoStream):
+	case noKey(err):
 		return errGroupNeedsKey
 	case errors.Is(err, core.ErrNoGroup):
 		return noGroup(stream, group)

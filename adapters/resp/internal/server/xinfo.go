@@ -11,8 +11,8 @@ const fullCount = 10
 
 func xinfoStream(c *client, args [][]byte) (err error) {
 	stream := c.str(args[2])
-	if !c.exists(stream) {
-		return errNoSuchKey
+	if err := c.checkStream(stream); err != nil {
+		return orNoSuchKey(err)
 	}
 	full, count := len(args) > 3, int64(fullCount)
 	if full && !is(args[3], "FULL") || len(args) > 4 && (len(args) != 6 || !is(args[4], "COUNT")) {
@@ -29,7 +29,7 @@ func xinfoStream(c *client, args [][]byte) (err error) {
 	c.prefetchEnds(stream, full) // so that the whole reply describes one state
 	info, err := c.tx.Stream(stream)
 	if err != nil {
-		return errNoSuchKey
+		return orNoSuchKey(err)
 	}
 	first, _, err := c.tx.At(stream, info.FirstOrdinal)
 	if err != nil {

@@ -25,7 +25,7 @@ func (c *client) sendRange(args [][]byte, from, to []byte, reverse bool) (err er
 		}
 		counted = true
 	}
-	if counted && opts.Count <= 0 && c.exists(stream) {
+	if counted && opts.Count <= 0 && c.checkStream(stream) == nil {
 		c.out.NullArray()
 		return nil
 	}

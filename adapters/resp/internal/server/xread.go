@@ -1,6 +1,8 @@
 package server
 
 import (
+	"errors"
+
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
 )
@@ -97,6 +99,9 @@ func (r *readRequest) readSource(tx *broker.Tx, s source) (in insert, claimableA
 		if start, ok := s.after.Next(); ok {
 			in.run, err = tx.Range(s.stream, core.RangeOptions{Start: start, End: core.MaxID(), Count: r.opts.Count})
 		}
+	}
+	if errors.Is(err, core.ErrWrongType) { // a value has taken the name during a blocked XREAD, which waits on
+		return in, 0, nil
 	}
 	return in, 0, unlessMissing(err)
 }

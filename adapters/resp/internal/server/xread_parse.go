@@ -107,6 +107,8 @@ func (c *client) parseSource(r *readRequest, stream string, id []byte) (s source
 		return s, err
 	} else if err := r.checkGroup(c.tx, stream); err != nil {
 		return s, err
+	} else if !r.grouped && c.typeOf(stream).IsValue() {
+		return s, core.ErrWrongType
 	}
 	switch special := len(id) == 1 && (id[0] == '$' || id[0] == '+'); {
 	case special && r.grouped:

@@ -41,8 +41,8 @@ func xsetid(c *client, args [][]byte) error {
 
 func xcfgset(c *client, args [][]byte) error {
 	stream := c.str(args[1])
-	if !c.exists(stream) {
-		return errNoSuchKey
+	if err := c.checkStream(stream); err != nil {
+		return orNoSuchKey(err)
 	}
 	var to core.Idempotency
 	for rest := args[2:]; len(rest) > 0; rest = rest[2:] {
