@@ -156,13 +156,15 @@ func (c *consumer) create(tx *broker.Tx, config consumerConfig, from core.Positi
 	return err
 }
 
-// checkDeliverSubject checks that the user may have messages sent to a subject, which may be "".
+// checkDeliverSubject checks that the user may have messages sent to a subject, which may be "". An inbox needs
+// no right, unless a stream captures it or another user's consumer delivers to it.
 func (c *consumer) checkDeliverSubject(tx *broker.Tx, to string) error {
 	if to == "" {
 		return nil
 	}
 	stream, captured := tx.Unchecked().Capturer(to)
-	if err := tx.User().MayPublish(to); err != nil && (captured || protocol.InboxToken(to) == "") {
+	taken := slices.ContainsFunc(c.js.pushers[to], func(other *consumer) bool { return other.note.Maker != tx.User().Name() })
+	if err := tx.User().MayPublish(to); err != nil && (captured || taken || protocol.InboxToken(to) == "") {
 		return err
 	} else if captured && stream == c.stream {
 		return &apiError{400, 10081, "consumer deliver subject forms a cycle"}

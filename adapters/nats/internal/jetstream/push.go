@@ -64,6 +64,9 @@ func (js *JetStream) Unsubscribed(tx *broker.Tx, subject string) {
 	}
 }
 
+// IsDeliverSubject reports whether any push consumer delivers to a subject.
+func (js *JetStream) IsDeliverSubject(subject string) bool { return js.pushers[subject] != nil }
+
 // DeliversTo reports whether a subject is the deliver subject of a consumer that allows the user.
 func (js *JetStream) DeliversTo(user *broker.User, subject string) bool {
 	return slices.ContainsFunc(js.pushers[subject], func(c *consumer) bool { return c.target().Allows(user) })

@@ -3,7 +3,7 @@ package protocol
 import "strings"
 
 // An inbox is inboxPrefix followed by a token that is too long to guess. Clients' own tokens have 22 bytes.
-// Publishing to an inbox needs no right, unless a stream captures the subject.
+// Publishing to an inbox needs no right, unless a stream captures the subject or a push consumer delivers to it.
 const (
 	inboxPrefix   = "_INBOX."
 	minInboxToken = 16

@@ -46,7 +46,8 @@ func (c *conn) publishMessage(tx *broker.Tx, op *protocol.Op) error {
 	}
 	// The Tx checks this right too. Here it comes before any other answer, which could reveal the stream's state.
 	stream, captured := tx.Capturer(op.Subject)
-	toInbox := !captured && protocol.InboxToken(op.Subject) != ""
+	// A deliver subject is no secret, because its consumer's description shows it.
+	toInbox := !captured && protocol.InboxToken(op.Subject) != "" && !c.srv.jetStream.IsDeliverSubject(op.Subject)
 	if !toInbox && c.user.MayPublish(op.Subject) != nil {
 		c.forbid("Publish", op.Subject)
 		return nil

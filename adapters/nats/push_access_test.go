@@ -1,0 +1,101 @@
+package nats
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/weirmq/weir/broker"
+	"github.com/weirmq/weir/broker/adaptertest"
+	"github.com/weirmq/weir/config"
+	. "github.com/weirmq/weir/internal/testkit/accesstest"
+)
+
+// delivered is an inbox that loggedIn does not rewrite.
+const delivered = "_INBOX.deliveries0123456789"
+
+func expectText(t *testing.T, got, want string, has bool) {
+	t.Helper()
+	if strings.Contains(got, want) != has {
+		t.Fatalf("having %q is %v in:\n%s", want, !has, got)
+	}
+}
+
+// session is a client that stays logged in. It returns what it has received by the end of its operations.
+type session func(operations ...string) string
+
+func sessionOf(t *testing.T, b *adaptertest.Broker, role string) session {
+	c, own := loggedIn(t, b, role)
+	return func(operations ...string) string {
+		for i := range operations {
+			operations[i] = own(operations[i])
+		}
+		return c.flush(operations...)
+	}
+}
+
+func TestPushStaysWithinRights(t *testing.T) {
+	b := guarded(t)
+	worker, manager, reader, outsider := sessionOf(t, b, "consumer"), sessionOf(t, b, "manager"), sessionOf(t, b, "reader"), sessionOf(t, b, "outsider")
+	publisher := sessionOf(t, b, "publisher")
+	create := func(name, config, to string) string {
+		return consumer("CONSUMER.CREATE.s."+name, config+`"deliver_subject":"`+to+`"`)
+	}
+	const durable = `"durable_name":"c","ack_policy":"explicit","deliver_group":"q",`
+	expectText(t, worker(create("c", durable, "other.commands")), "may not publish", true)
+	expectText(t, reader(create("c", durable, delivered)), "may not consume", true)
+	expectText(t, worker(create("c", durable, delivered)), "error", false)
+
+	// Others can learn the subject. They can neither take the messages, keep workers out, nor send them anything.
+	outsider("SUB " + delivered + " q 2")
+	publisher("PUB s.a 5\r\nfirst")
+	expectText(t, worker(api("CONSUMER.INFO.s.c", "")), "push_bound", false)
+	expectText(t, worker("SUB "+delivered+" q 2")+worker(), "first", true)
+	expectText(t, reader("PUB "+delivered+" 6\r\nforged"), "Permissions Violation", true)
+	expectText(t, reader(create("v", "", delivered)), "may not publish", true)
+	expectText(t, manager("SUB "+delivered+" q 2"), "Violation", false)
+
+	next := *b.Config()
+	next.Users = slices.Clone(next.Users)
+	next.Users[slices.IndexFunc(next.Users, func(u config.User) bool { return u.Name == "consumer" })].Streams.Consume = nil
+	equal(t, b.Reload(t.Context(), &next), nil)
+	publisher("PUB s.a 1\r\n1", "PUB s.a 1\r\n2", "PUB s.a 1\r\n3")
+	b.Until("s", func(tx *broker.Tx) bool { g, _ := tx.Group("s", "c"); return g.Lag == 0 })
+	equal(t, strings.Count(manager(), "MSG s.a"), 3)
+	equal(t, worker()+outsider(), "")
+
+	// An ordered consumer needs only Read, and is its user's alone.
+	outsider("SUB " + delivered + "ordered 3")
+	expectText(t, reader(create("v", "", delivered+"ordered")), "error", false)
+	expectText(t, reader("SUB "+delivered+"ordered 3")+reader(), "first", true)
+	equal(t, outsider(), "")
+}
+
+func TestObserversSeeWhatTheirRightsAllow(t *testing.T) {
+	t.Parallel()
+	users := Users
+	for name, streams := range map[string]string{"watcher": "s", "neighbour": "other"} {
+		users += fmt.Sprintf("  - {name: %s, password: %s, streams: {read: [%s]}, subjects: {read: [$JS.>]}}\n", name, Password, streams)
+	}
+	b := adaptertest.Start(t, "adapters: ["+testItem+"]\nstreams: {s: {subjects: [s.>], groups: {g: {}}}}"+users, Type)
+	watcher, neighbour, admin := sessionOf(t, b, "watcher"), sessionOf(t, b, "neighbour"), sessionOf(t, b, "admin")
+	worker, outsider := sessionOf(t, b, "consumer"), sessionOf(t, b, "outsider")
+	for _, observer := range []session{watcher, neighbour, admin} {
+		observer("SUB $JS.> 2")
+	}
+	outsider("SUB > 2", api("STREAM.INFO.s", "smuggled"), request("$JS.ACK.s.g.1.1.1.1000000.0", "smuggled"))
+	admin("PUB s.a 3\r\njob")
+	got := worker(api("CONSUMER.MSG.NEXT.s.g", ""), api("STREAM.NAMES", ""))
+	ack := strings.Fields(got[strings.Index(got, "$JS.ACK."):])[0]
+	worker(request(ack, "+TERM"))
+
+	seen := watcher()
+	for text, has := range map[string]bool{
+		"MSG.NEXT.s.g": true, "+TERM": true, "MSG_TERMINATED.s.g": true, "STREAM.NAMES": false, "_INBOX": false, "smuggled": false, "job": false,
+	} {
+		expectText(t, seen, text, has)
+	}
+	expectText(t, admin(), "STREAM.NAMES 2 "+inbox+"consumer", true)
+	equal(t, neighbour()+outsider(), "")
+}
