@@ -96,7 +96,7 @@ func (o *Output) flush() {
 func (o *Output) write(p []byte) {
 	if o.failed || len(p) == 0 {
 		return
-	} else if size := cap(o.Buf); size > smallOutput {
+	} else if size := cap(o.Buf); size > smallOutput && !o.Gathers() {
 		o.account.Hold(size)
 		defer o.account.Hold(-size)
 	}

@@ -24,6 +24,7 @@ var respRights = map[string][]string{
 		"COMMAND DOCS ping", "COMMAND GETKEYS XLEN s", "UNSUBSCRIBE x", "PUNSUBSCRIBE x", "PUBSUB NUMPAT", "PUBSUB CHANNELS", "KEYS *", "SCAN 0", "DBSIZE",
 		"SUNSUBSCRIBE x", "PUBSUB SHARDCHANNELS", "SLOWLOG GET", "SLOWLOG LEN", "SLOWLOG RESET", "LATENCY LATEST", "LATENCY HISTORY x",
 		"LATENCY HISTOGRAM", "LATENCY RESET",
+		"EVAL return 0", "EVAL_RO return 0", "EVALSHA x 0", "EVALSHA_RO x 0", "SCRIPT LOAD return", "SCRIPT EXISTS x", "SCRIPT KILL",
 	},
 	Describers: {
 		"EXISTS s", "TYPE s", "TTL s", "PTTL s", "EXPIRETIME s", "PEXPIRETIME s", "WATCH s", "MEMORY USAGE s", "XLEN s", "XPENDING s g",
@@ -48,7 +49,7 @@ var respRights = map[string][]string{
 	Admins: {
 		"XADD s * f v _subject s.a", "WEIR.DELAY s 1h _subject other.a", "XREAD STREAMS s other 0 0", "EXISTS s other", "DEL other s", "RENAME s other",
 		"RENAME other s", "WEIR.POLICY SET s g dead_letter other",
-		"FLUSHALL", "FLUSHDB", "CLIENT LIST", "CLIENT KILL ID 999999", "CLIENT UNBLOCK 999999", "CONFIG RESETSTAT",
+		"FLUSHALL", "FLUSHDB", "CLIENT LIST", "CLIENT KILL ID 999999", "CLIENT UNBLOCK 999999", "CONFIG RESETSTAT", "SCRIPT FLUSH",
 		"WEIR.IMPORT s token FINISH", "WEIR.INSPECT STREAM s", "WEIR.INSPECT PENDING s g - 1",
 	},
 	"outsider subscriber": {"PSUBSCRIBE *"},

@@ -4,6 +4,8 @@ package resp
 
 import (
 	"context"
+	"errors"
+	"time"
 
 	"github.com/weirmq/weir/adapters/resp/internal/server"
 	"github.com/weirmq/weir/broker"
@@ -15,27 +17,37 @@ var Type = broker.AdapterType{Name: "resp", New: newAdapter}
 
 type adapter struct {
 	opts     broker.ListenOptions
+	server   server.Options
 	serve    func(context.Context, *broker.Listener)
 	listener *broker.Listener
 }
 
+type keys struct {
+	broker.ListenConfig `yaml:",inline"`
+	MaxScriptTime       time.Duration `yaml:"max_script_time"`
+}
+
 func newAdapter(cfg *config.Config, item config.Adapter) (broker.Adapter, error) {
-	keys := broker.ListenConfig{Listen: "127.0.0.1:6379"}
+	keys := keys{broker.ListenConfig{Listen: "127.0.0.1:6379"}, time.Second}
 	if err := item.Decode(&keys); err != nil {
 		return nil, err
 	}
-	return &adapter{opts: broker.ListenOptions{
-		Config: keys, Item: item,
+	err := keys.Check(cfg, item)
+	if keys.MaxScriptTime < 10*time.Millisecond || keys.MaxScriptTime > time.Minute {
+		err = errors.Join(err, item.Errorf("max_script_time", "expected from 10ms to 1m, got %v", keys.MaxScriptTime))
+	}
+	return &adapter{server: server.Options{MaxScriptTime: keys.MaxScriptTime}, opts: broker.ListenOptions{
+		Config: keys.ListenConfig, Item: item,
 		Refusal:  []byte("-ERR max number of clients reached\r\n"),
 		NoLeader: []byte("-CLUSTERDOWN this node knows of no leader\r\n"),
-	}}, keys.Check(cfg, item)
+	}}, err
 }
 
 // ListenOptions implements [broker.Port].
 func (a *adapter) ListenOptions() broker.ListenOptions { return a.opts }
 
 func (a *adapter) Open(b *broker.Broker) (err error) {
-	a.serve = server.Open(b)
+	a.serve = server.Open(b, a.server)
 	a.listener, err = b.Listen(a.opts)
 	return err
 }

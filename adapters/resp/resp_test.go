@@ -24,7 +24,11 @@ type server struct {
 }
 
 func start(t *testing.T, more ...string) server {
-	return server{adaptertest.Start(t, "adapters: ["+item+"]\n"+strings.Join(more, "\n"), resp.Type), t}
+	return startWith(t, append(more, "adapters: ["+item+"]")...)
+}
+
+func startWith(t *testing.T, yaml ...string) server {
+	return server{adaptertest.Start(t, strings.Join(yaml, "\n"), resp.Type), t}
 }
 
 func (s server) dial() *resptest.Conn { return resptest.Dial(s.t, s.Addr()) }

@@ -31,7 +31,7 @@ type Value struct {
 // {map} ~[set] >[push] ="text", and the nulls $-1, *-1 and _.
 func (v Value) String() string {
 	switch {
-	case v.Null || strings.IndexByte("+-:,", v.Kind) >= 0:
+	case v.Null || strings.IndexByte("+-:,#(", v.Kind) >= 0:
 		return string(v.Kind) + v.Text
 	case v.Kind == '$':
 		return strconv.Quote(v.Text)
@@ -147,7 +147,7 @@ func Read(r *bufio.Reader) (Value, error) {
 		return Value{}, err
 	}
 	v := Value{Kind: line[0], Text: strings.TrimSuffix(line[1:], "\r\n")}
-	if v.Null = v.Kind == '_'; v.Null || strings.IndexByte("+-:,", v.Kind) >= 0 {
+	if v.Null = v.Kind == '_'; v.Null || strings.IndexByte("+-:,#(", v.Kind) >= 0 {
 		return v, nil
 	}
 	n, err := strconv.Atoi(v.Text)

@@ -36,7 +36,8 @@ type client struct {
 	refusals      int  // requests that were refused before a login
 	waiting       bool // a read has blocked, and its signal has not been taken from resumed
 	multi         *transaction
-	executing     bool // inside EXEC, where nothing blocks
+	executing     bool // inside EXEC or a script, where nothing blocks or releases the shard
+	scripting     scripting
 	watched       map[string]watch
 	tracking      tracking
 	subscriptions [subscriptionKinds]map[string]*broker.Subscription

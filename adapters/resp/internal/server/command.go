@@ -23,6 +23,7 @@ const (
 	logsIn          // may check a password, which takes too long for a Tx
 	stores          // may make values grow
 	acks            // acknowledges entries
+	compiles        // its first argument is a script's text
 )
 
 // keyRange is the arguments that are keys: every step-th from first to last. A negative last counts from the end.
@@ -133,6 +134,15 @@ func lookup(among map[string]*command, name []byte) *command {
 		word[i] = upper(b)
 	}
 	return among[string(word[:len(name)])]
+}
+
+// commandOf returns the command or subcommand that args would run, or nil.
+func commandOf(args [][]byte) *command {
+	cmd := lookup(commands, args[0])
+	if cmd != nil && cmd.subcommands != nil && len(args) > 1 {
+		return lookup(cmd.subcommands, args[1])
+	}
+	return cmd
 }
 
 func (cmd *command) takes(args int) bool {

@@ -11,7 +11,7 @@ func ping(c *client, args [][]byte) error {
 	if len(args) > 2 {
 		return wrongArity("ping")
 	}
-	handshake.Ping(&c.out.Writer, args[1:], c.subscriptionCount() > 0)
+	handshake.Ping(&c.out.Writer, args[1:], c.subscriptionCount() > 0 && !c.scripting.running)
 	return nil
 }
 

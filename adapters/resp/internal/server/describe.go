@@ -46,10 +46,7 @@ func commandList(c *client, _ [][]byte) error {
 
 func commandGetKeys(c *client, args [][]byte) error {
 	args = args[2:]
-	cmd := lookup(commands, args[0])
-	if cmd != nil && cmd.subcommands != nil && len(args) > 1 {
-		cmd = lookup(cmd.subcommands, args[1])
-	}
+	cmd := commandOf(args)
 	switch {
 	case cmd == nil:
 		return failure("ERR Invalid command specified")

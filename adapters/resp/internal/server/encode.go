@@ -6,13 +6,19 @@ import (
 	"github.com/weirmq/weir/core"
 )
 
-// Encode implements [broker.Protocol]. It copies a reply to the output, and encodes its entries in their places.
+// Encode implements [broker.Protocol].
 func (c *client) Encode(out *broker.Output, item **reply) {
-	r, done := *item, 0
-	if r.via != nil {
+	if r := *item; r.via != nil {
 		encodeMessages(out, r)
-		return
+	} else {
+		c.encodeReply(out, r)
+		r.free()
 	}
+}
+
+// encodeReply copies a reply to the output, and encodes its inserts in their places.
+func (c *client) encodeReply(out *broker.Output, r *reply) {
+	done := 0
 	for i := range r.inserts {
 		in := &r.inserts[i]
 		out.Append(r.Buf[done:in.offset])
@@ -23,7 +29,6 @@ func (c *client) Encode(out *broker.Output, item **reply) {
 		}
 	}
 	out.Append(r.Buf[done:])
-	r.free()
 }
 
 func (c *client) encodeEntries(out *broker.Output, in *insert) {
@@ -32,7 +37,7 @@ func (c *client) encodeEntries(out *broker.Output, in *insert) {
 	if in.claim {
 		extra = 2
 	}
-	if !in.run.InMemory() || !in.again.InMemory() {
+	if (!in.run.InMemory() || !in.again.InMemory()) && !out.Gathers() {
 		c.conn.WillWaitToWrite()
 	}
 	encode := func(e core.Redelivery, err error) (more bool) {
@@ -40,7 +45,7 @@ func (c *client) encodeEntries(out *broker.Output, in *insert) {
 			c.encodeUnreadable(out, left, err)
 			return false
 		}
-		if w.Buf = out.Buf; e.Size() < largeEntry {
+		if w.Buf = out.Buf; e.Size() < largeEntry || out.Gathers() {
 			w.Entry(e.Entry, extra)
 		} else {
 			out.Buf = w.Array(2 + extra).ID(e.ID).Array(2 * e.Len()).Buf

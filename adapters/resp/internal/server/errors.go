@@ -42,7 +42,11 @@ func errorText(err error) string {
 func (s *server) fail(out *reply, err error) {
 	text := errorText(err)
 	code, _, _ := strings.Cut(text, " ")
-	s.stats.Load().errors.add(code, 1)
+	if raised, ok := errors.AsType[scriptError](err); !ok {
+		s.stats.Load().errors.add(code, 1)
+	} else if !raised.counted {
+		s.stats.Load().errors.add("ERR", 1)
+	}
 	out.Error(text)
 }
 

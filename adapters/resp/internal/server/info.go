@@ -96,7 +96,7 @@ func infoClients(c *client, r *report) {
 	r.add("watching_clients", watching)
 }
 
-func infoMemory(_ *client, r *report) {
+func infoMemory(c *client, r *report) {
 	samples := []metrics.Sample{
 		{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"},
 	}
@@ -105,6 +105,9 @@ func infoMemory(_ *client, r *report) {
 	r.add("used_memory", used)
 	r.add("used_memory_human", fmt.Sprintf("%.2fM", float64(used)/(1<<20)))
 	r.add("used_memory_rss", held)
+	scripts, scriptBytes := c.server.scripts.Size()
+	r.add("number_of_cached_scripts", scripts)
+	r.add("used_memory_scripts", scriptBytes)
 	r.add("maxmemory", 0)
 	r.add("maxmemory_policy", "noeviction")
 }

@@ -28,6 +28,7 @@ type transaction struct {
 	logged  int  // about the most bytes that the commands add to the log
 	aborted bool // a command was refused, so EXEC will fail
 	guard   guard
+	scripts queuedScripts
 	args    [][]byte // scratch of unpack
 }
 
@@ -64,6 +65,9 @@ func (c *client) enqueue(cmd *command, args [][]byte) {
 		t.bytes += len(arg) + argOverhead
 		size += len(arg) + binary.PutUvarint(length[:], uint64(len(arg)))
 	}
+	if cmd.flags&compiles != 0 && !t.aborted {
+		t.bytes += c.queueScript(cmd, args)
+	}
 	if len(t.queue) == maxQueued || t.bytes > maxQueuedBytes {
 		c.reject(cmd, failf("ERR the transaction is too large: the limits are %d commands and %d MiB", maxQueued, maxQueuedBytes>>20))
 		return
@@ -89,8 +93,8 @@ func exec(c *client, _ [][]byte) error {
 	if t == nil {
 		return failure("ERR EXEC without MULTI")
 	}
-	c.executing = true
-	defer func() { c.executing = false }()
+	c.executing, c.scripting.queued = true, &t.scripts
+	defer func() { c.executing, c.scripting.queued = false, nil }()
 	c.tx.Prefetch(len(t.queue), func(i int) { c.dryRun(t.unpack(i)) })
 	intact := c.watchIntact()
 	c.discard()

@@ -21,8 +21,8 @@ var unsupported = map[string]string{
 	"Weir stores only streams, strings, hashes and sorted sets": "pfadd pfcount pfmerge vadd vcard vdim vemb vgetattr vinfo vismember vlinks vrandmember vrange vrem vsetattr vsim " +
 		"arcount ardel ardelrange arget argetrange argrep arinfo arinsert arlastitems arlen armget armset arnext arop arring arscan arseek arset " +
 		"json. ft. ts. bf. cf. cms. topk. tdigest.",
-	"Weir runs no Lua scripts or functions": "eval eval_ro evalsha evalsha_ro fcall fcall_ro script",
-	"Weir has only database 0":              "move swapdb",
+	"Weir has no Redis functions: send the script with EVAL": "fcall fcall_ro",
+	"Weir has only database 0":                               "move swapdb",
 }
 
 // notServed returns the reason why Weir lacks a Redis command, or "".

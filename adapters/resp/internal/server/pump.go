@@ -22,12 +22,12 @@ const (
 	commandSlack = 64 << 20
 )
 
-func (s *server) serve(ctx context.Context, conn *broker.Conn) {
+func (s *server) serve(ctx context.Context, conn *broker.Conn, opts Options) {
 	limit, now := s.b.Config().Limits.MaxEntrySize, time.Now()
 	c := &client{
 		server: s, ctx: ctx, conn: conn, id: s.lastID.Add(1), createdAt: now, resumed: make(chan struct{}, 1),
 		parser: protocol.Parser{MaxArg: max(limit, core.MaxNameSize), MaxCommand: limit + commandSlack},
-		out:    newReply(false), clock: commandClock{since: now},
+		out:    newReply(false), clock: commandClock{since: now}, scripting: scripting{limits: scriptLimits(opts.MaxScriptTime, limit)},
 	}
 	c.pump = broker.NewPump[*reply](s.b, conn, broker.PumpOptions{
 		Stream: countingConn{conn, s}, Limit: maxOutput, MaxPushed: maxOutput, TooSlow: tooSlow, Polled: true,
@@ -95,8 +95,8 @@ func (c *client) Prepare(ctx context.Context) (ready bool, _ error) {
 // Run implements [broker.Protocol]. It runs local commands too, because leaving the Tx for each would slow down a
 // mixed pipeline. Only a login is left for Prepare.
 func (c *client) Run(tx *broker.Tx) error {
-	c.tx = tx
-	for len(c.requests) > 0 && !c.waiting && !c.closing.Load() && c.out.size() < maxUnqueued && !tx.ShouldYield() {
+	c.tx, c.scripting.slow = tx, false
+	for len(c.requests) > 0 && !c.waiting && !c.closing.Load() && c.out.size() < maxUnqueued && !c.scripting.slow && !tx.ShouldYield() {
 		cmd, err := c.find(&c.requests[0])
 		if c.runsNow(cmd) && cmd.flags&logsIn != 0 {
 			break

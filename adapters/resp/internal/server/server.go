@@ -4,8 +4,8 @@
 // dispatch.go runs one. A command that is marked local needs no Tx, and does not take the shard's lock.
 //
 // A client's state belongs to the goroutine that reads its requests, except for the fields that say otherwise. No
-// lock of this package is held across a call on a Tx. Only a blockedRead is guarded by the shard's lock, because it
-// must end in the same step that delivers its entries.
+// lock of this package is held across a call on a Tx. A blockedRead is guarded by the shard's lock, because it
+// must end in the same step that delivers its entries. So is the machine that runs scripts.
 package server
 
 import (
@@ -17,6 +17,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weirmq/weir/adapters/resp/internal/script"
 	"github.com/weirmq/weir/broker"
 )
 
@@ -34,16 +35,27 @@ type server struct {
 	subscribers [subscriptionKinds]counters
 	stats       atomic.Pointer[stats] // replaced by CONFIG RESETSTAT
 
+	scripts script.Cache
+	// These fields are guarded by the shard's lock, which a script holds from start to end.
+	machine                     *script.Machine // made for the first script
+	scriptMessages, scriptStops logQuota
+
 	seed  maphash.Seed
 	names [4096]atomic.Pointer[string] // a cache of recent names; see client.str
 }
 
+// Options is the settings of one port.
+type Options struct {
+	// MaxScriptTime is how long a script that has written may run.
+	MaxScriptTime time.Duration
+}
+
 // Open returns the function that serves a port of b, until ctx ends and its clients are answered.
 // All of a broker's ports share one server. Only an adapter's Open may call it.
-func Open(b *broker.Broker) (serve func(ctx context.Context, l *broker.Listener)) {
+func Open(b *broker.Broker, opts Options) (serve func(ctx context.Context, l *broker.Listener)) {
 	s, _ := broker.Shared(b, func() (*server, error) { return newServer(b), nil }) // newServer cannot fail
 	return func(ctx context.Context, l *broker.Listener) {
-		l.Serve(ctx, func(conn *broker.Conn) { s.serve(ctx, conn) })
+		l.Serve(ctx, func(conn *broker.Conn) { s.serve(ctx, conn, opts) })
 	}
 }
 

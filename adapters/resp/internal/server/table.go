@@ -9,11 +9,12 @@ type commandGroup struct {
 // subcommands, which follow it.
 func commandTable() []commandGroup {
 	const (
-		refs      = "[KEEPREF | DELREF | ACKED]"
-		trim      = "<MAXLEN | MINID> [= | ~] threshold [LIMIT count#]"
-		ids       = "<IDS <numids# id...>>"
-		condition = "[NX | XX | GT | LT]"
-		flushMode = "[ASYNC | SYNC]"
+		refs       = "[KEEPREF | DELREF | ACKED]"
+		trim       = "<MAXLEN | MINID> [= | ~] threshold [LIMIT count#]"
+		ids        = "<IDS <numids# id...>>"
+		condition  = "[NX | XX | GT | LT]"
+		scriptArgs = "numkeys# [key...] [arg...]"
+		flushMode  = "[ASYNC | SYNC]"
 	)
 	return []commandGroup{{"stream", []spec{
 		{"xadd", -5, write, mayWrite, firstArg, xadd, "key [NOMKSTREAM] " + refs + " [IDMPAUTO producer | IDMP producer idempotency-id] [" + trim + "] <* | id> <field value>...", "Adds an entry to a stream."},
@@ -151,7 +152,16 @@ func commandTable() []commandGroup {
 		{"command|docs", -2, local, anyUser, noKeys, commandDocs, "[command-name...]", "Describes commands for people."},
 		{"command|getkeys", -3, local, anyUser, noKeys, commandGetKeys, "command [arg...]", "Picks out a command's keys."},
 	}}, {"scripting", []spec{
-		{"function", -2, local, anyUser, noKeys, nil, "", "Is here for test harnesses: Weir runs no scripts."},
+		{"eval", -3, write | acks | compiles, anyUser, countedFromSecond, eval(false), "script " + scriptArgs, "Runs a Lua script as one durable step."},
+		{"evalsha", -3, write | acks, anyUser, countedFromSecond, evalsha(false), "sha1 " + scriptArgs, "Runs a cached script."},
+		{"eval_ro", -3, readOnly | compiles, anyUser, countedFromSecond, eval(true), "script " + scriptArgs, "Runs a Lua script that only reads."},
+		{"evalsha_ro", -3, readOnly, anyUser, countedFromSecond, evalsha(true), "sha1 " + scriptArgs, "Runs a cached script that only reads."},
+		{"script", -2, local, anyUser, noKeys, nil, "", "Manages the cache of scripts."},
+		{"script|load", 3, local | compiles, anyUser, noKeys, scriptLoad, "script", "Caches a script, and tells its SHA-1."},
+		{"script|exists", -3, local, anyUser, noKeys, scriptExists, "sha1...", "Tells whether scripts are cached."},
+		{"script|flush", -2, local, admin, noKeys, scriptFlush, flushMode, "Empties the cache of scripts."},
+		{"script|kill", 2, 0, anyUser, noKeys, scriptKill, "", "Answers NOTBUSY: a script is stopped at its time limit."},
+		{"function", -2, local, anyUser, noKeys, nil, "", "Is here for test harnesses: Weir has no Redis functions."},
 		{"function|flush", -2, local, anyUser, noKeys, functionFlush, flushMode, "Has nothing to flush."},
 	}}, {"cluster", []spec{
 		{"cluster", -2, local, anyUser, noKeys, cluster, "subcommand [arg...]", "Refuses, as Redis does without Redis Cluster."},

@@ -1,0 +1,118 @@
+package server
+
+// There is no rollback, so the writes of a stopped script stay. It may have removed or acknowledged a message that it
+// had yet to store elsewhere. All that it knew is in its arguments and in the replies to its commands, so those are
+// stored in the same step, much as a dead letter would be.
+
+import (
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"github.com/weirmq/weir/adapters/internal/resp/protocol"
+	"github.com/weirmq/weir/adapters/resp/internal/script"
+	"github.com/weirmq/weir/core"
+)
+
+const (
+	// stoppedScripts is the stream that gets the transcripts.
+	stoppedScripts = "weir:stopped-scripts"
+	// transcriptPart is the most of a transcript that one entry holds.
+	transcriptPart = 1 << 20
+	// scriptLogRate is how many lines of each sort scripts may log in a second.
+	scriptLogRate = 20
+)
+
+// limitError is the reply to a script that has met one of Weir's limits. It matches core.ErrTooLarge.
+type limitError struct{ error }
+
+func (e limitError) Unwrap() []error { return []error{e.error, core.ErrTooLarge} }
+
+// scriptError is an error that a script has raised. The script chose its code, so INFO counts it under ERR, unless it
+// has been counted as the error of one of the script's commands.
+type scriptError struct {
+	error
+	counted bool
+}
+
+func (e scriptError) Unwrap() error { return e.error }
+
+// reportStop logs that a limit has ended a script, and stores its transcript if it may have lost something. It returns
+// the error for the client.
+func (c *client) reportStop(s *script.Script, args [][]byte, result script.Result) error {
+	reply := scriptError{result.Err, result.FromCommand}
+	if result.Effect != script.Changed {
+		if result.Stopped {
+			c.logScript(&c.server.scriptStops, slog.LevelWarn, "a script was stopped", s, "reason", result.Err)
+		}
+		return reply
+	}
+	id, err := c.storeTranscript(s, args, result)
+	if err != nil {
+		c.logScript(&c.server.scriptStops, slog.LevelError, "a script was stopped after it had written, and its transcript cannot be stored", s,
+			"reason", fmt.Sprintf("%.256v", result.Err), "error", err)
+		reply.error = failf("%v Its writes stay, and its transcript cannot be stored: %v", result.Err, err)
+	} else {
+		c.logScript(&c.server.scriptStops, slog.LevelWarn, "a script was stopped after it had written", s,
+			"reason", fmt.Sprintf("%.256v", result.Err), "stream", stoppedScripts, "id", id)
+		reply.error = failf("%v Its writes stay, and its transcript is entry %v of %s.", result.Err, id, stoppedScripts)
+	}
+	return reply
+}
+
+// storeTranscript appends the script's own command, and then each of its commands with the reply, all in RESP. It
+// returns the ID of the first entry.
+func (c *client) storeTranscript(s *script.Script, args [][]byte, result script.Result) (first core.ID, _ error) {
+	var w protocol.Writer
+	add := func(args [][]byte) {
+		w.Array(len(args))
+		for _, arg := range args {
+			w.Bytes(arg)
+		}
+	}
+	add(args)
+	for _, call := range result.Calls {
+		if add(call.Args); call.Reply == "" {
+			w.Error("ERR the reply was too large for the script")
+		}
+		w.Buf = append(w.Buf, call.Reply...)
+	}
+	size := min(transcriptPart, c.server.b.Config().Limits.MaxEntrySize/2)
+	for i, part := range slices.Collect(slices.Chunk(w.Buf, size)) {
+		id, err := c.tx.Unchecked().Append(stoppedScripts, [][]byte{
+			[]byte("script"), []byte(s.Digest.String()),
+			[]byte("user"), []byte(fmt.Sprintf("%.32s", c.userName())),
+			[]byte("error"), fmt.Appendf(nil, "%.64v", result.Err),
+			[]byte("part"), fmt.Appendf(nil, "%d/%d", i+1, (len(w.Buf)+size-1)/size),
+			[]byte("transcript"), part,
+		}, core.AppendOptions{})
+		if err != nil {
+			return first, err
+		} else if i == 0 {
+			first = id
+		}
+	}
+	return first, nil
+}
+
+// logQuota counts the lines of the present second. It is guarded by the shard's lock.
+type logQuota struct {
+	second         int64
+	lines, skipped int
+}
+
+func (c *client) logScript(quota *logQuota, level slog.Level, message string, s *script.Script, attrs ...any) {
+	logger := c.server.b.Logger()
+	if !logger.Enabled(c.ctx, level) {
+		return
+	} else if second := c.tx.Now() / 1000; second != quota.second {
+		quota.second, quota.lines = second, 0
+	}
+	if quota.lines++; quota.lines > scriptLogRate {
+		quota.skipped++
+		return
+	} else if quota.skipped > 0 {
+		attrs, quota.skipped = append(attrs, "lines_skipped", quota.skipped), 0
+	}
+	logger.Log(c.ctx, level, message, append([]any{"script", s.Digest.String(), "user", c.userName()}, attrs...)...)
+}

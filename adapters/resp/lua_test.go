@@ -1,0 +1,180 @@
+package resp_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/weirmq/weir/internal/testkit/resptest"
+	"github.com/weirmq/weir/internal/testkit/testserver"
+)
+
+// patient has time for any script that ends, however busy the machine is.
+const patient = `adapters: [{type: resp, listen: "127.0.0.1:0", max_script_time: 1m}]`
+
+// twins sends the same commands to Weir and Redis.
+type twins struct {
+	t           *testing.T
+	weir, redis *resptest.Conn
+}
+
+func (c twins) same(args ...string) {
+	c.t.Helper()
+	if got, want := c.weir.Do(args...).String(), c.redis.Do(args...).String(); got != want {
+		c.t.Errorf("%q\n weir %.2000s\nredis %.2000s", args, got, want)
+	}
+}
+
+// inBothVersions runs a test in RESP2 and in RESP3.
+func inBothVersions(t *testing.T, test func(twins)) {
+	weir, redis := startWith(t, patient), testserver.Redis(t)
+	for _, version := range []string{"2", "3"} {
+		t.Run("RESP"+version, func(t *testing.T) {
+			c := twins{t, weir.dial(), resptest.Dial(t, redis)}
+			c.weir.Do("HELLO", version)
+			c.redis.Do("HELLO", version)
+			test(c)
+		})
+	}
+}
+
+func TestLuaIsAsInRedis(t *testing.T) {
+	files, _ := filepath.Glob("testdata/lua/*.lua")
+	if len(files) == 0 {
+		t.Fatal("no scripts")
+	}
+	inBothVersions(t, func(c twins) {
+		for _, file := range files {
+			text, err := os.ReadFile(file)
+			if err != nil {
+				c.t.Fatal(err)
+			}
+			for line := range strings.Lines(string(text)) {
+				c.same("EVAL", strings.TrimSpace(line), "1", "key", "arg")
+				if strings.Contains(line, "redis.call") {
+					c.same("FLUSHALL")
+				}
+			}
+		}
+	})
+}
+
+func TestScriptCommandsAreAsInRedis(t *testing.T) {
+	const (
+		adds = "return redis.call('xadd', KEYS[1], ARGV[1], 'n', 'v')"
+		one  = "e0e1f9fabfc9d4800c877a703b823ac0578ff8db" // return 1
+	)
+	inBothVersions(t, func(c twins) {
+		for _, command := range []string{
+			"FLUSHALL", "SCRIPT|FLUSH", "SCRIPT|FLUSH|x", "SCRIPT|KILL", "SCRIPT|LOAD", "EVALSHA|" + one + "|0", "SCRIPT|LOAD|return 1",
+			"SCRIPT|EXISTS|x|" + one, "EVALSHA|" + strings.ToUpper(one) + "|0", "EVALSHA_RO|" + one + "|0", "EVALSHA|x|y", "EVALSHA|" + one + "|y",
+			"EVAL|return 1|-1", "EVAL|return 1|2|a", "EVAL||0", "SCRIPT|FLUSH|ASYNC", "SCRIPT|EXISTS|" + one, "EVAL|return 1|0", "SCRIPT|EXISTS|" + one,
+			"EVAL_RO|" + adds + "|1|s|1", "EVAL_RO|return redis.call('publish', 'a', 'b')|0", "EVAL_RO|return redis.call('xlen', 's')|0",
+			"EVAL|#!lua flags=no-writes,allow-stale\n" + adds + "|1|s|1", "EVAL|#!lua\n" + adds + "|1|s|1", "EVAL_RO|#!lua\nreturn 1|0",
+			"EVAL|#!lua|0", "EVAL|#!js\nreturn 1|0", "EVAL|#!lua flags=x\nreturn 1|0", "SCRIPT|LOAD|#!lua name=x\nreturn 1",
+			"EVAL|local t = {}\n\nt[1] = 1 ..\n2\nredis.call('nope')|0", "EVAL|local function f()\nerror('x')\nend\npcall(f)\nf()|0",
+			"COMMAND|GETKEYS|EVAL|x|2|a|b|c", "COMMAND|GETKEYS|EVALSHA|x|0", "COMMAND|GETKEYS|EVAL|x|3|a",
+			// The writes before an error stay.
+			"EVAL|redis.call('xadd', 's', 2, 'n', 'v') error('x')|0", "XLEN|s",
+			"SCRIPT|FLUSH", "MULTI", "EVALSHA|" + one + "|0", "SCRIPT|LOAD|return 1", "EVALSHA|" + one + "|0", "EVAL|" + adds + "|1|s|3",
+			"EVAL|error('x')|0", "EVAL|#!x\n|0", "XREAD|BLOCK|0|STREAMS|s|$", "XLEN|s", "EXEC",
+			"MULTI", "SCRIPT|FLUSH", "EVALSHA|" + one + "|0", "EXEC", "MULTI", "SCRIPT|LOAD|return 1", "DISCARD", "SCRIPT|EXISTS|" + one,
+			"WATCH|s", "EVAL|" + adds + "|1|s|4", "MULTI", "XLEN|s", "EXEC",
+		} {
+			c.same(strings.Split(command, "|")...)
+		}
+	})
+}
+
+func TestEndlessScriptIsStopped(t *testing.T) {
+	c := startWith(t, `adapters: [{type: resp, listen: "127.0.0.1:0", max_script_time: 50ms}]`).dial()
+	expectReply(t, c.Do("EVAL", "while true do end", "0"), "-ERR the script was stopped: it ran for more than 5ms.")
+	expectReply(t, c.Do("EVAL", "redis.call('xadd', 's', 1, 'n', 'v') while true do end", "0"), "-ERR the script was stopped: it ran for more than 50ms.")
+	c.Expect("KEYS *", `["s"]`)
+
+	c.Do("MULTI")
+	for range 100 {
+		c.Do("EVAL_RO", "while true do end", "0")
+	}
+	expectReply(t, c.Do("EXEC").Items[99], "-ERR not run: the transaction's scripts have run for more than 50ms")
+}
+
+func expectReply(t *testing.T, got resptest.Value, prefix string) {
+	t.Helper()
+	if !strings.HasPrefix(got.String(), prefix) {
+		t.Fatalf("\n got %.500s\nwant %s", got, prefix)
+	}
+}
+
+// moves takes an entry out of "in", and meets a limit before it has added the entry to "out".
+const moves = `
+	local entry = redis.call('xrange', 'in', '-', '+')[1]
+	redis.call('xdel', 'in', entry[1])
+	string.rep('x', tonumber(ARGV[1]))
+	redis.call('xadd', 'out', '*', unpack(entry[2]))`
+
+func TestScriptThatMeetsALimitLeavesATranscript(t *testing.T) {
+	payload := strings.Repeat("precious", 100)
+	for size, reason := range map[string]string{"1e12": "it allocated more than 128 MiB", "1": "max_entries"} {
+		c := startWith(t, patient, "limits: {max_entry_size: 1KiB}", "streams: {out: {retention: {max_entries: 1, when_full: refuse}}}").dial()
+		c.Do("XADD", "out", "1", "n", "v")
+		c.Do("XADD", "in", "1", "n", payload)
+		reply := c.Do("EVAL", moves, "0", size).Text
+		entries := c.Do("XRANGE", "weir:stopped-scripts", "-", "+").Items
+		if len(entries) < 2 || !strings.Contains(reply, reason) || !strings.Contains(reply, "is entry "+entries[0].Items[0].Text+" of weir:stopped-scripts") {
+			t.Fatalf("got %q and the entries %v", reply, entries)
+		}
+		var got string
+		for i, entry := range entries {
+			expectReply(t, *entry.Items[1].Get("part"), fmt.Sprintf(`"%d/%d"`, i+1, len(entries)))
+			got += entry.Items[1].Get("transcript").Text
+		}
+		want := slices.Concat(resptest.Encode(nil, "EVAL", moves, "0", size), resptest.Encode(nil, "xrange", "in", "-", "+"),
+			resptest.Encode([]byte("*1\r\n*2\r\n$3\r\n1-0\r\n"), "n", payload), resptest.Encode(nil, "xdel", "in", "1-0"), []byte(":1\r\n"))
+		if !strings.HasPrefix(got, string(want)) {
+			t.Errorf("\n got %q\nwant %q", got, want)
+		}
+	}
+}
+
+func TestStoppedScriptKeepsItsTransactionFromAcknowledging(t *testing.T) {
+	c := startWith(t, patient, "streams: {s: {groups: {g: {}}}}").dial()
+	c.Do("XADD", "s", "1", "n", "v")
+	c.Expect("XREADGROUP GROUP g c STREAMS s >", entry(1))
+	c.Do("MULTI")
+	c.Do("EVAL", "string.rep('x', 1e12)", "0")
+	c.Do("XACK", "s", "g", "1")
+	expectReply(t, c.Do("EXEC"), "[-ERR the script was stopped")
+	expectReply(t, c.Do("XPENDING", "s", "g"), "[:1 ")
+}
+
+func TestScriptIsIsolatedWhileBlocksLoad(t *testing.T) {
+	s := startCold(t)
+	c, other := s.dial(), s.dial()
+	c.Send("EVAL", "return {redis.call('xlen', 's'), #redis.call('xrange', 's', 2, 3), redis.call('xdel', 's', 2), redis.call('xlen', 's')}", "0")
+	testserver.Eventually(t, "a read of the disk", func() bool { return s.disk.Reads.Waiting() > 0 })
+	other.Send("XADD", "s", "4", "n", "v")
+	s.dial().Expect("PING", "+PONG")
+	s.disk.Reads.Open()
+	c.ExpectNext("[:3 :2 :1 :2]")
+	other.ExpectNext(`"4-0"`)
+}
+
+func TestBlockedReaderSeesAWholeScript(t *testing.T) {
+	s := startWith(t, patient)
+	reader := s.dial()
+	reader.Send("XREAD", "BLOCK", "0", "STREAMS", "s", "$")
+	s.awaitInfo("blocked_clients:1")
+	s.dial().Do("EVAL", "for i = 1, 3 do redis.call('xadd', 's', i, 'n', 'v') end redis.call('xdel', 's', 1, 2)", "0")
+	reader.ExpectNext(entry(3))
+}
+
+func TestScriptCannotMakeUpErrorCodes(t *testing.T) {
+	c := start(t).dial()
+	c.Do("EVAL", "error({err = 'MADEUP x'})", "0")
+	c.Do("EVAL", "redis.call('xack', 's', 'g', 1) redis.call('xpending', 's', 'g')", "0")
+	c.Expect("INFO errorstats", `"# Errorstats\r\nerrorstat_ERR:count=1\r\nerrorstat_NOGROUP:count=1\r\n"`)
+}
