@@ -1,4 +1,4 @@
-// Package migrate copies streams between Redis and Weir, as a RESP client of both.
+// Package migrate copies streams and values between Redis and Weir, as a RESP client of both.
 // It may import core and internal packages, but not the broker or an adapter.
 package migrate
 

@@ -2,6 +2,7 @@ package migrate
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,10 +12,9 @@ import (
 	"github.com/weirmq/weir/core"
 )
 
-// examples is how many keys of each type are named.
-const maxExamples = 20
+const otherKeysTitle = "Keys of other types, which are not copied"
 
-// rehearse reports what an import would do, and what it would leave behind.
+// dryRun reports what an import would do, and what it would leave behind.
 func (im *importer) dryRun() error {
 	if err := im.each("checking", im.checkSizes); err != nil {
 		return err
@@ -38,24 +38,31 @@ func (im *importer) dryRun() error {
 		}
 	}
 	refused := im.printRefusals()
+	if err := im.values.dryRun(); err != nil {
+		return err
+	}
 	im.printCaveats(records)
 	if err := cmp.Or(im.retry(im.reportOtherKeys), im.retry(im.reportOtherDatabases), im.retry(im.reportUnservedCommands)); err != nil {
 		return err
 	}
 	im.printLine("Nothing was changed.")
-	if refused > 0 {
-		return fmt.Errorf("streams that would be refused: %d", refused)
-	}
-	return nil
+	return errors.Join(countError("streams that would be refused", refused),
+		countError("values that would be refused", im.values.plan.refused.count), im.values.err)
+}
+
+// maxEntrySize returns Weir's limit, or 0 if it has none.
+func (s *server) maxEntrySize() (int64, error) {
+	reply, err := s.do("CONFIG", "GET", "proto-max-bulk-len")
+	return reply.at(1).numberOr(0), err
 }
 
 // checkSizes returns an error if a stream has an entry that is too large for Weir.
 func (im *importer) checkSizes(p pair, j *job) error {
-	reply, err := p.weir.do("CONFIG", "GET", "proto-max-bulk-len")
+	limit, err := p.weir.maxEntrySize()
 	if err != nil {
 		return err
 	}
-	limit, count := reply.at(1).numberOr(0), im.counter()
+	count := im.counter()
 	return p.redis.entries(j.name, core.ID{}, j.metadata.last).each(func(e *entry) error {
 		count()
 		if limit > 0 && e.size > limit {
@@ -65,34 +72,14 @@ func (im *importer) checkSizes(p pair, j *job) error {
 	})
 }
 
+// reportOtherKeys covers all keys, whatever the run's pattern.
 func (im *importer) reportOtherKeys() error {
-	counts, names := map[string]int{}, map[string][]string{}
-	err := im.redis.scan(func(keys []string) error {
-		commands := make([][]any, len(keys))
-		for i, key := range keys {
-			commands[i] = []any{"TYPE", key}
-		}
-		kinds, err := im.redis.doAll(commands...)
-		for i, kind := range kinds {
-			if kind.text == "stream" || kind.text == "none" {
-				continue
-			}
-			counts[kind.text]++
-			if counts[kind.text] <= maxExamples {
-				names[kind.text] = append(names[kind.text], fmt.Sprintf("%.200q", keys[i]))
-			}
-		}
-		return err
-	})
-	var lines []string
-	for _, kind := range slices.Sorted(maps.Keys(counts)) {
-		slices.Sort(names[kind])
-		if counts[kind] > maxExamples {
-			names[kind] = append(names[kind], "…")
-		}
-		lines = append(lines, fmt.Sprintf("%s: %d (%s)", terminal.Line(kind), counts[kind], strings.Join(names[kind], ", ")))
+	most := int64(1)
+	if im.NoValues {
+		most = 0
 	}
-	return im.printList("Keys that are not streams, which Weir does not store", lines, err)
+	all, err := im.redis.takeInventory("", most)
+	return im.printList(otherKeysTitle, all.otherLines(), err)
 }
 
 func (im *importer) reportOtherDatabases() error {

@@ -31,9 +31,11 @@ type exporter struct {
 	hasXNACK, hasXCFGSET bool   // which of these commands Redis serves
 	committing           bool   // the transaction that renames the copies may have run
 	began                int64  // when the export began, by Redis's clock
+	values               exportedValues
+	missed               examples // the values that the transaction could not rename
 }
 
-// Export copies Weir's streams to new keys in Redis. It copies either all of the streams or none.
+// Export copies Weir's streams and values to new keys in Redis. It copies either all of them or none.
 func Export(ctx context.Context, opts Options) error {
 	r, err := start(ctx, &opts)
 	if err != nil {
@@ -44,23 +46,31 @@ func Export(ctx context.Context, opts Options) error {
 	if err := ex.prepare(ctx); err != nil {
 		return err
 	}
-	if err := ex.eachOrFail("", ex.check); err != nil {
+	if err := errors.Join(ex.eachOrFail("", ex.check), ex.checkValues()); err != nil {
 		return fmt.Errorf("%w; nothing was exported", err)
 	}
 	if opts.DryRun {
-		ex.report("would export", "Nothing was changed.")
+		ex.report("would export", fmt.Sprintf("Values to export: %d. Nothing was changed.", len(ex.values.names)))
 		return nil
 	}
 	if err = ex.eachOrFail("copying", ex.stage); err == nil {
 		err = ex.eachOrFail("verifying", ex.verify)
 	}
 	if err == nil {
+		err = ex.stageValues()
+	}
+	if err == nil {
+		err = ex.confirmValues()
+	}
+	if err == nil {
 		err = ex.eachOrFail("", ex.confirm)
 	}
 	if err != nil {
 		err = fmt.Errorf("%w; nothing was exported", cmp.Or(context.Cause(ctx), err))
-	} else if err = ex.commit(); err == nil {
-		ex.report("exported", fmt.Sprintf("Streams exported and verified equal: %d.", len(ex.jobs)))
+	} else if err = ex.commit(); err == nil && ex.missed.count > 0 {
+		err = fmt.Errorf("everything was exported but the values whose names or copies were written to in Redis at the last moment: %v", ex.missed)
+	} else if err == nil {
+		ex.report("exported", fmt.Sprintf("Streams exported and verified equal: %d. Values: %d.", len(ex.jobs), len(ex.values.staged)))
 		return nil
 	}
 	return errors.Join(err, ex.cleanUp(ctx))
@@ -83,10 +93,12 @@ func (ex *exporter) prepare(ctx context.Context) error {
 		return cmp.Or(errs[:]...)
 	})
 	names, listErr := ex.streams(ex.weir)
-	if err = cmp.Or(err, listErr); err != nil {
+	all, valuesErr := ex.listValues()
+	if err = cmp.Or(err, listErr, valuesErr); err != nil {
 		return err
 	}
-	return cmp.Or(ex.addJobs(ctx, names), ex.checkMatched())
+	ex.values.names = all.values
+	return cmp.Or(ex.addJobs(ctx, names), ex.checkMatched(len(all.values) > 0))
 }
 
 // eachOrFail is like each, but the whole export fails if one stream does.
@@ -147,14 +159,14 @@ func (ex *exporter) confirm(p pair, j *job) error {
 func (ex *exporter) commit() error {
 	err := ex.retry(ex.publish)
 	if err != nil && ex.committing {
-		return fmt.Errorf("%w; look in Redis, which has either all the streams or none", err)
+		return fmt.Errorf("%w; look in Redis, which has either all the keys or none", err)
 	} else if err != nil {
 		return fmt.Errorf("%w; nothing was exported", err)
 	}
 	return nil
 }
 
-// published reports whether every temporary copy has been renamed to its stream's name.
+// published reports whether every temporary copy has been renamed.
 func (ex *exporter) published() (bool, error) {
 	for _, j := range ex.jobs {
 		replies, err := ex.redis.doAll([]any{"EXISTS", j.name}, []any{"EXISTS", j.name + ex.suffix})
@@ -162,7 +174,8 @@ func (ex *exporter) published() (bool, error) {
 			return false, err
 		}
 	}
-	return true, nil
+	_, staged, err := ex.countValues()
+	return staged == 0 && err == nil, err
 }
 
 // publish renames all the temporary copies in one transaction.
@@ -187,6 +200,9 @@ func (ex *exporter) publish() error {
 		}
 	}
 	if err == nil {
+		err = ex.watchValues()
+	}
+	if err == nil {
 		_, err = ex.redis.do("MULTI")
 	}
 	for _, j := range ex.jobs {
@@ -197,14 +213,22 @@ func (ex *exporter) publish() error {
 			err = ex.redis.send("PEXPIREAT", j.name, j.metadata.expires.at)
 		}
 	}
+	if err == nil {
+		err = ex.queueValues()
+	}
 	if err = cmp.Or(err, ex.redis.drain()); err != nil {
 		return err
 	}
 	again := ex.committing
 	ex.committing = true
 	reply, err := ex.redis.do("EXEC")
-	if err == nil && len(reply.items) == 0 && len(ex.jobs) > 0 {
+	if ex.redis.isGone(err) { // a value has expired
+		err = nil
+	}
+	if err == nil && len(reply.items) < 2*(len(ex.jobs)+len(ex.values.staged)) {
 		ex.committing, err = again, errors.New("one of the keys was written to in Redis meanwhile")
+	} else if err == nil {
+		ex.missed = ex.missedValues(reply.items)
 	}
 	return err
 }
@@ -220,6 +244,9 @@ func (ex *exporter) cleanUp(ctx context.Context) error {
 		err = c.selectDatabase(ex.Redis)
 		for _, j := range ex.jobs {
 			err = cmp.Or(err, c.send("UNLINK", j.name+ex.suffix))
+		}
+		for names := range slices.Chunk(ex.values.names, keysAtOnce) {
+			err = cmp.Or(err, c.send("UNLINK", argsOf(ex.stagedNames(names))))
 		}
 		err = cmp.Or(err, c.drain())
 	}
@@ -240,7 +267,7 @@ func (ex *exporter) report(verb, end string) {
 		ex.printLine("Redis before 7.0 keeps no entries-added, entries-read or max-deleted-entry-id.")
 	}
 	if policy := ex.redis.info["maxmemory_policy"]; policy != "" && policy != "noeviction" && ex.redis.info["maxmemory"] != "0" {
-		ex.printLine("At its maxmemory Redis evicts keys (%s), which can be these streams, or others to make room for them.", terminal.Line(policy))
+		ex.printLine("At its maxmemory Redis evicts keys (%s), which can be these keys, or others to make room for them.", terminal.Line(policy))
 	}
 	if ex.redis.info["aof_enabled"] == "0" {
 		ex.printLine("Redis has no append-only file, so keep Weir's data until its next snapshot.")

@@ -20,9 +20,10 @@ type importer struct {
 	epoch, token string        // token identifies this run to Weir, and starts with Redis's epoch
 	gone         map[*job]bool // the streams that Redis does not have
 	names        []string      // of the streams in Redis
+	values       *valueImporter
 }
 
-// Import makes Weir's streams equal to those in Redis. If it refuses a stream, it imports the rest and then
+// Import makes Weir's streams and values equal to those in Redis. If it refuses one, it imports the rest and then
 // returns an error.
 func Import(ctx context.Context, opts Options) error {
 	r, err := start(ctx, &opts)
@@ -39,20 +40,26 @@ func Import(ctx context.Context, opts Options) error {
 	if err = im.listStreams(ctx); err == nil {
 		err = r.each("", im.plan)
 	}
+	if err == nil {
+		im.values, err = im.newValueImporter()
+	}
 	if err != nil {
 		return err
 	}
 	// Ignore streams that exist only in Weir and did not come from this source.
 	r.jobs = slices.DeleteFunc(r.jobs, func(j *job) bool { return im.gone[j] && !im.isOurImport(j.inspection) })
-	if err := r.checkMatched(); err != nil {
+	if err := r.checkMatched(im.values.any()); err != nil {
 		return err
-	} else if opts.Finish && len(r.jobs) == 0 {
-		return fmt.Errorf("%s has no stream to finish; check its address and its database", opts.Redis)
+	} else if opts.Finish && len(r.jobs) == 0 && !im.values.any() {
+		return fmt.Errorf("%s has no stream or value to finish; check its address and its database", opts.Redis)
 	} else if opts.DryRun {
 		return im.dryRun()
 	}
 	if err = r.each("copying", im.copy); err == nil {
 		err = r.each("verifying", im.verify)
+	}
+	if err == nil {
+		err = im.values.copyAll()
 	}
 	if err == nil {
 		err = r.each("", im.confirm)
@@ -100,7 +107,9 @@ func (im *importer) refusal(f inspection) error {
 }
 
 func (im *importer) plan(p pair, j *job) (err error) {
-	if j.inspection, err = p.weir.inspect(j.name); err != nil {
+	if j.inspection, err = p.weir.inspect(j.name); p.weir.isGone(err) {
+		return errors.New("Weir has a string, hash or sorted set of that name; if that came from an import, run this again, and otherwise DEL it") //nolint:staticcheck // a name
+	} else if err != nil {
 		return err
 	}
 	if !im.gone[j] {
@@ -228,12 +237,13 @@ func (im *importer) report() error {
 	}
 	refused := im.printRefusals()
 	im.printLine("Streams verified equal: %d, changing: %d, refused: %d.", verified, changing, refused)
+	changingValues, refusedValues := im.values.report()
 	im.printCaveats(records)
-	switch {
-	case im.Finish && refused+changing > 0:
-		return errors.New("the import was not finished, since not every stream is verified equal")
-	case refused > 0:
-		return fmt.Errorf("streams refused: %d", refused)
+	switch changing += changingValues; {
+	case im.Finish && (refused+refusedValues+changing > 0 || im.values.err != nil):
+		return errors.Join(im.values.err, errors.New("the import was not finished, since not every stream and value is verified equal"))
+	case refused+refusedValues > 0 || im.values.err != nil:
+		return errors.Join(countError("streams refused", refused), countError("values refused", refusedValues), im.values.err)
 	case changing > 0:
 		im.printLine("Redis is still in use, so the copy is behind. Stop its clients, and run this again with --finish.")
 	case im.Finish:
@@ -242,6 +252,14 @@ func (im *importer) report() error {
 		im.printLine("Each stream's policies and retention rest until --finish, its first write or group read in Weir, or 7 days.")
 	}
 	return nil
+}
+
+// countError returns nil for a count of 0.
+func countError(what string, count int) error {
+	if count == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s: %d", what, count)
 }
 
 func (im *importer) printCaveats(records int64) {
@@ -263,6 +281,9 @@ func (im *importer) finish() error {
 	if refused := im.printRefusals(); err != nil || refused > 0 {
 		return fmt.Errorf("%w; every stream was verified equal, and those that are still marked lose the mark with their first use",
 			cmp.Or(err, fmt.Errorf("streams not finished: %d", refused)))
+	}
+	if err := im.values.finish(); err != nil {
+		return fmt.Errorf("%w; everything was verified equal, and %q in Weir is no longer needed", err, im.values.ledger.key)
 	}
 	im.printLine("The import is finished. Policies and retention act from now on.")
 	return nil

@@ -15,7 +15,7 @@ const maxWorkers = 8
 // Options describes an import or export.
 type Options struct {
 	Redis, Weir Address
-	// Match picks streams as in SCAN. Empty is all.
+	// Match picks keys as in SCAN. Empty is all.
 	Match string
 	// DryRun only reports.
 	DryRun bool
@@ -23,6 +23,10 @@ type Options struct {
 	Source string
 	// Finish ends the import, if every stream is verified.
 	Finish bool
+	// NoValues leaves out strings, hashes and sorted sets.
+	NoValues bool
+	// ReplaceValues lets an import replace or remove a value of which Weir may have the only copy.
+	ReplaceValues bool
 	// DropSettings lets an export leave behind the settings that Redis cannot hold.
 	DropSettings bool
 	// Out gets the report, in which names are quoted.
@@ -89,9 +93,9 @@ func (r *run) streams(side *server) (names []string, err error) {
 }
 
 // checkMatched refuses a pattern that matches nothing, since it is probably mistyped.
-func (r *run) checkMatched() error {
-	if r.Match != "" && len(r.jobs) == 0 {
-		return fmt.Errorf("no stream matches %q", r.Match)
+func (r *run) checkMatched(anyValue bool) error {
+	if r.Match != "" && len(r.jobs) == 0 && !anyValue {
+		return fmt.Errorf("no stream or value matches %q", r.Match)
 	}
 	return nil
 }

@@ -93,7 +93,7 @@ func Phases(w io.Writer) func(phase string, done, total int64) {
 			next = now.Add(time.Second)
 		case now.After(next):
 			next = now.Add(5 * time.Second)
-			fmt.Fprintf(w, "%s: %d of %d entries\n", phase, done, total)
+			fmt.Fprintf(w, "%s: %d of %d\n", phase, done, total)
 		}
 	}
 }
