@@ -139,7 +139,7 @@ func (c *client) queueReplies() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.summary = c.summarize()
-	if r := c.out; len(r.Buf) > 0 {
+	if r := c.out; len(r.Buf) > 0 || len(r.inserts) > 0 {
 		c.out = newReply(r.V3)
 		c.pump.Add(r, r.cost(), c.needs)
 	}
