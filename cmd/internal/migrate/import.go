@@ -107,9 +107,12 @@ func (im *importer) refusal(f inspection) error {
 }
 
 func (im *importer) plan(p pair, j *job) (err error) {
-	if j.inspection, err = p.weir.inspect(j.name); p.weir.isGone(err) {
+	if kind, err := p.weir.do("TYPE", j.name); err != nil {
+		return err
+	} else if isValue(kind.text) {
 		return errors.New("Weir has a string, hash or sorted set of that name; if that came from an import, run this again, and otherwise DEL it") //nolint:staticcheck // a name
-	} else if err != nil {
+	}
+	if j.inspection, err = p.weir.inspect(j.name); err != nil {
 		return err
 	}
 	if !im.gone[j] {
