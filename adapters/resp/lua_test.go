@@ -21,11 +21,13 @@ type twins struct {
 	weir, redis *resptest.Conn
 }
 
-func (c twins) same(args ...string) {
+func (c twins) same(args ...string) resptest.Value {
 	c.t.Helper()
-	if got, want := c.weir.Do(args...).String(), c.redis.Do(args...).String(); got != want {
+	got, want := c.weir.Do(args...), c.redis.Do(args...)
+	if got.String() != want.String() {
 		c.t.Errorf("%q\n weir %.2000s\nredis %.2000s", args, got, want)
 	}
+	return want
 }
 
 // inBothVersions runs a test in RESP2 and in RESP3.
@@ -129,7 +131,7 @@ func TestScriptThatMeetsALimitLeavesATranscript(t *testing.T) {
 		}
 		var got string
 		for i, entry := range entries {
-			expectReply(t, *entry.Items[1].Get("part"), fmt.Sprintf(`"%d/%d"`, i+1, len(entries)))
+			expectReply(t, *entry.Items[1].Get("part"), fmt.Sprintf(`"%d"`, i+1))
 			got += entry.Items[1].Get("transcript").Text
 		}
 		want := slices.Concat(resptest.Encode(nil, "EVAL", moves, "0", size), resptest.Encode(nil, "xrange", "in", "-", "+"),

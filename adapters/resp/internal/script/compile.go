@@ -44,13 +44,15 @@ func ParseDigest(text []byte) (d Digest, ok bool) {
 
 func (d Digest) String() string { return hex.EncodeToString(d[:]) }
 
-// Script is a compiled script. It never changes.
+// Script is a compiled script. Only its Slow field changes.
 type Script struct {
 	Digest Digest
 	// Size is about its memory in bytes.
 	Size int
 	// NoWrites and Writes say what its #! line declares. Without one, both are false.
 	NoWrites, Writes bool
+	// Slow is for whoever has the Machine, to note that the script's latest run was slow.
+	Slow bool
 
 	proto *lua.FunctionProto
 }

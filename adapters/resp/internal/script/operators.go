@@ -20,6 +20,7 @@ func init() { // loadstring compiles, so an initializer would refer to itself
 		"table":   native(construct),
 		"closure": native(countClosure),
 		"number":  native(loopNumber),
+		"modulo":  native(stringArithmetic()["__mod"]),
 	}
 }
 
@@ -140,7 +141,7 @@ func stringArithmetic() functions {
 		"__sub": func(a, b float64) float64 { return a - b },
 		"__mul": func(a, b float64) float64 { return a * b },
 		"__div": func(a, b float64) float64 { return a / b },
-		"__mod": func(a, b float64) float64 { return a - math.Floor(a/b)*b },
+		"__mod": func(a, b float64) float64 { return a - float64(math.Floor(a/b)*b) },
 		"__unm": func(a, _ float64) float64 { return -a },
 		"__pow": math.Pow,
 	} {

@@ -12,16 +12,17 @@ const (
 
 	// scriptMemory is what a script may allocate, unless entries may be so large that it could not handle one.
 	scriptMemory = 128 << 20
-	// slowScript is the time of a script after which its pipeline lets other clients run.
-	slowScript = time.Millisecond
+	// slowScript is the time from which a script lets other clients run before and after it.
+	slowScript = 5 * time.Millisecond
 )
 
 // scripting is a client's state for scripts.
 type scripting struct {
 	limits  script.Limits
 	running bool
-	// slow says that a script of this Tx has been slow. Tx.ShouldYield may not read the clock after each command.
-	slow bool
+	slow    bool // its latest script was slow
+	// yield ends the present Tx, because Tx.ShouldYield may not read the clock after each command.
+	yield bool
 	// queued belongs to the transaction that is executing.
 	queued *queuedScripts
 }
@@ -130,6 +131,12 @@ func (c *client) runScript(s *script.Script, args [][]byte, keys int, readOnly b
 	} else if q != nil && q.elapsed > limits.Time {
 		return limitError{failf("ERR not run: the transaction's scripts have run for more than %v", limits.Time)}
 	}
+	if (s.Slow || c.scripting.slow) && !c.executing {
+		if !c.awaitSlowTurn() {
+			return failure("ERR not run: the server is stopping")
+		}
+		defer func() { <-c.server.slowTurn }()
+	}
 	if c.server.machine == nil {
 		c.server.machine = script.NewMachine()
 	}
@@ -141,7 +148,8 @@ func (c *client) runScript(s *script.Script, args [][]byte, keys int, readOnly b
 	c.out.free()
 	c.out, c.executing, c.scripting.running = out, executing, false
 
-	c.scripting.slow = c.scripting.slow || result.Elapsed > slowScript
+	s.Slow = result.Elapsed > slowScript
+	c.scripting.slow, c.scripting.yield = s.Slow, c.scripting.yield || s.Slow
 	if q != nil {
 		q.elapsed += result.Elapsed
 	}
@@ -152,6 +160,19 @@ func (c *client) runScript(s *script.Script, args [][]byte, keys int, readOnly b
 		return limitError{c.reportStop(s, args, result)}
 	}
 	return scriptError{result.Err, result.FromCommand}
+}
+
+// awaitSlowTurn releases the shard until no other slow script is running or waiting for it. If many clients send a
+// script that loops, the rest then wait for one run of it, and not for all.
+func (c *client) awaitSlowTurn() (got bool) {
+	c.tx.Unlocked(func() {
+		select {
+		case c.server.slowTurn <- struct{}{}:
+			got = true
+		case <-c.ctx.Done():
+		}
+	})
+	return got
 }
 
 func scriptLimits(maxTime time.Duration, maxEntrySize int) script.Limits {

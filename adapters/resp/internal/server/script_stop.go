@@ -5,9 +5,10 @@ package server
 // stored in the same step, much as a dead letter would be.
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
-	"slices"
+	"strconv"
 
 	"github.com/weirmq/weir/adapters/internal/resp/protocol"
 	"github.com/weirmq/weir/adapters/resp/internal/script"
@@ -62,38 +63,46 @@ func (c *client) reportStop(s *script.Script, args [][]byte, result script.Resul
 
 // storeTranscript appends the script's own command, and then each of its commands with the reply, all in RESP. It
 // returns the ID of the first entry.
-func (c *client) storeTranscript(s *script.Script, args [][]byte, result script.Result) (first core.ID, _ error) {
+func (c *client) storeTranscript(s *script.Script, args [][]byte, result script.Result) (first core.ID, err error) {
+	size, parts := min(transcriptPart, c.server.b.Config().Limits.MaxEntrySize/2), 0
 	var w protocol.Writer
-	add := func(args [][]byte) {
-		w.Array(len(args))
-		for _, arg := range args {
-			w.Bytes(arg)
+	store := func(least int) {
+		rest := w.Buf
+		for ; len(rest) >= least && err == nil; rest = rest[min(len(rest), size):] {
+			parts++
+			var id core.ID
+			id, err = c.tx.Unchecked().Append(stoppedScripts, [][]byte{
+				[]byte("script"), []byte(s.Digest.String()),
+				[]byte("user"), excerpt(c.userName(), 128),
+				[]byte("error"), excerpt(result.Err.Error(), 256),
+				[]byte("part"), strconv.AppendInt(nil, int64(parts), 10),
+				[]byte("transcript"), rest[:min(len(rest), size)],
+			}, core.AppendOptions{})
+			first = cmp.Or(first, id)
 		}
+		w.Buf = w.Buf[:copy(w.Buf, rest)]
 	}
-	add(args)
-	for _, call := range result.Calls {
-		if add(call.Args); call.Reply == "" {
-			w.Error("ERR the reply was too large for the script")
+	add := func(call script.Call) {
+		w.Array(len(call.Args))
+		for _, arg := range call.Args {
+			w.Bytes(arg)
 		}
 		w.Buf = append(w.Buf, call.Reply...)
 	}
-	size := min(transcriptPart, c.server.b.Config().Limits.MaxEntrySize/2)
-	for i, part := range slices.Collect(slices.Chunk(w.Buf, size)) {
-		id, err := c.tx.Unchecked().Append(stoppedScripts, [][]byte{
-			[]byte("script"), []byte(s.Digest.String()),
-			[]byte("user"), []byte(fmt.Sprintf("%.32s", c.userName())),
-			[]byte("error"), fmt.Appendf(nil, "%.64v", result.Err),
-			[]byte("part"), fmt.Appendf(nil, "%d/%d", i+1, (len(w.Buf)+size-1)/size),
-			[]byte("transcript"), part,
-		}, core.AppendOptions{})
-		if err != nil {
-			return first, err
-		} else if i == 0 {
-			first = id
+	add(script.Call{Args: args})
+	for i := 0; i < len(result.Calls) && err == nil; i++ {
+		if add(result.Calls[i]); result.Calls[i].Reply == "" {
+			w.Error("ERR the reply was too large for the script")
+		}
+		if len(w.Buf) >= size {
+			store(size)
 		}
 	}
-	return first, nil
+	store(1)
+	return first, err
 }
+
+func excerpt(s string, most int) []byte { return []byte(s[:min(len(s), most)]) }
 
 // logQuota counts the lines of the present second. It is guarded by the shard's lock.
 type logQuota struct {

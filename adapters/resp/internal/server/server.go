@@ -35,7 +35,8 @@ type server struct {
 	subscribers [subscriptionKinds]counters
 	stats       atomic.Pointer[stats] // replaced by CONFIG RESETSTAT
 
-	scripts script.Cache
+	scripts  script.Cache
+	slowTurn chan struct{} // see awaitSlowTurn
 	// These fields are guarded by the shard's lock, which a script holds from start to end.
 	machine                     *script.Machine // made for the first script
 	scriptMessages, scriptStops logQuota
@@ -62,7 +63,7 @@ func Open(b *broker.Broker, opts Options) (serve func(ctx context.Context, l *br
 func newServer(b *broker.Broker) *server {
 	var id [20]byte
 	rand.Read(id[:])
-	s := &server{b: b, started: time.Now(), runID: hex.EncodeToString(id[:]), seed: maphash.MakeSeed()}
+	s := &server{b: b, started: time.Now(), runID: hex.EncodeToString(id[:]), seed: maphash.MakeSeed(), slowTurn: make(chan struct{}, 1)}
 	s.audience, s.sharer = broker.NewAudience(s.route), broker.NewSharer[message](b)
 	s.stats.Store(newStats())
 	return s

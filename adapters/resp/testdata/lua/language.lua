@@ -17,7 +17,7 @@ local n = 0 repeat local done = n > 2 n = n + 1 until done return n
 local n = 0 for i = '1', '10', '3' do n = n + i end for i = 3, 1, -1 do n = n + i end return n
 local r = {} do local a, b, c, d = 1, 2, 3, 4 end for k, v in next, {5, 6} do r[k] = v end return r
 local n = 0 for v in function(s, c) n = n + 1 if s == nil and n < 3 then return n end end do end return n
-return {'010' + 0, 010, 0010, '0x10' * 1, ' 5 ' - 1, -'2', '7' % '4', '2' ^ 3, '1e2' / 4, -7 % 3, 7 % -3}
+return {'010' + 0, 010, 0010, '0x10' * 1, ' 5 ' - 1, -'2', '7' % '4', '2' ^ 3, '1e2' / 4, -7 % 3, 7 % -3, -4 % 2 .. ''}
 return {tostring(1e15), tostring(1e14), tostring(2^53), tostring(0.1 + 0.2), tostring(1/3), 1e100 .. '', 1700000000000 .. '', tostring(math.huge), 1.5 .. 2}
 local r = {} for i, s in ipairs{'1e3', '0x1F', ' 1 ', '', '1_0', '.5', '5.', '1 2', '-', '0b1', '12345678901234567890', 'inf', '0x.8'} do r[i] = tostring(tonumber(s)) end return r
 return {tonumber('ff', 16), tonumber('101', 2), tonumber('z', 36), tonumber('2', 2) == nil, tonumber({}) == nil, tonumber(nil) == nil}
