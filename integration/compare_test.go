@@ -16,7 +16,7 @@ import (
 var (
 	compareSeed  = flag.Uint64("compare.seed", 1, "the first seed of the comparison with Redis")
 	compareSeeds = flag.Uint64("compare.seeds", 4, "how many seeds to compare with Redis")
-	compareSteps = flag.Int("compare.steps", 3000, "how many random commands each seed sends")
+	compareSteps = flag.Int("compare.steps", 3000, "how many random commands of each kind each seed sends")
 )
 
 // TestSameAsRedis sends the same random commands, valid and not, to Weir and
@@ -33,8 +33,9 @@ func TestSameAsRedisWhenCold(t *testing.T) {
 }
 
 func compareWithRedis(t *testing.T, yaml string, beforeRestart func(*comparison)) {
-	// With one node for each stream, no reply depends on where Redis's nodes end.
-	redis := testserver.Redis(t, "--stream-node-max-bytes", "0", "--stream-node-max-entries", "0")
+	// With one node for each stream, no reply depends on where Redis's nodes end. With long values in its
+	// lists, Redis keeps the fields of a small hash in order.
+	redis := testserver.Redis(t, "--stream-node-max-bytes", "0", "--stream-node-max-entries", "0", "--hash-max-listpack-value", "65536")
 	for seed := *compareSeed; seed < *compareSeed+*compareSeeds; seed++ {
 		version := strconv.Itoa(2 + int(seed%2))
 		t.Run(fmt.Sprintf("seed %d RESP%s", seed, version), func(t *testing.T) {
@@ -44,7 +45,9 @@ func compareWithRedis(t *testing.T, yaml string, beforeRestart func(*comparison)
 			c.both("FLUSHALL")
 			g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), c: c}
 			for step := 1; step <= *compareSteps; step++ {
-				g.step()
+				for _, take := range steps {
+					take(g)
+				}
 				if step%500 == 0 {
 					beforeRestart(c)
 					c.restart(g.IntN(2) == 0)
@@ -85,8 +88,8 @@ func (c *comparison) compareState() {
 	c.both("KEYS", "*")
 	for _, key := range streamNames {
 		c.both("XINFO", "STREAM", key, "FULL", "COUNT", "0")
-		c.both("PEXPIRETIME", key)
 	}
+	c.compareValues()
 }
 
 // both sends a command to each server and compares the replies.
@@ -131,7 +134,7 @@ func (c *comparison) check(args []string, got, want resptest.Value) {
 		from := max(same-300, 0)
 		c.t.Fatalf("after\n%s\n%s\nweir:  %.700s\nredis: %.700s", strings.Join(c.history[max(len(c.history)-25, 0):], "\n"), command, g[from:], w[from:])
 	}
-	if name := strings.ToUpper(args[0]); name != "XINFO" && name != "KEYS" && name != "PEXPIRETIME" && want.Kind != '-' {
+	if name := strings.ToUpper(args[0]); !has([]string{"XINFO", "KEYS", "SCAN", "TYPE", "PEXPIRETIME"}, name) && want.Kind != '-' {
 		c.history = append(c.history, fmt.Sprintf("%s => %.150s", command, want))
 	}
 }
@@ -155,7 +158,7 @@ func (c *comparison) correctLag(args []string, reply resptest.Value) {
 
 // blur removes what depends on the clock or on how a server lays out its memory.
 func blur(args []string, reply *resptest.Value) {
-	switch strings.ToUpper(args[0]) {
+	switch blurValues(args, reply); strings.ToUpper(args[0]) {
 	case "KEYS":
 		slices.SortFunc(reply.Items, func(a, b resptest.Value) int { return strings.Compare(a.Text, b.Text) })
 	case "TTL", "PTTL":

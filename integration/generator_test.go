@@ -36,7 +36,10 @@ type generator struct {
 	known []string // IDs in or pending in the stream
 }
 
-func (g *generator) step() {
+// steps are the kinds of step. Each sends about one command, and they take turns.
+var steps = []func(*generator){(*generator).streamStep, (*generator).valueStep}
+
+func (g *generator) streamStep() {
 	g.look(g.pick("s", "s", "s", "t", "t", "u"))
 	switch n := g.IntN(100); {
 	case n == 0:
@@ -134,7 +137,9 @@ func (g *generator) ackDeleted() {
 }
 
 // spoiled splits a command, and now and then makes a mistake in it.
-func (g *generator) spoiled(command string) []string {
+func (g *generator) spoiled(command string) []string { return g.spoiledWith(junk, command) }
+
+func (g *generator) spoiledWith(junk []string, command string) []string {
 	args := strings.Fields(command)
 	if g.IntN(10) == 0 {
 		args[0] = strings.ToLower(args[0])

@@ -8,10 +8,16 @@ import (
 
 // Double writes a number that is not NaN. In RESP2 it is a bulk string.
 func (w *Writer) Double(f float64) *Writer {
+	var buffer [32]byte
+	return w.DoubleFrom(AppendDouble(buffer[:0], f))
+}
+
+// DoubleFrom is Double for a number that is text already.
+func (w *Writer) DoubleFrom(text []byte) *Writer {
 	if !w.V3 {
-		return w.DoubleText(f)
+		return w.Bytes(text)
 	}
-	w.Buf = append(AppendDouble(append(w.Buf, ','), f), '\r', '\n')
+	w.Buf = append(append(append(w.Buf, ','), text...), '\r', '\n')
 	return w
 }
 

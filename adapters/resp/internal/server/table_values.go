@@ -37,6 +37,7 @@ func valueCommands() []commandGroup {
 		{"incrby", 3, store, mayUpdate, firstArg, incrby, "key increment#", "Adds to a counter."},
 		{"decrby", 3, store, mayUpdate, firstArg, decrby, "key decrement#", "Subtracts from a counter."},
 		{"incrbyfloat", 3, store, mayUpdate, firstArg, incrbyfloat, "key increment", "Adds a float to a counter."},
+		{"increx", -2, store, mayUpdate, firstArg, increx, "key [BYINT increment# | BYFLOAT increment] [SATURATE] [LBOUND least] [UBOUND most] [" + expiry + " | PERSIST] [ENX]", "Adds to a counter within bounds, and sets its expiry."},
 	}}, {"hash", []spec{
 		{"hset", -4, store, mayWrite, firstArg, hset, "key <field value>...", "Sets fields of a hash."},
 		{"hmset", -4, store, mayWrite, firstArg, hmset, "key <field value>...", "Sets fields of a hash."},
