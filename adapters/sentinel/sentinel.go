@@ -53,7 +53,9 @@ func newAdapter(cfg *config.Config, item config.Adapter) (broker.Adapter, error)
 	if !slices.ContainsFunc(cfg.Adapters, func(other config.Adapter) bool { return strings.EqualFold(other.Type, respType) }) {
 		errs = append(errs, item.Errorf("type", "a sentinel sends clients to the resp adapter, and there is none; add {type: resp}"))
 	}
-	opts := broker.ListenOptions{Config: k.ListenConfig, Item: item, Refusal: []byte("-ERR max number of clients reached\r\n")}
+	opts := broker.ListenOptions{
+		Config: k.ListenConfig, Item: item, Refusal: []byte("-ERR max number of clients reached\r\n"), SendsTo: respType,
+	}
 	return &adapter{opts: opts, name: k.Name}, errors.Join(errs...)
 }
 

@@ -30,6 +30,8 @@ type Options struct {
 	// HealthChecks accepts connections even at max_connections. The adapter must then call [Conn.Admit] before it
 	// serves anything but a health check.
 	HealthChecks bool
+	// SendsTo is the type of adapter whose port on the leader this one sends its clients to, or empty.
+	SendsTo string
 }
 
 // Port is a bound socket and all of its connections, whether this node serves them or passes them on.

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 	"net"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/weirmq/weir/internal/replica"
@@ -65,6 +67,10 @@ func (p *Port) route(c *Conn) error {
 		view := p.ports.Cluster.View()
 		if view.Local && p.serveLocally(c, view.Ended) {
 			return nil
+		} else if view.Local && p.namedAsLeader() {
+			// The client arrived during a hand-over. In a tunnel it would never ask for the leader again.
+			_ = c.Close() // it may be closed already
+			return nil
 		} else if !view.Local && view.Leader != "" {
 			tunnel, err := c.openTunnelInTurn(view)
 			if err == nil {
@@ -85,6 +91,11 @@ func (p *Port) route(c *Conn) error {
 			return net.ErrClosed
 		}
 	}
+}
+
+// namedAsLeader reports whether another port sends clients to p while this node leads.
+func (p *Port) namedAsLeader() bool {
+	return slices.ContainsFunc(p.ports.All(), func(other *Port) bool { return strings.EqualFold(other.opts.SendsTo, p.Type()) })
 }
 
 // openTunnelInTurn is openTunnel for a client that may be one of a burst.
