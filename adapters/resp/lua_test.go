@@ -104,6 +104,31 @@ func TestEndlessScriptIsStopped(t *testing.T) {
 	expectReply(t, c.Do("EXEC").Items[99], "-ERR not run: the transaction's scripts have run for more than 50ms")
 }
 
+func TestClientsGetInBetweenLoopingScripts(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes a second")
+	}
+	const loopers = 10
+	s := startWith(t, `adapters: [{type: resp, listen: "127.0.0.1:0", max_script_time: 100ms}]`)
+	c := s.dial()
+	const loops = "redis.call('xadd', 'runs', '*', 'n', 'v') while true do end"
+	c.Do("EVAL", loops, "0")
+	var conns []*resptest.Conn
+	for range loopers {
+		conns = append(conns, s.dial())
+	}
+	for _, looper := range conns {
+		looper.Send("EVAL", loops, "0")
+	}
+	seen := map[string]bool{}
+	for !seen[fmt.Sprint(1+loopers)] {
+		seen[c.Do("XLEN", "runs").Text] = true
+	}
+	if len(seen) < 4 {
+		t.Errorf("XLEN ran only after %v scripts", seen)
+	}
+}
+
 func expectReply(t *testing.T, got resptest.Value, prefix string) {
 	t.Helper()
 	if !strings.HasPrefix(got.String(), prefix) {
@@ -179,4 +204,35 @@ func TestScriptCannotMakeUpErrorCodes(t *testing.T) {
 	c.Do("EVAL", "error({err = 'MADEUP x'})", "0")
 	c.Do("EVAL", "redis.call('xack', 's', 'g', 1) redis.call('xpending', 's', 'g')", "0")
 	c.Expect("INFO errorstats", `"# Errorstats\r\nerrorstat_ERR:count=1\r\nerrorstat_NOGROUP:count=1\r\n"`)
+}
+
+func TestScriptHasItsCallersRights(t *testing.T) {
+	s := startWith(t, patient, `users:
+  - {name: ann, password: open-sesame, streams: {write: [ann*]}, subjects: {write: [ann.>]}}
+  - {name: bob, password: open-sesame, streams: {manage: [bob*]}}`)
+	ann, bob := s.dial(), s.dial()
+	expectReply(t, ann.Do("SCRIPT", "LOAD", "return 1"), "-NOAUTH")
+	ann.Expect("AUTH ann open-sesame", "+OK")
+	bob.Expect("AUTH bob open-sesame", "+OK")
+	sha := bob.Do("SCRIPT", "LOAD", "return {redis.acl_check_cmd(unpack(ARGV)), redis.pcall(unpack(ARGV))}").Text
+	for command, want := range map[string]string{
+		"XADD ann 1 n v": `[:1 "1-0"]`, "PUBLISH ann.a x": "[:1 :0]", "XADD bob 1 n v": "[$-1 -NOPERM", "XRANGE ann - +": "[$-1 -NOPERM",
+		"XREAD STREAMS bob 0": "[$-1 -NOPERM", "GET bob": "[$-1 -NOPERM", "SPUBLISH bob.a x": "[$-1 -NOPERM", "FLUSHALL": "[$-1 -NOPERM",
+	} {
+		expectReply(t, ann.Do(strings.Fields("EVALSHA "+sha+" 0 "+command)...), want)
+	}
+	bob.Expect("EVALSHA "+sha+" 0 XADD bob 1 n v", `[:1 "1-0"]`)
+}
+
+func TestScriptIsAnsweredOnlyOnceItIsDurable(t *testing.T) {
+	s := startWith(t, patient)
+	c, listener := s.dial(), s.dial()
+	listener.Do("SSUBSCRIBE", "news")
+	hold := s.HoldSync()
+	c.Send("EVAL", "redis.call('spublish', 'news', 'x') redis.call('xadd', 's', 1, 'n', 'v') error('late')", "0")
+	hold.Reached()
+	s.dial().Expect("PING", "+PONG") // an early reply gets time to leave
+	hold.Fail()
+	expectClosed(t, c)
+	expectClosed(t, listener)
 }

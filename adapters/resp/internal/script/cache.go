@@ -69,14 +69,14 @@ func (c *Cache) Compile(source []byte) (*Script, error) {
 	return Compile(source)
 }
 
-// Add keeps a script. loaded says that it comes from SCRIPT LOAD.
-func (c *Cache) Add(s *Script, loaded bool) {
+// Add keeps a script, and returns it or the copy that the Cache already has. loaded says that it comes from SCRIPT LOAD.
+func (c *Cache) Add(s *Script, loaded bool) *Script {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if place := c.byDigest[s.Digest]; place != nil && !loaded {
-		return
+		return place.element.Value.(*Script)
 	} else if place != nil {
-		c.remove(place.list, place.element)
+		s = c.remove(place.list, place.element)
 	} else if c.byDigest == nil {
 		c.byDigest = map[Digest]*cached{}
 	}
@@ -93,12 +93,14 @@ func (c *Cache) Add(s *Script, loaded bool) {
 	}
 	c.byDigest[s.Digest] = &cached{into, into.PushFront(s)}
 	c.size += s.Size
+	return s
 }
 
-func (c *Cache) remove(from *list.List, element *list.Element) {
+func (c *Cache) remove(from *list.List, element *list.Element) *Script {
 	s := from.Remove(element).(*Script)
 	delete(c.byDigest, s.Digest)
 	c.size -= s.Size
+	return s
 }
 
 // Flush drops every script.

@@ -14,6 +14,8 @@ const (
 	// callCost is the memory of a Call, and argCost what each of its arguments adds to its bytes.
 	callCost = 128
 	argCost  = 48
+	// The bytes of a command and of its reply count this many times, for the copies that the broker makes.
+	argCopies, replyCopies = 4, 2
 	// maxLogged is the most bytes of a message of redis.log.
 	maxLogged = 1024
 	// replicateAll is redis.REPL_ALL.
@@ -69,7 +71,7 @@ func (t thread) commandArgs() (args [][]byte, problem string) {
 			return nil, "Lua redis lib command arguments must be strings or integers"
 		}
 	}
-	t.m.allocate(callCost + argCost*t.GetTop() + size)
+	t.m.allocate(callCost + argCost*t.GetTop() + argCopies*size)
 	args, all := make([][]byte, t.GetTop()), make([]byte, 0, size)
 	for i := range args {
 		start := len(all)
@@ -92,19 +94,20 @@ func (t thread) command() (reply lua.LValue, failed bool) {
 	if problem != "" {
 		return m.errorTable("ERR " + problem), true
 	}
+	room := m.room() / replyCopies
 	m.inHost = true
-	raw, effect := m.job.Host.Call(args, m.v3, m.room())
+	raw, effect := m.job.Host.Call(args, m.v3, room)
 	m.inHost, m.effect = false, max(m.effect, effect)
 
 	// What a write has removed may be only in its reply, so that is recorded even if it is too large for the script.
 	call := Call{Args: args}
-	if effect == Changed || len(raw) <= m.room() {
+	if effect == Changed || len(raw) <= room {
 		call.Reply = string(raw)
 	}
 	if m.calls = append(m.calls, call); raw == nil {
 		m.allocate(math.MaxInt)
 	}
-	m.allocate(len(raw))
+	m.allocate(replyCopies * len(raw))
 	return t.readReply(&call.Reply), raw[0] == '-'
 }
 

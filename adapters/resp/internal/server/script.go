@@ -86,8 +86,7 @@ func eval(readOnly bool) handler {
 		if err != nil {
 			return err
 		}
-		c.server.scripts.Add(s, false)
-		return c.runScript(s, args, len(keys), readOnly)
+		return c.runScript(c.server.scripts.Add(s, false), args, len(keys), readOnly)
 	}
 }
 
@@ -169,6 +168,7 @@ func (c *client) awaitSlowTurn() (got bool) {
 		select {
 		case c.server.slowTurn <- struct{}{}:
 			got = true
+			time.Sleep(slowScript / 5) // a goroutine that keeps running would take the shard back before its waiters have woken
 		case <-c.ctx.Done():
 		}
 	})
@@ -176,7 +176,7 @@ func (c *client) awaitSlowTurn() (got bool) {
 }
 
 func scriptLimits(maxTime time.Duration, maxEntrySize int) script.Limits {
-	return script.Limits{Time: maxTime, Memory: int(min(max(scriptMemory, 4*int64(maxEntrySize)), math.MaxInt/4))}
+	return script.Limits{Time: maxTime, Memory: int(min(max(scriptMemory, 8*int64(maxEntrySize)), math.MaxInt/4))}
 }
 
 func scriptLoad(c *client, args [][]byte) error {

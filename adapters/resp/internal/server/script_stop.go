@@ -89,6 +89,11 @@ func (c *client) storeTranscript(s *script.Script, args [][]byte, result script.
 		}
 		w.Buf = append(w.Buf, call.Reply...)
 	}
+	total := commandSize(args)
+	for _, call := range result.Calls {
+		total += commandSize(call.Args) + len(call.Reply)
+	}
+	c.tx.Reserve(total + total/64)
 	add(script.Call{Args: args})
 	for i := 0; i < len(result.Calls) && err == nil; i++ {
 		if add(result.Calls[i]); result.Calls[i].Reply == "" {
@@ -100,6 +105,14 @@ func (c *client) storeTranscript(s *script.Script, args [][]byte, result script.
 	}
 	store(1)
 	return first, err
+}
+
+// commandSize returns about the bytes of a command in RESP.
+func commandSize(args [][]byte) (size int) {
+	for _, arg := range args {
+		size += len(arg) + 8
+	}
+	return size
 }
 
 func excerpt(s string, most int) []byte { return []byte(s[:min(len(s), most)]) }
