@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"slices"
 	"testing"
 
 	"github.com/weirmq/weir/internal/storage/checkpoint"
@@ -87,6 +88,37 @@ func TestHeavyChangesAreMergedAndDeletionsFreeTheirSpace(t *testing.T) {
 	write(checkpoint.Put, "b", 200<<10, 1)
 	if size := len(readFile(t, sectionsPath(dir, 4))); size > 201<<10 {
 		t.Errorf("the merged file has %d bytes", size)
+	}
+}
+
+func TestALargeStateIsSeldomRewritten(t *testing.T) {
+	t.Parallel()
+	d := powerloss.New(testserver.Scratch(t))
+	store := openOn(t, d, d.Root()).Checkpoints()
+	write := func(kind checkpoint.Kind, size int, keys ...string) {
+		plan := &checkpoint.Plan{Sections: &checkpoint.Sections{}}
+		for _, key := range keys {
+			plan.Sections.Add(kind, []byte(key), make([]byte, size))
+		}
+		must(t, store.Write(plan))
+	}
+	write(checkpoint.Put, 300<<10, "a1", "a2", "b", "c")
+	write(checkpoint.Put, 1, "a3", "d")
+	write(checkpoint.DeleteTree, 0, "a")
+	write(checkpoint.Delete, 0, "b", "d")
+	for size := 1; size <= 240; size++ {
+		if write(checkpoint.Put, size, "e"); size%40 != 0 {
+			continue
+		}
+		var got []any
+		must(t, store.Sections(func(key, value []byte) error {
+			got = append(got, string(key), len(value))
+			return nil
+		}))
+		_, err := os.Stat(sectionsPath(d.Root(), 1))
+		if !slices.Equal(got, []any{"c", 300 << 10, "e", size}) || (err == nil) != (size < 240) || countFiles(t, filepath.Join(d.Root(), "state")) > 2*16 {
+			t.Fatalf("after %d small checkpoints the state is %v, and looking for the first file gives %v", size, got, err)
+		}
 	}
 }
 

@@ -208,6 +208,9 @@ func TestLargeValuesAndReplies(t *testing.T) {
 			t.Fatal(reply)
 		}
 	}
+	if c.Do("GET", "long").Text != long {
+		t.Fatal("a long string has changed")
+	}
 	got := transact(c, "HGETALL h", "ZRANGE z 0 -1 REV WITHSCORES", "MGET long none long", "DEL h", "SETRANGE long 0 x", "ZADD z -1 m0").Items
 	if len(got[0].Items) != 2*n+2 || got[0].Get("long").Text != long || got[2].Items[2].Text != long || got[1].Items[n-1].String() != `["m0" ,0]` {
 		t.Fatalf("the replies have changed: %.100s", got)

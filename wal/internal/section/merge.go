@@ -15,6 +15,16 @@ import (
 // with each Put that is still in effect, in key order. A section is valid only during the
 // call. Merge holds one frame of each file in memory.
 func Merge(fsys disk.FS, files []frame.File, changes *checkpoint.Sections, visit func(checkpoint.Section) error) error {
+	return MergeChanges(fsys, files, changes, func(s checkpoint.Section) error {
+		if s.Kind != checkpoint.Put {
+			return nil
+		}
+		return visit(s)
+	})
+}
+
+// MergeChanges is Merge for files that come after others. It also visits the deletions, which still apply to those.
+func MergeChanges(fsys disk.FS, files []frame.File, changes *checkpoint.Sections, visit func(checkpoint.Section) error) error {
 	var sources []source
 	for _, file := range files {
 		frames, err := file.Scan(fsys)
@@ -46,11 +56,11 @@ func Merge(fsys disk.FS, files []frame.File, changes *checkpoint.Sections, visit
 		h := heads[0]
 		newest := first || !bytes.Equal(h.Key, key)
 		key = append(key[:0], h.Key...)
-		switch {
-		case deleted.cover(h):
-		case h.Kind == checkpoint.DeleteTree:
+		covered := deleted.cover(h)
+		if !covered && h.Kind == checkpoint.DeleteTree {
 			deleted = append(deleted, tree{prefix: slices.Clone(key), rank: h.rank})
-		case h.Kind == checkpoint.Put && newest:
+		}
+		if !covered && newest {
 			if err := visit(h.Section); err != nil {
 				return err
 			}

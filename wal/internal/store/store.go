@@ -33,6 +33,8 @@ type Store struct {
 	recordMu sync.Mutex
 	// states holds a good copy of each of the record's state files.
 	states []frame.File
+	// partialMerges counts the merges that have kept the first state file, since the Store was opened.
+	partialMerges int
 	// prepared says that the manifest, its twin and both folders are durable.
 	prepared bool
 	err      error // the first final failure

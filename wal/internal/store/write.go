@@ -94,16 +94,22 @@ func (s *Store) write(plan *checkpoint.Plan, rewrite bool) (err error) {
 	next.Manifest, next.Files = plan.Manifest, slices.Clone(plan.Files)
 	changes := cmp.Or(plan.Sections, &checkpoint.Sections{})
 	if changeBytes := section.EncodedSize(changes); changeBytes > 0 || rewrite {
-		merge := rewrite || s.mergeDue(changeBytes)
-		if merge {
-			next.States, superseded = nil, s.statePaths(s.record.States...)
+		keep := 0
+		if !rewrite {
+			keep = s.statesToKeep(changeBytes)
 		}
+		if keep == 0 {
+			s.partialMerges = 0
+		} else if keep < len(s.states) {
+			s.partialMerges++
+		}
+		next.States, superseded = s.record.States[:keep], s.statePaths(s.record.States[keep:]...)
 		next.LastState++
 		file := checkpoint.File{Number: next.LastState}
 		created = append(created, s.statePaths(file)...)
-		file.Size, err = s.writeState(file.Number, changes, changeBytes, merge)
+		file.Size, err = s.writeState(file.Number, changes, changeBytes, keep)
 		if errors.Is(err, fault.ErrDamaged) && s.switchToTwins() {
-			file.Size, err = s.writeState(file.Number, changes, changeBytes, merge)
+			file.Size, err = s.writeState(file.Number, changes, changeBytes, keep)
 		}
 		if err != nil {
 			return err
