@@ -111,12 +111,16 @@ func (c *comparison) transaction(commands [][]string) {
 			queued = append(queued, args)
 		}
 	}
-	want, got := c.redis.Do("EXEC"), c.weir.Do("EXEC")
-	if want.Kind != '*' || len(got.Items) != len(queued) {
-		c.check([]string{"EXEC"}, got, want)
+	c.checkEach([]string{"EXEC"}, queued, c.weir.Do("EXEC"), c.redis.Do("EXEC"))
+}
+
+// checkEach is check for a request that answers with the replies of several commands.
+func (c *comparison) checkEach(request []string, commands [][]string, got, want resptest.Value) {
+	if want.Kind != '*' || len(got.Items) != len(commands) {
+		c.check(request, got, want)
 		return
 	}
-	for i, args := range queued {
+	for i, args := range commands {
 		c.check(args, got.Items[i], want.Items[i])
 	}
 }

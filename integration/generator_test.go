@@ -37,7 +37,7 @@ type generator struct {
 }
 
 // steps are the kinds of step. Each sends about one command, and they take turns.
-var steps = []func(*generator){(*generator).streamStep, (*generator).valueStep}
+var steps = []func(*generator){(*generator).streamStep, (*generator).valueStep, (*generator).scriptStep}
 
 func (g *generator) streamStep() {
 	g.look(g.pick("s", "s", "s", "t", "t", "u"))
