@@ -129,6 +129,9 @@ func (c *comparison) check(args []string, got, want resptest.Value) {
 	c.t.Helper()
 	blur(args, &got)
 	blur(args, &want)
+	if name := strings.ToUpper(args[0]); strings.HasPrefix(name, "Z") || strings.HasPrefix(name, "BZ") {
+		allowFewerDigits(got, &want)
+	}
 	command := fmt.Sprintf("%.40q", args)
 	if g, w := got.String(), want.String(); g != w {
 		same := 0
@@ -140,6 +143,19 @@ func (c *comparison) check(args []string, got, want resptest.Value) {
 	}
 	if name := strings.ToUpper(args[0]); !has([]string{"XINFO", "KEYS", "SCAN", "TYPE", "PEXPIRETIME"}, name) && want.Kind != '-' {
 		c.history = append(c.history, fmt.Sprintf("%s => %.150s", command, want))
+	}
+}
+
+// allowFewerDigits accepts a shorter text for the same score. Redis now and then writes 16 or 17 digits where fewer would do.
+func allowFewerDigits(got resptest.Value, want *resptest.Value) {
+	for i := range min(len(got.Items), len(want.Items)) {
+		allowFewerDigits(got.Items[i], &want.Items[i])
+	}
+	if len(want.Text) >= 16 && len(got.Text) <= len(want.Text) && want.Kind != ':' {
+		ours, _ := strconv.ParseFloat(got.Text, 64)
+		if theirs, err := strconv.ParseFloat(want.Text, 64); err == nil && ours == theirs {
+			want.Text = got.Text
+		}
 	}
 }
 
