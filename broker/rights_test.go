@@ -28,19 +28,21 @@ const withUsers = plain + `users:
 var allowedTo = map[string]string{
 	// These touch no client's data, or leave out what the user may not know of.
 	"nobody reader consumer writer manager messenger": `AddKeeper Arrival As BacklogCounts Backlogs Cancel Capturer Capturers Commit Count
-		Counters DeleteState Denied DiskRoom Hidden Isolate Lost LostMany May Needs NoteReader NotedGroups Now OnGivenUp Prefetch RemoveMember Require Reserve Room
+		Counters DeleteState Denied DiskRoom Hidden IndexUsage Isolate Lost LostMany May Needs NoteReader NotedGroups Now OnGivenUp Prefetch RemoveMember Require Reserve Room
 		Scan Schedule SetReceivers SetState ShouldYield StartFeed State StateRoom States Step StopFeed Storage Totals Unchecked Unlocked Unschedule
 		Keys ValueRoom ValueTotals Unsubscribe User Wait Wake WakeFeed WakeMember`,
 	"reader consumer manager": `Key BacklogAge CheckGroup Consumers Declared Filter Group GroupNames GroupNote GroupTotals Groups IDsAt LastUsed MemberProtocol
-		OrdinalAfter Outstanding Pending PendingAge Policy ResumesAt Retention Stream StreamNote Subjects ViewLag`,
-	"reader manager": "At Collection GetString Last NewTail NewView Range ReadView",
+		OrdinalAfter Outstanding Pending PendingAge Policy ResumesAt Retention Stream StreamNote Subjects ViewLag
+		ExpiryMarkerTTL IndexSubjects LastOfEach LastOrdinal SubjectCounts`,
+	"reader manager": "At Collection GetString Last NewLastView NewTail NewView Range ReadView",
 	"consumer manager": `Ack AddGroup AddMember AutoClaim Claim CreateConsumer CreateGroup Extend History Join Leave Nack Read ReadEach Release
 		Renew Term Touch`,
 	"writer manager": `AddStream Append AppendAll AppendLarge CancelDelayed CreateStream Delay Remembers CheckAppends
 		CheckValueName DeleteValue ExpireValue PersistValue RemoveElements SetFields SetScores WriteString`,
 	"manager": `AckAndDelete CheckSubjects Declare Delete DeleteConsumer DeleteStream DestroyGroup Expire Persist Redrive Rename Retain
 		SetCursor SetFilter SetGroupNote SetIdempotency SetIdempotencySeconds SetLastID SetPolicy SetRetention SetStreamNote SetSubjects Trim
-		RenameValue SetString SetStrings Cut EditStream GiveUp PauseUntil Purge RemoveConsumer SealStream Seek SetFirstOrdinal SetPaused Skip`,
+		RenameValue SetString SetStrings Cut EditStream GiveUp PauseUntil Purge RemoveConsumer SealStream Seek SetFirstOrdinal SetPaused Skip
+		PurgeSubject SetExpiryMarker StartAtLastOfEach`,
 	"messenger": "CheckPublish Publish PublishNow PublishPrivate Subscribe",
 	"":          "CheckConfiguration Configure DeleteAllStreams DeleteAllValues EntriesAdded Import Inspect Streams",
 }
@@ -49,10 +51,11 @@ var allowedTo = map[string]string{
 func denied(tx *broker.Tx, name string) bool {
 	method := reflect.ValueOf(tx).MethodByName(name)
 	view, _ := tx.Unchecked().NewView("s", 0, nil)
+	latest, _ := tx.Unchecked().LastOfEach("s", nil, 0, 0)
 	var args []reflect.Value
 	for in := range method.Type().Ins() {
 		arg := reflect.Zero(in)
-		for _, value := range []any{"s", [][]byte{[]byte("s"), nil}, view, broker.Message{Subject: "m"}, broker.SubscribeOptions{Subject: "unused"}} {
+		for _, value := range []any{"s", [][]byte{[]byte("s"), nil}, view, latest, broker.Message{Subject: "m"}, broker.SubscribeOptions{Subject: "unused"}} {
 			if reflect.TypeOf(value) == in {
 				arg = reflect.ValueOf(value)
 			}
@@ -109,6 +112,7 @@ func TestRightsThatDependOnArguments(t *testing.T) {
 		do   func(*broker.Tx) error
 	}{
 		"a trim":          {"writer", appending(fields("f", "v"), core.AppendOptions{Trim: core.TrimOptions{By: core.ByMaxLen}})},
+		"a rollup":        {"writer", appending(fields("f", "v"), core.AppendOptions{Lifetime: core.Lifetime{Rollup: core.RollupSubject}})},
 		"a subject":       {"writer", appending(fields("_subject", "a"), core.AppendOptions{})},
 		"the last ID":     {"writer", appending(fields("f", "v"), core.AppendOptions{ID: core.MaxID()})},
 		"a capture":       {"manager", func(tx *broker.Tx) error { return tx.SetSubjects("s", []string{"s.>", "t.>"}) }},

@@ -60,6 +60,10 @@ type Retention struct {
 	KeepUnacked bool
 	// DropAcked drops an entry once every group, of at least one, has acknowledged it.
 	DropAcked bool
+	// MaxPerSubject is the most entries on each subject. RefusePerSubject refuses an append at that limit, rather than
+	// drop the subject's oldest entry.
+	MaxPerSubject    int64
+	RefusePerSubject bool
 }
 
 // Group declares a consumer group.
@@ -81,6 +85,8 @@ type Limits struct {
 	MaxClientMemory int64
 	// MaxValueMemory is the bytes that all strings, hashes and sorted sets may take together, at least 1 MiB.
 	MaxValueMemory int64
+	// MaxIndexMemory is the bytes of all streams' indexes by subject together, at least 1 MiB.
+	MaxIndexMemory int64
 	// MinFreeDisk is the free bytes on the data's disk below which appends are refused. With 0 they never are.
 	MinFreeDisk int64
 
@@ -104,7 +110,7 @@ func Default() *Config {
 			listener("resp", "127.0.0.1:6379", false), listener("websocket", "127.0.0.1:8080", false),
 			listener("mqtt", "127.0.0.1:1883", true), listener("nats", "127.0.0.1:4222", true), listener("admin", "127.0.0.1:8222", true),
 		},
-		Limits: Limits{MaxEntrySize: defaultMaxEntrySize, MaxConnections: 20000, MaxClientMemory: 256 << 20, MaxValueMemory: 256 << 20, MinFreeDisk: 256 << 20},
+		Limits: Limits{MaxEntrySize: defaultMaxEntrySize, MaxConnections: 20000, MaxClientMemory: 256 << 20, MaxValueMemory: 256 << 20, MaxIndexMemory: 1 << 30, MinFreeDisk: 256 << 20},
 	}
 }
 

@@ -202,6 +202,7 @@ func TestValidateAConfigBuiltInGo(t *testing.T) {
 		`limits.max_connections: expected at least 1, got "0"`,
 		`limits.max_client_memory: expected a size of at least 1MiB, such as 256MiB, got "0"`,
 		`limits.max_value_memory: expected a size of at least 1MiB, such as 256MiB, got "0"`,
+		`limits.max_index_memory: expected a size of at least 1MiB, such as 1GiB, got "0"`,
 		`memory: expected a size of at least 1KiB, such as 128MiB, got "0"`,
 		`adapters.0: an adapter needs the key "type", as in type: resp`,
 		`streams.a.groups.g: the name is declared twice`,

@@ -67,6 +67,7 @@ type limitKeys struct {
 	MaxConnections  int  `yaml:"max_connections"`
 	MinFreeDisk     Size `yaml:"min_free_disk"`
 	MaxClientMemory Size `yaml:"max_client_memory"`
+	MaxIndexMemory  Size `yaml:"max_index_memory"`
 	MaxValueMemory  Size `yaml:"max_value_memory"`
 }
 
@@ -83,6 +84,9 @@ type retentionKeys struct {
 	WhenFull    refuseWhenFull `yaml:"when_full"`
 	KeepUnacked bool           `yaml:"keep_unacked"`
 	DropAcked   bool           `yaml:"drop_acked"`
+
+	MaxPerSubject    int64 `yaml:"max_per_subject"`
+	RefusePerSubject bool  `yaml:"refuse_per_subject"`
 }
 
 // decode returns a Config even when it reports errors, so that the rest of the file can still be validated.
@@ -92,7 +96,10 @@ func decode(root *document.Node, report *document.Report, folder string) *Config
 	keys := fileKeys{
 		DataDir: Path(resolve(c.DataDir, folder)),
 		Memory:  Size(c.Memory),
-		Limits:  limitKeys{Size(c.Limits.MaxEntrySize), c.Limits.MaxConnections, Size(c.Limits.MinFreeDisk), Size(c.Limits.MaxClientMemory), Size(c.Limits.MaxValueMemory)},
+		Limits: limitKeys{
+			Size(c.Limits.MaxEntrySize), c.Limits.MaxConnections, Size(c.Limits.MinFreeDisk),
+			Size(c.Limits.MaxClientMemory), Size(c.Limits.MaxIndexMemory), Size(c.Limits.MaxValueMemory),
+		},
 	}
 	binder.Bind(root, &keys)
 
@@ -102,7 +109,7 @@ func decode(root *document.Node, report *document.Report, folder string) *Config
 	c.AllowAnonymous, c.Users, c.Cluster = keys.AllowAnonymous, keys.Users, keys.Cluster
 	c.Limits = Limits{
 		MaxEntrySize: int(min(keys.Limits.MaxEntrySize, math.MaxInt)), MaxConnections: keys.Limits.MaxConnections, MinFreeDisk: int64(keys.Limits.MinFreeDisk),
-		MaxClientMemory: int64(keys.Limits.MaxClientMemory), MaxValueMemory: int64(keys.Limits.MaxValueMemory),
+		MaxClientMemory: int64(keys.Limits.MaxClientMemory), MaxIndexMemory: int64(keys.Limits.MaxIndexMemory), MaxValueMemory: int64(keys.Limits.MaxValueMemory),
 		defaultWritten: keys.Limits.MaxEntrySize == defaultMaxEntrySize && root.At("limits", "max_entry_size").Text != "",
 	}
 	if keys.Adapters != nil {
@@ -135,7 +142,7 @@ func decodeStream(binder bind.Binder, node *document.Node) Stream {
 	r := keys.Retention
 	stream := Stream{
 		Name: node.Key, Subjects: keys.Subjects,
-		Retention: Retention{r.MaxAge, int64(r.MaxBytes), r.MaxEntries, bool(r.WhenFull), r.KeepUnacked, r.DropAcked},
+		Retention: Retention{r.MaxAge, int64(r.MaxBytes), r.MaxEntries, bool(r.WhenFull), r.KeepUnacked, r.DropAcked, r.MaxPerSubject, r.RefusePerSubject},
 	}
 	for _, group := range binder.Keys(keys.Groups) {
 		stream.Groups = append(stream.Groups, decodeGroup(binder, group))

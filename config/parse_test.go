@@ -26,7 +26,7 @@ adapters:
 streams:
   orders:
     subjects: ["orders.>", orders.paid]
-    retention: {max_age: 7d, max_bytes: 10GiB, max_entries: 5, when_full: Refuse, keep_unacked: yes, drop_acked: true}
+    retention: {max_age: 7d, max_bytes: 10GiB, max_entries: 5, when_full: Refuse, keep_unacked: yes, drop_acked: true, max_per_subject: 3, refuse_per_subject: true}
     groups:
       billing:
       audit: {start: End}
@@ -85,11 +85,12 @@ func TestParseHoweverSaved(t *testing.T) {
 						{Name: "billing"}, {Name: "audit", StartAtEnd: true}, {Name: "007"}, {Name: "replay"},
 					}, Retention: config.Retention{
 						MaxAge: 7 * 24 * time.Hour, MaxBytes: 10 << 30, MaxEntries: 5, RefuseWhenFull: true, KeepUnacked: true, DropAcked: true,
+						MaxPerSubject: 3, RefusePerSubject: true,
 					}},
 					{Name: "2024"},
 					{Name: "null"},
 				},
-				Limits: config.Limits{MaxEntrySize: 10 << 20, MaxConnections: 100, MaxClientMemory: 256 << 20, MaxValueMemory: 256 << 20},
+				Limits: config.Limits{MaxEntrySize: 10 << 20, MaxConnections: 100, MaxClientMemory: 256 << 20, MaxIndexMemory: 1 << 30, MaxValueMemory: 256 << 20},
 			})
 		})
 	}
@@ -102,7 +103,7 @@ func TestDefaults(t *testing.T) {
 
 	c := config.Default()
 	equal(t, c.Validate(), nil)
-	equal(t, c.Limits, config.Limits{MaxEntrySize: 8 << 20, MaxConnections: 20000, MaxClientMemory: 256 << 20, MaxValueMemory: 256 << 20, MinFreeDisk: 256 << 20})
+	equal(t, c.Limits, config.Limits{MaxEntrySize: 8 << 20, MaxConnections: 20000, MaxClientMemory: 256 << 20, MaxIndexMemory: 1 << 30, MaxValueMemory: 256 << 20, MinFreeDisk: 256 << 20})
 	equal(t, c.Memory, 128<<20)
 	var listeners []string
 	for _, adapter := range c.Adapters {

@@ -58,6 +58,7 @@ func (v validator) check(c *Config) {
 	v.expect(connections >= 1, "at least 1", strconv.Itoa(connections), "limits", "max_connections")
 	v.expectSize(c.Limits.MaxClientMemory, 1<<20, "a size of at least 1MiB, such as 256MiB", "limits", "max_client_memory")
 	v.expectSize(c.Limits.MaxValueMemory, 1<<20, "a size of at least 1MiB, such as 256MiB", "limits", "max_value_memory")
+	v.expectSize(c.Limits.MaxIndexMemory, 1<<20, "a size of at least 1MiB, such as 1GiB", "limits", "max_index_memory")
 	v.expectSize(c.Memory, smallestMemory, "a size of at least 1KiB, such as 128MiB", "memory")
 	v.expectSize(c.Limits.MinFreeDisk, 0, "a size such as 256MiB", "limits", "min_free_disk")
 	declared := v.root.At("streams").Children // in the order of c.Streams, if there is a file
@@ -111,6 +112,9 @@ func (v validator) checkRetention(r Retention) {
 	}
 	v.expect(!r.RefuseWhenFull || r.MaxBytes != 0 || r.MaxEntries != 0, "max_bytes or max_entries beside it, to say when the stream is full",
 		"refuse", at("when_full")...)
+	v.expect(r.MaxPerSubject > 0 || unset(r.MaxPerSubject == 0, "max_per_subject"), "at least 1"+orNone, strconv.FormatInt(r.MaxPerSubject, 10),
+		at("max_per_subject")...)
+	v.expect(!r.RefusePerSubject || r.MaxPerSubject != 0, "max_per_subject beside it, to say when a subject is full", "true", at("refuse_per_subject")...)
 }
 
 func (v validator) checkAdapters(adapters []Adapter) {

@@ -62,6 +62,9 @@ func (e *Engine) hasWork(work int, moving bool) bool {
 		if s.deferred != nil {
 			work -= s.deferred.schedule.Len() / pendingPerWork
 		}
+		if s.bySubject != nil {
+			work -= s.bySubject.Unsaved() * workPerIndexPage
+		}
 		for i := 0; i < len(s.numbered) && work > 0; i++ {
 			if g := s.numbered[i]; g.unsaved {
 				work -= 1 + g.pending.Len()/pendingPerWork

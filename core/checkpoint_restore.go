@@ -27,6 +27,9 @@ func (e checkpointSource) Restore(options checkpoint.BlockAccess, m checkpoint.M
 				return errors.New("the checkpoint has delayed entries that are out of order")
 			}
 		}
+		if x := s.bySubject; x != nil && x.Len() != s.entries.Count(0, x.next) {
+			return errors.New("the checkpoint has an index by subject that does not fit its stream")
+		}
 		for _, g := range s.groups {
 			exists := func(o pending.Owner) bool { return int(o) <= len(g.owners) && g.owner(o) != nil }
 			if !g.held.Restored() || !g.abandoned.Restored() || !g.pending.Restored(exists) {
@@ -111,6 +114,10 @@ func (e *Engine) restorePart(key []byte, r *wire.Reader) bool {
 		s.deferred.schedule.RestorePage(number, readTickets(r))
 	case tag == tagBlock && len(rest) == 0:
 		s.entries.RestoreBlock(number, r)
+	case tag == tagIndex && len(rest) == 0:
+		e.restoreIndex(r)
+	case tag == tagIndexPage && len(rest) == 0 && s.bySubject != nil:
+		e.restoreIndexPage(s.bySubject, number, r)
 	case tag == tagNotes && len(rest) == 0:
 		s.notes.restore(r)
 		e.refreshImporting(s)

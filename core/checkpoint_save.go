@@ -24,6 +24,9 @@ package core
 //	s stream g group x 0        the ID through which it skipped entries, and how many were trimmed unread
 //	s stream g group z 0        1, or when it resumes; it is there only while the group is paused
 //	s stream i producer         idempotency records: see package idempotent
+//	s stream j 0                its index by subject: the first ordinal not covered, the marker's TTL and fields,
+//	                            and the ordinal and subject of each unfinished rollup
+//	s stream k page             records of the index: see package subjectindex
 //	s stream n 0                its notes
 //	s stream r                  the retention that was set on it
 //	s stream t 0                arrivals, each an ordinal and a time, less the one before
@@ -63,6 +66,8 @@ const (
 	tagMissed    = 'x'
 	tagArrivals  = 't'
 	tagPaused    = 'z'
+	tagIndex     = 'j'
+	tagIndexPage = 'k'
 	tagSealed    = 'z'
 )
 
@@ -158,6 +163,9 @@ func (w *saver) saveStream(s *stream) {
 	}
 	if w.save(key, value); s.deferred != nil {
 		w.saveSchedule(key, s.deferred)
+	}
+	if s.bySubject != nil {
+		w.saveIndex(key, s.bySubject)
 	}
 	// A group that is removed during a pause makes this loop skip another, but also marks the stream as unsaved.
 	for i := 0; i < len(s.numbered); i++ {

@@ -89,6 +89,9 @@ func (tx *Tx) adoptConfiguredRetention(s *stream, keepRunTime bool) {
 			takeChange(&r.RefuseWhenFull, former.RefuseWhenFull, next.RefuseWhenFull)
 			takeChange(&r.KeepUnacked, former.KeepUnacked, next.KeepUnacked)
 			takeChange(&r.DropAcked, former.DropAcked, next.DropAcked)
+			takeChange(&r.MaxPerSubject, former.MaxPerSubject, next.MaxPerSubject)
+			takeChange(&r.RefusePerSubject, former.RefusePerSubject, next.RefusePerSubject)
+			r.RefusePerSubject = r.RefusePerSubject && r.MaxPerSubject != 0
 			r.RefuseWhenFull = r.RefuseWhenFull && r.MaxBytes|r.MaxEntries != 0
 		} else if next != (Retention{}) {
 			r = next

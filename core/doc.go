@@ -49,6 +49,7 @@
 //	policy      retries, dead letters, redrive and ordering by key
 //	retention   limits on age and size, and which entries groups still need
 //	value       strings, hashes and sorted sets, and the names that they share with streams
+//	subject     the index by subject: queries, limits for each subject, rollups and TTLs
 //	operate     what an operator does: create, edit, trim, purge, pause, seek, skip and give up
 //	config      applying and reloading the configured streams and groups
 //	adapter     storage for adapters: state, notes and hidden streams
@@ -60,8 +61,8 @@
 // entry.go, id.go and errors.go have the types that all parts use. The data
 // structures are in core/internal: block stores entries, pending is a group's
 // pending list, keyqueue orders entries by key, idempotent detects repeated
-// appends, collection is a hash or sorted set, wire encodes what is stored, and
-// sorted, ranked and bitset are containers.
+// appends, subjectindex finds entries by subject, collection is a hash or sorted
+// set, wire encodes what is stored, and sorted, ranked and bitset are containers.
 //
 // # Terms in the comments
 //

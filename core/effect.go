@@ -84,6 +84,15 @@ var (
 	dropState  = define(61, anywhere, noChange, "b", (*Engine).dropState)         // key
 	noteStream = define(62, inStream, ChangedPending, "bb", (*Engine).noteStream) // key, value
 	noteGroup  = define(63, inGroup, ChangedPending, "bb", (*Engine).noteGroup)   // key, value
+
+	makeIndex    = define(64, inStream, noChange, "", (*Engine).makeIndex)           // no values
+	indexEntries = define(65, inStream, noChange, "nb", (*Engine).indexEntries)      // the ordinal after them, records as bytes
+	dropIndex    = define(66, inStream, noChange, "", (*Engine).dropIndex)           // no values
+	setLifetime  = define(67, inStream, ChangedPending, "nn", (*Engine).setLifetime) // flags, time or 0
+	setMarker    = define(68, inStream, ChangedPending, "nb", (*Engine).setMarker)   // TTL or 0, fields
+	addRollup    = define(69, inStream, ChangedPending, "nb", (*Engine).addRollup)   // ordinal, subject
+	endRollup    = define(70, inStream, ChangedPending, "", (*Engine).endRollup)     // no values
+	holdSet      = define(71, inGroup, ChangedGroup, "b", (*Engine).holdSet)         // ordinals as bytes
 )
 
 // effectTarget is the current stream, group and consumer of a batch.

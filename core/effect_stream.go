@@ -1,6 +1,7 @@
 package core
 
 import (
+	"github.com/weirmq/weir/core/internal/block"
 	"github.com/weirmq/weir/core/internal/sorted"
 	"github.com/weirmq/weir/core/internal/wire"
 	"github.com/weirmq/weir/internal/storage/checkpoint"
@@ -62,6 +63,7 @@ func (e *Engine) dropStream(*wire.Reader) {
 	e.expiries.Delete(s.timeKey(s.expiresAt))
 	e.cancelSweep(s)
 	e.capture(s, nil)
+	e.releaseIndex(s)
 	s.entries.Release()
 	for _, g := range s.groups {
 		e.cancelTimer(g)
@@ -84,6 +86,10 @@ func (e *Engine) renameStream(r *wire.Reader) {
 		return
 	}
 	e.unregister(s)
+	if x := s.bySubject; x != nil {
+		x.Rename([]byte(s.name), []byte(name))
+		e.indexChanged(x)
+	}
 	s.name = name
 	for _, g := range s.groups {
 		e.resetSearch(g) // an entry without a subject field has the stream's name as its subject
@@ -114,12 +120,15 @@ func (e *Engine) appendEntry(r *wire.Reader) {
 	if s.added++; len(s.filtered) > 0 {
 		e.matchNewest(s, fields)
 	}
+	if x := s.completeIndex(); x != nil {
+		e.indexNewest(x, block.Entry{ID: id, Ordinal: s.entries.Next() - 1, Fields: fields})
+	}
 }
 
 func (e *Engine) deleteEntry(r *wire.Reader) {
 	s := e.at.stream
 	ordinal, id := r.Number(), ID(r.ID())
-	s.remove(ordinal, ordinal, r.Int())
+	e.remove(s, ordinal, ordinal, r.Int())
 	if s.maxDeleted.Less(id) {
 		s.maxDeleted = id
 	}
@@ -128,15 +137,17 @@ func (e *Engine) deleteEntry(r *wire.Reader) {
 func (e *Engine) trimEntries(r *wire.Reader) {
 	s := e.at.stream
 	first, last, id := r.Number(), r.Number(), ID(r.ID())
-	s.remove(first, last, r.Int())
+	e.remove(s, first, last, r.Int())
 	if s.maxTrimmed.Less(id) {
 		s.maxTrimmed = id
 	}
 }
 
 // remove takes the entries with ordinals first to last out of the stream.
-func (s *stream) remove(first, last uint64, bytes int64) {
-	s.entries.Remove(first, last+1, bytes)
+func (e *Engine) remove(s *stream, first, last uint64, bytes int64) {
+	if s.entries.Remove(first, last+1, bytes); s.bySubject != nil {
+		e.unindex(s.bySubject, first, last)
+	}
 	s.arrivals.forget(&s.entries)
 	for g := range s.groupsThat(func(n *needs) bool { return n.listedIn(first, last) }) {
 		removed := g.held.Remove(first, last) + g.abandoned.Remove(first, last)

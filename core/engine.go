@@ -29,6 +29,10 @@ type Options struct {
 	// MaxEntrySize is the most bytes in an entry's names and values together.
 	// Zero means no limit.
 	MaxEntrySize int
+	// MaxIndexMemory is the most bytes in all the indexes by subject. Past it, the indexes that
+	// only serve queries are dropped, and the others take no new subjects. A quarter beyond it
+	// they stop growing. Zero means no limit.
+	MaxIndexMemory int64
 	// MaxValueMemory is the most bytes that all values may take. Zero means no limit.
 	MaxValueMemory int64
 	// ValueChanged, if set, is called for every change to a value, in place of Changed.
@@ -58,6 +62,9 @@ type Options struct {
 	// Stalled, if set, is called each time a dead letter or delayed entry of the stream cannot
 	// be appended. The entry is kept and tried again.
 	Stalled func(stream string, reason error)
+	// IndexHindered, if set, is called when there is no room for an expiry marker, or to build an
+	// index that a setting needs.
+	IndexHindered func(stream string, reason error)
 	// Blocked, if set, reports whether a consumer is waiting for entries right now. Such a
 	// consumer does not expire.
 	Blocked func(stream, group, consumer string) bool
@@ -81,6 +88,7 @@ type Engine struct {
 	configured map[string]*configuration
 	retention  map[string]*Retention
 	captures   captures
+	indexes    indexes
 	totals     Totals
 	unreported map[uint64]*stream // those with counts for ReportTrimmedUnread
 	refusing   string             // why appends are refused, if they are
@@ -115,6 +123,7 @@ func New(opts Options) *Engine {
 		byNumber:    map[uint64]*stream{},
 		declared:    map[string][]DeclaredGroup{},
 		open:        1,
+		indexes:     indexes{all: map[*subjectIndex]struct{}{}},
 		deadLetters: map[string]int{},
 		retention:   map[string]*Retention{},
 		unsaved:     map[uint64]*stream{},

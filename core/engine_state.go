@@ -41,9 +41,10 @@ type stream struct {
 	notes    notes
 	sealed   bool
 
-	records  *idempotent.Table // nil until used
-	deferred *deferredEntries  // nil until used
-	stored   *Retention        // what SetRetention gave it, or nil
+	records   *idempotent.Table // nil until used
+	deferred  *deferredEntries  // nil until used
+	bySubject *subjectIndex     // nil until used
+	stored    *Retention        // what SetRetention gave it, or nil
 
 	// These are derived.
 	retention      *Retention // stored, or else the one for its name; nil if it keeps everything
@@ -52,6 +53,7 @@ type stream struct {
 	mayHaveAcked   bool       // the next sweep must look for acknowledged entries
 	sweptTo        uint64     // the ordinal at which dropSomeAcked goes on, or 0 between its passes
 	index          *needIndex // nil until it is used
+	indexCost      int64      // the bytes for each entry in an index by subject that did not fit, or 0
 	behind         sharedCount
 	unreported     bool // it is in Engine.unreported
 	hasLost        bool // a Tx has removed entries that a group had not read

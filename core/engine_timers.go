@@ -19,8 +19,8 @@ const (
 	maxBytesPerFiring = 1 << 20
 )
 
-// timerOwner is something that has work to do at a set time: a group, or a stream's delayed
-// entries.
+// timerOwner is something that has work to do at a set time: a group, a stream's delayed
+// entries, or its index by subject.
 type timerOwner interface {
 	timerState() *timer
 	// workAt returns the time of the earliest work, or never.
@@ -172,8 +172,8 @@ func (q *appendQueue) start(now int64) sorted.Key {
 }
 
 // drain works through a queue of stream s with repeatBounded. item must set q.current to the
-// entry that it handles. If item fails with ErrFull, the whole queue pauses. After any other
-// error, only that entry is skipped for a while.
+// entry that it handles. If item fails with ErrFull, the whole queue pauses. After
+// ErrSubjectFull or any other error, only that entry is skipped for a while.
 func (tx *Tx) drain(s *stream, q *appendQueue, what string, item func() (more bool, err error)) {
 	err := tx.repeatBounded(item)
 	if err == nil {
@@ -182,7 +182,7 @@ func (tx *Tx) drain(s *stream, q *appendQueue, what string, item func() (more bo
 	if tx.e.opts.Stalled != nil {
 		tx.e.opts.Stalled(s.name, fmt.Errorf("%s: %w", what, err))
 	}
-	if after, ok := ID(q.current).Next(); ok && !errors.Is(err, ErrFull) {
+	if after, ok := ID(q.current).Next(); ok && (!errors.Is(err, ErrFull) || errors.Is(err, ErrSubjectFull)) {
 		q.from, q.rewindAt = after.key(), tx.now+retrySkipped
 	} else {
 		q.resumeAt = tx.now + retryFull

@@ -37,6 +37,10 @@ var (
 	ErrTooLarge = errors.New("too large")
 	// ErrFull means that there is no room now, and may be later.
 	ErrFull = errors.New("full")
+	// ErrSubjectFull is the ErrFull of a subject that is at its stream's MaxPerSubject.
+	ErrSubjectFull = fmt.Errorf("the subject is %w", ErrFull)
+	// ErrIndexFull is the ErrFull of an index by subject, at Options.MaxIndexMemory.
+	ErrIndexFull = fmt.Errorf("the index by subject is %w", ErrFull)
 
 	// ErrWrongType means that a name holds another type than the operation is for. The error also matches
 	// ErrNoStream if the operation needs an existing stream, and otherwise ErrInvalid.

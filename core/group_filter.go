@@ -155,14 +155,7 @@ func (s *stream) wants(fields [][]byte) bool {
 	if len(s.filtered) < len(s.groups) || len(s.groups) == 0 {
 		return len(s.groups) > 0
 	}
-	on := s.name
-	for pair := range slices.Chunk(fields, 2) {
-		if string(pair[0]) == SubjectField {
-			on = string(pair[1])
-			break
-		}
-	}
-	return len(s.filters.AppendMatches(nil, on)) > 0
+	return len(s.filters.AppendMatches(nil, string(subjectIn(s.name, fields)))) > 0
 }
 
 // lag counts the entries that a group has not received yet. For a filtered group it scans the

@@ -60,7 +60,8 @@ func (e *Engine) refreshImporting(s *stream) {
 func (tx *Tx) endImportOnUse(k kind) {
 	switch k {
 	case useStream, useGroup, useConsumer, setState, dropState:
-	case setPolicy, setRetention, setSubjects, noteStream, noteGroup:
+	case makeIndex, indexEntries, dropIndex:
+	case setPolicy, setRetention, setMarker, setSubjects, noteStream, noteGroup:
 	default:
 		if !tx.keepsImport {
 			tx.endImport(tx.e.at.stream)

@@ -26,6 +26,9 @@ type StreamInfo struct {
 	LastID, MaxDeletedID, MaxTrimmedID ID
 	EntriesAdded                       int64
 	Groups                             int
+	// Indexed says that the stream has a complete index by subject. Subjects then counts those that have entries.
+	Indexed  bool
+	Subjects int64
 	// Delayed counts the entries that are waiting to be appended.
 	Delayed int64
 	// ExpiresAt is 0 if the stream does not expire.
@@ -54,6 +57,9 @@ func (tx *Tx) Stream(stream string) (StreamInfo, error) {
 	}
 	if s.deferred != nil {
 		info.Delayed = int64(s.deferred.schedule.Len())
+	}
+	if x := s.completeIndex(); x != nil {
+		info.Indexed, info.Subjects = true, x.Subjects()
 	}
 	if t := s.records; t != nil {
 		info.Producers, info.Keys, info.KeysAdded, info.Duplicates = t.Producers(), t.Records(), t.Added, t.Duplicates

@@ -23,9 +23,16 @@ func (tx *Tx) inParts(part func(limit int64) (more bool, _ error)) error {
 		more, err := paged(tx, func() (bool, error) { return part(partItems) })
 		if !more || err != nil {
 			return err
-		} else if tx.pager = (block.Pager{Immediate: isolated}); !isolated { // the answers of earlier parts are dropped
-			tx.e.blocks.Unlocked(func() {})
 		}
+		tx.pager.Immediate = isolated
+		tx.endPart()
+	}
+}
+
+// endPart drops the Pager's answers, and lets other operations run unless the Tx is isolated.
+func (tx *Tx) endPart() {
+	if tx.pager = (block.Pager{Immediate: tx.pager.Immediate}); !tx.pager.Immediate {
+		tx.e.blocks.Unlocked(func() {})
 	}
 }
 

@@ -237,7 +237,7 @@ func (tx *Tx) measureRetention(name string, r Retention) (s *stream, result Remo
 	var offered uint64 // the ordinal from which DropAcked applies
 	run, err := pagedStream(tx, name, func(found *stream) (block.Run, error) {
 		s, offered = found, found.after(&tx.pager, found.skippedByAll())
-		return tx.overLimits(s, &r), tx.blocksErr()
+		return tx.overLimits(s, &r, block.End), tx.blocksErr()
 	})
 	acked := ordinalRange{}
 	if err == nil && run.N > 0 {

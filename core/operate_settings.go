@@ -50,15 +50,20 @@ func (tx *Tx) EditStream(name string, to StreamSettings, dryRun bool) (result Re
 	} else if err = tx.checkSettings(name, to); err == nil && to.Retention != nil {
 		s, result, err = tx.measureRetention(name, *to.Retention)
 	}
-	through := result.Through
+	through, unacked := result.Through, result.Unacked
+	if err == nil && to.Retention != nil {
+		var more Removal
+		more, err = tx.measureBySubject(s, *to.Retention)
+		result.Entries, result.Unacked = result.Entries+more.Entries, result.Unacked+more.Unacked
+	}
 	if result.Through = (ID{}); err != nil || dryRun {
 		return result, err
 	}
-	if result.Unacked > 0 && !s.importing { // a sweep would deal with all the pending entries in one hold of the lock
+	if unacked > 0 && !s.importing { // a sweep would deal with all the pending entries in one hold of the lock
 		if err := tx.cutThrough(s, through); err != nil {
 			return result, err
 		} else if tx.e.opts.Dropped != nil {
-			tx.e.opts.Dropped(name, result.Unacked)
+			tx.e.opts.Dropped(name, unacked)
 		}
 	}
 	return result, tx.applySettings(name, to)

@@ -3,8 +3,8 @@ package core
 // Effects after a gap in the log cannot be applied as they are, because they refer to
 // ordinals, groups and consumers that the lost batches created. A repair keeps the effects
 // that make sense by themselves: entries (delayed and redriven ones too), stream names, new
-// groups, pauses, subjects, filters, values and adapters' state. It drops the rest. That can bring back
-// deleted entries and repeat deliveries and delayed entries, but it loses no entry.
+// groups, pauses, subjects, filters, TTLs, values and adapters' state. It drops the rest. That can
+// bring back deleted entries and repeat deliveries and delayed entries, but it loses no entry.
 
 import (
 	"fmt"
@@ -72,7 +72,8 @@ func (r *logRepair) replay(batch []byte) {
 	var s *stream
 	var made *group // the group that the previous effect created
 	var used [2]uint64
-	var dated bool // the next entry's arrival is recorded
+	var appended bool // the latest entry was kept
+	var dated bool    // the next entry's arrival is recorded
 	for in := (wire.Reader{Rest: batch}); len(in.Rest) > 0 && effects[in.Rest[0]].apply != nil; {
 		k := kind(in.Rest[0])
 		in.Rest = in.Rest[1:]
@@ -125,6 +126,13 @@ func (r *logRepair) replay(batch []byte) {
 			r.emit(append(r.inGroup(r.groups[used]).start(k), encoded...))
 		case k == noteStream:
 			r.emit(append(r.in(s).start(k), encoded...))
+		case k == setMarker && !s.hidden:
+			r.startIndex(s)
+			r.emit(append(r.in(s).start(k), encoded...))
+		case k == setLifetime && s.completeIndex() != nil && s.entries.Has(s.entries.Next()-1) && appended:
+			r.emit(append(r.in(s).start(k), encoded...))
+		case k == makeIndex && !s.hidden:
+			r.startIndex(s)
 		case k == setSubjects:
 			for _, name := range r.Capturers(readFilters(&wire.Reader{Rest: values.Bytes()})...) {
 				r.in(r.e.streams[name]).doNamed(setSubjects, "") // a lost batch must have removed them
@@ -150,6 +158,7 @@ func (r *logRepair) replay(batch []byte) {
 				r.in(s).do(arrive, 0, id.Ms) // the original stream had been emptied, and took times from IDs again
 			}
 			dated = false
+			appended = s.last.Less(id)
 			r.append(s, id, values.Bytes())
 		}
 	}

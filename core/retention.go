@@ -26,9 +26,25 @@ type Retention struct {
 	// DropAcked drops an entry once a group has acknowledged it and no other needs it.
 	// Skipping an entry or giving it up without a dead-letter stream is no acknowledgement.
 	DropAcked bool
+	// MaxPerSubject is the most entries on one subject. An append drops the subject's oldest, or
+	// is refused with ErrSubjectFull if RefusePerSubject is set. Either way, a new or lower
+	// limit drops the entries that exceed it.
+	MaxPerSubject    int64
+	RefusePerSubject bool
 }
 
-func (s *stream) effectiveRetention() Retention { return *cmp.Or(s.retention, new(Retention)) }
+// keepAll stands in for a stream that has no Retention. It is never changed.
+var keepAll Retention
+
+// retentionOf returns the Retention of a stream, or nil. s is nil for one that does not exist yet.
+func (tx *Tx) retentionOf(name string, s *stream) *Retention {
+	if s == nil {
+		return tx.e.retention[name]
+	}
+	return s.retention
+}
+
+func (s *stream) effectiveRetention() Retention { return *cmp.Or(s.retention, &keepAll) }
 
 func (s *stream) dropsAcked() bool { return s.retention != nil && s.retention.DropAcked }
 
@@ -52,6 +68,9 @@ func (e *Engine) refreshRetention(s *stream) {
 	} else if s.retention != nil {
 		s.mayHaveAcked = true
 		e.planSweep(s, 1)
+	}
+	if s.bySubject != nil {
+		e.retentionChanged(s.bySubject)
 	}
 }
 
@@ -122,8 +141,7 @@ func (tx *Tx) planRoom(s *stream, x excess) (drop, error) {
 	if overrun {
 		needing = s.groups[0]
 	} else if d.unacked > 0 {
-		needed := s.entries.Prefix(&tx.pager, tx.ackedFront(s, d.Last+1, d.N).to, d.Last+1, 1, 0)
-		needing = s.firstToNeed(&block.Entry{ID: needed.LastID, Ordinal: needed.Last})
+		needing = tx.groupNeeding(s, d.Run)
 	}
 	if needing != nil {
 		text += fmt.Sprintf(", and group %.200q has not acknowledged its oldest entries", needing.name)
@@ -134,10 +152,16 @@ func (tx *Tx) planRoom(s *stream, x excess) (drop, error) {
 	return drop{}, refusal{ErrFull, text}
 }
 
-// planExpired finds the oldest entries that exceed a limit and may be removed. over reports
-// that KeepUnacked protects some entries that exceed a limit.
-func (tx *Tx) planExpired(s *stream) (_ drop, over bool) {
-	run := tx.overLimits(s, s.retention)
+// groupNeeding returns a group that needs the first needed entry of a run at the front of a stream.
+func (tx *Tx) groupNeeding(s *stream, run block.Run) *group {
+	needed := s.entries.Prefix(&tx.pager, tx.ackedFront(s, run.Last+1, run.N).to, run.Last+1, 1, 0)
+	return s.firstToNeed(&block.Entry{ID: needed.LastID, Ordinal: needed.Last})
+}
+
+// planExpired finds the oldest entries below an ordinal that exceed a limit and may be removed.
+// over reports that KeepUnacked protects some entries that exceed a limit.
+func (tx *Tx) planExpired(s *stream, end uint64) (_ drop, over bool) {
+	run := tx.overLimits(s, s.retention, end)
 	if !s.retention.KeepUnacked || run.N == 0 {
 		return tx.planDrop(s, run), false
 	}
@@ -145,18 +169,15 @@ func (tx *Tx) planExpired(s *stream) (_ drop, over bool) {
 	return drop{Run: s.entries.Prefix(&tx.pager, run.First, free.to, math.MaxInt64, 0)}, free.n < run.N
 }
 
-// overLimits returns the oldest entries that exceed a limit of r.
-func (tx *Tx) overLimits(s *stream, r *Retention) (run block.Run) {
+// overLimits returns the oldest entries below an ordinal that exceed a limit of r. It leaves out
+// the limits that the stream's index carries out.
+func (tx *Tx) overLimits(s *stream, r *Retention, end uint64) (run block.Run) {
 	p, from := &tx.pager, s.entries.First()
 	if x := r.excess(s.entries.Len(), s.entries.Bytes()); x.any() && !r.RefuseWhenFull {
-		run = s.entries.Prefix(p, from, s.entries.Next(), x.entries, x.bytes)
+		run = s.entries.Prefix(p, from, end, x.entries, x.bytes)
 	}
-	if r.MaxAge > 0 && tx.now >= r.MaxAge {
-		end := s.arrivedAfter(p, tx.now-r.MaxAge)
-		if end <= s.arrivals.first() {
-			end = min(end, cmp.Or(tx.undated(s), end)) // their age counts from the first sweep
-		}
-		if old := s.entries.Prefix(p, from, end, math.MaxInt64, 0); old.N > run.N {
+	if !s.agesByIndex() {
+		if old := s.entries.Prefix(p, from, min(end, tx.agedEnd(s, r.MaxAge)), math.MaxInt64, 0); old.N > run.N {
 			run = old
 		}
 	}
@@ -165,7 +186,15 @@ func (tx *Tx) overLimits(s *stream, r *Retention) (run block.Run) {
 
 // applyRetention applies a stream's retention, and returns when to do so again, or 0.
 func (tx *Tx) applyRetention(s *stream) (next int64, _ error) {
-	r := s.retention
+	r, end := s.retention, uint64(block.End)
+	if r.MaxPerSubject > 0 {
+		tx.startIndex(s)
+	}
+	if x := s.bySubject; x != nil {
+		end = s.entries.First() + 16*uint64(partItems) // the index takes time for each entry that goes
+		x.aging = r.MaxAge > 0 && s.agesByIndex()
+		tx.e.reschedule(x)
+	}
 	if r.MaxAge > 0 {
 		undated := tx.undated(s)
 		if err := tx.blocksErr(); err != nil {
@@ -175,12 +204,14 @@ func (tx *Tx) applyRetention(s *stream) (next int64, _ error) {
 			tx.pager.Immediate = false // each part is complete in itself, so starting over is safe
 		}
 	}
-	d, over := tx.planExpired(s)
+	d, over := tx.planExpired(s, end)
 	if err := tx.blocksErr(); err != nil {
 		return 0, err
 	}
 	tx.carryOutDrop(s, d)
-	tx.pager.Immediate = false
+	if tx.pager.Immediate = false; d.N > 0 && s.entries.First() >= end {
+		return tx.now + 1, nil
+	}
 	if !r.DropAcked {
 		s.mayHaveAcked, s.sweptTo = false, 0
 	} else if s.mayHaveAcked || s.sweptTo != 0 {

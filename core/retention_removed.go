@@ -31,6 +31,35 @@ func (tx *Tx) removeFront(s *stream, run block.Run, missed unread) {
 	}
 }
 
+// removal is drop for entries from anywhere in a stream.
+type removal struct {
+	entries []block.Entry
+	unacked int64
+	missed  unread
+}
+
+// planRemoval plans to remove entries that are all different and in the stream.
+func (tx *Tx) planRemoval(s *stream, entries []block.Entry) removal {
+	plan := removal{entries: entries}
+	_, plan.missed = tx.unreadAmong(s, entries, func(ID) bool { return true })
+	for i := 0; i < len(entries) && len(s.groups) > 0; i++ {
+		if s.anyNeeds(&entries[i]) {
+			plan.unacked++
+		}
+	}
+	return plan
+}
+
+func (tx *Tx) carryOutRemoval(s *stream, plan *removal) {
+	tx.countUnread(s, int64(len(plan.entries)), plan.missed)
+	for i := range plan.entries {
+		tx.removeEntry(s, ID(plan.entries[i].ID), &plan.entries[i], markRemoved)
+	}
+	if plan.unacked > 0 && tx.e.opts.Dropped != nil {
+		tx.e.opts.Dropped(s.name, plan.unacked)
+	}
+}
+
 // markRemoved marks a group's pending entries with IDs in [from, through] as removed from the
 // stream. k is markRemoved after a trim, and markDeleted after a delete.
 func (tx *Tx) markRemoved(k kind, g *group, from, through sorted.Key) {

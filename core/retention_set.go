@@ -34,6 +34,10 @@ func (r *Retention) check() error {
 	switch {
 	case r.MaxAge < 0 || r.MaxBytes < 0 || r.MaxEntries < 0:
 		return refusal{ErrInvalid, "max_age, max_bytes and max_entries cannot be negative"}
+	case r.MaxPerSubject < 0:
+		return refusal{ErrInvalid, "max_per_subject cannot be negative"}
+	case r.RefusePerSubject && r.MaxPerSubject == 0:
+		return refusal{ErrInvalid, "refuse_per_subject needs max_per_subject, to say when a subject is full"}
 	case r.RefuseWhenFull && r.MaxBytes == 0 && r.MaxEntries == 0:
 		return refusal{ErrInvalid, "when_full: refuse needs max_bytes or max_entries, to say when the stream is full"}
 	}
@@ -43,13 +47,25 @@ func (r *Retention) check() error {
 // appendTo appends:
 //
 //	| max age | max bytes | max entries | 1 if it refuses | 1 if it keeps unacked | 1 if it drops acked |
+//	| only with a max per subject: that | 1 if it refuses at that |
 func (r *Retention) appendTo(dst []byte) []byte {
-	return wire.AppendNumbers(dst, uint64(r.MaxAge), uint64(r.MaxBytes), uint64(r.MaxEntries),
+	dst = wire.AppendNumbers(dst, uint64(r.MaxAge), uint64(r.MaxBytes), uint64(r.MaxEntries),
 		wire.Flag(r.RefuseWhenFull), wire.Flag(r.KeepUnacked), wire.Flag(r.DropAcked))
+	if r.MaxPerSubject > 0 {
+		dst = wire.AppendNumbers(dst, uint64(r.MaxPerSubject), wire.Flag(r.RefusePerSubject))
+	}
+	return dst
 }
 
 func readRetention(r *wire.Reader) *Retention {
-	return &Retention{r.Int(), r.Int(), r.Int(), r.Number() == 1, r.Number() == 1, r.Number() == 1}
+	read := &Retention{
+		MaxAge: r.Int(), MaxBytes: r.Int(), MaxEntries: r.Int(),
+		RefuseWhenFull: r.Number() == 1, KeepUnacked: r.Number() == 1, DropAcked: r.Number() == 1,
+	}
+	if len(r.Rest) > 0 {
+		read.MaxPerSubject, read.RefusePerSubject = max(r.Int(), 0), r.Number() == 1
+	}
+	return read
 }
 
 func (e *Engine) setRetention(r *wire.Reader) {

@@ -15,18 +15,14 @@ const maxHotBytes = 3 << 30
 // admit returns an error if an entry of that size exceeds the stream's MaxBytes, the stream
 // is sealed, or the disk has no room. s is nil for a stream that does not exist yet.
 func (tx *Tx) admit(name string, s *stream, size int64) error {
-	var r *Retention
 	if err := s.checkUnsealed(); err != nil {
 		return err
-	} else if s != nil {
-		r = s.retention
-	} else {
-		r = tx.e.retention[name]
+	} else if s == nil {
 		if err := tx.checkNewStream(name); err != nil {
 			return err
 		}
 	}
-	if r != nil && size > orAll(r.MaxBytes) {
+	if r := tx.retentionOf(name, s); r != nil && size > orAll(r.MaxBytes) {
 		return refusal{ErrTooLarge, fmt.Sprintf("the entry takes %d bytes, and stream %.200q has a max_bytes of %d", size, name, r.MaxBytes)}
 	}
 	return tx.DiskRoom()
@@ -81,28 +77,39 @@ func (tx *Tx) CheckAppends(stream string, entries [][][]byte) error {
 
 // admitAll returns an error unless all the entries can be appended. It changes nothing.
 func (tx *Tx) admitAll(name string, entries [][][]byte) (_ drop, err error) {
-	s := tx.find(name)
-	var last ID
-	var count, bytes int64
-	if s != nil {
-		last, count, bytes = s.last, s.entries.Len(), s.entries.Bytes()
+	found := tx.find(name)
+	s := found
+	if s == nil {
+		s = &stream{name: name, retention: tx.e.retention[name], entries: tx.e.blocks.NewList()}
 	}
+	last, count, bytes, batch := s.last, s.entries.Len(), s.entries.Bytes(), subjectBatch{}
+	mostBytes := bytes
 	for _, fields := range entries {
 		last, err = new(AppendOptions).nextID(last, tx.now)
 		if err != nil {
 			return drop{}, err
 		}
 		size := int64(block.EntrySize(last.key(), wire.FieldsSize(fields)))
-		if err := cmp.Or(tx.e.CheckEntry(fields), tx.admit(name, s, size)); err != nil {
+		if err := cmp.Or(tx.e.CheckEntry(fields), tx.admit(name, found, size)); err != nil {
+			return drop{}, err
+		} else if err := tx.admitSubject(name, found, fields, Lifetime{}); err != nil {
 			return drop{}, err
 		}
-		count, bytes = count+1, bytes+size
+		var replaced block.Entry
+		if s.maxPerSubject() > 0 {
+			if replaced, err = tx.admitInBatch(s, batch, fields, size); err != nil {
+				return drop{}, err
+			} else if err = tx.pager.Err(); err != nil {
+				return drop{}, err
+			}
+		}
+		if bytes += size - replaced.Size; replaced.Size == 0 {
+			count++
+		}
+		mostBytes = max(mostBytes, bytes)
 	}
-	if s == nil {
-		s = &stream{name: name, retention: tx.e.retention[name], entries: tx.e.blocks.NewList()}
-	}
-	if r := s.retention; r != nil && r.excess(count, bytes).any() {
-		_, err = tx.planRoom(s, r.excess(count, bytes))
+	if r := s.retention; r != nil && r.excess(count, mostBytes).any() {
+		_, err = tx.planRoom(s, r.excess(count, mostBytes))
 	}
 	return drop{}, cmp.Or(err, tx.blocksErr())
 }

@@ -45,6 +45,9 @@ type AppendOptions struct {
 	// DropUnwanted removes the entry at once if no group would receive it. Such an entry does
 	// not push others out under the stream's Retention.
 	DropUnwanted bool
+	Lifetime
+
+	admitted bool // admitAll has found room for it in the index by subject
 }
 
 // Append adds an entry whose fields are given as name, value, name, value.
@@ -98,9 +101,13 @@ func (tx *Tx) append(name string, fields [][]byte, opts *AppendOptions) (ID, err
 	if err := tx.admit(name, s, size); err != nil {
 		return ID{}, err
 	}
-	if s != nil && s.retention == nil && opts.Trim.By == NoTrim && !opts.DropUnwanted {
+	if s != nil && s.retention == nil && s.bySubject == nil && opts.Trim.By == NoTrim && !opts.DropUnwanted && opts.Lifetime == (Lifetime{}) {
 		tx.addEntry(s, id, fields, &record)
 		return id, nil
+	} else if !opts.admitted {
+		if err := tx.admitSubject(name, s, fields, opts.Lifetime); err != nil {
+			return ID{}, err
+		}
 	}
 	return tx.addAndRemove(name, s, id, fields, size, &record, opts)
 }
@@ -124,22 +131,37 @@ func (tx *Tx) addAndRemove(name string, s *stream, id ID, fields [][]byte, size 
 	var trimBefore trimPlan
 	unwanted := opts.DropUnwanted && (s == nil || !s.wants(fields))
 	trimAfter := opts.Trim // what is left to trim once the entry is there
-	if s == nil {
-		s = tx.newStream(name)
-	} else if opts.Trim.By != NoTrim || s.retention != nil && !unwanted {
-		trimAfter.keepUnacked = s.retention != nil && s.retention.KeepUnacked
-		trimBefore, retentionDrop, err = tx.planAppend(s, &trimAfter, id, size, make([]block.Run, 0, 1))
-		if err != nil {
-			return ID{}, err
+	var replaced replacement
+	if s != nil && s.bySubject != nil && opts.Rollup != RollupAll && (!unwanted || opts.Rollup == RollupSubject) {
+		replaced, err = tx.planReplacement(s, fields, opts.Rollup)
+	}
+	switch trimAfter.keepUnacked = s != nil && s.keepsUnacked(); {
+	case err != nil:
+	case s == nil:
+		if s = tx.newStream(name); opts.needsIndex() || s.maxPerSubject() > 0 {
+			tx.startIndex(s)
 		}
+	case opts.Rollup == RollupAll:
+		retentionDrop, err = tx.planRollupAll(s)
+	case len(replaced.entries) > 0:
+		retentionDrop, err = tx.planRoomBeside(s, size, &replaced)
+	case opts.Trim.By != NoTrim || s.retention != nil && !unwanted:
+		trimBefore, retentionDrop, err = tx.planAppend(s, &trimAfter, id, size, make([]block.Run, 0, 1))
+	}
+	if err != nil {
+		return ID{}, err
 	}
 
-	tx.addEntry(s, id, fields, record)
-	if s.retention != nil {
+	if tx.addEntry(s, id, fields, record); s.bySubject != nil {
+		tx.setLifetime(s, opts.Lifetime)
+		tx.carryOutReplacement(s, &replaced, fields, opts.Rollup)
+		tx.shedIndexes(nil)
+	}
+	if retentionDrop.N > 0 {
 		tx.carryOutDrop(s, retentionDrop)
-		if s.retention.MaxAge > 0 {
-			tx.e.planSweep(s, later(uint64(tx.now), s.retention.MaxAge))
-		}
+	}
+	if s.retention != nil && s.retention.MaxAge > 0 {
+		tx.e.planSweep(s, later(uint64(tx.now), s.retention.MaxAge))
 	}
 	if trimBefore.runs != nil {
 		tx.carryOutTrim(s, &opts.Trim, trimBefore)
@@ -169,7 +191,7 @@ func (tx *Tx) AppendAll(stream string, entries [][][]byte) ([]ID, error) {
 	ids := make([]ID, len(entries))
 	for i, fields := range entries {
 		var err error
-		ids[i], err = tx.append(stream, fields, &AppendOptions{})
+		ids[i], err = tx.append(stream, fields, &AppendOptions{admitted: true})
 		if err != nil {
 			tx.pager.EndOperation()
 			return ids[:i], err // only a block that has become unreadable leads here

@@ -81,13 +81,18 @@ func (tx *Tx) deleteOne(s *stream, id ID, entry *block.Entry, refs Refs) Outcome
 	if !s.entries.Has(entry.Ordinal) {
 		return Absent
 	}
+	tx.removeEntry(s, id, entry, markDeleted)
+	return Deleted
+}
+
+// removeEntry removes an entry from anywhere in a stream. mark is as for markRemoved.
+func (tx *Tx) removeEntry(s *stream, id ID, entry *block.Entry, mark kind) {
 	tx.in(s).do(deleteEntry, entry.Ordinal, id.Ms, id.Seq, uint64(entry.Size))
 	for g := range s.groupsThat(func(n *needs) bool { return n.pendingIn(id, id) && !id.Less(n.firstUnmarked) }) {
 		if g.policy != noPolicy && !s.importing {
-			tx.markRemoved(markDeleted, g, id.key(), id.key())
+			tx.markRemoved(mark, g, id.key(), id.key())
 		}
 	}
-	return Deleted
 }
 
 // settleOne takes id off g's pending list and reports whether it was there.

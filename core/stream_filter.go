@@ -5,6 +5,7 @@ import (
 
 	"github.com/weirmq/weir/core/internal/bitset"
 	"github.com/weirmq/weir/core/internal/block"
+	"github.com/weirmq/weir/core/internal/subjectindex"
 	"github.com/weirmq/weir/internal/subject"
 )
 
@@ -16,7 +17,8 @@ type subjectFilter struct {
 
 	// These are derived.
 	test      *block.Test
-	scannedTo uint64 // entries from the cursor up to this ordinal are tested; block.End once up to date
+	search    subjectindex.Search // for a stream that has an index by subject
+	scannedTo uint64              // entries from the cursor up to this ordinal are tested; block.End once up to date
 	matches   bitset.Set
 	shared    *sharedScan // nil unless it is a group's, and is scanning
 }
@@ -31,7 +33,7 @@ func newSubjectFilter(stream string, filters []string) *subjectFilter {
 		text := subjectOf(stream, fields)
 		return slices.ContainsFunc(filters, func(filter string) bool { return subject.Match(filter, text) })
 	})
-	return &subjectFilter{patterns: filters, test: &test}
+	return &subjectFilter{patterns: filters, test: &test, search: subjectindex.Search{Filters: filters}}
 }
 
 func subjectOf(stream string, fields []byte) string {
@@ -82,12 +84,12 @@ func (tx *Tx) scanFilter(s *stream, sf *subjectFilter, pager *block.Pager, start
 		} else if *budget <= 0 {
 			return false
 		}
-		read := tx.scanSegment(s, sf, pager, &segment)
+		end, read := tx.scanSome(s, sf, pager, &segment)
 		if pager.Err() != nil {
 			return false
 		}
 		*budget -= max(read, minBlockCost)
-		if sf.scannedTo = segment.To; sf.group != nil && entries.Last() < sf.scannedTo {
+		if sf.scannedTo = end; sf.group != nil && entries.Last() < sf.scannedTo {
 			sf.scannedTo, sf.shared = block.End, nil
 			tx.planAckedSweepAt(s, tx.now)
 		}
@@ -95,10 +97,13 @@ func (tx *Tx) scanFilter(s *stream, sf *subjectFilter, pager *block.Pager, start
 	return true
 }
 
-// scanSegment is scanShared for any filter.
-func (tx *Tx) scanSegment(s *stream, sf *subjectFilter, pager *block.Pager, segment *block.Segment) (read int) {
-	if sf.group != nil {
-		return s.scanShared(sf, pager, segment)
+// scanSome adds to a filter the matches from the start of a segment up to the ordinal end, and
+// returns about how many entries it had to test. Without an index by subject, end is the segment's.
+func (tx *Tx) scanSome(s *stream, sf *subjectFilter, pager *block.Pager, segment *block.Segment) (end uint64, read int) {
+	if x := s.completeIndex(); x != nil && pager.Err() == nil {
+		return sf.search.Forward(&x.Index, segment.From, s.entries.Next(), sf.matches.Insert)
+	} else if sf.group != nil {
+		return segment.To, s.scanShared(sf, pager, segment)
 	}
 	if tx.e.ids = segment.AppendTested(pager, sf.test, tx.e.scratch()); pager.Err() == nil {
 		sf.matches.Add(segment.From, segment.To, func(ordinal uint64) bool {
@@ -106,5 +111,37 @@ func (tx *Tx) scanSegment(s *stream, sf *subjectFilter, pager *block.Pager, segm
 		})
 		s.entries.ReadAheadOf(segment)
 	}
-	return len(tx.e.ids)
+	return segment.To, len(tx.e.ids)
+}
+
+// nextLive returns the set's first ordinal at or after from whose entry is still in the stream.
+// It removes from the set those that it passes over.
+func (s *stream) nextLive(set *bitset.Set, from uint64) (uint64, bool) {
+	at, ok := set.Next(from)
+	for ; ok && !s.entries.Has(at); at, ok = set.Next(at) {
+		s.dropRemovedAt(set, at)
+	}
+	return at, ok
+}
+
+// dropRemoved removes from a set the ordinals of all the entries that have left the stream.
+func (s *stream) dropRemoved(set *bitset.Set) {
+	for at, ok := set.Next(0); ok; {
+		at, ok = set.Next(s.dropRemovedAt(set, at))
+	}
+}
+
+// dropRemovedAt is dropRemoved from an ordinal to the end of the next segment, which it returns.
+func (s *stream) dropRemovedAt(set *bitset.Set, from uint64) (end uint64) {
+	segment, ok := s.entries.FirstSegment(from)
+	if !ok {
+		set.Remove(from, block.End)
+		return block.End
+	} else if from < segment.From {
+		set.Remove(from, segment.From-1)
+	}
+	if uint64(segment.Live) < segment.To-segment.From {
+		set.Keep(segment.From, segment.To, segment.Has)
+	}
+	return segment.To
 }

@@ -1,10 +1,6 @@
 package core
 
-import (
-	"cmp"
-
-	"github.com/weirmq/weir/core/internal/block"
-)
+import "github.com/weirmq/weir/core/internal/block"
 
 // View reads a stream by ordinal, and passes over entries that do not match its filters. It
 // belongs to its caller: the Engine keeps no record of it. Its operations return ErrNoStream
@@ -14,6 +10,8 @@ type View struct {
 	number uint64
 	next   uint64
 	filter *subjectFilter // nil without filters
+	// removed is how many entries had left the stream when none of them was among the filter's matches.
+	removed uint64
 }
 
 // NewView returns a View from an ordinal on. The filters are as for SetFilter.
@@ -24,7 +22,7 @@ func (tx *Tx) NewView(stream string, from uint64, filters []string) (*View, erro
 	} else if err := checkFilters(filters); err != nil {
 		return nil, err
 	}
-	return &View{stream, s.number, max(from, 1), newSubjectFilter(stream, filters)}, nil
+	return &View{stream: stream, number: s.number, next: max(from, 1), filter: newSubjectFilter(stream, filters)}, nil
 }
 
 // Stream returns the name of the View's stream.
@@ -73,6 +71,10 @@ func (tx *Tx) ViewLag(v *View, quick bool) (int64, error) {
 			budget = searchBudget
 			return 0, block.ErrCold
 		}
+		if removed := s.entries.Next() - 1 - uint64(s.entries.Len()); v.filter != nil && removed != v.removed {
+			s.dropRemoved(&v.filter.matches)
+			v.removed = removed
+		}
 		return v.filter.countAhead(s, start), tx.blocksErr()
 	})
 }
@@ -92,18 +94,14 @@ func (tx *Tx) ReadView(v *View, opts ReadOptions, accept func(Candidate) bool) (
 		if sf == nil {
 			selection = s.entries.Select(start, block.End, count, orAll(opts.MaxBytes), false)
 		} else {
-			stale := false
 			searching = tx.scanAhead(s, sf, start, count, &budget)
+			known := sf.matches.Len()
 			// While the search is unfinished, keep the last known match back. Otherwise its
 			// Lag could promise a further entry that turns out not to match.
-			for at, ok := sf.matches.Next(start); ok && selection.Len < count && (!searching || selection.Len+1 < sf.matches.Len()); at, ok = sf.matches.Next(at + 1) {
+			for at, ok := s.nextLive(&sf.matches, start); ok && selection.Len < count && (!searching || selection.Len+1 < sf.matches.Len()); at, ok = s.nextLive(&sf.matches, at+1) {
 				s.entries.Pick(&selection, at)
-				if !s.entries.Has(at) {
-					sf.matches.Remove(at, at) // it has been deleted, so the search must go further
-					stale = true
-				}
 			}
-			if stale && sf.scannedTo < s.entries.Next() {
+			if sf.matches.Len() < known && sf.scannedTo < s.entries.Next() { // some have been deleted, so the search must go further
 				return true, tx.blocksErr()
 			}
 		}
@@ -115,8 +113,11 @@ func (tx *Tx) ReadView(v *View, opts ReadOptions, accept func(Candidate) bool) (
 		if err != nil {
 			return false, err
 		}
-		s.entries.ReadAhead(&selection)
-		for i, left := 0, sf.countAhead(s, start); i < len(entries) && accept(Candidate{entryOf(entries[i]), 1, left - int64(i) - 1}); i++ {
+		left := sf.countAhead(s, start)
+		if sf == nil || s.completeIndex() == nil || left > minBlockCost { // a few matches are unlikely to be in the next blocks
+			s.entries.ReadAhead(&selection)
+		}
+		for i := 0; i < len(entries) && accept(Candidate{entryOf(entries[i]), 1, left - int64(i) - 1}); i++ {
 			v.next = entries[i].Ordinal + 1
 		}
 		return searching, nil
@@ -145,57 +146,4 @@ func (tx *Tx) OrdinalAfter(name string, id ID) (uint64, error) {
 		}
 		return s.after(&tx.pager, id), tx.blocksErr()
 	})
-}
-
-// Last returns a stream's last entry whose subject matches one of the filters, or simply its
-// last entry if there are no filters. The result has ordinal 0 if there is no such entry. Last
-// scans backwards, and releases the lock now and then unless the Tx is isolated.
-func (tx *Tx) Last(name string, filters []string) (Entry, error) {
-	if err := checkFilters(filters); err != nil {
-		return Entry{}, err
-	}
-	sf, budget := newSubjectFilter(name, filters), searchBudget
-	var number, from, to uint64 // no entry in [from, to) matches
-	return pagedStream(tx, name, func(s *stream) (Entry, error) {
-		if s.number != number {
-			number, from, to = s.number, s.entries.Next(), s.entries.Next()
-		}
-		found := s.entries.Last()
-		if sf != nil {
-			end := s.entries.Next()
-			found = tx.lastMatch(s, sf, to, &end, new(searchBudget*searchBudget))
-			if found == 0 && tx.pager.Err() == nil {
-				to, found = s.entries.Next(), tx.lastMatch(s, sf, 0, &from, &budget)
-			}
-			if found == 0 && from > s.entries.First() {
-				budget = searchBudget
-				return Entry{}, cmp.Or(tx.pager.Err(), block.ErrCold)
-			}
-		}
-		entry, _ := s.entries.At(&tx.pager, found, block.WithFields)
-		return entryOf(entry), tx.blocksErr()
-	})
-}
-
-// lastMatch returns the last ordinal in [from, *to) that matches, or 0. It lowers *to
-// past the blocks that have none.
-func (tx *Tx) lastMatch(s *stream, sf *subjectFilter, from uint64, to *uint64, budget *int) uint64 {
-	for *budget > 0 || tx.pager.Immediate {
-		segment, ok := s.entries.LastSegment(from, *to)
-		if !ok {
-			*to = from
-			break
-		}
-		tx.e.ids = segment.AppendTested(&tx.pager, sf.test, tx.e.scratch())
-		if tx.pager.Err() != nil {
-			break
-		}
-		for ordinal := segment.To - 1; ordinal >= segment.From; ordinal-- {
-			if segment.Has(ordinal) && tx.e.ids[ordinal-segment.From].Seq == 1 {
-				return ordinal
-			}
-		}
-		*to, *budget = segment.From, *budget-max(len(tx.e.ids), minBlockCost)
-	}
-	return 0
 }

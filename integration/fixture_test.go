@@ -150,11 +150,16 @@ func TestReleasedFormatsOpen(t *testing.T) {
 			must(t, os.CopyFS(data, os.DirFS(filepath.Join(fixture, "data"))))
 			program{}.succeed(t, testserver.Weir(t), "verify", data)
 			b := adaptertest.Start(t, fmt.Sprintf("%sdata_dir: %q", respOnly, data), resp.Type)
-			if got := askBroker(t, b, regexp.MustCompile(`(?m)^\S.*`).FindAllString(string(want), -1)); got != string(want) {
+			if got := askBroker(t, b, regexp.MustCompile(`(?m)^\S.*`).FindAllString(string(want), -1)); withoutNewKeys(got) != withoutNewKeys(string(want)) {
 				t.Fatalf("got:\n%s\nwant:\n%s", got, want)
 			}
 		})
 	}
+}
+
+// withoutNewKeys leaves out of replies the settings that older versions did not have, while they are off.
+func withoutNewKeys(replies string) string {
+	return strings.ReplaceAll(replies, ` "max_per_subject" :0 "refuse_per_subject" :0`, "")
 }
 
 // askBroker returns each question, and its reply indented below it.

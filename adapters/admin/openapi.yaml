@@ -339,6 +339,8 @@ paths:
                 when_full: {$ref: "#/components/schemas/Retention/properties/when_full"}
                 keep_unacked: {$ref: "#/components/schemas/Retention/properties/keep_unacked"}
                 drop_acked: {$ref: "#/components/schemas/Retention/properties/drop_acked"}
+                max_per_subject: {$ref: "#/components/schemas/Retention/properties/max_per_subject"}
+                refuse_per_subject: {$ref: "#/components/schemas/Retention/properties/refuse_per_subject"}
       responses:
         "200":
           description: The stream exists.
@@ -366,6 +368,8 @@ paths:
                 when_full: {$ref: "#/components/schemas/Retention/properties/when_full"}
                 keep_unacked: {$ref: "#/components/schemas/Retention/properties/keep_unacked"}
                 drop_acked: {$ref: "#/components/schemas/Retention/properties/drop_acked"}
+                max_per_subject: {$ref: "#/components/schemas/Retention/properties/max_per_subject"}
+                refuse_per_subject: {$ref: "#/components/schemas/Retention/properties/refuse_per_subject"}
                 dry_run: {$ref: "#/components/schemas/DryRun"}
       responses:
         "200":
@@ -1030,6 +1034,8 @@ components:
         when_full: {enum: [drop-oldest, refuse, null]}
         keep_unacked: {type: [boolean, "null"]}
         drop_acked: {type: [boolean, "null"]}
+        max_per_subject: {type: [integer, "null"]}
+        refuse_per_subject: {type: [boolean, "null"]}
     Policy:
       type: object
       properties:

@@ -43,7 +43,7 @@ func TestSettings(t *testing.T) {
 	c.call(policy(`{"backoff":[],"order_by":null,"dead_letter":""}`),
 		`{"op":"ok","ref":1,"policy":{"ack_wait":30000,"backoff":[],"consumer_expiry":0,"dead_letter":"","max_deliveries":3,"max_pending":0,"order_by":""}}`)
 	c.call(`{"op":"retention","ref":2,"stream":"orders","set":{"max_age":"7d","max_bytes":"1MiB","when_full":"refuse","keep_unacked":true}}`,
-		`{"op":"ok","ref":2,"retention":{"drop_acked":false,"keep_unacked":true,"max_age":604800000,"max_bytes":1048576,"max_entries":0,"when_full":"refuse"}}`)
+		`{"op":"ok","ref":2,"retention":{"drop_acked":false,"keep_unacked":true,"max_age":604800000,"max_bytes":1048576,"max_entries":0,"max_per_subject":0,"refuse_per_subject":false,"when_full":"refuse"}}`)
 	c.call(`{"op":"retention","ref":3,"stream":"none"}`, `{"op":"error","ref":3,"code":"no_stream","message":"there is no stream \"none\""}`)
 	c.call(`{"op":"ping","ref":4}`, `{"op":"ok","ref":4}`)
 }

@@ -80,6 +80,10 @@ var Retention = Table[core.Retention]{
 		"never drop an entry that some group has not acknowledged"),
 	key("drop_acked", KindSwitch, func(r *core.Retention) *bool { return &r.DropAcked }, orNone(flag),
 		"drop an entry once it is acknowledged and no group needs it"),
+	key("max_per_subject", KindCount, func(r *core.Retention) *int64 { return &r.MaxPerSubject }, orNone(count),
+		"the most entries on each subject; a new one replaces the oldest"),
+	key("refuse_per_subject", KindSwitch, func(r *core.Retention) *bool { return &r.RefusePerSubject }, orNone(flag),
+		"refuse an append at max_per_subject instead"),
 }
 
 // Set changes one setting. The name is not case-sensitive, and empty text turns the setting

@@ -17,7 +17,7 @@ func TestStreamCommands(t *testing.T) {
 			i.sh("stream create made --max-age 1s").fails("already exists", "weir stream edit")
 			i.sh("stream edit made --max-age off --keep-unacked false --drop-acked").prints(`Changed stream made\.\nSubjects: \S+, \S+\nRetention: max-bytes 1\.0MiB, drop-acked`)
 			i.sh("stream edit made --subjects off").prints(`.*Subjects: none\nRetention: max-bytes 1\.0MiB, drop-acked`)
-			i.Expect("WEIR.RETENTION GET made", `["max_age" :0 "max_bytes" :1048576 "max_entries" :0 "when_full" "drop-oldest" "keep_unacked" :0 "drop_acked" :1]`)
+			i.Expect("WEIR.RETENTION GET made", `["max_age" :0 "max_bytes" :1048576 "max_entries" :0 "when_full" "drop-oldest" "keep_unacked" :0 "drop_acked" :1 "max_per_subject" :0 "refuse_per_subject" :0]`)
 			i.sh("stream edit made").fails("no setting")
 		},
 		"edit": func(i incident) {

@@ -31,6 +31,7 @@ func configured(stream config.Stream) core.ConfiguredStream {
 	c := core.ConfiguredStream{Name: stream.Name, Subjects: stream.Subjects, Retention: core.Retention{
 		MaxAge: r.MaxAge.Milliseconds(), MaxBytes: r.MaxBytes, MaxEntries: r.MaxEntries,
 		RefuseWhenFull: r.RefuseWhenFull, KeepUnacked: r.KeepUnacked, DropAcked: r.DropAcked,
+		MaxPerSubject: r.MaxPerSubject, RefusePerSubject: r.RefusePerSubject,
 	}}
 	for _, g := range stream.Groups {
 		p := g.Policy

@@ -71,6 +71,9 @@ type PublishOptions struct {
 	Producer, Key []byte
 	// DropUnwanted is as in core.AppendOptions.
 	DropUnwanted bool
+	// Lifetime is as in core.AppendOptions. The adapter must check that the stream allows it. RollupAll also needs
+	// Manage, because it reaches subjects that the user may not publish on.
+	core.Lifetime
 	// Kept says that the adapter keeps the message itself. The diagnosis then does not report that nobody received it.
 	Kept bool
 }
@@ -147,12 +150,17 @@ func (tx *Tx) publish(m pubsub.Message, opts PublishOptions) (p Published, err e
 }
 
 func (tx *Tx) store(stream string, m pubsub.Message, opts PublishOptions) (core.ID, error) {
+	if opts.Rollup == core.RollupAll {
+		if err := tx.May(access.Manage, stream); err != nil {
+			return core.ID{}, err
+		}
+	}
 	defer tx.encoder.Reset()
 	fields, err := tx.encoder.Fields(m)
 	if err != nil {
 		return core.ID{}, err
 	}
-	return tx.Tx.Append(stream, fields, core.AppendOptions{Producer: opts.Producer, Key: opts.Key, DropUnwanted: opts.DropUnwanted})
+	return tx.Tx.Append(stream, fields, core.AppendOptions{Producer: opts.Producer, Key: opts.Key, DropUnwanted: opts.DropUnwanted, Lifetime: opts.Lifetime})
 }
 
 // offers has what the current step has published, until the step ends. It is guarded by Shard.mu.

@@ -14,11 +14,11 @@ import (
 // These are the engine's operations whose rights depend on their arguments, that have no error result, or that the
 // shard has more to do with. [core.Tx] says what each does.
 
-// Append needs what User.MayAppend and User.MayGiveID do, and Manage if it trims.
+// Append needs what User.MayAppend and User.MayGiveID do, and Manage if it trims or has a Lifetime.
 func (tx *Tx) Append(stream string, fields [][]byte, opts core.AppendOptions) (core.ID, error) {
 	if user := tx.User(); !user.IsAdmin() {
 		err := cmp.Or(user.MayAppend(stream, fields), user.MayGiveID(stream, opts.ID))
-		if err == nil && opts.Trim.By != core.NoTrim {
+		if err == nil && (opts.Trim.By != core.NoTrim || opts.Lifetime != core.Lifetime{}) {
 			err = user.May(access.Manage, stream)
 		}
 		if err != nil {

@@ -153,6 +153,35 @@ func (s *Set) Remove(first, last uint64) int64 {
 	return before - s.len
 }
 
+// Keep removes those of the ordinals [from, to) that pick rejects.
+func (s *Set) Keep(from, to uint64, pick func(ordinal uint64) bool) {
+	for at, ok := s.Next(from); ok && at < to; at, ok = s.Next(at) {
+		s.edit(keyOf(at), func(c *chunk) {
+			for end := min(to, at-at%chunkSize+chunkSize); at < end; at++ {
+				if word, bit := &c[at%chunkSize/64], uint64(1)<<(at%64); *word&bit != 0 && !pick(at) {
+					*word &^= bit
+				}
+			}
+		})
+	}
+}
+
+// All yields the ordinals in ascending order.
+func (s *Set) All() iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		for at, ok := s.Next(0); ok && yield(at); {
+			at, ok = s.Next(at + 1)
+		}
+	}
+}
+
+// AddAll adds the ordinals of another set.
+func (s *Set) AddAll(other *Set) {
+	for key := range other.chunks.From(sorted.Key{}) {
+		s.AddFrom(other, key.Seq*chunkSize, (key.Seq+1)*chunkSize, nil)
+	}
+}
+
 func (s *Set) edit(key sorted.Key, change func(*chunk)) {
 	var c chunk
 	if old := s.chunks.Get(key); old != nil {
@@ -177,12 +206,31 @@ func (s *Set) Clear() {
 // bytes for one that is gone. It encodes them in the memory of scratch.
 func (s *Set) Save(scratch *[]byte, save func(page uint64, chunks []byte)) {
 	s.chunks.Save(func(page uint64, chunks iter.Seq2[sorted.Key, *chunk]) {
-		*scratch = (*scratch)[:0]
-		for key, c := range chunks {
-			*scratch = wire.AppendNumbers(wire.AppendNumbers(*scratch, key.Seq), c[:]...)
-		}
+		*scratch = appendChunks((*scratch)[:0], chunks)
 		save(page, *scratch)
 	}, func(page uint64) { save(page, nil) })
+}
+
+func appendChunks(dst []byte, chunks iter.Seq2[sorted.Key, *chunk]) []byte {
+	for key, c := range chunks {
+		dst = wire.AppendNumbers(wire.AppendNumbers(dst, key.Seq), c[:]...)
+	}
+	return dst
+}
+
+// AppendTo appends the whole set as one page.
+func (s *Set) AppendTo(dst []byte) []byte { return appendChunks(dst, s.chunks.From(sorted.Key{})) }
+
+// Read returns the set that AppendTo wrote. It reads until r is empty.
+func Read(r *wire.Reader) (s Set) {
+	for len(r.Rest) > 0 {
+		s.edit(keyOf(r.Number()*chunkSize), func(c *chunk) {
+			for i := range c {
+				c[i] = r.Number()
+			}
+		})
+	}
+	return s
 }
 
 // RestorePage reads a page that Save gave. Restored must follow the last.

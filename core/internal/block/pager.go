@@ -35,7 +35,7 @@ type Pager struct {
 // function may use it.
 type fetched struct {
 	answers map[query]answer
-	values  []query // those of kind askValues, whose answers refer to bodies and so last only until the next Fetch
+	values  []query // those of kind askValues and askAll, whose answers refer to bodies and so last only until the next Fetch
 	err     error
 }
 
@@ -50,6 +50,7 @@ const (
 	askKeys                    // as askIDs, with the digest of each entry's field in place of its ID
 	askTest                    // as askIDs, with 1 for each entry that passes the test and 0 for the others
 	askValues                  // the value of a field in each of the entries [from, to)
+	askAll                     // the entries [from, to), dead or not
 )
 
 type query struct {
@@ -69,6 +70,7 @@ type answer struct {
 	fields   []byte
 	ids      []sorted.Key
 	values   [][]byte
+	entries  []Entry
 	n, bytes int64
 }
 
@@ -99,6 +101,13 @@ func (q *query) run(b *body, ids []sorted.Key) (a answer) {
 			values[i], _ = wire.Field(fields, q.field)
 		}
 		return answer{values: values}
+	case askAll:
+		entries := make([]Entry, q.to-q.from)
+		for i := range entries {
+			id, fields := b.entry(int(q.from) + i)
+			entries[i] = Entry{ID: id, Fields: fields, Size: int64(EntrySize(id, len(fields)))}
+		}
+		return answer{entries: entries}
 	case askPrefix:
 		for i := int(q.from); i < int(q.to) && (a.n < q.n || a.bytes < q.bytes); i++ {
 			if !q.dead.has(i) {
@@ -204,7 +213,7 @@ func (p *Pager) Fetch() (load func()) {
 	}
 	l.values = l.values[:0]
 	for _, q := range missing {
-		if q.file.readers.Add(1); q.kind == askValues {
+		if q.file.readers.Add(1); q.kind == askValues || q.kind == askAll {
 			l.values = append(l.values, q)
 		}
 	}

@@ -15,20 +15,29 @@ const (
 	// minSaving sets how much a block must shrink to be worth repacking: by 1/minSaving of its
 	// size.
 	minSaving = 16
-	// A block is sparse if it has at least minSparseSize bytes, and at most 1/sparseLive of the
-	// entries that have their fields are live.
-	minSparseSize, sparseLive = 2 << 10, 4
+	// minSparseSize is the fewest bytes in a block that counts as sparse.
+	minSparseSize = 2 << 10
 )
 
-// RepackWhenSparse makes RepackSparse cover the list. It is for lists in which a few entries
-// may outlive their neighbours by far. owner is not 0, and identifies the list to RepackSparse's caller.
-func (l *List) RepackWhenSparse(owner uint64) { l.owner = owner }
+// RepackWhenSparse makes RepackSparse cover the list's blocks once at most a quarter of the entries
+// that have their fields are live. It is for lists in which a few entries may outlive their
+// neighbours by far. owner is not 0, and identifies the list to RepackSparse's caller.
+func (l *List) RepackWhenSparse(owner uint64) { l.owner, l.sparseAt = owner, 4 }
+
+// RepackWhenHalfEmpty is RepackWhenSparse for a list that loses entries from all its blocks all the
+// time. It copies more, to waste less of the disk.
+func (l *List) RepackWhenHalfEmpty(owner uint64) {
+	l.owner, l.sparseAt = owner, 2
+	for _, b := range l.blocks {
+		l.noteIfSparse(b)
+	}
+}
 
 func (b *block) removed() uint16 { return b.n - uint16(b.live(int(b.lo), int(b.n))) }
 
 // noteIfSparse adds a cold block to those that RepackSparse looks at.
 func (l *List) noteIfSparse(b *block) {
-	if l.owner != 0 && b.body == nil && b.size >= minSparseSize && sparseLive*(b.n-b.removed()) <= b.n-b.blanked {
+	if l.owner != 0 && b.body == nil && b.size >= minSparseSize && l.sparseAt*(b.n-b.removed()) <= b.n-b.blanked {
 		l.store.sparse[b] = l
 	}
 }

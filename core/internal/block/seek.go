@@ -189,6 +189,13 @@ func (s *Segment) Values(p *Pager, field string) [][]byte {
 	return a.values
 }
 
+// Entries returns an entry, without its Ordinal, for each ordinal of the segment, live or not. There are none
+// while the block is cold.
+func (s *Segment) Entries(p *Pager) []Entry {
+	a, _ := p.ask(s.block.body, s.block.location, query{kind: askAll, from: s.lo, to: s.hi}, nil)
+	return a.entries
+}
+
 // LastSegment returns the last of the segments in [from, to).
 func (l *List) LastSegment(from, to uint64) (Segment, bool) {
 	for at := min(l.index(to), len(l.blocks)-1); at >= 0 && l.blocks[at].end() > from; at-- {

@@ -17,6 +17,8 @@ export const STREAM_FIELDS = [
   { key: "when_full", options: ["drop-oldest", "refuse"], hint: "At max_bytes or max_entries" },
   { key: "keep_unacked", options: ["false", "true"], hint: "Never drop what a group still needs" },
   { key: "drop_acked", options: ["false", "true"], hint: "Drop what is acknowledged" },
+  { key: "max_per_subject", hint: "Such as 1, to keep each subject's latest entry" },
+  { key: "refuse_per_subject", options: ["false", "true"], hint: "Refuse an append at max_per_subject" },
 ];
 
 /** @type {Field[]} */
