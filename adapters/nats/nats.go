@@ -1,5 +1,5 @@
 // Package nats is the adapter that makes Weir a NATS server. It serves core NATS on the broker's subjects, and
-// JetStream's streams and pull consumers on its streams and groups. docs/nats.md has the mapping.
+// JetStream's streams and consumers on its streams and groups. docs/nats.md has the mapping.
 // It may import broker, config and its own internal packages.
 package nats
 

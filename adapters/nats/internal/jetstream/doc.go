@@ -1,19 +1,19 @@
 // Package jetstream serves the JetStream API on a broker's streams and groups.
 // It may import broker, core, this adapter's package protocol, and the leaves under internal.
 //
-// A JetStream stream is a stream, and a pull consumer is a group. A consumer that needs no acknowledgements and is
+// A JetStream stream is a stream, and a consumer, pull or push, is a group. One that needs no acknowledgements and is
 // not durable is a [core.View] instead, which lives only in memory. Settings that the engine has no place for are
 // stored as notes on the stream or group.
 //
-// All state in memory is the shard's own data, and is guarded by its Tx: the consumers, their waiting pulls, and the
-// caches of notes. It must change in the same step as the groups do. Clients are reached only through [Inboxes].
+// All state in memory is the shard's own data, and is guarded by its Tx: the consumers, their pulls and listeners, and
+// the caches of notes. It must change in the same step as the groups do. Clients are reached only through [Inboxes].
 //
 // # Rights
 //
 // API requests, publishes, pulls and acknowledgements run in a Tx that acts for their user. They use Tx.Unchecked
 // where an answer needs a fact that the user could not ask for, such as the sequence number in a PubAck. One consumer
-// serves the pulls of several users. So its Feed and its Timers act for the broker, and each turn of the Feed checks
-// the user of each pull.
+// serves several users. So its Feed and its Timers act for the broker, and each turn of the Feed checks the user of
+// each pull or listener.
 //
 // # Files
 //
@@ -31,8 +31,14 @@
 //	consumer_config.go  a consumer's configuration, mapped to a group's policy
 //	consumer_put.go     creating and updating consumers
 //	consumer_info.go    describing, listing and deleting consumers
+//	consumer_pause.go   pausing consumers
+//	consumer_reset.go   moving a consumer to another message
 //	pull.go             pull requests, their expiry and their heartbeats
 //	deliver.go          the Feed that deals entries out to pulls
+//	push.go             push consumers: their listeners, turns and heartbeats
+//	push_flow.go        flow control and rate limits
+//	advisory.go         telling of messages that were given up
+//	observe.go          what the server needs to show requests to subscribers
 //	ack.go              ack subjects, and the acknowledgements sent to them
 //
 // # The path of one pull
@@ -49,4 +55,13 @@
 //  6. If the pull is still waiting at its deadline, its Timer wakes the Feed, and delivery.onDue sends a
 //     heartbeat or a timeout. The Feed stops when no pull is left.
 //  7. The client publishes on the ack subject, and Consume calls JetStream.acknowledge.
+//
+// # The path of one push
+//
+//  1. A push consumer stays in memory, listed under its deliver subject. Without a listener it has no Feed.
+//  2. A client subscribes to that subject, and the server calls [JetStream.Subscribed]. consumer.bind finds that there
+//     is a listener, and starts the Feed.
+//  3. In each turn, delivery.pushCredit asks how much the listeners can take, delivery.acceptPushed makes the messages,
+//     and delivery.finishPush sends them. The Feed then pauses until they are durable.
+//  4. When the last listener unsubscribes or loses its right, the next turn calls bind again, which stops the Feed.
 package jetstream

@@ -78,7 +78,7 @@ func (srv *Server) info(socket *broker.Conn) []byte {
 	text, _ := json.Marshal(map[string]any{ // plain values cannot fail
 		"server_id": srv.id, "server_name": "weir", "version": version, "proto": 1, "go": runtime.Version(),
 		"host": local.IP.String(), "port": local.Port, "headers": true, "max_payload": srv.maxPayload, "jetstream": true,
-		"client_id": srv.clients.Add(1), "client_ip": remote.IP.String(),
+		"api_lvl": jetstream.APILevel, "client_id": srv.clients.Add(1), "client_ip": remote.IP.String(),
 		"auth_required": srv.b.NeedsLogin(), "tls_required": secure, "tls_verify": mutual,
 	})
 	return []byte("INFO " + string(text) + "\r\n")
