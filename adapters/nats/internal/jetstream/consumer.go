@@ -206,7 +206,7 @@ func (c *consumer) forget(tx *broker.Tx) {
 	if c.view != nil {
 		c.js.views--
 	}
-	c.setDeliverSubject("")
+	c.dropDeliverSubject()
 	tx.Unschedule(c.timer)
 	c.timer = nil
 }

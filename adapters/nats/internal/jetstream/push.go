@@ -76,8 +76,10 @@ func (js *JetStream) DeliversTo(user *broker.User, subject string) bool {
 func (c *consumer) bind(tx *broker.Tx) {
 	if subject := c.note.Config.DeliverSubject; subject != c.deliverSubject {
 		c.endDelivery(tx, pushBased)
-		c.setDeliverSubject(subject)
-		c.js.forgetSomeRemoved(tx)
+		c.dropDeliverSubject()
+		if c.js.forgetSomeRemoved(tx); subject != "" {
+			c.deliverSubject, c.js.pushers[subject] = subject, append(c.js.pushers[subject], c)
+		}
 	} else if subject == "" {
 		return
 	}
@@ -101,16 +103,13 @@ func (c *consumer) bind(tx *broker.Tx) {
 	c.reschedule(tx)
 }
 
-// setDeliverSubject moves the consumer in JetStream.pushers. The subject "" removes it.
-func (c *consumer) setDeliverSubject(subject string) {
-	pushers := c.js.pushers
-	if i := slices.Index(pushers[c.deliverSubject], c); i >= 0 {
-		if pushers[c.deliverSubject] = slices.Delete(pushers[c.deliverSubject], i, i+1); len(pushers[c.deliverSubject]) == 0 {
-			delete(pushers, c.deliverSubject)
-		}
-	}
-	if c.deliverSubject = subject; subject != "" {
-		pushers[subject] = append(pushers[subject], c)
+// dropDeliverSubject takes the consumer out of JetStream.pushers, if it is there.
+func (c *consumer) dropDeliverSubject() {
+	pushers, subject := c.js.pushers, c.deliverSubject
+	if c.deliverSubject = ""; len(pushers[subject]) <= 1 {
+		delete(pushers, subject)
+	} else {
+		pushers[subject] = slices.DeleteFunc(pushers[subject], func(other *consumer) bool { return other == c })
 	}
 }
 
