@@ -168,6 +168,8 @@ func (c *consumer) checkDeliverSubject(tx *broker.Tx, to string) error {
 		return err
 	} else if captured && stream == c.stream {
 		return &apiError{400, 10081, "consumer deliver subject forms a cycle"}
+	} else if len(c.js.pushers[to]) >= maxSharingSubject {
+		return errTooMany
 	}
 	return nil
 }

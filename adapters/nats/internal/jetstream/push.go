@@ -10,6 +10,9 @@ import (
 
 const pushBased = "409 Consumer is push based"
 
+// maxSharingSubject is the most consumers with one deliver subject. A subscription starts them all in one step.
+const maxSharingSubject = 10_000
+
 // recheckEvery is how often a consumer looks whether a reload has given its listener the right that it lacked.
 const recheckEvery = 5 * time.Second
 
