@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"net/http"
 	"strconv"
 	"sync"
 	"testing"
@@ -61,4 +62,18 @@ func TestPushWorkersAcrossAKill(t *testing.T) {
 		_ = m.Ack() // otherwise it comes again
 	})
 	testserver.Eventually(t, "all the jobs", func() bool { return count() == jobs })
+}
+
+func TestTheHTTPAPIShowsTheDeadlineOfAPause(t *testing.T) {
+	t.Parallel()
+	w := startWeir(t, `adapters: [{type: nats, listen: "127.0.0.1:0"}, {type: admin, listen: "127.0.0.1:0"}]
+streams: {orders: {groups: {billing: {}}}}`)
+	until := time.Now().Add(time.Hour).Truncate(time.Millisecond)
+	_, err := w.jetStream().PauseConsumer(t.Context(), "orders", "billing", until)
+	must(t, err)
+	var view struct {
+		Until int64 `json:"paused_until_ms"`
+	}
+	must(t, callGroup(t.Context(), w.addr("admin"), http.MethodGet, "billing", "", &view))
+	expectEqual(t, "the deadline", view.Until, until.UnixMilli())
 }

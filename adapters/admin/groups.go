@@ -25,6 +25,7 @@ type groupView struct {
 	OldestPendingMs int64        `json:"oldest_pending_ms"`
 	BacklogAgeMs    *int64       `json:"backlog_age_ms"`
 	Paused          bool         `json:"paused"`
+	PausedUntilMs   int64        `json:"paused_until_ms,omitempty"`
 	Totals          object       `json:"totals"`
 	Policy          object       `json:"policy"`
 	Filter          []name       `json:"filter"`
@@ -63,6 +64,7 @@ func viewGroup(tx *broker.Tx, stream, group string) (groupView, error) {
 		GivenUp: g.GivenUp, Abandoned: g.Abandoned, TrimmedUnread: g.TrimmedUnread, Consumers: g.Consumers,
 		Paused: g.Paused, OldestPendingMs: g.pendingAge, Totals: showTotals(g.totals), Policy: show(settings.Policy, policy), Filter: names(filter),
 	}
+	view.PausedUntilMs, _ = tx.ResumesAt(stream, group)
 	if g.aged {
 		view.BacklogAgeMs = &g.backlogAge
 	}

@@ -1053,6 +1053,7 @@ components:
         stream: {$ref: "#/components/schemas/Bytes"}
         name: {$ref: "#/components/schemas/Bytes"}
         paused: {type: boolean}
+        paused_until_ms: {type: integer, description: "When the pause ends by itself, in Unix milliseconds. Absent if it does not."}
         cursor: {$ref: "#/components/schemas/ID"}
         lag: {type: integer, description: Entries that it has yet to be given.}
         held: {type: integer, description: Those of `lag` whose key is busy.}

@@ -67,6 +67,15 @@ var operating = []scenario{
 			s.is(errorOf(s.stream.ResetConsumerToSequence(s.ctx, s.durable(config).CachedInfo().Name, 1)), jetstream.ErrConsumerInvalidReset)
 		}
 	}},
+	{"nats consumer add --target, pause and resume", func(s *scene) {
+		s.fill("a")
+		s.prints("consumer add @ c --target deliver.@ --deliver-group q --defaults", "Delivery Subject: deliver.@", "Queue Group: q")
+		s.prints("consumer pause @ c 1h --force", "Paused @ > c until")
+		sub := s.subscribe(s.conn(), "deliver."+s.name, "q")
+		s.prints("consumer info @ c", "Paused Until Deadline", "Active Interest: Active", "Unprocessed Messages: 1")
+		s.cli("consumer resume @ c --force")
+		s.pushed(sub, 1)
+	}},
 	{"the zero start time is the beginning", func(s *scene) {
 		s.fill("a")
 		c := s.durable(consumerConfig{DeliverPolicy: jetstream.DeliverByStartTimePolicy, OptStartTime: &time.Time{}})
