@@ -26,7 +26,6 @@ const (
 	messageTTL        difference = "Weir refuses per-message TTLs"
 	sealed            difference = "Weir refuses to seal a stream"
 	firstSequence     difference = "Weir refuses first_seq"
-	lastPerSubject    difference = "Weir refuses the deliver policy last_per_subject"
 	replayOriginal    difference = "Weir refuses the replay policy original"
 	priorityGroups    difference = "Weir refuses priority groups"
 	snapshots         difference = "Weir refuses snapshots"

@@ -22,6 +22,8 @@ var starts = []start{
 	{name: "new", policy: jetstream.DeliverNewPolicy, want: []int{5}},
 	{name: "last", policy: jetstream.DeliverLastPolicy, want: []int{4, 5}},
 	{name: "last of a filter", policy: jetstream.DeliverLastPolicy, filters: []string{"a"}, want: []int{3, 5}},
+	{name: "last per subject", policy: jetstream.DeliverLastPerSubjectPolicy, filters: []string{"*"}, want: span(3, 5)},
+	{name: "last per subject of a filter", policy: jetstream.DeliverLastPerSubjectPolicy, filters: []string{"a"}, want: []int{3, 5}},
 	{name: "sequence", policy: jetstream.DeliverByStartSequencePolicy, sequence: 2, want: span(2, 5)},
 	{name: "sequence of a filter", policy: jetstream.DeliverByStartSequencePolicy, sequence: 2, filters: []string{"a"}, want: []int{3, 5}},
 	{name: "next sequence", policy: jetstream.DeliverByStartSequencePolicy, sequence: 5, want: []int{5}},
@@ -69,6 +71,24 @@ var positions = []scenario{
 		c := s.durable(consumerConfig{DeliverPolicy: jetstream.DeliverLastPolicy})
 		s.fill("a", "a")
 		s.take(c, 1, 2)
+	}},
+	{"last_per_subject passes over what has been replaced", func(s *scene) {
+		s.fill("a", "b", "b", "c", "other.x", "c")
+		config := consumerConfig{DeliverPolicy: jetstream.DeliverLastPerSubjectPolicy}
+		equal(s, "the error without a filter", s.apiError(errorOf(s.stream.CreateConsumer(s.ctx, config))).ErrorCode, 10094)
+		config.FilterSubject = s.subject("*")
+		c, pushed := s.durable(config), s.pusher(config)
+		config.Name, config.AckPolicy, config.MemoryStorage = "ordered", jetstream.AckNonePolicy, true
+		for _, c := range []jetstream.PushConsumer{pushed, s.pusher(config)} {
+			equal(s, "the messages left at first", c.CachedInfo().NumPending, 3)
+			for i, m := range s.pushed(s.listen(c), 1, 3, 6) {
+				equal(s, "the messages left", int(must(m.Metadata())(s).NumPending), 2-i)
+			}
+		}
+		s.take(c, 1, 3)
+		equal(s, "the reset's sequence", must(s.stream.ResetConsumer(s.ctx, c.CachedInfo().Name))(s).ResetSeq, 1)
+		s.take(c, 1, 3, 6)
+		s.empty(c)
 	}},
 	{"one filter", func(s *scene) {
 		s.fill("a.x", "b", "a.y", "a.x.z", "a.x")

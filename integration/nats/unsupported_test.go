@@ -37,7 +37,6 @@ var unsupported = []scenario{
 			difference difference
 			config     consumerConfig
 		}{
-			{"last_per_subject", lastPerSubject, consumerConfig{DeliverPolicy: jetstream.DeliverLastPerSubjectPolicy}},
 			{"replay original", replayOriginal, consumerConfig{ReplayPolicy: jetstream.ReplayOriginalPolicy}},
 			{"priority groups", priorityGroups, consumerConfig{PriorityPolicy: jetstream.PriorityPolicyOverflow, PriorityGroups: []string{"a"}}},
 		} {

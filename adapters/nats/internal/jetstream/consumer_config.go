@@ -17,11 +17,12 @@ const (
 	ackAll      = "all"
 	ackNone     = "none"
 
-	deliverAll   = "all"
-	deliverLast  = "last"
-	deliverNew   = "new"
-	fromSequence = "by_start_sequence"
-	fromTime     = "by_start_time"
+	deliverAll     = "all"
+	deliverLast    = "last"
+	lastPerSubject = "last_per_subject"
+	deliverNew     = "new"
+	fromSequence   = "by_start_sequence"
+	fromTime       = "by_start_time"
 )
 
 const (
@@ -87,8 +88,8 @@ func (c *consumerConfig) isView() bool { return c.Durable == "" && c.AckPolicy =
 
 func (c *consumerConfig) check() error {
 	switch {
-	case c.DeliverPolicy == "last_per_subject":
-		return badConsumer.unsupported("the deliver policy last_per_subject")
+	case c.DeliverPolicy == lastPerSubject && len(c.filters()) == 0:
+		return badStart.with("consumer delivery policy is deliver last per subject, but optional filter subject is not set")
 	case c.ReplayPolicy != "" && c.ReplayPolicy != "instant":
 		return badConsumer.unsupported("a replay policy other than instant")
 	case c.Replicas < 0:
@@ -97,7 +98,7 @@ func (c *consumerConfig) check() error {
 		return badConsumer.unsupported("max_waiting above 100,000")
 	case !slices.Contains([]string{ackExplicit, ackAll, ackNone}, c.AckPolicy):
 		return badConsumer.unsupported("an ack policy other than explicit, all and none")
-	case !slices.Contains([]string{deliverAll, deliverLast, deliverNew, fromSequence, fromTime}, c.DeliverPolicy):
+	case !slices.Contains([]string{deliverAll, deliverLast, lastPerSubject, deliverNew, fromSequence, fromTime}, c.DeliverPolicy):
 		return badJSON.with("invalid JSON: the deliver policy is unknown")
 	case (c.DeliverPolicy == fromSequence) != (c.StartSequence > 0) || (c.DeliverPolicy == fromTime) == (c.StartTime == nil):
 		return badStart.with("consumer delivery policy is %s, which does not fit its optional start sequence or time", c.DeliverPolicy)

@@ -27,7 +27,7 @@ func (r *request) putConsumer() (any, error) {
 			c.end(tx) // a reader's view must not keep workers from using the name
 			c, missing = r.js.consumer(tx, r.stream, name)
 		}
-		var from core.Position
+		var from start
 		if errors.Is(missing, core.ErrNoGroup) && action != "update" {
 			from, err = startOf(tx.Unchecked(), r.stream, &asked) // only a position is read
 			if err != nil {
@@ -85,12 +85,21 @@ func (r *request) consumerConfig() (action string, c consumerConfig, _ error) {
 	return asked.Action, c, nil
 }
 
-// startOf returns where a new consumer begins. A view uses only the Ordinal. It may release the shard's lock.
-func startOf(tx *core.Tx, stream string, c *consumerConfig) (from core.Position, err error) {
+// start is where a consumer begins. A view uses only the Ordinal of the Position.
+type start struct {
+	core.Position
+	latest *core.Latest // if not nil, it begins with these entries instead
+}
+
+// startOf returns where a new consumer begins. It may release the shard's lock.
+func startOf(tx *core.Tx, stream string, c *consumerConfig) (from start, err error) {
 	var first core.Entry
 	switch c.DeliverPolicy {
 	case deliverAll:
 		return from, nil
+	case lastPerSubject:
+		from.latest, err = tx.LastOfEach(stream, c.filters(), 0, 0)
+		return from, err
 	case fromTime:
 		// A time from a clock includes its whole millisecond. An entry's own timestamp starts exactly at that entry.
 		var id core.ID
@@ -119,7 +128,14 @@ func startOf(tx *core.Tx, stream string, c *consumerConfig) (from core.Position,
 	return from, err
 }
 
-func (c *consumer) create(tx *broker.Tx, config consumerConfig, from core.Position) error {
+func (from start) newView(tx *core.Tx, stream string, filters []string) (*core.View, error) {
+	if from.latest != nil {
+		return tx.NewLastView(from.latest)
+	}
+	return tx.NewView(stream, from.Ordinal, filters)
+}
+
+func (c *consumer) create(tx *broker.Tx, config consumerConfig, from start) error {
 	user, settings := tx.User(), c.js.streamNote(tx, c.stream)
 	asView := config.isView() && !settings.dropsUnwanted(tx, c.stream) // such a stream keeps messages only for groups
 	if config.DeliverSubject != "" && !config.InMemory && user.Has(broker.Consume, c.stream) {
@@ -137,7 +153,7 @@ func (c *consumer) create(tx *broker.Tx, config consumerConfig, from core.Positi
 	if err = cmp.Or(err, c.checkStream(tx, &config)); err != nil {
 		return err
 	} else if asView {
-		c.view, err = tx.Unchecked().NewView(c.stream, from.Ordinal, config.filters()) // mayUse allows Consume too
+		c.view, err = from.newView(tx.Unchecked(), c.stream, config.filters()) // mayUse allows Consume too
 		if err != nil {
 			return err
 		}
@@ -146,12 +162,15 @@ func (c *consumer) create(tx *broker.Tx, config consumerConfig, from core.Positi
 		js.views++
 		c.reschedule(tx)
 		return nil
-	} else if err = tx.CreateGroup(c.stream, c.name, core.GroupOptions{Start: from}); err != nil {
+	} else if err = tx.CreateGroup(c.stream, c.name, core.GroupOptions{Start: from.Position}); err != nil {
 		return err
 	}
 	// A group's first settings are part of creating it, and do not need Manage.
 	tx.As(nil, func() {
 		err = cmp.Or(c.apply(tx, &config, &consumerConfig{}, note), c.pauseGroup(tx, config.PauseUntil))
+		if err == nil && from.latest != nil {
+			err = tx.StartAtLastOfEach(c.stream, c.name, from.latest)
+		}
 	})
 	return err
 }
@@ -216,7 +235,10 @@ func (c *consumer) update(tx *broker.Tx, asked consumerConfig, onlyIfSame bool) 
 		}
 		return c.js.dropUnwanted(tx, c.stream)
 	}
-	view, err := tx.NewView(c.stream, c.view.Next(), next.Config.filters())
+	view := c.view
+	if !slices.Equal(next.Config.filters(), present.filters()) {
+		view, err = tx.NewView(c.stream, view.Next(), next.Config.filters())
+	}
 	if err == nil {
 		c.view, c.note = view, &next
 		c.wake(tx)

@@ -107,7 +107,9 @@ func (c *consumer) rewindToUnacked(tx *broker.Tx) (uint64, error) {
 		after = before
 	}
 	ordinal, err := tx.OrdinalAfter(c.stream, after)
-	if err == nil && g.Pending > 0 {
+	if err == nil && c.note.Config.DeliverPolicy == lastPerSubject {
+		c.requeuePending(tx) // a rewind would also deliver the entries that later ones have replaced
+	} else if err == nil && g.Pending > 0 {
 		_, err = tx.Seek(c.stream, c.name, core.SeekOptions{After: after, MaxSkipped: new(int64)})
 	}
 	return ordinal, err
@@ -124,7 +126,7 @@ func (c *consumer) seekGroup(tx *broker.Tx, ordinal uint64) error {
 	}
 	_, err = tx.Seek(c.stream, c.name, core.SeekOptions{After: from.After, MaxSkipped: new(int64(math.MaxInt64))})
 	if info, missing := tx.Stream(c.stream); err == nil && ordinal > info.NextOrdinal {
-		return cmp.Or(missing, tx.SetCursor(c.stream, c.name, from)) // it also skips entries that are yet to come
+		return cmp.Or(missing, tx.SetCursor(c.stream, c.name, from.Position)) // it also skips entries that are yet to come
 	}
 	return err
 }
