@@ -93,6 +93,17 @@ XADD @queue 5-1 f acknowledged-late
 XREADGROUP GROUP g ann STREAMS @queue >
 WEIR.TERM @queue g ann 4-1 5-1
 XACK @queue g 5-1
+SET @text old PXAT 9000000000000
+APPEND @text -appended
+SETRANGE @text 0 new
+HSET @fields z 1 gone 2 a 3
+HDEL @fields gone
+RENAME @fields @hash
+ZADD @set 0.1 a -inf b 7 gone
+ZPOPMAX @set
+PEXPIREAT @set 9000000000001
+SET @removed v
+DEL @removed
 XADD @purged 1-1 f v
 XGROUP CREATE @purged g 0
 XREADGROUP GROUP g ann STREAMS @purged >
@@ -130,6 +141,12 @@ XPENDING @purged g
 XPENDING @rewound g
 XREADGROUP GROUP g bob STREAMS @rewound >
 XREADGROUP GROUP paused bob STREAMS @rewound >
+GET @text
+PEXPIRETIME @text
+HGETALL @hash
+ZRANGE @set 0 -1 WITHSCORES
+PEXPIRETIME @set
+EXISTS @fields @removed flushed
 STATE @kept
 STATE @dropped`
 
@@ -194,6 +211,8 @@ func writeFixture(t *testing.T, fixture string) {
 	data := t.TempDir()
 	b := adaptertest.Start(t, fmt.Sprintf("%sdata_dir: %q\nmemory: 64KiB", respOnly, data), resp.Type)
 	c := resptest.Dial(t, b.Addr())
+	c.Expect("SET flushed v", "+OK")
+	c.Expect("FLUSHALL", "+OK") // only here, since it would remove the first run's keys
 	playFixture(t, b, c, "saved:")
 	c.Do("XADD", "filler", "MAXLEN", "0", "*", "f", strings.Repeat("x", 17<<10))
 	testserver.Eventually(t, "a checkpoint", func() bool { return infoNumber(t, c, "checkpoints") > 0 })

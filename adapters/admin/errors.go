@@ -20,6 +20,7 @@ const (
 	codeNoStream     = "no_stream"
 	codeNoGroup      = "no_group"
 	codeNoConsumer   = "no_consumer"
+	codeWrongType    = "wrong_type"
 	codeOverlap      = "subjects_overlap"
 	codeIDTooSmall   = "id_too_small"
 	codeIDsExhausted = "ids_exhausted"
@@ -88,6 +89,8 @@ func (r *request) explain(err error) *problem {
 	switch {
 	case errors.As(err, &p):
 		return &problem{p.status, p.Code, err.Error()}
+	case errors.Is(err, core.ErrWrongType):
+		return &problem{http.StatusConflict, codeWrongType, err.Error()}
 	case errors.Is(err, core.ErrNoStream):
 		return refuse(http.StatusNotFound, codeNoStream, "there is no stream %.200q", r.stream)
 	case errors.Is(err, core.ErrNoGroup):

@@ -976,7 +976,7 @@ components:
                   code:
                     enum: [bad_json, bad_request, no_auth, bad_login, no_perm, bad_host, bad_origin, no_stream, no_group, no_consumer, unknown_op,
                       id_too_small, ids_exhausted, too_large, logins_busy, internal, unavailable, full, no_cluster, cluster_refused, leader_lost,
-                      subjects_overlap]
+                      wrong_type, subjects_overlap]
                   message: {type: string}
 
   schemas:

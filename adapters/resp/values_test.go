@@ -242,7 +242,7 @@ func TestLargeValuesAndReplies(t *testing.T) {
 		t.Fatalf("KEYS listed %d names", len(names))
 	}
 	c.Expect("MGET"+strings.Repeat(" long", 150), "-ERR the reply would be larger than the limit of 512 MiB")
-	c.Expect("HSET h"+strings.Repeat(" f v", 50_010), "-ERR a command may have 50000 keys, fields or members")
-	c.Expect("ZRANDMEMBER z -9223372036854775807", "-ERR a command may have 50000 keys, fields or members")
+	c.Expect("HSET h"+strings.Repeat(" f v", 50_010), "-ERR a command on values may have 100010 arguments")
+	c.Expect("ZRANDMEMBER z -9223372036854775807", "-ERR a command may pick 50000 elements at random")
 	c.Expect("SETRANGE long 8388608 x", "-ERR the string would have 8388609 bytes, and max_entry_size is 8388608")
 }

@@ -18,6 +18,7 @@ const (
 	codeNoStream       = "no_stream"
 	codeNoGroup        = "no_group"
 	codeNoConsumer     = "no_consumer"
+	codeWrongType      = "wrong_type"
 	codeTakenOver      = "taken_over"
 	codeIDTooSmall     = "id_too_small"
 	codeIDsExhausted   = "ids_exhausted"
@@ -53,6 +54,8 @@ func (r *request) explain(err error) *problem {
 		return &problem{codeBadLogin, err.Error()}
 	case errors.Is(err, broker.ErrDenied):
 		return &problem{codeNoPerm, err.Error()}
+	case errors.Is(err, core.ErrWrongType):
+		return &problem{codeWrongType, err.Error()}
 	case errors.Is(err, core.ErrNoStream):
 		return refuse(codeNoStream, "there is no stream %s", quote(r.stream))
 	case errors.Is(err, core.ErrNoGroup):
@@ -77,7 +80,7 @@ func (r *request) explain(err error) *problem {
 
 // unlessNoStream is for ops that take a missing stream as an empty one.
 func unlessNoStream(err error) error {
-	if errors.Is(err, core.ErrNoStream) {
+	if errors.Is(err, core.ErrNoStream) && !errors.Is(err, core.ErrWrongType) {
 		return nil
 	}
 	return err

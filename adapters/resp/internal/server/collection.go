@@ -12,14 +12,17 @@ import (
 )
 
 const (
-	// maxItems is the most keys, fields or members that one command on values may name or pick at random. The
-	// command is one step, which keeps every other client waiting.
+	// maxItems is the most elements that one command on values may set or pick at random. The command
+	// is one step, which keeps every other client waiting.
 	maxItems = 50_000
 	// maxValueArgs leaves room for that many pairs, and for options.
 	maxValueArgs = 2*maxItems + 10
 )
 
-var errItems = failf("ERR a command may have %d keys, fields or members", maxItems)
+var (
+	errValueArgs = failf("ERR a command on values may have %d arguments", maxValueArgs)
+	errItems     = failf("ERR a command may pick %d elements at random", maxItems)
+)
 
 // wholeElement returns the form that shows all of an element of that type.
 func wholeElement(t core.KeyType) elementForm {

@@ -82,7 +82,7 @@ func (c *client) admit(cmd *command, args [][]byte) error {
 	if !cmd.takes(len(args)) {
 		return wrongArity(cmd.name)
 	} else if len(args) > maxValueArgs && cmd.onValues() {
-		return errItems
+		return errValueArgs
 	}
 	if err := c.authorize(cmd, args); err != nil {
 		return err
