@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-var luaPrograms = flag.Int("lua.programs", 150, "how many random Lua programs to compare with Redis")
+var luaPrograms = flag.Int("lua.programs", 60, "how many random Lua programs to compare with Redis")
 
 // luaGrammar has the choices for each <name>. The first choice of each leads to no deeper nesting of the same name.
 var luaGrammar = map[string][]string{

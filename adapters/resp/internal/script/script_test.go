@@ -83,6 +83,9 @@ func TestEndlessScriptsAreStopped(t *testing.T) {
 }
 
 func TestGreedyScriptsAreStopped(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes a second")
+	}
 	m := NewMachine()
 	const big = "local s, t = ('a'):rep(1e5), {} "
 	const each = big + "for i = 1, 1e9 do t[i] = %s end"
