@@ -83,7 +83,7 @@ func (tx *Tx) NotedGroups(key string) iter.Seq2[string, string] {
 func (tx *Tx) GroupNames(stream string) ([]string, error) {
 	s := tx.find(stream)
 	if s == nil {
-		return nil, ErrNoStream
+		return nil, tx.noStream(stream)
 	}
 	names := make([]string, len(s.groups))
 	for i, g := range s.groups {

@@ -101,6 +101,21 @@ groups:
           summary: "{{ $labels.instance }} has disconnected clients at max_client_memory."
           runbook: docs/runbook.md#weirclientsdropped
 
+      - alert: WeirMemoryFull
+        expr: increase(weir_memory_refusals_total[10m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has refused requests at {{ $labels.limit }}."
+          runbook: docs/runbook.md#weirmemoryfull
+
+      - alert: WeirMemoryNearlyFull
+        expr: weir_memory_used_bytes / weir_memory_limit_bytes >= 0.9
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} uses {{ $value | humanizePercentage }} of {{ $labels.limit }}."
+          runbook: docs/runbook.md#weirmemorynearlyfull
+
       - alert: WeirBridgeDown
         expr: weir_bridge_connected == 0
         for: 5m

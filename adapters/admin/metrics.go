@@ -40,6 +40,7 @@ func (r *request) metrics() (any, error) {
 // scrapeData adds the metrics that need the data. In a cluster, only the leader has them.
 func (r *request) scrapeData(out *scrape) error {
 	var totals core.Totals
+	var values core.ValueTotals
 	var storage broker.StorageInfo
 	var counters map[string]int64
 	var backlogs []broker.Backlogs
@@ -48,6 +49,7 @@ func (r *request) scrapeData(out *scrape) error {
 	if err == nil {
 		err = s.turn(func(tx *broker.Tx) {
 			totals, storage, counters, backlogs = tx.Totals(), tx.Storage(), tx.Counters(), tx.Backlogs(mostBacklogs)
+			values = tx.ValueTotals()
 		})
 	}
 	if err != nil {
@@ -56,6 +58,9 @@ func (r *request) scrapeData(out *scrape) error {
 	out.addTotals(totals)
 	out.addStorage(storage)
 	out.addSeries(c)
+	for kind, n := range map[string]int{"string": values.Strings, "hash": values.Hashes, "zset": values.SortedSets} {
+		out.gauge("values", "Strings, hashes and sorted sets.", float64(n), "type", kind)
+	}
 	for _, kind := range backlogs {
 		out.addBacklogs(kind)
 	}
@@ -90,6 +95,11 @@ func (s *scrape) addStorage(info broker.StorageInfo) {
 	s.counter("checkpoints", "Checkpoints written.", info.Checkpoints)
 	s.gauge("checkpoint_longest_pause_seconds", "The longest that planning a checkpoint has kept all else waiting.", info.LongestPause.Seconds())
 	s.gauge("disk_full", "1 while appends are refused for want of disk.", oneIf(info.Refusal != ""))
+	for _, m := range info.Limited {
+		s.gauge("memory_used_bytes", "Memory that counts towards a limit.", float64(m.Used), "limit", m.Key)
+		s.gauge("memory_limit_bytes", "The limit, at which requests that need more memory are refused.", float64(m.Limit), "limit", m.Key)
+		s.counter("memory_refusals", "Requests refused at the limit.", m.Refusals, "limit", m.Key)
+	}
 }
 
 func (s *scrape) addBacklogs(all broker.Backlogs) {

@@ -1085,7 +1085,7 @@ components:
       required: [severity, kind, code, title, cause]
       properties:
         severity: {enum: [critical, warning, info, ok]}
-        kind: {enum: [group, dead_letters, stream, subject, bridge, disk, cluster]}
+        kind: {enum: [group, dead_letters, stream, subject, bridge, disk, memory, cluster]}
         code: {type: string, examples: [no_active_members]}
         stream: {$ref: "#/components/schemas/Bytes"}
         group: {$ref: "#/components/schemas/Bytes"}
@@ -1172,6 +1172,11 @@ components:
             acked: {type: integer}
             redelivered: {type: integer}
             dead_lettered: {type: integer}
+        values: {type: integer, description: "The number of strings, hashes and sorted sets."}
+        memory:
+          type: object
+          description: By the key of each limit on memory at which writes are refused.
+          additionalProperties: {type: object, properties: {used: {type: integer}, limit: {type: integer}, refusals: {type: integer}}}
         storage:
           type: object
           properties:

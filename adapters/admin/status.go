@@ -46,6 +46,11 @@ func (r *request) status() (any, error) {
 		totals["appended"] = tx.Totals().Appended
 		answer["streams"], _ = tx.Streams()
 		answer["counters"], answer["totals"], answer["entries_added"] = counters, totals, tx.EntriesAdded()
+		memory := object{}
+		for _, m := range s.Limited {
+			memory[m.Key] = object{"used": m.Used, "limit": m.Limit, "refusals": m.Refusals}
+		}
+		answer["values"], answer["memory"] = tx.ValueTotals().Keys(), memory
 		answer["storage"] = object{
 			"unwritten": s.Unwritten, "cached": s.Cached, "block_files": s.BlockFiles, "block_bytes": s.BlockBytes,
 			"disk_bytes": used, "disk_free": activity.FreeDisk,

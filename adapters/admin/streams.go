@@ -133,7 +133,10 @@ func (r *request) describeStream() (any, error) {
 	if err = cmp.Or(err, s.finish()); err != nil {
 		return nil, err
 	} else if counts[r.stream] == nil {
-		return nil, core.ErrNoStream
+		return nil, cmp.Or(r.do(func(tx *broker.Tx) error {
+			_, err := tx.Stream(r.stream) // it says so if the name is a value's
+			return err
+		}), core.ErrNoStream)
 	}
 	answer := struct {
 		streamView

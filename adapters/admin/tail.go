@@ -39,7 +39,7 @@ func (r *request) tail() (any, error) {
 		return nil, r.invalid
 	}
 	tail, err := r.b.Tail(r.ctx, opts)
-	if errors.Is(err, core.ErrNoStream) {
+	if errors.Is(err, core.ErrNoStream) && !errors.Is(err, core.ErrWrongType) {
 		return nil, refuse(http.StatusNotFound, codeNoStream, "stream %.200q was deleted while the tail was disconnected", r.stream)
 	} else if err != nil {
 		return nil, err

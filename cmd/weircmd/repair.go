@@ -77,13 +77,18 @@ const logGapWarning = `Part of the log is unreadable, so it cannot be told how m
 made in that part are gone, and so are streams made there and not used again. Expiry times and retention
 that clients set before it are cleared. The entries, streams and groups that follow it are kept. All other
 changes from there on are undone: deleted and trimmed entries come back, delayed entries may be appended
-again, and groups go back to where they stood.
+again, and groups go back to where they stood. Strings, hashes and sorted sets lack the changes in that
+part, and keep those that follow it.
 `
 
 // report describes what verify and repair have found. Names are quoted, since a client chose them.
 func report(dataDir string, f repair.Findings) string {
+	var values string
+	if f.Values > 0 {
+		values = fmt.Sprintf(", values: %d", f.Values)
+	}
 	if len(f.Damage) == 0 {
-		return fmt.Sprintf("%q is sound. Streams: %d, entries: %d.\n", dataDir, f.Streams, f.Entries)
+		return fmt.Sprintf("%q is sound. Streams: %d, entries: %d%s.\n", dataDir, f.Streams, f.Entries, values)
 	}
 	var text strings.Builder
 	for _, d := range f.Damage {
@@ -110,7 +115,7 @@ func report(dataDir string, f repair.Findings) string {
 			fmt.Fprintf(&text, "Stream %q, which was renamed or deleted in the unreadable part, is kept as %q.\n", r.From, r.To)
 		}
 	}
-	fmt.Fprintf(&text, "It keeps streams: %d, entries: %d.\n", f.Streams, f.Entries)
+	fmt.Fprintf(&text, "It keeps streams: %d, entries: %d%s.\n", f.Streams, f.Entries, values)
 	return text.String()
 }
 

@@ -28,6 +28,10 @@ func TestAllStateSurvivesAFailover(t *testing.T) {
 	r.Do("WEIR.DELAY", "later", "1h", "f", "v")
 	r.Expect("XGROUP CREATE jobs g 0 MKSTREAM", "+OK")
 	r.Expect("WEIR.POLICY SET jobs g max_pending 77", "+OK")
+	r.Expect("SET lock owner PXAT 99999999999999", "+OK")
+	r.Expect("HSET offsets a 1 b 2", ":2")
+	r.Expect("ZADD due 1.5 first 2 second", ":2")
+	r.Expect("ZPOPMIN due", `["first" "1.5"]`)
 
 	device := mqtttest.Options{ClientID: "device", Resume: true, SessionExpiry: 3600}
 	away := mqtttest.Connect(t, follower.Addr("mqtt"), device)
@@ -64,6 +68,10 @@ func TestAllStateSurvivesAFailover(t *testing.T) {
 
 	r = follower.Dial()
 	r.Expect("XLEN orders", ":4")
+	r.Expect("GET lock", `"owner"`)
+	r.Expect("PEXPIRETIME lock", ":99999999999999")
+	r.Expect("HGETALL offsets", `["a" "1" "b" "2"]`)
+	r.Expect("ZRANGE due 0 -1 WITHSCORES", `["second" "2"]`)
 	r.Expect("XPENDING orders billing", `[:1 "1-0" "1-0" [["ann" "1"]]]`)
 	r.Expect("XADD once IDMP producer key * f v", once)
 	expectContains(t, r.Do("WEIR.INFO", "later").String(), `"delayed" :1`)

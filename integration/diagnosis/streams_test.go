@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -134,6 +136,39 @@ func TestFullAndStalledDisk(t *testing.T) {
 		}
 		pass(100 * time.Millisecond)
 		n.expect("", "critical disk_stalled")
+	})
+}
+
+func TestValuesNearAndAtTheirLimit(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		n := w.start(1, "limits: {max_value_memory: 1MiB}")
+		n.do("SETRANGE a 800000 x")
+		n.expect("")
+		n.do("SETRANGE b 160000 x")
+		n.expect("", "warning memory_nearly_full max_value_memory")
+		refuse := func() { contains(t, n.redis.SetRange(t.Context(), "c", 200_000, "x").String(), "OOM") }
+		refuse()
+		contains(t, n.expect("", "critical memory_full max_value_memory")[0].Cause, "of their 1.0 MiB")
+		refuse()
+		pass(2 * time.Minute) // in which nobody asks
+		n.expect("", "warning memory_nearly_full max_value_memory")
+		n.do("DEL a")
+		n.expect("")
+	})
+}
+
+func TestIndexesAtTheirLimit(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		n := w.start(1, "limits: {max_index_memory: 1MiB}\nstreams: {keys: {retention: {max_per_subject: 1}}}")
+		n.expect("")
+		var err error
+		for i := 0; err == nil && i < 10_000; i++ {
+			err = n.redis.Do(t.Context(), "XADD", "keys", "*", "_subject", strconv.Itoa(i)+strings.Repeat("x", 4000)).Err()
+		}
+		n.expect("", "critical memory_full max_index_memory")
+		n.do("XTRIM keys MAXLEN 0")
+		pass(2 * time.Minute)
+		n.expect("")
 	})
 }
 

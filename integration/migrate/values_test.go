@@ -118,7 +118,7 @@ func TestAnImportKeepsValuesOfWhichWeirHasTheOnlyCopy(t *testing.T) {
 	s.do(s.redis, "SET same 2")
 	s.succeeds("import --match same", "copied: 1") // it was found equal after the flush
 	s.succeeds("import --replace-values", "copied: 1, removed: 2")
-	s.weir.Expect("MGET own unrelated used lost older", `["mine" "mine" nil nil "1"]`)
+	s.weir.Expect("MGET own unrelated used lost older", `["mine" "mine" $-1 $-1 "1"]`)
 }
 
 func TestAnImportLeavesAValueThatIsWrittenMeanwhile(t *testing.T) {

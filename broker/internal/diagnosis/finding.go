@@ -29,10 +29,10 @@ func (s Severity) String() string { return [...]string{"ok", "info", "warning", 
 // Finding is one thing that needs attention or is worth knowing.
 type Finding struct {
 	Severity Severity
-	// Kind is what it is about: "group", "dead_letters", "stream", "subject", "bridge", "disk" or "cluster".
+	// Kind is what it is about: "group", "dead_letters", "stream", "subject", "bridge", "disk", "memory" or "cluster".
 	// Code names the rule, and Title says the same for people.
 	Kind, Code, Title string
-	// Name is that of a bridge, a node or a subject.
+	// Name is that of a bridge, a node, a subject or a limit.
 	Stream, Group, Name string
 	// Members are up to 10 of the group's consumers that it concerns.
 	Members []string
@@ -56,12 +56,14 @@ const (
 	noLeader rule = iota
 	diskStalled
 	diskFull
+	memoryFull
 	refusingAppends
 	bridgeDown
 	memberUnreachable
 	memberDisk
 	memberBehind
 	diskNearlyFull
+	memoryNearlyFull
 	noActiveMembers
 	noMembers
 	deadLettersRefused
@@ -90,12 +92,14 @@ var rules = [...]struct{ kind, code, title string }{
 	noLeader:           {"cluster", "no_leader", "No leader"},
 	diskStalled:        {"disk", "disk_stalled", "Commits have stalled"},
 	diskFull:           {"disk", "disk_full", "Disk full"},
+	memoryFull:         {"memory", "memory_full", "At its limit"},
 	refusingAppends:    {"stream", "refusing_appends", "Refusing appends"},
 	bridgeDown:         {"bridge", "bridge_down", "Bridge disconnected"},
 	memberUnreachable:  {"cluster", "node_unreachable", "Node unreachable"},
 	memberDisk:         {"cluster", "node_disk", "Disk trouble on a node"},
 	memberBehind:       {"cluster", "node_behind", "Node behind"},
 	diskNearlyFull:     {"disk", "disk_nearly_full", "Disk nearly full"},
+	memoryNearlyFull:   {"memory", "memory_nearly_full", "Near its limit"},
 	noActiveMembers:    {"group", "no_active_members", "No active members"},
 	noMembers:          {"group", "no_members", "No members"},
 	deadLettersRefused: {"group", "dead_letters_refused", "Dead letters refused"},

@@ -84,6 +84,11 @@ func (s *Shard) Diagnose(ctx context.Context, actor access.Actor, opts DiagnoseO
 			disk.Used = tx.Storage().BlockBytes
 			report.Disk(disk)
 		}
+		if monitor && opts.Stream == "" {
+			for _, m := range s.readMemoryLimits(tx.Now()) {
+				report.Memory(tx.Now(), m)
+			}
+		}
 		if opts.Stream == "" {
 			report.Subjects(tx.Now(), &s.unheard, func(subject string) bool {
 				_, captured := tx.Capturer(subject)

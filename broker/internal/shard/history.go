@@ -68,6 +68,7 @@ func (s *Shard) sample() {
 	var changed map[string]struct{}
 	s.mu.Lock()
 	now := time.Now().UnixMilli()
+	s.readMemoryLimits(now)
 	if sa.changed == nil {
 		s.mu.Unlock()
 		return

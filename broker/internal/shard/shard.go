@@ -75,6 +75,7 @@ type Shard struct {
 	checkpoints checkpointer
 	disk        diskState
 	sampler     sampler
+	memory      memoryLimits
 	stopping    chan struct{} // closed to end the goroutines in background
 	background  sync.WaitGroup
 
@@ -109,6 +110,7 @@ func newShard(opts Options) *Shard {
 			s.waits.wakeWatchers(stream, how)
 		},
 		MaxValueMemory: s.cfg.Limits.MaxValueMemory,
+		MaxIndexMemory: s.cfg.Limits.MaxIndexMemory,
 		ValueChanged:   s.waits.wakeForValue,
 		Displaced: func(key, to string) {
 			s.logger.Warn("a value had the name of a declared stream, and has been renamed", "key", key, "to", to)

@@ -1,6 +1,10 @@
 package shard
 
-import "time"
+import (
+	"time"
+
+	"github.com/weirmq/weir/broker/internal/diagnosis"
+)
 
 // watchEvery is the time between checks of the disk, which others may fill or free.
 const watchEvery = 250 * time.Millisecond
@@ -24,6 +28,8 @@ type StorageInfo struct {
 	Abandoned int64
 	// Refusal is why appends are refused for want of disk, or empty.
 	Refusal string
+	// Limited is the use of each limit on memory at which writes are refused.
+	Limited []diagnosis.Memory
 }
 
 // FreeDisk returns the bytes that are free on the shard's disk, or -1 if the system cannot tell.
@@ -43,6 +49,8 @@ func (tx *Tx) Storage() StorageInfo {
 		Unwritten: usage.Unwritten, Cached: c.source.Cached(), Checkpoints: c.count, LongestPause: c.longestPause,
 		DroppedUnacked: tx.s.notices.dropped, Abandoned: tx.s.notices.abandoned, Refusal: tx.s.disk.refusal,
 	}
+	limited := tx.s.readMemoryLimits(tx.Now())
+	info.Limited = limited[:]
 	for _, f := range c.source.Files() {
 		info.BlockFiles, info.BlockBytes = info.BlockFiles+1, info.BlockBytes+f.Size
 	}

@@ -2,6 +2,7 @@ package shard
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/weirmq/weir/broker/internal/access"
@@ -62,8 +63,10 @@ func (tx *Tx) NewTail(opts TailOptions) (*Tail, error) {
 			return nil, fmt.Errorf("%w: %w", core.ErrInvalid, err)
 		}
 	}
-	info, _ := tx.Tx.Stream(opts.Stream) // a missing stream is like an empty one
-	if opts.Number != 0 && opts.Number != info.Number {
+	info, err := tx.Tx.Stream(opts.Stream) // a missing stream is like an empty one
+	if errors.Is(err, core.ErrWrongType) {
+		return nil, err
+	} else if opts.Number != 0 && opts.Number != info.Number {
 		return nil, core.ErrNoStream
 	} else if opts.FromEnd {
 		opts.After = info.LastID

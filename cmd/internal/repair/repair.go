@@ -26,8 +26,8 @@ type Findings struct {
 	LogGap  bool
 	Losses  []checkpoint.Loss
 	Renames []checkpoint.Rename
-	// Streams and Entries count what is intact.
-	Streams, Entries int64
+	// Streams, Entries and Values count what is intact.
+	Streams, Entries, Values int64
 }
 
 // Directory is a data directory that is locked, and has been read in full.
@@ -89,6 +89,9 @@ func (d *Directory) load(dataDir string) error {
 	}
 	d.Losses = append(blocks, d.Losses...)
 	d.Streams, d.Entries = source.Count()
+	var tx core.Tx
+	d.engine.Begin(&tx, 0)
+	d.Values = int64(tx.ValueTotals().Keys())
 	return err
 }
 

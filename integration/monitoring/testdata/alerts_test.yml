@@ -79,6 +79,21 @@ tests:
           - {labels: '{alertname="WeirDiskFilling", instance="bad"}', value: 1}
           - {labels: '{alertname="WeirSlowSyncs", instance="bad"}', value: 1}
           - {labels: '{alertname="WeirClientsDropped", instance="bad"}', value: 1}
+  - name: limits on memory; a brief peak and old refusals raise nothing
+    interval: 1m
+    input_series:
+      - {series: 'weir_memory_used_bytes{limit="max_value_memory"}', values: 95+0x30}
+      - {series: 'weir_memory_limit_bytes{limit="max_value_memory"}', values: 100+0x30}
+      - {series: 'weir_memory_refusals_total{limit="max_value_memory"}', values: 0+0x25 1+0x5}
+      - {series: 'weir_memory_used_bytes{limit="max_index_memory"}', values: 800+0x28 950 950}
+      - {series: 'weir_memory_limit_bytes{limit="max_index_memory"}', values: 1000+0x30}
+      - {series: 'weir_memory_refusals_total{limit="max_index_memory"}', values: 9+0x30}
+    promql_expr_test:
+      - expr: count without (alertstate, severity, job) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{alertname="WeirMemoryFull", limit="max_value_memory"}', value: 1}
+          - {labels: '{alertname="WeirMemoryNearlyFull", limit="max_value_memory"}', value: 1}
   - name: bridges and clusters; a short election raises nothing
     interval: 1m
     input_series:

@@ -25,7 +25,7 @@
 /**
  * @typedef {object} Finding
  * @property {"critical" | "warning" | "info" | "ok"} severity
- * @property {"group" | "dead_letters" | "stream" | "subject" | "bridge" | "disk" | "cluster"} kind
+ * @property {"group" | "dead_letters" | "stream" | "subject" | "bridge" | "disk" | "memory" | "cluster"} kind
  * @property {string} code
  * @property {Bytes} [stream]
  * @property {Bytes} [group]
