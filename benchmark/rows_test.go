@@ -32,6 +32,10 @@ var (
 			{"JetStream, always", jetStream("sync_interval: always"), fewer(50, natsPublish)}}},
 		{name: "nats-consume", title: "nats bench js consume", entries: 400_000, trial: 2000, target: 2, sides: []side{
 			{"Weir", weir(""), natsConsume}, {"JetStream", jetStream(""), natsConsume}}},
+		{name: "kv-put", title: "Key-value put, 50 callers, a million keys", entries: 250_000, trial: 250, target: 1, sides: []side{
+			{"Weir", weir(""), kvPut}, {"JetStream", jetStream(""), kvPut}}},
+		{name: "kv-get", title: "Key-value get, 50 callers, a million keys", entries: 250_000, trial: 250, target: 1, sides: []side{
+			{"Weir", weir(""), kvGet}, {"JetStream", jetStream(""), kvGet}}},
 		{name: "mqtt", title: "MQTT QoS 1 into a shared subscription", entries: 300_000, trial: 2000, target: 1, sides: []side{
 			{"Weir", weir(mqttStream), mqttShared}, {"Mosquitto, in memory", mosquitto, mqttShared}}},
 		{name: "websocket", title: "WebSocket consume and ack", entries: 1_000_000, trial: 3200, target: 0.5, sides: []side{

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/weirmq/weir/broker/internal/listen"
+	"github.com/weirmq/weir/broker/internal/shard"
 	"github.com/weirmq/weir/config"
 )
 
@@ -130,3 +131,6 @@ func (b *Broker) Listen(opts ListenOptions) (*Listener, error) {
 	}
 	return b.term.newListener(p), nil
 }
+
+// Relayed is an entry for the function that an adapter has given to Tx.Relay.
+type Relayed = shard.Relayed

@@ -44,7 +44,7 @@ var rights = map[string][]string{
 		api("STREAM.INFO.s", ""), api("CONSUMER.INFO.s.g", ""), api("CONSUMER.LIST.s", ""), api("CONSUMER.NAMES.s", ""),
 		api("STREAM.CREATE.s", `{"name":"s"}`), api("STREAM.UPDATE.s", `{"name":"s"}`), // which change nothing
 	},
-	Readers:          {api("STREAM.MSG.GET.s", `{"seq":1}`), api("STREAM.INFO.s", `{"subjects_filter":">"}`)},
+	Readers:          {api("STREAM.MSG.GET.s", `{"seq":1}`), api("STREAM.INFO.s", `{"subjects_filter":">"}`), api("DIRECT.GET.s.s.a", "")},
 	Describers + " ": {consumer("CONSUMER.CREATE.s", `"ack_policy":"none"`)}, // an ordered consumer
 	Consumers: {
 		consumer("CONSUMER.DURABLE.CREATE.s.new", `"durable_name":"new"`), consumer("CONSUMER.CREATE.s", `"ack_policy":"explicit"`),

@@ -86,7 +86,7 @@ var commands = []scenario{
 		s.prints(add, "Stream @ was created")
 		s.fails("stream add @ --subjects @.a --defaults", "10058")
 		s.stream = must(s.js().Stream(s.ctx, s.name))(s)
-		equal(s, "allow_direct", settings(s.stream).AllowDirect, either(s, answeredOff, false, true))
+		equal(s, "allow_direct", settings(s.stream).AllowDirect, true)
 		s.fill("a", "a", "b")
 		s.prints("stream ls", "│ @ │")
 		equal(s, "the names", s.cli("stream ls --names --subject @.a"), s.name+"\n")

@@ -12,27 +12,17 @@ const (
 
 // What Weir answers with a JetStream error.
 const (
-	keyValue          difference = "Weir refuses key-value buckets"
-	objectStore       difference = "Weir refuses object stores"
-	mirrors           difference = "Weir refuses mirrors"
-	sources           difference = "Weir refuses sources"
-	republish         difference = "Weir refuses republish"
-	subjectTransforms difference = "Weir refuses subject transforms"
-	memoryStorage     difference = "Weir refuses memory storage for streams"
-	replicas          difference = "Weir refuses replicas above 1; nats-server does so only outside a cluster"
-	perSubjectLimit   difference = "Weir refuses max_msgs_per_subject"
-	compression       difference = "Weir refuses compression"
-	rollup            difference = "Weir refuses rollup"
-	messageTTL        difference = "Weir refuses per-message TTLs"
-	sealed            difference = "Weir refuses to seal a stream"
-	firstSequence     difference = "Weir refuses first_seq"
-	replayOriginal    difference = "Weir refuses the replay policy original"
-	priorityGroups    difference = "Weir refuses priority groups"
-	snapshots         difference = "Weir refuses snapshots"
+	mirrors            difference = "Weir refuses mirrors"
+	sources            difference = "Weir refuses sources"
+	republishFunctions difference = "Weir refuses functions other than wildcard in a republish destination"
+	subjectTransforms  difference = "Weir refuses subject transforms"
+	replayOriginal     difference = "Weir refuses the replay policy original"
+	priorityGroups     difference = "Weir refuses priority groups"
+	snapshots          difference = "Weir refuses snapshots"
 )
 
 // What the CLI asks for by default, and so cannot be refused.
-const answeredOff difference = "Weir answers allow_direct, allow_atomic and allow_batched as off"
+const answeredOff difference = "Weir answers allow_atomic and allow_batched as off"
 
 // departs reports whether the scene's server is nats-server, and names what it does differently.
 func (s *scene) departs(d difference) bool {

@@ -35,8 +35,8 @@ type scenario struct {
 
 // together are the scenarios that keep to their own subjects and streams.
 var together = slices.Concat(
-	consuming, redelivery, lateness, // these wait for the server's clock, so they start first
-	core, wire, faults, streams, limits, retention, publishing, messages, consumers, positions,
+	consuming, redelivery, lateness, expiring, buckets, // these wait for the server's clock, so they start first
+	core, wire, faults, streams, limits, retention, publishing, messages, bySubject, directGets, consumers, positions,
 	fetching, pulls, pushes, operating, advisories, acks, ordered, older, unsupported, commands,
 )
 

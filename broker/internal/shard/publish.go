@@ -174,6 +174,7 @@ type offers struct {
 	sending   bool
 	unstored  bool // queue has a message that no stream has stored
 
+	relay relay
 	names slab.Strings
 	next  pubsub.Offer    // scratch
 	found []*Subscription // scratch
@@ -202,7 +203,7 @@ func (o *offers) add(offer pubsub.Offer, addressed bool) *queuedOffer {
 
 // addEntry offers an entry that has just been appended.
 func (o *offers) addEntry(e *core.Engine, stream string, entry core.Entry) {
-	if o.live.Empty() {
+	if o.relay.addEntry(e, stream, entry); o.live.Empty() {
 		return
 	}
 	subject := stream

@@ -27,6 +27,11 @@ func (tx *Tx) Filter(stream, group string) ([]string, error) {
 	return checked(tx.May(access.Describe, stream), func() ([]string, error) { return tx.Tx.Filter(stream, group) })
 }
 
+// Gaps needs Describe.
+func (tx *Tx) Gaps(stream string, limit int) ([]uint64, error) {
+	return checked(tx.May(access.Describe, stream), func() ([]uint64, error) { return tx.Tx.Gaps(stream, limit) })
+}
+
 // Group needs Describe.
 func (tx *Tx) Group(stream, group string) (core.GroupInfo, error) {
 	return checked(tx.May(access.Describe, stream), func() (core.GroupInfo, error) { return tx.Tx.Group(stream, group) })

@@ -216,7 +216,7 @@ func (tx *Tx) ShouldYield() bool {
 
 func (tx *Tx) endStep() Commit {
 	tx.s.givenUp.announce(tx)
-	tx.s.offers.send(tx)
+	tx.sendAll()
 	if tx.changes != nil {
 		tx.s.auditLog.Add(tx.changes...)
 		tx.changes = nil

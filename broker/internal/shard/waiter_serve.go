@@ -93,7 +93,7 @@ func (s *Shard) giveTurn(w *Waiter, now int64) {
 		}
 	}
 	s.givenUp.announce(tx)
-	s.offers.send(tx)
+	tx.sendAll()
 	s.waits.current = nil
 }
 

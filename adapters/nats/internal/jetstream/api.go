@@ -36,7 +36,7 @@ var endpoints = []endpoint{
 	{"STREAM.UPDATE", "stream_update", 1, broker.Describe, badStream, (*request).updateStream},
 	{"STREAM.INFO", "stream_info", 1, broker.Describe, badRequest, (*request).streamInfo},
 	{"STREAM.DELETE", "stream_delete", 1, broker.Manage, badRequest, (*request).deleteStream},
-	{"STREAM.PURGE", "stream_purge", 1, broker.Manage, notPurged, (*request).purge},
+	{"STREAM.PURGE", "stream_purge", 1, broker.List, notPurged, (*request).purge},
 	{"STREAM.LIST", "stream_list", 0, broker.List, badRequest, (*request).listStreams},
 	{"STREAM.NAMES", "stream_names", 0, broker.List, badRequest, (*request).nameStreams},
 	{"STREAM.MSG.GET", "stream_msg_get", 1, broker.Read, badRequest, (*request).getMessage},
@@ -72,9 +72,9 @@ func Requests() (paths []string) {
 	return paths
 }
 
-// IsRequest reports whether a subject is for Request.
+// IsRequest reports whether a subject is for Request. Pulls and direct gets are not: they run in their client's Tx.
 func IsRequest(subject string) bool {
-	return strings.HasPrefix(subject, apiPrefix) && !strings.HasPrefix(subject, nextPrefix)
+	return strings.HasPrefix(subject, apiPrefix) && !strings.HasPrefix(subject, nextPrefix) && !IsDirectGet(subject)
 }
 
 // Request answers an API request from the client that b acts for, and returns the Commit that its effects depend on. It may run
@@ -82,12 +82,7 @@ func IsRequest(subject string) bool {
 func (js *JetStream) Request(ctx context.Context, b *broker.Broker, inbox Inbox, subject string, body []byte) broker.Commit {
 	r := &request{js: js, ctx: ctx, b: b, user: inbox.User, body: body}
 	path := strings.Clone(strings.TrimPrefix(subject, apiPrefix))
-	answer := Message{Subject: inbox.Subject}
-	if strings.HasPrefix(path, "DIRECT.GET.") { // clients expect a message or a status, not JSON
-		answer.Header = protocol.AppendHeader(nil, "500 "+badRequest.unsupported("direct get").Description, nil)
-	} else {
-		answer.Payload = r.answer(path)
-	}
+	answer := Message{Subject: inbox.Subject, Payload: r.answer(path)}
 	if inbox.Subject != "" && b.Wait(context.WithoutCancel(ctx), r.commit) == nil {
 		_, _ = r.b.Submit(func(tx *broker.Tx) { js.inboxes.Send(tx, inbox, answer) }) // a stopped broker answers nobody
 	}

@@ -22,6 +22,9 @@ func (r *request) putConsumer() (any, error) {
 	}
 	name := protocol.UnescapeName(asked.Name)
 	err = r.do(func(tx *broker.Tx) error {
+		if err := r.js.streamNote(tx, r.stream).Config.ConsumerLimits.applyTo(&asked); err != nil {
+			return err
+		}
 		c, missing := r.js.consumer(tx, r.stream, name)
 		if missing == nil && c.view != nil && c.owner != r.user && !asked.isView() && r.user.Has(broker.Consume, r.stream) {
 			c.end(tx) // a reader's view must not keep workers from using the name

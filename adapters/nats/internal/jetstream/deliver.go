@@ -172,12 +172,7 @@ func (d *delivery) messageOf(entry core.Candidate) Message {
 	if d.note.Config.HeadersOnly {
 		from.Headers, from.Payload = append(from.Headers, numberHeader("Nats-Msg-Size", uint64(len(from.Payload)))), nil
 	}
-	for i, h := range from.Headers {
-		if h.Name == "Status" && len(from.Payload) == 0 { // a client would mistake this for a status from the server
-			from.Headers[i].Name = "Entry-Status"
-		}
-	}
-	m := MessageFrom(from)
+	m := MessageFrom(withoutStatus(from))
 	m.Reply = d.js.ackSubject(protocol.EscapeName(d.stream), protocol.EscapeName(d.name), entry, d.last.sequence+1)
 	return m
 }

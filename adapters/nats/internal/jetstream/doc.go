@@ -24,9 +24,14 @@
 //	time.go             timestamps and durations
 //	streams.go          creating, updating, deleting and listing streams
 //	stream_config.go    a stream's configuration, mapped to the engine's settings
+//	stream_check.go     which configurations, and which changes to them, are refused
+//	stream_limits.go    the limits that a stream sets for its consumers
 //	stream_info.go      describing a stream
 //	messages.go         getting, deleting and purging stored messages
+//	direct.go           direct get, which key-value clients read with
 //	publish.go          storing a message, and its PubAck
+//	publish_lifetime.go the headers for rollups and TTLs
+//	republish.go        publishing a copy of each stored message
 //	consumer.go         a consumer in memory: lookup, rights, its timer and removal
 //	consumer_config.go  a consumer's configuration, mapped to a group's policy
 //	consumer_put.go     creating and updating consumers

@@ -33,6 +33,7 @@ var (
 	notDeleted     = errorKind{500, 10057}
 	notPurged      = errorKind{500, 10110}
 	notStored      = errorKind{503, 10077}
+	notRolledUp    = errorKind{500, 10111}
 )
 
 var (
@@ -44,6 +45,7 @@ var (
 	errStreamName     = &apiError{400, 10056, "stream name in subject does not match request"}
 	errWrongStream    = &apiError{400, 10060, "expected stream does not match"}
 	errTooLarge       = &apiError{400, 10054, "message size exceeds maximum allowed"}
+	errSealed         = &apiError{400, 10109, "invalid operation on sealed stream"}
 	errConsumerExists = &apiError{400, 10148, "consumer already exists"}
 	errNotCreated     = &apiError{400, 10149, "consumer does not exist"}
 	errConsumerName   = &apiError{400, 10017, "consumer name in subject does not match durable name in request"}
@@ -72,6 +74,10 @@ func (k errorKind) of(err error) *apiError {
 		return errNoConsumer
 	case errors.Is(err, core.ErrOverlap):
 		return errOverlap
+	case errors.Is(err, core.ErrSealed):
+		return errSealed
+	case errors.Is(err, core.ErrSubjectFull):
+		return k.with("maximum messages per subject exceeded")
 	}
 	return k.with("%v", err)
 }

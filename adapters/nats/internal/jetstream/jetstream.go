@@ -93,12 +93,14 @@ type JetStream struct {
 	// These save allocations.
 	ackSubjects slab.Strings
 	pubAck      [256]byte
+	header      [512]byte
 }
 
 // Open loads the stored consumers that push or have an inactive threshold.
 func Open(tx *broker.Tx, inboxes Inboxes, logger *slog.Logger) *JetStream {
 	js := &JetStream{inboxes: inboxes, logger: logger, consumers: map[string]map[string]*consumer{}, pushers: map[string][]*consumer{}}
 	tx.Count(countRefused, 0)
+	tx.Relay(republishNote, js.republish)
 	tx.OnGivenUp(js.advise)
 	var noted [][2]string
 	for stream, group := range tx.NotedGroups(settingsNote) {

@@ -25,7 +25,7 @@ const (
 )
 
 // unsupportedHeaders are the prefixes of the headers that ask for features that Weir lacks.
-var unsupportedHeaders = []string{"Nats-Rollup", "Nats-TTL", "Nats-Incr", "Nats-Batch-", "Nats-Schedule"}
+var unsupportedHeaders = []string{"Nats-Incr", "Nats-Batch-", "Nats-Schedule"}
 
 type pubAck struct {
 	Error     *apiError `json:"error,omitempty"`
@@ -52,12 +52,20 @@ func (a pubAck) appendTo(dst []byte) []byte {
 func (js *JetStream) Store(tx *broker.Tx, stream string, m broker.Message, headerSize int, note any) {
 	ack, settings := pubAck{Stream: protocol.EscapeName(stream)}, js.streamNote(tx, stream)
 	config := &settings.Config
-	var err error = errTooLarge
-	if config.MaxMsgSize <= 0 || int64(headerSize+len(m.Payload)) <= config.MaxMsgSize {
-		err = checkExpectations(tx.Unchecked(), tx.User(), stream, &m)
+	var opts broker.PublishOptions
+	var err error
+	switch {
+	case config.Sealed:
+		err = errSealed
+	case config.MaxMsgSize > 0 && int64(headerSize+len(m.Payload)) > config.MaxMsgSize:
+		err = errTooLarge
+	case len(m.Headers) > 0:
+		opts = idempotencyKey(&m)
+		if opts.Lifetime, err = config.lifetimeOf(&m); err == nil {
+			err = checkExpectations(tx.Unchecked(), tx.User(), stream, &m)
+		}
 	}
 	if err == nil {
-		opts := idempotencyKey(&m)
 		opts.Note, opts.DropUnwanted = note, settings.dropsUnwanted(tx, stream)
 		err = store(tx, stream, m, opts, &ack)
 	}
@@ -133,10 +141,12 @@ func checkExpectations(tx *core.Tx, user *broker.User, stream string, m *broker.
 		if err := user.May(broker.Read, stream); err != nil && filter != m.Subject {
 			return err
 		}
-		last, err := tx.Last(stream, []string{filter})
-		if err = cmp.Or(err, expectSequence(tx, want, last.Ordinal)); err != nil {
+		last, err := tx.LastOrdinal(stream, []string{filter})
+		if err = cmp.Or(err, expectSequence(tx, want, last)); err != nil {
 			return err
 		}
+	} else if headerOf(m.Headers, expectedSubjectHeader) != "" {
+		return &apiError{400, 10193, "missing sequence for expected last sequence per subject"}
 	}
 	if want := headerOf(m.Headers, expectedSequenceHeader); want != "" {
 		info, _ := tx.Stream(stream)

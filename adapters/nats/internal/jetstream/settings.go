@@ -12,6 +12,7 @@ import (
 // The keys of notes. The keys and the JSON in the notes are a stored format: add fields, but never change one.
 const (
 	settingsNote  = "nats"
+	republishNote = "nats.republish" // of a stream: "1" while its settings have a republish
 	deliveredNote = "nats.delivered" // of a group: its consumer sequence and the ordinal last delivered, in decimal
 )
 
@@ -21,18 +22,27 @@ const (
 )
 
 // noteCache has parsed notes by their text, so that a note is not parsed again for each message.
-type noteCache[T any] map[string]*T
+type noteCache[T any] struct {
+	byText map[string]*T
+	// The latest note is usually the next one too. Comparing it costs less than hashing it.
+	latestText string
+	latest     *T
+}
 
 // parse returns the zero T for no note. The result must not be changed.
 func (c *noteCache[T]) parse(note string) *T {
-	if parsed := (*c)[note]; parsed != nil {
-		return parsed
-	} else if *c == nil || len(*c) >= cachedNotes {
-		*c = noteCache[T]{}
+	if c.latest != nil && note == c.latestText {
+		return c.latest
 	}
-	(*c)[note] = new(T)
-	_ = json.Unmarshal([]byte(note), (*c)[note]) // only this package writes them
-	return (*c)[note]
+	if c.latestText, c.latest = note, c.byText[note]; c.latest == nil {
+		if c.byText == nil || len(c.byText) >= cachedNotes {
+			c.byText = map[string]*T{}
+		}
+		c.latest = new(T)
+		c.byText[note] = c.latest
+		_ = json.Unmarshal([]byte(note), c.latest) // only this package writes them
+	}
+	return c.latest
 }
 
 func noteOf(settings any) (string, error) {

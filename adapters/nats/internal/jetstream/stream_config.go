@@ -2,8 +2,6 @@ package jetstream
 
 import (
 	"cmp"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/weirmq/weir/adapters/nats/internal/protocol"
@@ -11,13 +9,17 @@ import (
 	"github.com/weirmq/weir/core"
 )
 
-// The values of a stream's retention and discard.
+// The values of a stream's retention, discard, storage and compression.
 const (
-	byLimits    = "limits"
-	byInterest  = "interest"
-	asWorkQueue = "workqueue"
-	discardOld  = "old"
-	discardNew  = "new"
+	byLimits     = "limits"
+	byInterest   = "interest"
+	asWorkQueue  = "workqueue"
+	discardOld   = "old"
+	discardNew   = "new"
+	onDisk       = "file"
+	inMemory     = "memory"
+	uncompressed = "none"
+	compressed   = "s2"
 )
 
 const defaultWindow = 2 * time.Minute
@@ -34,14 +36,25 @@ type streamConfig struct {
 	MaxMsgsPerSubject int64             `json:"max_msgs_per_subject"`
 	MaxMsgSize        int64             `json:"max_msg_size"`
 	Discard           string            `json:"discard"`
-	Storage           string            `json:"storage"`
-	Replicas          int               `json:"num_replicas"`
+	DiscardPerSubject bool              `json:"discard_new_per_subject,omitempty"`
 	NoAck             bool              `json:"no_ack,omitempty"`
 	Duplicates        time.Duration     `json:"duplicate_window"`
 	DenyDelete        bool              `json:"deny_delete"`
 	DenyPurge         bool              `json:"deny_purge"`
 	AllowDirect       bool              `json:"allow_direct"`
+	AllowRollup       bool              `json:"allow_rollup_hdrs"`
+	AllowTTL          bool              `json:"allow_msg_ttl"`
+	MarkerTTL         time.Duration     `json:"subject_delete_marker_ttl,omitempty"`
+	Sealed            bool              `json:"sealed"`
+	FirstSequence     uint64            `json:"first_seq,omitempty"`
+	Republish         republishConfig   `json:"republish,omitzero"`
+	ConsumerLimits    consumerLimits    `json:"consumer_limits"`
 	Metadata          map[string]string `json:"metadata,omitempty"`
+
+	// These are only reported back. Every stream is on disk, compressed, and on every node.
+	Storage     string `json:"storage"`
+	Compression string `json:"compression"`
+	Replicas    int    `json:"num_replicas"`
 }
 
 // streamNote is the configuration that a stream was last given over NATS. The engine's own settings override it.
@@ -77,22 +90,11 @@ func (js *JetStream) dropUnwanted(tx *broker.Tx, stream string) (err error) {
 // streamConfig returns a stream's current configuration.
 func (js *JetStream) streamConfig(tx *broker.Tx, stream string) (streamConfig, error) {
 	info, err := tx.Stream(stream)
-	retention, _ := tx.Retention(stream)
 	c := js.streamNote(tx, stream).Config
 	c.Name, c.Subjects = protocol.EscapeName(stream), tx.Subjects(stream)
-	c.MaxMsgs, c.MaxBytes = retention.MaxEntries, retention.MaxBytes
-	if milliseconds(c.MaxAge) != retention.MaxAge {
-		c.MaxAge = duration(retention.MaxAge)
-	}
-	if !retention.DropAcked {
-		c.Retention = byLimits
-	} else if c.Retention != asWorkQueue {
-		c.Retention = byInterest
-	}
-	if retention.RefuseWhenFull {
-		c.Discard = discardNew
-	} else if c.MaxMsgs > 0 || c.MaxBytes > 0 {
-		c.Discard = discardOld
+	if c.Sealed = info.Sealed; !c.Sealed { // the engine gives a sealed stream no retention
+		retention, _ := tx.Retention(stream)
+		c.showRetention(retention)
 	}
 	if seconds(c.Duplicates) != info.Idempotency.Seconds {
 		c.Duplicates = time.Duration(info.Idempotency.Seconds) * time.Second
@@ -101,54 +103,58 @@ func (js *JetStream) streamConfig(tx *broker.Tx, stream string) (streamConfig, e
 	return c, err
 }
 
+// showRetention changes the settings that disagree with the engine's retention.
+func (c *streamConfig) showRetention(r core.Retention) {
+	c.MaxMsgs, c.MaxBytes, c.MaxMsgsPerSubject, c.DiscardPerSubject = r.MaxEntries, r.MaxBytes, r.MaxPerSubject, r.RefusePerSubject
+	if milliseconds(c.MaxAge) != r.MaxAge {
+		c.MaxAge = duration(r.MaxAge)
+	}
+	if !r.DropAcked {
+		c.Retention = byLimits
+	} else if c.Retention != asWorkQueue {
+		c.Retention = byInterest
+	}
+	switch limited := c.MaxMsgs > 0 || c.MaxBytes > 0; {
+	case r.RefuseWhenFull, r.RefusePerSubject && !limited:
+		c.Discard = discardNew
+	case limited:
+		c.Discard = discardOld
+	}
+}
+
+// retention returns the engine's form of the limits. had is the stream's present retention.
+func (c *streamConfig) retention(had core.Retention) core.Retention {
+	return core.Retention{
+		MaxAge: milliseconds(c.MaxAge), MaxBytes: max(c.MaxBytes, 0), MaxEntries: max(c.MaxMsgs, 0), KeepUnacked: had.KeepUnacked,
+		RefuseWhenFull: c.Discard == discardNew && (c.MaxBytes > 0 || c.MaxMsgs > 0), DropAcked: c.Retention != byLimits,
+		MaxPerSubject: max(c.MaxMsgsPerSubject, 0), RefusePerSubject: c.DiscardPerSubject,
+	}
+}
+
 func (r *request) streamConfig() (c streamConfig, _ error) {
 	err := decode(r.body, &c, badStream, "allow_atomic", "allow_batched", "pedantic")
-	switch {
-	case c.Name != r.streamName && err == nil:
+	if c.Name != r.streamName && err == nil {
 		return c, errStreamName
-	case strings.HasPrefix(c.Name, "KV_") && slices.Contains(c.Subjects, "$KV."+c.Name[3:]+".>"):
-		return c, badStream.unsupported("key-value stores")
-	case strings.HasPrefix(c.Name, "OBJ_") && slices.Contains(c.Subjects, "$O."+c.Name[4:]+".C.>"):
-		return c, badStream.unsupported("object stores")
 	}
-	c.Name, c.AllowDirect, c.Metadata = protocol.EscapeName(r.stream), false, ownMetadata(c.Metadata)
+	c.Name, c.Metadata = protocol.EscapeName(r.stream), ownMetadata(c.Metadata)
 	return c, cmp.Or(err, c.check())
 }
 
-func (c *streamConfig) check() error {
-	switch {
-	case c.Storage != "" && c.Storage != "file":
-		return badStream.unsupported("storage other than file")
-	case c.Replicas > 1:
-		return errorKind{500, 10074}.unsupported("num_replicas above 1")
-	case c.MaxMsgsPerSubject > 0:
-		return badStream.unsupported("the setting max_msgs_per_subject")
-	case !slices.Contains([]string{"", byLimits, byInterest, asWorkQueue}, c.Retention) || !slices.Contains([]string{"", discardOld, discardNew}, c.Discard):
-		return badJSON.with("invalid JSON: the retention or discard policy is unknown")
-	case c.MaxAge < 0 || c.Duplicates < 0:
-		return badStream.with("max age and duplicates window can not be negative")
-	case c.MaxAge > 0 && c.Duplicates > c.MaxAge:
-		return badStream.with("duplicates window can not be larger then max age")
-	case seconds(c.Duplicates) > core.MaxIdempotencySeconds:
-		return badStream.unsupported("a duplicate_window above 24h")
-	case len(slices.Compact(slices.Sorted(slices.Values(c.Subjects)))) < len(c.Subjects):
-		return badStream.with("duplicate subjects detected")
-	case !c.NoAck && slices.ContainsFunc(c.Subjects, capturesAPI):
-		return badStream.with("subjects that overlap with the JetStream API require no-ack to be true")
-	}
-	return nil
-}
-
-// capturesAPI reports whether a stream with the filter would answer what is meant for JetStream. Advisories are not.
-func capturesAPI(filter string) bool {
-	return filter == ">" || strings.HasPrefix(filter, "$JS.") && !strings.HasPrefix(filter, "$JS.EVENT.")
-}
-
-// fillIn puts the settings into the form in which JetStream reports them.
+// fillIn puts the settings into the form in which JetStream reports them, and adds those that others imply.
 func (c *streamConfig) fillIn() {
-	c.Retention, c.Discard, c.Storage, c.Replicas = cmp.Or(c.Retention, byLimits), cmp.Or(c.Discard, discardOld), "file", 1
+	c.Retention, c.Discard = cmp.Or(c.Retention, byLimits), cmp.Or(c.Discard, discardOld)
+	c.Storage, c.Compression, c.Replicas = cmp.Or(c.Storage, onDisk), cmp.Or(c.Compression, uncompressed), max(c.Replicas, 1)
 	for _, limit := range []*int64{&c.MaxConsumers, &c.MaxMsgs, &c.MaxBytes, &c.MaxMsgsPerSubject, &c.MaxMsgSize} {
 		*limit = orUnlimited(*limit)
+	}
+	if c.Republish != (republishConfig{}) {
+		c.Republish.Source = cmp.Or(c.Republish.Source, ">")
+	}
+	if c.MarkerTTL > 0 {
+		c.AllowTTL, c.AllowRollup, c.DenyPurge = true, true, false
+	}
+	if c.Sealed {
+		c.MaxAge, c.Discard, c.DenyDelete, c.DenyPurge, c.AllowRollup = 0, discardNew, true, true, false
 	}
 }
 
@@ -174,30 +180,52 @@ func (c streamConfig) over(present *streamConfig) streamConfig {
 	if c.Retention == "" || c.Retention == byLimits {
 		c.Retention = present.Retention
 	}
+	if c.MaxMsgsPerSubject == 0 {
+		c.MaxMsgsPerSubject, c.DiscardPerSubject = present.MaxMsgsPerSubject, present.DiscardPerSubject
+	}
 	c.MaxMsgs, c.MaxBytes = cmp.Or(c.MaxMsgs, present.MaxMsgs), cmp.Or(c.MaxBytes, present.MaxBytes)
 	c.MaxAge, c.Duplicates = cmp.Or(c.MaxAge, present.MaxAge), cmp.Or(c.Duplicates, present.Duplicates)
 	c.fillIn()
 	return c
 }
 
+// satisfiedBy reports whether a client that asks for the note's settings can use a stream that has the present settings. The settings
+// that are only reported back need not agree, unless the stream was created with them. Nor need allow_direct, which
+// clients send unasked, and which only tells them how to get a message.
+func (n *streamNote) satisfiedBy(present *streamConfig) bool {
+	c := n.Config
+	if c.AllowDirect = present.AllowDirect; !n.Native {
+		c.Storage, c.Compression, c.Replicas = present.Storage, present.Compression, present.Replicas
+	}
+	return sameJSON(c, present)
+}
+
 // applyTo creates the stream if need be, and stores the settings. If they are refused, it changes nothing: CheckSubjects
 // checks every right that the later operations need.
 func (n *streamNote) applyTo(tx *broker.Tx, stream string) error {
-	c, stored := n.Config, *n
+	c, stored := &n.Config, *n
 	stored.Config.Subjects = nil // the engine stores them
 	note, err := noteOf(stored)
 	if err = cmp.Or(tx.CheckSubjects(stream, c.Subjects), err); err != nil {
 		return err
 	}
-	err = tx.CreateStream(stream)
-	had, _ := tx.Retention(stream)
-	retention := core.Retention{
-		MaxAge: milliseconds(c.MaxAge), MaxBytes: max(c.MaxBytes, 0), MaxEntries: max(c.MaxMsgs, 0), KeepUnacked: had.KeepUnacked,
-		RefuseWhenFull: c.Discard == discardNew && (c.MaxBytes > 0 || c.MaxMsgs > 0), DropAcked: c.Retention != byLimits,
+	had, missing := tx.Retention(stream)
+	if missing != nil {
+		if err = tx.CreateStream(stream); err == nil && c.FirstSequence > 1 {
+			err = tx.SetFirstOrdinal(stream, c.FirstSequence)
+		}
 	}
-	if err == nil && retention != had {
+	if retention := c.retention(had); err == nil && c.Sealed {
+		err = tx.SealStream(stream)
+	} else if err == nil && retention != had {
 		err = tx.SetRetention(stream, retention)
 	}
-	return cmp.Or(err, tx.SetSubjects(stream, c.Subjects), tx.SetStreamNote(stream, settingsNote, note),
-		tx.SetIdempotencySeconds(stream, seconds(c.Duplicates)))
+	if err == nil && tx.ExpiryMarkerTTL(stream) != milliseconds(c.MarkerTTL) {
+		err = tx.SetExpiryMarker(stream, markerHeaders(c.MarkerTTL), milliseconds(c.MarkerTTL))
+	}
+	if err != nil {
+		return err
+	}
+	return cmp.Or(tx.SetSubjects(stream, c.Subjects), tx.SetStreamNote(stream, settingsNote, note),
+		tx.SetIdempotencySeconds(stream, seconds(c.Duplicates)), setRepublishing(tx, stream, c))
 }

@@ -2,9 +2,6 @@ package jetstream
 
 import (
 	"cmp"
-	"context"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/weirmq/weir/adapters/nats/internal/protocol"
@@ -13,12 +10,8 @@ import (
 	"github.com/weirmq/weir/internal/subject"
 )
 
-const (
-	// maxDetails is the most deleted sequence numbers in an answer, and also the most subjects.
-	maxDetails = 100_000
-	// maxSubjects is the most subjects that a request counts.
-	maxSubjects = 1_000_000
-)
+// maxDetails is the most deleted sequence numbers in an answer, and also the most subjects.
+const maxDetails = 100_000
 
 type streamInfo struct {
 	page
@@ -26,8 +19,6 @@ type streamInfo struct {
 	Created time.Time    `json:"created"`
 	State   streamState  `json:"state"`
 	Now     time.Time    `json:"ts"`
-
-	lastID core.ID
 }
 
 type streamState struct {
@@ -57,11 +48,15 @@ func (r *request) describeStream(stream string) (*streamInfo, error) {
 		}
 		info, _ = tx.Stream(stream) // At may have released the lock
 		if info.NextOrdinal > 1 {
-			s.FirstSeq, s.LastSeq, s.LastTime = info.FirstOrdinal, info.NextOrdinal-1, timeOf(info.LastID)
+			s.FirstSeq, s.LastSeq = info.FirstOrdinal, info.NextOrdinal-1
 			s.NumDeleted = int64(info.NextOrdinal-info.FirstOrdinal) - info.Len
 		}
+		if info.LastID != (core.ID{}) {
+			s.LastTime = timeOf(info.LastID)
+		}
+		s.NumSubjects = int(info.Subjects)
 		s.Messages, s.Bytes, s.Consumers = info.Len, info.Bytes, len(r.js.consumerNames(tx, stream))
-		d.Created, d.Now, d.lastID = r.js.streamNote(tx, stream).Created, now(tx), info.LastID
+		d.Created, d.Now = r.js.streamNote(tx, stream).Created, now(tx)
 		d.Config, err = r.js.streamConfig(tx, stream)
 		return err
 	})
@@ -80,55 +75,29 @@ func (r *request) streamInfo() (any, error) {
 	} else if err := r.user.May(broker.Read, r.stream); err != nil && asked.Filter != "" {
 		return nil, err
 	}
-	d, err := r.describeStream(r.stream)
-	s := &d.State
-	if err != nil || asked.Filter == "" && (!asked.Deleted || s.NumDeleted == 0) {
-		return d, err
-	}
-	counts, next := map[string]int64{}, s.FirstSeq
-	deletedUpTo := func(ordinal uint64) {
-		for ; asked.Deleted && next < ordinal && len(s.Deleted) < maxDetails; next++ {
-			s.Deleted = append(s.Deleted, next)
-		}
-		next = ordinal + 1
-	}
-	err = r.eachEntry(d.lastID, func(entry core.Entry) error {
-		deletedUpTo(entry.Ordinal)
-		if asked.Filter != "" {
-			counts[protocol.SafeSubject(broker.SubjectOf(r.stream, entry))]++
-		}
-		if len(counts) > maxSubjects {
-			return badRequest.with("the stream has more than %d subjects", maxSubjects)
-		}
-		return nil
-	})
-	deletedUpTo(s.LastSeq + 1)
-	s.NumSubjects = len(counts)
+	var counts []core.SubjectCount
+	listed := page{Offset: max(asked.Offset, 0), Limit: maxDetails}
 	if asked.Filter != "" {
-		names := slices.DeleteFunc(slices.Sorted(maps.Keys(counts)), func(name string) bool { return !subject.Match(asked.Filter, name) })
-		d.page, names = pageOf(names, asked.Offset, maxDetails)
-		s.Subjects = map[string]int64{}
-		for _, name := range names {
-			s.Subjects[name] = counts[name]
+		err := r.do(func(tx *broker.Tx) (err error) {
+			counts, listed.Total, err = tx.SubjectCounts(r.stream, asked.Filter, listed.Offset, listed.Limit)
+			return err
+		})
+		if err != nil {
+			return nil, err
 		}
+	}
+	d, err := r.describeStream(r.stream)
+	if asked.Filter != "" {
+		d.page, d.State.Subjects = listed, make(map[string]int64, len(counts))
+		for _, count := range counts {
+			d.State.Subjects[protocol.SafeSubject(count.Subject)] += count.Entries
+		}
+	}
+	if err == nil && asked.Deleted && d.State.NumDeleted > 0 {
+		err = r.do(func(tx *broker.Tx) (err error) {
+			d.State.Deleted, err = tx.Gaps(r.stream, maxDetails)
+			return err
+		})
 	}
 	return d, err
-}
-
-// eachEntry visits the entries of the request's stream up to an ID, outside the shard's lock. It checks no right,
-// because Describe is enough to list the deleted sequence numbers.
-func (r *request) eachEntry(through core.ID, visit func(core.Entry) error) error {
-	var entries core.Entries
-	err := r.do(func(tx *broker.Tx) (err error) {
-		entries, err = tx.Unchecked().Range(r.stream, core.RangeOptions{End: through})
-		return err
-	})
-	for entry, unreadable := range entries.All() {
-		if err := cmp.Or(unreadable, context.Cause(r.ctx)); err != nil {
-			return err
-		} else if err := visit(entry); err != nil {
-			return err
-		}
-	}
-	return err
 }

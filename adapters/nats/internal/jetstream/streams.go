@@ -12,28 +12,37 @@ import (
 )
 
 func (r *request) createStream() (any, error) {
+	copies := r.copies()
 	return r.putStream(func(tx *broker.Tx, next *streamNote, present *streamConfig) error {
-		if present == nil {
-			next.Created, next.Native = now(tx), true
-			return next.applyTo(tx, r.stream)
-		} else if !sameJSON(next.Config, present) {
-			return errStreamExists
+		if present != nil {
+			if !next.satisfiedBy(present) {
+				return errStreamExists
+			} else if next.Config.Replicas > max(copies, present.Replicas) {
+				return tooManyReplicas(next.Config.Replicas, copies)
+			}
+			return nil
+		} else if err := next.checkChange(r.user, new(streamConfig), copies); err != nil {
+			return err
 		}
-		return nil
+		next.Created, next.Native = now(tx), true
+		return next.applyTo(tx, r.stream)
 	})
 }
 
 func (r *request) updateStream() (any, error) {
+	copies := r.copies()
 	return r.putStream(func(tx *broker.Tx, next *streamNote, present *streamConfig) error {
-		switch c := &next.Config; {
-		case present == nil:
+		if present == nil {
 			return errNoStream
-		case sameJSON(c, present): // so that a worker without Manage can ensure the settings
-			return nil
-		case next.Native && (c.Retention == asWorkQueue) != (present.Retention == asWorkQueue):
-			return badStream.with("stream configuration update can not change retention policy to/from workqueue")
-		case present.DenyDelete && !c.DenyDelete || present.DenyPurge && !c.DenyPurge:
-			return badStream.with("stream configuration update can not cancel deny message deletes or deny purge")
+		} else if err := next.checkChange(r.user, present, copies); err != nil {
+			return err
+		} else if sameJSON(next.Config, present) || next.satisfiedBy(present) && !r.user.Has(broker.Manage, r.stream) {
+			return nil // so that a worker without Manage can ensure the settings
+		}
+		if limits := next.Config.ConsumerLimits; limits != present.ConsumerLimits {
+			if err := r.js.checkConsumers(tx, r.stream, limits); err != nil {
+				return err
+			}
 		}
 		if err := next.applyTo(tx, r.stream); err != nil {
 			return err

@@ -38,6 +38,7 @@ type conn struct {
 	commit      broker.Commit // what everything that the client has published depends on
 	acking      bool          // the current step has acknowledgements
 	publication publication   // of the message that is being published
+	mustDrain   bool          // its direct gets have filled its output, so its next operation waits for room
 	fullPeer    *conn         // a subscriber whose output the latest Tx has filled, or nil
 
 	mu      sync.Mutex               // guards the fields below, and the counts of each subscription
@@ -103,6 +104,11 @@ func needsTx(op *protocol.Op) bool {
 
 // Prepare handles CONNECT, PING, PONG and requests to the JetStream API.
 func (c *conn) Prepare(ctx context.Context) (ready bool, err error) {
+	if c.mustDrain {
+		c.mustDrain = false
+		c.socket.WillWait()
+		err = c.pump.WaitRoom(context.WithoutCancel(ctx))
+	}
 	if c.fullPeer != nil {
 		c.socket.WillWait()
 		stall, cancel := context.WithTimeout(ctx, stallTime)
@@ -138,7 +144,7 @@ func (c *conn) Prepare(ctx context.Context) (ready bool, err error) {
 
 // Run handles PUB, SUB and UNSUB.
 func (c *conn) Run(tx *broker.Tx) (err error) {
-	for ; c.next < len(c.ops) && err == nil && needsTx(&c.ops[c.next]) && !tx.ShouldYield(); c.next++ {
+	for ; c.next < len(c.ops) && err == nil && !c.mustDrain && needsTx(&c.ops[c.next]) && !tx.ShouldYield(); c.next++ {
 		switch op := &c.ops[c.next]; op.Kind {
 		case protocol.Pub:
 			err = c.publish(tx, op)

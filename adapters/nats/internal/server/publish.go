@@ -23,6 +23,9 @@ type publication struct {
 func (c *conn) publish(tx *broker.Tx, op *protocol.Op) error {
 	if op.Header != nil && !c.options.Headers {
 		return &protocol.Error{Text: "message headers not supported"}
+	} else if jetstream.IsDirectGet(op.Subject) {
+		c.directGet(tx, op)
+		return nil
 	}
 	switch outcome := c.srv.jetStream.Consume(tx, op.Subject, op.Reply, op.Payload); outcome {
 	case jetstream.Ordinary:
@@ -39,11 +42,27 @@ func (c *conn) publish(tx *broker.Tx, op *protocol.Op) error {
 	return nil
 }
 
-func (c *conn) publishMessage(tx *broker.Tx, op *protocol.Op) error {
+// endAcks ends a step of acknowledgements, because only a step without changes lets others run while it reads the disk.
+func (c *conn) endAcks(tx *broker.Tx) {
 	if c.acking {
 		c.acking = false
-		tx.Step() // only a step without changes lets others run while it reads the disk
+		tx.Step()
 	}
+}
+
+func (c *conn) directGet(tx *broker.Tx, op *protocol.Op) {
+	c.endAcks(tx)
+	if c.srv.observers.Load() > 0 {
+		c.showToObservers(tx, op)
+	}
+	c.finishPublish(tx, op, c.srv.jetStream.DirectGet(tx, op.Subject, op.Reply, op.Payload))
+	tx.Step()
+	unsent, _ := c.pump.Size()
+	c.mustDrain = unsent >= fullBytes
+}
+
+func (c *conn) publishMessage(tx *broker.Tx, op *protocol.Op) error {
+	c.endAcks(tx)
 	// The Tx checks this right too. Here it comes before any other answer, which could reveal the stream's state.
 	stream, captured := tx.Capturer(op.Subject)
 	// A deliver subject is no secret, because its consumer's description shows it.
