@@ -166,8 +166,8 @@ var pushes = []scenario{
 		equal(s, "a moment has passed", time.Since(began) >= moment, true)
 	}},
 	{"an ephemeral push consumer lasts as long as its listener", func(s *scene) {
-		s.fill()
-		for _, config := range []consumerConfig{{}, {AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true}} {
+		s.fill("a")
+		for _, config := range []consumerConfig{{AckWait: time.Hour}, {AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true}} {
 			config.Name, config.DeliverSubject, config.InactiveThreshold = unique("brief"), unique("deliver"), moment
 			sub := s.subscribe(s.conn(), config.DeliverSubject, "")
 			c := s.pusher(config)
@@ -219,6 +219,10 @@ var pushes = []scenario{
 		s.bound(must(s.stream.PushConsumer(s.ctx, "c"))(s), false)
 		s.fill("a")
 		s.pushed(must(js.SubscribeSync(s.subject("a"), options...))(s), 4)
+	}},
+	{"the older Subscribe prefers a durable name to another", func(s *scene) {
+		sub := must(s.older().SubscribeSync(s.subject("a"), nats.Durable("c"), nats.ConsumerName("other")))(s)
+		equal(s, "the name", must(sub.ConsumerInfo())(s).Config.Name, "c")
 	}},
 	{"the older QueueSubscribe makes one consumer for all", func(s *scene) {
 		js, got := s.older(), make(chan int, 20)

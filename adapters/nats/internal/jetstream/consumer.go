@@ -244,6 +244,9 @@ func (c *consumer) lastActive(tx *broker.Tx) int64 {
 	policy, _ := tx.Policy(c.stream, c.name)
 	pending, _ := tx.Pending(c.stream, c.name, core.PendingOptions{End: core.MaxID(), Count: maxCounted})
 	for _, entry := range pending {
+		if entry.Consumer == natsReader && c.deliverSubject != "" {
+			continue // its listener is known to be gone
+		}
 		wait := policy.AckWait
 		if n := min(entry.Deliveries, int64(len(policy.Backoff))); n > 0 {
 			wait += policy.Backoff[n-1]

@@ -65,6 +65,9 @@ func (r *request) consumerConfig() (action string, c consumerConfig, _ error) {
 		return "", c, err
 	}
 	c.DeliverPolicy, c.AckPolicy, c.Metadata = cmp.Or(c.DeliverPolicy, deliverAll), cmp.Or(c.AckPolicy, ackNone), ownMetadata(c.Metadata)
+	if r.consumerName != "" {
+		c.Name = c.Durable // the subject's name replaces any other
+	}
 	name := cmp.Or(c.Durable, c.Name, r.consumerName, rand.Text()[:8])
 	switch err := c.check(); {
 	case asked.Stream != r.streamName:
