@@ -191,3 +191,21 @@ func TestEveryWayOfGivingUpStoresOneAdvisoryInItsStep(t *testing.T) {
 	s.restart()
 	stored("5 MAX_DELIVERIES.orders.audit 1 <nil>")
 }
+
+func TestTheAnswerToACreateComesBeforeTheBacklog(t *testing.T) {
+	s := orders(t, "")
+	s.add("orders", core.ID{}, "data", "backlog")
+	c := dialText(t, s.Addr())
+	c.send(plainConnect, "SUB in 1", "SUB "+inbox+" 2", api("CONSUMER.CREATE.orders", `{"stream_name":"orders","config":{"deliver_subject":"in"}}`))
+	expectText(t, strings.Join(c.until("backlog"), ""), `"num_pending":1,"push_bound":true`, true)
+}
+
+func TestAPushConsumerFollowsARenameOnceItIsAskedFor(t *testing.T) {
+	s := orders(t, "")
+	s.pushBilling("")
+	sub := s.listen("in", "")
+	s.Must(func(tx *broker.Tx) error { return tx.Rename("orders", "sales") })
+	s.add("sales", core.ID{}, "data", "1")
+	must(s.js.PushConsumer(s.ctx, "sales", "billing"))(t)
+	equal(t, s.hear(sub, "1").AckSync(), nil)
+}

@@ -61,7 +61,8 @@ type request struct {
 	streamName, consumerName, filter string
 	stream                           string // streamName, unescaped
 	body                             []byte
-	commit                           broker.Commit // what the answer depends on
+	commit                           broker.Commit    // what the answer depends on
+	afterAnswer                      func(*broker.Tx) // runs once the answer is queued, or is nil
 }
 
 // Requests returns the paths of the requests that Request serves.
@@ -83,8 +84,15 @@ func (js *JetStream) Request(ctx context.Context, b *broker.Broker, inbox Inbox,
 	r := &request{js: js, ctx: ctx, b: b, user: inbox.User, body: body}
 	path := strings.Clone(strings.TrimPrefix(subject, apiPrefix))
 	answer := Message{Subject: inbox.Subject, Payload: r.answer(path)}
-	if inbox.Subject != "" && b.Wait(context.WithoutCancel(ctx), r.commit) == nil {
-		_, _ = r.b.Submit(func(tx *broker.Tx) { js.inboxes.Send(tx, inbox, answer) }) // a stopped broker answers nobody
+	if (inbox.Subject != "" || r.afterAnswer != nil) && b.Wait(context.WithoutCancel(ctx), r.commit) == nil {
+		_, _ = r.b.Submit(func(tx *broker.Tx) { // a stopped broker answers nobody
+			if inbox.Subject != "" {
+				js.inboxes.Send(tx, inbox, answer)
+			}
+			if r.afterAnswer != nil {
+				r.afterAnswer(tx)
+			}
+		})
 	}
 	return r.commit
 }

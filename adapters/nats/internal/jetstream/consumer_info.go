@@ -48,8 +48,10 @@ func (r *request) describeConsumer(name string, quick bool) (*consumerInfo, erro
 		if err != nil {
 			return err
 		}
-		// A new push consumer starts here, so that its first description comes before its first delivery.
-		if c.bind(tx); c.view == nil {
+		if r.afterAnswer == nil {
+			c.bind(tx) // it may not be in memory, after its stream was renamed
+		}
+		if c.view == nil {
 			err = d.describeGroup(tx, c)
 		} else {
 			d.Paused = c.viewPaused(tx)
@@ -62,7 +64,7 @@ func (r *request) describeConsumer(name string, quick bool) (*consumerInfo, erro
 		}
 		c.removeGone(tx)
 		d.Created, d.Config, d.Waiting, d.Now = c.note.Created, c.config(tx), c.waiting(), now(tx)
-		if d.PushBound = c.bound(); d.Paused {
+		if d.PushBound = c.listeners(tx) == Ready; d.Paused {
 			d.PauseLeft = max(d.Config.PauseUntil.Sub(d.Now), 0)
 		}
 		return err

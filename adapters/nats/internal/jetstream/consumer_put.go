@@ -52,6 +52,14 @@ func (r *request) putConsumer() (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A push consumer starts only now, so that its backlog cannot hold up the answer or change what that says.
+	if asked.DeliverSubject != "" {
+		r.afterAnswer = func(tx *broker.Tx) {
+			if c, err := r.js.consumer(tx, r.stream, name); err == nil {
+				c.bind(tx)
+			}
+		}
+	}
 	return r.describeConsumer(name, true)
 }
 

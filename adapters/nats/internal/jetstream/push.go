@@ -48,6 +48,15 @@ type pushing struct {
 // bound reports whether the consumer is pushing to a listener.
 func (c *consumer) bound() bool { return c.delivery != nil && c.delivery.push != nil }
 
+// listeners returns Ready if the consumer has a listener, with room or not.
+func (c *consumer) listeners(tx *broker.Tx) InboxState {
+	if c.note.Config.DeliverSubject == "" || c.js.stopping {
+		return Gone
+	}
+	state, _ := c.js.inboxes.Listeners(tx, c.target(), nil)
+	return state
+}
+
 // Subscribed tells the push consumers that deliver to a subject of a new subscription to it. It reports whether there
 // are any.
 func (js *JetStream) Subscribed(tx *broker.Tx, subject string) bool {
@@ -86,10 +95,7 @@ func (c *consumer) bind(tx *broker.Tx) {
 	} else if subject == "" {
 		return
 	}
-	state := Gone
-	if c.deliverSubject != "" && !c.js.stopping {
-		state, _ = c.js.inboxes.Listeners(tx, c.target(), nil)
-	}
+	state := c.listeners(tx)
 	switch listens := state == Ready; {
 	case listens && c.bound():
 		c.wake(tx) // the listener may be a new one, with room
