@@ -99,3 +99,14 @@ func TestObserversSeeWhatTheirRightsAllow(t *testing.T) {
 	expectText(t, admin(), "STREAM.NAMES 2 "+inbox+"consumer", true)
 	equal(t, neighbour()+outsider(), "")
 }
+
+func TestAShortInboxGetsOnlyItsUsersAnswers(t *testing.T) {
+	b := guarded(t)
+	publisher, outsider, admin := sessionOf(t, b, "publisher"), sessionOf(t, b, "outsider"), sessionOf(t, b, "admin")
+	equal(t, publisher("SUB _INBOX.abc123.* 2")+outsider("SUB _INBOX.abc123.* 2"), "")
+	admin("PUB _INBOX.abc123.x 6\r\nsecret")
+	got := publisher("PUB s.a _INBOX.abc123.x 0\r\n")
+	expectText(t, got, `"seq":1`, true)
+	expectText(t, got, "secret", false)
+	equal(t, outsider(), "")
+}

@@ -17,3 +17,11 @@ func InboxToken(subject string) string {
 	}
 	return ""
 }
+
+// InShortInbox reports whether a subject or filter lies in an inbox whose token could be guessed. nats.go uses a token
+// of 6 bytes for the answers to asynchronous publishes.
+func InShortInbox(subject string) bool {
+	rest, ok := strings.CutPrefix(subject, inboxPrefix)
+	token, _, _ := strings.Cut(rest, ".")
+	return ok && len(token) < minInboxToken && token != "*" && token != ">"
+}

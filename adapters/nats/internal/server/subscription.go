@@ -57,8 +57,9 @@ func (sub *subscription) start(tx *broker.Tx, opts broker.SubscribeOptions) (err
 	}
 	if sub.claim != nil {
 		user = nil // the claim stands in for the right
-	} else if c.srv.jetStream.DeliversTo(user, sub.subject) {
-		user, opts.User = nil, user // so does the right to the consumer, but only for its deliveries
+	} else if c.srv.jetStream.DeliversTo(user, sub.subject) || protocol.InShortInbox(opts.Subject) {
+		// It gets what JetStream sends to its user. Published messages still need the right.
+		user, opts.User = nil, user
 	}
 	tx.As(user, func() { sub.live, err = c.srv.audience.Subscribe(tx, opts, sub) })
 	if err != nil {
