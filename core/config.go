@@ -146,7 +146,7 @@ func (tx *Tx) prepareConfiguration(streams []ConfiguredStream, opts ConfigureOpt
 	if len(p.conflicts) > 0 && !opts.AllowConflicts {
 		return nil, p.conflicts[0]
 	} else if found := tx.valuesInTheWay(streams); len(found) > 0 && !opts.AllowConflicts {
-		return nil, fmt.Errorf("%w; delete or rename it first", wrongType(found[0].name, found[0].typ, StreamKey))
+		return nil, fmt.Errorf("%w; leave it out until that value is deleted or renamed", wrongType(found[0].name, found[0].typ, StreamKey))
 	}
 	return p, nil
 }

@@ -215,14 +215,17 @@ func (tx *Tx) ValueTotals() ValueTotals {
 
 // ValueRoom returns an error that matches ErrFull unless values can be written, and can grow by that many bytes.
 func (tx *Tx) ValueRoom(growth int64) error {
-	vs, limit := &tx.e.values, tx.e.opts.MaxValueMemory
-	if growth > 0 && limit > 0 && vs.memory+growth > limit {
+	if vs, limit := &tx.e.values, tx.e.opts.MaxValueMemory; !tx.e.valuesFit(growth) {
 		vs.refused++
 		return refusal{ErrValuesFull, fmt.Sprintf("values take %d bytes, this needs %d more, and max_value_memory is %d", vs.memory, growth, limit)}
 	} else if err := tx.Room(); err != nil {
 		return err
 	}
 	return tx.DiskRoom()
+}
+
+func (e *Engine) valuesFit(growth int64) bool {
+	return growth <= 0 || e.opts.MaxValueMemory <= 0 || e.values.memory+growth <= e.opts.MaxValueMemory
 }
 
 // checkValueSize returns an error if a string, field or member cannot have that many bytes.

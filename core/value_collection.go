@@ -1,9 +1,9 @@
 package core
 
 import (
-	"cmp"
 	"iter"
 	"math"
+	"slices"
 
 	"github.com/weirmq/weir/core/internal/collection"
 	"github.com/weirmq/weir/core/internal/wire"
@@ -98,23 +98,27 @@ func (tx *Tx) SetFields(key string, pairs [][]byte) (added int, _ error) {
 	} else if len(pairs) == 0 || len(pairs)%2 != 0 {
 		return 0, refusal{ErrInvalid, "at least one field is needed, and a value for each"}
 	}
-	for name, value := range lastOfEach(pairs) {
-		err = cmp.Or(err, tx.e.checkValueSize("field's name", int64(len(name))), tx.e.checkValueSize("field's value", int64(len(value))))
-		growth += ContentCost(HashKey, len(name)+len(value))
-		if old, found := hash.Get(name); found {
-			growth -= ContentCost(HashKey, len(name)+len(old.Value))
-		} else {
-			added++
+	most := growth
+	for pair := range slices.Chunk(pairs, 2) {
+		if err := tx.e.checkValueSize("field's name or value", int64(max(len(pair[0]), len(pair[1])))); err != nil {
+			return 0, err
+		}
+		most += ContentCost(HashKey, len(pair[0])+len(pair[1]))
+	}
+	if !tx.e.valuesFit(most) { // only then is it worth looking the fields up
+		for name, value := range lastOfEach(pairs) {
+			growth += ContentCost(HashKey, len(name)+len(value))
+			if old, found := hash.Get(name); found {
+				growth -= ContentCost(HashKey, len(name)+len(old.Value))
+			}
 		}
 	}
-	if err == nil {
-		err = tx.ValueRoom(growth)
-	}
-	if err != nil {
+	if err := tx.ValueRoom(growth); err != nil {
 		return 0, err
 	}
+	before := hash.Len()
 	tx.emitValue(key, wire.AppendFields(tx.startValue(setFields, key), pairs))
-	return added, nil
+	return tx.e.values.get(key).elements.Len() - before, nil
 }
 
 // SetScores adds or moves all of some members of a sorted set, or none. It makes the set if need be.
@@ -129,10 +133,14 @@ func (tx *Tx) SetScores(key string, members []Element) error {
 			return refusal{ErrInvalid, "a score cannot be NaN"}
 		} else if err := tx.e.checkValueSize("member", int64(len(m.Name))); err != nil {
 			return err
-		} else if _, found := set.Get(m.Name); !found {
-			growth += ContentCost(SortedSetKey, len(m.Name))
 		}
+		growth += ContentCost(SortedSetKey, len(m.Name))
 		encoded = appendScore(wire.AppendBytes(encoded, m.Name), m.Score)
+	}
+	for i := 0; i < len(members) && !tx.e.valuesFit(growth); i++ { // only then is it worth looking the members up
+		if _, found := set.Get(members[i].Name); found {
+			growth -= ContentCost(SortedSetKey, len(members[i].Name))
+		}
 	}
 	if err := tx.ValueRoom(growth); err != nil {
 		return err

@@ -278,7 +278,7 @@ func TestNoValueTakesANameThatAStreamNeeds(t *testing.T) {
 	r.must(errors.Join(r.set("jobs", "1"), r.set("jobs:displaced", "2"), r.set("dead", "3"), r.set("bridged", "4"), r.set("v", "5")))
 	streams := []ConfiguredStream{{Name: "jobs", Groups: []ConfiguredGroup{{DeclaredGroup{Name: "g"}, Policy{DeadLetter: "dead"}}}}}
 	_, err := r.tx().Configure(streams, ConfigureOptions{KeepRunTime: true})
-	expect(t, err.Error(), `"dead" is a string, not a stream; delete or rename it first`)
+	expect(t, err.Error(), `"dead" is a string, not a stream; leave it out until that value is deleted or renamed`)
 	_, err = r.tx().Configure(streams, ConfigureOptions{AllowConflicts: true})
 	r.must(errors.Join(err, r.tx().Declare("bridged")))
 	expect(t, fmt.Sprint(displaced, r.showValue("jobs:displaced-2")), "[dead:displaced jobs:displaced-2 bridged:displaced]1")

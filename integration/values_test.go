@@ -173,11 +173,12 @@ func TestNoProtocolTakesAValueForAStream(t *testing.T) {
 		expectContains(t, response.Status+string(body), "409", `"wrong_type"`, refusal)
 	}
 
-	// A start that needs the name for a stream moves the value aside.
+	// A start that needs the name for a stream is refused.
 	stopCleanly(t, w)
 	expectContains(t, w.Output(), `action="replaced the stream with a value" stream=v entries=1`)
-	w.dir = folderWith(t, fmt.Sprintf("%sdata_dir: %q\nstreams: {v: }", respOnly, w.dir+"/data"))
+	declaring := folderWith(t, fmt.Sprintf("%sdata_dir: %q\nstreams: {v: }", respOnly, w.dir+"/data"))
+	output, _ := program{dir: declaring}.run(t, testserver.Weir(t), "serve")
+	expectContains(t, output, refusal)
 	w.start()
-	w.dial().Expect("MGET v v:displaced", `[$-1 "kept"]`)
-	expectContains(t, w.Output(), "key=v to=v:displaced")
+	w.dial().Expect("GET v", `"kept"`)
 }

@@ -2,6 +2,7 @@ package resp_test
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -195,15 +196,22 @@ func TestNoAckWithoutItsOutput(t *testing.T) {
 }
 
 func TestLargeValuesAndReplies(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it sends several megabytes")
+	}
 	s := start(t)
 	c := s.dial()
 	const n = 40_000 // enough for snapshots and for parts
-	members, pairs := []string{"ZADD", "z"}, []string{"HSET", "h"}
+	var pairs []string
 	for i := range n {
-		members, pairs = append(members, strconv.Itoa(i), fmt.Sprint("m", i)), append(pairs, fmt.Sprint("f", i), "v")
+		pairs = append(pairs, strconv.Itoa(i), fmt.Sprint("m", i))
 	}
 	long := strings.Repeat("0123456789", 400_000)
-	for _, args := range [][]string{members, pairs, {"HSET", "h", "long", long}, {"SET", "long", long}, {"HELLO", "3"}} {
+	commands := [][]string{{"HSET", "h", "long", long}, {"SET", "long", long}, {"HELLO", "3"}}
+	for half := range slices.Chunk(pairs, n) {
+		commands = append(commands, append([]string{"ZADD", "z"}, half...), append([]string{"HSET", "h"}, half...))
+	}
+	for _, args := range commands {
 		if reply := c.Do(args...); reply.Kind == '-' {
 			t.Fatal(reply)
 		}
@@ -236,13 +244,12 @@ func TestLargeValuesAndReplies(t *testing.T) {
 		t.Fatalf("ZRANDMEMBER and ZSCAN saw %d members, and %d only once", len(picked), strings.Count(text, "true"))
 	}
 
-	members[0] = "MSET"
-	c.Do(append(members[:1], members[2:]...)...)
-	if names := c.Do("KEYS", "*").Items; len(names) != n+2 {
+	c.Do(append([]string{"MSET"}, pairs[:10_000]...)...)
+	if names := c.Do("KEYS", "*").Items; len(names) != 5002 {
 		t.Fatalf("KEYS listed %d names", len(names))
 	}
 	c.Expect("MGET"+strings.Repeat(" long", 150), "-ERR the reply would be larger than the limit of 512 MiB")
-	c.Expect("HSET h"+strings.Repeat(" f v", 50_010), "-ERR a command on values may have 100010 arguments")
-	c.Expect("ZRANDMEMBER z -9223372036854775807", "-ERR a command may pick 50000 elements at random")
+	c.Expect("HSET h"+strings.Repeat(" f v", 20_010), "-ERR a command on values may have 40010 arguments")
+	c.Expect("ZRANDMEMBER z -9223372036854775807", "-ERR a command may pick 20000 elements at random")
 	c.Expect("SETRANGE long 8388608 x", "-ERR the string would have 8388609 bytes, and max_entry_size is 8388608")
 }

@@ -14,7 +14,7 @@ import (
 const (
 	// maxItems is the most elements that one command on values may set or pick at random. The command
 	// is one step, which keeps every other client waiting.
-	maxItems = 50_000
+	maxItems = 20_000
 	// maxValueArgs leaves room for that many pairs, and for options.
 	maxValueArgs = 2*maxItems + 10
 )

@@ -9,7 +9,7 @@ import (
 	"github.com/weirmq/weir/core"
 )
 
-// partItems is how many entries or names a command handles before it lets other clients run.
+// partItems is how many entries, names or members a command handles before it lets other clients run.
 const partItems = 2048
 
 // partSize returns the most items for one part of the present command.
@@ -19,12 +19,6 @@ func (c *client) partSize() int64 {
 	}
 	return partItems
 }
-
-// valuePartItems is partItems for keys, and for the members of a sorted set.
-const valuePartItems = 8192
-
-// valuePartSize is partSize for those.
-func (c *client) valuePartSize() int64 { return max(c.partSize(), valuePartItems) }
 
 // encode calls write, which adds that many items to the reply and does not use the Tx. It keeps the shard if the
 // client may cache the reply, because the command's keys are tracked only once it has ended.

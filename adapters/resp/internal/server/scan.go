@@ -71,7 +71,7 @@ func parseScan(args [][]byte, of core.KeyType) (o scanOptions, err error) {
 func (c *client) scanKeys(cursor uint64, count int64, onlyStreams bool, visit func([]core.Key)) (next uint64) {
 	for {
 		var keys []core.Key
-		part := min(count, c.valuePartSize())
+		part := min(count, c.partSize())
 		if onlyStreams {
 			var names []string
 			names, cursor = c.tx.Scan(cursor, part)

@@ -52,7 +52,7 @@ func zremrange(by rangeBy) handler {
 			return err
 		}
 		from, to := ranks(set)
-		n, err := removeMembers(c.tx, key, set.Len(), set.Range(from, to, false), c.valuePartSize(), nil)
+		n, err := removeMembers(c.tx, key, set.Len(), set.Range(from, to, false), c.partSize(), nil)
 		c.out.Count(n)
 		return err
 	}
@@ -121,7 +121,7 @@ func zpop(highest bool) handler {
 			}
 			form = c.out.paired(form)
 		}
-		members, err := r.pop(c.tx, string(args[1]), c.valuePartSize())
+		members, err := r.pop(c.tx, string(args[1]), c.partSize())
 		c.out.elementList(members, form)
 		return err
 	}
@@ -193,7 +193,7 @@ func (c *client) startPop(r *popRequest, keys [][]byte, blocks bool, timeout int
 	for _, key := range keys {
 		r.keys = append(r.keys, string(key))
 	}
-	if answered, err := r.try(c.tx, c.out, c.valuePartSize(), false); answered || err != nil {
+	if answered, err := r.try(c.tx, c.out, c.partSize(), false); answered || err != nil {
 		return err
 	} else if !blocks || c.executing {
 		c.out.NullArray()
