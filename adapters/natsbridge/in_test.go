@@ -55,6 +55,16 @@ func TestFilterAndStart(t *testing.T) {
 	w.never("WARN")
 }
 
+// The third pull asks for four times the size of the first message, which the next four fill exactly.
+func TestMessagesThatFillAPullExactly(t *testing.T) {
+	t.Parallel()
+	s := startServer(t, "", eventsStream)
+	chunks := s.store("events.a", slices.Repeat([]string{strings.Repeat("x", 2*firstBatchBytes)}, 9)...)
+	w := connect(t, s.Addr, "in: [{remote_stream: EVENTS, stream: events}]")
+	w.expect("events", chunks...)
+	w.never("WARN")
+}
+
 func TestQueueSharesMessages(t *testing.T) {
 	t.Parallel()
 	s := startServer(t, "")

@@ -143,7 +143,8 @@ func (p *puller) pullBatch(ctx context.Context, answers <-chan *nats.Msg, reply 
 	defer cancel()
 	began, size := time.Now(), 0
 	defer func() { p.pace(size, time.Since(began)) }()
-	for got < count {
+	// The remote sends no status when the messages fill either limit exactly.
+	for got < count && (bytes == 0 || size < bytes) {
 		select {
 		case <-ctx.Done():
 			return got, fmt.Errorf("waiting for a pull's answer: %w", context.Cause(ctx))
