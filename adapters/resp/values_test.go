@@ -184,6 +184,9 @@ func TestNoAckWithoutItsOutput(t *testing.T) {
 	c.Expect("XADD out 2 f v", `"2-0"`)
 	inAnyOrder(abort + `stream "out"`)
 	refuse(abort+`stream "out"`, ack, output)
+	refuse(abort+`stream "out"`, "XACK out g 1", output)
+	c.Expect("WEIR.RETENTION SET in max_bytes 64KiB drop_acked yes", "+OK")
+	refuse(abort+"the entry takes", ack, "XADD in * f "+strings.Repeat("v", 64<<10))
 
 	// These refusals are not foreseen, and stop the transaction.
 	for _, commands := range [][]string{{output, ack}, {"XADD out MAXLEN 9 * f v", mark, ack}, {"SETRANGE big 1000000 x", mark, ack}} {
@@ -247,6 +250,9 @@ func TestLargeValuesAndReplies(t *testing.T) {
 	c.Do(append([]string{"MSET"}, pairs[:10_000]...)...)
 	if names := c.Do("KEYS", "*").Items; len(names) != 5002 {
 		t.Fatalf("KEYS listed %d names", len(names))
+	}
+	if deleted := c.Do(append([]string{"DEL"}, pairs...)...); deleted.Text != "5000" {
+		t.Fatalf("DEL answered %s", deleted)
 	}
 	c.Expect("MGET"+strings.Repeat(" long", 150), "-ERR the reply would be larger than the limit of 512 MiB")
 	c.Expect("HSET h"+strings.Repeat(" f v", 20_010), "-ERR a command on values may have 40010 arguments")

@@ -18,10 +18,13 @@ func (c *client) checkStream(stream string) error {
 	return err
 }
 
-// countKeys answers with the number of keys for which test holds.
+// countKeys answers with the number of keys for which test holds. With more than maxItems keys, it works in parts.
 func (c *client) countKeys(keys [][]byte, test func(string) bool) error {
-	n := 0
-	for _, key := range keys {
+	n, inParts := 0, len(keys) > maxItems && !c.tracking.caches()
+	for i, key := range keys {
+		if inParts && int64(i+1)%c.partSize() == 0 {
+			c.tx.Unlocked(nil)
+		}
 		if test(c.str(key)) {
 			n++
 		}

@@ -9,6 +9,7 @@ package server
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
@@ -83,18 +84,18 @@ func (c *client) admitTransaction(t *transaction) error {
 	return c.tx.ValueRoom(min(growth, c.tx.ValueTotals().MaxMemory/16))
 }
 
-// plannedAppends is the entries that a transaction adds to each stream before it does anything else to that stream.
-// Whether later ones fit depends on what the other commands remove.
+// plannedAppends is the entries that a transaction adds to each stream before it may have made room there.
 type plannedAppends struct {
 	streams []string
 	entries map[string][][][]byte
-	changed map[string]bool
+	changed map[string]bool // an earlier command may have made room
 }
 
+// add takes the next command that writes. It returns an error if that is an XADD which no room would help.
 func (p *plannedAppends) add(tx *broker.Tx, cmd *command, args [][]byte) error {
 	if cmd != xaddCommand {
 		for _, key := range cmd.keysOf(args) {
-			if cmd.flags&stores == 0 {
+			if cmd.flags&stores == 0 && (cmd.name != "xack" || acksMakeRoom(tx, string(key))) {
 				p.changed[string(key)] = true
 			}
 		}
@@ -104,13 +105,27 @@ func (p *plannedAppends) add(tx *broker.Tx, cmd *command, args [][]byte) error {
 	stream := string(args[1])
 	rest, malformed := opts.parse(args[2:], true)
 	if opts.Trim.By != core.NoTrim {
-		p.changed[stream] = true
-		return tx.May(broker.Manage, stream)
-	} else if malformed == nil && len(rest) > 1 && len(rest)%2 == 1 && !p.changed[stream] {
+		if p.changed[stream] = true; !tx.User().Has(broker.Manage, stream) {
+			return tx.May(broker.Manage, stream)
+		}
+	}
+	switch {
+	case malformed != nil || len(rest) < 3 || len(rest)%2 == 0:
+	case p.changed[stream]:
+		if err := tx.CheckAppends(stream, [][][]byte{rest[1:]}); errors.Is(err, core.ErrTooLarge) || errors.Is(err, broker.ErrDenied) {
+			return err
+		}
+		return tx.DiskRoom()
+	default:
 		if p.entries[stream] == nil {
 			p.streams = append(p.streams, stream)
 		}
-		p.entries[stream] = append(p.entries[stream], append([][]byte(nil), rest[1:]...))
+		p.entries[stream] = append(p.entries[stream], slices.Clone(rest[1:]))
 	}
 	return nil
+}
+
+func acksMakeRoom(tx *broker.Tx, stream string) bool {
+	r, _ := tx.Unchecked().Retention(stream) // a missing stream has none
+	return r.DropAcked || r.KeepUnacked
 }
