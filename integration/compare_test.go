@@ -146,16 +146,22 @@ func (c *comparison) check(args []string, got, want resptest.Value) {
 	}
 }
 
-// allowFewerDigits accepts a shorter text for the same score. Redis now and then writes 16 or 17 digits where fewer would do.
+// allowFewerDigits accepts a score with the shortest digits where Redis, which uses Grisu2, has missed them. Wherever
+// Redis has found them, the texts must be the same.
 func allowFewerDigits(got resptest.Value, want *resptest.Value) {
 	for i := range min(len(got.Items), len(want.Items)) {
 		allowFewerDigits(got.Items[i], &want.Items[i])
 	}
-	if len(want.Text) >= 16 && len(got.Text) <= len(want.Text) && want.Kind != ':' {
-		ours, _ := strconv.ParseFloat(got.Text, 64)
-		if theirs, err := strconv.ParseFloat(want.Text, 64); err == nil && ours == theirs {
-			want.Text = got.Text
-		}
+	digits := func(number string) string {
+		mantissa, _, _ := strings.Cut(number, "e")
+		return strings.Trim(strings.Replace(mantissa, ".", "", 1), "-0")
+	}
+	theirs, err := strconv.ParseFloat(want.Text, 64)
+	shortest := digits(strconv.FormatFloat(theirs, 'e', -1, 64))
+	if err != nil || want.Kind == ':' || len(digits(want.Text)) < 16 || digits(want.Text) == shortest {
+		return
+	} else if ours, _ := strconv.ParseFloat(got.Text, 64); ours == theirs && digits(got.Text) == shortest {
+		want.Text = got.Text
 	}
 }
 
