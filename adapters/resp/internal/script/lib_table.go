@@ -30,8 +30,8 @@ func tableConcat(t thread) int {
 
 func (t thread) setItem(table *lua.LTable, i int, value lua.LValue) {
 	t.m.checkTime()
-	if i >= 1 && i <= arraySize(table) {
-		table.RawSetInt(i, value)
+	if i >= 1 && i <= table.Len() {
+		setSlot(table, i, value)
 	} else {
 		t.rawSet(table, lua.LNumber(i), value)
 	}

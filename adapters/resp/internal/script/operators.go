@@ -159,13 +159,13 @@ func stringArithmetic() functions {
 // construct makes a table from a layout and a list of values. See rewriter.constructor.
 func construct(t thread) int {
 	layout, values := t.Get(1).String(), t.Get(2).(*lua.LTable)
-	count := arraySize(values)
+	count := max(values.Len(), len(layout)+strings.Count(layout, string(layoutKeyed))) // Len leaves out nils at the end
 	table, items := t.m.newTable(count-2*strings.Count(layout, string(layoutKeyed))), 0
 	for i, field := 1, 0; i <= count; i, field = i+1, field+1 {
 		switch {
 		case field >= len(layout) || layout[field] == layoutItem:
-			if items++; items <= arraySize(table) {
-				table.RawSetInt(items, values.RawGetInt(i))
+			if items++; items <= table.Len() {
+				setSlot(table, items, values.RawGetInt(i))
 			} else {
 				t.m.push(table, values.RawGetInt(i))
 			}

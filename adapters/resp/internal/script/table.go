@@ -2,11 +2,11 @@ package script
 
 // gopher-lua keeps every integer key below 2^26 in a table's array, so t[50000000] = 1 would take 800 MB. Here, the
 // array only ever grows by one slot at its end, and never shrinks. An integer key beyond that is stored as a sparseKey,
-// and moves to the array when the array reaches it. So all code must use this file's functions for integer keys.
+// and moves to the array when the array reaches it. The array never ends in nil, but in a hole instead, so that
+// LTable.Len is its size and takes constant time. So all code must use this file's functions for integer keys.
 
 import (
 	"math"
-	"reflect"
 	"sort"
 
 	lua "github.com/yuin/gopher-lua"
@@ -20,12 +20,21 @@ type sparseKey int
 func (k sparseKey) String() string     { return lua.LNumber(k).String() }
 func (sparseKey) Type() lua.LValueType { return lua.LTNumber }
 
-var arrayField, _ = reflect.TypeFor[lua.LTable]().FieldByName("array")
+// hole stands for nil in a table's array. Scripts never see one.
+type hole struct{}
 
-// arraySize returns the number of slots in a table's array, including those that are nil. gopher-lua has no method for it.
-func arraySize(table *lua.LTable) int {
-	return reflect.ValueOf(table).Elem().Field(arrayField.Index[0]).Len()
+func (hole) String() string       { return "nil" }
+func (hole) Type() lua.LValueType { return lua.LTNil }
+
+// setSlot sets a slot of a table's array, or adds one at its end.
+func setSlot(table *lua.LTable, i int, value lua.LValue) {
+	if value == lua.LNil && i >= table.Len() {
+		value = hole{}
+	}
+	table.RawSetInt(i, value)
 }
+
+func isNil(v lua.LValue) bool { return v == lua.LNil || v == hole{} }
 
 // arrayIndex reports whether gopher-lua would keep a key in the array.
 func arrayIndex(key lua.LValue) (int, bool) {
@@ -58,7 +67,7 @@ func rawGet(table *lua.LTable, key lua.LValue) lua.LValue {
 func item(table *lua.LTable, i int) lua.LValue {
 	if i < 1 || i >= lua.MaxArrayIndex {
 		return table.RawGetH(lua.LNumber(i))
-	} else if v := table.RawGetInt(i); v != lua.LNil {
+	} else if v := table.RawGetInt(i); !isNil(v) {
 		return v
 	}
 	return table.RawGetH(sparseKey(i))
@@ -72,9 +81,9 @@ func (t thread) rawSet(table *lua.LTable, key, value lua.LValue) {
 		t.fail("table index is nil")
 	}
 	if i, ok := arrayIndex(key); ok {
-		switch size := arraySize(table); {
+		switch size := table.Len(); {
 		case i <= size:
-			table.RawSetInt(i, detached(value))
+			setSlot(table, i, detached(value))
 			return
 		case i == size+1 && value != lua.LNil:
 			t.m.push(table, value)
@@ -93,9 +102,9 @@ func (t thread) rawSet(table *lua.LTable, key, value lua.LValue) {
 
 // push adds a slot to a table's array, and then moves in the sparse keys that follow it.
 func (m *Machine) push(table *lua.LTable, value lua.LValue) {
-	for i := arraySize(table) + 1; ; {
+	for i := table.Len() + 1; ; {
 		m.allocate(itemCost)
-		table.RawSetInt(i, detached(value))
+		setSlot(table, i, detached(value))
 		i++
 		if value = table.RawGetH(sparseKey(i)); value == lua.LNil {
 			return
@@ -114,19 +123,21 @@ func detached(v lua.LValue) lua.LValue {
 
 // length is #table: an index whose item is not nil, and whose next item is.
 func length(table *lua.LTable) int {
-	size := arraySize(table)
-	if table.RawGetInt(size) != lua.LNil {
+	size := table.Len()
+	if !isNil(table.RawGetInt(size)) {
 		return size
 	}
-	return sort.Search(size, func(i int) bool { return table.RawGetInt(i+1) == lua.LNil })
+	return sort.Search(size, func(i int) bool { return isNil(table.RawGetInt(i + 1)) })
 }
 
 // next returns the key after key with its value, or lua.LNil.
 func next(table *lua.LTable, key lua.LValue) (_, value lua.LValue) {
-	if i, ok := arrayIndex(key); ok && i > arraySize(table) {
+	if i, ok := arrayIndex(key); ok && i > table.Len() {
 		key = sparseKey(i)
 	}
-	key, value = table.Next(key)
+	for key, value = table.Next(key); value == (hole{}); {
+		key, value = table.Next(key)
+	}
 	if i, ok := key.(sparseKey); ok {
 		key = lua.LNumber(i)
 	}

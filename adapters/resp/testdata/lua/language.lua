@@ -58,3 +58,7 @@ return {math.floor(-1.5), math.ceil('1.2'), math.max(1, '5', 3), math.min(4, 2),
 math.randomseed(7) local a = math.random(1e6) math.randomseed(7) return {a == math.random(1e6), math.random(3, 3), math.random() < 1}
 return math.random(0)
 return {bit.band(0xff, 0x3c, 0x0f), bit.bor(1, 2^31), bit.bxor(5, 3), bit.bnot(0), bit.lshift(1, 33), bit.rshift(-1, 28), bit.arshift(-256, 4), bit.rol(2^31, 1), bit.ror(1, 1), bit.bswap(1), bit.tobit(2^32 + 5), bit.tohex(255), bit.tohex(-1, -4)}
+local t, n = {1, 2, 3, a = 1, b = 2}, 0 for k in pairs(t) do t[k] = nil n = n + 1 end return {n, #t, next(t) == nil, t[3] == nil, rawget(t, 3) == nil}
+local t = {1, 2, 3} t[3] = nil t[4] = 4 t[4] = nil local n = 0 for _ in pairs(t) do n = n + 1 end return {n, #t, cjson.encode(t), type(t[3]), type(t[4]), table.maxn(t), t}
+local t = {1, 2} table.remove(t) table.remove(t) table.insert(t, 'a') t[2] = 'b' t[3] = 'c' return {#t, table.concat(t), select('#', unpack(t))}
+local t = setmetatable({1, nil}, {__index = function(_, k) return k * 10 end}) return {t[1], t[2], #{nil}, #{nil, nil}, #{1, nil}, #{nil, 2}, next({a = nil, nil}) == nil, (pcall(function() return {[nil] = nil} end))}
