@@ -169,3 +169,6 @@ func MessageOf(stream string, entry core.Entry) Message { return pubsub.MessageO
 
 // SubjectOf returns an entry's subject: its "_subject" field, or else the name of its stream.
 func SubjectOf(stream string, entry core.Entry) string { return pubsub.SubjectOf(stream, entry) }
+
+// TranscriptPrefix starts the names of the streams that record stopped Lua scripts. Only admins have rights to them.
+const TranscriptPrefix = access.TranscriptPrefix

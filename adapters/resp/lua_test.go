@@ -109,23 +109,72 @@ func TestClientsGetInBetweenLoopingScripts(t *testing.T) {
 		t.Skip("it takes a second")
 	}
 	const loopers = 10
-	s := startWith(t, `adapters: [{type: resp, listen: "127.0.0.1:0", max_script_time: 100ms}]`)
-	c := s.dial()
+	users := "users:"
+	for i := range 1 + loopers {
+		users += fmt.Sprintf("\n  - {name: u%d, password: open-sesame, admin: true}", i)
+	}
+	s := startWith(t, `adapters: [{type: resp, listen: "127.0.0.1:0", max_script_time: 100ms}]`, users)
+	c := s.login("u0")
 	const loops = "redis.call('xadd', 'runs', '*', 'n', 'v') while true do end"
 	c.Do("EVAL", loops, "0")
 	var conns []*resptest.Conn
-	for range loopers {
-		conns = append(conns, s.dial())
+	for i := range loopers {
+		conns = append(conns, s.login(fmt.Sprint("u", i+1)))
 	}
 	for _, looper := range conns {
 		looper.Send("EVAL", loops, "0")
 	}
 	seen := map[string]bool{}
-	for !seen[fmt.Sprint(1+loopers)] {
+	for len(seen) < 4 && !seen[fmt.Sprint(1+loopers)] {
 		seen[c.Do("XLEN", "runs").Text] = true
 	}
 	if len(seen) < 4 {
 		t.Errorf("XLEN ran only after %v scripts", seen)
+	}
+}
+
+func (s server) login(user string) *resptest.Conn {
+	c := s.dial()
+	c.Expect("AUTH "+user+" open-sesame", "+OK")
+	return c
+}
+
+func TestOneUserCannotKeepOthersWaiting(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes a second")
+	}
+	const loops = "redis.call('xadd', 'runs', '*', 'n', 'v') while true do end"
+	for _, how := range []string{"one script", "new scripts", "one script in MULTI", "new scripts in MULTI"} {
+		t.Run(how, func(t *testing.T) {
+			t.Parallel()
+			s := startWith(t, `adapters: [{type: resp, listen: "127.0.0.1:0", max_script_time: 20ms}]`)
+			conns := make([]*resptest.Conn, 20)
+			commands := make([][]string, len(conns))
+			for i := range conns {
+				conns[i], commands[i] = s.dial(), []string{"EVAL", loops, "0"}
+				if strings.HasPrefix(how, "new") {
+					commands[i][1] += fmt.Sprint(" --", i)
+				}
+				if strings.HasSuffix(how, "MULTI") {
+					conns[i].Do("MULTI")
+					conns[i].Do(commands[i]...)
+					commands[i] = []string{"EXEC"}
+				}
+			}
+			for i, c := range conns {
+				c.Send(commands[i]...)
+			}
+			refused := 0
+			for _, c := range conns {
+				if reply, _ := c.Next(); strings.Contains(reply.String(), "BUSY not run: the script has waited 600ms") {
+					refused++
+				}
+			}
+			if refused < len(conns)/2 {
+				t.Errorf("only %d scripts were refused", refused)
+			}
+			s.dial().Expect("XLEN runs", fmt.Sprint(":", len(conns)-refused))
+		})
 	}
 }
 
@@ -150,7 +199,7 @@ func TestScriptThatMeetsALimitLeavesATranscript(t *testing.T) {
 		c.Do("XADD", "out", "1", "n", "v")
 		c.Do("XADD", "in", "1", "n", payload)
 		reply := c.Do("EVAL", moves, "0", size).Text
-		entries := c.Do("XRANGE", "weir:stopped-scripts", "-", "+").Items
+		entries := c.Do("XRANGE", "weir:stopped-scripts:default", "-", "+").Items
 		if len(entries) < 2 || !strings.Contains(reply, reason) || !strings.Contains(reply, "is entry "+entries[0].Items[0].Text+" of weir:stopped-scripts") {
 			t.Fatalf("got %q and the entries %v", reply, entries)
 		}
@@ -167,15 +216,84 @@ func TestScriptThatMeetsALimitLeavesATranscript(t *testing.T) {
 	}
 }
 
-func TestStoppedScriptKeepsItsTransactionFromAcknowledging(t *testing.T) {
+func TestOnlyAScriptThatRemovedSomethingLeavesATranscript(t *testing.T) {
 	c := startWith(t, patient, "streams: {s: {groups: {g: {}}}}").dial()
+	for command, want := range map[string]string{
+		"INCR n": ":0", "XACK s g 9": ":0", "ZPOPMIN none": ":0", "XREADGROUP GROUP g c STREAMS s >": ":0", "EXPIRE due 1000": ":0",
+		"ZPOPMIN due": ":1", "DEL due": ":1", "XTRIM s MAXLEN 0": ":1", "XREADGROUP GROUP g c NOACK STREAMS s >": ":1",
+	} {
+		for _, end := range []string{"string.rep('x', 1e12)", "redis.call('rpush', 'list', 'x')", "return redis.pcall('rpush', 'list', 'x')"} {
+			c.Do("XADD", "s", "*", "n", "v")
+			c.Do("ZADD", "due", "1", "a")
+			reply := c.Do(append([]string{"EVAL", "redis.call(unpack(ARGV)) " + end, "0"}, strings.Fields(command)...)...)
+			if got := c.Do("DEL", "weir:stopped-scripts:default").String(); got != want || reply.Kind != '-' {
+				t.Errorf("%s, then %s: got %v, and %s transcripts", command, end, reply, got)
+			}
+		}
+	}
+}
+
+const (
+	pops     = "return redis.call('zpopmin', 'due')[1]"
+	noRoom   = "-ERR a script may not remove or acknowledge anything while its transcript could not be stored: "
+	twoUsers = `users:
+  - {name: ann, password: open-sesame, streams: {manage: ["*"]}}
+  - {name: ops, password: open-sesame, admin: true}`
+)
+
+func TestTranscriptsAreBoundedForEachUser(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes a second")
+	}
+	s := startWith(t, patient, twoUsers)
+	ann, ops := s.login("ann"), s.login("ops")
+	ann.Expect("ZADD due 1 a 2 b 3 c 4 d", ":4")
+	ann.Expect("MSET lock1 token lock2 token", "+OK")
+	fills := append([]string{"EVAL", "redis.call('zpopmin', 'due') string.rep('x', 1e12)", "0"}, slices.Repeat([]string{strings.Repeat("x", 1<<20)}, 32)...)
+	for range 2 {
+		expectReply(t, ann.Do(fills...), "-ERR the script was stopped")
+	}
+	stored := ops.Do("XLEN", "weir:stopped-scripts:ann").String()
+	expectReply(t, ann.Do("EVAL", pops, "0"), noRoom+"weir:stopped-scripts:ann has reached its limit of 64 MiB")
+	expectReply(t, ann.Do("EVAL", "return redis.call('del', 'due')", "0"), noRoom)
+	expectReply(t, ann.Do("EVAL", "return redis.call('del', 'lock1')", "0"), ":1")
+	expectReply(t, ann.Do("EVAL", "redis.call('del', 'lock2') string.rep('x', 1e12)", "0"), "-ERR the script was stopped")
+	ops.Expect("XLEN weir:stopped-scripts:ann", stored)
+	expectReply(t, ops.Do("EVAL", pops, "0"), `"c"`)
+	ops.Do("XTRIM", "weir:stopped-scripts:ann", "MAXLEN", "1")
+	expectReply(t, ann.Do("EVAL", pops, "0"), `"d"`)
+}
+
+func TestOnlyAdminsHaveRightsToTranscripts(t *testing.T) {
+	ann := startWith(t, patient, twoUsers).login("ann")
+	ann.Do("XADD", "mine", "1", "n", "v")
+	for _, command := range []string{"XRANGE %s - +", "XREAD STREAMS %s 0", "XADD %s * n v", "SET %s x", "RENAME mine %s", "DEL %s"} {
+		expectReply(t, ann.Do(strings.Fields(fmt.Sprintf(command, "weir:stopped-scripts:ops"))...), "-NOPERM")
+	}
+}
+
+func TestScriptRemovesNothingWhileTheDiskIsFull(t *testing.T) {
+	c := startWith(t, patient, "limits: {min_free_disk: 1000TB}").dial()
+	expectReply(t, c.Do("EVAL", pops, "0"), noRoom+"the disk has less free space")
+	expectReply(t, c.Do("EVAL", "#!lua flags=allow-oom\n"+pops, "0"), "$-1")
+	expectReply(t, c.Do("EVAL", "return redis.call('del', 'lock')", "0"), ":0")
+}
+
+func TestStoppedScriptKeepsItsTransactionFromAcknowledging(t *testing.T) {
+	c := startWith(t, patient, "streams: {s: {retention: {max_entries: 1, when_full: refuse}, groups: {g: {}}}}").dial()
 	c.Do("XADD", "s", "1", "n", "v")
 	c.Expect("XREADGROUP GROUP g c STREAMS s >", entry(1))
-	c.Do("MULTI")
-	c.Do("EVAL", "string.rep('x', 1e12)", "0")
-	c.Do("XACK", "s", "g", "1")
-	expectReply(t, c.Do("EXEC"), "[-ERR the script was stopped")
-	expectReply(t, c.Do("XPENDING", "s", "g"), "[:1 ")
+	for source, want := range map[string]string{
+		"string.rep('x', 1e12)":                          "[-ERR the script was stopped",
+		"return redis.call('xadd', 's', '*', 'n', 'v')":  `[-ERR stream "s" is at its max_entries`,
+		"return redis.pcall('xadd', 's', '*', 'n', 'v')": `[-ERR stream "s" is at its max_entries`,
+	} {
+		c.Do("MULTI")
+		c.Do("EVAL", source, "0")
+		c.Do("XACK", "s", "g", "1")
+		expectReply(t, c.Do("EXEC"), want)
+		expectReply(t, c.Do("XPENDING", "s", "g"), "[:1 ")
+	}
 }
 
 func TestScriptIsIsolatedWhileBlocksLoad(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/weirmq/weir/broker/internal/pubsub"
@@ -161,8 +162,15 @@ func (u *User) MayCreate() bool {
 	return u.allows(func(c *config.User) bool { return len(c.Streams.Write)+len(c.Streams.Manage) > 0 })
 }
 
+// TranscriptPrefix starts the names of the streams that record stopped scripts. They hold other users' data, and an
+// operator acts on what they say. So only admins have rights to them, whatever a user's patterns match.
+const TranscriptPrefix = "weir:stopped-scripts:"
+
 // Has reports whether the user has a right to a stream, which need not exist.
 func (u *User) Has(r Right, stream string) bool {
+	if strings.HasPrefix(stream, TranscriptPrefix) {
+		return u.IsAdmin()
+	}
 	return u.allows(func(c *config.User) bool {
 		in := func(patterns []string) bool {
 			return slices.ContainsFunc(patterns, func(pattern string) bool { return glob.Match(pattern, stream) })

@@ -51,6 +51,8 @@ type Script struct {
 	Size int
 	// NoWrites and Writes say what its #! line declares. Without one, both are false.
 	NoWrites, Writes bool
+	// AllowOOM is that line's flag allow-oom.
+	AllowOOM bool
 	// Slow is for whoever has the Machine, to note that the script's latest run was slow.
 	Slow bool
 
@@ -96,7 +98,9 @@ func (s *Script) readShebang(source string) (string, error) {
 			switch flag {
 			case "no-writes":
 				s.NoWrites = true
-			case "", "allow-oom", "allow-stale", "no-cluster", "allow-cross-slot-keys": // Weir has none of these conditions
+			case "allow-oom":
+				s.AllowOOM = true
+			case "", "allow-stale", "no-cluster", "allow-cross-slot-keys": // Weir has none of these conditions
 			default:
 				return "", protocol.Errorf("ERR Unexpected flag in script shebang: %.128s", flag)
 			}

@@ -101,7 +101,7 @@ func (t thread) command() (reply lua.LValue, failed bool) {
 
 	// What a write has removed may be only in its reply, so that is recorded even if it is too large for the script.
 	call := Call{Args: args}
-	if effect == Changed || len(raw) <= room {
+	if effect == Removed || len(raw) <= room {
 		call.Reply = string(raw)
 	}
 	if m.calls = append(m.calls, call); raw == nil {

@@ -30,8 +30,8 @@ type Effect int
 // The effects of commands.
 const (
 	NoChange Effect = iota
-	Added
-	Changed // something may have been removed, overwritten or acknowledged
+	Wrote
+	Removed // or acknowledged something
 )
 
 // Limits bounds one run of a script.
@@ -61,7 +61,8 @@ type Result struct {
 	// Effect is the greatest of its commands'.
 	Effect Effect
 	// Calls are the commands that it ran.
-	Calls   []Call
+	Calls []Call
+	// Elapsed is the time that counted towards its limit.
 	Elapsed time.Duration
 }
 
@@ -72,7 +73,7 @@ type Call struct {
 }
 
 // Machine runs one script at a time. A script can change nothing that outlasts its run: the libraries are read-only,
-// and the threads are wiped.
+// and the threads are emptied.
 type Machine struct {
 	meter
 	run
@@ -82,6 +83,7 @@ type Machine struct {
 	env      *lua.LTable // where compiled code looks for globals; it is empty, so that every assignment fails
 	readOnly map[*lua.LTable]bool
 	idle     []*lua.LState
+	pinned   int // see recycleThreads
 }
 
 // run is the state of the running script.
@@ -105,6 +107,7 @@ type run struct {
 // NewMachine returns an idle Machine.
 func NewMachine() *Machine {
 	m := &Machine{readOnly: map[*lua.LTable]bool{}}
+	m.now, m.cpuTime = time.Now, processCPUTime
 	m.hook = hook{context.Background(), m}
 	m.timer = time.AfterFunc(0, func() { m.due.Store(true) })
 	m.openLibraries()
@@ -114,7 +117,7 @@ func NewMachine() *Machine {
 // Run runs a script, and writes its reply to out. If the Result has an error, it writes nothing.
 func (m *Machine) Run(job Job, out *protocol.Writer) (result Result) {
 	m.run = run{job: job, json: defaultJSON}
-	m.checked, m.elapsed, m.allocated, m.stopped = time.Now(), 0, 0, nil
+	m.checked, m.elapsed, m.allocated, m.stopped = m.now(), 0, 0, nil
 	start := len(out.Buf)
 	defer func() {
 		if reason := recover(); reason != nil {
@@ -122,7 +125,7 @@ func (m *Machine) Run(job Job, out *protocol.Writer) (result Result) {
 			out.Buf = out.Buf[:start]
 			result = Result{Err: protocol.Errorf("ERR the script was stopped: %v.", m.stopped), Stopped: true}
 		}
-		m.readClock()
+		m.readClock(false)
 		result.Effect, result.Calls, result.Elapsed = m.effect, m.calls, m.elapsed
 		fatal := m.fatal
 		if m.cleanUp(); fatal != nil {
@@ -164,30 +167,18 @@ func (m *Machine) failure(raised lua.LValue) (result Result) {
 	return result
 }
 
-const (
-	// idleThreads is how many threads are kept for the next script.
-	idleThreads = 4
-	// lightRun is the most that a script may have allocated for its threads to be kept. Their old call frames refer to
-	// its functions, and so keep its data in memory.
-	lightRun = idleThreads*threadCost + 1<<20
-)
-
 var errEnded = errors.New("the script has ended")
 
 // cleanUp removes every trace of the script.
 func (m *Machine) cleanUp() {
-	reusable := m.stopped == nil && m.allocated <= lightRun
+	stopped := m.stopped != nil
 	m.stopped = errEnded
 	for _, co := range m.coroutines {
 		co.end()
 	}
 	m.globals.RawSetString("KEYS", lua.LNil)
 	m.globals.RawSetString("ARGV", lua.LNil)
-	if reusable {
-		m.wipeThreads()
-	} else {
-		m.idle = nil
-	}
+	m.recycleThreads(stopped)
 	m.run = run{}
 }
 

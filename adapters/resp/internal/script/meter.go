@@ -27,7 +27,10 @@ type meter struct {
 	due   atomic.Bool
 	timer *time.Timer
 
+	now       func() time.Time
+	cpuTime   func() time.Duration
 	checked   time.Time
+	cpuUsed   time.Duration // when cpuTime was last called
 	elapsed   time.Duration
 	allocated int
 	stopped   error // why the script must not go on
@@ -54,16 +57,25 @@ func (m *Machine) checkTime() {
 func (m *Machine) checkClock() {
 	m.due.Store(false)
 	m.timer.Reset(tick)
-	if m.readClock(); m.elapsed > m.timeLimit() {
+	if m.readClock(true); m.elapsed > m.timeLimit() {
 		m.stop("it ran for more than %v", m.timeLimit())
 	}
 }
 
-// readClock counts the time since the last reading, but at most a quarter of the limit. So neither a pause of the
-// whole process nor a slow read from the disk stops a short script.
-func (m *Machine) readClock() {
-	now := time.Now()
-	m.elapsed, m.checked = m.elapsed+min(now.Sub(m.checked), m.timeLimit()/4), now
+// waitDiscount is how many times less it counts if the process waits, for the disk or for a CPU, than if it runs.
+const waitDiscount = 10
+
+// readClock counts the time since the last reading, but at most a quarter of the limit. With that and waitDiscount,
+// neither a busy machine, a pause of the whole process nor a slow disk stops a short script. The CPU time takes a
+// system call, so after a short gap it is read only if onTick is set.
+func (m *Machine) readClock(onTick bool) {
+	now := m.now()
+	gap := now.Sub(m.checked)
+	if onTick || gap > tick {
+		used := m.cpuTime()
+		gap, m.cpuUsed = min(gap, max(used-m.cpuUsed, gap/waitDiscount)), used
+	}
+	m.elapsed, m.checked = m.elapsed+min(gap, m.timeLimit()/4), now
 }
 
 // timeLimit is short while stopping the script does no harm.

@@ -82,6 +82,59 @@ func TestEndlessScriptsAreStopped(t *testing.T) {
 	expect(t, m, patient, "return 1", ":1\r\n")
 }
 
+// clockHost is a machine on which each command takes the same time.
+type clockHost struct {
+	echoHost
+	m         *Machine
+	wall, cpu time.Duration
+}
+
+func (h *clockHost) Call(args [][]byte, v3 bool, room int) ([]byte, Effect) {
+	h.m.due.Store(true)
+	return h.echoHost.Call(args, v3, room)
+}
+
+func TestWaitingCountsLessThanRunning(t *testing.T) {
+	const ms = time.Millisecond
+	for _, c := range []struct {
+		name      string
+		wall, cpu time.Duration
+		calls     int
+	}{
+		{"idle", 2 * ms, 2 * ms, 51},
+		{"other threads run too", 2 * ms, 16 * ms, 51},
+		{"throttled", 20 * ms, 2 * ms, 51},
+		{"slow disk", 20 * ms, 0, 51},
+		{"suspended", time.Hour, 0, 5},
+	} {
+		m := NewMachine()
+		h := &clockHost{m: m, wall: c.wall, cpu: c.cpu}
+		m.now = func() time.Time { return time.Unix(0, 0).Add(time.Duration(h.calls) * h.wall) }
+		m.cpuTime = func() time.Duration { return time.Duration(h.calls) * h.cpu }
+		got := play(t, m, h, Limits{Time: time.Second, Memory: 8 << 20}, "while true do redis.call(':1\\r\\n') end")
+		if !strings.Contains(got, "more than 100ms") || h.calls != c.calls {
+			t.Errorf("%s: got %q after %d commands, want %d", c.name, got, h.calls, c.calls)
+		}
+	}
+}
+
+func TestIdleThreadsKeepLittleOfEarlierScripts(t *testing.T) {
+	m := NewMachine()
+	var before, after runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&before)
+	for depth := 400; depth > 0; depth -= 10 { // each leaves a call frame that the later ones do not reach
+		expect(t, m, patient, fmt.Sprintf(`local s = ('a'):rep(1e6)
+			local function f(n) if n == 0 then return #s end return 0 + f(n - 1) end return f(%d)`, depth), ":1000000")
+	}
+	runtime.GC()
+	runtime.ReadMemStats(&after)
+	if kept := int64(after.HeapAlloc) - int64(before.HeapAlloc); kept > 2*maxPinned {
+		t.Errorf("%d bytes are kept", kept)
+	}
+	runtime.KeepAlive(m)
+}
+
 func TestGreedyScriptsAreStopped(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it takes a second")

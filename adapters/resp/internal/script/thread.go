@@ -2,8 +2,6 @@ package script
 
 import (
 	"fmt"
-	"reflect"
-	"slices"
 
 	lua "github.com/yuin/gopher-lua"
 )
@@ -68,23 +66,24 @@ func (t thread) release() {
 	t.m.threads.inUse--
 }
 
-var (
-	stackField, _      = reflect.TypeFor[lua.LState]().FieldByName("reg")
-	stackArrayField, _ = stackField.Type.Elem().FieldByName("array")
+const (
+	// idleThreads is how many threads are kept for the next script.
+	idleThreads = 4
+	// maxPinned is how much memory of earlier scripts they may refer to.
+	maxPinned = 4 << 20
 )
 
-// wipeThreads clears the values that are left above the top of the stacks that the script used. It drops a thread whose
-// stack has grown.
-func (m *Machine) wipeThreads() {
-	m.idle = slices.DeleteFunc(m.idle, func(l *lua.LState) bool {
-		stack := reflect.ValueOf(l).Elem().Field(stackField.Index[0]).Elem()
-		if stack.Field(stackArrayField.Index[0]).Len() > smallStack {
-			return true
-		}
-		l.SetTop(smallStack)
+// recycleThreads prepares the threads for the next script. No script can read their old call frames, or the values above
+// the top of a stack, but those keep earlier scripts' data in memory. So the threads are dropped before that adds up.
+func (m *Machine) recycleThreads(stopped bool) {
+	m.pinned += m.allocated - m.threads.most*threadCost + m.job.Script.Size
+	if stopped || m.pinned > maxPinned || len(m.idle) > idleThreads {
+		m.idle, m.pinned = nil, 0
+	}
+	for _, l := range m.idle {
+		l.SetTop(smallStack) // this clears all that most scripts have used
 		l.SetTop(0)
-		return false
-	})
+	}
 }
 
 // protect calls the function at the bottom of the thread with the values above it. It leaves the results in the thread,

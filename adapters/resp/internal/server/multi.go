@@ -65,7 +65,7 @@ func (c *client) enqueue(cmd *command, args [][]byte) {
 		t.bytes += len(arg) + argOverhead
 		size += len(arg) + binary.PutUvarint(length[:], uint64(len(arg)))
 	}
-	if cmd.flags&compiles != 0 && !t.aborted {
+	if cmd.group == "scripting" && !t.aborted {
 		t.bytes += c.queueScript(cmd, args)
 	}
 	if len(t.queue) == maxQueued || t.bytes > maxQueuedBytes {
@@ -92,6 +92,14 @@ func exec(c *client, _ [][]byte) error {
 	t := c.multi
 	if t == nil {
 		return failure("ERR EXEC without MULTI")
+	}
+	if runs := t.scripts.runs; runs != nil {
+		turn, err := c.awaitScriptTurn(c.server.anySlow(runs))
+		if err != nil {
+			c.discard()
+			return execAbort(err)
+		}
+		defer turn.end()
 	}
 	c.executing, c.scripting.queued = true, &t.scripts
 	defer func() { c.executing, c.scripting.queued = false, nil }()

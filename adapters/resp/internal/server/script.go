@@ -12,15 +12,13 @@ const (
 
 	// scriptMemory is what a script may allocate, unless entries may be so large that it could not handle one.
 	scriptMemory = 128 << 20
-	// slowScript is the time from which a script lets other clients run before and after it.
-	slowScript = 5 * time.Millisecond
 )
 
 // scripting is a client's state for scripts.
 type scripting struct {
 	limits  script.Limits
 	running bool
-	slow    bool // its latest script was slow
+	elapsed time.Duration // by the scripts of the present command, which may be an EXEC
 	// yield ends the present Tx, because Tx.ShouldYield may not read the clock after each command.
 	yield bool
 	// queued belongs to the transaction that is executing.
@@ -30,7 +28,7 @@ type scripting struct {
 // queuedScripts is the scripts of a transaction. They are compiled as they are queued, because EXEC cannot release the shard.
 type queuedScripts struct {
 	byDigest map[script.Digest]compiled
-	elapsed  time.Duration
+	runs     map[script.Digest]bool // those that it will run
 }
 
 type compiled struct {
@@ -38,13 +36,29 @@ type compiled struct {
 	err    error
 }
 
-// queueScript compiles the script of a command that is being queued. It returns the memory that the transaction keeps for it.
+// queueScript notes which script a queued command runs, and compiles any text that it has. It returns the memory that the
+// transaction keeps for that.
 func (c *client) queueScript(cmd *command, args [][]byte) (size int) {
-	q, source := &c.multi.scripts, args[1]
-	if cmd.parent != nil {
-		source = args[2]
+	q, runs := &c.multi.scripts, cmd.parent == nil
+	if runs && q.runs == nil {
+		q.runs = map[script.Digest]bool{}
 	}
-	digest := script.Sum(source)
+	switch {
+	case runs && cmd.flags&compiles != 0:
+		digest := script.Sum(args[1])
+		q.runs[digest] = true
+		return c.compileQueued(digest, args[1])
+	case runs:
+		digest, _ := script.ParseDigest(args[1]) // EXEC answers NOSCRIPT to an invalid one
+		q.runs[digest] = true
+	case cmd.flags&compiles != 0:
+		return c.compileQueued(script.Sum(args[2]), args[2])
+	}
+	return 0
+}
+
+func (c *client) compileQueued(digest script.Digest, source []byte) (size int) {
+	q := &c.multi.scripts
 	if _, known := q.byDigest[digest]; known {
 		return 0
 	} else if q.byDigest == nil {
@@ -127,30 +141,32 @@ func (c *client) runScript(s *script.Script, args [][]byte, keys int, readOnly b
 	q, limits := c.scripting.queued, c.scripting.limits
 	if readOnly && s.Writes {
 		return failure("ERR Can not execute a script with write flag using *_ro command.")
-	} else if q != nil && q.elapsed > limits.Time {
+	} else if q != nil && c.scripting.elapsed > limits.Time {
 		return limitError{failf("ERR not run: the transaction's scripts have run for more than %v", limits.Time)}
 	}
-	if (s.Slow || c.scripting.slow) && !c.executing {
-		if !c.awaitSlowTurn() {
-			return failure("ERR not run: the server is stopping")
+	if q == nil {
+		turn, err := c.awaitScriptTurn(s.Slow)
+		if err != nil {
+			return err
 		}
-		defer func() { <-c.server.slowTurn }()
+		defer turn.end()
 	}
 	if c.server.machine == nil {
 		c.server.machine = script.NewMachine()
 	}
 	c.tx.Isolate()
-	out, executing := c.out, c.executing
-	host := &scriptHost{c: c, script: s, readOnly: readOnly || s.NoWrites}
+	out, start, executing := c.out, len(c.out.Buf), c.executing
+	host := &scriptHost{c: c, script: s, readOnly: readOnly || s.NoWrites, mayRemove: s.AllowOOM}
 	c.out, c.executing, c.scripting.running = newReply(false), true, true
 	result := c.server.machine.Run(script.Job{Script: s, Keys: args[3 : 3+keys], Args: args[3+keys:], Host: host, Limits: limits}, &out.Writer)
 	c.out.free()
 	c.out, c.executing, c.scripting.running = out, executing, false
 
 	s.Slow = result.Elapsed > slowScript
-	c.scripting.slow, c.scripting.yield = s.Slow, c.scripting.yield || s.Slow
-	if q != nil {
-		q.elapsed += result.Elapsed
+	c.scripting.elapsed += result.Elapsed
+	if reply := out.Buf[start:]; host.refused && len(reply) > 0 && reply[0] == '-' {
+		// Returning the error of redis.pcall ends the script's work as early as raising it would.
+		result.Err, result.FromCommand = failure(reply[1:len(reply)-2]), true
 	}
 	switch {
 	case result.Err == nil:
@@ -159,20 +175,6 @@ func (c *client) runScript(s *script.Script, args [][]byte, keys int, readOnly b
 		return limitError{c.reportStop(s, args, result)}
 	}
 	return scriptError{result.Err, result.FromCommand}
-}
-
-// awaitSlowTurn releases the shard until no other slow script is running or waiting for it. If many clients send a
-// script that loops, the rest then wait for one run of it, and not for all.
-func (c *client) awaitSlowTurn() (got bool) {
-	c.tx.Unlocked(func() {
-		select {
-		case c.server.slowTurn <- struct{}{}:
-			got = true
-			time.Sleep(slowScript / 5) // a goroutine that keeps running would take the shard back before its waiters have woken
-		case <-c.ctx.Done():
-		}
-	})
-	return got
 }
 
 func scriptLimits(maxTime time.Duration, maxEntrySize int) script.Limits {

@@ -2,7 +2,8 @@ package server
 
 // There is no rollback, so the writes of a stopped script stay. It may have removed or acknowledged a message that it
 // had yet to store elsewhere. All that it knew is in its arguments and in the replies to its commands, so those are
-// stored in the same step, much as a dead letter would be.
+// stored in the same step, much as a dead letter would be. Each user has a stream for them, so that none can use up
+// another's room.
 
 import (
 	"cmp"
@@ -12,12 +13,13 @@ import (
 
 	"github.com/weirmq/weir/adapters/internal/resp/protocol"
 	"github.com/weirmq/weir/adapters/resp/internal/script"
+	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
 )
 
 const (
-	// stoppedScripts is the stream that gets the transcripts.
-	stoppedScripts = "weir:stopped-scripts"
+	// maxTranscripts is the bytes from which a user's stream takes no further transcript.
+	maxTranscripts = 64 << 20
 	// transcriptPart is the most of a transcript that one entry holds.
 	transcriptPart = 1 << 20
 	// scriptLogRate is how many lines of each sort scripts may log in a second.
@@ -42,7 +44,7 @@ func (e scriptError) Unwrap() error { return e.error }
 // the error for the client.
 func (c *client) reportStop(s *script.Script, args [][]byte, result script.Result) error {
 	reply := scriptError{result.Err, result.FromCommand}
-	if result.Effect != script.Changed {
+	if result.Effect != script.Removed {
 		if result.Stopped {
 			c.logScript(&c.server.scriptStops, slog.LevelWarn, "a script was stopped", s, "reason", result.Err)
 		}
@@ -55,15 +57,34 @@ func (c *client) reportStop(s *script.Script, args [][]byte, result script.Resul
 		reply.error = failf("%v Its writes stay, and its transcript cannot be stored: %v", result.Err, err)
 	} else {
 		c.logScript(&c.server.scriptStops, slog.LevelWarn, "a script was stopped after it had written", s,
-			"reason", fmt.Sprintf("%.256v", result.Err), "stream", stoppedScripts, "id", id)
-		reply.error = failf("%v Its writes stay, and its transcript is entry %v of %s.", result.Err, id, stoppedScripts)
+			"reason", fmt.Sprintf("%.256v", result.Err), "stream", c.transcripts(), "id", id)
+		reply.error = failf("%v Its writes stay, and its transcript is entry %v of %s.", result.Err, id, c.transcripts())
 	}
 	return reply
+}
+
+// transcripts returns the name of the stream for the user's transcripts.
+func (c *client) transcripts() string { return broker.TranscriptPrefix + c.userName() }
+
+// transcriptRoom returns the reason why no transcript can be stored now, or nil.
+func (c *client) transcriptRoom() error {
+	stream, tx := c.transcripts(), c.tx.Unchecked()
+	if c.typeOf(stream) == core.NoKey {
+		return tx.DiskRoom()
+	} else if info, _ := tx.Stream(stream); info.Bytes >= maxTranscripts { // CheckAppends reports a wrong type
+		return fmt.Errorf("%s has reached its limit of %d MiB, and an admin must trim it", stream, maxTranscripts>>20)
+	}
+	return tx.CheckAppends(stream, [][][]byte{{[]byte("part"), nil}})
 }
 
 // storeTranscript appends the script's own command, and then each of its commands with the reply, all in RESP. It
 // returns the ID of the first entry.
 func (c *client) storeTranscript(s *script.Script, args [][]byte, result script.Result) (first core.ID, err error) {
+	if err := c.transcriptRoom(); err != nil {
+		return first, err
+	}
+	stream, reason := c.transcripts(), []byte(result.Err.Error())
+	reason = reason[:min(len(reason), 256)]
 	size, parts := min(transcriptPart, c.server.b.Config().Limits.MaxEntrySize/2), 0
 	var w protocol.Writer
 	store := func(least int) {
@@ -71,10 +92,9 @@ func (c *client) storeTranscript(s *script.Script, args [][]byte, result script.
 		for ; len(rest) >= least && err == nil; rest = rest[min(len(rest), size):] {
 			parts++
 			var id core.ID
-			id, err = c.tx.Unchecked().Append(stoppedScripts, [][]byte{
+			id, err = c.tx.Unchecked().Append(stream, [][]byte{
 				[]byte("script"), []byte(s.Digest.String()),
-				[]byte("user"), excerpt(c.userName(), 128),
-				[]byte("error"), excerpt(result.Err.Error(), 256),
+				[]byte("error"), reason,
 				[]byte("part"), strconv.AppendInt(nil, int64(parts), 10),
 				[]byte("transcript"), rest[:min(len(rest), size)],
 			}, core.AppendOptions{})
@@ -114,8 +134,6 @@ func commandSize(args [][]byte) (size int) {
 	}
 	return size
 }
-
-func excerpt(s string, most int) []byte { return []byte(s[:min(len(s), most)]) }
 
 // logQuota counts the lines of the present second. It is guarded by the shard's lock.
 type logQuota struct {

@@ -36,9 +36,10 @@ type server struct {
 	stats       atomic.Pointer[stats] // replaced by CONFIG RESETSTAT
 
 	scripts  script.Cache
-	slowTurn chan struct{} // see awaitSlowTurn
+	slowTurn chan struct{} // see awaitScriptTurn
 	// These fields are guarded by the shard's lock, which a script holds from start to end.
-	machine                     *script.Machine // made for the first script
+	machine                     *script.Machine  // made for the first script
+	paces                       map[string]*pace // by user
 	scriptMessages, scriptStops logQuota
 
 	seed  maphash.Seed
@@ -63,7 +64,8 @@ func Open(b *broker.Broker, opts Options) (serve func(ctx context.Context, l *br
 func newServer(b *broker.Broker) *server {
 	var id [20]byte
 	rand.Read(id[:])
-	s := &server{b: b, started: time.Now(), runID: hex.EncodeToString(id[:]), seed: maphash.MakeSeed(), slowTurn: make(chan struct{}, 1)}
+	s := &server{b: b, started: time.Now(), runID: hex.EncodeToString(id[:]), seed: maphash.MakeSeed()}
+	s.slowTurn, s.paces = make(chan struct{}, 1), map[string]*pace{}
 	s.audience, s.sharer = broker.NewAudience(s.route), broker.NewSharer[message](b)
 	s.stats.Store(newStats())
 	return s
