@@ -5,7 +5,7 @@ import (
 )
 
 // workPerIndexPage is how much a saver counts a page of an index by subject, beyond its bytes.
-const workPerIndexPage = 64
+const workPerIndexPage = 512
 
 // saveIndex saves the pages that had changed when it was called. It may pause.
 func (w *saver) saveIndex(key []byte, x *subjectIndex) {

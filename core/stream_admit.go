@@ -83,7 +83,7 @@ func (tx *Tx) admitAll(name string, entries [][][]byte) (_ drop, err error) {
 		s = &stream{name: name, retention: tx.e.retention[name], entries: tx.e.blocks.NewList()}
 	}
 	last, count, bytes, batch := s.last, s.entries.Len(), s.entries.Bytes(), subjectBatch{}
-	mostBytes := bytes
+	mostBytes, freed := bytes, excess{}
 	for _, fields := range entries {
 		last, err = new(AppendOptions).nextID(last, tx.now)
 		if err != nil {
@@ -105,11 +105,14 @@ func (tx *Tx) admitAll(name string, entries [][][]byte) (_ drop, err error) {
 		}
 		if bytes += size - replaced.Size; replaced.Size == 0 {
 			count++
+		} else if s.keepsUnacked() {
+			freed = excess{freed.entries + 1, freed.bytes + replaced.Size}
 		}
 		mostBytes = max(mostBytes, bytes)
 	}
 	if r := s.retention; r != nil && r.excess(count, mostBytes).any() {
-		_, err = tx.planRoom(s, r.excess(count, mostBytes))
+		// The replaced entries may be among the oldest, and then the limit reaches further.
+		_, err = tx.planRoom(s, r.excess(count+freed.entries, mostBytes+freed.bytes))
 	}
 	return drop{}, cmp.Or(err, tx.blocksErr())
 }

@@ -48,6 +48,7 @@ type AppendOptions struct {
 	Lifetime
 
 	admitted bool // admitAll has found room for it in the index by subject
+	marker   bool // it is an expiry marker, which RefuseWhenFull lets pass
 }
 
 // Append adds an entry whose fields are given as name, value, name, value.
@@ -143,6 +144,9 @@ func (tx *Tx) addAndRemove(name string, s *stream, id ID, fields [][]byte, size 
 		}
 	case opts.Rollup == RollupAll:
 		retentionDrop, err = tx.planRollupAll(s)
+	case opts.marker && s.effectiveRetention().RefuseWhenFull:
+		replaced.removal = tx.planRemoval(s, replaced.entries)
+		err = tx.blocksErr()
 	case len(replaced.entries) > 0:
 		retentionDrop, err = tx.planRoomBeside(s, size, &replaced)
 	case opts.Trim.By != NoTrim || s.retention != nil && !unwanted:

@@ -68,7 +68,7 @@ func (tx *Tx) admitSubject(name string, s *stream, fields [][]byte, life Lifetim
 	}
 	switch {
 	case s == nil || s.completeIndex() != nil:
-	case life.needsIndex() || r.MaxPerSubject > 0 && (r.RefusePerSubject || r.KeepUnacked || s.entries.Len() <= partItems):
+	case life.needsIndex() || r.MaxPerSubject > 0 && (r.RefusePerSubject || r.RefuseWhenFull || r.KeepUnacked || s.entries.Len() <= partItems):
 		if _, err := tx.requireIndex(s, true); err != nil {
 			return err
 		}

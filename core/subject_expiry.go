@@ -143,7 +143,7 @@ func (tx *Tx) expireNext(x *subjectIndex) error {
 			x.aging, x.agedTo, x.expired = false, e.Ordinal, x.expired[:1]
 		}
 	case x.marker.ttl > 0 && e.Subject.Len() == 1 && e.Flags&subjectindex.NoMarker == 0:
-		_, err := tx.append(s.name, x.marker.on(e.Subject.Name()), &AppendOptions{Lifetime: Lifetime{RollupSubject, x.marker.ttl, true}})
+		_, err := tx.append(s.name, x.marker.on(e.Subject.Name()), &AppendOptions{Lifetime: Lifetime{RollupSubject, x.marker.ttl, true}, marker: true})
 		if err == nil || tx.pager.Err() != nil {
 			return err
 		} else if tx.e.opts.IndexHindered != nil {

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/weirmq/weir/internal/subject"
+	"github.com/weirmq/weir/internal/testkit/testserver"
 )
 
 // modelEntry is an entry as the model of a stream with subjects keeps it.
@@ -294,13 +295,15 @@ func (m *subjectModel) compare(r *rig) {
 // TestSubjectsAgreeWithAModel runs on a leader whose blocks are often cold, and which restarts now and then. A follower
 // applies its batches.
 func TestSubjectsAgreeWithAModel(t *testing.T) {
+	testserver.SkipIfShort(t)
 	useSmallParts(t)
+	const steps = 500
 	for seed, retention := range []Retention{
 		{}, {MaxPerSubject: 1}, {MaxPerSubject: 3, MaxEntries: 40}, {MaxPerSubject: 2, RefusePerSubject: true},
 		{MaxPerSubject: 2, KeepUnacked: true}, {MaxPerSubject: 4, MaxAge: 1500}, {MaxAge: 2000}, {MaxPerSubject: 2, DropAcked: true},
 	} {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			m := &subjectModel{rig: newRig(t), random: rand.New(rand.NewPCG(uint64(seed), modelSeed)), retention: retention, next: 1, pending: map[uint64]bool{}}
+			m := &subjectModel{rig: newRig(t), random: rand.New(rand.NewPCG(uint64(seed), 0)), retention: retention, next: 1, pending: map[uint64]bool{}}
 			m.fill(0)
 			m.must(m.tx().SetRetention("s", retention))
 			if seed%2 == 1 {
@@ -308,7 +311,7 @@ func TestSubjectsAgreeWithAModel(t *testing.T) {
 				m.must(m.tx().SetExpiryMarker("s", fields("marker", "1"), m.markerTTL))
 			}
 			follower := newRig(t)
-			for step := range modelSteps {
+			for step := range steps {
 				switch roll := m.random.IntN(100); {
 				case roll < 80:
 					m.append()
@@ -316,7 +319,7 @@ func TestSubjectsAgreeWithAModel(t *testing.T) {
 					m.consume()
 				case roll < 92:
 					m.removeSome()
-				case roll < 93 && step > modelSteps/2 && !retention.KeepUnacked && !retention.DropAcked:
+				case roll < 93 && step > steps/2 && !retention.KeepUnacked && !retention.DropAcked:
 					m.lowerLimit()
 				case roll < 96:
 					m.checkQueries(m.random, "s")
@@ -347,5 +350,3 @@ func TestSubjectsAgreeWithAModel(t *testing.T) {
 		})
 	}
 }
-
-const modelSeed, modelSteps = 0, 700

@@ -20,7 +20,7 @@ const (
 	// logRoom is the part of the reserve that checkpoints leave to the log.
 	logRoom = 1 << 20
 	// smallGain is the part of the trigger, as a divisor, that is worth a checkpoint of its own if it is
-	// taken by sparse blocks, or is any garbage of an idle shard.
+	// the garbage of an idle shard.
 	smallGain = 32
 )
 
@@ -49,7 +49,7 @@ func (s *Shard) chooseWork(look bool) (round compact.Round, fits bool) {
 	spare := s.findRoom(fresh+room) - fresh
 	limit := min(largestCopy, max(spare, 0)/4)
 	wanted = wanted || low && look && logged > 0 // the log may hold entries that have been trimmed since
-	wanted = !low && s.repackSparse(limit, wanted) || wanted
+	wanted = !low && s.repackSparse(limit, worth, wanted) || wanted
 	for {
 		if low {
 			round = s.reclaim(files, limit)
@@ -106,10 +106,9 @@ func (s *Shard) reclaim(files []checkpoint.File, limit int64) compact.Round {
 	return round
 }
 
-// repackSparse has the next plan free the blocks that only a few long delays keep, and reports whether it has found any.
-func (s *Shard) repackSparse(limit int64, checkpointDue bool) bool {
+// repackSparse has the next plan free the blocks that only a few entries keep, and reports whether it has found any.
+func (s *Shard) repackSparse(limit, worth int64, checkpointDue bool) bool {
 	c := &s.checkpoints
-	worth := c.budget.trigger / smallGain
 	if checkpointDue {
 		worth = 0
 	}

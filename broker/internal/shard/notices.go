@@ -93,6 +93,10 @@ func (ns *notices) stall(stream string, reason error) {
 	ns.add(notice{stream, "an entry is kept until it can be appended", "cause", reason.Error(), "attempts"}, 1)
 }
 
+func (ns *notices) hinderIndex(stream string, reason error) {
+	ns.add(notice{stream, "there is no room for the work of an index by subject", "cause", reason.Error(), "times"}, 1)
+}
+
 // report logs the notices that have not been logged yet, and reports whether there were any.
 func (s *Shard) report() bool {
 	s.mu.Lock()

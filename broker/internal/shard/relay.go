@@ -24,7 +24,9 @@ type relay struct {
 // Relay calls fn for each entry that is appended to a stream with a note under that key, at the end of the step that
 // appended it. fn's Tx acts for the broker, and its changes are part of that step. It must not call Step. If it appends,
 // it must end any loop by Relayed.Hops. A shard has one relay, which an adapter sets in its Open.
-func (tx *Tx) Relay(note string, fn func(*Tx, Relayed)) { tx.s.offers.relay = relay{note: note, fn: fn} }
+func (tx *Tx) Relay(note string, fn func(*Tx, Relayed)) {
+	tx.s.offers.relay = relay{note: note, fn: fn}
+}
 
 // addEntry is called for an entry that has just been appended.
 func (r *relay) addEntry(e *core.Engine, stream string, entry core.Entry) {

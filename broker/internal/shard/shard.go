@@ -105,6 +105,7 @@ func newShard(opts Options) *Shard {
 	s.engine = core.New(core.Options{
 		MaxEntrySize: s.cfg.Limits.MaxEntrySize, Readers: readerWaker{&s.waits, s.members}, Blocked: s.waits.blocked, GivenUp: s.givenUp.add,
 		Dropped: s.notices.drop, TrimmedUnread: s.notices.trimUnread, Abandoned: s.notices.abandon, Stalled: s.notices.stall,
+		IndexHindered: s.notices.hinderIndex,
 		Changed: func(stream string, how core.Change) {
 			s.sampler.note(stream)
 			s.waits.wakeWatchers(stream, how)

@@ -106,6 +106,18 @@ func (s *location) load(n int) (*body, error) {
 	if b := s.inMemory(); b != nil {
 		return b, nil
 	}
+	b, err := s.loadUncached(n)
+	if err == nil {
+		s.file.store.cache.put(s, b)
+	}
+	return b, err
+}
+
+// loadUncached is load for a body that is not worth a place in the cache.
+func (s *location) loadUncached(n int) (*body, error) {
+	if b := s.inMemory(); b != nil {
+		return b, nil
+	}
 	data, err := s.read()
 	if err != nil {
 		return nil, err
@@ -117,7 +129,6 @@ func (s *location) load(n int) (*body, error) {
 	if err != nil {
 		return nil, s.damaged(err)
 	}
-	s.file.store.cache.put(s, b)
 	return b, nil
 }
 

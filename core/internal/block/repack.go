@@ -35,6 +35,13 @@ func (l *List) RepackWhenHalfEmpty(owner uint64) {
 
 func (b *block) removed() uint16 { return b.n - uint16(b.live(int(b.lo), int(b.n))) }
 
+// repackedSize estimates the bytes in the block's body once it is repacked.
+func (b *block) repackedSize() int64 {
+	blank := int64(EntrySize(b.last, len(blankFields)))
+	whole := max(int64(b.size)-int64(b.blanked)*blank, 0) / int64(b.n-b.blanked)
+	return min(int64(b.n-b.removed())*whole+int64(b.removed())*blank, int64(b.size))
+}
+
 // noteIfSparse adds a cold block to those that RepackSparse looks at.
 func (l *List) noteIfSparse(b *block) {
 	if l.owner != 0 && b.body == nil && b.size >= minSparseSize && l.sparseAt*(b.n-b.removed()) <= b.n-b.blanked {
@@ -42,7 +49,7 @@ func (l *List) noteIfSparse(b *block) {
 	}
 }
 
-// RepackSparse makes the next plan repack up to limit bytes of sparse blocks, if together they
+// RepackSparse makes the next plan repack sparse blocks into about limit bytes, if together they
 // take at least worth bytes of their files. It calls mustSave with the owner of each list concerned.
 func (s *Store) RepackSparse(limit, worth int64, mustSave func(owner uint64)) checkpoint.Preparation {
 	for b := range s.sparse {
@@ -54,11 +61,12 @@ func (s *Store) RepackSparse(limit, worth int64, mustSave func(owner uint64)) ch
 	}
 	var chosen []block
 	for b, l := range s.sparse {
-		if worth > 0 || int64(b.size) > limit {
+		size := b.repackedSize()
+		if worth > 0 || size > limit {
 			break
 		}
 		if delete(s.sparse, b); !b.file.damaged {
-			limit, chosen = limit-int64(b.size), append(chosen, l.choose(b))
+			limit, chosen = limit-size, append(chosen, l.choose(b))
 			mustSave(l.owner)
 		}
 	}
@@ -98,10 +106,11 @@ func (s *Store) prepareRepack(chosen []block) checkpoint.Preparation {
 	repacked := map[*location]*body{}
 	s.repacked = repacked
 	return func(failed func(file uint64, err error)) bool {
+		scratch := &body{data: make([]byte, targetSize), offsets: make([]uint16, maxEntries)}
 		for _, b := range chosen {
-			if old, err := b.load(int(b.n)); err != nil {
+			if old, err := b.loadUncached(int(b.n)); err != nil {
 				failed(b.file.Number, err)
-			} else if packed := b.repack(old); len(packed.data) <= int(b.size-b.size/minSaving) {
+			} else if packed := b.repack(old, scratch); len(packed.data) <= int(b.size-b.size/minSaving) {
 				repacked[b.location] = packed
 			}
 		}
@@ -109,9 +118,13 @@ func (s *Store) prepareRepack(chosen []block) checkpoint.Preparation {
 	}
 }
 
-// repack returns the block's body with blank fields in its removed entries.
-func (b *block) repack(old *body) *body {
-	packed, size := &body{data: make([]byte, b.size), offsets: make([]uint16, b.n)}, 0
+// repack returns the block's body with blank fields in its removed entries. It builds that in
+// packed, which has room for any block that has several entries.
+func (b *block) repack(old, packed *body) *body {
+	if b.n == 1 {
+		return old
+	}
+	size := 0
 	for i := range int(b.n) {
 		id, fields := old.entry(i)
 		if (i < int(b.lo) || b.dead.has(i)) && len(fields) > len(blankFields) {

@@ -192,8 +192,12 @@ func (s *Segment) Values(p *Pager, field string) [][]byte {
 // Entries returns an entry, without its Ordinal, for each ordinal of the segment, live or not. There are none
 // while the block is cold.
 func (s *Segment) Entries(p *Pager) []Entry {
-	a, _ := p.ask(s.block.body, s.block.location, query{kind: askAll, from: s.lo, to: s.hi}, nil)
-	return a.entries
+	// It asks for the whole block, so that the answer still applies if the block is trimmed while it loads.
+	a, known := p.ask(s.block.body, s.block.location, query{kind: askAll, to: s.block.n}, nil)
+	if !known {
+		return nil
+	}
+	return a.entries[s.lo:s.hi]
 }
 
 // LastSegment returns the last of the segments in [from, to).

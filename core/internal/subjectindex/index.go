@@ -16,8 +16,8 @@ import (
 
 // These are the bytes at which Memory counts each part. They include the spare room in pages and leaves.
 const (
-	indexCost   = 1024
-	pageCost    = 160
+	indexCost   = 2560
+	pageCost    = 256
 	EntryCost   = 44
 	historyCost = 16 // for each entry of a subject but the first
 	expiryCost  = 12
@@ -95,6 +95,7 @@ func (x *Index) add(e Entry, name []byte) *page {
 	x.link(s, e.Ordinal)
 	p := x.lastPage(e.Ordinal / pageSpan)
 	p.records = append(p.records, record{e.ID, s, uint32(e.Size), uint16(e.Ordinal % pageSpan), e.Flags})
+	p.mark(uint16(e.Ordinal % pageSpan))
 	if p.live++; p.expiries != nil {
 		p.expiries = append(p.expiries, 0)
 	}

@@ -2,8 +2,8 @@ package subjectindex
 
 import (
 	"math"
+	"math/bits"
 	"slices"
-	"sort"
 
 	"github.com/weirmq/weir/core/internal/sorted"
 )
@@ -22,8 +22,9 @@ type record struct {
 type page struct {
 	first    uint64 // a multiple of pageSpan
 	records  []record
-	expiries []int64 // one for each record; nil until an entry has an expiry
-	wakeAt   int64   // when to look for expired entries, or 0
+	offsets  [pageSpan / 64]uint64 // a bit for each record's offset
+	expiries []int64               // one for each record; nil until an entry has an expiry
+	wakeAt   int64                 // when to look for expired entries, or 0
 
 	live, stale    int32 // stale counts the entries that were removed since the page was saved
 	stored, queued bool  // a checkpoint has it; it is in Index.unsaved
@@ -43,12 +44,18 @@ func (p *page) entry(i int) Entry {
 }
 
 // seek returns the position of the first record at or after an ordinal.
-func (p *page) seek(ordinal uint64) int {
+func (p *page) seek(ordinal uint64) (i int) {
 	offset := int(min(max(ordinal, p.first)-p.first, pageSpan))
-	// A record cannot be further along than its offset, nor further back than the number of records missing.
-	lo, hi := max(offset-(pageSpan-len(p.records)), 0), min(offset, len(p.records))
-	return lo + sort.Search(hi-lo, func(i int) bool { return int(p.records[lo+i].offset) >= offset })
+	for _, word := range p.offsets[:offset/64] {
+		i += bits.OnesCount64(word)
+	}
+	if offset%64 > 0 {
+		i += bits.OnesCount64(p.offsets[offset/64] << (64 - offset%64))
+	}
+	return i
 }
+
+func (p *page) mark(offset uint16) { p.offsets[offset/64] |= 1 << (offset % 64) }
 
 // lastPage returns the page with that number, which is the last or follows it.
 func (x *Index) lastPage(number uint64) *page {
@@ -84,12 +91,14 @@ func (x *Index) settle(p *page, growing bool) bool {
 // compact drops the records of removed entries.
 func (p *page) compact() {
 	kept := 0
+	clear(p.offsets[:])
 	for i, r := range p.records {
 		if r.subject == nil {
 			continue
 		} else if p.records[kept] = r; p.expiries != nil {
 			p.expiries[kept] = p.expiries[i]
 		}
+		p.mark(r.offset)
 		kept++
 	}
 	if p.records = slices.Delete(p.records, kept, len(p.records)); p.expiries != nil {

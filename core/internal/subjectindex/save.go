@@ -34,10 +34,7 @@ func (c *Encoder) Append(dst []byte, e Entry, name []byte) []byte {
 	if c.ordinal, c.id = e.Ordinal, e.ID; e.Flags&Unaddressed != 0 {
 		return dst
 	}
-	shared := 0
-	for shared < min(len(name), len(c.name)) && name[shared] == c.name[shared] {
-		shared++
-	}
+	shared := sharedLen(c.name, name)
 	c.name = append(c.name[:shared], name[shared:]...)
 	return wire.AppendBytes(wire.AppendNumbers(dst, uint64(shared)), name[shared:])
 }
@@ -123,11 +120,17 @@ func (x *Index) SaveNext(scratch *[]byte, save func(page uint64, records []byte)
 	x.unsaved[0], x.unsaved = nil, x.unsaved[1:]
 	var c Encoder
 	var name []byte
+	var names [pageSpan]string
+	for i := range p.records { // a loop of its own lets the processor wait for many subjects at once
+		if s := p.records[i].subject; s != nil {
+			names[i] = s.name
+		}
+	}
 	for i, r := range p.records {
 		if r.subject == nil {
 			continue
 		}
-		name = append(name[:0], r.subject.name...)
+		name = append(name[:0], names[i]...)
 		if dst = c.Append(dst, p.entry(i), name); r.flags&expiring != 0 {
 			dst = wire.AppendNumbers(dst, uint64(p.expiries[i])-r.id.Ms)
 		}

@@ -47,7 +47,7 @@ func (w *Walk) Step(x *Index, subjects []*Subject, limit int) (_ []*Subject, wor
 		return subjects, 1
 	}
 	prefix, keys := requirements(w.Filter)
-	for i, b := range x.tree.branches[branchOf(&x.tree, max(w.from, prefix)):] {
+	for i, b := range x.tree.branches[x.tree.branchOf([]byte(max(w.from, prefix))):] {
 		if i > 0 && !strings.HasPrefix(b.from, prefix) {
 			break
 		} else if i > 0 && work+i/leavesPerWork >= limit {
@@ -57,12 +57,12 @@ func (w *Walk) Step(x *Index, subjects []*Subject, limit int) (_ []*Subject, wor
 			continue
 		}
 		start := len(subjects)
-		for _, s := range b.subjects {
+		for _, s := range b.subjects() {
 			if s.last != 0 && (i > 0 || s.name >= w.from) && subject.Match(w.Filter, s.name) {
 				subjects = append(subjects, s)
 			}
 		}
-		if work += len(b.subjects); w.Sorted {
+		if work += b.len; w.Sorted {
 			slices.SortFunc(subjects[start:], byName)
 		}
 	}

@@ -2,6 +2,8 @@ package subjectindex
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/binary"
 	"hash/maphash"
 	"slices"
 	"strings"
@@ -13,11 +15,16 @@ const maxLeaf = 128
 var seed = maphash.MakeSeed()
 
 // tree is a B-tree of two levels. The leaves are in the order of names, and the subjects within a leaf are in no order.
+// It is laid out so that a search follows few pointers, since each is likely to miss the processor's caches.
 type tree struct {
 	branches []branch
-	len      int64    // includes the subjects without entries
-	recent   *Subject // the last one found, since an append looks for its subject more than once
-	tidyAt   int
+	// Every branch but the first begins with shared, and heads has what follows that, abbreviated.
+	shared string
+	heads  []uint64
+
+	len    int64    // includes the subjects without entries
+	recent *Subject // the last one found, since an append looks for its subject more than once
+	tidyAt int
 }
 
 type branch struct {
@@ -26,16 +33,39 @@ type branch struct {
 }
 
 type leaf struct {
-	subjects []*Subject
-	tags     []byte // a byte of each name's hash, so that a search compares few names
-	tokens   bloomFilter
+	len    int
+	tags   [maxLeaf]byte // a byte of each name's hash, so that a search compares few names
+	slots  [maxLeaf]*Subject
+	tokens bloomFilter
+}
+
+func (l *leaf) subjects() []*Subject { return l.slots[:l.len] }
+
+// abbreviate returns the first 8 bytes of a text as a number. Texts whose numbers differ are in the order of those.
+func abbreviate[T string | []byte](text T) uint64 {
+	var head [8]byte
+	copy(head[:], text)
+	return binary.BigEndian.Uint64(head[:])
+}
+
+// sharedLen returns how many bytes two texts have in common at their start.
+func sharedLen[T string | []byte](a []byte, b T) (n int) {
+	for n < min(len(a), len(b)) && a[n] == b[n] {
+		n++
+	}
+	return n
 }
 
 // branchOf returns the position of the branch that a name belongs in. The tree must have one.
-func branchOf[T string | []byte](t *tree, name T) int {
-	lo, hi := 1, len(t.branches)
+func (t *tree) branchOf(name []byte) int {
+	if start := name[:min(len(name), len(t.shared))]; string(start) < t.shared {
+		return 0
+	} else if string(start) > t.shared {
+		return len(t.branches) - 1
+	}
+	lo, hi, head := 1, len(t.branches), abbreviate(name[len(t.shared):])
 	for lo < hi {
-		if mid := (lo + hi) / 2; string(name) < t.branches[mid].from {
+		if mid := (lo + hi) / 2; head < t.heads[mid] || head == t.heads[mid] && string(name) < t.branches[mid].from {
 			hi = mid
 		} else {
 			lo = mid + 1
@@ -54,14 +84,14 @@ func (t *tree) search(name []byte) (_ *Subject, at int) {
 	if t.branches == nil || t.recent != nil && t.recent.name == string(name) {
 		return t.recent, 0
 	}
-	at = branchOf(t, name)
+	at = t.branchOf(name)
 	l, tag := t.branches[at].leaf, byte(maphash.Bytes(seed, name))
 	for i := 0; ; i++ {
-		skipped := bytes.IndexByte(l.tags[i:], tag)
+		skipped := bytes.IndexByte(l.tags[i:l.len], tag)
 		if i += skipped; skipped < 0 {
 			return nil, at
-		} else if l.subjects[i].name == string(name) {
-			t.recent = l.subjects[i]
+		} else if l.slots[i].name == string(name) {
+			t.recent = l.slots[i]
 			return t.recent, at
 		}
 	}
@@ -73,8 +103,8 @@ func (t *tree) insert(name []byte) *Subject {
 	if s != nil {
 		return s
 	} else if t.branches == nil {
-		t.branches = []branch{{leaf: new(leaf)}}
-	} else if len(t.branches[at].subjects) == maxLeaf {
+		t.branches, t.heads = []branch{{leaf: new(leaf)}}, []uint64{0}
+	} else if t.branches[at].len == maxLeaf {
 		if t.split(at); string(name) >= t.branches[at+1].from {
 			at++
 		}
@@ -86,28 +116,49 @@ func (t *tree) insert(name []byte) *Subject {
 }
 
 func (l *leaf) add(s *Subject) {
-	l.subjects, l.tags = append(l.subjects, s), append(l.tags, byte(maphash.String(seed, s.name)))
+	l.slots[l.len], l.tags[l.len] = s, byte(maphash.String(seed, s.name))
+	l.len++
 	l.tokens.addSubject(s.name)
-}
-
-// refill replaces the leaf's subjects. They may share the memory of the present ones.
-func (l *leaf) refill(subjects []*Subject) {
-	old := l.subjects
-	*l = leaf{subjects: old[:0], tags: l.tags[:0]}
-	for _, s := range subjects {
-		l.add(s)
-	}
-	clear(old[min(len(subjects), len(old)):])
 }
 
 func byName(a, b *Subject) int { return strings.Compare(a.name, b.name) }
 
 func (t *tree) split(at int) {
-	lower, upper := t.branches[at].leaf, &leaf{subjects: make([]*Subject, 0, maxLeaf), tags: make([]byte, 0, maxLeaf)}
-	slices.SortFunc(lower.subjects, byName)
-	upper.refill(lower.subjects[maxLeaf/2:])
-	lower.refill(lower.subjects[:maxLeaf/2])
-	t.branches = slices.Insert(t.branches, at+1, branch{upper.subjects[0].name, upper})
+	type abbreviated struct {
+		head uint64
+		*Subject
+	}
+	lower, upper, skip := t.branches[at].leaf, new(leaf), 0
+	if at+1 < len(t.branches) {
+		skip = sharedLen([]byte(t.branches[at].from), t.branches[at+1].from)
+	}
+	var all [maxLeaf]abbreviated
+	for i, s := range lower.subjects() {
+		all[i] = abbreviated{abbreviate(s.name[skip:]), s}
+	}
+	slices.SortFunc(all[:], func(a, b abbreviated) int {
+		if a.head != b.head {
+			return cmp.Compare(a.head, b.head)
+		}
+		return byName(a.Subject, b.Subject)
+	})
+	*lower = leaf{}
+	for i := range maxLeaf / 2 {
+		lower.add(all[i].Subject)
+		upper.add(all[maxLeaf/2+i].Subject)
+	}
+	t.addBranch(at+1, branch{upper.slots[0].name, upper})
+}
+
+func (t *tree) addBranch(at int, b branch) {
+	t.branches, t.heads = slices.Insert(t.branches, at, b), slices.Insert(t.heads, at, 0)
+	first, changed := t.branches[1].from, t.branches[at:at+1]
+	if shared := first[:sharedLen([]byte(first), t.branches[len(t.branches)-1].from)]; shared != t.shared {
+		t.shared, at, changed = shared, 1, t.branches[1:]
+	}
+	for i, b := range changed {
+		t.heads[at+i] = abbreviate(b.from[len(t.shared):])
+	}
 }
 
 // tidyNext drops the subjects without entries from one leaf, and joins it to the leaf before if both are small.
@@ -117,14 +168,18 @@ func (t *tree) tidyNext() {
 	}
 	at := t.tidyAt
 	l := t.branches[at].leaf
-	if kept := slices.DeleteFunc(l.subjects, func(s *Subject) bool { return s.last == 0 }); len(kept) < len(l.subjects) {
-		t.len, t.recent = t.len-int64(len(l.subjects)-len(kept)), nil
-		l.refill(kept)
+	all := l.slots
+	if kept := slices.DeleteFunc(all[:l.len], func(s *Subject) bool { return s.last == 0 }); len(kept) < l.len {
+		t.len, t.recent = t.len-int64(l.len-len(kept)), nil
+		*l = leaf{}
+		for _, s := range kept {
+			l.add(s)
+		}
 	}
-	if at > 0 && (len(l.subjects) == 0 || len(l.subjects)+len(t.branches[at-1].subjects) <= maxLeaf/2) {
-		for _, s := range l.subjects {
+	if at > 0 && (l.len == 0 || l.len+t.branches[at-1].len <= maxLeaf/2) {
+		for _, s := range l.subjects() {
 			t.branches[at-1].add(s)
 		}
-		t.branches = slices.Delete(t.branches, at, at+1)
+		t.branches, t.heads = slices.Delete(t.branches, at, at+1), slices.Delete(t.heads, at, at+1)
 	}
 }
