@@ -3,16 +3,12 @@
 package benchmark
 
 import (
-	"context"
-	"fmt"
 	"io/fs"
 	"math/rand/v2"
 	"path/filepath"
 	"strconv"
 	"testing"
 	"time"
-
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/weirmq/weir/internal/testkit/resptest"
 )
@@ -101,76 +97,4 @@ func (s *server) diskBytes(t testing.TB, folder string) (bytes float64) {
 		return nil
 	}))
 	return bytes
-}
-
-// fillBucket makes a bucket with that many keys, and returns a client of it for each connection.
-func fillBucket(t testing.TB, s *server, keys int) (connections []jetstream.JetStream) {
-	for range natsClients {
-		connections = append(connections, connectJetStream(t, s))
-	}
-	_, err := connections[0].CreateKeyValue(t.Context(), jetstream.KeyValueConfig{Bucket: "bench"})
-	must(t, err)
-	putAsync(t, connections, keys, func(i int) int { return i })
-	return connections
-}
-
-// putAsync puts n values, in batches of 500. Its latency is that of a batch.
-func putAsync(t testing.TB, connections []jetstream.JetStream, n int, key func(i int) int) result {
-	const batch = 500
-	return clients(t, len(connections), func(client int) (latencies []time.Duration, _ error) {
-		value, random := make([]byte, usualSize), rand.NewChaCha8([32]byte{byte(client)})
-		for i := client; i < n; {
-			began, acks := time.Now(), make([]jetstream.PubAckFuture, 0, batch)
-			for ; i < n && len(acks) < batch; i += len(connections) {
-				_, _ = random.Read(value)
-				ack, err := connections[client].PublishAsync(bucketPrefix+keyName(key(i)), value)
-				if acks = append(acks, ack); err != nil {
-					return nil, err
-				}
-			}
-			for _, ack := range acks {
-				select {
-				case <-ack.Ok():
-				case err := <-ack.Err():
-					return nil, err
-				}
-			}
-			latencies = append(latencies, time.Since(began))
-		}
-		return latencies, nil
-	})
-}
-
-// kvPut overwrites random keys of a bucket that has as many keys as there are puts.
-func kvPut(t testing.TB, s *server, entries int) result {
-	connections := fillBucket(t, s, entries)
-	r := s.timed(t, entries, func() result {
-		return putAsync(t, connections, entries, func(int) int { return rand.IntN(entries) })
-	})
-	stream, err := connections[0].Stream(t.Context(), "KV_bench")
-	must(t, err)
-	expectCount(t, "keys stored", int(stream.CachedInfo().State.Msgs), entries)
-	return r
-}
-
-// kvGet gets random keys of a bucket that has five times as many keys as there are gets.
-func kvGet(t testing.TB, s *server, entries int) result {
-	const workers, keysPerGet = 50, 5
-	connections, each := fillBucket(t, s, keysPerGet*entries), max(entries/workers, 1)
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
-	defer cancel()
-	return s.timed(t, each*workers, func() result {
-		return clients(t, workers, func(i int) (latencies []time.Duration, _ error) {
-			bucket, err := connections[i%len(connections)].KeyValue(ctx, "bench")
-			for err == nil && len(latencies) < each {
-				var entry jetstream.KeyValueEntry
-				began := time.Now()
-				if entry, err = bucket.Get(ctx, keyName(rand.IntN(keysPerGet*entries))); err == nil && len(entry.Value()) != usualSize {
-					err = fmt.Errorf("%s has %d bytes", entry.Key(), len(entry.Value()))
-				}
-				latencies = append(latencies, time.Since(began))
-			}
-			return latencies, err
-		})
-	})
 }

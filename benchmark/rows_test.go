@@ -36,11 +36,7 @@ var (
 			{"Weir", weir(""), kvPut}, {"JetStream", jetStream(""), kvPut}}},
 		{name: "kv-get", title: "Key-value get, 50 callers, a million keys", entries: 250_000, trial: 250, target: 1, sides: []side{
 			{"Weir", weir(""), kvGet}, {"JetStream", jetStream(""), kvGet}}},
-		{name: "kv-put", title: "Key-value put, async, 1 million keys", entries: 1_000_000, trial: 500, target: 1, sides: []side{
-			{"Weir", weir(""), kvPut}, {"JetStream", jetStream(""), kvPut}}},
-		{name: "kv-get", title: "Key-value get, 50 clients, 1 million keys", entries: 200_000, trial: 100, target: 1, sides: []side{
-			{"Weir", weir(""), kvGet}, {"JetStream", jetStream(""), kvGet}}},
-		{name: "kv-get-cached", title: "Key-value get, all in the cache", entries: 200_000, target: 1, sides: []side{
+		{name: "kv-get-cached", title: "Key-value get, all in the cache", entries: 250_000, target: 1, sides: []side{
 			{"Weir, memory: 512MiB", weir("memory: 512MiB"), kvGet}, {"JetStream", jetStream(""), kvGet}}},
 		{name: "mqtt", title: "MQTT QoS 1 into a shared subscription", entries: 300_000, trial: 2000, target: 1, sides: []side{
 			{"Weir", weir(mqttStream), mqttShared}, {"Mosquitto, in memory", mosquitto, mqttShared}}},

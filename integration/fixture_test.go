@@ -104,6 +104,11 @@ ZPOPMAX @set
 PEXPIREAT @set 9000000000001
 SET @removed v
 DEL @removed
+XADD @keyed 1-1 _subject a f indexed-later
+WEIR.RETENTION SET @keyed max_per_subject 1
+XADD @keyed 2-1 _subject b f kept
+XADD @keyed 3-1 _subject a f replaces
+XGROUP CREATE @keyed g 0
 XADD @purged 1-1 f v
 XGROUP CREATE @purged g 0
 XREADGROUP GROUP g ann STREAMS @purged >
@@ -147,6 +152,9 @@ HGETALL @hash
 ZRANGE @set 0 -1 WITHSCORES
 PEXPIRETIME @set
 EXISTS @fields @removed flushed
+XADD @keyed 9000000000000-9 _subject b f replaces
+XRANGE @keyed - +
+XREADGROUP GROUP g bob STREAMS @keyed >
 STATE @kept
 STATE @dropped`
 
@@ -241,9 +249,24 @@ func playFixture(t *testing.T, b *adaptertest.Broker, c *resptest.Conn, prefix s
 		_, pausing := tx.SetPaused(prefix+"rewound", "paused", true)
 		must(t, errors.Join(purging, skipping, seeking, pausing, tx.SetState(prefix+"dropped", "value")))
 		tx.DeleteState(prefix + "dropped")
+		playLifetimes(t, tx, prefix+"keyed")
 		must(t, tx.SetIdempotencySeconds(prefix+"once", 86399))
 		return tx.SetState(prefix+"kept", "value")
 	})
+}
+
+// playLifetimes makes the effects of an index by subject that no Redis command does.
+func playLifetimes(t *testing.T, tx *broker.Tx, stream string) {
+	const century = 100 * 365 * 24 * 60 * 60 * 1000
+	must(t, tx.SetExpiryMarker(stream, []broker.Header{{Name: "Marker", Value: "1"}}, century))
+	for i, ttl := range []int64{century, core.KeepForever} {
+		opts := core.AppendOptions{Choice: core.GivenID, ID: core.ID{Ms: 4, Seq: uint64(i)}, Lifetime: core.Lifetime{TTL: ttl}}
+		_, err := tx.Append(stream, [][]byte{[]byte(core.SubjectField), fmt.Append(nil, "ttl.", i)}, opts)
+		must(t, err)
+	}
+	latest, err := tx.LastOfEach(stream, []string{"a", "ttl.*"}, 0, 0)
+	must(t, err)
+	must(t, tx.StartAtLastOfEach(stream, "g", latest))
 }
 
 // openReleased serves a copy of a released data directory. With -format.write it first
