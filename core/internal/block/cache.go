@@ -14,6 +14,8 @@ type cache struct {
 	byLocation map[*location]*list.Element
 	recent     list.List // of cached, the latest first
 	size       int64
+	peeked     [recentPeeks]*location // a ring
+	peeks      uint
 }
 
 type cached struct {

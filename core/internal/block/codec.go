@@ -110,14 +110,20 @@ func (c *compressor) encode(with codec, buffer, body []byte) []byte {
 var zstdDecoder, _ = zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true))
 
 // decompress returns the body of a compressed block. It fails unless the body has exactly that size.
-func decompress(stored []byte, size int) (body []byte, err error) {
+func decompress(stored []byte, size int) ([]byte, error) {
+	return decompressInto(make([]byte, size), stored)
+}
+
+// decompressInto is decompress into a buffer whose length and capacity are the size.
+func decompressInto(buffer, stored []byte) (body []byte, err error) {
+	size := len(buffer)
 	switch {
 	case len(stored) == 0:
 	case codec(stored[0]) == zstdCodec:
-		body, err = zstdDecoder.DecodeAll(stored[1:], make([]byte, 0, size))
+		body, err = zstdDecoder.DecodeAll(stored[1:], buffer[:0])
 	case codec(stored[0]) == s2Codec:
 		if n, _ := s2.DecodedLen(stored[1:]); n == size {
-			body, err = s2.Decode(nil, stored[1:])
+			body, err = s2.Decode(buffer, stored[1:])
 		}
 	}
 	if err != nil || len(body) != size {

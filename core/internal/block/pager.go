@@ -218,6 +218,14 @@ func (p *Pager) Fetch() (load func()) {
 		}
 	}
 	return func() {
+		if len(missing) == 1 && l.err == nil && missing[0].shouldPeek() {
+			var a answer
+			if a, l.err = missing[0].peek(); l.err == nil {
+				l.answers[missing[0]] = a
+			}
+			missing[0].file.readers.Add(-1)
+			return
+		}
 		var b *body
 		var copies copyBuffer
 		for i, q := range missing {

@@ -23,6 +23,8 @@ type Extent struct {
 	// Offset is that of the frame, and Size that of the block as it is stored there.
 	Offset int64
 	Size   int
+	// Scratch, if not nil, is memory that ReadBlock may use for the block, if the frame fits.
+	Scratch *[]byte
 }
 
 // File describes a block file. Numbers count up from 1 and are never reused.
@@ -61,7 +63,7 @@ type Plan struct {
 
 // Reader reads blocks, on any goroutine.
 type Reader interface {
-	// ReadBlock returns a block in memory of its own, after checking it.
+	// ReadBlock returns a block in memory of its own or in the Extent's Scratch, after checking it.
 	ReadBlock(Extent) ([]byte, error)
 }
 

@@ -39,7 +39,12 @@ func (l layout) ReadBlock(e checkpoint.Extent) ([]byte, error) {
 		return nil, fault.Reading(name(), e.Offset, err)
 	}
 	defer f.Close()
-	b := make([]byte, frame.Overhead+e.Size)
+	var b []byte
+	if size := frame.Overhead + e.Size; e.Scratch != nil && size <= len(*e.Scratch) {
+		b = (*e.Scratch)[:size]
+	} else {
+		b = make([]byte, size)
+	}
 	if n, err := f.ReadAt(b, e.Offset); n < len(b) {
 		return nil, fault.Reading(name(), e.Offset, err)
 	}
