@@ -7,7 +7,7 @@ type Relayed struct {
 	Stream string
 	Entry  core.Entry
 	// Previous is the ordinal that was the last on the entry's subject, or 0 if there was none or the stream has no
-	// index of subjects.
+	// index by subject.
 	Previous uint64
 	// Hops is how many calls of the relay, one after another, have led to the entry.
 	Hops int
