@@ -5,7 +5,9 @@ package nats
 
 import (
 	"context"
+	"errors"
 
+	"github.com/weirmq/weir/adapters/nats/internal/jetstream"
 	"github.com/weirmq/weir/adapters/nats/internal/server"
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/config"
@@ -16,16 +18,19 @@ var Type = broker.AdapterType{Name: "nats", New: newAdapter}
 
 type adapter struct {
 	listen   broker.ListenOptions
+	domain   jetstream.Domain
 	server   *server.Server
 	listener *broker.Listener
 }
 
 func newAdapter(cfg *config.Config, item config.Adapter) (broker.Adapter, error) {
-	keys := broker.ListenConfig{Listen: "127.0.0.1:4222"}
-	if err := item.Decode(&keys); err != nil {
+	k := keys{ListenConfig: broker.ListenConfig{Listen: "127.0.0.1:4222"}}
+	if err := item.Decode(&k); err != nil {
 		return nil, err
 	}
-	return &adapter{listen: broker.ListenOptions{Config: keys, Item: item, Refusal: server.Refusal()}}, keys.Check(cfg, item)
+	domain, badDomain := sharedDomain(cfg, item, k.Domain)
+	listen := broker.ListenOptions{Config: k.ListenConfig, Item: item, Refusal: server.Refusal()}
+	return &adapter{listen: listen, domain: domain}, errors.Join(k.Check(cfg, item), badDomain)
 }
 
 // ListenOptions implements [broker.Port].
@@ -36,7 +41,7 @@ func (a *adapter) Open(b *broker.Broker) (err error) {
 	if err != nil {
 		return err
 	}
-	a.server, err = broker.Shared(b, func() (*server.Server, error) { return server.Open(b) })
+	a.server, err = broker.Shared(b, func() (*server.Server, error) { return server.Open(b, a.domain) })
 	return err
 }
 

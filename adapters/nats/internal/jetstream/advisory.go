@@ -28,6 +28,7 @@ type advisory struct {
 	Ordinal    uint64    `json:"stream_seq"`
 	Deliveries int64     `json:"deliveries"`
 	Reason     string    `json:"reason,omitempty"`
+	Domain     Domain    `json:"domain,omitempty"`
 }
 
 // advise publishes the advisory for an entry that a group has given up, over any protocol. It runs in the step that
@@ -43,7 +44,7 @@ func (js *JetStream) advise(tx *broker.Tx, entry core.GivenUp) {
 		}
 	}
 	payload := func() []byte {
-		a.Type, a.ID, a.Time = "io.nats.jetstream.advisory.v1."+typ, rand.Text(), now(tx)
+		a.Type, a.ID, a.Time, a.Domain = "io.nats.jetstream.advisory.v1."+typ, rand.Text(), now(tx), js.domain
 		text, _ := json.Marshal(a) // plain values cannot fail
 		return text
 	}

@@ -186,11 +186,15 @@ func (r *request) accountInfo() (any, error) {
 			return nil
 		}))
 	}
-	return map[string]any{
+	account := map[string]any{
 		"memory": 0, "storage": bytes, "streams": len(names), "consumers": consumers, "api": map[string]int{"level": APILevel},
 		"limits": map[string]int{
 			"max_memory": -1, "max_storage": -1, "max_streams": -1, "max_consumers": -1, "max_ack_pending": -1,
 			"memory_max_stream_bytes": -1, "storage_max_stream_bytes": -1,
 		},
-	}, err
+	}
+	if r.js.domain != "" {
+		account["domain"] = r.js.domain
+	}
+	return account, err
 }

@@ -79,6 +79,7 @@ type Inboxes interface {
 // JetStream has the consumers of one shard's streams. It is guarded by that shard's Tx.
 type JetStream struct {
 	inboxes Inboxes
+	domain  Domain
 	logger  *slog.Logger
 
 	consumers     map[string]map[string]*consumer // by stream and name
@@ -97,8 +98,8 @@ type JetStream struct {
 }
 
 // Open loads the stored consumers that push or have an inactive threshold.
-func Open(tx *broker.Tx, inboxes Inboxes, logger *slog.Logger) *JetStream {
-	js := &JetStream{inboxes: inboxes, logger: logger, consumers: map[string]map[string]*consumer{}, pushers: map[string][]*consumer{}}
+func Open(tx *broker.Tx, inboxes Inboxes, domain Domain, logger *slog.Logger) *JetStream {
+	js := &JetStream{inboxes: inboxes, domain: domain, logger: logger, consumers: map[string]map[string]*consumer{}, pushers: map[string][]*consumer{}}
 	tx.Count(countRefused, 0)
 	tx.Relay(republishNote, js.republish)
 	tx.OnGivenUp(js.advise)

@@ -30,18 +30,23 @@ var unsupportedHeaders = []string{"Nats-Incr", "Nats-Batch-", "Nats-Schedule"}
 type pubAck struct {
 	Error     *apiError `json:"error,omitempty"`
 	Stream    string    `json:"stream"`
+	Domain    Domain    `json:"domain,omitempty"`
 	Sequence  uint64    `json:"seq"`
 	Duplicate bool      `json:"duplicate,omitempty"`
 }
 
 // appendTo appends the PubAck as JSON. It encodes the usual case by hand, to allocate nothing.
 func (a pubAck) appendTo(dst []byte) []byte {
-	if a.Error != nil || a.Duplicate || strings.ContainsAny(a.Stream, "\"&<\u2028\u2029") { // an escaped name has nothing else that Marshal escapes
+	const special = "\"\\&<\u2028\u2029" // an escaped name or a domain has nothing else that Marshal escapes
+	if a.Error != nil || a.Duplicate || strings.ContainsAny(a.Stream, special) || strings.ContainsAny(string(a.Domain), special) {
 		text, _ := json.Marshal(a) // plain values cannot fail
 		return text
 	}
-	dst = append(append(append(dst, `{"stream":"`...), a.Stream...), `","seq":`...)
-	return append(strconv.AppendUint(dst, a.Sequence, 10), '}')
+	dst = append(append(dst, `{"stream":"`...), a.Stream...)
+	if a.Domain != "" {
+		dst = append(append(dst, `","domain":"`...), a.Domain...)
+	}
+	return append(strconv.AppendUint(append(dst, `","seq":`...), a.Sequence, 10), '}')
 }
 
 // Store publishes a message that a stream captures, and sends a PubAck to its Reply. note is as in PublishOptions.
@@ -73,6 +78,8 @@ func (js *JetStream) Store(tx *broker.Tx, stream string, m broker.Message, heade
 		ack.Error = errorKind{errTooLarge.Code, errTooLarge.ErrCode}.with("%s: %v", errTooLarge.Description, err)
 	} else if err != nil {
 		ack.Error = notStored.of(err)
+	} else {
+		ack.Domain = js.domain
 	}
 	if m.Reply != "" && !config.NoAck {
 		js.inboxes.Send(tx, Inbox{tx.User(), m.Reply}, Message{Subject: m.Reply, Payload: ack.appendTo(js.pubAck[:0])})

@@ -18,6 +18,7 @@ type streamInfo struct {
 	Config  streamConfig `json:"config"`
 	Created time.Time    `json:"created"`
 	State   streamState  `json:"state"`
+	Domain  Domain       `json:"domain,omitempty"`
 	Now     time.Time    `json:"ts"`
 }
 
@@ -36,7 +37,7 @@ type streamState struct {
 }
 
 func (r *request) describeStream(stream string) (*streamInfo, error) {
-	d := new(streamInfo)
+	d := &streamInfo{Domain: r.js.domain}
 	return d, r.do(func(tx *broker.Tx) (err error) {
 		s := &d.State
 		info, _ := tx.Stream(stream)

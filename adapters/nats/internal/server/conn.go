@@ -83,6 +83,9 @@ func (c *conn) Read(in *broker.Input) error {
 			return err
 		}
 		in.Cut(size)
+		if c.srv.domain != "" && op.Kind == protocol.Pub {
+			op.Subject = c.srv.domain.Resolve(op.Subject) // first, so that rights apply to the result
+		}
 		c.ops = append(c.ops, op)
 	}
 	return nil

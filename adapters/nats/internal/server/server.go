@@ -45,6 +45,7 @@ const countSlow = "nats_slow_consumers"
 type Server struct {
 	b          *broker.Broker
 	id         string
+	domain     jetstream.Domain
 	maxPayload int
 	pingEvery  time.Duration
 	clients    atomic.Uint64 // the latest client ID
@@ -58,13 +59,13 @@ type Server struct {
 }
 
 // Open returns a Server with the consumers that the broker has stored.
-func Open(b *broker.Broker) (*Server, error) {
-	srv := &Server{b: b, id: rand.Text(), maxPayload: b.Config().Limits.MaxEntrySize, pingEvery: pingEvery}
+func Open(b *broker.Broker, domain jetstream.Domain) (*Server, error) {
+	srv := &Server{b: b, id: rand.Text(), domain: domain, maxPayload: b.Config().Limits.MaxEntrySize, pingEvery: pingEvery}
 	srv.audience, srv.sharer = broker.NewAudience(srv.route), broker.NewSharer[jetstream.Message](b)
 	srv.claims.byToken = map[string]*inboxClaim{}
 	_, err := b.Submit(func(tx *broker.Tx) {
 		tx.Count(countSlow, 0)
-		srv.jetStream = jetstream.Open(tx, srv, b.Logger())
+		srv.jetStream = jetstream.Open(tx, srv, domain, b.Logger())
 	})
 	return srv, err
 }
@@ -75,11 +76,15 @@ func Refusal() []byte { return []byte("INFO {}\r\n" + errorLine("maximum connect
 func (srv *Server) info(socket *broker.Conn) []byte {
 	secure, mutual := socket.Secure()
 	local, remote := socket.LocalAddr().(*net.TCPAddr), socket.RemoteAddr().(*net.TCPAddr)
-	text, _ := json.Marshal(map[string]any{ // plain values cannot fail
+	info := map[string]any{
 		"server_id": srv.id, "server_name": "weir", "version": version, "proto": 1, "go": runtime.Version(),
 		"host": local.IP.String(), "port": local.Port, "headers": true, "max_payload": srv.maxPayload, "jetstream": true,
 		"api_lvl": jetstream.APILevel, "client_id": srv.clients.Add(1), "client_ip": remote.IP.String(),
 		"auth_required": srv.b.NeedsLogin(), "tls_required": secure, "tls_verify": mutual,
-	})
+	}
+	if srv.domain != "" {
+		info["domain"] = srv.domain
+	}
+	text, _ := json.Marshal(info) // plain values cannot fail
 	return []byte("INFO " + string(text) + "\r\n")
 }
