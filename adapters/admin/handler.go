@@ -128,7 +128,7 @@ func (r *request) login() error {
 	} else if name, password, ok := r.http.BasicAuth(); ok {
 		return r.admit(r.conn.Login(r.ctx, name, password))
 	} else if name, password, ok := r.accountLogin(); ok {
-		return r.admit(r.conn.Login(r.ctx, name, password))
+		return r.admit(r.loginAsAccount(name, password))
 	}
 	r.conn.Logout()
 	return r.admit(nil)

@@ -64,10 +64,28 @@ type jszReport struct {
 
 // accountLogin returns a login given as "acc=NAME:PASSWORD". KEDA has no other way to send one.
 func (r *request) accountLogin() (name, password string, ok bool) {
-	if r.matched.path != jszPath || !r.b.NeedsLogin() {
+	if r.matched.path != jszPath {
 		return "", "", false
 	}
 	return strings.Cut(r.http.URL.Query().Get("acc"), ":")
+}
+
+// loginAsAccount takes only a user who can do nothing but monitor, because KEDA and proxies log URLs.
+func (r *request) loginAsAccount(name, password string) error {
+	err := r.conn.Login(r.ctx, name, password)
+	if err == nil && r.b.NeedsLogin() && !r.conn.User().OnlyMonitors() {
+		r.conn.Logout()
+		return fmt.Errorf("%w: a password in the URL must be that of a user with monitor: true and no other right", broker.ErrDenied)
+	}
+	return err
+}
+
+// accountName returns the name that was asked for, since Weir has no accounts. It never repeats a password.
+func (r *request) accountName() string {
+	if _, _, isLogin := r.accountLogin(); isLogin {
+		return globalAccount
+	}
+	return cmp.Or(r.text("acc"), globalAccount)
 }
 
 // natsFlag is flag, with the further spellings that nats-server takes, such as "1".
@@ -79,7 +97,7 @@ func (a *arguments) natsFlag(key string) bool {
 	return value
 }
 
-// jsz waits for no commit, like metrics. Weir has no accounts, so the one account has whatever name was asked for.
+// jsz waits for no commit, like metrics.
 func (r *request) jsz() (any, error) {
 	report := &jszReport{withConsumers: r.natsFlag("consumers"), withConfig: r.natsFlag("config"), leader: "weir"}
 	report.withStreams = r.natsFlag("streams") || report.withConsumers
@@ -95,7 +113,7 @@ func (r *request) jsz() (any, error) {
 		s.b = r.service.b // a monitor has no right to any stream
 	}
 	r.w.Header().Set("Content-Type", "application/json")
-	account, _ := json.Marshal(cmp.Or(r.text("acc"), globalAccount))
+	account, _ := json.Marshal(r.accountName())
 	report.out.WriteString("{")
 	if report.withAccount {
 		fmt.Fprintf(&report.out, `"account_details":[{"name":%s,"id":%[1]s,"stream_detail":[`, account)

@@ -62,7 +62,7 @@ func TestJszShowsWhatItIsAskedFor(t *testing.T) {
 	c := start(t, plain+"streams: {jobs: {subjects: [jobs.>], groups: {workers: {}}}}")
 	c.add("1-0", "2-0")
 	c.expect("GET /jsz", `{"streams":1,"consumers":1,"messages":2,"account_details":null,"meta_cluster":null}`)
-	c.expect("GET /jsz?acc=a:%22b", `{"account_details":[{"name":"a:\"b","id":"a:\"b","stream_detail":[]}]}`)
+	c.expect("GET /jsz?acc=a%22b", `{"account_details":[{"name":"a\"b","id":"a\"b","stream_detail":[]}]}`)
 	c.expect("GET /jsz?streams=1", `{"account_details":[{"name":"$G","stream_detail":[{"name":"jobs","config":null,"consumer_detail":null}]}]}`)
 	c.expect(jszQuery, `{"account_details":[{"stream_detail":[{"config":{"subjects":["jobs.>"]},"consumer_detail":[{"name":"workers"}]}]}]}`)
 	equal(t, c.open("GET /jsz?streams=perhaps").StatusCode, http.StatusBadRequest)
@@ -73,11 +73,22 @@ func TestJszShowsOnlyWhatTheUserMayDescribe(t *testing.T) {
 	all := []string{"jobs", "other", "secret"}
 	for user, want := range map[string][]string{"admin": all, "monitor": all, "consumer": {"jobs"}, "outsider": {"other"}, "writer": nil} {
 		dead := func(name string) bool { return strings.HasSuffix(name, "-dead") }
-		for _, got := range [][]string{c.as(user).jszStreams(jszQuery), c.jszStreams(jszQuery + "&acc=" + user + ":pw")} {
-			if got = slices.DeleteFunc(got, dead); !slices.Equal(got, want) {
-				t.Errorf("%s sees %q, want %q", user, got, want)
-			}
+		if got := slices.DeleteFunc(c.as(user).jszStreams(jszQuery), dead); !slices.Equal(got, want) {
+			t.Errorf("%s sees %q, want %q", user, got, want)
 		}
+	}
+}
+
+func TestJszTakesOnlyAMonitorsPasswordInTheURL(t *testing.T) {
+	c := start(t, withUsers+"  - {name: both, password: pw, monitor: true, streams: {read: [jobs]}}\n")
+	equal(t, slices.Contains(c.jszStreams(jszQuery+"&acc=monitor:pw"), "secret"), true)
+	for _, user := range []string{"admin", "consumer", "both"} {
+		if status, body := c.call(jszQuery + "&acc=" + user + ":pw"); status != http.StatusForbidden || json.Valid([]byte(body)) {
+			t.Errorf("%s: got %d %s, want 403 and plain text", user, status, body)
+		}
+	}
+	for _, c := range []client{c, c.as("admin"), start(t, plain)} {
+		c.expect(jszQuery+"&acc=monitor:pw", `{"account_details":[{"name":"$G","id":"$G"}]}`)
 	}
 	for _, acc := range []string{"$G", "monitor", "monitor:wrong"} {
 		if status, body := c.call(jszQuery + "&acc=" + acc); status != http.StatusUnauthorized || json.Valid([]byte(body)) {

@@ -41,7 +41,7 @@ paths:
       description: A monitor sees every stream, and any other user those that it may describe.
       x-needs: login
       parameters:
-        - {name: acc, in: query, schema: {type: string}, description: "The name to give the one account. If the broker has users, `NAME:PASSWORD` also logs in."}
+        - {name: acc, in: query, schema: {type: string}, description: "The name to give the one account. `NAME:PASSWORD` instead logs in a user whose only right is `monitor`, and the account is then `$G`."}
         - {name: accounts, in: query, schema: {type: boolean}, description: List the account.}
         - {name: streams, in: query, schema: {type: boolean}, description: List its streams.}
         - {name: consumers, in: query, schema: {type: boolean}, description: List its streams with their groups.}
