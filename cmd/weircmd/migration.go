@@ -25,7 +25,6 @@ func (p *program) migration(cmd *cobra.Command, run func(context.Context, migrat
 	weirURL := flags.String("weir", "", "Weir's RESP port, as a redis:// or rediss:// `URL` (default the configuration's first)")
 	flags.StringVar(&opts.Match, "match", "", "only the keys whose names match this `pattern`, as in SCAN")
 	flags.BoolVar(&opts.DryRun, "dry-run", false, "change nothing, and say what would be copied and what would not")
-	flags.BoolVar(&opts.NoValues, "no-values", false, "only streams: leave out strings, hashes and sorted sets")
 	redis, weir := migrationSide(cmd, "redis"), migrationSide(cmd, "weir")
 	cmd.Long += "\n\nPasswords come from the URLs, or else from REDIS_PASSWORD and WEIR_PASSWORD.\nWeir's user comes from its URL, or else from WEIR_USER."
 	cmd.Args = cobra.ExactArgs(1)
@@ -85,9 +84,9 @@ func (p *program) importCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import redis://[user@]host:port[/database]",
 		Short: "Copy streams, groups and values from Redis or Valkey into a running Weir",
-		Long: `Copy streams with their groups, consumers and pending entries, and strings, hashes and sorted
-sets with their expiry, from Redis or Valkey into a running Weir, and verify them. Lists and sets
-stay behind. Run it again to catch up. A stream's policies and retention rest until --finish, its first
+		Long: `Copy streams with their groups, consumers and pending entries from Redis or Valkey into a
+running Weir, and verify them. With --values, also copy strings, hashes and sorted sets with their
+expiry. Run it again to catch up. A stream's policies and retention rest until --finish, its first
 write or group read in Weir, or 7 days after the last import.`,
 		Example: `  weir import redis://old:6379 --dry-run
   weir import redis://old:6379            # while Redis is in use, as often as you like
@@ -96,9 +95,17 @@ write or group read in Weir, or 7 days after the last import.`,
 	opts := p.migration(cmd, migrate.Import)
 	cmd.Flags().BoolVar(&opts.Finish, "finish", false, "end the import if everything is verified equal, so that policies and retention act")
 	cmd.Flags().StringVar(&opts.Source, "source-name", "", "the `name` that earlier imports knew this Redis by (default host:port/database)")
+	cmd.Flags().BoolVar(&opts.Values, "values", false, "also copy strings, hashes and sorted sets")
+	cmd.Flags().BoolVar(&opts.NoValues, "no-values", false, "leave the values that an earlier import copied as they are")
 	cmd.Flags().BoolVar(&opts.ReplaceValues, "replace-values", false, "follow Redis even where Weir's value was not imported, has changed, or may be the only copy")
 	cmd.MarkFlagsMutuallyExclusive("finish", "dry-run")
-	cmd.MarkFlagsMutuallyExclusive("no-values", "replace-values")
+	cmd.MarkFlagsMutuallyExclusive("no-values", "values")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if opts.ReplaceValues && !opts.Values {
+			return errors.New("--replace-values needs --values")
+		}
+		return nil
+	}
 	return cmd
 }
 
@@ -112,6 +119,7 @@ them or none, and stops rather than overwrite a key or lose what Redis cannot ho
 clients first.`,
 	}
 	opts := p.migration(cmd, migrate.Export)
+	cmd.Flags().BoolVar(&opts.NoValues, "no-values", false, "only streams: leave out strings, hashes and sorted sets")
 	cmd.Flags().BoolVar(&opts.DropSettings, "drop-settings", false, "leave behind policies, retention, filters, subjects and other settings that Redis lacks")
 	return cmd
 }

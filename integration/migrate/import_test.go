@@ -186,7 +186,7 @@ func TestDryRun(t *testing.T) {
 	s := newScene(t, "")
 	fill(s.redis, "s\x1b[2J", 3)
 	s.do(s.redis, "XINFO STREAM s\x1b[2J", "SET lock 1", "RPUSH jobs a", "SADD seen a", "LLEN jobs", "SELECT 3", "XADD elsewhere 1 f v")
-	output := s.run(s.args("import --dry-run"), 0, `would copy "s\x1b[2J" (entries: 3`, `list: 1 ("jobs")`, `set: 1 ("seen")`,
+	output := s.run(s.args("import --values --dry-run"), 0, `would copy "s\x1b[2J" (entries: 3`, `list: 1 ("jobs")`, `set: 1 ("seen")`,
 		"Values to copy: 1,", "db3: keys=1", "llen: calls=1", "sadd: calls=1")
 	if strings.Contains(output, "xadd") || strings.Contains(output, "xinfo") || strings.Contains(output, "\x1b") {
 		t.Fatalf("%q", output)

@@ -216,8 +216,8 @@ func TestCopyingNothingByMistakeIsNoSuccess(t *testing.T) {
 	s.fails("import --finish", "no stream", "database")
 	fill(s.redis, "orders", 1)
 	fill(s.weir, "jobs", 1)
-	s.fails("import --match order", `no stream or value matches "order"`)
-	s.fails("import --match jobs", `no stream or value matches "jobs"`)
+	s.fails("import --match order", `no stream matches "order"`)
+	s.fails("import --match jobs", `no stream matches "jobs"`)
 	s.fails("export --match job", `no stream or value matches "job"`)
 }
 

@@ -2,8 +2,10 @@ package migrate
 
 import (
 	"fmt"
+	"os/exec"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -80,15 +82,15 @@ func TestValuesGoThereAndBack(t *testing.T) {
 	s.redis.Do("SET", "empty", "")
 	s.redis.Do("HSET", "small", "", "", "a", "1")
 	s.do(s.redis, "ZADD odd inf a -inf b 1e300 c 0.1 d", "PEXPIRE due 9999000", "RPUSH list a", "XADD s 1 f v")
-	s.succeeds("import --dry-run", "Values to copy: 1106, to remove: 0")
+	s.succeeds("import --values --dry-run", "Values to copy: 1106, to remove: 0")
 	s.weir.Expect("DBSIZE", ":0")
-	s.succeeds("import", "Values copied: 1106, removed: 0; verified equal: 1106, changing: 0", `list: 1 ("list")`)
+	s.succeeds("import --values", "Values copied: 1106, removed: 0; verified equal: 1106, changing: 0", `list: 1 ("list")`)
 	s.expectEqualValues()
 
 	s.process.Kill()
 	s.startWeir()
 	s.do(s.redis, "DEL key:1 small key:2", "HDEL big field:7", "ZPOPMIN due", "PERSIST key:3", "SET small now-a-string", "SADD key:2 a", "SET new 1")
-	s.succeeds("import --finish", "Values copied: 5, removed: 2; verified equal: 1105", "is finished")
+	s.succeeds("import --values --finish", "Values copied: 5, removed: 2; verified equal: 1105", "is finished")
 	s.expectEqualValues()
 	s.weir.Expect("KEYS weir:*", "[]")
 
@@ -106,18 +108,18 @@ func TestAnImportKeepsValuesOfWhichWeirHasTheOnlyCopy(t *testing.T) {
 	s := newScene(t, "limits: {max_entry_size: 1KiB}")
 	s.do(s.weir, "SET own mine", "SET unrelated mine", "XADD stream 1 f v", "SET value mine")
 	s.do(s.redis, "MSET own 1 used 1 stream 1 lost 1 older 2 same 1", "HSET large f "+strings.Repeat("x", 2000), "XADD value 1 f v")
-	s.fails("import", `refused "own": Weir has a value`, `refused "stream": Weir has a stream`, `refused "large": it has a string, field or member of 2000 bytes`,
+	s.fails("import --values", `refused "own": Weir has a value`, `refused "stream": Weir has a stream`, `refused "large": it has a string, field or member of 2000 bytes`,
 		`refused "value": Weir has a string, hash or sorted set`, "verified equal: 4, changing: 0, refused: 3")
 	s.do(s.weir, "INCR used")
 	s.do(s.redis, "DEL used")
-	s.fails("import --match used --finish", `refused "used": Weir has a value`, "was not finished")
+	s.fails("import --values --match used --finish", `refused "used": Weir has a value`, "was not finished")
 
 	s.do(s.redis, "FLUSHALL", "MSET older 1 same 1")
-	s.fails("import", `refused "lost": it is gone or differs`, `refused "older": it is gone or differs`)
+	s.fails("import --values", `refused "lost": it is gone or differs`, `refused "older": it is gone or differs`)
 	s.weir.Expect("MGET own used lost older", `["mine" "2" "1" "2"]`)
 	s.do(s.redis, "SET same 2")
-	s.succeeds("import --match same", "copied: 1") // it was found equal after the flush
-	s.succeeds("import --replace-values", "copied: 1, removed: 2")
+	s.succeeds("import --values --match same", "copied: 1") // it was found equal after the flush
+	s.succeeds("import --values --replace-values", "copied: 1, removed: 2")
 	s.weir.Expect("MGET own unrelated used lost older", `["mine" "mine" $-1 $-1 "1"]`)
 }
 
@@ -125,7 +127,7 @@ func TestAnImportLeavesAValueThatIsWrittenMeanwhile(t *testing.T) {
 	s := newScene(t, "")
 	s.do(s.redis, "SET k theirs")
 	s.weirAddr = interfere(t, s.weirAddr, "RENAME", resptest.Dial(t, s.weirAddr), "SET k mine")
-	s.fails("import", `refused "k": Weir has a value`)
+	s.fails("import --values", `refused "k": Weir has a value`)
 	s.weir.Expect("KEYS *", `["k"]`)
 	s.weir.Expect("GET k", `"mine"`)
 }
@@ -134,9 +136,9 @@ func TestValuesThatChangeOrExpireDuringARun(t *testing.T) {
 	s := newScene(t, "")
 	s.do(s.redis, "SET counter 1", "HSET session a 1 b 2", "HEXPIRE session 999 FIELDS 1 b")
 	s.weirAddr = interfere(t, s.weirAddr, "RENAME", resptest.Dial(t, s.redisAddr), "INCR counter")
-	s.fails("import --finish", "verified equal: 1, changing: 1", `will not expire in Weir: 1 ("session")`)
+	s.fails("import --values --finish", "verified equal: 1, changing: 1", `will not expire in Weir: 1 ("session")`)
 	many(s.redis, 500, "SET brief:# 1 PX 1#")
-	s.succeeds("import --finish", "changing: 0")
+	s.succeeds("import --values --finish", "changing: 0")
 	s.weir.Expect("GET counter", `"2"`)
 	s.newRedis()
 	many(s.weir, 500, "SET brief:# 1 PX 1#")
@@ -149,29 +151,94 @@ func TestValuesThatDoNotFitAreLeftWhole(t *testing.T) {
 	s := newScene(t, "limits: {max_value_memory: 1MiB}")
 	s.do(s.redis, "XADD s 1 f v", "SET lock 1")
 	many(s.redis, 200, "SET cache:# "+strings.Repeat("x", 6000))
-	s.fails("import --dry-run", "the import needs 1.2 MiB for values, and max_value_memory is 1.0 MiB", "--no-values")
-	s.fails("import", `verified "s"`, "no value is copied")
+	s.fails("import --values --dry-run", "the import needs 1.2 MiB for values, and max_value_memory is 1.0 MiB", "--no-values")
+	s.fails("import --values", `verified "s"`, "no value is copied")
 	s.weir.Expect("KEYS *", `["s"]`)
 	many(s.redis, 10_000, "SET cache:#:b 1")
-	s.fails("import --finish", "more keys than fit", "was not finished")
+	s.fails("import --values --finish", "more keys than fit", "was not finished")
 	s.succeeds("import --no-values --dry-run", "string: 10201 (")
-	s.succeeds("import --match l*", "Values copied: 1")
+	s.succeeds("import --values --match l*", "Values copied: 1")
 	s.succeeds("import --no-values --finish")
 }
 
 func TestAnInterruptedImportLeavesNoValueHalfCopied(t *testing.T) {
 	s := newScene(t, "")
 	many(s.redis, 3000, "HSET h field:# old")
-	s.succeeds("import")
+	s.succeeds("import --values")
 	many(s.redis, 3000, "HSET h field:# new")
 	var cut atomic.Bool
 	cut.Store(true)
 	s.weirAddr = relay(t, s.weirAddr, func(sent []byte) bool { return !cut.Load() || !strings.Contains(string(sent), "RENAME") })
-	s.fails("import", "run the import again")
+	s.fails("import --values", "run the import again")
 	s.weir.Expect("HMGET h field:0 field:2999", `["old" "old"]`)
 	cut.Store(false)
-	s.succeeds("import")
+	s.succeeds("import --values")
 	s.expectEqualValues()
+}
+
+func TestAnImportLeavesACacheAloneUnlessAsked(t *testing.T) {
+	s := newScene(t, "limits: {max_value_memory: 1MiB}")
+	s.do(s.redis, "XADD s 1 f v")
+	if out := s.run(s.args("import"), 0); strings.Contains(out, "--values") {
+		t.Errorf("Redis has only a stream, but the report is:\n%s", out)
+	}
+	s.do(s.redis, "SET lock 1")
+	many(s.redis, 200, "SET cache:# "+strings.Repeat("x", 6000))
+	s.succeeds("import --dry-run", "string: 201 (", "pass --values")
+	s.succeeds("import", "pass --values")
+	s.fails("import --replace-values", "needs --values")
+	s.weir.Expect("KEYS *", `["s"]`)
+
+	s.succeeds("import --values --match lock", "Values copied: 1")
+	s.fails("import --finish", "an earlier import has copied values")
+	s.succeeds("import --finish --values --match lock")
+	s.succeeds("import --finish")
+	s.weir.Expect("DBSIZE", ":2")
+}
+
+func TestAnImportRemovesTheTemporaryCopiesOfAnInterruptedOne(t *testing.T) {
+	s := newScene(t, "limits: {max_value_memory: 1MiB}")
+	s.do(s.redis, "SET large "+strings.Repeat("x", 600_000))
+	direct := s.weirAddr
+	s.weirAddr = relay(t, direct, func(sent []byte) bool { return !strings.Contains(string(sent), "RENAME") })
+	s.fails("import --values", "run the import again")
+	s.weirAddr = direct
+	s.succeeds("import --values --finish", "Values copied: 1")
+	s.weir.Expect("KEYS *", `["large"]`)
+}
+
+// The second import is interrupted after it has made a temporary copy of its own, of another key.
+func TestImportsAtOnceDoNotMixUpValues(t *testing.T) {
+	for name, c := range map[string]struct{ at, first, second, want string }{
+		"other keys":                    {"RENAME", "--match b", "--match a", `["b" $-1]`},
+		"the same keys":                 {"RENAME", "", "", `[$-1 $-1]`},
+		"the same keys, before a watch": {"WATCH", "", "", `[$-1 $-1]`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t, "")
+			s.do(s.redis, "SET b b")
+			direct := s.weirAddr
+			s.weirAddr = relay(t, direct, func(sent []byte) bool { return !strings.Contains(string(sent), "RENAME") })
+			second := exec.Command(s.binary, s.args("import --values "+c.second)...)
+			redis := resptest.Dial(t, s.redisAddr)
+			var once sync.Once
+			s.weirAddr = relay(t, direct, func(sent []byte) bool {
+				if strings.Contains(string(sent), c.at) {
+					once.Do(func() {
+						_, _ = redis.Write(resptest.Encode(nil, "SET", "a", "a"))
+						_, _ = redis.Next()
+						_ = second.Run() // it fails
+					})
+				}
+				return true
+			})
+			s.succeeds("import --values " + c.first)
+			s.weir.Expect("MGET b a", c.want)
+			s.weirAddr = direct
+			s.succeeds("import --values --finish")
+			s.weir.Expect("MGET b a", `["b" "a"]`)
+		})
+	}
 }
 
 func TestAFailedExportLeavesNoValue(t *testing.T) {

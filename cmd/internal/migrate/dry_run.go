@@ -45,6 +45,7 @@ func (im *importer) dryRun() error {
 	if err := cmp.Or(im.retry(im.reportOtherKeys), im.retry(im.reportOtherDatabases), im.retry(im.reportUnservedCommands)); err != nil {
 		return err
 	}
+	im.values.printLeftOut()
 	im.printLine("Nothing was changed.")
 	return errors.Join(countError("streams that would be refused", refused),
 		countError("values that would be refused", im.values.plan.refused.count), im.values.err)
@@ -74,9 +75,9 @@ func (im *importer) checkSizes(p pair, j *job) error {
 
 // reportOtherKeys covers all keys, whatever the run's pattern.
 func (im *importer) reportOtherKeys() error {
-	most := int64(1)
-	if im.NoValues {
-		most = 0
+	var most int64
+	if im.Values {
+		most = 1
 	}
 	all, err := im.redis.takeInventory("", most)
 	return im.printList(otherKeysTitle, all.otherLines(), err)

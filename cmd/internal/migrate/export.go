@@ -98,7 +98,7 @@ func (ex *exporter) prepare(ctx context.Context) error {
 		return err
 	}
 	ex.values.names = all.values
-	return cmp.Or(ex.addJobs(ctx, names), ex.checkMatched(len(all.values) > 0))
+	return cmp.Or(ex.addJobs(ctx, names), ex.checkMatched(!ex.NoValues, len(all.values) > 0))
 }
 
 // eachOrFail is like each, but the whole export fails if one stream does.

@@ -61,7 +61,12 @@ func (ex *exporter) checkValues() error {
 // stageValues copies the values to temporary keys, and verifies them.
 func (ex *exporter) stageValues() error {
 	return inBatches(ex.run, "copying values", ex.values.names, func(names []string) error {
-		sources, copies, err := stageValues(ex.weir, ex.redis, names, ex.stagedNames(names))
+		staged := ex.stagedNames(names)
+		sources, err := stageValues(ex.weir, ex.redis, names, staged)
+		if err != nil {
+			return err
+		}
+		copies, err := ex.redis.survey(staged, reading{})
 		if err != nil {
 			return err
 		}

@@ -48,10 +48,10 @@ func Import(ctx context.Context, opts Options) error {
 	}
 	// Ignore streams that exist only in Weir and did not come from this source.
 	r.jobs = slices.DeleteFunc(r.jobs, func(j *job) bool { return im.gone[j] && !im.isOurImport(j.inspection) })
-	if err := r.checkMatched(im.values.any()); err != nil {
+	if err := r.checkMatched(opts.Values, im.values.any()); err != nil {
 		return err
 	} else if opts.Finish && len(r.jobs) == 0 && !im.values.any() {
-		return fmt.Errorf("%s has no stream or value to finish; check its address and its database", opts.Redis)
+		return fmt.Errorf("%s has no %s to finish; check its address and its database", opts.Redis, copiedKinds(opts.Values))
 	} else if opts.DryRun {
 		return im.dryRun()
 	}
@@ -110,7 +110,7 @@ func (im *importer) plan(p pair, j *job) (err error) {
 	if kind, err := p.weir.do("TYPE", j.name); err != nil {
 		return err
 	} else if isValue(kind.text) {
-		return errors.New("Weir has a string, hash or sorted set of that name; if that came from an import, run this again, and otherwise DEL it") //nolint:staticcheck // a name
+		return errors.New("Weir has a string, hash or sorted set of that name; if that came from an import, run this again with --values, and otherwise DEL it") //nolint:staticcheck // a name
 	}
 	if j.inspection, err = p.weir.inspect(j.name); err != nil {
 		return err

@@ -19,7 +19,7 @@ const (
 	stagedBytes = 4 << 20
 
 	replaceRemedy = "; to follow Redis, DEL it in Weir or pass --replace-values"
-	capRemedy     = "; raise limits.max_value_memory, choose keys with --match, or pass --no-values"
+	capRemedy     = "; raise limits.max_value_memory, choose keys with --match, or pass --no-values in place of --values"
 )
 
 var (
@@ -35,6 +35,7 @@ type valueImporter struct {
 	*importer
 	ledger  ledger
 	reading reading
+	staged  []string
 
 	used, limit     int64     // Weir's memory for values, when they were last listed
 	inventory       inventory // of Redis
@@ -42,6 +43,7 @@ type valueImporter struct {
 	plan            valuePlan // the latest
 	copied, removed int
 	err             error // why not all could be copied
+	leftOut         bool  // Redis has other keys than the run's streams, and no option says what to do with values
 }
 
 // valuePlan is the outcome of comparing the values on both sides.
@@ -64,13 +66,40 @@ func (im *importer) newValueImporter() (*valueImporter, error) {
 	vi := &valueImporter{importer: im, ledger: newLedger(im.pair, im.Source, im.epoch)}
 	if im.NoValues {
 		return vi, nil
+	} else if !im.Values {
+		return vi, im.retry(vi.checkLeftOut)
 	}
+	vi.staged = stagedNames(im.Source, im.Match)
 	return vi, im.retry(func() error {
+		if !im.DryRun { // the copies of an interrupted run would count as memory in use
+			if _, err := im.weir.do("UNLINK", argsOf(vi.staged)); err != nil {
+				return err
+			}
+		}
 		longest, err := im.weir.maxEntrySize()
 		served, servesErr := im.redis.serves("HPTTL")
 		vi.reading = reading{longest: longest, fieldExpiry: served}
 		return cmp.Or(err, servesErr, vi.list())
 	})
+}
+
+// checkLeftOut is for an import that was told nothing about values. It refuses to let those of an earlier import go
+// stale unnoticed. It does not visit Redis's keys, of which a cache has millions.
+func (vi *valueImporter) checkLeftOut() error {
+	recorded, err := vi.ledger.names(vi.Match)
+	if err == nil && len(recorded) > 0 {
+		return errors.New("an earlier import has copied values; pass --values to catch up on them, or --no-values to leave them as they are")
+	}
+	databases, redisErr := vi.redis.section("keyspace")
+	keys, _, _ := strings.Cut(strings.TrimPrefix(databases[fmt.Sprint("db", vi.Redis.Database)], "keys="), ",")
+	vi.leftOut = value{text: keys}.numberOr(0) > int64(len(vi.importer.names))
+	return cmp.Or(err, redisErr)
+}
+
+func (vi *valueImporter) printLeftOut() {
+	if vi.leftOut {
+		vi.printLine("Redis has other keys too. To copy strings, hashes and sorted sets, pass --values.")
+	}
 }
 
 func (vi *valueImporter) any() bool { return len(vi.names) > 0 || vi.inventory.unlisted }
@@ -207,7 +236,7 @@ func (vi *valueImporter) peak() (peak int64) {
 			cost, freed = cost+c.cost, freed+c.freed
 		}
 		if cost > 0 {
-			peak = max(peak, used+cost+int64(len(batch))*core.ContentCost(core.StringKey, len(stagedName(keysAtOnce))))
+			peak = max(peak, used+cost+int64(len(batch))*core.ContentCost(core.StringKey, len(vi.staged[0])))
 		}
 		used += cost - freed
 	}
@@ -227,7 +256,7 @@ func (vi *valueImporter) check() error {
 
 // copyAll copies the values, and then compares them again. It returns an error only if a connection breaks.
 func (vi *valueImporter) copyAll() error {
-	if vi.NoValues {
+	if !vi.Values {
 		return nil
 	}
 	err := vi.check()
@@ -262,17 +291,25 @@ func (vi *valueImporter) keepError(err error) error {
 	return nil
 }
 
-// stagedName does not differ between runs, so that each removes what an interrupted one has left.
-func stagedName(i int) string { return importPrefix + "staged:" + strconv.Itoa(i) }
+// stagedNames returns the temporary keys for a batch. They depend only on the source and the pattern. So a run can
+// remove what an interrupted one has left, and imports of other keys can run at the same time.
+func stagedNames(source, pattern string) []string {
+	names, job := make([]string, keysAtOnce), shortHash(strconv.Quote(source)+pattern, 4)
+	for i := range names {
+		names[i] = fmt.Sprintf("%sstaged:%x:%03d", importPrefix, job, i)
+	}
+	return names
+}
 
 func (vi *valueImporter) copyBatch(batch []valueChange) error {
-	var names, staged []string
-	for i, c := range batch {
-		names, staged = append(names, c.name), append(staged, stagedName(i))
+	var names []string
+	for _, c := range batch {
+		names = append(names, c.name)
 	}
-	sources, copies, err := stageValues(vi.redis, vi.weir, names, staged)
+	staged := vi.staged[:len(batch)]
+	sources, err := stageValues(vi.redis, vi.weir, names, staged)
 	for attempt, done := 0, false; err == nil && !done; attempt++ {
-		if done, err = vi.commit(batch, sources, copies); err == nil && !done && attempt == maxAttempts {
+		if done, err = vi.commit(batch, sources); err == nil && !done && attempt == maxAttempts {
 			err = errValuesInUse
 		}
 	}
@@ -282,19 +319,18 @@ func (vi *valueImporter) copyBatch(batch []valueChange) error {
 }
 
 // commit puts staged copies in their places, and removes the values that Redis lacks. It leaves alone a value that has
-// changed in Weir since the plan was made. It reports false if one changed at the last moment.
-func (vi *valueImporter) commit(batch []valueChange, sources, copies []*summary) (done bool, _ error) {
-	var names []string
-	for _, c := range batch {
-		names = append(names, c.name)
-	}
+// changed in Weir since the plan was made, or whose copy is not what was read: another run of the same import may have
+// overwritten it. It reports false if a value or a copy changed at the last moment.
+func (vi *valueImporter) commit(batch []valueChange, sources []*summary) (done bool, _ error) {
+	names := slices.Concat(namesOf(sources), vi.staged[:len(batch)])
 	epoch, err := vi.redis.epoch()
 	_, watchErr := vi.weir.do("WATCH", argsOf(names))
 	vi.weir.inTransaction = true
-	haves, weirErr := vi.weir.survey(names, reading{})
+	found, weirErr := vi.weir.survey(names, reading{})
 	if err = cmp.Or(err, watchErr, weirErr); err != nil {
 		return false, err
 	}
+	haves, copies := found[:len(batch)], found[len(batch):]
 	commands := [][]any{{"MULTI"}}
 	var records encodedArgs
 	var removed []string
@@ -304,10 +340,9 @@ func (vi *valueImporter) commit(batch []valueChange, sources, copies []*summary)
 		case have.kind != noKey && have.fingerprint() != batch[i].fingerprint:
 		case have.exists() && !vi.ReplaceValues && !vi.redis.sameEpoch(vi.token, epoch, metadata{expires: have.expires}):
 			return false, errReplacedMeanwhile
-		case staged.exists():
-			staged.expires = source.expires
+		case source.exists() && source.sameContents(staged):
 			commands = append(commands, []any{"RENAME", staged.name, have.name}, source.expiryCommand(have.name))
-			records.add(have.name, vi.ledger.recordOf(staged))
+			records.add(have.name, vi.ledger.recordOf(source))
 		case !source.exists() && have.exists():
 			commands, removed = append(commands, []any{"UNLINK", have.name}), append(removed, have.name)
 		}
@@ -328,6 +363,7 @@ func (vi *valueImporter) report() (changing, refused int) {
 			vi.copied, vi.removed, vi.plan.equal, changing, vi.plan.refused.count)
 	}
 	vi.printFieldExpiry()
+	vi.printLeftOut()
 	if lines := vi.inventory.otherLines(); len(lines) > 0 {
 		_ = vi.printList(otherKeysTitle, lines, nil)
 	}

@@ -23,7 +23,9 @@ type Options struct {
 	Source string
 	// Finish ends the import, if every stream is verified.
 	Finish bool
-	// NoValues leaves out strings, hashes and sorted sets.
+	// Values makes an import copy strings, hashes and sorted sets. It must be asked for, because Redis may also be a cache.
+	Values bool
+	// NoValues makes an export leave them out. It lets an import leave those of an earlier import as they are.
 	NoValues bool
 	// ReplaceValues lets an import replace or remove a value of which Weir may have the only copy.
 	ReplaceValues bool
@@ -93,11 +95,18 @@ func (r *run) streams(side *server) (names []string, err error) {
 }
 
 // checkMatched refuses a pattern that matches nothing, since it is probably mistyped.
-func (r *run) checkMatched(anyValue bool) error {
+func (r *run) checkMatched(withValues, anyValue bool) error {
 	if r.Match != "" && len(r.jobs) == 0 && !anyValue {
-		return fmt.Errorf("no stream or value matches %q", r.Match)
+		return fmt.Errorf("no %s matches %q", copiedKinds(withValues), r.Match)
 	}
 	return nil
+}
+
+func copiedKinds(withValues bool) string {
+	if withValues {
+		return "stream or value"
+	}
+	return "stream"
 }
 
 func (r *run) close() {

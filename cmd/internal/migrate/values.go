@@ -251,12 +251,12 @@ func (v *summary) takePage(reply value) (elements []value) {
 }
 
 // stageValues copies values to the temporary keys in staged, which expire after stagedTTL. It returns what it has
-// read of each, and then what the copy holds.
-func stageValues(from, to *server, names, staged []string) (sources, copies []*summary, err error) {
+// read of each.
+func stageValues(from, to *server, names, staged []string) ([]*summary, error) {
 	if err := to.send("UNLINK", argsOf(staged)); err != nil { // an earlier attempt may have left them
-		return nil, nil, err
+		return nil, err
 	}
-	sources, err = from.survey(names, reading{visit: func(i int, v *summary, elements []value) (err error) {
+	sources, err := from.survey(names, reading{visit: func(i int, v *summary, elements []value) (err error) {
 		if v.kind == "string" {
 			return to.send("SET", staged[i], elements[1].text, "EX", stagedTTL)
 		}
@@ -270,10 +270,7 @@ func stageValues(from, to *server, names, staged []string) (sources, copies []*s
 		}
 		return cmp.Or(err, writes.flush(), to.send("EXPIRE", staged[i], stagedTTL))
 	}})
-	if err = cmp.Or(err, to.drain()); err == nil {
-		copies, err = to.survey(staged, reading{})
-	}
-	return sources, copies, err
+	return sources, cmp.Or(err, to.drain())
 }
 
 // expiryCommand returns the command that gives a key the expiry of v.
