@@ -147,9 +147,10 @@ func (m *subjectModel) append() {
 		entry = entry[2:]
 	}
 	replaced := m.on(name)
-	if life.Rollup == RollupAll {
+	switch life.Rollup {
+	case RollupAll:
 		replaced = slices.Clone(m.entries)
-	} else if life.Rollup == NoRollup {
+	case NoRollup:
 		replaced = replaced[:min(max(int64(len(replaced))+1-orAll(r.MaxPerSubject), 0), int64(len(replaced)))]
 	}
 	if r.KeepUnacked && life.Rollup == RollupSubject && int64(len(replaced)) > partItems {

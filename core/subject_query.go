@@ -77,7 +77,8 @@ func (tx *Tx) searchLast(s *stream, filters []string, q *lastSearch) (uint64, er
 // past the entries that it finds not to match.
 func (tx *Tx) lastMatch(s *stream, sf *subjectFilter, from uint64, to *uint64, budget int) (found uint64) {
 	for found == 0 && from < *to && (budget > 0 || tx.pager.Immediate) {
-		if x, work := s.completeIndex(), 0; x != nil {
+		if x := s.completeIndex(); x != nil {
+			var work int
 			found, *to, work = sf.search.Backward(&x.Index, from, *to)
 			budget -= work
 			continue

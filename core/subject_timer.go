@@ -178,7 +178,8 @@ func (tx *Tx) continueRollup(x *subjectIndex) error {
 		return nil
 	}
 	var needing *group
-	if free := 0; s.keepsUnacked() {
+	if s.keepsUnacked() {
+		var free int
 		free, needing = tx.unneededPrefix(s, entries)
 		entries = entries[:free]
 	}

@@ -14,7 +14,8 @@ import (
 // search returns all that match, and the work that it took to find them.
 func search(x *Index, end uint64, filters ...string) (found []uint64, work int) {
 	q := Search{Filters: filters}
-	for from, cost := uint64(1), 0; from < end; work += cost {
+	var cost int
+	for from := uint64(1); from < end; work += cost {
 		from, cost = q.Forward(x, from, end, func(ordinal uint64) { found = append(found, ordinal) })
 	}
 	return slices.Compact(found), work

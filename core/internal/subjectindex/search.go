@@ -86,7 +86,8 @@ func (q *Search) lookUp(x *Index, ordinals uint64) (subjects []*Subject, work in
 	}
 	limit := q.step() + len(q.Filters)
 	for _, filter := range q.Filters {
-		w, cost := Walk{Filter: filter}, 0
+		var cost int
+		w := Walk{Filter: filter}
 		subjects, cost = w.Step(x, subjects, limit-work)
 		if work += cost; w.done && work <= limit+maxLeaf {
 			continue
