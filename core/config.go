@@ -50,7 +50,8 @@ func configurationOf(s *ConfiguredStream) *configuration {
 type ConfigureOptions struct {
 	// KeepRunTime decides what happens to a policy or retention that a client has set. If
 	// true, only the keys that have changed in the configuration since then are overwritten.
-	// If false, a configured policy or retention replaces the client's entirely.
+	// If false, a configured policy or retention replaces the client's entirely, and a value
+	// whose name the configuration needs is renamed.
 	KeepRunTime bool
 	// AllowConflicts accepts a configuration that conflicts with subjects or dead-letter
 	// streams that clients have set. The clients' settings win. It also accepts one that needs a
@@ -145,7 +146,7 @@ func (tx *Tx) prepareConfiguration(streams []ConfiguredStream, opts ConfigureOpt
 	p.conflicts = append(p.conflicts, tx.configuredCaptures(streams, &p.captures)...)
 	if len(p.conflicts) > 0 && !opts.AllowConflicts {
 		return nil, p.conflicts[0]
-	} else if found := tx.valuesInTheWay(streams); len(found) > 0 && !opts.AllowConflicts {
+	} else if found := tx.valuesInTheWay(streams); len(found) > 0 && opts.KeepRunTime && !opts.AllowConflicts {
 		return nil, fmt.Errorf("%w; leave it out until that value is deleted or renamed", wrongType(found[0].name, found[0].typ, StreamKey))
 	}
 	return p, nil

@@ -298,6 +298,15 @@ func TestNoValueTakesANameThatAStreamNeeds(t *testing.T) {
 	r.must(r.set("other", ""))
 }
 
+func TestAValueDoesNotStopAStart(t *testing.T) {
+	r := newRig(t)
+	r.must(r.set("jobs", "kept"))
+	_, err := r.tx().Configure([]ConfiguredStream{{Name: "jobs"}}, ConfigureOptions{})
+	r.must(err)
+	expect(t, r.tx().Key("jobs").Type, StreamKey)
+	expect(t, r.showValue("jobs:displaced"), "kept")
+}
+
 func TestNoStreamIsMadeOverAValue(t *testing.T) {
 	r := newRig(t)
 	r.must(r.set("v", "kept"))

@@ -255,6 +255,18 @@ func TestMessageForAnUnknownFilterIsKept(t *testing.T) {
 	connect(t, m.Addr, sensors).expectStored("mqtt-bridge:plant:unrouted", "old.1=queued") // on an empty data directory
 }
 
+func TestAValueDoesNotHoldBackAMessageWithoutARoute(t *testing.T) {
+	t.Parallel()
+	m := testserver.StartMosquitto(t)
+	connect(t, m.Addr, `in: [{topic: "old/#", stream: a}]`).stop()
+	w := connect(t, m.Addr, sensors)
+	const stream = "mqtt-bridge:plant:unrouted"
+	w.Must(func(tx *broker.Tx) error { return tx.SetString(stream, []byte("v"), core.StringOptions{}) })
+	newDevice(t, m.Addr).publish("old/1", "live")
+	w.awaitLog(stream + ":displaced")
+	w.expectStored(stream, "old.1=live")
+}
+
 func TestRefusedSubscription(t *testing.T) {
 	t.Parallel()
 	m := testserver.StartMosquitto(t)

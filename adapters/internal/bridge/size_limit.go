@@ -1,6 +1,8 @@
 package bridge
 
 import (
+	"errors"
+
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/config"
 	"github.com/weirmq/weir/core"
@@ -18,8 +20,18 @@ func SizeLimitOf(cfg *config.Config) SizeLimit {
 	return SizeLimit(cfg.Limits.MaxEntrySize)
 }
 
-// Append stores a message's fields.
-func (l SizeLimit) Append(tx *broker.Tx, stream string, fields [][]byte) (err error) {
+// Append stores a message's fields. A value that has the stream's name is renamed.
+func (l SizeLimit) Append(tx *broker.Tx, stream string, fields [][]byte) error {
+	err := l.append(tx, stream, fields)
+	if errors.Is(err, core.ErrWrongType) { // only the streams of present routes are declared at the start
+		if err = tx.Declare(stream); err == nil {
+			err = l.append(tx, stream, fields)
+		}
+	}
+	return err
+}
+
+func (l SizeLimit) append(tx *broker.Tx, stream string, fields [][]byte) (err error) {
 	if l == 0 {
 		_, err = tx.AppendLarge(stream, fields)
 	} else {
