@@ -198,6 +198,29 @@ func TestNoAckWithoutItsOutput(t *testing.T) {
 	expectPrefix(t, transact(c, "EXISTS done:1", "XPENDING in g"), "[:1 [:0 ")
 }
 
+func TestRivalPopsInPartsGetTheirCounts(t *testing.T) {
+	s := start(t)
+	const rivals, each = 3, 5000
+	add := []string{"ZADD", "z"}
+	for i := range rivals*each + 1 {
+		add = append(add, strconv.Itoa(i), fmt.Sprint("m", i))
+	}
+	conns, popped := []*resptest.Conn{s.dial(), s.dial(), s.dial()}, map[string]bool{}
+	conns[0].Do(add...)
+	for _, c := range conns {
+		c.SendRaw(fmt.Sprintf("ZPOPMIN z %d\r\n", each))
+	}
+	for _, c := range conns {
+		for pair := range slices.Chunk(c.Receive().Items, 2) {
+			popped[pair[0].Text] = true
+		}
+	}
+	if len(popped) != rivals*each {
+		t.Fatalf("%d different members were popped", len(popped))
+	}
+	conns[0].Expect("ZRANGE z 0 -1", `["m15000"]`)
+}
+
 func TestLargeValuesAndReplies(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it sends several megabytes")

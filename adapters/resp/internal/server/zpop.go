@@ -5,15 +5,16 @@ import (
 	"errors"
 	"math"
 	"math/big"
+	"slices"
 
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
 )
 
-// removeMembers removes members that have just been read from a sorted set of that size, and calls removed for
-// each, unless that is nil. It works in parts of that size. A member that has been changed in between stays.
-func removeMembers(tx *broker.Tx, key string, size int, members core.Elements, part int64, removed func(core.Element)) (n int, _ error) {
-	if members.Len() == size && size > 0 && removed == nil {
+// removeMembers removes members that have just been read from a sorted set of that size. It works in parts.
+// A member that has been changed in between stays.
+func removeMembers(tx *broker.Tx, key string, size int, members core.Elements, part int64) (n int, _ error) {
+	if members.Len() == size && size > 0 {
 		tx.DeleteValue(key)
 		return size, tx.Denied()
 	}
@@ -22,9 +23,7 @@ func removeMembers(tx *broker.Tx, key string, size int, members core.Elements, p
 	seen := 0
 	for m := range members.All() {
 		if now, found := set.Get(m.Name); found && now.Score == m.Score {
-			if names = append(names, m.Name); removed != nil {
-				removed(m)
-			}
+			names = append(names, m.Name)
 		}
 		if seen++; int64(seen)%part != 0 && seen < members.Len() {
 			continue
@@ -52,7 +51,7 @@ func zremrange(by rangeBy) handler {
 			return err
 		}
 		from, to := ranks(set)
-		n, err := removeMembers(c.tx, key, set.Len(), set.Range(from, to, false), c.partSize(), nil)
+		n, err := removeMembers(c.tx, key, set.Len(), set.Range(from, to, false), c.partSize())
 		c.out.Count(n)
 		return err
 	}
@@ -67,25 +66,39 @@ type popRequest struct {
 	listed  bool // the reply lists the members, as that of ZMPOP does
 }
 
-// pop takes members from one sorted set.
+// pop takes members from one sorted set. It works in parts of that size, each of which takes the members that are
+// first by then. If a later part fails, the result has what has been taken, and the client's next call meets the error.
 func (r *popRequest) pop(tx *broker.Tx, key string, part int64) (core.Elements, error) {
+	var taken []core.Element
+	for left := r.count; ; tx.Unlocked(nil) {
+		members, err := r.popPart(tx, key, left, part)
+		left -= int64(members.Len())
+		done := left == 0 || int64(members.Len()) != part
+		if done && taken == nil {
+			return members, err
+		} else if taken = slices.AppendSeq(taken, members.All()); done {
+			return core.ElementsOf(taken), nil
+		}
+	}
+}
+
+// popPart takes count members, or only part of them. It takes a whole set at once, since that costs nothing.
+func (r *popRequest) popPart(tx *broker.Tx, key string, count, part int64) (core.Elements, error) {
 	set, err := tx.Collection(key, core.SortedSetKey)
-	from, n := 0, int(min(r.count, int64(set.Len())))
+	from, n := 0, set.Len()
+	if count < int64(n) {
+		n = int(min(count, part))
+	}
 	if n == 0 {
 		return core.Elements{}, err
 	} else if r.highest {
 		from = set.Len() - n
 	}
 	members := set.Range(from, from+n, r.highest)
-	if n == set.Len() || int64(n) <= part {
-		_, err = removeMembers(tx, key, set.Len(), members, part, nil)
-		return members, err
-	}
-	var popped []core.Element
-	if _, err = removeMembers(tx, key, set.Len(), members, part, func(m core.Element) { popped = append(popped, m) }); err != nil {
+	if _, err := removeMembers(tx, key, set.Len(), members, part); err != nil {
 		return core.Elements{}, err
 	}
-	return core.ElementsOf(popped), nil
+	return members, nil
 }
 
 // try writes the reply to out, unless every set is empty. A blocked command passes over keys of another type.
