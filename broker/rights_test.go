@@ -37,7 +37,7 @@ var allowedTo = map[string]string{
 	"reader manager": "At Collection GetString Last NewLastView NewTail NewView Range ReadView",
 	"consumer manager": `Ack AddGroup AddMember AutoClaim Claim CreateConsumer CreateGroup Extend History Join Leave Nack Read ReadEach Release
 		Renew Term Touch`,
-	"writer manager": `AddStream Append AppendAll AppendLarge CancelDelayed CreateStream Delay Remembers CheckAppends
+	"writer manager": `AddStream Append AppendAll AppendLarge CancelDelayed CreateStream Delay Remembers CheckAppends CheckPlan
 		CheckValueName DeleteValue ExpireValue PersistValue RemoveElements SetFields SetScores WriteString`,
 	"manager": `AckAndDelete CheckSubjects Declare Delete DeleteConsumer DeleteStream DestroyGroup Expire Persist Redrive Rename Retain
 		SetCursor SetFilter SetGroupNote SetIdempotency SetIdempotencySeconds SetLastID SetPolicy SetRetention SetStreamNote SetSubjects Trim

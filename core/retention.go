@@ -155,7 +155,7 @@ func (tx *Tx) planRoom(s *stream, x excess) (drop, error) {
 // groupNeeding returns a group that needs the first needed entry of a run at the front of a stream.
 func (tx *Tx) groupNeeding(s *stream, run block.Run) *group {
 	needed := s.entries.Prefix(&tx.pager, tx.ackedFront(s, run.Last+1, run.N).to, run.Last+1, 1, 0)
-	return s.firstToNeed(&block.Entry{ID: needed.LastID, Ordinal: needed.Last})
+	return s.firstToNeed(&block.Entry{ID: needed.LastID, Ordinal: needed.Last}, nil)
 }
 
 // planExpired finds the oldest entries below an ordinal that exceed a limit and may be removed.

@@ -71,12 +71,13 @@ func (tx *Tx) planAppend(s *stream, trim *TrimOptions, id ID, size int64, runs [
 
 // CheckAppends returns the error that AppendAll would, and changes nothing.
 func (tx *Tx) CheckAppends(stream string, entries [][][]byte) error {
-	_, err := paged(tx, func() (drop, error) { return tx.admitAll(stream, entries) })
+	_, err := paged(tx, func() (drop, error) { return tx.admitAll(stream, entries, nil) })
 	return err
 }
 
-// admitAll returns an error unless all the entries can be appended. It changes nothing.
-func (tx *Tx) admitAll(name string, entries [][][]byte) (_ drop, err error) {
+// admitAll returns an error unless all the entries can be appended. It changes nothing. If they are those of a
+// plan, the room that the plan makes counts.
+func (tx *Tx) admitAll(name string, entries [][][]byte, plan []Planned) (_ drop, err error) {
 	found := tx.find(name)
 	s := found
 	if s == nil {
@@ -113,6 +114,9 @@ func (tx *Tx) admitAll(name string, entries [][][]byte) (_ drop, err error) {
 	if r := s.retention; r != nil && r.excess(count, mostBytes).any() {
 		// The replaced entries may be among the oldest, and then the limit reaches further.
 		_, err = tx.planRoom(s, r.excess(count+freed.entries, mostBytes+freed.bytes))
+		if err != nil && plan != nil {
+			err = tx.forecastRoom(s, plan)
+		}
 	}
 	return drop{}, cmp.Or(err, tx.blocksErr())
 }

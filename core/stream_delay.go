@@ -29,10 +29,7 @@ type DelayOptions struct {
 // The ticket identifies the entry to CancelDelayed. Its Ms is the time at which the entry is
 // due. It is not the ID that the entry will get.
 func (tx *Tx) Delay(stream string, fields [][]byte, opts DelayOptions) (ticket ID, _ error) {
-	ahead := max(opts.At, tx.now) - tx.now
-	err := cmp.Or(tx.Room(), tx.e.CheckEntry(fields), checkName("stream", len(stream)),
-		checkWait("a delay", opts.Delay), checkWait("a delay", min(ahead, MaxWait+1)+opts.Delay))
-	if err != nil {
+	if err := tx.Room(); err != nil {
 		return ID{}, err
 	}
 	s := tx.find(stream)
@@ -43,20 +40,30 @@ func (tx *Tx) Delay(stream string, fields [][]byte, opts DelayOptions) (ticket I
 			return id, err
 		}
 	}
-	at := uint64(tx.now + ahead + opts.Delay)
-	if err := tx.admit(stream, s, int64(block.EntrySize(sorted.Key{Ms: at}, wire.FieldsSize(fields)))); err != nil {
+	at, err := tx.admitDelay(stream, s, fields, &opts, 0)
+	if err != nil {
 		return ID{}, err
-	}
-	if s == nil {
+	} else if s == nil {
 		s = tx.newStream(stream)
-	} else if s.deferred != nil && s.deferred.schedule.Len() >= maxDelayed {
-		return ID{}, refusal{ErrFull, fmt.Sprintf("stream %.200q has its limit of %d delayed entries", stream, maxDelayed)}
 	}
 	tx.emit(wire.AppendFields(tx.in(s).start(delayEntry, at), fields))
 	if ticket = (ID{at, s.deferred.entries.Next() - 1}); len(record.producer) > 0 {
 		tx.emitRecord(tx.start(recordTicket, uint64(tx.now), ticket.Ms, ticket.Seq), record)
 	}
 	return ticket, nil
+}
+
+// admitDelay returns when an entry is due, or an error if it cannot be delayed after that many others. s may be nil.
+func (tx *Tx) admitDelay(name string, s *stream, fields [][]byte, opts *DelayOptions, others int) (at uint64, _ error) {
+	ahead := max(opts.At, tx.now) - tx.now
+	err := cmp.Or(tx.e.CheckEntry(fields), checkWait("a delay", opts.Delay), checkWait("a delay", min(ahead, MaxWait+1)+opts.Delay))
+	if err != nil {
+		return 0, err
+	} else if s != nil && s.deferred != nil && s.deferred.schedule.Len()+others >= maxDelayed {
+		return 0, refusal{ErrFull, fmt.Sprintf("stream %.200q has its limit of %d delayed entries", name, maxDelayed)}
+	}
+	at = uint64(tx.now + ahead + opts.Delay)
+	return at, tx.admit(name, s, int64(block.EntrySize(sorted.Key{Ms: at}, wire.FieldsSize(fields))))
 }
 
 // CancelDelayed removes delayed entries, and returns how many had yet to be appended.

@@ -216,15 +216,15 @@ func (s *stream) anyUnacked(segment *block.Segment) bool {
 }
 
 // anyNeeds reports whether any group has yet to read or acknowledge an entry.
-func (s *stream) anyNeeds(entry *block.Entry) bool { return s.firstToNeed(entry) != nil }
+func (s *stream) anyNeeds(entry *block.Entry) bool { return s.firstToNeed(entry, nil) != nil }
 
-// firstToNeed returns the oldest group that has yet to read or acknowledge an entry, or nil.
-func (s *stream) firstToNeed(entry *block.Entry) *group {
+// firstToNeed returns the oldest group that has yet to read or acknowledge an entry, or nil. It passes over except.
+func (s *stream) firstToNeed(entry *block.Entry, except *group) *group {
 	id, ordinal := ID(entry.ID), entry.Ordinal
 	for g := range s.groupsThat(func(n *needs) bool {
 		return n.cursor.Less(id) || (ordinal == 0 || n.unscanned) && n.anyCursor.Less(id) || n.pendingIn(id, id) || n.listedIn(ordinal, ordinal)
 	}) {
-		if g.cursor.Less(id) && g.wants(entry) || g.pending.Get(entry.ID) != nil || g.held.Has(ordinal) || g.abandoned.Has(ordinal) {
+		if g != except && (g.cursor.Less(id) && g.wants(entry) || g.pending.Get(entry.ID) != nil || g.held.Has(ordinal) || g.abandoned.Has(ordinal)) {
 			return g
 		}
 	}

@@ -149,7 +149,7 @@ func (tx *Tx) unneededPrefix(s *stream, entries []block.Entry) (int, *group) {
 		tx.readByAll(s, entries[len(entries)-1].Ordinal+1) // scans the groups' filters
 	}
 	for i := range entries {
-		if g := s.firstToNeed(&entries[i]); g != nil {
+		if g := s.firstToNeed(&entries[i], nil); g != nil {
 			return i, g
 		}
 	}

@@ -38,6 +38,17 @@ func (tx *Tx) CheckAppends(stream string, entries [][][]byte) error {
 	return checkedErr(tx.mayAppendAll(stream, entries), func() error { return tx.Tx.CheckAppends(stream, entries) })
 }
 
+// CheckPlan needs what AppendAll does for the plan's entries.
+func (tx *Tx) CheckPlan(stream string, plan []core.Planned) error {
+	var entries [][][]byte
+	for i := range plan {
+		if plan[i].Fields != nil {
+			entries = append(entries, plan[i].Fields)
+		}
+	}
+	return checkedErr(tx.mayAppendAll(stream, entries), func() error { return tx.Tx.CheckPlan(stream, plan) })
+}
+
 func (tx *Tx) mayAppendAll(stream string, entries [][][]byte) error {
 	err := tx.May(access.Write, stream)
 	for i := 0; i < len(entries) && err == nil; i++ {

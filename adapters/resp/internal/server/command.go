@@ -93,7 +93,7 @@ var (
 	commands    = map[string]*command{} // by word
 	allCommands []*command
 
-	execCommand, cachingCommand, xaddCommand *command
+	execCommand, cachingCommand, xaddCommand, delayCommand *command
 )
 
 func init() {
@@ -106,7 +106,7 @@ func init() {
 	}
 	register(spec{"command|help", 2, local, anyUser, noKeys, commands["COMMAND"].help, "", "Lists the subcommands."}, "server")
 	execCommand, cachingCommand = commands["EXEC"], commands["CLIENT"].subcommands["CACHING"]
-	xaddCommand = commands["XADD"]
+	xaddCommand, delayCommand = commands["XADD"], commands["WEIR.DELAY"]
 }
 
 func register(s spec, group string) *command {

@@ -37,34 +37,16 @@ func xackdel(c *client, args [][]byte) error {
 	})
 }
 
-// deleteWith reads [KEEPREF | DELREF | ACKED] IDS numids id..., and answers with
+// deleteWith reads what parseDeletion does, and answers with
 // a code for each ID. As in Redis, the IDs are not checked if the stream or group is missing,
 // which absent says.
 func (c *client) deleteWith(args [][]byte, absent error, remove func([]core.ID, core.Refs) ([]core.Outcome, error)) error {
 	if err := unlessMissing(absent); err != nil {
 		return err
 	}
-	var listed [][]byte
-	var refs core.Refs
-	for refsGiven := false; len(args) > 0; args = args[1:] {
-		if r, ok := parseRefs(args[0]); ok && !refsGiven {
-			refs, refsGiven = r, true
-			continue
-		}
-		if len(args) < 2 || !is(args[0], "IDS") {
-			return errSyntax
-		}
-		n, err := atLeast(args[1], 1, "ERR Number of IDs must be a positive integer")
-		if err == nil && n > int64(len(args)-2) {
-			err = failure("ERR The `numids` parameter must match the number of arguments")
-		}
-		if err != nil {
-			return err
-		}
-		listed, args = args[2:2+n], args[1+n:]
-	}
-	if listed == nil {
-		return failure("ERR IDS option is required")
+	listed, refs, err := parseDeletion(args)
+	if err != nil {
+		return err
 	}
 	var outcomes []core.Outcome
 	if absent == nil {
@@ -85,6 +67,31 @@ func (c *client) deleteWith(args [][]byte, absent error, remove func([]core.ID, 
 		c.out.Int(cmp.Or(code, -1))
 	}
 	return nil
+}
+
+// parseDeletion reads: [KEEPREF | DELREF | ACKED] IDS numids id...
+func parseDeletion(args [][]byte) (listed [][]byte, refs core.Refs, _ error) {
+	for refsGiven := false; len(args) > 0; args = args[1:] {
+		if r, ok := parseRefs(args[0]); ok && !refsGiven {
+			refs, refsGiven = r, true
+			continue
+		}
+		if len(args) < 2 || !is(args[0], "IDS") {
+			return nil, refs, errSyntax
+		}
+		n, err := atLeast(args[1], 1, "ERR Number of IDs must be a positive integer")
+		if err == nil && n > int64(len(args)-2) {
+			err = failure("ERR The `numids` parameter must match the number of arguments")
+		}
+		if err != nil {
+			return nil, refs, err
+		}
+		listed, args = args[2:2+n], args[1+n:]
+	}
+	if listed == nil {
+		return nil, refs, failure("ERR IDS option is required")
+	}
+	return listed, refs, nil
 }
 
 var outcomeCodes = [...]int64{core.Absent: -1, core.Deleted: 1, core.StillNeeded: 2}
