@@ -24,6 +24,7 @@ const (
 	stores          // may make values grow
 	acks            // acknowledges entries
 	compiles        // its first argument is a script's text
+	waits           // may wait for other nodes, which it cannot do in a Tx
 )
 
 // keyRange is the arguments that are keys: every step-th from first to last. A negative last counts from the end.

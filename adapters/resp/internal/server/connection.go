@@ -55,16 +55,6 @@ func role(c *client, _ [][]byte) error {
 	return nil
 }
 
-// wait answers 0 at once, because Weir has no Redis replicas.
-func wait(c *client, args [][]byte) error {
-	_, err := integer(args[1])
-	if err == nil {
-		_, err = parseTimeout(args[2], time.Now().UnixMilli())
-	}
-	c.out.Int(0)
-	return err
-}
-
 func functionFlush(c *client, args [][]byte) error {
 	if !isFlushMode(args[2:]) {
 		return failure("ERR FUNCTION FLUSH only supports SYNC|ASYNC option")

@@ -71,7 +71,7 @@ func (c *client) Prepare(ctx context.Context) (ready bool, _ error) {
 		if c.needsTx(cmd) {
 			c.switchClock(nil)
 			return true, nil
-		} else if c.runsNow(cmd) && cmd.flags&logsIn != 0 {
+		} else if c.runsNow(cmd) && cmd.flags&(logsIn|waits) != 0 {
 			c.queueReplies()
 		}
 		c.runNext(cmd, err)
@@ -93,12 +93,12 @@ func (c *client) Prepare(ctx context.Context) (ready bool, _ error) {
 }
 
 // Run implements [broker.Protocol]. It runs local commands too, because leaving the Tx for each would slow down a
-// mixed pipeline. Only a login is left for Prepare.
+// mixed pipeline. Only a login or a wait for followers is left for Prepare.
 func (c *client) Run(tx *broker.Tx) error {
 	c.tx, c.scripting.yield = tx, false
 	for len(c.requests) > 0 && !c.waiting && !c.closing.Load() && c.out.size() < maxUnqueued && !c.scripting.yield && !tx.ShouldYield() {
 		cmd, err := c.find(&c.requests[0])
-		if c.runsNow(cmd) && cmd.flags&logsIn != 0 {
+		if c.runsNow(cmd) && cmd.flags&(logsIn|waits) != 0 {
 			break
 		}
 		usesTx := c.needsTx(cmd)

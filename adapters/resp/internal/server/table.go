@@ -81,7 +81,8 @@ func commandTable() []commandGroup {
 		{"expiretime", 2, readOnly, mayInspect, firstArg, ttl(1000, false), "key", "Tells when a key expires."},
 		{"pexpiretime", 2, readOnly, mayInspect, firstArg, ttl(1, false), "key", "Tells when a key expires, in milliseconds."},
 		{"persist", 2, write, mayChange, firstArg, persist, "key", "Takes away a key's expiry."},
-		{"wait", 3, local, anyUser, noKeys, wait, "numreplicas# timeout#", "Answers 0 at once."},
+		{"wait", 3, local | waits, anyUser, noKeys, wait, "numreplicas# timeout#", "Waits until followers have the client's writes."},
+		{"waitaof", 4, local | waits, anyUser, noKeys, waitAOF, "numlocal# numreplicas# timeout#", "Waits until this node and followers have synced the client's writes."},
 	}}, {"transactions", []spec{
 		{"multi", 1, local | immediate, anyUser, noKeys, multi, "", "Starts queueing commands."},
 		{"exec", 1, immediate, anyUser, noKeys, exec, "", "Runs the queued commands as one durable step."},
