@@ -28,7 +28,7 @@ const withUsers = plain + `users:
 var allowedTo = map[string]string{
 	// These touch no client's data, or leave out what the user may not know of.
 	"nobody reader consumer writer manager messenger": `AddKeeper Arrival As BacklogCounts Backlogs Cancel Capturer Capturers Commit Count
-		Counters DeleteState Denied DiskRoom Hidden IndexUsage Isolate Lost LostMany May Needs NoteReader NotedGroups Now OnGivenUp Prefetch Relay RemoveMember Require Reserve Room
+		Counters DeleteState Denied DiskRoom Hidden IndexUsage Isolate Lost LostMany May Needs NoteReader NotedGroups Now OnGivenUp OnRename Prefetch Relay RemoveMember Require Reserve Room
 		Scan Schedule SetReceivers SetState ShouldYield StartFeed State StateRoom States Step StopFeed Storage Totals Unchecked Unlocked Unschedule
 		Keys ValueRoom ValueTotals Unsubscribe User Wait Wake WakeFeed WakeMember`,
 	"reader consumer manager": `Key BacklogAge CheckGroup Consumers Declared Filter Gaps Group GroupNames GroupNote GroupTotals Groups IDsAt LastUsed MemberProtocol

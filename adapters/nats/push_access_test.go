@@ -110,3 +110,38 @@ func TestAShortInboxGetsOnlyItsUsersAnswers(t *testing.T) {
 	expectText(t, got, "secret", false)
 	equal(t, outsider(), "")
 }
+
+func TestPushStopsWhenItsSubjectIsTakenFromTheUserWhoSetIt(t *testing.T) {
+	t.Parallel()
+	app := fmt.Sprintf("  - {name: app, password: %s, streams: {manage: [s]}, subjects: {write: [commands]}}\n", Password)
+	b := adaptertest.Start(t, "adapters: ["+testItem+"]\nstreams: {s: {subjects: [s.>], groups: {g: {}}}}"+Users+app, Type)
+	setter, admin := sessionOf(t, b, "app"), sessionOf(t, b, "admin")
+	expectText(t, setter(consumer("CONSUMER.CREATE.s.g", `"durable_name":"g","ack_policy":"explicit","deliver_subject":"commands"`)), "error", false)
+	expectText(t, setter(consumer("CONSUMER.CREATE.s.c", `"durable_name":"c","deliver_subject":"commands"`)), "error", false)
+	admin("SUB commands 2")
+	before := *b.Config()
+	narrowed, removed := before, before
+	narrowed.Users, removed.Users = slices.Clone(before.Users), before.Users[:len(before.Users)-1]
+	narrowed.Users[len(narrowed.Users)-1].Subjects.Write = nil
+	info := api("CONSUMER.INFO.s.g", "")
+
+	equal(t, b.Reload(t.Context(), &narrowed), nil)
+	got := admin("PUB s.a 3\r\njob", info)
+	expectText(t, got, "MSG s.a", false)
+	expectText(t, got, "push_bound", false)
+
+	// A user who is gone can send nothing more, and production must not stop with it.
+	equal(t, b.Reload(t.Context(), &removed), nil)
+	equal(t, strings.Count(admin(info, api("CONSUMER.INFO.s.c", "")), "MSG s.a"), 2)
+}
+
+func TestAnInboxBelongsToWhoeverMadeItADeliverSubject(t *testing.T) {
+	b := guarded(t)
+	worker, manager := sessionOf(t, b, "consumer"), sessionOf(t, b, "manager")
+	create := func(name, to string) string {
+		return consumer("CONSUMER.CREATE.s."+name, `"durable_name":"`+name+`","deliver_subject":"`+to+`"`)
+	}
+	expectText(t, worker(create("c", delivered+"first"))+manager(create("c", delivered)), "error", false)
+	expectText(t, worker(create("d", delivered)), "may not publish", true)
+	expectText(t, manager(create("d", delivered)), "error", false)
+}

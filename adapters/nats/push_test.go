@@ -2,6 +2,7 @@ package nats
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net"
 	"strings"
@@ -200,12 +201,53 @@ func TestTheAnswerToACreateComesBeforeTheBacklog(t *testing.T) {
 	expectText(t, strings.Join(c.until("backlog"), ""), `"num_pending":1,"push_bound":true`, true)
 }
 
-func TestAPushConsumerFollowsARenameOnceItIsAskedFor(t *testing.T) {
+func TestConsumersFollowARename(t *testing.T) {
 	s := orders(t, "")
 	s.pushBilling("")
+	must(s.js.CreatePushConsumer(s.ctx, "orders", jetstream.ConsumerConfig{Durable: "late", DeliverSubject: "later"}))(t)
 	sub := s.listen("in", "")
-	s.Must(func(tx *broker.Tx) error { return tx.Rename("orders", "sales") })
+	s.Must(func(tx *broker.Tx) error {
+		const brief = `{"native":true,"config":{"inactive_threshold":1000000}}`
+		return errors.Join(tx.CreateGroup("orders", "brief", core.GroupOptions{}), tx.SetGroupNote("orders", "brief", "nats", brief), tx.Rename("orders", "sales"))
+	})
+	s.add("orders", core.ID{}, "data", "in the stream that is declared again")
 	s.add("sales", core.ID{}, "data", "1")
-	must(s.js.PushConsumer(s.ctx, "sales", "billing"))(t)
 	equal(t, s.hear(sub, "1").AckSync(), nil)
+	equal(t, s.hear(s.listen("later", ""), "1").AckSync(), nil)
+	s.Until("sales", func(tx *broker.Tx) bool { _, err := tx.Group("sales", "brief"); return err != nil })
+}
+
+func TestAFlowControlRequestDisplacesNoMessage(t *testing.T) {
+	s := orders(t, "")
+	must(s.js.CreatePushConsumer(s.ctx, "orders", jetstream.ConsumerConfig{
+		Durable: "once", DeliverSubject: "in", AckPolicy: jetstream.AckNonePolicy, FlowControl: true, IdleHeartbeat: time.Hour,
+	}))(t)
+	first := s.listen("in", "")
+	equal(t, errors.Join(first.AutoUnsubscribe(4), s.nc.Flush()), nil)
+	large := strings.Repeat("x", 600<<10)
+	s.add("orders", core.ID{}, "data", large)
+	s.hear(first, large)
+	s.Must(func(tx *broker.Tx) (err error) { // one turn finds all three, and a request follows the first
+		for _, payload := range []string{large, "third", "fourth"} {
+			_, failure := tx.Append("orders", [][]byte{[]byte("data"), []byte(payload)}, core.AppendOptions{})
+			err = errors.Join(err, failure)
+		}
+		return err
+	})
+	for _, payload := range []string{large, "", "third"} {
+		s.hear(first, payload)
+	}
+	s.hear(s.listen("in", ""), "fourth")
+}
+
+func TestAConsumerCannotFeedAnotherStream(t *testing.T) {
+	s := start(t, "streams: {orders: {}, copies: {subjects: [copy, wide.>]}}")
+	s.add("orders", core.ID{}, "data", "1")
+	config := jetstream.ConsumerConfig{Durable: "c", DeliverSubject: "copy", AckPolicy: jetstream.AckNonePolicy}
+	_, err := s.js.CreatePushConsumer(s.ctx, "orders", config)
+	expectText(t, fmt.Sprint(err), "not supported by Weir", true)
+
+	config.DeliverSubject = "wide.in" // a wildcard is no listener, so the message waits for one
+	must(s.js.CreatePushConsumer(s.ctx, "orders", config))(t)
+	s.hear(s.listen("wide.in", ""), "1")
 }

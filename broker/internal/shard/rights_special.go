@@ -206,7 +206,7 @@ func (tx *Tx) StreamNote(stream, key string) string {
 
 // Rename needs Manage on both names.
 func (tx *Tx) Rename(stream, to string) error {
-	return tx.audited(cmp.Or(tx.May(access.Manage, stream), tx.May(access.Manage, to)), func() error { return tx.Tx.Rename(stream, to) },
+	return tx.audited(cmp.Or(tx.May(access.Manage, stream), tx.May(access.Manage, to)), func() error { return tx.rename(stream, to) },
 		stream, "", "renamed the stream", "to", to)
 }
 

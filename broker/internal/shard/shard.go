@@ -61,6 +61,7 @@ type Shard struct {
 	offers   offers
 	keepers  keepers
 	givenUp  givenUp
+	onRename []func(tx *Tx, from, to string)
 	members  map[memberKey]*Member
 	timers   timers
 	notices  notices

@@ -144,12 +144,13 @@ func (t *ackTarget) nakOrExtend(tx *broker.Tx, c *consumer, nak bool, delay []by
 }
 
 // term gives an entry up, however late the request comes. JetStream treats +TERM as an ack. Weir does the same if the
-// stream was created over NATS and the group has no dead-letter stream.
+// stream was created over NATS and the group has no dead-letter stream. But if the advisory cannot be stored, the entry
+// is abandoned, because an ack would leave no trace of it.
 func (js *JetStream) term(tx *broker.Tx, t ackTarget, reason string) error {
 	js.terminating = termination{t, reason}
 	defer func() { js.terminating = termination{} }()
-	if policy, _ := tx.Policy(t.stream, t.group); policy.DeadLetter == "" && js.streamNote(tx, t.stream).Native {
-		return js.termAsAck(tx, t, reason)
+	if policy, _ := tx.Policy(t.stream, t.group); policy.DeadLetter == "" && js.streamNote(tx, t.stream).Native && js.adviseOfTerm(tx, t, reason) == nil {
+		return t.ack(tx, false)
 	}
 	entries, err := tx.Pending(t.stream, t.group, core.PendingOptions{Start: t.id, End: t.id})
 	if len(entries) == 0 {
@@ -164,15 +165,17 @@ func (js *JetStream) term(tx *broker.Tx, t ackTarget, reason string) error {
 	return err
 }
 
-func (js *JetStream) termAsAck(tx *broker.Tx, t ackTarget, reason string) error {
+// adviseOfTerm publishes the advisory for an entry that is about to be acknowledged, if it is pending.
+func (js *JetStream) adviseOfTerm(tx *broker.Tx, t ackTarget, reason string) error {
 	ordinal, _ := strconv.ParseUint(t.ordinal, 10, 64)
 	entry, _, _ := tx.Unchecked().At(t.stream, ordinal) // an entry that is gone or unreadable gets no advisory
-	acked, err := tx.Ack(t.stream, t.group, []core.ID{t.id})
-	if acked > 0 && entry.ID == t.id {
-		js.advise(tx, core.GivenUp{
-			Origin:  core.Origin{Stream: t.stream, Group: t.group, ID: t.id, Deliveries: t.deliveries, Reason: reason},
-			Ordinal: ordinal, Subject: broker.SubjectOf(t.stream, entry),
-		})
+	tx.Isolate()
+	js.terminating = termination{t, reason} // At may have let another +TERM run
+	if pending, _ := tx.Pending(t.stream, t.group, core.PendingOptions{Start: t.id, End: t.id}); len(pending) == 0 || entry.ID != t.id {
+		return nil
 	}
-	return err
+	return js.advise(tx, core.GivenUp{
+		Origin:  core.Origin{Stream: t.stream, Group: t.group, ID: t.id, Deliveries: t.deliveries, Reason: reason},
+		Ordinal: ordinal, Subject: broker.SubjectOf(t.stream, entry),
+	})
 }

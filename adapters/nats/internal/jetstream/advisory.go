@@ -3,6 +3,7 @@ package jetstream
 import (
 	"crypto/rand"
 	"encoding/json"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/weirmq/weir/adapters/nats/internal/protocol"
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
+	"github.com/weirmq/weir/internal/subject"
 )
 
 const (
@@ -31,9 +33,17 @@ type advisory struct {
 	Domain     Domain    `json:"domain,omitempty"`
 }
 
+// adviseOrCount is advise for an entry that is kept even without its advisory: as a dead letter, or abandoned.
+func (js *JetStream) adviseOrCount(tx *broker.Tx, entry core.GivenUp) {
+	if err := js.advise(tx, entry); err != nil {
+		tx.Lost(countRefused, "advisories for given-up entries could not be stored", "stream", entry.Stream, "consumer", entry.Group, "id", entry.ID.String(), "reason", err)
+	}
+}
+
 // advise publishes the advisory for an entry that a group has given up, over any protocol. It runs in the step that
-// took the entry off the pending list, so a stream that captures the advisory has it exactly once.
-func (js *JetStream) advise(tx *broker.Tx, entry core.GivenUp) {
+// takes the entry off the pending list, so a stream that captures the advisory has it exactly once. The error is
+// that stream's refusal.
+func (js *JetStream) advise(tx *broker.Tx, entry core.GivenUp) (err error) {
 	a := advisory{Stream: protocol.EscapeName(entry.Stream), Consumer: protocol.EscapeName(entry.Group), Ordinal: entry.Ordinal, Deliveries: entry.Deliveries}
 	kind, typ := "MAX_DELIVERIES.", "max_deliver"
 	if !entry.Exhausted {
@@ -48,15 +58,25 @@ func (js *JetStream) advise(tx *broker.Tx, entry core.GivenUp) {
 		text, _ := json.Marshal(a) // plain values cannot fail
 		return text
 	}
-	subject := advisoryPrefix + kind + a.Stream + "." + a.Consumer
-	stream, captured := tx.Unchecked().Capturer(subject)
-	if stream == entry.Stream && strings.HasPrefix(entry.Subject, advisoryPrefix) {
-		captured = false // a worker that gives up everything would fill its own stream with advisories
+	on := advisoryPrefix + kind + a.Stream + "." + a.Consumer
+	stream, stored := storerOf(tx.Unchecked(), on)
+	// Workers that give up everything would otherwise pass advisories round for ever, directly or as dead letters.
+	if !stored || strings.HasPrefix(entry.Subject, advisoryPrefix) {
+		js.inboxes.Announce(tx, entry.Stream, on, payload)
+		return nil
 	}
-	if captured {
-		tx.Isolate()
-		tx.As(nil, func() { js.Store(tx, stream, broker.Message{Subject: subject, Payload: payload()}, 0, nil) })
-	} else {
-		js.inboxes.Announce(tx, entry.Stream, subject, payload)
-	}
+	tx.Isolate()
+	tx.As(nil, func() {
+		err = js.streamNote(tx, stream).admit(tx, stream, broker.Message{Subject: on, Payload: payload()}, 0, nil, new(pubAck))
+	})
+	return err
+}
+
+// storerOf returns the stream that asks for an advisory, by a filter that starts with "$JS.". The workers of a stream
+// that captures ">" expect only what clients have published.
+func storerOf(tx *core.Tx, on string) (stream string, ok bool) {
+	stream, ok = tx.Capturer(on)
+	return stream, ok && slices.ContainsFunc(tx.Subjects(stream), func(filter string) bool {
+		return strings.HasPrefix(filter, "$JS.") && subject.Match(filter, on)
+	})
 }

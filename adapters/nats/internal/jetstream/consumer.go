@@ -31,6 +31,7 @@ type consumer struct {
 	// These are for a push consumer.
 	deliverSubject string // its key in JetStream.pushers, as of the latest bind
 	recheckAt      int64  // when to call bind again, or never
+	senderBarred   bool   // as of the latest call of maySend
 
 	timer   *broker.Timer // for the inactive threshold, recheckAt and the end of a view's pause; or nil
 	timerAt int64

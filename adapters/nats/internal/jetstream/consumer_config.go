@@ -77,6 +77,8 @@ type consumerNote struct {
 	Config  consumerConfig `json:"config"`
 	// Maker is the user who created the consumer. That user may delete it, unless it is durable.
 	Maker string `json:"maker,omitempty"`
+	// Sender is the user who set the deliver subject. Deliveries rest on that user's right to publish there.
+	Sender string `json:"sender,omitempty"`
 }
 
 func (c *consumerConfig) filters() []string {

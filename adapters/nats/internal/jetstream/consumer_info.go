@@ -49,7 +49,7 @@ func (r *request) describeConsumer(name string, quick bool) (*consumerInfo, erro
 			return err
 		}
 		if r.afterAnswer == nil {
-			c.bind(tx) // it may not be in memory, after its stream was renamed
+			c.bind(tx) // a reload may have changed who may listen
 		}
 		if c.view == nil {
 			err = d.describeGroup(tx, c)

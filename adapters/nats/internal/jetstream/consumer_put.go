@@ -158,7 +158,10 @@ func (c *consumer) create(tx *broker.Tx, config consumerConfig, from start) erro
 	if err := cmp.Or(c.mayUse(user, asView), c.checkDeliverSubject(tx, config.DeliverSubject)); err != nil {
 		return err
 	}
-	js, next := c.js, consumerNote{now(tx), true, config, user.Name()}
+	js, next := c.js, consumerNote{Created: now(tx), Native: true, Config: config, Maker: user.Name()}
+	if config.DeliverSubject != "" {
+		next.Sender = user.Name()
+	}
 	limit := settings.Config.MaxConsumers
 	if limit > 0 && int64(len(js.consumerNames(tx, c.stream))) >= limit || asView && js.views >= maxViews {
 		return errTooMany
@@ -196,11 +199,13 @@ func (c *consumer) checkDeliverSubject(tx *broker.Tx, to string) error {
 		return nil
 	}
 	stream, captured := tx.Unchecked().Capturer(to)
-	taken := slices.ContainsFunc(c.js.pushers[to], func(other *consumer) bool { return other.note.Maker != tx.User().Name() })
+	taken := slices.ContainsFunc(c.js.pushers[to], func(other *consumer) bool { return other.note.Sender != tx.User().Name() })
 	if err := tx.User().MayPublish(to); err != nil && (captured || taken || protocol.InboxToken(to) == "") {
 		return err
 	} else if captured && stream == c.stream {
 		return &apiError{400, 10081, "consumer deliver subject forms a cycle"}
+	} else if captured && slices.Contains(tx.Unchecked().Subjects(stream), to) { // to nats-server, that stream is a listener
+		return badConsumer.unsupported("delivering into another stream")
 	} else if len(c.js.pushers[to]) >= maxSharingSubject {
 		return errTooMany
 	}
@@ -235,7 +240,7 @@ func (c *consumer) update(tx *broker.Tx, asked consumerConfig, onlyIfSame bool) 
 		// Workers that start together each propose an inbox. After this error, clients join the one that has won.
 		return &apiError{400, 10013, "consumer name already in use"}
 	} else if moves && mayChange == nil {
-		mayChange = c.checkDeliverSubject(tx, next.Config.DeliverSubject)
+		next.Sender, mayChange = tx.User().Name(), c.checkDeliverSubject(tx, next.Config.DeliverSubject)
 	}
 	note, err := noteOf(next)
 	if err = cmp.Or(mayChange, err, fixed, c.checkStream(tx, &next.Config)); err != nil {

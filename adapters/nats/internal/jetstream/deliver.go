@@ -97,7 +97,7 @@ func (d *delivery) beginTurn(tx *broker.Tx) bool {
 }
 
 func (d *delivery) logReadError(err error) {
-	d.js.logger.Error("a NATS consumer could not read its stream", "stream", d.stream, "consumer", d.name, "error", err)
+	d.js.b.Logger().Error("a NATS consumer could not read its stream", "stream", d.stream, "consumer", d.name, "error", err)
 }
 
 // credit starts a turn, and returns how much the pulls want.

@@ -1,7 +1,6 @@
 package jetstream
 
 import (
-	"log/slog"
 	"strings"
 
 	"github.com/weirmq/weir/adapters/nats/internal/protocol"
@@ -55,7 +54,7 @@ type InboxState uint8
 // The values of InboxState.
 const (
 	Gone      InboxState = iota // it has no subscriber
-	Forbidden                   // a Target has only subscribers whom it does not allow
+	Forbidden                   // a Target has subscribers, and may send to none of them
 	Full                        // none of its subscribers has room
 	Ready                       // one of them has room
 )
@@ -80,7 +79,7 @@ type Inboxes interface {
 type JetStream struct {
 	inboxes Inboxes
 	domain  Domain
-	logger  *slog.Logger
+	b       *broker.Broker // for its logger and its users
 
 	consumers     map[string]map[string]*consumer // by stream and name
 	views         int                             // how many of consumers are views
@@ -98,22 +97,43 @@ type JetStream struct {
 }
 
 // Open loads the stored consumers that push or have an inactive threshold.
-func Open(tx *broker.Tx, inboxes Inboxes, domain Domain, logger *slog.Logger) *JetStream {
-	js := &JetStream{inboxes: inboxes, domain: domain, logger: logger, consumers: map[string]map[string]*consumer{}, pushers: map[string][]*consumer{}}
+func Open(tx *broker.Tx, inboxes Inboxes, domain Domain, b *broker.Broker) *JetStream {
+	js := &JetStream{inboxes: inboxes, domain: domain, b: b, consumers: map[string]map[string]*consumer{}, pushers: map[string][]*consumer{}}
 	tx.Count(countRefused, 0)
 	tx.Relay(republishNote, js.republish)
-	tx.OnGivenUp(js.advise)
+	tx.OnGivenUp(js.adviseOrCount)
+	tx.OnRename(js.followRename)
 	var noted [][2]string
 	for stream, group := range tx.NotedGroups(settingsNote) {
 		noted = append(noted, [2]string{stream, group})
 	}
 	for _, names := range noted {
-		if c, err := js.consumer(tx, names[0], names[1]); err == nil {
-			c.bind(tx)
-			c.reschedule(tx)
-		}
+		js.load(tx, names[0], names[1])
 	}
 	return js
+}
+
+// load puts a consumer in memory if it pushes or has an inactive threshold, and starts it.
+func (js *JetStream) load(tx *broker.Tx, stream, name string) {
+	if c, err := js.consumer(tx, stream, name); err == nil {
+		c.bind(tx)
+		c.reschedule(tx)
+	}
+}
+
+// followRename ends the consumers under a stream's old name, and starts them under its new one.
+func (js *JetStream) followRename(tx *broker.Tx, from, to string) {
+	for _, stream := range []string{from, to} {
+		for _, c := range js.consumers[stream] {
+			if c.refresh(tx) == nil { // another group has taken its place
+				c.bind(tx)
+			}
+		}
+	}
+	groups, _ := tx.GroupNames(to)
+	for _, group := range groups {
+		js.load(tx, to, group)
+	}
 }
 
 // Shutdown ends the waiting pulls, and all deliveries from now on, because the connections are about to close.

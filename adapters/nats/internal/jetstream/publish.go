@@ -56,9 +56,25 @@ func (a pubAck) appendTo(dst []byte) []byte {
 // the stream's state is read unchecked.
 func (js *JetStream) Store(tx *broker.Tx, stream string, m broker.Message, headerSize int, note any) {
 	ack, settings := pubAck{Stream: protocol.EscapeName(stream)}, js.streamNote(tx, stream)
-	config := &settings.Config
+	err := settings.admit(tx, stream, m, headerSize, note, &ack)
+	if errors.Is(err, core.ErrTooLarge) {
+		ack.Error = errorKind{errTooLarge.Code, errTooLarge.ErrCode}.with("%s: %v", errTooLarge.Description, err)
+	} else if err != nil {
+		ack.Error = notStored.of(err)
+	} else {
+		ack.Domain = js.domain
+	}
+	if m.Reply != "" && !settings.Config.NoAck {
+		js.inboxes.Send(tx, Inbox{tx.User(), m.Reply}, Message{Subject: m.Reply, Payload: ack.appendTo(js.pubAck[:0])})
+	} else if err != nil {
+		tx.Lost(countRefused, "NATS messages that asked for no acknowledgement were refused", "stream", stream, "reason", err)
+	}
+}
+
+// admit stores a message if the stream's settings allow it, and fills in its PubAck.
+func (n *streamNote) admit(tx *broker.Tx, stream string, m broker.Message, headerSize int, note any, ack *pubAck) (err error) {
+	config := &n.Config
 	var opts broker.PublishOptions
-	var err error
 	switch {
 	case config.Sealed:
 		err = errSealed
@@ -71,21 +87,10 @@ func (js *JetStream) Store(tx *broker.Tx, stream string, m broker.Message, heade
 		}
 	}
 	if err == nil {
-		opts.Note, opts.DropUnwanted = note, settings.dropsUnwanted(tx, stream)
-		err = store(tx, stream, m, opts, &ack)
+		opts.Note, opts.DropUnwanted = note, n.dropsUnwanted(tx, stream)
+		err = store(tx, stream, m, opts, ack)
 	}
-	if errors.Is(err, core.ErrTooLarge) {
-		ack.Error = errorKind{errTooLarge.Code, errTooLarge.ErrCode}.with("%s: %v", errTooLarge.Description, err)
-	} else if err != nil {
-		ack.Error = notStored.of(err)
-	} else {
-		ack.Domain = js.domain
-	}
-	if m.Reply != "" && !config.NoAck {
-		js.inboxes.Send(tx, Inbox{tx.User(), m.Reply}, Message{Subject: m.Reply, Payload: ack.appendTo(js.pubAck[:0])})
-	} else if err != nil {
-		tx.Lost(countRefused, "NATS messages that asked for no acknowledgement were refused", "stream", stream, "reason", err)
-	}
+	return err
 }
 
 // store publishes a message, and fills in its PubAck.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weirmq/weir/adapters/nats/internal/protocol"
 	"github.com/weirmq/weir/broker"
 	"github.com/weirmq/weir/core"
 )
@@ -13,7 +14,7 @@ const pushBased = "409 Consumer is push based"
 // maxSharingSubject is the most consumers with one deliver subject. A subscription starts them all in one step.
 const maxSharingSubject = 10_000
 
-// recheckEvery is how often a consumer looks whether a reload has given its listener the right that it lacked.
+// recheckEvery is how often a consumer looks whether a reload has given its listener or its sender a missing right.
 const recheckEvery = 5 * time.Second
 
 // Target is where a push consumer delivers. A listener is a subscription to exactly Subject, in the queue group
@@ -42,6 +43,7 @@ type pushing struct {
 
 	// These last for one turn.
 	state    InboxState
+	room     int64 // how many messages the listeners will take, requests of flow control included
 	messages []Message
 }
 
@@ -53,8 +55,30 @@ func (c *consumer) listeners(tx *broker.Tx) InboxState {
 	if c.note.Config.DeliverSubject == "" || c.js.stopping {
 		return Gone
 	}
-	state, _ := c.js.inboxes.Listeners(tx, c.target(), nil)
+	state, _ := c.room(tx, nil)
 	return state
+}
+
+// room is Inboxes.Listeners, except that every listener is Forbidden while the consumer may not send.
+func (c *consumer) room(tx *broker.Tx, feed *broker.Feed) (InboxState, int64) {
+	state, room := c.js.inboxes.Listeners(tx, c.target(), feed)
+	if state != Gone && !c.maySend() {
+		return Forbidden, 0
+	}
+	return state, room
+}
+
+// maySend reports false if a reload has taken the deliver subject from the user who set it. That user could otherwise
+// go on sending to it through the stream. One who has been removed cannot, so the consumer outlives that user.
+func (c *consumer) maySend() bool {
+	b, sender, to := c.js.b, c.note.Sender, c.note.Config.DeliverSubject
+	barred := protocol.InboxToken(to) == "" && b.HasUser(sender) && b.User(sender).MayPublish(to) != nil
+	if barred && !c.senderBarred {
+		b.Logger().Warn("a push consumer waits, because the user who set its deliver subject may no longer publish there",
+			"stream", c.stream, "consumer", c.name, "user", sender, "subject", to)
+	}
+	c.senderBarred = barred
+	return !barred
 }
 
 // Subscribed tells the push consumers that deliver to a subject of a new subscription to it. It reports whether there
@@ -141,12 +165,11 @@ func (d *delivery) pushCredit(tx *broker.Tx) (credit broker.Credit) {
 	if !d.beginTurn(tx) {
 		return credit
 	}
-	var room int64
-	d.push.state, room = d.js.inboxes.Listeners(tx, d.target(), d.feed)
+	d.push.state, d.push.room = d.room(tx, d.feed)
 	if d.mustWait() || d.viewPaused(tx) || d.js.stopping {
 		return credit
 	}
-	return broker.Credit{Entries: min(room, messagesAtOnce), Accept: d.acceptPushed}
+	return broker.Credit{Entries: min(d.push.room, messagesAtOnce), Accept: d.acceptPushed}
 }
 
 // mustWait reports whether flow control or the rate limit holds the next message back.
@@ -157,7 +180,7 @@ func (d *delivery) mustWait() bool {
 // acceptPushed adds an entry to the turn's messages, and after it any request of flow control that it causes.
 func (d *delivery) acceptPushed(entry core.Candidate) bool {
 	p := d.push
-	if d.mustWait() {
+	if d.mustWait() || int64(len(p.messages)) >= p.room {
 		return false
 	}
 	m := d.messageOf(entry)
@@ -212,7 +235,7 @@ func (d *delivery) onHeartbeat(tx *broker.Tx) {
 		if p.flow.awaited != "" {
 			headers = append(headers, broker.Header{Name: "Nats-Consumer-Stalled", Value: p.flow.awaited})
 		}
-		switch state, _ := d.js.inboxes.Listeners(tx, d.target(), d.feed); state {
+		switch state, _ := d.room(tx, d.feed); state {
 		case Ready:
 			d.js.inboxes.Push(tx, d.target(), d.feed, []Message{statusMessage(d.deliverSubject, idleHeartbeat, headers)})
 		case Gone, Forbidden:

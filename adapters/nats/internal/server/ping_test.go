@@ -21,7 +21,7 @@ type impatient struct {
 
 func (a *impatient) Open(b *broker.Broker) (err error) {
 	if a.listener, err = b.Listen(broker.ListenOptions{Config: broker.ListenConfig{Listen: "127.0.0.1:0"}}); err == nil {
-		a.Server, err = Open(b)
+		a.Server, err = Open(b, "")
 		a.pingEvery = time.Millisecond
 	}
 	return err

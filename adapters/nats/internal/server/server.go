@@ -65,7 +65,7 @@ func Open(b *broker.Broker, domain jetstream.Domain) (*Server, error) {
 	srv.claims.byToken = map[string]*inboxClaim{}
 	_, err := b.Submit(func(tx *broker.Tx) {
 		tx.Count(countSlow, 0)
-		srv.jetStream = jetstream.Open(tx, srv, domain, b.Logger())
+		srv.jetStream = jetstream.Open(tx, srv, domain, b)
 	})
 	return srv, err
 }
