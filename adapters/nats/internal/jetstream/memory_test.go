@@ -21,7 +21,7 @@ func (patient) State(*broker.Tx, Inbox, *broker.Feed) InboxState { return Ready 
 func TestNothingKeepsTheMemoryOfASubject(t *testing.T) {
 	b := adaptertest.Start(t, "adapters: []")
 	var js *JetStream
-	b.Must(func(tx *broker.Tx) error { js = Open(tx, patient{}, "", "", b.Broker); return nil })
+	b.Must(func(tx *broker.Tx) error { js = Open(tx, patient{}, "", b.Broker); return nil })
 	chunks := map[string]weak.Pointer[byte]{}
 	cut := func(subject string) string {
 		chunk := subject + strings.Repeat(" ", 2<<10)
