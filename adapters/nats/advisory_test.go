@@ -38,7 +38,7 @@ func TestAMessageWhoseAdvisoryIsRefusedIsKept(t *testing.T) {
 	s.restart()
 	g := ask(s, func(tx *broker.Tx) (core.GroupInfo, error) { return tx.Group("jobs", "g") })
 	state := must(s.js.Stream(s.ctx, "jobs"))(t).CachedInfo().State
-	equal(t, []int64{int64(g.Pending), int64(g.Abandoned), int64(state.Msgs), int64(state.FirstSeq)}, []int64{0, 2, 2, 2})
+	equal(t, []int64{int64(g.Pending), g.Abandoned, int64(state.Msgs), int64(state.FirstSeq)}, []int64{0, 2, 2, 2})
 }
 
 func TestAStreamThatCapturesEverythingStoresNoAdvisory(t *testing.T) {
