@@ -121,6 +121,7 @@ func (e *Engine) appendEntry(r *wire.Reader) {
 		e.matchNewest(s, fields)
 	}
 	if x := s.completeIndex(); x != nil {
+		s.entries.Small = s.effectiveRetention().MaxPerSubject > 0
 		e.indexNewest(x, block.Entry{ID: id, Ordinal: s.entries.Next() - 1, Fields: fields})
 	}
 }

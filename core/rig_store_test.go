@@ -22,6 +22,7 @@ type memoryStore struct {
 	meanwhile          func() // runs once, as another client would while blocks load
 	loadErr            error
 	cacheSize          int64
+	pageCache          bool // has every block
 }
 
 // blockAccess has no cache unless the test sets one, so that every use of a cold block is a load.
@@ -34,7 +35,7 @@ func (m *memoryStore) blockAccess() checkpoint.BlockAccess {
 		m.outside = true
 		load()
 		m.outside = false
-	}}
+	}, ReadCached: func(e checkpoint.Extent) ([]byte, bool) { return m.files[e.File][e.Offset], m.pageCache }}
 }
 
 func (m *memoryStore) ReadBlock(e checkpoint.Extent) ([]byte, error) {

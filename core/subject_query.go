@@ -44,8 +44,7 @@ func (tx *Tx) last(name string, filters []string, withFields bool) (Entry, error
 		if !withFields {
 			return Entry{Ordinal: found}, tx.blocksErr()
 		}
-		entry, _ := s.entries.At(&tx.pager, found, block.WithFields)
-		return entryOf(entry), tx.blocksErr()
+		return entryOf(s.entries.Only(&tx.pager, found)), tx.blocksErr()
 	})
 }
 

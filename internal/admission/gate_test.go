@@ -119,10 +119,10 @@ func TestLimitsLeaveTheReserve(t *testing.T) {
 		openFiles int
 		want      Limits
 	}{
-		{Node{20000, 5, false}, 1 << 20, Limits{20000, 20000, 1<<20 - 84, 128}},
-		{Node{20000, 5, false}, 256, Limits{151, 20000, 172, 21}},
-		{Node{2, 5, false}, 256, Limits{2, 128, 172, 21}},
-		{Node{20000, 5, true}, 256, Limits{41, 20000, 62, 7}},
+		{Node{20000, 5, false}, 1 << 20, Limits{20000, 20000, 1<<20 - 100, 128}},
+		{Node{20000, 5, false}, 256, Limits{137, 20000, 156, 19}},
+		{Node{2, 5, false}, 256, Limits{2, 128, 156, 19}},
+		{Node{20000, 5, true}, 256, Limits{36, 20000, 54, 6}},
 	} {
 		if got, err := c.node.Limits(c.openFiles); err != nil || got != c.want {
 			t.Errorf("%+v with %d files: %+v, %v; want %+v", c.node, c.openFiles, got, err, c.want)

@@ -7,9 +7,9 @@ import (
 
 // File descriptors that clients never get.
 const (
-	// baseReserve covers the log, a checkpoint, 16 block reads, 16 segments that are being freed,
-	// 4 backups, `weir reload` and the Go runtime.
-	baseReserve = 64
+	// baseReserve covers the log, a checkpoint, 16 block reads, 16 block files that stay open, 16 segments
+	// that are being freed, 4 backups, `weir reload` and the Go runtime.
+	baseReserve = 80
 	// adapterReserve covers a listener and the connection that it has just accepted, or a bridge's
 	// two connections and their DNS lookups.
 	adapterReserve = 4

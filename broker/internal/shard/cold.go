@@ -13,9 +13,10 @@ const (
 func (s *Shard) blockAccess() checkpoint.BlockAccess {
 	slots := make(chan struct{}, mostReadAheads)
 	return checkpoint.BlockAccess{
-		Reader:    s.checkpoints.store,
-		CacheSize: s.checkpoints.budget.cache,
-		Unlocked:  s.loadBlocks,
+		Reader:     s.checkpoints.store,
+		ReadCached: s.checkpoints.store.ReadCachedBlock,
+		CacheSize:  s.checkpoints.budget.cache,
+		Unlocked:   s.loadBlocks,
 		Background: func(load func()) bool {
 			select {
 			case slots <- struct{}{}:

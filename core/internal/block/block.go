@@ -73,10 +73,16 @@ func (b *block) remove(from, to int) bool {
 	return b.lo < b.n
 }
 
+// fits reports whether n entries of that many bytes may share a block. See List.Small.
+func fits(size, n int, small bool) bool {
+	const smallSize, smallEntries = 8 << 10, 32
+	return size <= targetSize && n <= maxEntries && (!small || size <= smallSize || n <= smallEntries)
+}
+
 // add appends an entry to a hot block if it has room.
-func (b *block) add(id sorted.Key, fields []byte) bool {
+func (b *block) add(id sorted.Key, fields []byte, small bool) bool {
 	n, size := int(b.n), int(b.size)+EntrySize(id, len(fields))
-	if b.cut || n == maxEntries || size > targetSize {
+	if b.cut || !fits(size, n+1, small) {
 		return false
 	}
 	if size > len(b.body.data) || n == len(b.body.offsets) {

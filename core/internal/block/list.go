@@ -24,6 +24,9 @@ type List struct {
 	owner     uint64 // see RepackWhenSparse
 	sparseAt  uint16 // a block is sparse once 1/sparseAt of its entries are live
 	repacking bool   // some blocks have been chosen for repacking
+	// Small makes new blocks of short entries a quarter of the usual size. It is for a list whose
+	// entries are read one at a time, since each such read decodes a whole block.
+	Small bool
 }
 
 // NewList returns an empty list.
@@ -74,7 +77,7 @@ func (l *List) Append(id sorted.Key, fields, whole []byte) bool {
 		}
 		if tail.body != nil {
 			before := tail.body.cost()
-			added := tail.end() == l.Next() && tail.add(id, fields)
+			added := tail.end() == l.Next() && tail.add(id, fields, l.Small)
 			if !added {
 				tail.shrink()
 			}

@@ -220,7 +220,7 @@ func (p *Pager) Fetch() (load func()) {
 	return func() {
 		if len(missing) == 1 && l.err == nil && missing[0].shouldPeek() {
 			var a answer
-			if a, l.err = missing[0].peek(); l.err == nil {
+			if a, l.err = missing[0].peek(missing[0].file.store.options.Reader.ReadBlock); l.err == nil {
 				l.answers[missing[0]] = a
 			}
 			missing[0].file.readers.Add(-1)

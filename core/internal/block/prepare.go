@@ -16,7 +16,8 @@ func (s *Store) CheckMerges(merge int64, lists iter.Seq[*List]) checkpoint.Prepa
 	s.checked, s.mergeBudget = nil, merge
 	for l := range lists {
 		if i := l.firstHot(); i < len(l.blocks) {
-			for _, b := range l.blocks[i-s.countMergeable(l.blocks[:i], l.blocks[i:i+joinable(l.blocks[i:])]) : i] {
+			written := l.blocks[i : i+joinable(l.blocks[i:], l.Small)]
+			for _, b := range l.blocks[i-s.countMergeable(l.blocks[:i], written, l.Small) : i] {
 				locations = append(locations, b.location)
 			}
 		}

@@ -37,14 +37,14 @@ func (l *List) Save(moving bool, prefix []byte, sections *checkpoint.Sections) {
 	}
 	kept := i
 	for i < len(l.blocks) {
-		end := i + joinable(l.blocks[i:])
+		end := i + joinable(l.blocks[i:], l.Small)
 		if end == i {
 			l.blocks[i].stays()
 			l.blocks[kept] = l.blocks[i]
 			kept, i = kept+1, i+1
 			continue
 		}
-		absorbed := l.store.countMergeable(l.blocks[:kept], l.blocks[i:end])
+		absorbed := l.store.countMergeable(l.blocks[:kept], l.blocks[i:end], l.Small)
 		kept -= absorbed
 		sources := l.blocks[i-absorbed : end]
 		copy(sources, l.blocks[kept:kept+absorbed])
@@ -72,16 +72,19 @@ func (l *List) Save(moving bool, prefix []byte, sections *checkpoint.Sections) {
 }
 
 // run is the total size and entry count of neighbouring blocks that could be merged.
-type run struct{ size, n int }
+type run struct {
+	size, n int
+	small   bool
+}
 
 // take adds b to the run if the adjacent blocks before and after can be joined. b is one of
 // those two.
 func (r *run) take(b, before, after *block) bool {
 	size, n := r.size+int(b.size), r.n+int(b.n)
-	if before.end() != after.ordinal || before.cut || after.cut || size > targetSize || n > maxEntries {
+	if before.end() != after.ordinal || before.cut || after.cut || !fits(size, n, r.small) {
 		return false
 	}
-	*r = run{size, n}
+	r.size, r.n = size, n
 	return true
 }
 
@@ -90,11 +93,11 @@ func (b *block) mustWrite() bool {
 }
 
 // joinable returns how many of the first blocks must be written, and fit in one.
-func joinable(blocks []*block) int {
+func joinable(blocks []*block, small bool) int {
 	if !blocks[0].mustWrite() {
 		return 0
 	}
-	r, n := run{int(blocks[0].size), int(blocks[0].n)}, 1
+	r, n := run{int(blocks[0].size), int(blocks[0].n), small}, 1
 	for n < len(blocks) && blocks[n].mustWrite() && r.take(blocks[n], blocks[n-1], blocks[n]) {
 		n++
 	}
@@ -105,10 +108,10 @@ func joinable(blocks []*block) int {
 // written. A block is merged only with a run at least half its size, so a slow stream has few
 // blocks and each entry is copied only a few times. Streams that grow at the same rate all
 // want to merge at once, so each plan has a budget.
-func (s *Store) countMergeable(cold, written []*block) int {
-	var r run
+func (s *Store) countMergeable(cold, written []*block, small bool) int {
+	r := run{small: small}
 	for _, b := range written {
-		r = run{r.size + int(b.size), r.n + int(b.n)}
+		r.size, r.n = r.size+int(b.size), r.n+int(b.n)
 	}
 	n, next, left := 0, written[0], s.mergeBudget
 	for _, b := range slices.Backward(cold) {

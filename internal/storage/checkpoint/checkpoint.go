@@ -67,11 +67,13 @@ type Reader interface {
 	ReadBlock(Extent) ([]byte, error)
 }
 
-// Store holds a data directory's checkpoints. ReadBlock, FreeSpace, Reserve and
+// Store holds a data directory's checkpoints. ReadBlock, ReadCachedBlock, FreeSpace, Reserve and
 // Unreserve may be called at any time on any goroutine. The other methods are for one goroutine
 // at a time, which need not be the log's.
 type Store interface {
 	Reader
+	// ReadCachedBlock is ReadBlock, but reports false rather than wait for the disk or fail.
+	ReadCachedBlock(Extent) ([]byte, bool)
 	// Manifest describes the checkpoint that is durable.
 	Manifest() Manifest
 	// Sections calls restore with every section of that checkpoint, in the order

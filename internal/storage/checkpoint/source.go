@@ -5,6 +5,8 @@ import "iter"
 // BlockAccess is how the engine reaches the blocks that have left memory.
 type BlockAccess struct {
 	Reader Reader
+	// ReadCached, if not nil, is [Store]'s ReadCachedBlock. It may be called under the engine's lock.
+	ReadCached func(Extent) ([]byte, bool)
 	// CacheSize is the most bytes of such blocks to cache.
 	CacheSize int64
 	// Unlocked runs load without the engine's lock, so other operations may use the engine meanwhile.

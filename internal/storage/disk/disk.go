@@ -77,6 +77,13 @@ type Reader interface {
 	Size() (int64, error)
 }
 
+// CachedReader is a Reader that can read without waiting for the disk. On Linux, those of [OS] are.
+type CachedReader interface {
+	Reader
+	// ReadCached fills data if the page cache has all of it, and reports whether it did.
+	ReadCached(data []byte, offset int64) bool
+}
+
 // File is a file open for writing. A write that lies within one sector of
 // [SectorSize] bytes and does not grow the file survives a power cut whole or
 // not at all.

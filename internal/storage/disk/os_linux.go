@@ -51,6 +51,12 @@ func (f directFile) WriteAt(data []byte, offset int64) (int, error) {
 	return f.File.WriteAt(data, offset)
 }
 
+// ReadCached implements [CachedReader].
+func (r osReader) ReadCached(data []byte, offset int64) bool {
+	n, err := unix.Preadv2(int(r.Fd()), [][]byte{data}, offset, unix.RWF_NOWAIT)
+	return err == nil && n == len(data)
+}
+
 // syncData makes a file's bytes and length durable, and perhaps not its times.
 func syncData(f *os.File) error {
 	for {

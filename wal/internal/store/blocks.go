@@ -20,13 +20,18 @@ const maxReads = 16
 func (s *Store) ReadBlock(e checkpoint.Extent) ([]byte, error) {
 	s.reads <- struct{}{}
 	defer func() { <-s.reads }()
-	return s.layout.ReadBlock(e)
+	return s.readBlock(e, s.open.keep)
 }
 
-// ReadBlock implements [checkpoint.Reader]. It does not read the file's header, because the
-// frame's checksum covers the file's identity. Clients see its errors, so they name the file
-// relative to the data directory.
+// ReadBlock implements [checkpoint.Reader].
 func (l layout) ReadBlock(e checkpoint.Extent) ([]byte, error) {
+	return l.readBlock(e, func(uint64, disk.Reader) bool { return false })
+}
+
+// readBlock closes the file afterwards, unless keep takes it. It does not read the file's header,
+// because the frame's checksum covers the file's identity. Clients see its errors, so they name
+// the file relative to the data directory.
+func (l layout) readBlock(e checkpoint.Extent, keep func(number uint64, f disk.Reader) bool) ([]byte, error) {
 	if e.Offset < frame.HeaderSize || e.Size < 0 || e.Size > frame.MaxPayload {
 		return nil, fmt.Errorf("no block of %d bytes can lie at offset %d", e.Size, e.Offset)
 	}
@@ -38,13 +43,12 @@ func (l layout) ReadBlock(e checkpoint.Extent) ([]byte, error) {
 	if err != nil {
 		return nil, fault.Reading(name(), e.Offset, err)
 	}
-	defer f.Close()
-	var b []byte
-	if size := frame.Overhead + e.Size; e.Scratch != nil && size <= len(*e.Scratch) {
-		b = (*e.Scratch)[:size]
-	} else {
-		b = make([]byte, size)
-	}
+	defer func() {
+		if !keep(e.File, f) {
+			_ = f.Close() // it was only read
+		}
+	}()
+	b := frameBuffer(e)
 	if n, err := f.ReadAt(b, e.Offset); n < len(b) {
 		return nil, fault.Reading(name(), e.Offset, err)
 	}
@@ -53,6 +57,15 @@ func (l layout) ReadBlock(e checkpoint.Extent) ([]byte, error) {
 		return nil, fault.Damaged(name(), "the block at offset %d fails its checksum", e.Offset)
 	}
 	return block, nil
+}
+
+// frameBuffer returns memory for the frame around a block.
+func frameBuffer(e checkpoint.Extent) []byte {
+	size := frame.Overhead + e.Size
+	if e.Scratch != nil && size <= len(*e.Scratch) {
+		return (*e.Scratch)[:size]
+	}
+	return make([]byte, size)
 }
 
 // writeBlocks makes the plan's new block file durable.

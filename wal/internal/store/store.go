@@ -40,6 +40,7 @@ type Store struct {
 	err      error // the first final failure
 	closed   atomic.Bool
 	reads    chan struct{} // has an item for each block that is being read
+	open     openBlocks
 }
 
 // newStore returns a Store that has no checkpoint yet.
@@ -86,6 +87,7 @@ func (s *Store) Remove(number uint64) error {
 	if _, ok := find(s.record.Files, number); ok {
 		return fmt.Errorf("block file %d is still part of the checkpoint", number)
 	}
+	s.open.closeAll() // an open file would keep its space
 	return s.remove(s.blockPath(number))
 }
 
@@ -93,7 +95,10 @@ func (s *Store) Remove(number uint64) error {
 func (s *Store) FreeSpace() (int64, error) { return s.FS.FreeSpace(s.Path) }
 
 // Close makes every later Write and Remove fail. It may be called on any goroutine.
-func (s *Store) Close() { s.closed.Store(true) }
+func (s *Store) Close() {
+	s.closed.Store(true)
+	s.open.closeAll()
+}
 
 func (s *Store) writable() error {
 	if s.closed.Load() {
