@@ -173,12 +173,11 @@ func TestNoProtocolTakesAValueForAStream(t *testing.T) {
 		expectContains(t, response.Status+string(body), "409", `"wrong_type"`, refusal)
 	}
 
-	// A start that needs the name for a stream is refused.
+	// A start that needs the name for a stream renames the value.
 	stopCleanly(t, w)
 	expectContains(t, w.Output(), `action="replaced the stream with a value" stream=v entries=1`)
-	declaring := folderWith(t, fmt.Sprintf("%sdata_dir: %q\nstreams: {v: }", respOnly, w.dir+"/data"))
-	output, _ := program{dir: declaring}.run(t, testserver.Weir(t), "serve")
-	expectContains(t, output, refusal)
-	w.start()
-	w.dial().Expect("GET v", `"kept"`)
+	declaring := startWeir(t, fmt.Sprintf("%sdata_dir: %q\nstreams: {v: }", respOnly, w.dir+"/data"))
+	conn = declaring.dial()
+	conn.Expect("TYPE v", "+stream")
+	conn.Expect("GET v:displaced", `"kept"`)
 }
