@@ -33,6 +33,9 @@ func (e *Engine) Deadline() (at int64, ok bool) {
 	if key, found := e.sweeps.Next(sorted.Key{}); found {
 		at = min(at, int64(key.Ms))
 	}
+	if e.sheddingDue() {
+		at = min(at, 1)
+	}
 	_, timerAt := e.timers.first()
 	return min(at, timerAt), min(at, timerAt) < never
 }
@@ -44,6 +47,11 @@ func (e *Engine) Deadline() (at int64, ok bool) {
 // is tried again later.
 func (e *Engine) Tick(tx *Tx, step func()) error {
 	if tx.removeExpiredValues() {
+		step()
+	}
+	if e.sheddingDue() {
+		tx.shedIndexes(nil)
+		e.indexes.shed = true
 		step()
 	}
 	for range maxStreamsPerTick {

@@ -141,6 +141,9 @@ func (tx *Tx) Rename(stream, to string) error {
 		tx.in(old).do(dropStream)
 	}
 	tx.DeleteValue(to)
+	if s.bySubject != nil {
+		tx.dropIndexBefore(s, s.bySubject.Unaddressed())
+	}
 	tx.leaveAll(s) // they joined under the old name
 	tx.in(s).doNamed(renameStream, to)
 	tx.adoptConfiguredRetention(s, false)

@@ -94,6 +94,9 @@ func (tx *Tx) carryOutTrim(s *stream, opts *TrimOptions, plan trimPlan) (removed
 }
 
 func (tx *Tx) removeRun(s *stream, run block.Run) {
+	if s.bySubject != nil && run.N < s.entries.Len() { // an index is emptied quickly
+		tx.dropIndexBefore(s, run.N)
+	}
 	if run.N > 0 {
 		tx.in(s).do(trimEntries, run.First, run.Last, run.LastID.Ms, run.LastID.Seq, uint64(run.Bytes))
 	}

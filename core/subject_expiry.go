@@ -85,7 +85,7 @@ func (tx *Tx) setLifetime(s *stream, life Lifetime) {
 		fallthrough
 	case life.TTL > 0:
 		expiry = later(uint64(tx.now), life.TTL)
-	case flags == 0:
+	case flags == 0 || s.completeIndex() == nil: // NoMarker alone is not worth an index
 		return
 	}
 	tx.in(s).do(setLifetime, uint64(flags), uint64(expiry))

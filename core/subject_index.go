@@ -15,6 +15,13 @@ import (
 	"github.com/weirmq/weir/internal/storage/checkpoint"
 )
 
+// These bound the work on an index in one hold of the lock, in units of partItems.
+const (
+	mostPartsBuilt    = 16
+	mostPartsChanged  = 64
+	mostPartsSearched = 128
+)
+
 // subjectIndex is a stream's index, and the state that cannot do without it.
 type subjectIndex struct {
 	subjectindex.Index
@@ -33,6 +40,7 @@ type indexes struct {
 	all      map[*subjectIndex]struct{}
 	memory   int64
 	refusals int64
+	shed     bool          // Tick has called shedIndexes since the last one was made
 	entries  []block.Entry // scratch
 	records  []byte        // scratch
 }
@@ -105,6 +113,10 @@ func (e *Engine) overIndexLimit(quarters int64) bool {
 	return limit > 0 && e.indexes.memory-limit > limit/4*quarters
 }
 
+// sheddingDue reports whether Tick should call shedIndexes. Appends do that themselves, but the indexes may also come
+// from a checkpoint or a leader that had a higher limit.
+func (e *Engine) sheddingDue() bool { return e.overIndexLimit(0) && !e.indexes.shed }
+
 // shedIndexes drops indexes that only serve queries, the largest first, until the rest fit. That of the stream last,
 // which may be nil, goes last.
 func (tx *Tx) shedIndexes(last *stream) {
@@ -130,6 +142,14 @@ func (tx *Tx) shedIndexes(last *stream) {
 	}
 }
 
+// dropIndexBefore precedes a change to that many entries of a stream's index. If they are too many for one hold of the
+// lock, it drops an index that only serves queries. Any reader can cause one, and that must not slow the stream's owner.
+func (tx *Tx) dropIndexBefore(s *stream, entries int64) {
+	if entries > mostPartsChanged*partItems && !s.bySubject.needed() {
+		tx.in(s).do(dropIndex)
+	}
+}
+
 func (tx *Tx) indexFull(stream, consequence string) error {
 	tx.e.indexes.refusals++
 	return refusal{ErrIndexFull, fmt.Sprintf("the indexes by subject are at their max_index_memory of %d bytes, so stream %.200q %s",
@@ -137,7 +157,8 @@ func (tx *Tx) indexFull(stream, consequence string) error {
 }
 
 // requireIndex returns the stream's index once that is complete. It is for an operation in paged, and returns
-// block.ErrCold to release the lock between parts. For a change, it may drop the indexes of other streams' queries.
+// block.ErrCold to release the lock between parts. For a change, it may drop the indexes of other streams' queries,
+// and it refuses an isolated Tx that would have to build much. The timer then goes on with the index.
 func (tx *Tx) requireIndex(s *stream, forChange bool) (*subjectIndex, error) {
 	if s.bySubject == nil {
 		others := tx.e.indexes.memory
@@ -150,6 +171,9 @@ func (tx *Tx) requireIndex(s *stream, forChange bool) (*subjectIndex, error) {
 			return nil, tx.indexFull(s.name, "cannot be indexed")
 		}
 		tx.startIndex(s)
+	}
+	if x := s.bySubject; forChange && tx.pager.Immediate && s.entries.Count(x.next, block.End) > mostPartsBuilt*partItems {
+		return nil, refusal{ErrFull, fmt.Sprintf("stream %.200q is still being indexed by subject, so try again", s.name)}
 	}
 	for budget := partItems; s.completeIndex() == nil; {
 		if budget <= 0 && !tx.pager.Immediate {
@@ -220,7 +244,7 @@ func (e *Engine) makeIndex(r *wire.Reader) {
 		return
 	}
 	s.bySubject = &subjectIndex{stream: s, next: 1}
-	e.indexes.all[s.bySubject] = struct{}{}
+	e.indexes.all[s.bySubject], e.indexes.shed = struct{}{}, false
 	s.entries.RepackWhenHalfEmpty(s.number)
 	e.indexedUpTo(s.bySubject, 1)
 }

@@ -102,16 +102,17 @@ func (tx *Tx) lastMatch(s *stream, sf *subjectFilter, from uint64, to *uint64, b
 }
 
 // walkSubjects builds a stream's index if need be, and calls visit for the subjects that a walk comes to. It works in
-// parts, as an operator's action does.
-func (tx *Tx) walkSubjects(s *stream, walk subjectindex.Walk, visit func([]*subjectindex.Subject) error) error {
+// parts, as an operator's action does. visit also gets the work that it took to find them.
+func (tx *Tx) walkSubjects(s *stream, walk subjectindex.Walk, visit func(_ []*subjectindex.Subject, work int) error) error {
 	var subjects []*subjectindex.Subject
 	return tx.inParts(func(limit int64) (more bool, _ error) {
 		x, err := tx.indexAgain(s)
 		if err != nil {
 			return false, err
 		}
-		subjects, _ = walk.Step(&x.Index, subjects[:0], int(2*limit))
-		return !walk.Done(), visit(subjects)
+		var work int
+		subjects, work = walk.Step(&x.Index, subjects[:0], int(2*limit))
+		return !walk.Done(), visit(subjects, work)
 	})
 }
 
@@ -149,7 +150,7 @@ func (tx *Tx) SubjectCounts(stream, filter string, offset, limit int) (counts []
 	if err != nil {
 		return nil, 0, err
 	}
-	err = tx.walkSubjects(s, subjectindex.Walk{Filter: filters[0], Sorted: true}, func(subjects []*subjectindex.Subject) error {
+	err = tx.walkSubjects(s, subjectindex.Walk{Filter: filters[0], Sorted: true}, func(subjects []*subjectindex.Subject, _ int) error {
 		for _, subject := range subjects {
 			if total++; total > offset && len(counts) < limit {
 				counts = append(counts, SubjectCount{subject.Name(), subject.Len()})
@@ -184,8 +185,8 @@ func (l *Latest) Ordinals() iter.Seq[uint64] { return l.ordinals.All() }
 
 // LastOfEach finds the last entry of each subject that matches one of the filters, or of every subject if there are
 // none. It looks at the entries with ordinals up to through, or at all if that is 0. It returns ErrTooLarge if they
-// are more than a limit above zero. Otherwise it works and fails as SubjectCounts does. Entries may be removed between
-// its parts, as they may afterwards.
+// are more than a limit above zero, or if there is a limit and an isolated Tx would search for long. Otherwise it works
+// and fails as SubjectCounts does. Entries may be removed between its parts, as they may afterwards.
 func (tx *Tx) LastOfEach(stream string, filters []string, through uint64, limit int) (*Latest, error) {
 	s, filters, err := tx.findFiltered(stream, filters...)
 	if err != nil {
@@ -198,11 +199,16 @@ func (tx *Tx) LastOfEach(stream string, filters []string, through uint64, limit 
 		through := min(cmp.Or(through, block.End), s.entries.Next()-1)
 		return &Latest{stream: stream, number: s.number, filters: append([]string(nil), filters...), through: through, cursor: tx.lastIDBefore(s, through+1)}, tx.blocksErr()
 	})
+	var spent, partEnd int64 = 0, partItems
 	for i := 0; i < len(filters) && err == nil; i++ {
-		if i > 0 && strings.ContainsAny(filters[i], "*>") && s.bySubject != nil && s.bySubject.Subjects() > partItems {
+		if spent > partEnd {
+			partEnd = spent + partItems
 			tx.endPart()
 		}
-		err = tx.walkSubjects(s, subjectindex.Walk{Filter: filters[i]}, func(subjects []*subjectindex.Subject) error {
+		err = tx.walkSubjects(s, subjectindex.Walk{Filter: filters[i]}, func(subjects []*subjectindex.Subject, work int) error {
+			if spent += int64(work); limit > 0 && tx.pager.Immediate && spent > mostPartsSearched*partItems {
+				return refusal{ErrTooLarge, "the filters take too long to search at one moment"}
+			}
 			for _, subject := range subjects {
 				if ordinal := subject.Before(l.through + 1); ordinal != 0 {
 					l.ordinals.Insert(ordinal)

@@ -70,6 +70,9 @@ func (x *Index) Expiring() int64 { return x.expiring }
 // Ageless returns how many entries are Ageless.
 func (x *Index) Ageless() int64 { return x.ageless }
 
+// Unaddressed returns how many entries are Unaddressed.
+func (x *Index) Unaddressed() int64 { return x.unaddressed }
+
 // Memory returns about how many bytes the Index takes. It depends only on the entries, so all replicas agree on it.
 func (x *Index) Memory() int64 {
 	return indexCost + int64(len(x.pages))*pageCost + x.entries*EntryCost + (x.entries-x.subjects)*historyCost +

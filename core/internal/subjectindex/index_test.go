@@ -103,3 +103,11 @@ func BenchmarkMemory(b *testing.B) {
 		b.ReportMetric(float64(x.Memory())/keys, "counted-B/key")
 	}
 }
+
+func TestLeavesThatArePassedOverCountAsWork(t *testing.T) {
+	x, _ := manyKeys(10_000, 0)
+	w := Walk{Filter: "*.*.*.*.*.absent"}
+	if _, work := w.Step(x, nil, maxStep); work < len(x.tree.branches)/leavesPerWork {
+		t.Errorf("%d leaves took the work of %d", len(x.tree.branches), work)
+	}
+}

@@ -50,10 +50,14 @@ func (w *Walk) Step(x *Index, subjects []*Subject, limit int) (_ []*Subject, wor
 	for i, b := range x.tree.branches[x.tree.branchOf([]byte(max(w.from, prefix))):] {
 		if i > 0 && !strings.HasPrefix(b.from, prefix) {
 			break
-		} else if i > 0 && work+i/leavesPerWork >= limit {
+		} else if i > 0 && work >= limit {
 			w.from, w.done = b.from, false
 			return subjects, limit
-		} else if !b.tokens.hasAll(keys) {
+		}
+		if i%leavesPerWork == leavesPerWork-1 {
+			work++
+		}
+		if !b.tokens.hasAll(keys) {
 			continue
 		}
 		start := len(subjects)

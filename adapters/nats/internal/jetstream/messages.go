@@ -232,8 +232,12 @@ func purgeFront(tx *broker.Tx, stream string, below uint64, keep int64) (int64, 
 }
 
 // couldRollUp reports whether a filter is one subject of the stream on which the user may publish. A rollup would remove
-// that subject's messages, so the user may purge them too. That is how clients replace and delete objects.
+// that subject's messages, so the user may purge them too. That is how clients replace and delete objects. It does not
+// hold under keep_unacked, which stops a rollup but no purge.
 func couldRollUp(tx *broker.Tx, stream, filter string) bool {
+	if retention, _ := tx.Unchecked().Retention(stream); retention.KeepUnacked {
+		return false
+	}
 	capturer, captured := tx.Capturer(filter)
 	return captured && capturer == stream && !strings.ContainsAny(filter, "*>") && tx.User().MayPublish(filter) == nil
 }

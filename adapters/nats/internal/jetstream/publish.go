@@ -83,6 +83,7 @@ func (n *streamNote) admit(tx *broker.Tx, stream string, m broker.Message, heade
 	case len(m.Headers) > 0:
 		opts = idempotencyKey(&m)
 		if opts.Lifetime, err = config.lifetimeOf(&m); err == nil {
+			config.awaitIndex(tx.Unchecked(), stream, m.Subject, opts.Lifetime)
 			err = checkExpectations(tx.Unchecked(), tx.User(), stream, &m)
 		}
 	}

@@ -54,6 +54,16 @@ func (c *streamConfig) lifetimeOf(m *broker.Message) (l core.Lifetime, err error
 	return l, nil
 }
 
+// awaitIndex builds the index by subject that a message needs, while it can still release the shard's lock. Checking
+// the message's ID or expectations isolates the Tx, and the append could then not wait.
+func (c *streamConfig) awaitIndex(tx *core.Tx, stream, subject string, l core.Lifetime) {
+	if l.Rollup != core.RollupSubject && l.TTL == 0 && c.MaxMsgsPerSubject <= 0 {
+		return
+	} else if info, _ := tx.Stream(stream); !info.Indexed {
+		_, _, _ = tx.SubjectCounts(stream, subject, 0, 0) // the append meets any error again
+	}
+}
+
 // parseTTL takes "never", a number of seconds, or a duration with units. It returns a TTL as the engine takes it.
 func parseTTL(text string) (int64, error) {
 	if strings.EqualFold(text, "never") {
