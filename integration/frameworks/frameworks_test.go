@@ -46,6 +46,7 @@ func TestSymfonyMessenger(t *testing.T) {
 }
 
 func node(t *testing.T) string {
+	testserver.SkipIfShort(t)
 	if _, err := os.Stat("testdata/node/node_modules"); err != nil {
 		testserver.Missing(t, "testdata/node/node_modules")
 	}
