@@ -38,6 +38,9 @@ type Redriven struct {
 // again.
 func (tx *Tx) Redrive(deadLetters string, opts RedriveOptions) (Redriven, error) {
 	return pagedStream(tx, deadLetters, func(s *stream) (result Redriven, _ error) {
+		if err := s.checkUnsealed(); err != nil {
+			return result, err
+		}
 		letters, more, err := tx.readDeadLetters(s, opts)
 		if err == nil && len(letters) > 0 {
 			err = tx.DiskRoom()

@@ -77,3 +77,13 @@ func TestAStreamStartsAtItsFirstOrdinal(t *testing.T) {
 		expect(t, fmt.Sprint(entry.ID, err, r.group().Lag), "2-0 <nil> 3")
 	})
 }
+
+func TestASealedStreamKeepsItsDeadLetters(t *testing.T) {
+	r := rigWithPolicy(t, 1, Policy{DeadLetter: "dead"})
+	r.read("a", justOne)
+	r.term("a", 1)
+	r.must(r.tx().SealStream("dead"))
+	_, err := r.tx().Redrive("dead", RedriveOptions{End: MaxID()})
+	info, _ := r.tx().Stream("dead")
+	expect(t, fmt.Sprint(errors.Is(err, ErrSealed), info.Len), "true 1")
+}
