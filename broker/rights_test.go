@@ -34,7 +34,7 @@ var allowedTo = map[string]string{
 	"reader consumer manager": `Key BacklogAge CheckGroup Consumers Declared Filter Gaps Group GroupNames GroupNote GroupTotals Groups IDsAt LastUsed MemberProtocol
 		OrdinalAfter Outstanding Pending PendingAge Policy ResumesAt Retention Stream StreamNote Subjects ViewLag
 		ExpiryMarkerTTL IndexSubjects LastOfEach LastOrdinal SubjectCounts`,
-	"reader manager": "At Collection GetString Last NewLastView NewTail NewView Range ReadView",
+	"reader manager": "At Collection GetString Last NewLastView NewTail NewView Range ReadView Snapshot",
 	"consumer manager": `Ack AddGroup AddMember AutoClaim Claim CreateConsumer CreateGroup Extend History Join Leave Nack Read ReadEach Release
 		Renew Term Touch`,
 	"writer manager": `AddStream Append AppendAll AppendLarge CancelDelayed CreateStream Delay Remembers CheckAppends CheckPlan
@@ -51,7 +51,7 @@ var allowedTo = map[string]string{
 func denied(tx *broker.Tx, name string) bool {
 	method := reflect.ValueOf(tx).MethodByName(name)
 	view, _ := tx.Unchecked().NewView("s", 0, nil)
-	latest, _ := tx.Unchecked().LastOfEach("s", nil, 0, 0)
+	latest, _ := tx.Unchecked().LastOfEach("s", nil, 0)
 	var args []reflect.Value
 	for in := range method.Type().Ins() {
 		arg := reflect.Zero(in)

@@ -17,9 +17,8 @@ import (
 
 // These bound the work on an index in one hold of the lock, in units of partItems.
 const (
-	mostPartsBuilt    = 16
-	mostPartsChanged  = 64
-	mostPartsSearched = 128
+	mostPartsBuilt   = 16
+	mostPartsChanged = 64
 )
 
 // subjectIndex is a stream's index, and the state that cannot do without it.

@@ -2,7 +2,6 @@ package core
 
 import (
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -74,23 +73,9 @@ func TestLastOfEachWithManyFiltersLetsOthersRun(t *testing.T) {
 	var other func()
 	other = func() { turns, r.meanwhile = turns+1, other }
 	r.meanwhile = other
-	_, err := r.tx().LastOfEach("s", slices.Repeat([]string{"k.*"}, 12), 0, 0)
+	_, err := r.tx().LastOfEach("s", slices.Repeat([]string{"k.*"}, 12), 0)
 	r.must(err)
 	expect(t, turns >= 3, true)
-}
-
-func TestIsolatedLastOfEachIsBounded(t *testing.T) {
-	useSmallParts(t)
-	r := newRig(t)
-	r.put("s", keyNames(100)...)
-	r.must(r.tx().IndexSubjects("s"))
-	r.tick(0)
-	for filters, want := range map[int]string{1: "<nil>", 20: "the filters take too long to search at one moment"} {
-		tx := r.tx()
-		tx.Isolate()
-		_, err := tx.LastOfEach("s", slices.Repeat([]string{"k.*"}, filters), 1, 10)
-		expect(t, fmt.Sprint(err), want)
-	}
 }
 
 func TestIndexChangesWhileACheckpointPauses(t *testing.T) {

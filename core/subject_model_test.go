@@ -112,7 +112,7 @@ func (r *rig) checkQueries(random *rand.Rand, stream string) {
 	}
 	expect(r.t, show(r.tx().SubjectCounts(stream, filters[0], 2, 148)), show(page, len(counts), nil))
 
-	latest, err := r.tx().LastOfEach(stream, filters, through, 0)
+	latest, err := r.tx().LastOfEach(stream, filters, through)
 	r.must(err)
 	view, err = r.tx().NewLastView(latest)
 	r.must(err)

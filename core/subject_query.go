@@ -2,8 +2,6 @@ package core
 
 import (
 	"cmp"
-	"fmt"
-	"iter"
 	"strings"
 
 	"github.com/weirmq/weir/core/internal/bitset"
@@ -174,20 +172,10 @@ type Latest struct {
 // Stream returns the name of the stream.
 func (l *Latest) Stream() string { return l.stream }
 
-// Through returns the highest ordinal that was looked at.
-func (l *Latest) Through() uint64 { return l.through }
-
-// Len returns the number of entries.
-func (l *Latest) Len() int { return int(l.ordinals.Len()) }
-
-// Ordinals yields the entries' ordinals in ascending order.
-func (l *Latest) Ordinals() iter.Seq[uint64] { return l.ordinals.All() }
-
 // LastOfEach finds the last entry of each subject that matches one of the filters, or of every subject if there are
-// none. It looks at the entries with ordinals up to through, or at all if that is 0. It returns ErrTooLarge if they
-// are more than a limit above zero, or if there is a limit and an isolated Tx would search for long. Otherwise it works
-// and fails as SubjectCounts does. Entries may be removed between its parts, as they may afterwards.
-func (tx *Tx) LastOfEach(stream string, filters []string, through uint64, limit int) (*Latest, error) {
+// none. It looks at the entries with ordinals up to through, or at all if that is 0. It works and fails as SubjectCounts
+// does. Entries may be removed between its parts, as they may afterwards.
+func (tx *Tx) LastOfEach(stream string, filters []string, through uint64) (*Latest, error) {
 	s, filters, err := tx.findFiltered(stream, filters...)
 	if err != nil {
 		return nil, err
@@ -206,16 +194,11 @@ func (tx *Tx) LastOfEach(stream string, filters []string, through uint64, limit 
 			tx.endPart()
 		}
 		err = tx.walkSubjects(s, subjectindex.Walk{Filter: filters[i]}, func(subjects []*subjectindex.Subject, work int) error {
-			if spent += int64(work); limit > 0 && tx.pager.Immediate && spent > mostPartsSearched*partItems {
-				return refusal{ErrTooLarge, "the filters take too long to search at one moment"}
-			}
+			spent += int64(work)
 			for _, subject := range subjects {
 				if ordinal := subject.Before(l.through + 1); ordinal != 0 {
 					l.ordinals.Insert(ordinal)
 				}
-			}
-			if limit > 0 && l.Len() > limit {
-				return refusal{ErrTooLarge, fmt.Sprintf("more than %d subjects match", limit)}
 			}
 			return nil
 		})

@@ -242,10 +242,8 @@ func TestGroupStartsAtLastOfEach(t *testing.T) {
 		r.now++
 		r.put("s", subject)
 	}
-	latest, err := r.tx().LastOfEach("s", []string{"a.*"}, 0, 0)
+	latest, err := r.tx().LastOfEach("s", []string{"a.*"}, 0)
 	r.must(err)
-	_, err = r.tx().LastOfEach("s", nil, 0, 3)
-	expect(t, errors.Is(err, ErrTooLarge), true)
 	r.now++
 	r.put("s", "a.2")
 	r.must(r.tx().SetFilter("s", "g", []string{"a.*"}))
@@ -259,7 +257,7 @@ func TestGroupStartsAtLastOfEach(t *testing.T) {
 func TestViewPromisesNoEntryThatHasGone(t *testing.T) {
 	r := newRig(t)
 	r.put("s", "a", "b", "c")
-	latest, err := r.tx().LastOfEach("s", nil, 0, 0)
+	latest, err := r.tx().LastOfEach("s", nil, 0)
 	r.must(err)
 	view, err := r.tx().NewLastView(latest)
 	r.must(err)

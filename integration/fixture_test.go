@@ -264,7 +264,7 @@ func playLifetimes(t *testing.T, tx *broker.Tx, stream string) {
 		_, err := tx.Append(stream, [][]byte{[]byte(core.SubjectField), fmt.Append(nil, "ttl.", i)}, opts)
 		must(t, err)
 	}
-	latest, err := tx.LastOfEach(stream, []string{"a", "ttl.*"}, 0, 0)
+	latest, err := tx.LastOfEach(stream, []string{"a", "ttl.*"}, 0)
 	must(t, err)
 	must(t, tx.StartAtLastOfEach(stream, "g", latest))
 }

@@ -27,8 +27,13 @@ func (tx *Tx) SubjectCounts(stream, filter string, offset, limit int) (_ []core.
 }
 
 // LastOfEach needs Describe.
-func (tx *Tx) LastOfEach(stream string, filters []string, through uint64, limit int) (*core.Latest, error) {
-	return checked(tx.May(access.Describe, stream), func() (*core.Latest, error) { return tx.Tx.LastOfEach(stream, filters, through, limit) })
+func (tx *Tx) LastOfEach(stream string, filters []string, through uint64) (*core.Latest, error) {
+	return checked(tx.May(access.Describe, stream), func() (*core.Latest, error) { return tx.Tx.LastOfEach(stream, filters, through) })
+}
+
+// Snapshot needs Read.
+func (tx *Tx) Snapshot(stream string, opts core.SnapshotOptions) (core.Snapshot, error) {
+	return checked(tx.May(access.Read, stream), func() (core.Snapshot, error) { return tx.Tx.Snapshot(stream, opts) })
 }
 
 // NewLastView needs Read.

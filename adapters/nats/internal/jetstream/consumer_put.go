@@ -112,7 +112,7 @@ func startOf(tx *core.Tx, stream string, c *consumerConfig) (from start, err err
 	case deliverAll:
 		return from, nil
 	case lastPerSubject:
-		from.latest, err = tx.LastOfEach(stream, c.filters(), 0, 0)
+		from.latest, err = tx.LastOfEach(stream, c.filters(), 0)
 		return from, err
 	case fromTime:
 		// A time from a clock includes its whole millisecond. An entry's own timestamp starts exactly at that entry.

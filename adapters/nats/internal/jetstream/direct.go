@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -145,7 +144,7 @@ func (g *directGet) sendBatch() error {
 	return nil
 }
 
-func (g *directGet) sendLastOfEach() (err error) {
+func (g *directGet) sendLastOfEach() error {
 	if at := g.UpToTime; !at.IsZero() {
 		if time.Duration(at.Nanosecond())%time.Millisecond >= time.Microsecond { // it is from a clock, so include its millisecond
 			at = at.Truncate(time.Millisecond).Add(time.Millisecond)
@@ -155,62 +154,27 @@ func (g *directGet) sendLastOfEach() (err error) {
 			return cmp.Or[error](err, statusNoResults)
 		}
 	}
-	// The answer must show the subjects as they were at one moment. So an attempt fails if one of them changes while the
-	// lock is released. By the last attempt, which keeps the lock, the index is built and the blocks are in the cache.
-	const attempts = 4
-	for attempt, sent := 1, false; !sent && err == nil; attempt++ {
-		if attempt == attempts {
-			g.tx.Isolate()
-		}
-		sent, err = g.tryLastOfEach()
-	}
-	return err
-}
-
-func (g *directGet) tryLastOfEach() (sent bool, _ error) {
-	latest, err := g.tx.LastOfEach(g.stream, g.LastOfEach, g.UpToSequence, maxLastOfEach)
+	snapshot, err := g.tx.Snapshot(g.stream, core.SnapshotOptions{
+		Filters: g.LastOfEach, From: g.Sequence, Through: g.UpToSequence, MaxSubjects: maxLastOfEach, Count: g.Batch, MaxBytes: maxBatchBytes,
+	})
 	if errors.Is(err, core.ErrTooLarge) {
-		return false, status("413 Too Many Results")
-	} else if err != nil {
-		return false, err
+		return status("413 Too Many Results")
+	} else if err != nil || snapshot.Subjects == 0 {
+		return cmp.Or[error](err, statusNoResults)
 	}
-	if info, _ := g.tx.Stream(g.stream); g.UpToSequence == 0 && info.LastOrdinal > latest.Through() {
-		if last, err := g.tx.LastOrdinal(g.stream, g.LastOfEach); err != nil || last > latest.Through() {
-			return false, err
-		}
-	}
-	if latest.Len() == 0 {
-		return false, statusNoResults
-	}
-	sent, err = g.sendAllOrNone(slices.DeleteFunc(slices.Collect(latest.Ordinals()), func(ordinal uint64) bool { return ordinal < g.Sequence }))
-	if sent {
-		g.sendEnd(numberHeader("Nats-UpTo-Sequence", cmp.Or(g.UpToSequence, latest.Through())))
-	}
-	return sent, err
-}
-
-// sendAllOrNone sends as many of the entries as the query has room for. It sends none if one of those is gone.
-func (g *directGet) sendAllOrNone(ordinals []uint64) (sent bool, _ error) {
-	var entries []core.Entry
-	for size := int64(0); len(entries) < len(ordinals) && size < maxBatchBytes && (g.Batch == 0 || int64(len(entries)) < g.Batch); {
-		entry, found, err := g.tx.At(g.stream, ordinals[len(entries)])
-		if !found {
-			return false, err
-		}
-		entries, size = append(entries, entry), size+int64(entry.Size())
-	}
-	g.left, g.NoHeaders = int64(len(ordinals)), false
-	for _, entry := range entries {
+	g.left, g.NoHeaders = int64(len(snapshot.Entries)+snapshot.Left), false
+	for _, entry := range snapshot.Entries {
 		if !g.send(entry) {
 			break
 		}
 	}
-	return true, nil
+	g.sendEnd(numberHeader("Nats-UpTo-Sequence", cmp.Or(g.UpToSequence, snapshot.Through)))
+	return nil
 }
 
 // send sends an entry with headers that say where it is from. It reports whether the answer has room for more.
 func (g *directGet) send(entry core.Entry) (more bool) {
-	m := MessageFrom(withoutStatus(broker.MessageOf(g.stream, entry)))
+	m := MessageFrom(withoutStatus(withoutPosition(broker.MessageOf(g.stream, entry))))
 	g.left, g.bytes = max(g.left-1, 0), g.bytes+int64(m.Size())
 	var header []byte
 	if !g.NoHeaders {

@@ -92,6 +92,16 @@ func setRepublishing(tx *broker.Tx, stream string, c *streamConfig) error {
 	return cmp.Or(tx.SetStreamNote(stream, republishNote, "1"), tx.IndexSubjects(stream)) // for Nats-Last-Sequence
 }
 
+// positionHeaders say where a message is stored. Direct gets and republishing add them.
+var positionHeaders = []string{"Nats-Stream", "Nats-Subject", "Nats-Sequence", "Nats-Time-Stamp", "Nats-Last-Sequence", "Nats-Num-Pending"}
+
+// withoutPosition removes the positionHeaders that a message was stored with. Clients read the first header of a name,
+// so they would take those for the ones that Weir adds.
+func withoutPosition(m broker.Message) broker.Message {
+	m.Headers = slices.DeleteFunc(m.Headers, func(h broker.Header) bool { return slices.Contains(positionHeaders, h.Name) })
+	return m
+}
+
 // republish publishes a copy of a new entry, whichever protocol added it.
 func (js *JetStream) republish(tx *broker.Tx, added broker.Relayed) {
 	c, m := &js.streamNote(tx, added.Stream).Config.Republish, broker.MessageOf(added.Stream, added.Entry)
@@ -101,7 +111,7 @@ func (js *JetStream) republish(tx *broker.Tx, added broker.Relayed) {
 		tx.Lost(countRefused, "messages were not republished again, because streams republish in a loop", "stream", added.Stream)
 		return
 	}
-	m.Headers = append(m.Headers,
+	m.Headers = append(withoutPosition(m).Headers,
 		broker.Header{Name: "Nats-Stream", Value: protocol.EscapeName(added.Stream)},
 		broker.Header{Name: "Nats-Subject", Value: m.Subject},
 		numberHeader("Nats-Sequence", added.Entry.Ordinal),
