@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -130,4 +132,69 @@ func TestEnsuringAStreamKeepsItsLimitPerSubject(t *testing.T) {
 	must(s.js.Publish(s.ctx, "s.a", nil))(t)
 	_, err := s.js.Publish(s.ctx, "s.a", nil)
 	equal(t, errors.Is(err, &jetstream.APIError{ErrorCode: 10077}), true)
+}
+
+func TestStoredHeadersDoNotPassForAPosition(t *testing.T) {
+	s := start(t, "")
+	bucket := func(name, to string) jetstream.KeyValue {
+		copies := &jetstream.RePublish{Source: "$KV." + name + ".>", Destination: to}
+		return must(s.js.CreateKeyValue(s.ctx, jetstream.KeyValueConfig{Bucket: name, RePublish: copies}))(t)
+	}
+	a, b, copies := bucket("a", "$KV.b.>"), bucket("b", "copies.>"), s.listen("copies.k", "")
+	must(s.js.PublishMsg(s.ctx, &nats.Msg{Subject: "$KV.b.other", Header: nats.Header{"Nats-Sequence": {"999"}}}))(t)
+	equal(t, must(b.Get(s.ctx, "other"))(t).Revision(), 1)
+	must(a.PutString(s.ctx, "k", "v"))(t)
+	equal(t, s.hear(copies, "v").Header.Values("Nats-Stream"), []string{"KV_b"})
+	must(b.Update(s.ctx, "k", nil, must(b.Get(s.ctx, "k"))(t).Revision()))(t)
+}
+
+func TestLongSubjectsComeInShorterPages(t *testing.T) {
+	s := start(t, "")
+	entries := make([][][]byte, 2200)
+	for i := range entries {
+		entries[i] = [][]byte{[]byte(core.SubjectField), fmt.Appendf(nil, "%04000d", i)}
+	}
+	ask(s, func(tx *broker.Tx) ([]core.ID, error) { return tx.AppendAll("s", entries) })
+	equal(t, len(must(s.nc.Request("$JS.API.STREAM.INFO.s", []byte(`{"subjects_filter":">"}`), patience))(t).Data) < 8<<20+1<<15, true)
+	equal(t, len(must(must(s.js.Stream(s.ctx, "s"))(t).Info(s.ctx, jetstream.WithSubjectFilter(">")))(t).State.Subjects), len(entries))
+}
+
+func TestSubjectsThatAreSpelledAlikeCountAsOne(t *testing.T) {
+	s := start(t, "")
+	for _, subject := range []string{"a b", "a%20b", "c"} {
+		s.add("s", core.ID{}, core.SubjectField, subject)
+	}
+	info := must(must(s.js.Stream(s.ctx, "s"))(t).Info(s.ctx, jetstream.WithSubjectFilter(">")))(t)
+	equal(t, info.State.Subjects, map[string]uint64{"a%20b": 2, "c": 1})
+}
+
+func TestMarkerHeadersDoNotIndexAPlainStream(t *testing.T) {
+	s := start(t, "")
+	stream := must(s.js.CreateStream(s.ctx, jetstream.StreamConfig{Name: "s"}))(t)
+	must(s.js.PublishMsg(s.ctx, &nats.Msg{Subject: "s", Header: nats.Header{"KV-Operation": {"PURGE"}, "Nats-Marker-Reason": {"MaxAge"}}}))(t)
+	equal(t, must(stream.Info(s.ctx))(t).State.NumSubjects, 0)
+}
+
+func TestNoPubAckOnceTheStreamHasLostTheSubject(t *testing.T) {
+	s := start(t, "")
+	must(s.js.CreateStream(s.ctx, jetstream.StreamConfig{Name: "s", Subjects: []string{"s.>"}}))(t)
+	entries := slices.Repeat([][][]byte{{[]byte(core.SubjectField), []byte("s.old")}}, 100_000)
+	ask(s, func(tx *broker.Tx) ([]core.ID, error) { return tx.AppendAll("s", entries) })
+	future := must(s.js.PublishAsync("s.new", nil, jetstream.WithExpectLastSequencePerSubject(0)))(t)
+	// The check of the expectation starts an index, and lets others run while it scans.
+	for moved := false; !moved && s.ctx.Err() == nil; runtime.Gosched() {
+		moved = ask(s, func(tx *broker.Tx) (bool, error) {
+			if tx.IndexUsage().Memory == 0 {
+				return false, nil
+			}
+			return true, tx.SetSubjects("s", []string{"other"})
+		})
+	}
+	stored := int64(len(entries))
+	select {
+	case <-future.Ok():
+		stored++
+	case <-future.Err():
+	}
+	equal(t, ask(s, func(tx *broker.Tx) (core.StreamInfo, error) { return tx.Stream("s") }).Len, stored)
 }

@@ -86,6 +86,9 @@ func (n *streamNote) admit(tx *broker.Tx, stream string, m broker.Message, heade
 			config.awaitIndex(tx.Unchecked(), stream, m.Subject, opts.Lifetime)
 			err = checkExpectations(tx.Unchecked(), tx.User(), stream, &m)
 		}
+		if capturer, captured := tx.Capturer(m.Subject); err == nil && (!captured || capturer != stream) { // those may release the lock
+			err = notStored.with("the stream no longer captures the subject")
+		}
 	}
 	if err == nil {
 		opts.Note, opts.DropUnwanted = note, n.dropsUnwanted(tx, stream)

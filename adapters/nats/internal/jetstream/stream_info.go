@@ -13,6 +13,9 @@ import (
 // maxDetails is the most deleted sequence numbers in an answer, and also the most subjects.
 const maxDetails = 100_000
 
+// maxSubjectBytes ends a page of long subjects early.
+const maxSubjectBytes = 8 << 20
+
 type streamInfo struct {
 	page
 	Config  streamConfig `json:"config"`
@@ -89,10 +92,7 @@ func (r *request) streamInfo() (any, error) {
 	}
 	d, err := r.describeStream(r.stream)
 	if asked.Filter != "" {
-		d.page, d.State.Subjects = listed, make(map[string]int64, len(counts))
-		for _, count := range counts {
-			d.State.Subjects[protocol.SafeSubject(count.Subject)] += count.Entries
-		}
+		d.listSubjects(listed, counts)
 	}
 	if err == nil && asked.Deleted && d.State.NumDeleted > 0 {
 		err = r.do(func(tx *broker.Tx) (err error) {
@@ -101,4 +101,21 @@ func (r *request) streamInfo() (any, error) {
 		})
 	}
 	return d, err
+}
+
+// listSubjects adds a page of subjects. Those that NATS spells alike count as one, also in the total, because clients ask
+// for pages until they have that many names.
+func (d *streamInfo) listSubjects(listed page, counts []core.SubjectCount) {
+	d.page, d.State.Subjects = listed, make(map[string]int64, len(counts))
+	size := 0
+	for i, count := range counts {
+		name := protocol.SafeSubject(count.Subject)
+		if d.State.Subjects[name] > 0 {
+			d.Total--
+		} else if size += len(name); size > maxSubjectBytes {
+			d.Limit = i
+			return
+		}
+		d.State.Subjects[name] += count.Entries
+	}
 }
