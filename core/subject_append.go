@@ -34,11 +34,12 @@ type Lifetime struct {
 	// TTL, if above zero, removes the entry after that time, or earlier if the Retention does. If the stream has an
 	// expiry marker and MaxPerSubject is not 1, a TTL below the marker's counts as that.
 	TTL int64
-	// NoMarker says that the entry leaves no marker when it expires. See SetExpiryMarker.
+	// NoMarker says that the entry leaves no marker when it expires. See SetExpiryMarker. Without a TTL, it is
+	// forgotten unless the stream has a complete index by subject.
 	NoMarker bool
 }
 
-func (l Lifetime) needsIndex() bool { return l.Rollup == RollupSubject || l.TTL != 0 || l.NoMarker }
+func (l Lifetime) needsIndex() bool { return l.Rollup == RollupSubject || l.TTL != 0 }
 
 func (s *stream) maxPerSubject() int64 {
 	if s.retention == nil {

@@ -117,3 +117,17 @@ func TestIndexChangesWhileACheckpointPauses(t *testing.T) {
 		}
 	}
 }
+
+func TestNoMarkerAloneMakesNoIndex(t *testing.T) {
+	r := newRig(t)
+	r.must(r.tryPut("s", "a", Lifetime{NoMarker: true}))
+	r.must(r.tryPut("s", "a", Lifetime{NoMarker: true}))
+	expect(t, r.tx().IndexUsage().Memory, 0)
+
+	r.must(r.tx().SetRetention("s", Retention{MaxAge: 100}))
+	r.must(r.tx().SetExpiryMarker("s", fields("marker", "1"), 1000))
+	r.tick(0)
+	r.must(r.tryPut("s", "b", Lifetime{NoMarker: true}))
+	r.tick(200)
+	expect(t, r.subjects(), "a@4")
+}
