@@ -102,11 +102,12 @@ func (q *snapshotSearch) advance(x *subjectIndex, budget int) (more bool, _ erro
 	} else if q.giveUp = cmp.Or(q.giveUp, end-q.next+uint64(mostPartsBehind*partItems)); end-q.next > q.giveUp {
 		return false, refusal{ErrFull, fmt.Sprintf("stream %.200q grows faster than these filters can search it", x.stream.name)}
 	}
-	for work := 0; q.next < end && budget > 0; budget -= work {
-		q.next, work = q.search.Forward(&x.Index, q.next, end, func(ordinal uint64) {
+	for q.next < end && budget > 0 {
+		to, work := q.search.Forward(&x.Index, q.next, end, func(ordinal uint64) {
 			e, _ := x.Get(ordinal)
 			q.names[e.Subject.Name()] = struct{}{}
 		})
+		q.next, budget = to, budget-work
 	}
 	return q.next < end, nil
 }
