@@ -39,9 +39,7 @@ func (c *streamConfig) lifetimeOf(m *broker.Message) (l core.Lifetime, err error
 	default:
 		return l, notRolledUp.with("rollup value invalid: %.100q", rollup)
 	}
-	if c.MarkerTTL > 0 { // otherwise the flag would make a stream build an index that it has no use for
-		l.NoMarker = headerOf(m.Headers, markerReasonHeader) != "" || headerOf(m.Headers, keyOperationHeader) == "PURGE"
-	}
+	l.NoMarker = headerOf(m.Headers, markerReasonHeader) != "" || headerOf(m.Headers, keyOperationHeader) == "PURGE"
 	i := slices.IndexFunc(m.Headers, func(h broker.Header) bool { return h.Name == ttlHeader })
 	if i < 0 || m.Headers[i].Value == "" {
 		return l, nil
