@@ -43,16 +43,13 @@ func BenchmarkKeys(b *testing.B) {
 			var mostDisk float64
 			for range overwrites {
 				spent += s.cpuDuring(b, func() { dialRESP(b, s).putKeys(b, keys, order.key) })
-				mostDisk = max(mostDisk, s.diskBytes(b, ""))
+				mostDisk = max(mostDisk, s.diskBytes(b))
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(float64(spent)/1e3/float64(overwrites*keys), "cpu-µs")
 			b.ReportMetric(dialRESP(b, s).storageInfo(b, "longest_checkpoint_pause_usec")/1e3, "pause-ms")
 			b.ReportMetric(float64(s.peak(b))/(1<<20), "peak-MiB")
 			b.ReportMetric(mostDisk/live, "most-disk/live")
-			for _, folder := range []string{"blocks", "state", "log"} {
-				b.ReportMetric(s.diskBytes(b, folder)/live, folder+"/live")
-			}
 
 			s.processes[0].Kill()
 			began := time.Now()
@@ -62,6 +59,7 @@ func BenchmarkKeys(b *testing.B) {
 			conn := dialRESP(b, s)
 			conn.send(resptest.Encode(nil, "XLEN", "s"))
 			expectCount(b, "keys after the restart", conn.header(':'), keys)
+			b.ReportMetric(s.diskBytesAtRest(b)/live, "disk/live")
 		})
 	}
 }
@@ -86,9 +84,21 @@ func (c *respConn) putKeys(t testing.TB, n int, key func(i int) int) {
 	must(t, c.err)
 }
 
-// diskBytes returns the size of the files in a folder of the data directory.
-func (s *server) diskBytes(t testing.TB, folder string) (bytes float64) {
-	must(t, filepath.WalkDir(filepath.Join(s.dir, "data", folder), func(_ string, file fs.DirEntry, err error) error {
+// diskBytesAtRest is diskBytes once that has not changed for three seconds.
+func (s *server) diskBytesAtRest(t testing.TB) float64 {
+	for before := s.diskBytes(t); ; {
+		time.Sleep(3 * time.Second)
+		now := s.diskBytes(t)
+		if now == before {
+			return now
+		}
+		before = now
+	}
+}
+
+// diskBytes returns the size of the files in the data directory.
+func (s *server) diskBytes(t testing.TB) (bytes float64) {
+	must(t, filepath.WalkDir(filepath.Join(s.dir, "data"), func(_ string, file fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		} else if info, err := file.Info(); err == nil && !file.IsDir() { // it may have been deleted

@@ -244,7 +244,7 @@ func (e *Engine) makeIndex(r *wire.Reader) {
 	}
 	s.bySubject = &subjectIndex{stream: s, next: 1}
 	e.indexes.all[s.bySubject], e.indexes.shed = struct{}{}, false
-	s.entries.RepackWhenHalfEmpty(s.number)
+	s.entries.RepackEarly(s.number)
 	e.indexedUpTo(s.bySubject, 1)
 }
 

@@ -14,6 +14,9 @@ const (
 	// Files with less than smallFile in use are joined once there are manySmall.
 	smallFile = 1 << 20
 	manySmall = 32
+	// manyShrinking is how many files must be less than half in use and still losing blocks before they are copied.
+	// Trims empty files one after another. Overwritten keys leave a little of every file for a long time.
+	manyShrinking = 3
 	// mostRead bounds the files that one round checks, since checkpoints wait for it.
 	mostRead = 256 << 20
 )
@@ -58,16 +61,21 @@ func (p *Planner) Look(files []checkpoint.File) {
 // small ones if there are many.
 func (p *Planner) Plan(files []checkpoint.File, limits Limits) (round Round) {
 	var gain int64
-	var sparse, small []checkpoint.File
+	var sparse, shrinking, small []checkpoint.File
 	for _, f := range files {
 		switch {
 		case f.Live == 0:
 			gain += f.Size
 		case 2*f.Live < f.Size && p.before[f.Number] == f.Live:
 			sparse = append(sparse, f)
+		case 2*f.Live < f.Size:
+			shrinking = append(shrinking, f)
 		case f.Live < smallFile:
 			small = append(small, f)
 		}
+	}
+	if len(shrinking) >= manyShrinking {
+		sparse = append(sparse, shrinking...)
 	}
 	slices.SortStableFunc(sparse, func(a, b checkpoint.File) int { return cmp.Compare(a.Live, b.Live) })
 	if len(small) >= manySmall {

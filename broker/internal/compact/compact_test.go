@@ -29,6 +29,7 @@ func TestPlan(t *testing.T) {
 		"the emptiest go first":             {files(9, 32, 2), files(9, 32, 2), usual, "[3 1] 21 true"},
 		"a small gain waits for company":    {files(9, 32), files(9, 32), usual, "[1] 23 false"},
 		"a shrinking file is left to die":   {files(9, 3), files(8, 3), usual, "[2] 29 false"},
+		"many shrinking files are copied":   {files(9, 7, 5), files(8, 6, 4), usual, "[3 2 1] 14 true"},
 		"a round copies a bounded amount":   {files(15, 15, 15), files(15, 15, 15), usual, "[1 2] 2 true"},
 		"a round reads a bounded amount":    {files(1, 1, 1, 1, 1, 1, 1, 1, 1), files(1, 1, 1, 1, 1, 1, 1, 1, 1), usual, "[1 2 3 4 5 6 7 8] 24 true"},
 		"without room there is nothing due": {files(9), files(9), Limits{Worth: 1, Copy: mib}, "[] 1 false"},

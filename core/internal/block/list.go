@@ -22,7 +22,7 @@ type List struct {
 	changed []uint64 // ordinals of the blocks whose record in the checkpoint is out of date
 
 	owner     uint64 // see RepackWhenSparse
-	sparseAt  uint16 // a block is sparse once 1/sparseAt of its entries are live
+	sparseAt  uint16 // a block is sparse once at most this percentage of its entries are live
 	repacking bool   // some blocks have been chosen for repacking
 	// Small makes new blocks of short entries a quarter of the usual size. It is for a list whose
 	// entries are read one at a time, since each such read decodes a whole block.

@@ -16,18 +16,18 @@ const (
 	// size.
 	minSaving = 16
 	// minSparseSize is the fewest bytes in a block that counts as sparse.
-	minSparseSize = 2 << 10
+	minSparseSize = 1 << 10
 )
 
 // RepackWhenSparse makes RepackSparse cover the list's blocks once at most a quarter of the entries
 // that have their fields are live. It is for lists in which a few entries may outlive their
 // neighbours by far. owner is not 0, and identifies the list to RepackSparse's caller.
-func (l *List) RepackWhenSparse(owner uint64) { l.owner, l.sparseAt = owner, 4 }
+func (l *List) RepackWhenSparse(owner uint64) { l.owner, l.sparseAt = owner, 25 }
 
-// RepackWhenHalfEmpty is RepackWhenSparse for a list that loses entries from all its blocks all the
+// RepackEarly is RepackWhenSparse for a list that loses entries from all its blocks all the
 // time. It copies more, to waste less of the disk.
-func (l *List) RepackWhenHalfEmpty(owner uint64) {
-	l.owner, l.sparseAt = owner, 2
+func (l *List) RepackEarly(owner uint64) {
+	l.owner, l.sparseAt = owner, 67
 	for _, b := range l.blocks {
 		l.noteIfSparse(b)
 	}
@@ -44,7 +44,7 @@ func (b *block) repackedSize() int64 {
 
 // noteIfSparse adds a cold block to those that RepackSparse looks at.
 func (l *List) noteIfSparse(b *block) {
-	if l.owner != 0 && b.body == nil && b.size >= minSparseSize && l.sparseAt*(b.n-b.removed()) <= b.n-b.blanked {
+	if l.owner != 0 && b.body == nil && b.size >= minSparseSize && 100*(b.n-b.removed()) <= l.sparseAt*(b.n-b.blanked) {
 		l.store.sparse[b] = l
 	}
 }
