@@ -148,4 +148,6 @@ func (t *term) stopAdapters() {
 func (t *term) CommitExclusive(commit func() error) bool { return t.shard.CommitExclusive(commit) }
 
 // Admit implements [replica.Host].
-func (t *term) Admit(tunnel replica.Tunnel) { t.node.ports.Admit(tunnel, t.serving, t.ending.Done()) }
+func (t *term) Admit(tunnel replica.Tunnel, counted func()) {
+	t.node.ports.Admit(tunnel, counted, t.serving, t.ending.Done())
+}

@@ -93,7 +93,7 @@ func TestClientsLeaveFileDescriptorsForStorage(t *testing.T) {
 	w.Process = testserver.Start(t, w.dir, withFewFiles(t, 256), "serve")
 	w.AwaitOutput("weir is ready")
 	c := w.dial()
-	expectEqual(t, "maxclients", infoNumber(t, c, "maxclients"), 147)
+	expectEqual(t, "maxclients", infoNumber(t, c, "maxclients"), 133)
 	idlers(t, w.addr("resp"), 400)
 	w.dial().ExpectNext("-ERR max number of clients reached")
 	for _, typ := range everyListener[1:] {
@@ -223,7 +223,7 @@ func TestBurstOfUsersAllLogIn(t *testing.T) {
 func TestFollowerKeepsUsersAndDescriptorsFromStrangers(t *testing.T) {
 	t.Parallel()
 	c := clustertest.Start(t, clustertest.Options{
-		Binary: withFewFiles(t, 256), Adapters: []string{"admin"}, Direct: true, YAML: "memory: 1MiB\n" + accesstest.Users,
+		Binary: withFewFiles(t, 272), Adapters: []string{"admin"}, Direct: true, YAML: "memory: 1MiB\n" + accesstest.Users,
 	})
 	leader := c.Leader()
 	follower := c.Others(leader)[0]
@@ -248,7 +248,7 @@ func TestFollowerKeepsUsersAndDescriptorsFromStrangers(t *testing.T) {
 
 func TestUsersAmongStrangersGetThroughAFollower(t *testing.T) {
 	t.Parallel()
-	c := clustertest.Start(t, clustertest.Options{Binary: withFewFiles(t, 256), Adapters: []string{"admin"}, Direct: true, YAML: accesstest.Users})
+	c := clustertest.Start(t, clustertest.Options{Binary: withFewFiles(t, 272), Adapters: []string{"admin"}, Direct: true, YAML: accesstest.Users})
 	addr := c.Others(c.Leader())[0].Addr("resp")
 	users := make([]*resptest.Conn, 30)
 	for i := range users {

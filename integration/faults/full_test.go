@@ -66,7 +66,11 @@ func (s server) await(outcome checker.Outcome) {
 // wantOnlyAppendsRefused sends each kind of command.
 func (s server) wantOnlyAppendsRefused() {
 	for _, kind := range []checker.Kind{checker.Range, checker.Deliver, checker.Claim, checker.Ack, checker.Delete, checker.Trim} {
-		count := s.run(30, checker.Append, kind, kind)
+		mix := []checker.Kind{checker.Append, kind, kind}
+		if kind == checker.Ack { // it is refused along with any append in its transaction
+			mix = mix[1:]
+		}
+		count := s.run(30, mix...)
 		if count(kind, checker.Acknowledged) == 0 || count(kind, checker.Refused) > 0 || count(checker.Append, checker.Acknowledged) > 0 {
 			s.t.Fatalf("%s must go on, and appends must not", kind)
 		}

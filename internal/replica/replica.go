@@ -52,8 +52,9 @@ type Host interface {
 	// log. The engine counts that entry as an empty batch. If commit fails or is not called, the result is false and
 	// the shard has stopped.
 	CommitExclusive(commit func() error) bool
-	// Admit takes over a client's connection that another node passes on.
-	Admit(Tunnel)
+	// Admit takes over a client's connection that another node passes on. If it admits the client, it calls
+	// counted before anything is served.
+	Admit(tunnel Tunnel, counted func())
 }
 
 // Router finds the leader for a follower's clients.

@@ -22,8 +22,8 @@ func (n *Node) Tunnel(ctx context.Context, view replica.View) (replica.Tunnel, e
 	return conn, nil
 }
 
-// admitClient gives a tunnel to the broker. On a new leader it first waits for the shard to take over. It calls done
-// once the broker counts the connection, or the connection is closed.
+// admitClient gives a tunnel to the broker. On a new leader it first waits for the shard to take over. It calls done,
+// perhaps twice, once the broker counts the connection, or the connection is closed.
 func (n *Node) admitClient(conn *link.Conn, done func()) {
 	ctx, cancel := context.WithTimeout(n.ctx, link.HandshakeTime)
 	defer cancel()
@@ -38,7 +38,7 @@ func (n *Node) admitClient(conn *link.Conn, done func()) {
 		return
 	}
 	go func() {
-		t.host.Admit(conn)
+		t.host.Admit(conn, done)
 		done()
 	}()
 }

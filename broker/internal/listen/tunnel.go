@@ -92,7 +92,7 @@ func (c *Conn) handshakeForLeader(tunnel replica.Tunnel) error {
 
 // Admit takes a tunnel from a follower, and gives its client to the adapter of the matching port. It waits until
 // serving is closed, and closes the tunnel if ended is closed first. The follower then tries the next leader.
-func (ps *Ports) Admit(tunnel replica.Tunnel, serving, ended <-chan struct{}) {
+func (ps *Ports) Admit(tunnel replica.Tunnel, counted func(), serving, ended <-chan struct{}) {
 	socket := &passed{Tunnel: tunnel}
 	_ = tunnel.SetReadDeadline(time.Now().Add(leaderWait)) // a closed socket fails the read too
 	err := replica.Receive(tunnel, &socket.pass)
@@ -120,7 +120,9 @@ func (ps *Ports) Admit(tunnel replica.Tunnel, serving, ended <-chan struct{}) {
 		answer() // a follower's /readyz must not wait
 	}
 	// Otherwise the answer waits until there is room for the client. So a follower sends no more clients than fit.
-	if c := p.admit(socket, answer); c != nil && !p.serveLocally(c, ended) {
+	c := p.admit(socket, answer)
+	counted() // or the peer port could close a client that has logged in, as its oldest stranger
+	if c != nil && !p.serveLocally(c, ended) {
 		_ = c.Close() // it may be closed already
 	}
 }

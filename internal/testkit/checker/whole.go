@@ -40,7 +40,7 @@ func (a *audit) checkWhole(requests []request) {
 			continue
 		}
 		for _, done := range signs.done {
-			// A transaction goes on when its appends are refused, as they all are or none.
+			// A transaction that deletes goes on when its appends are refused, as they all are or none.
 			conflicts := func(undone sent) bool { return !a.mayRefuse || undone.kind != Append || done.kind == Append }
 			if at := slices.IndexFunc(signs.undone, conflicts); at >= 0 {
 				a.report(Torn, "%s has taken effect, and some of %s in the same request has not", done, signs.undone[at])
