@@ -17,7 +17,7 @@ const (
 	// recentPeeks is how many peeks the cache remembers. It admits a block that is wanted again that soon.
 	recentPeeks = 32
 	// admitEvery lets one in that many other blocks in too, so that the cache comes to hold those that are used most.
-	admitEvery = 32
+	admitEvery = 256
 )
 
 // wants reports whether a block that is needed for one entry should be loaded into the cache.
